@@ -1,0 +1,22 @@
+/* The weak form of a DMPlex (its PetscDS callbacks) as operators. Every call is collective on the DM.
+
+   What depends only on the mesh and the spaces is kept on the DM, and is built again when they change. */
+#pragma once
+
+#include "operator/operator.h"
+#include <petscdm.h>
+
+typedef struct {
+  PetscReal time, shift;
+  Vec       u, u_t; /* local Vecs with their boundary values; u_t is NULL under SNES */
+} State;
+
+/* *why is NULL if there are kernels for the whole form. Otherwise it names what has none, such as "hanging nodes", in
+   the same words on every rank. */
+PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, const char **why);
+
+/* What PETSc's routine would assemble at this state, once WeakFormCheck() has passed. `distinct` says whether it would
+   be handed two different Mats. *second is for its last Mat argument. *first is for the other one, and is NULL where
+   PETSc would leave that alone: it fills both only if they are distinct and the form has preconditioner terms. */
+PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
+                                 Operator *second);

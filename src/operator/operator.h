@@ -1,0 +1,38 @@
+/* An operator is a sum of integrals, y = sum E^T B^T D(B E x), between global Vecs.
+
+   It never changes once it is built, so a reference (Retain() and Release()) is as good as a copy. Every call here is
+   collective. Vecs may be on the host or on the device, whatever the back end. */
+#pragma once
+
+#include "operator/backend.h"
+#include <petscmat.h>
+
+typedef struct _n_Operator *Operator;
+
+const Backend *OperatorGetBackend(Operator op);
+
+/* y = A x, or A^T x. */
+PetscErrorCode OperatorApply(Operator op, PetscBool transpose, Vec x, Vec y);
+
+/* Overwrites the Vec. The rows and columns must have one layout. */
+PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal);
+
+/* The diagonal blocks, of the given sizes, that cover this rank's rows. `values` is a host array that is overwritten
+   with block after block, each by columns, as in MatInvertVariableBlockDiagonal(). */
+PetscErrorCode OperatorGetBlockDiagonal(Operator op, PetscInt numBlocks, const PetscInt sizes[], PetscScalar values[]);
+
+/* Replaces the values of a Mat that has its type and sizes, through COO. Its pattern couples all unknowns of each cell,
+   as DMCreateMatrix()'s does, and has the whole diagonal if the Mat is square. The pattern is set in the first call, and
+   again only if the Mat's pattern has changed since or the operator has other restrictions. */
+PetscErrorCode OperatorAssemble(Operator op, Mat matrix);
+
+/* The given rows and columns, laid out as by MatCreateSubMatrix(). Only fields that keep an entry are computed. Indices
+   may belong to any rank; *sub is NULL if one is repeated. `previous`, unless NULL, is an earlier result for the same
+   index sets, whose index arrays are used again if they still fit. */
+PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Operator previous, Operator *sub);
+
+/* The memory on this rank, host and device, with all that is kept to update the operator. Not collective. */
+PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes);
+
+/* ASCII only: the back end; the cells, geometry kind and coefficient pattern of the integrals; the bytes. */
+PetscErrorCode OperatorView(Operator op, PetscViewer viewer);

@@ -1,0 +1,49 @@
+/* What every layer uses: shared ownership, log events and notices. */
+#pragma once
+
+#include <petscsys.h>
+
+#if defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
+#error "ceedgen needs a PETSc with real, double-precision scalars"
+#endif
+
+/* The first member of every reference-counted struct. `clear` releases what the struct holds, and may be NULL. */
+typedef struct {
+  PetscInt references;
+  PetscErrorCode (*clear)(void *object);
+} Shared;
+
+PetscErrorCode SharedAllocate(size_t bytes, PetscErrorCode (*clear)(void *), void *address);
+#define SharedNew(clear, address) SharedAllocate(sizeof(**(address)), clear, address)
+
+/* Both accept NULL objects. Release() takes the pointer's address, and sets the pointer to NULL. */
+void          *Retain(void *object);
+PetscErrorCode Release(void *address);
+
+/* Keep a reference on a PETSc object under a name (NULL removes it), and borrow it again (NULL if there is none). */
+PetscErrorCode SharedAttach(PetscObject owner, const char name[], void *object);
+PetscErrorCode SharedQuery(PetscObject owner, const char name[], void *address);
+
+typedef enum {
+  EVENT_CUDA,
+  EVENT_CPU,
+  EVENT_COMPILE,
+  EVENT_SETUP,
+  EVENT_JACOBIAN,
+  EVENT_RESIDUAL,
+  EVENT_ASSEMBLE,
+  NUM_EVENTS
+} Event;
+
+/* Registers the log events; safe to repeat. */
+PetscErrorCode SysInitialize(void);
+PetscErrorCode EventBegin(Event event);
+PetscErrorCode EventEnd(Event event);
+
+/* Prints "ceedgen: <text>" on standard error, from rank 0 of comm, once a run for each text. Does not communicate. */
+PetscErrorCode Notice(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+
+static inline PetscInt64 CeilDiv(PetscInt64 a, PetscInt64 b)
+{
+  return (a + b - 1) / b;
+}

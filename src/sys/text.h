@@ -1,0 +1,12 @@
+/* A growing string. Start from {0}. */
+#pragma once
+
+#include "sys/sys.h"
+
+typedef struct {
+  char  *data; /* NUL-terminated; NULL until something is added */
+  size_t length, capacity;
+} Text;
+
+PetscErrorCode TextAdd(Text *text, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+PetscErrorCode TextDestroy(Text *text);
