@@ -1,0 +1,41 @@
+# PETSc: finding or installing it, its source distribution, and its tutorials.
+
+PETSC_VERSION := 3.26.0
+PETSC_SOURCE  ?= $(DEPS)/petsc-$(PETSC_VERSION)
+MESHES        := $(abspath $(PETSC_SOURCE))/share/petsc/datafiles/meshes
+export PETSC_VERSION PETSC_SOURCE
+
+# Looked for on every run, except by the targets that must work without one. Everything compiled depends on the answer.
+PETSC_FOUND := $(BUILD)/petsc-found.mk
+ifneq ($(filter-out help clean format petsc-cuda,$(or $(MAKECMDGOALS),all)),)
+include $(PETSC_FOUND)
+endif
+$(PETSC_FOUND): FORCE
+	@conf/update $@ conf/find-petsc $(abspath $(DEPS))
+
+CC             := $(PETSC_CC)
+MPIEXEC        ?= $(PETSC_MPIEXEC)
+PETSC_CPPFLAGS := $(patsubst -I%,-isystem %,$(PETSC_INCLUDES))
+PETSC_LDLIBS   := -Wl,--as-needed $(PETSC_LIBS) -ldl -lm
+
+$(PETSC_SOURCE)/configure:
+	@conf/unpack-sdist petsc $(PETSC_VERSION) $(PETSC_SOURCE)
+
+petsc-cuda: | $(PETSC_SOURCE)/configure
+	@conf/build-petsc $(PETSC_SOURCE) $(abspath $(DEPS))/petsc-cuda cuda $(PETSC_CONFIGURE)
+	@echo "Use it with: make PETSC_DIR=$(abspath $(DEPS))/petsc-cuda"
+
+# snes/tutorials/ex13.c becomes snes_ex13, and snes/tests/ex13.c becomes snes_tests_ex13.
+CORPUS_SOURCES := $(sort $(filter %.c,$(shell cut -f 2 tests/corpus/cases.tsv)))
+TUTORIALS      ?= $(CORPUS_SOURCES)
+tutorial        = $(BUILD)/tutorials/$(subst /,_,$(subst /tutorials/,/,$(basename $1)))
+
+define tutorial_rule
+$(call tutorial,$1): $(PETSC_FOUND) | $(PETSC_SOURCE)/configure
+	$$(call say,CC)$$(CC) -O1 -w $$(PETSC_CPPFLAGS) -o $$@ $(PETSC_SOURCE)/src/$1 $$(PETSC_LDLIBS)
+endef
+$(foreach source,$(sort $(TUTORIALS)),$(eval $(call tutorial_rule,$(source))))
+
+tutorials: $(foreach source,$(TUTORIALS),$(call tutorial,$(source)))
+
+.PHONY: petsc-cuda tutorials

@@ -1,0 +1,69 @@
+# `make help` lists the targets and the variables.
+
+BUILD  ?= build
+DEPS   ?= .deps
+PREFIX ?= /usr/local
+PYTHON ?= python3
+CFLAGS ?= -O2 -g
+export PYTHON
+
+MAKEFLAGS += --no-builtin-rules
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# Starts a recipe: makes the target's folder, and prints a short line in place of the command unless V=1.
+say = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-6s %s\n' $1 $@);
+
+include conf/petsc.mk
+
+WARNINGS     := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+ALL_CPPFLAGS := -Isrc -Iinclude -Ikernels $(PETSC_CPPFLAGS) $(CPPFLAGS)
+ALL_CFLAGS   := -std=gnu11 -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
+COMPILE       = $(call say,CC)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+LINK          = $(call say,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
+objects       = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+
+LIBRARY := $(BUILD)/lib/libceedgen.so
+SOURCES := $(sort $(wildcard src/*/*.c))
+KERNELS := $(sort $(shell find kernels -type f ! -name '.*'))
+OBJECTS := $(call objects,$(SOURCES)) $(BUILD)/obj/embedded.o
+
+all: $(LIBRARY)
+
+# Time stamps do not show a changed flag or a removed file; these two lists do.
+$(BUILD)/flags: FORCE
+	@conf/update $@ echo $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS)
+$(BUILD)/files: FORCE
+	@conf/update $@ echo $(SOURCES) $(KERNELS)
+
+$(BUILD)/obj/%.o: %.c $(PETSC_FOUND) $(BUILD)/flags
+	$(COMPILE)
+
+$(BUILD)/embedded.c: conf/embed $(KERNELS) $(BUILD)/files
+	$(call say,EMBED)conf/embed kernels $(KERNELS) >$@
+
+$(BUILD)/obj/embedded.o: $(BUILD)/embedded.c $(PETSC_FOUND) $(BUILD)/flags
+	$(COMPILE)
+
+$(LIBRARY): $(OBJECTS) $(BUILD)/files
+	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--no-undefined $(PETSC_LDLIBS)
+
+# Tests call functions that the library hides, so they link its objects.
+TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*.c))
+
+$(BUILD)/obj/library.a: $(OBJECTS) $(BUILD)/files
+	$(call say,AR)rm -f $@ && $(AR) qcs $@ $(OBJECTS)
+
+$(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/*.c)) $(BUILD)/obj/library.a
+	$(LINK) $(PETSC_LDLIBS)
+
+-include tests/emulator/rules.mk
+
+clean:
+	rm -rf $(BUILD)
+
+FORCE:
+.PHONY: all clean FORCE
+
+-include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
