@@ -1,0 +1,139 @@
+/* The CPU back end: host memory, and kernels as shared libraries. */
+#include "backend/kernels.h"
+#include "jit/library.h"
+#include <dlfcn.h>
+
+enum { ALIGNMENT = 64 };
+
+static struct {
+  PetscBool probed;
+  Text      why; /* empty if the back end can run */
+  Kernels   kernels;
+} cpu;
+
+/* Through PetscMalloc(), so that PETSc's memory reports see it. The byte before the result says how far back the
+   allocation starts. */
+static PetscErrorCode Allocate_CPU(size_t bytes, void **memory)
+{
+  unsigned char *start, shift;
+
+  PetscFunctionBegin;
+  *memory = NULL;
+  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(bytes <= PTRDIFF_MAX, PETSC_COMM_SELF, PETSC_ERR_MEM, "%zu bytes are more than an address can span",
+             bytes);
+  PetscCall(PetscMalloc(bytes + ALIGNMENT, &start));
+  shift            = (unsigned char)(ALIGNMENT - (uintptr_t)start % ALIGNMENT);
+  start[shift - 1] = shift;
+  *memory          = start + shift;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Deallocate_CPU(void *memory)
+{
+  unsigned char *start = memory;
+
+  PetscFunctionBegin;
+  if (start) start -= start[-1];
+  PetscCall(PetscFree(start));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Zero_CPU(void *memory, size_t bytes)
+{
+  return PetscMemzero(memory, bytes);
+}
+
+static PetscErrorCode Copy_CPU(void *to, const void *from, size_t bytes)
+{
+  return PetscMemcpy(to, from, bytes);
+}
+
+static PetscErrorCode Synchronize_CPU(void)
+{
+  return PETSC_SUCCESS; /* a launch returns when its kernel has ended */
+}
+
+static PetscErrorCode Load_CPU(Bytes binary, const char entry[], void **module, void **function)
+{
+  Library     library, *kept;
+  const char *failure;
+
+  PetscFunctionBegin;
+  failure = LibraryLoad(binary.data, binary.size, &library);
+  PetscCheck(!failure, PETSC_COMM_SELF, PETSC_ERR_LIB,
+             "Could not load the kernel %s (%s); check that its text defines all that it calls, and that CEEDGEN_CC "
+             "and CEEDGEN_CFLAGS suit this program",
+             entry, failure);
+  PetscCall(PetscNew(&kept));
+  *kept     = library;
+  *module   = kept;
+  *function = dlsym(library.handle, entry);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Unload_CPU(void *module)
+{
+  PetscFunctionBegin;
+  LibraryUnload(module);
+  PetscCall(PetscFree(module));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Compile_CPU(const char entry[], const char source[], Kernel *kernel)
+{
+  return KernelsGet(&cpu.kernels, entry, source, kernel);
+}
+
+static PetscErrorCode Launch_CPU(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops)
+{
+  void (*function)(const void *);
+
+  PetscFunctionBegin;
+  (void)grid;
+  memcpy(&function, &kernel->function, sizeof function);
+  PetscCall(EventBegin(EVENT_CPU));
+  function(arguments);
+  PetscCall(PetscLogFlops(flops));
+  PetscCall(EventEnd(EVENT_CPU));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static Backend cpuBackend = {
+    .name        = "cpu",
+    .allocate    = Allocate_CPU,
+    .deallocate  = Deallocate_CPU,
+    .zero        = Zero_CPU,
+    .upload      = Copy_CPU,
+    .download    = Copy_CPU,
+    .synchronize = Synchronize_CPU,
+    .compile     = Compile_CPU,
+    .launch      = Launch_CPU,
+};
+
+static PetscErrorCode Finalize_CPU(void)
+{
+  PetscFunctionBegin;
+  PetscCall(KernelsClear(&cpu.kernels));
+  PetscCall(TextDestroy(&cpu.why));
+  cpu.probed = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BackendGetCPU(const Backend **backend, const char **why)
+{
+  PetscFunctionBegin;
+  if (!cpu.probed) {
+    cpu.kernels.load   = Load_CPU;
+    cpu.kernels.unload = Unload_CPU;
+    PetscCall(SysInitialize());
+    PetscCall(PetscRegisterFinalize(Finalize_CPU));
+    PetscCall(CompilerFindC(&cpu.kernels.compiler, &cpuBackend.vectorLanes, &cpu.why));
+    PetscCall(PetscStrncpy(cpuBackend.device, cpu.kernels.compiler.description, sizeof cpuBackend.device));
+    PetscCall(PetscInfo(NULL, "CPU back end: %s\n", cpu.why.data ? cpu.why.data : cpuBackend.device));
+    cpu.probed = PETSC_TRUE;
+  }
+  *backend = cpu.why.data ? NULL : &cpuBackend;
+  if (why) *why = cpu.why.data;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

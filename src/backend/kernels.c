@@ -1,0 +1,51 @@
+#include "backend/kernels.h"
+
+static PetscErrorCode Load(Kernels *kernels, const char entry[], const char source[], void **module, void **function)
+{
+  Bytes          binary;
+  PetscErrorCode loaded;
+
+  PetscFunctionBegin;
+  PetscCall(CompilerGetBinary(&kernels->compiler, entry, source, &binary));
+  loaded = kernels->load(binary, entry, module, function);
+  BytesDestroy(&binary);
+  PetscCall(loaded);
+  if (!*function) PetscCall(kernels->unload(*module));
+  PetscCheck(*function, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The kernel's text exports no function %s; -ceedgen_dump_source DIR writes the text", entry);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KernelsGet(Kernels *kernels, const char entry[], const char source[], Kernel *kernel)
+{
+  struct _n_Kernel made = {.next = kernels->first, .length = strlen(source)};
+
+  PetscFunctionBegin;
+  for (Kernel known = kernels->first; known; known = known->next) {
+    if (known->length != made.length || strcmp(known->entry, entry) || strcmp(known->source, source)) continue;
+    *kernel = known;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(Load(kernels, entry, source, &made.module, &made.function));
+  PetscCall(PetscStrallocpy(entry, &made.entry));
+  PetscCall(PetscStrallocpy(source, &made.source));
+  PetscCall(PetscNew(kernel));
+  **kernel       = made;
+  kernels->first = *kernel;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KernelsClear(Kernels *kernels)
+{
+  PetscFunctionBegin;
+  while (kernels->first) {
+    Kernel kernel = kernels->first;
+
+    kernels->first = kernel->next;
+    PetscCall(kernels->unload(kernel->module));
+    PetscCall(PetscFree(kernel->entry));
+    PetscCall(PetscFree(kernel->source));
+    PetscCall(PetscFree(kernel));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,24 @@
+/* The kernels that a back end has loaded, found again by their text. */
+#pragma once
+
+#include "jit/compiler.h"
+#include "operator/backend.h"
+
+struct _n_Kernel {
+  Kernel next;
+  char  *entry, *source;
+  size_t length;            /* of the source */
+  void  *module, *function; /* the back end's */
+};
+
+typedef struct {
+  Compiler compiler;
+  Kernel   first;
+
+  /* load() sets the module and the function, and leaves a function that the binary lacks NULL. */
+  PetscErrorCode (*load)(Bytes binary, const char entry[], void **module, void **function);
+  PetscErrorCode (*unload)(void *module);
+} Kernels;
+
+PetscErrorCode KernelsGet(Kernels *kernels, const char entry[], const char source[], Kernel *kernel);
+PetscErrorCode KernelsClear(Kernels *kernels);

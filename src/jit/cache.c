@@ -1,0 +1,193 @@
+/* An entry is the file KEY.kernel: the digest of the key and the binary, in hexadecimal, and then the binary. */
+#include "jit/cache.h"
+#include "sys/digest.h"
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SUFFIX ".kernel"
+enum { NAME_BYTES = DIGEST_DIGITS + sizeof SUFFIX, ABANDONED_SECONDS = 3600 };
+
+typedef struct {
+  char   path[PATH_BYTES];
+  DIR   *folder; /* NULL if there is no cache to use */
+  double limit;  /* bytes */
+} Cache;
+
+typedef struct {
+  char   name[NAME_BYTES];
+  double used, bytes;
+} Entry;
+
+static PetscErrorCode GetLimit(double *limit)
+{
+  const char *value = GetVariable("CEEDGEN_CACHE_MB");
+  char       *end   = NULL;
+
+  PetscFunctionBegin;
+  *limit = 1048576 * (value ? strtod(value, &end) : 512);
+  PetscCheck(!value || (!*end && *limit >= 0), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+             "CEEDGEN_CACHE_MB is \"%s\"; give a number of megabytes, or 0 for no cache", value);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int GetPath(char path[PATH_BYTES])
+{
+  const char *own = GetVariable("CEEDGEN_CACHE_DIR"), *xdg = GetVariable("XDG_CACHE_HOME"), *home = GetVariable("HOME");
+
+  path[0] = 0;
+  if (own) return snprintf(path, PATH_BYTES, "%s", own) < PATH_BYTES ? 0 : ENAMETOOLONG;
+  if (xdg && xdg[0] == '/') return JoinPath(path, xdg, "ceedgen");
+  return home ? JoinPath(path, home, ".cache/ceedgen") : ENOENT;
+}
+
+static PetscBool IsPrivate(const struct stat *status)
+{
+  return (PetscBool)(status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH)));
+}
+
+static PetscErrorCode CacheOpen(Cache *cache)
+{
+  struct stat status;
+
+  PetscFunctionBegin;
+  cache->folder = NULL;
+  PetscCall(GetLimit(&cache->limit));
+  if (cache->limit == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (GetPath(cache->path) || MakeFolder(cache->path) || stat(cache->path, &status))
+    PetscCall(PetscInfo(NULL, "No compile cache: cannot make the folder \"%s\"\n", cache->path));
+  else if (!IsPrivate(&status))
+    PetscCall(Notice(PETSC_COMM_WORLD,
+                     "not using the compile cache %s, which is another user's or writable by others; "
+                     "give it mode 0700, or set CEEDGEN_CACHE_DIR to a folder of your own",
+                     cache->path));
+  else cache->folder = opendir(cache->path);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void GetChecksum(const char key[], const char data[], size_t size, char checksum[DIGEST_DIGITS + 1])
+{
+  Digest digest = DigestStart();
+
+  DigestAddString(&digest, key);
+  DigestAdd(&digest, data, size);
+  DigestFinish(digest, checksum);
+}
+
+/* Ownership is checked on the open file, so it holds even if the folder was swapped since CacheOpen(). */
+static PetscBool ReadEntry(int descriptor, const char key[], Bytes *binary)
+{
+  char        checksum[DIGEST_DIGITS + 1];
+  struct stat status;
+
+  if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || !IsPrivate(&status)) return PETSC_FALSE;
+  if (ReadAll(descriptor, binary) || binary->size <= DIGEST_DIGITS) return PETSC_FALSE;
+  binary->size -= DIGEST_DIGITS;
+  GetChecksum(key, binary->data + DIGEST_DIGITS, binary->size, checksum);
+  if (memcmp(checksum, binary->data, DIGEST_DIGITS)) return PETSC_FALSE;
+  memmove(binary->data, binary->data + DIGEST_DIGITS, binary->size + 1);
+  return PETSC_TRUE;
+}
+
+PetscErrorCode CacheRead(const char key[], Bytes *binary)
+{
+  Cache cache;
+  char  name[NAME_BYTES];
+  int   descriptor;
+
+  PetscFunctionBegin;
+  *binary = (Bytes){0};
+  PetscCall(PetscSNPrintf(name, sizeof name, "%s" SUFFIX, key));
+  PetscCall(CacheOpen(&cache));
+  if (!cache.folder) PetscFunctionReturn(PETSC_SUCCESS);
+  descriptor = openat(dirfd(cache.folder), name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  closedir(cache.folder);
+  if (descriptor < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ReadEntry(descriptor, key, binary)) (void)futimens(descriptor, NULL); /* eviction goes by the last use */
+  else BytesDestroy(binary);
+  close(descriptor);
+  PetscCall(PetscInfo(NULL, "%s %s/%s\n", binary->data ? "Read" : "Ignoring the damaged entry", cache.path, name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Lists the entries, and removes what killed writers left. Other files in the folder are not ours to touch. */
+static int ListEntries(DIR *folder, Bytes *list)
+{
+  for (const struct dirent *file; (file = readdir(folder));) {
+    const char *name = file->d_name;
+    struct stat status;
+    Entry       entry = {0};
+
+    if (strspn(name, "0123456789abcdef") != DIGEST_DIGITS || strncmp(name + DIGEST_DIGITS, SUFFIX, strlen(SUFFIX)))
+      continue;
+    if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW)) continue;
+    if (strlen(name) >= NAME_BYTES) {
+      if (difftime(time(NULL), status.st_mtime) > ABANDONED_SECONDS) (void)unlinkat(dirfd(folder), name, 0);
+      continue;
+    }
+    memcpy(entry.name, name, NAME_BYTES);
+    entry.used  = (double)status.st_mtime;
+    entry.bytes = (double)status.st_size;
+    if (BytesAdd(list, &entry, sizeof entry)) return ENOMEM;
+  }
+  return 0;
+}
+
+static int NewestFirst(const void *a, const void *b)
+{
+  const Entry *first = a, *second = b;
+
+  return (first->used < second->used) - (first->used > second->used);
+}
+
+/* Leaves room for `bytes` more. */
+static void Evict(const Cache *cache, double bytes)
+{
+  Bytes list = {0};
+
+  if (!ListEntries(cache->folder, &list) && list.size) {
+    Entry       *entries = (Entry *)list.data;
+    const size_t count   = list.size / sizeof(Entry);
+
+    qsort(entries, count, sizeof(Entry), NewestFirst);
+    for (size_t e = 0; e < count; e++) {
+      bytes += entries[e].bytes;
+      if (bytes > cache->limit) (void)unlinkat(dirfd(cache->folder), entries[e].name, 0);
+    }
+  }
+  BytesDestroy(&list);
+}
+
+static int WriteEntry(const Cache *cache, const char key[], Bytes binary)
+{
+  char  name[NAME_BYTES], checksum[DIGEST_DIGITS + 1];
+  Bytes entry = {0};
+  int   error;
+
+  if ((double)(DIGEST_DIGITS + binary.size) > cache->limit) return EFBIG;
+  Evict(cache, (double)(DIGEST_DIGITS + binary.size));
+  snprintf(name, sizeof name, "%s" SUFFIX, key);
+  GetChecksum(key, binary.data, binary.size, checksum);
+  error = BytesAdd(&entry, checksum, DIGEST_DIGITS);
+  if (!error) error = BytesAdd(&entry, binary.data, binary.size);
+  if (!error) error = WriteFile(cache->path, name, entry.data, entry.size);
+  BytesDestroy(&entry);
+  return error;
+}
+
+PetscErrorCode CacheWrite(const char key[], Bytes binary)
+{
+  Cache cache;
+  int   error;
+
+  PetscFunctionBegin;
+  PetscCall(CacheOpen(&cache));
+  if (!cache.folder) PetscFunctionReturn(PETSC_SUCCESS);
+  error = WriteEntry(&cache, key, binary);
+  closedir(cache.folder);
+  if (error) PetscCall(PetscInfo(NULL, "Could not write to the compile cache %s: %s\n", cache.path, strerror(error)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

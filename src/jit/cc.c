@@ -1,0 +1,122 @@
+/* The system's C compiler. */
+#include "jit/compiler.h"
+#include <errno.h>
+
+static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -fopenmp-simd -fPIC "
+                            "-Werror=implicit-function-declaration";
+
+/* In order of preference. Only on x86 does -march choose both the instructions and the tuning. */
+static const char *const targetFlags[] = {
+#if !defined(__x86_64__) && !defined(__i386__)
+    "-mcpu=native",
+#endif
+    "-march=native", ""};
+
+/* Leaves the names that the kernel's text uses, in place of paths that are about to vanish. */
+static void StripFolder(Bytes *log, const char folder[])
+{
+  const size_t length = strlen(folder);
+  size_t       kept   = 0;
+
+  if (!log->data) return;
+  for (size_t next = 0; next < log->size;) {
+    if (!strncmp(log->data + next, folder, length) && log->data[next + length] == '/') next += length + 1;
+    else log->data[kept++] = log->data[next++];
+  }
+  log->data[log->size = kept] = 0;
+}
+
+/* Returns an errno value for trouble with the files, or -1 if the compiler failed. */
+static int BuildIn(const char folder[], Command command, const char source[], Bytes *binary, Bytes *log)
+{
+  char input[PATH_BYTES], output[PATH_BYTES];
+  int  error;
+
+  if (JoinPath(input, folder, "kernel.c") || JoinPath(output, folder, "kernel.so")) return ENAMETOOLONG;
+  if ((error = WriteFile(folder, "kernel.c", source, strlen(source)))) return error;
+  if ((error = WriteSourceFiles(folder, embeddedFiles))) return error;
+  CommandAddWords(&command, "-shared -I");
+  CommandAdd(&command, folder);
+  CommandAdd(&command, input);
+  CommandAddWords(&command, "-lm -o");
+  CommandAdd(&command, output);
+  return CommandRun(&command, log) ? ReadFile(folder, "kernel.so", binary) : -1;
+}
+
+static bool Build(const Compiler *compiler, const char source[], Bytes *binary, Bytes *log)
+{
+  char folder[PATH_BYTES], line[256];
+  int  error = MakeTemporaryFolder(folder);
+
+  if (!error) {
+    error = BuildIn(folder, compiler->command, source, binary, log);
+    RemoveFolder(folder);
+    StripFolder(log, folder);
+  }
+  if (error > 0) {
+    snprintf(line, sizeof line, "Temporary files: %s; set TMPDIR to a writable folder with room\n", strerror(error));
+    (void)BytesAdd(log, line, strlen(line));
+  }
+  return !error;
+}
+
+/* The predefined macros name the compiler's version, the C library's, and all that "native" stands for here. */
+static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
+{
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(targetFlags); t++) {
+    Command probe = {0};
+
+    CommandAdd(&probe, path);
+    CommandAddWords(&probe, flags);
+    CommandAddWords(&probe, targetFlags[t]);
+    CommandAddWords(&probe, GetVariable("CEEDGEN_CFLAGS"));
+    compiler->command = probe;
+    CommandAddWords(&probe, "-dM -E -include math.h -x c /dev/null");
+    BytesDestroy(macros);
+    if (CommandRun(&probe, macros) && strstr(macros->data, "#define __GNUC__ ")) return true;
+  }
+  return false;
+}
+
+static PetscErrorCode Describe(Compiler *compiler, const char path[], const char macros[], int *vectorLanes)
+{
+  const char *definition = strstr(macros, "#define __VERSION__ "), *slash = strrchr(path, '/');
+  char        version[64] = "";
+
+  PetscFunctionBegin;
+  *vectorLanes = strstr(macros, "#define __AVX512F__ ") ? 8 : strstr(macros, "#define __AVX__ ") ? 4 : 2;
+  if (definition) (void)sscanf(definition, "#define __VERSION__ \"%63[^\"]", version);
+  PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "%s %s, %d-bit vectors",
+                          slash ? slash + 1 : path, version, 64 * *vectorLanes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CompilerFindC(Compiler *compiler, int *vectorLanes, Text *why)
+{
+  const char *const chosen[] = {GetVariable("CEEDGEN_CC"), NULL}, *const usual[] = {"cc", "gcc", "clang", NULL};
+  Bytes macros = {0};
+  char  path[PATH_BYTES];
+
+  PetscFunctionBegin;
+  *compiler = (Compiler){.extension = "c", .build = Build};
+  PetscCall(TextAdd(why, "no working C compiler ("));
+  for (const char *const *name = chosen[0] ? chosen : usual; *name; name++) {
+    const char *failure = "not found";
+
+    if (FindProgram(*name, path)) {
+      if (GetMacros(compiler, path, &macros)) {
+        CompilerIdentify(compiler, path, macros.data);
+        PetscCall(Describe(compiler, path, macros.data, vectorLanes));
+        BytesDestroy(&macros);
+        PetscCall(TextDestroy(why));
+        PetscFunctionReturn(PETSC_SUCCESS);
+      }
+      failure = macros.size ? macros.data : "does not act like gcc or clang";
+    }
+    PetscCall(
+        TextAdd(why, "%s: %.*s%s", *name, (int)PetscMin(strcspn(failure, "\n"), 200), failure, name[1] ? "; " : ""));
+    BytesDestroy(&macros);
+  }
+  PetscCall(TextAdd(why, "); install gcc or clang, or set CEEDGEN_CC to one"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,91 @@
+/* What is the same for every compiler: the key, the cache, dumps and errors. */
+#include "jit/compiler.h"
+#include "jit/cache.h"
+#include <sys/stat.h>
+
+void CompilerIdentify(Compiler *compiler, const char path[], const char report[])
+{
+  Digest     *identity = &compiler->identity;
+  struct stat status;
+
+  *identity = DigestStart();
+  DigestAddString(identity, report);
+  DigestAdd(identity, &compiler->command.size, sizeof compiler->command.size);
+  DigestAdd(identity, compiler->command.text, compiler->command.size);
+  if (!stat(path, &status)) { /* a patch release may report the same version */
+    DigestAdd(identity, &status.st_size, sizeof status.st_size);
+    DigestAdd(identity, &status.st_mtime, sizeof status.st_mtime);
+  }
+  for (const SourceFile *file = embeddedFiles; file->name; file++) {
+    DigestAddString(identity, file->name);
+    DigestAddString(identity, file->text);
+  }
+}
+
+static PetscErrorCode Dump(const Compiler *compiler, const char name[], const char key[], const char source[])
+{
+  char      folder[PATH_BYTES], file[256];
+  PetscBool wanted;
+  int       error;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-ceedgen_dump_source", folder, sizeof folder, &wanted));
+  if (!wanted) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(folder[0], PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-ceedgen_dump_source needs the name of a folder");
+  PetscCall(PetscSNPrintf(file, sizeof file, "%.200s-%.12s.%s", name, key, compiler->extension));
+  error = WriteFile(folder, file, source, strlen(source));
+  if (!error) error = WriteSourceFiles(folder, embeddedFiles);
+  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE,
+             "Could not write to %s (%s); give -ceedgen_dump_source another folder", folder, strerror(error));
+  PetscCall(PetscInfo(NULL, "Wrote %s/%s\n", folder, file));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc cuts a message at 2 KB, so a long log is quoted from the line of its first error. */
+static void Excerpt(const char log[], char excerpt[], size_t size)
+{
+  const char *start = strlen(log) < size ? NULL : strstr(log, "error");
+
+  if (!start) start = log;
+  while (start > log && start[-1] != '\n') start--;
+  if (snprintf(excerpt, size, "%s", start) >= (int)size) strcpy(excerpt + size - sizeof "\n[...]\n", "\n[...]\n");
+}
+
+static PetscErrorCode Build(const Compiler *compiler, const char name[], const char source[], Bytes *binary)
+{
+  Bytes log = {0};
+  char  excerpt[1600];
+  bool  built;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(NULL, "Compiling %s with %s\n", name, compiler->description));
+  PetscCall(EventBegin(EVENT_COMPILE));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  built = compiler->build(compiler, source, binary, &log);
+  Excerpt(log.data ? log.data : "", excerpt, sizeof excerpt);
+  BytesDestroy(&log);
+  if (!built) BytesDestroy(binary);
+  PetscCall(PetscFPTrapPop());
+  PetscCall(EventEnd(EVENT_COMPILE));
+  PetscCheck(built, PETSC_COMM_SELF, PETSC_ERR_LIB,
+             "Could not compile the kernel %s with %s; -ceedgen_dump_source DIR writes its text.\n%s", name,
+             compiler->description, excerpt);
+  if (excerpt[0]) PetscCall(PetscInfo(NULL, "The compiler said:\n%s\n", excerpt));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CompilerGetBinary(const Compiler *compiler, const char name[], const char source[], Bytes *binary)
+{
+  Digest digest = compiler->identity;
+  char   key[DIGEST_DIGITS + 1];
+
+  PetscFunctionBegin;
+  DigestAddString(&digest, source);
+  DigestFinish(digest, key);
+  PetscCall(Dump(compiler, name, key, source));
+  PetscCall(CacheRead(key, binary));
+  if (binary->data) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Build(compiler, name, source, binary));
+  PetscCall(CacheWrite(key, *binary));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

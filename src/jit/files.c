@@ -1,0 +1,143 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include "jit/files.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int BytesAdd(Bytes *bytes, const void *data, size_t size)
+{
+  char *larger = realloc(bytes->data, bytes->size + size + 1);
+
+  if (!larger) return ENOMEM;
+  if (size) memcpy(larger + bytes->size, data, size);
+  bytes->data = larger;
+  bytes->size += size;
+  larger[bytes->size] = 0;
+  return 0;
+}
+
+void BytesDestroy(Bytes *bytes)
+{
+  free(bytes->data);
+  *bytes = (Bytes){0};
+}
+
+const char *GetVariable(const char name[])
+{
+  const char *value = getenv(name);
+
+  return value && *value ? value : NULL;
+}
+
+int JoinPath(char path[PATH_BYTES], const char folder[], const char name[])
+{
+  return snprintf(path, PATH_BYTES, "%s/%s", folder, name) < PATH_BYTES ? 0 : ENAMETOOLONG;
+}
+
+int ReadAll(int descriptor, Bytes *bytes)
+{
+  for (;;) {
+    char          piece[32768];
+    const ssize_t size = read(descriptor, piece, sizeof piece);
+
+    if (size < 0 && errno == EINTR) continue;
+    if (size < 0) return errno;
+    if (BytesAdd(bytes, piece, (size_t)size)) return ENOMEM;
+    if (!size) return 0;
+  }
+}
+
+int WriteAll(int descriptor, const void *data, size_t size)
+{
+  for (size_t done = 0; done < size;) {
+    const ssize_t written = write(descriptor, (const char *)data + done, size - done);
+
+    if (written >= 0) done += (size_t)written;
+    else if (errno != EINTR) return errno;
+  }
+  return 0;
+}
+
+int ReadFile(const char folder[], const char name[], Bytes *bytes)
+{
+  char path[PATH_BYTES];
+  int  descriptor, error = JoinPath(path, folder, name);
+
+  if (error) return error;
+  if ((descriptor = open(path, O_RDONLY | O_CLOEXEC)) < 0) return errno;
+  error = ReadAll(descriptor, bytes);
+  close(descriptor);
+  return error;
+}
+
+/* A failure here shows in whatever is then done with the path. */
+static void MakeParents(char path[])
+{
+  for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = 0;
+    (void)mkdir(path, 0700);
+    *slash = '/';
+  }
+}
+
+int MakeFolder(const char path[])
+{
+  char copy[PATH_BYTES];
+
+  if (!access(path, F_OK)) return 0;
+  if (JoinPath(copy, path, "")) return ENAMETOOLONG;
+  MakeParents(copy);
+  return access(path, F_OK) ? errno : 0;
+}
+
+int WriteFile(const char folder[], const char name[], const void *data, size_t size)
+{
+  char path[PATH_BYTES], partial[PATH_BYTES + 8];
+  int  descriptor, error = JoinPath(path, folder, name);
+
+  if (error) return error;
+  MakeParents(path);
+  snprintf(partial, sizeof partial, "%s.XXXXXX", path);
+  if ((descriptor = mkstemp(partial)) < 0) return errno;
+  error = WriteAll(descriptor, data, size);
+  if (close(descriptor) && !error) error = errno;
+  if (!error && rename(partial, path)) error = errno;
+  if (error) unlink(partial);
+  return error;
+}
+
+int WriteSourceFiles(const char folder[], const SourceFile files[])
+{
+  int error = 0;
+
+  for (; files->name && !error; files++) error = WriteFile(folder, files->name, files->text, strlen(files->text));
+  return error;
+}
+
+int MakeTemporaryFolder(char path[PATH_BYTES])
+{
+  const char *const parents[] = {GetVariable("TMPDIR"), "/tmp"};
+
+  for (int p = 0; p < 2; p++)
+    if (parents[p] && !JoinPath(path, parents[p], "ceedgen-XXXXXX") && mkdtemp(path)) return 0;
+  return errno;
+}
+
+static int RemoveEntry(const char path[], const struct stat *status, int kind, struct FTW *position)
+{
+  (void)status, (void)kind, (void)position;
+  (void)remove(path);
+  return 0;
+}
+
+void RemoveFolder(const char path[])
+{
+  (void)nftw(path, RemoveEntry, 8, FTW_DEPTH | FTW_PHYS);
+}

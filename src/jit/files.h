@@ -1,0 +1,39 @@
+/* Files and folders. These calls return 0 or an errno value and raise no PETSc error, since most failures have a way
+   round. */
+#pragma once
+
+#include "jit/embedded.h"
+#include <stddef.h>
+
+enum { PATH_BYTES = 4096 };
+
+/* Start from {0}. `data` comes from malloc(), and a NUL follows its `size` bytes. */
+typedef struct {
+  char  *data;
+  size_t size;
+} Bytes;
+
+int  BytesAdd(Bytes *bytes, const void *data, size_t size);
+void BytesDestroy(Bytes *bytes);
+
+/* The value of an environment variable, or NULL if it is unset or empty. */
+const char *GetVariable(const char name[]);
+
+int JoinPath(char path[PATH_BYTES], const char folder[], const char name[]);
+
+/* Reading appends to *bytes. */
+int ReadAll(int descriptor, Bytes *bytes);
+int WriteAll(int descriptor, const void *data, size_t size);
+int ReadFile(const char folder[], const char name[], Bytes *bytes);
+
+/* The file appears whole or not at all, with mode 0600, and the folders above it are made. Until then it is called
+   `name`, a dot and six more characters. */
+int WriteFile(const char folder[], const char name[], const void *data, size_t size);
+int WriteSourceFiles(const char folder[], const SourceFile files[]);
+
+/* Makes the folder and those above it with mode 0700, where they are missing. */
+int MakeFolder(const char path[]);
+
+/* A new private folder under TMPDIR, else under /tmp. */
+int  MakeTemporaryFolder(char path[PATH_BYTES]);
+void RemoveFolder(const char path[]);
