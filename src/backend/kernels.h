@@ -9,6 +9,7 @@ struct _n_Kernel {
   char  *entry, *source;
   size_t length;            /* of the source */
   void  *module, *function; /* the back end's */
+  size_t sharedBytes;       /* GPU: what its limit on shared memory has been raised to */
 };
 
 typedef struct {

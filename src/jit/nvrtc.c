@@ -1,0 +1,180 @@
+/* NVRTC, opened at run time. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include "jit/compiler.h"
+#include "jit/nvrtc.h"
+#include <unistd.h>
+
+/* The library stays loaded: it costs time to open, and has exit handlers. */
+static Nvrtc nvrtc;
+
+typedef struct {
+  int  architecture, driverVersion; /* what is needed */
+  int  major, minor;                /* what was found */
+  char path[PATH_BYTES];
+  char rejection[512]; /* why the last library that was there would not do */
+} Search;
+
+static int Fetch(Program program, int (*getSize)(Program, size_t *), int (*get)(Program, char[]), Bytes *bytes)
+{
+  const int outOfMemory = 1; /* NVRTC's own code */
+  const int result      = getSize(program, &bytes->size);
+
+  if (result) return result;
+  bytes->data = calloc(bytes->size + 1, 1);
+  return bytes->data ? get(program, bytes->data) : outOfMemory;
+}
+
+static int CreateProgram(const char source[], Program *program)
+{
+  int count = 0;
+
+  while (embeddedFiles[count].name) count++;
+  const char *texts[count + 1], *names[count + 1];
+
+  for (int f = 0; f <= count; f++) texts[f] = embeddedFiles[f].text, names[f] = embeddedFiles[f].name;
+  return nvrtc.nvrtcCreateProgram(program, source, "kernel.cu", count, texts, names);
+}
+
+static bool Build(const Compiler *compiler, const char source[], Bytes *binary, Bytes *log)
+{
+  const char *flags[MAX_WORDS + 1];
+  const int   numFlags = CommandGetWords(&compiler->command, flags);
+  Program     program;
+  int         result = CreateProgram(source, &program);
+
+  if (!result) {
+    result = nvrtc.nvrtcCompileProgram(program, numFlags, flags);
+    if (Fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, log)) BytesDestroy(log);
+    log->size = log->data ? strlen(log->data) : 0;
+    if (!result) result = Fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, binary);
+    (void)nvrtc.nvrtcDestroyProgram(&program);
+  }
+  if (result) (void)BytesAdd(log, nvrtc.nvrtcGetErrorString(result), strlen(nvrtc.nvrtcGetErrorString(result)));
+  return !result && binary->size;
+}
+
+static bool Supports(int architecture)
+{
+  int count = 0;
+
+  if (nvrtc.nvrtcGetNumSupportedArchs(&count) || count < 1) return false;
+  int architectures[count];
+
+  if (nvrtc.nvrtcGetSupportedArchs(architectures)) return false;
+  for (int a = 0; a < count; a++)
+    if (architectures[a] == architecture) return true;
+  return false;
+}
+
+/* A driver loads the cubins of every toolkit up to its own major version. */
+static bool Accept(void *library, const char name[], Search *search)
+{
+  const char  *missing = NvrtcBind(library, &nvrtc);
+  char        *why     = search->rejection;
+  const size_t size    = sizeof search->rejection;
+
+  if (missing || nvrtc.nvrtcVersion(&search->major, &search->minor))
+    snprintf(why, size, "%.300s lacks %s, so is not NVRTC 11.2 or later", name, missing ? missing : "a version");
+  else if (search->major > search->driverVersion / 1000)
+    snprintf(why, size, "%.300s is from CUDA %d, but the driver is for CUDA %d", name, search->major,
+             search->driverVersion / 1000);
+  else if (!Supports(search->architecture))
+    snprintf(why, size, "%.300s, from CUDA %d.%d, cannot compile for sm_%d", name, search->major, search->minor,
+             search->architecture);
+  else return true;
+  return false;
+}
+
+static bool TryLibrary(const char name[], Search *search)
+{
+  void   *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+  Dl_info found;
+
+  if (!library) {
+    if (!access(name, F_OK)) snprintf(search->rejection, sizeof search->rejection, "%s", dlerror());
+    return false;
+  }
+  if (!Accept(library, name, search)) {
+    dlclose(library);
+    return false;
+  }
+  snprintf(search->path, sizeof search->path, "%s",
+           dladdr(dlsym(library, "nvrtcVersion"), &found) ? found.dli_fname : name);
+  return true;
+}
+
+/* A NULL folder stands for the loader's path. */
+static bool TryFolder(const char folder[], Search *search)
+{
+  static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
+  char                     path[PATH_BYTES];
+
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
+    if (folder ? !JoinPath(path, folder, names[n]) && TryLibrary(path, search) : TryLibrary(names[n], search))
+      return true;
+  return false;
+}
+
+static void GetFolder(const char path[], char folder[PATH_BYTES])
+{
+  const char *slash = strrchr(path, '/');
+
+  snprintf(folder, PATH_BYTES, "%.*s", slash ? (int)(slash - path) : 1, slash ? path : ".");
+}
+
+static bool TryEverywhere(Search *search)
+{
+  const char *const toolkits[] = {GetVariable("CUDA_HOME"), GetVariable("CUDA_PATH"), "/usr/local/cuda"};
+  const void       *runtime    = dlsym(RTLD_DEFAULT, "cudaGetDevice"); /* there if PETSc has CUDA */
+  char              folder[PATH_BYTES];
+  Dl_info           found;
+
+  if (TryFolder(NULL, search)) return true;
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(toolkits); t++) {
+    if (toolkits[t] && !JoinPath(folder, toolkits[t], "lib64") && TryFolder(folder, search)) return true;
+    if (toolkits[t] && !JoinPath(folder, toolkits[t], "lib") && TryFolder(folder, search)) return true;
+  }
+  if (!runtime || !dladdr(runtime, &found)) return false;
+  GetFolder(found.dli_fname, folder);
+  return TryFolder(folder, search);
+}
+
+/* NVRTC opens this companion by its bare name, which fails off the loader's path unless it is loaded already. */
+static void LoadBuiltins(const Search *search)
+{
+  char folder[PATH_BYTES], name[64], path[PATH_BYTES];
+
+  GetFolder(search->path, folder);
+  snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", search->major, search->minor);
+  if (!JoinPath(path, folder, name)) (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
+PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int driverVersion, Text *why)
+{
+  const char *chosen = GetVariable("CEEDGEN_NVRTC"), *words[MAX_WORDS + 1];
+  Search      search = {.architecture = architecture, .driverVersion = driverVersion};
+  char        flags[128];
+
+  PetscFunctionBegin;
+  if (chosen ? !TryLibrary(chosen, &search) : !TryEverywhere(&search)) {
+    if (search.rejection[0]) PetscCall(TextAdd(why, "no usable NVRTC (%s)", search.rejection));
+    else PetscCall(TextAdd(why, "no NVRTC (%s was not found)", chosen ? chosen : "libnvrtc.so"));
+    PetscCall(TextAdd(why, "; set CUDA_HOME to a toolkit that suits the driver, or CEEDGEN_NVRTC to its libnvrtc.so"));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  LoadBuiltins(&search);
+  *compiler = (Compiler){.extension = "cu", .build = Build};
+  PetscCall(PetscSNPrintf(flags, sizeof flags, "--gpu-architecture=sm_%d --std=c++17 -default-device", architecture));
+  CommandAddWords(&compiler->command, flags);
+  CommandAddWords(&compiler->command, GetVariable("CEEDGEN_NVRTC_FLAGS"));
+  PetscCheck(CommandGetWords(&compiler->command, words) > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+             "CEEDGEN_NVRTC_FLAGS is too long; keep the flags within %d words and %zu bytes", MAX_WORDS,
+             sizeof compiler->command.text);
+  PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "NVRTC %d.%d for sm_%d", search.major,
+                          search.minor, architecture));
+  CompilerIdentify(compiler, search.path, compiler->description);
+  PetscCall(PetscInfo(NULL, "Using %s\n", search.path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
