@@ -1,0 +1,201 @@
+/* A stand-in for NVRTC that builds CUDA text for the host, under prelude.h. If CEEDGEN_EMULATOR_NVRTC names the real
+   library, the text must pass that first, and its register counts are kept. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include "jit/nvrtc.h"
+#include "jit/command.h"
+#include "module.h"
+#include "scan.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DECLARE(result, name, parameters) __attribute__((visibility("default"))) result name parameters;
+NVRTC_FUNCTIONS(DECLARE)
+
+enum { NO_MEMORY = 1, INVALID_OPTION = 5, COMPILATION = 6, INTERNAL = 11 };
+
+struct _nvrtcProgram {
+  char    folder[PATH_BYTES]; /* holds the source, its headers and the prelude */
+  Program real;
+  Bytes   source, log, image;
+};
+
+static Nvrtc real;
+
+/* Whether the real library is loaded, or not asked for. */
+static bool LoadReal(void)
+{
+  static bool loaded;
+  const char *path = GetVariable("CEEDGEN_EMULATOR_NVRTC");
+  void       *library;
+
+  if (!path || loaded) return true;
+  library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  loaded  = library && !NvrtcBind(library, &real);
+  if (!loaded) fprintf(stderr, "CEEDGEN_EMULATOR_NVRTC names no NVRTC: %s\n", dlerror());
+  return loaded;
+}
+
+const char *nvrtcGetErrorString(int result)
+{
+  return result == COMPILATION      ? "the text does not compile"
+         : result == INVALID_OPTION ? "the flags do not ask for sm_90"
+                                    : "the emulator's NVRTC failed";
+}
+
+/* The version enters the cache's key, so a kernel that the real library has not seen is never taken for one it has. */
+int nvrtcVersion(int *major, int *minor)
+{
+  *major = *minor = 0;
+  return !LoadReal() ? INTERNAL : real.nvrtcVersion ? real.nvrtcVersion(major, minor) : 0;
+}
+
+int nvrtcGetNumSupportedArchs(int *count)
+{
+  *count = 1;
+  return 0;
+}
+
+int nvrtcGetSupportedArchs(int architectures[])
+{
+  architectures[0] = ARCHITECTURE;
+  return 0;
+}
+
+int nvrtcDestroyProgram(Program *address)
+{
+  Program program = *address;
+
+  if (program->real) (void)real.nvrtcDestroyProgram(&program->real);
+  RemoveFolder(program->folder);
+  BytesDestroy(&program->source);
+  BytesDestroy(&program->log);
+  BytesDestroy(&program->image);
+  free(program);
+  *address = NULL;
+  return 0;
+}
+
+int nvrtcCreateProgram(Program *address, const char source[], const char name[], int numHeaders,
+                       const char *const texts[], const char *const names[])
+{
+  Program program = calloc(1, sizeof *program);
+  char    prelude[PATH_BYTES];
+  int     error;
+
+  if (!program || !LoadReal() || MakeTemporaryFolder(program->folder)) {
+    free(program);
+    return INTERNAL;
+  }
+  error = BytesAdd(&program->source, source, strlen(source)) || JoinPath(prelude, program->folder, ".prelude") ||
+          WriteSourceFiles(prelude, embeddedFiles);
+  for (int h = 0; h < numHeaders && !error; h++)
+    error = WriteFile(program->folder, names[h], texts[h], strlen(texts[h]));
+  if (!error && real.nvrtcCreateProgram)
+    error = real.nvrtcCreateProgram(&program->real, source, name, numHeaders, texts, names);
+  *address = program;
+  if (error) (void)nvrtcDestroyProgram(address);
+  return error ? INTERNAL : 0;
+}
+
+/* On success the log is the assembler's report. */
+static int CompileForGPU(Program program, int numFlags, const char *const flags[], Bytes *log)
+{
+  const char *all[numFlags + 2];
+  int         result, count = numFlags, major = 0, minor = 0;
+
+  memcpy(all, flags, (size_t)numFlags * sizeof *flags);
+  all[count++] = "--ptxas-options=-v";
+  (void)real.nvrtcVersion(&major, &minor);
+  if (100 * major + minor >= 1209) all[count++] = "--no-cache"; /* a hit in its own cache reports nothing */
+  result = real.nvrtcCompileProgram(program->real, count, all);
+  if (real.nvrtcGetProgramLogSize(program->real, &log->size) || !(log->data = calloc(log->size + 1, 1)))
+    return NO_MEMORY;
+  (void)real.nvrtcGetProgramLog(program->real, log->data);
+  log->size = strlen(log->data);
+  return result;
+}
+
+/* Runs the host's compiler on the program's source, and appends what it made to *made. */
+static bool RunCompiler(Program program, Command command, const char flags[], Bytes *made)
+{
+  char input[PATH_BYTES], output[PATH_BYTES], prelude[PATH_BYTES];
+
+  if (JoinPath(input, program->folder, "kernel.cu") || JoinPath(output, program->folder, "output") ||
+      JoinPath(prelude, program->folder, ".prelude/prelude.h") ||
+      WriteFile(program->folder, "kernel.cu", program->source.data, program->source.size))
+    return false;
+  const char *const words[] = {"-I", program->folder, "-include", prelude, "-o", output, "-x", "c++", input};
+
+  for (size_t w = 0; w < sizeof words / sizeof *words; w++) CommandAdd(&command, words[w]);
+  CommandAddWords(&command, flags);
+  return CommandRun(&command, &program->log) && !ReadFile(program->folder, "output", made);
+}
+
+static int CompileForHost(Program program, const Command *command, const char report[])
+{
+  ImageHeader header = {IMAGE_MAGIC, 0};
+  Bytes       text   = {0};
+  bool        built;
+
+  built = RunCompiler(program, *command, "-E -P -DEMULATOR_SCAN", &text) &&
+          !DescribeKernels(text.data, report, &program->source) && !BytesAdd(&program->image, &header, sizeof header) &&
+          RunCompiler(program, *command, "-shared -nodefaultlibs -lm -lc -lgcc", &program->image);
+  BytesDestroy(&text);
+  if (!built) return COMPILATION;
+  header.size = program->image.size - sizeof header;
+  memcpy(program->image.data, &header, sizeof header);
+  return 0;
+}
+
+int nvrtcCompileProgram(Program program, int numFlags, const char *const flags[])
+{
+  const char *compiler = GetVariable("CEEDGEN_EMULATOR_CXX");
+  Command     command  = {0};
+  Bytes       report   = {0};
+  int         result   = INVALID_OPTION;
+
+  CommandAdd(&command, compiler ? compiler : "c++");
+  CommandAddWords(&command, "-std=c++17 -Og -w -nostdinc -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti "
+                            "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno");
+  for (int f = 0; f < numFlags; f++) {
+    int architecture;
+
+    if (!strncmp(flags[f], "-D", 2) || !strncmp(flags[f], "-I", 2)) CommandAdd(&command, flags[f]);
+    if (sscanf(flags[f], "--gpu-architecture=sm_%d", &architecture) == 1 && architecture == ARCHITECTURE) result = 0;
+  }
+  if (result) return result;
+  if (program->real && (result = CompileForGPU(program, numFlags, flags, &report))) {
+    program->log = report;
+    return result;
+  }
+  result = CompileForHost(program, &command, report.data ? report.data : "");
+  BytesDestroy(&report);
+  return result;
+}
+
+int nvrtcGetProgramLogSize(Program program, size_t *size)
+{
+  *size = (program->log.data ? program->log.size : 0) + 1;
+  return 0;
+}
+
+int nvrtcGetProgramLog(Program program, char log[])
+{
+  strcpy(log, program->log.data ? program->log.data : "");
+  return 0;
+}
+
+int nvrtcGetCUBINSize(Program program, size_t *size)
+{
+  *size = program->image.size;
+  return 0;
+}
+
+int nvrtcGetCUBIN(Program program, char cubin[])
+{
+  memcpy(cubin, program->image.data, program->image.size);
+  return 0;
+}
