@@ -49,21 +49,26 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c $(PETSC_FOUND) $(BUILD)/flags
 $(LIBRARY): $(OBJECTS) $(BUILD)/files
 	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--no-undefined $(PETSC_LDLIBS)
 
-# Tests call functions that the library hides, so they link its objects.
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*.c))
+# PETSc's pointwise callbacks have 18 parameters, and use two or three.
+$(BUILD)/obj/examples/%.o $(BUILD)/obj/tests/%.o: private ALL_CFLAGS += -Wno-unused-parameter
 
-$(BUILD)/obj/library.a: $(OBJECTS) $(BUILD)/files
-	$(call say,AR)rm -f $@ && $(AR) qcs $@ $(OBJECTS)
+include conf/examples.mk conf/test.mk conf/lint.mk
 
-$(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/*.c)) $(BUILD)/obj/library.a
-	$(LINK) $(PETSC_LDLIBS)
+$(BUILD)/ceedgen.pc: conf/ceedgen.pc.in FORCE
+	@conf/update $@ sed 's|@PREFIX@|$(abspath $(PREFIX))|' $<
 
--include tests/emulator/rules.mk
+install: $(LIBRARY) $(BUILD)/ceedgen.pc
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/lib $(LIBRARY)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/pkgconfig $(BUILD)/ceedgen.pc
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include $(wildcard include/*.h)
 
 clean:
 	rm -rf $(BUILD)
 
+help:
+	@cat conf/help.txt
+
 FORCE:
-.PHONY: all clean FORCE
+.PHONY: all install clean help FORCE
 
 -include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

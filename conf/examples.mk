@@ -1,0 +1,39 @@
+# The examples, the demonstration and the benchmark.
+
+EXAMPLES := $(patsubst examples/%.c,$(BUILD)/bin/%,$(wildcard examples/*.c))
+PLAIN    := $(BUILD)/bin/poisson
+BENCH    := $(BUILD)/bin/bench
+USE_LIBRARY := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lceedgen
+
+$(PLAIN): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o
+	$(LINK) $(PETSC_LDLIBS)
+
+$(filter-out $(PLAIN),$(EXAMPLES)): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
+	$(LINK) $(USE_LIBRARY) $(PETSC_LDLIBS)
+
+# libCEED is optional, and only the benchmark uses it.
+CEED_DIR      ?= $(shell pkg-config --variable=prefix ceed 2>/dev/null)
+CEED_ROOT     := $(abspath $(CEED_DIR))
+BENCH_SOURCES := $(filter-out $(if $(CEED_ROOT),,%/libceed.c),$(wildcard examples/bench/*.c))
+ifneq ($(CEED_ROOT),)
+CEED_CPPFLAGS := -DBENCH_HAVE_LIBCEED -isystem $(CEED_ROOT)/include
+CEED_LDLIBS   := -L$(CEED_ROOT)/lib -Wl,-rpath,$(CEED_ROOT)/lib -lceed -Wl,--allow-shlib-undefined
+endif
+
+$(BUILD)/libceed-found: FORCE
+	@conf/update $@ echo $(CEED_ROOT)
+$(call objects,$(BENCH_SOURCES)): $(BUILD)/libceed-found
+$(call objects,$(BENCH_SOURCES)): private ALL_CPPFLAGS += $(CEED_CPPFLAGS)
+
+$(BENCH): $(call objects,$(BENCH_SOURCES)) $(LIBRARY)
+	$(LINK) $(USE_LIBRARY) $(CEED_LDLIBS) $(PETSC_LDLIBS)
+
+examples: $(EXAMPLES) $(BENCH)
+
+demo: $(PLAIN) $(LIBRARY)
+	@$(PYTHON) examples/demo --program $(PLAIN) --plugin $(LIBRARY) -- $(DEMO_OPTIONS)
+
+bench: $(BENCH)
+	$(BENCH) -csv $(BUILD)/bench.csv $(BENCH_OPTIONS)
+
+.PHONY: examples demo bench
