@@ -101,6 +101,21 @@ static PetscErrorCode TestErrorsAndDump(const char root[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode TestBadTemporaryFolder(const char root[])
+{
+  char folder[PATH_BYTES], *kept;
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrallocpy(getenv("TMPDIR"), &kept));
+  Check(!JoinPath(folder, root, "100%s") && !setenv("TMPDIR", folder, 1));
+  PetscCall(Use(10, 0, MISS)); /* it is not there */
+  Check(!MakeFolder(folder));
+  PetscCall(Use(20, 0, MISS));
+  Check(!setenv("TMPDIR", kept, 1));
+  PetscCall(PetscFree(kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Flags, and through them the target, enter the key. */
 static PetscErrorCode TestIdentity(void)
 {
@@ -180,6 +195,7 @@ static PetscErrorCode TestAlone(const char root[], PetscBool first)
   PetscCall(TestResults(first ? MISS : HIT));
   if (!first) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TestDigest());
+  PetscCall(TestBadTemporaryFolder(root));
   PetscCall(TestErrorsAndDump(root));
   PetscCall(backend->onDevice ? TestBlocks() : TestIdentity());
   if (strstr(backend->device, "emulated")) PetscCall(TestEmulator());
@@ -202,7 +218,7 @@ static PetscErrorCode Test(const char parent[], PetscBool first, PetscBool *twic
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-twice", twice));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-missing", &missing));
-  Check(!JoinPath(root, parent, "a b 'c' \"d\" $HOME `e`;%s") && !JoinPath(temporary, root, "temporary"));
+  Check(!JoinPath(root, parent, "a b 'c' \"d\" $HOME `e`;") && !JoinPath(temporary, root, "temporary"));
   Check(!MakeFolder(temporary) && !unsetenv("CEEDGEN_CACHE_MB"));
   if (missing) PetscCall(TestMissing(root));
   else {

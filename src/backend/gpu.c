@@ -40,8 +40,8 @@ PetscErrorCode GpuFind(Gpu *gpu, Text *why)
   else if ((missing = Bind(library, &gpu->driver)))
     PetscCall(TextAdd(why, "the CUDA driver lacks %s(); install one for CUDA 12 or later", missing));
   else if ((result = gpu->driver.cuInit(0)) || (result = gpu->driver.cuDeviceGetCount(&count)) || !count)
-    PetscCall(TextAdd(why, "no usable GPU (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES",
-                      GpuExplain(gpu, result ? result : DRIVER_NO_DEVICE)));
+    PetscCall(TextAdd(why, "no usable GPU (CUDA error %d: %s); check nvidia-smi and CUDA_VISIBLE_DEVICES",
+                      result ? result : DRIVER_NO_DEVICE, GpuExplain(gpu, result ? result : DRIVER_NO_DEVICE)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

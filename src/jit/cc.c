@@ -40,7 +40,7 @@ static int BuildIn(const char folder[], Command command, const char source[], By
   CommandAdd(&command, input);
   CommandAddWords(&command, "-lm -o");
   CommandAdd(&command, output);
-  return CommandRun(&command, log) ? ReadFile(folder, "kernel.so", binary) : -1;
+  return CommandRun(&command, folder, log) ? ReadFile(folder, "kernel.so", binary) : -1;
 }
 
 static bool Build(const Compiler *compiler, const char source[], Bytes *binary, Bytes *log)
@@ -73,7 +73,7 @@ static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
     compiler->command = probe;
     CommandAddWords(&probe, "-dM -E -include math.h -x c /dev/null");
     BytesDestroy(macros);
-    if (CommandRun(&probe, macros) && strstr(macros->data, "#define __GNUC__ ")) return true;
+    if (CommandRun(&probe, NULL, macros) && strstr(macros->data, "#define __GNUC__ ")) return true;
   }
   return false;
 }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -50,8 +51,22 @@ int CommandGetWords(const Command *command, const char *words[MAX_WORDS + 1])
   return command->overflowed || next < command->size ? -1 : count;
 }
 
+/* Ours, but for one setting of the form NAME=value. The caller frees the list. */
+static char **ChangeEnvironment(char setting[])
+{
+  size_t count = 0, kept = 0;
+  char **list;
+
+  while (environ[count]) count++;
+  if (!(list = calloc(count + 2, sizeof *list))) return NULL;
+  for (size_t v = 0; v < count; v++)
+    if (strncmp(environ[v], setting, strcspn(setting, "=") + 1)) list[kept++] = environ[v];
+  list[kept] = setting;
+  return list;
+}
+
 /* Standard input is not inherited: under an MPI launcher it belongs to the user's program. */
-static int Spawn(const Command *command, const int ends[2], pid_t *child)
+static int Spawn(const Command *command, char *const environment[], const int ends[2], pid_t *child)
 {
   posix_spawn_file_actions_t actions;
   const char                *words[MAX_WORDS + 1];
@@ -62,7 +77,7 @@ static int Spawn(const Command *command, const int ends[2], pid_t *child)
   error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   if (!error) error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
   if (!error) error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!error) error = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words, environ);
+  if (!error) error = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words, environment);
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
@@ -76,14 +91,18 @@ static bool Fail(Bytes *output, const char what[], const char why[])
   return false;
 }
 
-bool CommandRun(const Command *command, Bytes *output)
+bool CommandRun(const Command *command, const char folder[], Bytes *output)
 {
+  char  setting[PATH_BYTES + 8], **changed;
   int   ends[2], error, status = 0;
   pid_t child = 0;
 
   if (pipe(ends)) return Fail(output, "Could not open a pipe", strerror(errno));
   for (int e = 0; e < 2; e++) (void)fcntl(ends[e], F_SETFD, FD_CLOEXEC);
-  error = Spawn(command, ends, &child);
+  if (folder) snprintf(setting, sizeof setting, "TMPDIR=%s", folder);
+  changed = folder ? ChangeEnvironment(setting) : NULL;
+  error   = Spawn(command, changed ? changed : environ, ends, &child);
+  free(changed);
   close(ends[1]);
   if (error) {
     close(ends[0]);

@@ -21,8 +21,9 @@ void CommandAddWords(Command *command, const char words[]);
 /* Points at the words, ends the list with NULL and returns their number; -1 if they did not all fit. */
 int CommandGetWords(const Command *command, const char *words[MAX_WORDS + 1]);
 
-/* Whether the program ran and succeeded. Appends what it printed, and why it ended if that was not by itself. */
-bool CommandRun(const Command *command, Bytes *output);
+/* Whether the program ran and succeeded. Appends what it printed, and why it ended if that was not by itself. Its
+   TMPDIR is `folder`, unless that is NULL. */
+bool CommandRun(const Command *command, const char folder[], Bytes *output);
 
 /* The path of an executable, searched for on PATH unless its name has a slash. */
 bool FindProgram(const char name[], char path[PATH_BYTES]);

@@ -125,8 +125,9 @@ int MakeTemporaryFolder(char path[PATH_BYTES])
 {
   const char *const parents[] = {GetVariable("TMPDIR"), "/tmp"};
 
-  for (int p = 0; p < 2; p++)
-    if (parents[p] && !JoinPath(path, parents[p], "ceedgen-XXXXXX") && mkdtemp(path)) return 0;
+  for (int p = 0; p < 2; p++) /* clang replaces each % in a temporary file's path with a random digit */
+    if (parents[p] && !strchr(parents[p], '%') && !JoinPath(path, parents[p], "ceedgen-XXXXXX") && mkdtemp(path))
+      return 0;
   return errno;
 }
 

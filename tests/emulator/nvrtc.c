@@ -131,7 +131,7 @@ static bool RunCompiler(Program program, Command command, const char flags[], By
 
   for (size_t w = 0; w < sizeof words / sizeof *words; w++) CommandAdd(&command, words[w]);
   CommandAddWords(&command, flags);
-  return CommandRun(&command, &program->log) && !ReadFile(program->folder, "output", made);
+  return CommandRun(&command, program->folder, &program->log) && !ReadFile(program->folder, "output", made);
 }
 
 static int CompileForHost(Program program, const Command *command, const char report[])
