@@ -17,13 +17,16 @@ static const char help[] = "Solves -div grad u = f with u = sin(k . x), and repo
       const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[], \
       const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
 
-static const PetscReal wave_vector[3] = {2, 3, 5};
+static PetscReal Wavenumber(PetscInt direction)
+{
+  return 2 + 1.5 * direction;
+}
 
 static PetscReal Wave(PetscInt dim, const PetscReal x[])
 {
   PetscReal phase = 0;
 
-  for (PetscInt d = 0; d < dim; d++) phase += wave_vector[d] * x[d];
+  for (PetscInt d = 0; d < dim; d++) phase += Wavenumber(d) * x[d];
   return PetscSinReal(phase);
 }
 
@@ -37,7 +40,7 @@ static PetscErrorCode Solution(PetscInt dim, PetscReal t, const PetscReal x[], P
 static void Source(POINT_STATE, const PetscReal x[], PetscInt n, const PetscScalar constants[], PetscScalar f0[])
 {
   f0[0] = 0;
-  for (PetscInt d = 0; d < dim; d++) f0[0] -= PetscSqr(wave_vector[d]) * Wave(dim, x);
+  for (PetscInt d = 0; d < dim; d++) f0[0] -= PetscSqr(Wavenumber(d)) * Wave(dim, x);
 }
 
 static void Flux(POINT_STATE, const PetscReal x[], PetscInt n, const PetscScalar constants[], PetscScalar f1[])
