@@ -2,11 +2,11 @@
 
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*.c))
 
-# Tests call functions that the library hides, so they link its objects.
-$(BUILD)/obj/library.a: $(OBJECTS) $(BUILD)/files
-	$(call say,AR)rm -f $@ && $(AR) qcs $@ $(OBJECTS)
+# Tests call functions that the library hides, so they link its objects: from an archive, each taking what it uses.
+$(BUILD)/obj/library.a: $(call objects,$(wildcard tests/support/*.c)) $(OBJECTS) $(BUILD)/files
+	$(call say,AR)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-$(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/*.c)) $(BUILD)/obj/library.a
+$(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/library.a
 	$(LINK) $(PETSC_LDLIBS)
 
 -include tests/emulator/rules.mk
