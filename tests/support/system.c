@@ -1,0 +1,209 @@
+/* A TestProblem's weak form, state and matrices. */
+#include "problem.h"
+#include <petscts.h>
+
+/* The arguments of PetscWeakFormSetIndexJacobian() and its like that give these terms. */
+#define TERM(callbacks, terms, k) 0, (terms) >> k & 1 ? (callbacks)[k] : NULL
+#define TERMS(callbacks, terms) \
+  TERM(callbacks, terms, 0), TERM(callbacks, terms, 1), TERM(callbacks, terms, 2), TERM(callbacks, terms, 3)
+
+static PetscErrorCode SetRegionCallbacks(const TestProblem *problem, DM dm, PetscInt region, TestRole jacobian)
+{
+  DMLabel         label;
+  IS              field_set;
+  PetscDS         ds;
+  PetscWeakForm   form;
+  const PetscInt *fields;
+  PetscInt        n;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetRegionNumDS(dm, region, &label, &field_set, &ds, NULL));
+  PetscCall(PetscDSGetWeakForm(ds, &form));
+  PetscCall(PetscWeakFormClear(form));
+  PetscCall(ISGetLocalSize(field_set, &n));
+  PetscCall(ISGetIndices(field_set, &fields));
+  for (PetscInt k = 0; k < n * n; k++) {
+    const PetscInt i = k / n, j = k % n, value = label ? 1 : 0;
+    const PetscInt terms = problem->terms[fields[i] * problem->fields + fields[j]];
+
+    PetscCall(PetscWeakFormSetIndexJacobian(form, label, value, i, j, 0, TERMS(test_cell_callbacks[jacobian], terms)));
+    if (problem->preconditioner && i <= j)
+      PetscCall(PetscWeakFormSetIndexJacobianPreconditioner(
+          form, label, value, i, j, 0, TERMS(test_cell_callbacks[TEST_PRECONDITIONER], (terms | TEST_G0) & ~TEST_G1)));
+    if (problem->dynamic && i == j)
+      PetscCall(PetscWeakFormSetIndexDynamicJacobian(
+          form, label, value, i, j, 0, TERMS(test_cell_callbacks[TEST_DYNAMIC], TEST_G0 | (terms & TEST_G2))));
+  }
+  PetscCall(ISRestoreIndices(field_set, &fields));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemSetCallbacks(TestSystem *system, TestRole jacobian)
+{
+  PetscInt regions;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetNumDS(system->dm, &regions));
+  for (PetscInt r = 0; r < regions; r++) PetscCall(SetRegionCallbacks(&system->problem, system->dm, r, jacobian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemSetConstant(TestSystem *system, PetscInt which, PetscScalar value)
+{
+  PetscInt regions;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetNumDS(system->dm, &regions));
+  for (PetscInt r = 0; r < regions; r++) {
+    PetscScalar        constants[TEST_CONSTANTS] = {[TEST_FORM] = system->problem.form, [TEST_REGION] = r};
+    const PetscScalar *old;
+    PetscInt           n;
+    PetscDS            ds;
+
+    PetscCall(DMGetRegionNumDS(system->dm, r, NULL, NULL, &ds, NULL));
+    PetscCall(PetscDSGetConstants(ds, &n, &old));
+    PetscCall(PetscArraycpy(constants, old, n));
+    constants[which] = value;
+    PetscCall(PetscDSSetConstants(ds, TEST_CONSTANTS, constants));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddConstraint(const TestProblem *problem, DM dm, DMLabel sides, PetscInt field)
+{
+  const PetscInt bottom = TEST_BOTTOM;
+  PetscInt       components[16], n = 0;
+
+  PetscFunctionBeginUser;
+  for (PetscInt c = 0; c < 16 && problem->space[field] == TEST_LAGRANGE; c++)
+    if (problem->constrained[field] >> c & 1) components[n++] = c;
+  PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "fixed", sides, 1, &bottom, field, n, n ? components : NULL, NULL, NULL,
+                          NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddBoundaryTerms(const TestProblem *problem, DM dm, DMLabel sides, PetscInt field)
+{
+  const PetscInt values[] = {TEST_TOP, TEST_WALLS, TEST_BOTTOM};
+  const PetscInt n        = problem->boundary == TEST_TOP_BOUNDARY ? 1 : 3;
+  PetscInt       condition;
+  PetscDS        ds;
+  PetscWeakForm  form;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "robin", sides, n, values, field, 0, NULL, NULL, NULL, NULL, &condition));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetBoundary(ds, condition, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  for (PetscInt v = 0; v < n; v++) {
+    for (PetscInt trial = 0; trial < problem->fields; trial++) {
+      const PetscInt terms = problem->terms[field * problem->fields + trial];
+
+      PetscCall(PetscWeakFormSetIndexBdJacobian(form, sides, values[v], field, trial, 0,
+                                                TERMS(test_face_callbacks[0], terms)));
+      if (problem->preconditioner && trial == field)
+        PetscCall(PetscWeakFormSetIndexBdJacobianPreconditioner(form, sides, values[v], field, trial, 0,
+                                                                TERMS(test_face_callbacks[1], TEST_G0)));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Ghosts agree with their owners, and constrained entries are not zero. */
+PetscErrorCode TestSystemRandomize(TestSystem *system, Vec local)
+{
+  DM  dm;
+  Vec global;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetDM(local, &dm));
+  PetscCall(DMCreateGlobalVector(dm, &global));
+  PetscCall(TestRandomFill(&system->random, global));
+  PetscCall(VecSet(local, 0.6 + 0.3 * TestRandomReal(&system->random)));
+  PetscCall(DMGlobalToLocal(dm, global, INSERT_VALUES, local));
+  PetscCall(VecDestroy(&global));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemCreateMat(TestSystem *system, Mat *ours)
+{
+  PetscFunctionBeginUser;
+  PetscCall(DMSetMatType(system->dm, MATCEEDGEN));
+  PetscCall(DMCreateMatrix(system->dm, ours));
+  PetscCall(MatCeedGenSetStrict(*ours, system->problem.strict != 0));
+  PetscCall(MatSetOption(*ours, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreatePair(TestSystem *system, TestPair *pair)
+{
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreateMat(system, &pair->ours));
+  PetscCall(DMSetMatType(system->dm, MATAIJ));
+  PetscCall(DMCreateMatrix(system->dm, &pair->aij));
+  PetscCall(MatSetOption(pair->aij, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemCreate(const TestProblem *problem, TestSystem *system)
+{
+  DMLabel sides;
+
+  PetscFunctionBeginUser;
+  *system = (TestSystem){.problem = *problem, .random = {(uint64_t)problem->stream}, .time = 0.4, .shift = 1.7};
+  PetscCall(TestMeshCreate(problem, &system->dm));
+  PetscCall(TestSpacesCreate(problem, system->dm));
+  PetscCall(TestSystemSetCallbacks(system, TEST_JACOBIAN));
+  PetscCall(TestSystemSetConstant(system, TEST_FACTOR, 1.1));
+  PetscCall(DMGetLabel(system->dm, "sides", &sides));
+  for (PetscInt f = 0; f < problem->fields; f++) {
+    if (problem->constrained[f]) PetscCall(AddConstraint(problem, system->dm, sides, f));
+    if (problem->boundary) PetscCall(AddBoundaryTerms(problem, system->dm, sides, f));
+  }
+  if (problem->auxiliary) {
+    PetscCall(TestAuxiliaryCreate(problem, system->dm, &system->auxiliary));
+    PetscCall(TestSystemRandomize(system, system->auxiliary));
+  }
+  if (problem->rotated) PetscCall(DMPlexCreateBasisRotation(system->dm, 0.4, 0.9, -0.3));
+  PetscCall(CreatePair(system, &system->A));
+  if (problem->distinct) PetscCall(CreatePair(system, &system->P));
+  else system->P = system->A;
+  PetscCall(DMCreateLocalVector(system->dm, &system->u));
+  PetscCall(DMCreateLocalVector(system->dm, &system->u_t));
+  PetscCall(TestSystemRandomize(system, system->u));
+  PetscCall(TestSystemRandomize(system, system->u_t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemDestroy(TestSystem *system)
+{
+  PetscFunctionBeginUser;
+  if (system->problem.distinct) {
+    PetscCall(MatDestroy(&system->P.ours));
+    PetscCall(MatDestroy(&system->P.aij));
+  }
+  PetscCall(MatDestroy(&system->A.ours));
+  PetscCall(MatDestroy(&system->A.aij));
+  PetscCall(VecDestroy(&system->u));
+  PetscCall(VecDestroy(&system->u_t));
+  PetscCall(VecDestroy(&system->auxiliary));
+  PetscCall(DMDestroy(&system->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemLinearizeOurs(TestSystem *s, Mat A, Mat P)
+{
+  PetscFunctionBeginUser;
+  if (s->problem.transient) PetscCall(CeedGenComputeIJacobianFEM(s->dm, s->time, s->u, s->u_t, s->shift, A, P, NULL));
+  else PetscCall(CeedGenComputeJacobianFEM(s->dm, s->u, A, P, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemLinearize(TestSystem *s)
+{
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemLinearizeOurs(s, s->A.ours, s->P.ours));
+  if (s->problem.transient)
+    PetscCall(DMPlexTSComputeIJacobianFEM(s->dm, s->time, s->u, s->u_t, s->shift, s->A.aij, s->P.aij, NULL));
+  else PetscCall(DMPlexSNESComputeJacobianFEM(s->dm, s->u, s->A.aij, s->P.aij, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
