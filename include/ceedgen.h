@@ -19,3 +19,5 @@ PETSC_EXTERN PetscErrorCode MatCeedGenSetBackend(Mat, CeedGenBackend);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetBackend(Mat, CeedGenBackend *);
 PETSC_EXTERN PetscErrorCode MatCeedGenSetStrict(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetStrict(Mat, PetscBool *);
+
+PETSC_EXTERN PetscErrorCode PCCeedAssembledGetPC(PC, PC *);

@@ -1,0 +1,254 @@
+/* The Jacobian of a DMPlex's weak form, into Mats that asked for ceedgen and into any others. */
+#include "ds/weakform.h"
+#include "mat/mat.h"
+#include <petscdmplex.h>
+#include <petscds.h>
+#include <petscts.h>
+
+/* The arguments of PETSc's routine. */
+typedef struct {
+  DM        dm;
+  State     state;
+  PetscBool transient;
+  void     *context;
+} Request;
+
+static PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second)
+{
+  const State *state = &request->state;
+
+  if (!request->transient) return DMPlexSNESComputeJacobianFEM(request->dm, state->u, first, second, request->context);
+  return DMPlexTSComputeIJacobianFEM(request->dm, state->time, state->u, state->u_t, state->shift, first, second,
+                                     request->context);
+}
+
+/* *backend is NULL on all ranks unless each has it. `why` is then the reason of the first rank that has not. */
+static PetscErrorCode GetOnAllRanks(MPI_Comm        comm, PetscErrorCode (*get)(const Backend **, const char **),
+                                    const Backend **backend, char why[], int length)
+{
+  const char *reason = NULL;
+  PetscMPIInt rank, size, lacking;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCall(get(backend, &reason));
+  lacking = *backend ? size : rank;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &lacking, 1, MPI_INT, MPI_MIN, comm));
+  if (lacking == size) PetscFunctionReturn(PETSC_SUCCESS);
+  if (rank == lacking) PetscCall(PetscStrncpy(why, reason, length));
+  PetscCallMPI(MPI_Bcast(why, length, MPI_CHAR, lacking, comm));
+  *backend = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a back end that has kernels for the DM's form, or NULL and the end of the sentence "assembled because ...". */
+static PetscErrorCode ChooseBackend(DM dm, Mat mat, const Backend **backend, char why[], size_t length)
+{
+  MPI_Comm       comm = PetscObjectComm((PetscObject)dm);
+  CeedGenBackend choice;
+  char           noCUDA[400] = "", noCPU[400] = "";
+  const char    *missing;
+  PetscBool      plex;
+
+  PetscFunctionBegin;
+  *backend = NULL;
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  if (!plex) PetscFunctionReturn(PetscStrncpy(why, "its DM is not a DMPlex", length));
+  PetscCall(MatCeedGenGetBackend(mat, &choice));
+  if (choice != CEEDGEN_BACKEND_CPU) PetscCall(GetOnAllRanks(comm, BackendGetCUDA, backend, noCUDA, sizeof noCUDA));
+  if (choice != CEEDGEN_BACKEND_CUDA && !*backend)
+    PetscCall(GetOnAllRanks(comm, BackendGetCPU, backend, noCPU, sizeof noCPU));
+  PetscCheck(*backend || choice == CEEDGEN_BACKEND_AUTO, comm, PETSC_ERR_SUP_SYS,
+             "The %s back end was asked for (-mat_ceedgen_backend) and cannot run: %s%s",
+             choice == CEEDGEN_BACKEND_CUDA ? "cuda" : "cpu", noCUDA, noCPU);
+  if (!*backend)
+    PetscFunctionReturn(PetscSNPrintf(why, length, "no back end can run (cuda: %s; cpu: %s)", noCUDA, noCPU));
+  PetscCall(WeakFormCheck(dm, *backend, &missing));
+  if (missing) {
+    *backend = NULL;
+    PetscCall(PetscSNPrintf(why, length, "there is no kernel for %s", missing));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckSizes(DM dm, Mat mat)
+{
+  MPI_Comm     comm = PetscObjectComm((PetscObject)dm);
+  PetscSection section;
+  PetscLayout  rows, columns;
+  PetscInt     size, m, n;
+  int          fits;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLayouts(mat, &rows, &columns));
+  PetscCall(PetscLayoutSetUp(rows));
+  PetscCall(PetscLayoutSetUp(columns));
+  PetscCall(MatGetLocalSize(mat, &m, &n));
+  PetscCall(DMGetGlobalSection(dm, &section));
+  PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
+  fits = m == size && n == size;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, comm));
+  PetscCheck(fits, comm, PETSC_ERR_ARG_SIZ,
+             "The Mat is not laid out like the DM's global Vecs; make it with DMCreateMatrix()");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Discard(PETSC_UNUSED Mat mat, PETSC_UNUSED PetscInt m, PETSC_UNUSED const PetscInt rows[],
+                              PETSC_UNUSED PetscInt n, PETSC_UNUSED const PetscInt columns[],
+                              PETSC_UNUSED const PetscScalar values[], PETSC_UNUSED InsertMode mode)
+{
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode StayZero(PETSC_UNUSED Mat mat)
+{
+  return PETSC_SUCCESS;
+}
+
+/* PETSc's routine fills both of its Mats; this one takes the place of ours, and keeps nothing. */
+static PetscErrorCode AssembleOther(const Request *request, Mat first, Mat second, Mat ours)
+{
+  PetscInt m, n;
+  Mat      sink;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(ours, &m, &n));
+  PetscCall(MatCreateShell(PetscObjectComm((PetscObject)ours), m, n, PETSC_DETERMINE, PETSC_DETERMINE, NULL, &sink));
+  PetscCall(MatShellSetOperation(sink, MATOP_SET_VALUES, (PetscErrorCodeFn *)Discard));
+  PetscCall(MatShellSetOperation(sink, MATOP_ZERO_ENTRIES, (PetscErrorCodeFn *)StayZero));
+  PetscCall(AssembleWithPETSc(request, first == ours ? sink : first, second == ours ? sink : second));
+  PetscCall(MatDestroy(&sink));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether PETSc's routine starts by zeroing its first Mat too. */
+static PetscErrorCode ReplacesBoth(DM dm, PetscBool *both)
+{
+  PetscDS   ds;
+  PetscBool jacobian, preconditioner;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetRegionNumDS(dm, 0, NULL, NULL, &ds, NULL));
+  PetscCall(PetscDSHasJacobian(ds, &jacobian));
+  PetscCall(PetscDSHasJacobianPreconditioner(ds, &preconditioner));
+  *both = jacobian && preconditioner;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* mats[1] is always filled; mats[0] only if it is another Mat and the form has preconditioner terms. */
+static PetscErrorCode Linearize(const Request *request, const Backend *backend, const Mat mats[2],
+                                const PetscBool asked[2])
+{
+  const PetscBool distinct = mats[0] != mats[1];
+  Operator        ops[2]   = {NULL, NULL};
+  PetscBool       both, otherIsFilled;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++)
+    if (asked[k]) PetscCall(CheckSizes(request->dm, mats[k]));
+  /* The old operators go first, so that two sets of coefficients never exist side by side */
+  PetscCall(ReplacesBoth(request->dm, &both));
+  if (asked[0] && distinct && both) PetscCall(MatCeedGenClear(mats[0]));
+  if (asked[1]) PetscCall(MatCeedGenClear(mats[1]));
+  PetscCall(WeakFormLinearize(request->dm, backend, &request->state, distinct, &ops[0], &ops[1]));
+  otherIsFilled = (ops[0] && !asked[0]) || !asked[1];
+  for (int k = 0; k < 2; k++) {
+    if (ops[k] && asked[k]) {
+      PetscCall(MatCeedGenFollowDM(mats[k], request->dm));
+      PetscCall(MatCeedGenSetOperator(mats[k], ops[k]));
+    }
+    PetscCall(Release(&ops[k]));
+  }
+  if (otherIsFilled) PetscCall(AssembleOther(request, mats[0], mats[1], mats[asked[1]]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
+{
+  const Mat      mats[2] = {first, second};
+  const Backend *backend;
+  const Sum     *sum;
+  PetscBool      asked[2];
+  char           why[900];
+
+  PetscFunctionBegin;
+  PetscCheck(request->dm && request->state.u && first && second, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL,
+             "The DM, the state and both Mats are needed; pass one Mat twice if there is only one");
+  for (int k = 0; k < 2; k++) PetscCall(MatAskedForCeedGen(mats[k], &asked[k]));
+  if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(request, first, second));
+  PetscCall(ChooseBackend(request->dm, mats[asked[1]], &backend, why, sizeof why));
+  if (backend) {
+    PetscErrorCode status;
+
+    PetscCall(EventBegin(EVENT_JACOBIAN));
+    status = Linearize(request, backend, mats, asked);
+    PetscCall(EventEnd(EVENT_JACOBIAN));
+    PetscCall(status);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  for (int k = 0; k < 2; k++) {
+    if (!asked[k]) continue;
+    PetscCall(MatCeedGenGetSum(mats[k], &sum));
+    if (sum) PetscCall(MatCeedGenFollowDM(mats[k], request->dm));
+    PetscCall(MatCeedGenBecomeAIJ(mats[k], why));
+  }
+  PetscCall(AssembleWithPETSc(request, first, second));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenComputeJacobianFEM - Makes a `MATCEEDGEN` the Jacobian of a `DM`'s weak form at a state, without assembling it
+
+  Collective
+
+  Input Parameters:
++ dm      - the `DMPLEX`, whose `PetscDS` holds the pointwise Jacobian functions
+. u       - the state: a local vector with its boundary values
+- context - passed on to `DMPlexSNESComputeJacobianFEM()`
+
+  Output Parameters:
++ J - the Jacobian; filled only if it is `P`, or if the form has preconditioner terms
+- P - the matrix for the preconditioner, which may be `J`
+
+  Notes:
+  The arguments and the result are those of `DMPlexSNESComputeJacobianFEM()`, which fills any matrix of another type,
+  and any for whose form there is no kernel. `SNES` calls this function by itself; a program that uses only `KSP`, or
+  that wraps PETSc's function in a callback of its own, calls it directly.
+
+  The matrices keep no reference to `u`. If both are `MATCEEDGEN`, the back end is that of `P`.
+
+.seealso: `MATCEEDGEN`, `CeedGenComputeIJacobianFEM()`, `MatCeedGenSetBackend()`, `MatCeedGenSetStrict()`
+@*/
+PetscErrorCode CeedGenComputeJacobianFEM(DM dm, Vec u, Mat J, Mat P, void *context)
+{
+  return Compute(&(Request){.dm = dm, .state = {.u = u}, .context = context}, J, P);
+}
+
+/*@
+  CeedGenComputeIJacobianFEM - Makes a `MATCEEDGEN` the shifted Jacobian dF/du + shift dF/du_t of a `DM`'s weak form
+
+  Collective
+
+  Input Parameters:
++ dm      - the `DMPLEX`, whose `PetscDS` holds the pointwise Jacobian functions
+. time    - the time
+. u       - the state: a local vector with its boundary values
+. u_t     - its time derivative, likewise
+. shift   - the multiplier of dF/du_t
+- context - passed on to `DMPlexTSComputeIJacobianFEM()`
+
+  Output Parameters:
++ J - the Jacobian; filled only if it is `P`, or if the form has preconditioner terms
+- P - the matrix for the preconditioner, which may be `J`
+
+  Note:
+  This is to `DMPlexTSComputeIJacobianFEM()` and `TS` what `CeedGenComputeJacobianFEM()` is to `SNES`.
+
+.seealso: `MATCEEDGEN`, `CeedGenComputeJacobianFEM()`
+@*/
+PetscErrorCode CeedGenComputeIJacobianFEM(DM dm, PetscReal time, Vec u, Vec u_t, PetscReal shift, Mat J, Mat P,
+                                          void *context)
+{
+  return Compute(&(Request){dm, {.time = time, .shift = shift, .u = u, .u_t = u_t}, PETSC_TRUE, context}, J, P);
+}

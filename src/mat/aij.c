@@ -1,0 +1,294 @@
+/* The assembled form of MATCEEDGEN: its birth as a marked AIJ, and the ways from a shell back to one.
+
+   MatSetType() wipes a Mat unless the new name is the present one, or extends that of an assembled Mat, in which case
+   it converts in place. So "ceedgen" is a root name for two subclasses of AIJ. A marked AIJ bears the subclass's name
+   until its first assembly and AIJ's own from then on: asking for ceedgen again harms it at neither stage. */
+#include "mat/shell.h"
+
+#define MATSEQAIJCEEDGEN MATSEQAIJ MATCEEDGEN
+#define MATMPIAIJCEEDGEN MATMPIAIJ MATCEEDGEN
+
+static PetscErrorCode MarkAIJ(Mat mat);
+
+static PetscErrorCode Rename(Mat mat, MatType from, MatType to)
+{
+  PetscBool match;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)mat, from, &match));
+  if (match) PetscCall(PetscObjectChangeTypeName((PetscObject)mat, to));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Zeros do not count: they are a graph, and a Jacobian may still take the Mat over. */
+static PetscErrorCode ReportIfFilled(Mat mat)
+{
+  Mark     *mark;
+  PetscReal norm;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  if (mark->explained || mat->structure_only) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscUseTypeMethod(mat, norm, NORM_FROBENIUS, &norm);
+  if (norm == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkReport(mat, FILLED_BY_HAND));
+  mark->explained = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatAssemblyEnd_Marked(Mat mat, MatAssemblyType type)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  if (type == MAT_FINAL_ASSEMBLY) {
+    PetscCall(Rename(mat, MATSEQAIJCEEDGEN, MATSEQAIJ));
+    PetscCall(Rename(mat, MATMPIAIJCEEDGEN, MATMPIAIJ));
+  }
+  PetscCall(mark->assemblyend(mat, type));
+  if (type == MAT_FINAL_ASSEMBLY) PetscCall(ReportIfFilled(mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Mat *copy)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  PetscCall(mark->duplicate(mat, option, copy));
+  PetscCall(MarkInherit(mat, *copy));
+  PetscCall(MarkAIJ(*copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MarkAIJ(Mat mat)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  if (mat->ops->duplicate == MatDuplicate_Marked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet(mat, &mark));
+  mark->assemblyend     = mat->ops->assemblyend;
+  mark->duplicate       = mat->ops->duplicate;
+  mat->ops->assemblyend = MatAssemblyEnd_Marked;
+  mat->ops->duplicate   = MatDuplicate_Marked;
+  if (!mat->assembled) {
+    PetscCall(Rename(mat, MATSEQAIJ, MATSEQAIJCEEDGEN));
+    PetscCall(Rename(mat, MATMPIAIJ, MATMPIAIJCEEDGEN));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The evidence is in the methods, which any other type replaces; the Mark itself would stay. */
+PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked)
+{
+  Shell *shell;
+
+  PetscFunctionBegin;
+  PetscCall(ShellGet(mat, &shell));
+  *asked = shell || mat->ops->duplicate == MatDuplicate_Marked;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatConvert_AIJ_CeedGen(Mat mat, PETSC_UNUSED MatType type, MatReuse reuse, Mat *result)
+{
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(mat, MAT_COPY_VALUES, result));
+  if (reuse == MAT_REUSE_MATRIX) PetscCall(MatCopy(mat, *result, UNKNOWN_NONZERO_PATTERN));
+  PetscCall(MatAskedForCeedGen(*result, &asked));
+  if (!asked) PetscCall(MarkAIJ(*result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateMarked(Mat mat, MatType base)
+{
+  /* MatConvert() looks for these on a new Mat of the type that it is to make */
+  static const char *const converters[] = {
+      "MatConvert_seqaij_" MATSEQAIJCEEDGEN "_C", "MatConvert_seqaij_" MATCEEDGEN "_C",
+      "MatConvert_mpiaij_" MATMPIAIJCEEDGEN "_C", "MatConvert_mpiaij_" MATCEEDGEN "_C"};
+
+  PetscFunctionBegin;
+  PetscCheck(mat->insertmode == NOT_SET_VALUES, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "The Mat became a ceedgen between MatSetValues() and its assembly, and lost the values; call "
+             "MatSetFromOptions() or MatSetType() before the first or after the second");
+  PetscCall(PetscObjectChangeTypeName((PetscObject)mat, NULL));
+  PetscCall(ChangeType(mat, base));
+  PetscCall(MarkAIJ(mat));
+  for (size_t c = 0; c < PETSC_STATIC_ARRAY_LENGTH(converters); c++)
+    PetscCall(PetscObjectComposeFunction((PetscObject)mat, converters[c], MatConvert_AIJ_CeedGen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatCreate_SeqAIJCeedGen(Mat mat)
+{
+  return CreateMarked(mat, MATSEQAIJ);
+}
+
+static PetscErrorCode MatCreate_MPIAIJCeedGen(Mat mat)
+{
+  return CreateMarked(mat, MATMPIAIJ);
+}
+
+/*MC
+  MATCEEDGEN - "ceedgen", a matrix that applies the weak form of a `DMPLEX` without assembling it
+
+  Options Database Keys:
++ -mat_type ceedgen                    - selects the type
+. -mat_ceedgen_backend (auto|cuda|cpu) - see `MatCeedGenSetBackend()`
+- -mat_ceedgen_strict (true|false)     - see `MatCeedGenSetStrict()`
+
+  Note:
+  The matrix is matrix-free once `CeedGenComputeJacobianFEM()` has filled it, which `SNES` and `TS` do by themselves.
+  One that the program fills with `MatSetValues()` is a `MATAIJ`, and `MatGetType()` says so.
+
+.seealso: `CeedGenInitializePackage()`, `CeedGenComputeJacobianFEM()`, `PCCEEDASSEMBLED`
+M*/
+PetscErrorCode MatCeedGenRegister(void)
+{
+  PetscFunctionBegin;
+  PetscCall(MatRegister(MATSEQAIJCEEDGEN, MatCreate_SeqAIJCeedGen));
+  PetscCall(MatRegister(MATMPIAIJCEEDGEN, MatCreate_MPIAIJCeedGen));
+  /* MPIAIJ makes its two blocks of its root type, which is the first one that lists it: they are to be plain AIJ */
+  PetscCall(MatRegisterRootName(MATAIJ, MATSEQAIJCEEDGEN, MATMPIAIJCEEDGEN));
+  PetscCall(MatRegisterRootName(MATCEEDGEN, MATSEQAIJCEEDGEN, MATMPIAIJCEEDGEN));
+  PetscCall(ShellRegisterFactors());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* MatSetType() that keeps the null spaces, and leaves nothing of the old type behind. */
+PetscErrorCode ChangeType(Mat mat, MatType type)
+{
+  MatNullSpace nullSpace = mat->nullsp, nearNullSpace = mat->nearnullsp;
+
+  PetscFunctionBegin;
+  mat->nullsp = mat->nearnullsp = NULL;
+  PetscCall(MatSetType(mat, type));
+  mat->nullsp      = nullSpace;
+  mat->nearnullsp  = nearNullSpace;
+  mat->hash_active = PETSC_FALSE;
+  mat->insertmode  = NOT_SET_VALUES;
+  mat->factortype  = MAT_FACTOR_NONE;
+  PetscCall(PetscObjectCompose((PetscObject)mat, "__PETSc_MatCOOStruct_Host", NULL));
+  PetscCall(PetscObjectCompose((PetscObject)mat, "__PETSc_MatCOOStruct_Device", NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReplayOptions(Shell *shell, Mat mat)
+{
+  PetscFunctionBegin;
+  for (MatOption option = MAT_OPTION_MIN + 1; option < MAT_OPTION_MAX; option++)
+    if (ShellOption(shell, option)->set) PetscTryTypeMethod(mat, setoption, option, ShellOption(shell, option)->value);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The value does not change, so what is known of it stays, and the assemblies in between do not count. */
+PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type)
+{
+  const struct _p_Mat before = *mat;
+  Shell              *shell;
+  char               *vecType;
+
+  PetscFunctionBegin;
+  PetscCall(ShellGet(mat, &shell));
+  Retain(shell);
+  PetscCall(MatDestroy(&shell->twin));
+  PetscCall(PetscStrallocpy(mat->defaultvectype, &vecType));
+  PetscCall(ChangeType(mat, type));
+  PetscCall(MatSetVecType(mat, vecType));
+  PetscCall(PetscFree(vecType));
+  PetscCall(SumAssemble(&shell->sum, mat));
+  PetscCall(ReplayOptions(shell, mat));
+  PetscCall(Release(&shell));
+  mat->symmetric              = before.symmetric;
+  mat->hermitian              = before.hermitian;
+  mat->structurally_symmetric = before.structurally_symmetric;
+  mat->spd                    = before.spd;
+  mat->num_ass                = before.num_ass;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[])
+{
+  Shell *shell;
+  Mark  *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkReport(mat, why));
+  PetscCall(MarkGet(mat, &mark));
+  mark->explained = PETSC_TRUE;
+  PetscCall(ShellGet(mat, &shell));
+  if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ShellBecomeAssembled(mat, MATAIJ));
+  PetscCall(MarkAIJ(mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Methods that change entries and have no matrix-free form: method, what calls it, parameters, arguments. */
+#define WRITERS(X) \
+  X(fdcoloringcreate, "colouring", (ISColoring coloring, MatFDColoring context), (coloring, context)) \
+  X(setrandom, "MatSetRandom()", (PetscRandom random), (random)) \
+  X(eliminatezeros, "MatEliminateZeros()", (PetscBool keep), (keep)) \
+  X(lufactor, "MatLUFactor()", (IS rows, IS columns, const MatFactorInfo *info), (rows, columns, info)) \
+  X(ilufactor, "MatILUFactor()", (IS rows, IS columns, const MatFactorInfo *info), (rows, columns, info)) \
+  X(choleskyfactor, "MatCholeskyFactor()", (IS order, const MatFactorInfo *info), (order, info))
+
+#define DEFINE_WRITER(method, caller, parameters, arguments) \
+  static PetscErrorCode Write_##method(Mat mat, LIST parameters) \
+  { \
+    PetscFunctionBegin; \
+    PetscCall(MatCeedGenBecomeAIJ(mat, caller " writes its entries")); \
+    PetscUseTypeMethod(mat, method, LIST arguments); \
+    PetscFunctionReturn(PETSC_SUCCESS); \
+  }
+WRITERS(DEFINE_WRITER)
+
+/* Calls that bring their own pattern and drop the old values: function, parameters, arguments. */
+#define PREALLOCATORS(X) \
+  X(MatSetPreallocationCOO, (PetscCount count, PetscInt i[], PetscInt j[]), (count, i, j)) \
+  X(MatSeqAIJSetPreallocation, (PetscInt n, const PetscInt counts[]), (n, counts)) \
+  X(MatMPIAIJSetPreallocation, (PetscInt d, const PetscInt ds[], PetscInt o, const PetscInt os[]), (d, ds, o, os)) \
+  X(MatSeqAIJSetPreallocationCSR, (const PetscInt i[], const PetscInt j[], const PetscScalar v[]), (i, j, v)) \
+  X(MatMPIAIJSetPreallocationCSR, (const PetscInt i[], const PetscInt j[], const PetscScalar v[]), (i, j, v))
+
+#define DEFINE_PREALLOCATOR(function, parameters, arguments) \
+  static PetscErrorCode function##_CeedGen(Mat mat, LIST parameters) \
+  { \
+    Shell *shell; \
+\
+    PetscFunctionBegin; \
+    PetscCall(ShellGet(mat, &shell)); \
+    Retain(shell); \
+    PetscCall(ChangeType(mat, MATAIJ)); \
+    PetscCall(MarkAIJ(mat)); \
+    PetscCall(function(mat, LIST arguments)); \
+    PetscCall(ReplayOptions(shell, mat)); \
+    PetscCall(Release(&shell)); \
+    PetscFunctionReturn(PETSC_SUCCESS); \
+  }
+PREALLOCATORS(DEFINE_PREALLOCATOR)
+DEFINE_PREALLOCATOR(MatLoad, (PetscViewer viewer), (viewer))
+
+void ShellSetAIJOps(MatOps ops)
+{
+#define SET_WRITER(method, ...) ops->method = Write_##method;
+  WRITERS(SET_WRITER)
+  ops->load = MatLoad_CeedGen;
+}
+
+PetscErrorCode ShellComposePreallocation(Mat mat, PetscBool present)
+{
+  PetscMPIInt size;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)mat), &size));
+  /* Programs call both the Seq and the MPI version, and rely on the wrong one doing nothing */
+#define COMPOSE(function, ...) \
+  if (!strstr(#function, size == 1 ? "MPI" : "Seq")) \
+    PetscCall(PetscObjectComposeFunction((PetscObject)mat, #function "_C", present ? function##_CeedGen : NULL));
+  PREALLOCATORS(COMPOSE)
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,219 @@
+/* The diagonal and the diagonal blocks of a shell, without assembly. */
+#include "mat/shell.h"
+
+#define BLOCKS_KEY "CeedGenPointBlocks"
+
+static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
+{
+  const Sum *sum;
+  PetscBool  square;
+  Vec        part = NULL;
+  Mat        twin;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasCongruentLayouts(mat, &square));
+  if (!square) {
+    PetscCall(MatCeedGenGetTwin(mat, "its diagonal is read, and its rows and columns differ in layout", &twin));
+    PetscFunctionReturn(MatGetDiagonal(twin, diagonal));
+  }
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  if (sum->numTerms > 1 || sum->extra) PetscCall(VecDuplicate(diagonal, &part));
+  if (!sum->numTerms) PetscCall(VecZeroEntries(diagonal));
+  for (PetscInt t = 0; t < sum->numTerms; t++) {
+    const Term *term = &sum->terms[t];
+    Vec         out  = t ? part : diagonal;
+
+    PetscCall(OperatorGetDiagonal(term->op, out));
+    if (term->left) PetscCall(VecPointwiseMult(out, out, term->left));
+    if (term->right) PetscCall(VecPointwiseMult(out, out, term->right));
+    PetscCall(t ? VecAXPY(diagonal, term->scale, part) : VecScale(diagonal, term->scale));
+  }
+  if (sum->diagonal) PetscCall(VecAXPY(diagonal, 1, sum->diagonal));
+  if (sum->extra) {
+    PetscCall(MatGetDiagonal(sum->extra, part));
+    PetscCall(VecAXPY(diagonal, 1, part));
+  }
+  PetscCall(VecDestroy(&part));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The square blocks that cover this rank's rows. Their values follow each other, each block by columns. */
+typedef struct {
+  PetscInt        count;
+  const PetscInt *sizes;
+  PetscInt        largest;
+  size_t          numValues;
+} Blocks;
+
+static PetscErrorCode BlocksInitialize(Mat mat, PetscInt count, const PetscInt sizes[], Blocks *blocks)
+{
+  MPI_Comm   comm = PetscObjectComm((PetscObject)mat);
+  PetscInt64 rows = 0;
+  int        fits = 1;
+
+  PetscFunctionBegin;
+  *blocks = (Blocks){.count = count, .sizes = sizes};
+  for (PetscInt b = 0; b < count; b++) {
+    fits &= sizes[b] >= 0;
+    rows += sizes[b];
+    blocks->largest = PetscMax(blocks->largest, sizes[b]);
+    blocks->numValues += (size_t)sizes[b] * sizes[b];
+  }
+  fits &= rows == mat->rmap->n && rows == mat->cmap->n;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, comm));
+  PetscCheck(fits, comm, PETSC_ERR_ARG_SIZ,
+             "The diagonal blocks do not add up to the rows and the columns of each rank; see "
+             "MatSetVariableBlockSizes()");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddTermBlocks(const Term *term, const Blocks *blocks, PetscScalar values[])
+{
+  const PetscScalar *left = NULL, *right = NULL, *in;
+  PetscScalar       *own;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(blocks->numValues, &own));
+  PetscCall(OperatorGetBlockDiagonal(term->op, blocks->count, blocks->sizes, own));
+  if (term->left) PetscCall(VecGetArrayRead(term->left, &left));
+  if (term->right) PetscCall(VecGetArrayRead(term->right, &right));
+  in = own;
+  for (PetscInt b = 0, first = 0; b < blocks->count; first += blocks->sizes[b++]) {
+    const size_t n = blocks->sizes[b];
+
+    for (size_t j = 0; j < n; j++)
+      for (size_t i = 0; i < n; i++)
+        *values++ += term->scale * (left ? left[first + i] : 1) * (right ? right[first + j] : 1) *
+                     in[term->transposed ? i * n + j : j * n + i];
+    in += n * n;
+  }
+  if (term->left) PetscCall(VecRestoreArrayRead(term->left, &left));
+  if (term->right) PetscCall(VecRestoreArrayRead(term->right, &right));
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets the blocks in `result`: `values`, plus the parts of the Sum that are not terms. */
+static PetscErrorCode SetBlocks(const Sum *sum, const Blocks *blocks, PetscScalar values[], Mat result)
+{
+  const PetscScalar *diagonal = NULL;
+  PetscScalar       *byRows;
+  PetscInt          *indices;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(blocks->largest, &indices, (size_t)blocks->largest * blocks->largest, &byRows));
+  if (sum->diagonal) PetscCall(VecGetArrayRead(sum->diagonal, &diagonal));
+  for (PetscInt b = 0, first = 0; b < blocks->count; first += blocks->sizes[b++]) {
+    const size_t n = blocks->sizes[b];
+
+    for (size_t i = 0; i < n; i++) indices[i] = result->rmap->rstart + first + i;
+    PetscCall(PetscArrayzero(byRows, n * n));
+    if (sum->extra) PetscCall(MatGetValues(sum->extra, n, indices, n, indices, byRows));
+    for (size_t j = 0; j < n; j++)
+      for (size_t i = 0; i < n; i++) byRows[i * n + j] += *values++ + (diagonal && i == j ? diagonal[first + i] : 0);
+    PetscCall(MatSetValues(result, n, indices, n, indices, byRows, INSERT_VALUES));
+  }
+  if (sum->diagonal) PetscCall(VecRestoreArrayRead(sum->diagonal, &diagonal));
+  PetscCall(PetscFree2(indices, byRows));
+  PetscCall(FinalAssembly(result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateBlockPattern(Mat mat, const Blocks *blocks, Mat *result)
+{
+  PetscInt *lengths;
+  MatType   type;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(mat->rmap->n, &lengths));
+  for (PetscInt b = 0, row = 0; b < blocks->count; b++)
+    for (PetscInt i = 0; i < blocks->sizes[b]; i++) lengths[row++] = blocks->sizes[b];
+  PetscCall(ShellGetAIJType(mat, &type));
+  PetscCall(CreateAIJ(mat, type, result));
+  PetscCall(MatSeqAIJSetPreallocation(*result, 0, lengths));
+  PetscCall(MatMPIAIJSetPreallocation(*result, 0, lengths, 0, NULL));
+  PetscCall(MatSetOption(*result, MAT_NO_OFF_PROC_ENTRIES, PETSC_TRUE));
+  PetscCall(PetscFree(lengths));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills *result, which is made if it is NULL, with the diagonal blocks. PETSc inverts them there, and applies them on
+   the device if its type is a device's. */
+static PetscErrorCode FillBlockMat(Mat mat, PetscInt count, const PetscInt sizes[], Mat *result)
+{
+  const Sum   *sum;
+  Blocks       blocks;
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(BlocksInitialize(mat, count, sizes, &blocks));
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  PetscCall(PetscCalloc1(blocks.numValues, &values));
+  for (PetscInt t = 0; t < sum->numTerms; t++) PetscCall(AddTermBlocks(&sum->terms[t], &blocks, values));
+  if (!*result) PetscCall(CreateBlockPattern(mat, &blocks, result));
+  PetscCall(SetBlocks(sum, &blocks, values, *result));
+  PetscCall(PetscFree(values));
+  PetscCall(MatSetErrorIfFailure(*result, mat->erroriffailure));
+  PetscCall(MatFactorClearError(*result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PCPBJACOBI keeps a pointer into the result but no reference, so one Mat is kept, and is filled again each time. */
+static PetscErrorCode MatGetBlockDiagonal_CeedGen(Mat mat, Mat *result)
+{
+  const PetscInt size = mat->rmap->bs, count = mat->rmap->n / size;
+  PetscInt      *sizes;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQuery((PetscObject)mat, BLOCKS_KEY, (PetscObject *)result));
+  if (*result && (*result)->rmap->bs != size) *result = NULL;
+  PetscCall(PetscObjectReference((PetscObject)*result));
+  PetscCall(PetscMalloc1(count, &sizes));
+  for (PetscInt b = 0; b < count; b++) sizes[b] = size;
+  PetscCall(FillBlockMat(mat, count, sizes, result));
+  PetscCall(PetscFree(sizes));
+  PetscCall(PetscObjectCompose((PetscObject)mat, BLOCKS_KEY, (PetscObject)*result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatGetVariableBlockDiagonal_CeedGen(Mat mat, Mat *result)
+{
+  PetscFunctionBegin;
+  *result = NULL;
+  PetscCall(FillBlockMat(mat, mat->nblocks, mat->bsizes, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatInvertBlockDiagonal_CeedGen(Mat mat, const PetscScalar **values)
+{
+  Mat blocks;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetBlockDiagonal_CeedGen(mat, &blocks));
+  PetscCall(MatInvertBlockDiagonal(blocks, values));
+  mat->factorerrortype = blocks->factorerrortype;
+  PetscCall(MatDestroy(&blocks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatInvertVariableBlockDiagonal_CeedGen(Mat mat, PetscInt count, const PetscInt sizes[],
+                                                             PetscScalar values[])
+{
+  Mat blocks = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(FillBlockMat(mat, count, sizes, &blocks));
+  PetscCall(MatInvertVariableBlockDiagonal(blocks, count, sizes, values));
+  mat->factorerrortype = blocks->factorerrortype;
+  PetscCall(MatDestroy(&blocks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void ShellSetDiagonalOps(MatOps ops)
+{
+  ops->getdiagonal                 = MatGetDiagonal_CeedGen;
+  ops->getblockdiagonal            = MatGetBlockDiagonal_CeedGen;
+  ops->getvblockdiagonal           = MatGetVariableBlockDiagonal_CeedGen;
+  ops->invertblockdiagonal         = MatInvertBlockDiagonal_CeedGen;
+  ops->invertvariableblockdiagonal = MatInvertVariableBlockDiagonal_CeedGen;
+}

@@ -1,0 +1,200 @@
+/* The settings of a Mat that asked for ceedgen, and the line that says it was assembled. */
+#include "mat/shell.h"
+
+#define MARK_KEY "CeedGenMark"
+
+static const char *const backendNames[] = {"auto", "cuda", "cpu", "CeedGenBackend", "CEEDGEN_BACKEND_", NULL};
+
+/* An options handler, not a method, so that it outlives changes between shell and AIJ. */
+static PetscErrorCode MarkSetFromOptions(PetscObject object, PetscOptionItems PetscOptionsObject,
+                                         PETSC_UNUSED void *context)
+{
+  Mark     *mark;
+  PetscBool asked;
+  PetscEnum backend;
+
+  PetscFunctionBegin;
+  PetscCall(MatAskedForCeedGen((Mat)object, &asked));
+  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet((Mat)object, &mark));
+  backend = (PetscEnum)mark->backend;
+  PetscOptionsHeadBegin(PetscOptionsObject, "ceedgen options");
+  PetscCall(PetscOptionsEnum("-mat_ceedgen_backend", "Where the kernels run", "MatCeedGenSetBackend", backendNames,
+                             backend, &backend, NULL));
+  mark->backend = (CeedGenBackend)backend;
+  PetscCall(PetscOptionsBool("-mat_ceedgen_strict", "Fail rather than assemble", "MatCeedGenSetStrict", mark->strict,
+                             &mark->strict, NULL));
+  PetscOptionsHeadEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MarkGet(Mat mat, Mark **mark)
+{
+  Mark *created;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)mat, MARK_KEY, mark));
+  if (*mark) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedNew(NULL, &created));
+  *mark = created;
+  PetscCall(SharedAttach((PetscObject)mat, MARK_KEY, created));
+  PetscCall(Release(&created));
+  PetscCall(PetscObjectAddOptionsHandler((PetscObject)mat, MarkSetFromOptions, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MarkInherit(Mat from, Mat to)
+{
+  Mark *source, *target;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(to, &target));
+  PetscCall(SharedQuery((PetscObject)from, MARK_KEY, &source));
+  if (source) {
+    target->backend   = source->backend;
+    target->strict    = source->strict;
+    target->explained = source->explained;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MarkReport(Mat mat, const char why[])
+{
+  MPI_Comm comm = PetscObjectComm((PetscObject)mat);
+  Mark    *mark;
+
+  PetscFunctionBegin;
+  if (!why) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet(mat, &mark));
+  PetscCheck(!mark->strict, comm, PETSC_ERR_SUP,
+             "A matrix has to be assembled because %s. Drop -mat_ceedgen_strict to allow that", why);
+  PetscCall(Notice(comm, "assembled a matrix because %s", why));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MarkRequire(Mat mat, Mark **mark)
+{
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
+  PetscCall(MatAskedForCeedGen(mat, &asked));
+  PetscCheck(asked, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONG,
+             "This Mat did not ask for ceedgen; call MatSetType(mat, MATCEEDGEN) first");
+  PetscCall(MarkGet(mat, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenSetBackend - Chooses where the kernels of a `MATCEEDGEN` run, from its next Jacobian on
+
+  Logically Collective
+
+  Input Parameters:
++ mat     - the matrix; other types ignore the call
+- backend - `CEEDGEN_BACKEND_AUTO` (the default), `CEEDGEN_BACKEND_CUDA` or `CEEDGEN_BACKEND_CPU`
+
+  Options Database Key:
+. -mat_ceedgen_backend (auto|cuda|cpu) - the back end
+
+  Note:
+  A back end that is named here and cannot run is an error. With `CEEDGEN_BACKEND_AUTO` and no back end that can run,
+  the matrix is assembled.
+
+.seealso: `MatCeedGenGetBackend()`, `CeedGenComputeJacobianFEM()`
+@*/
+PetscErrorCode MatCeedGenSetBackend(Mat mat, CeedGenBackend backend)
+{
+  Mark     *mark;
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
+  PetscCheck((unsigned)backend <= CEEDGEN_BACKEND_CPU, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_OUTOFRANGE,
+             "%d is no back end; use CEEDGEN_BACKEND_AUTO, CEEDGEN_BACKEND_CUDA or CEEDGEN_BACKEND_CPU", (int)backend);
+  PetscCall(MatAskedForCeedGen(mat, &asked));
+  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet(mat, &mark));
+  mark->backend = backend;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenGetBackend - Gets the back end that a `MATCEEDGEN` asks for
+
+  Not Collective
+
+  Input Parameter:
+. mat - the matrix
+
+  Output Parameter:
+. backend - the choice, which may be `CEEDGEN_BACKEND_AUTO`; `MatView()` shows the back end in use
+
+.seealso: `MatCeedGenSetBackend()`
+@*/
+PetscErrorCode MatCeedGenGetBackend(Mat mat, CeedGenBackend *backend)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkRequire(mat, &mark));
+  PetscAssertPointer(backend, 2);
+  *backend = mark->backend;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenSetStrict - Makes it an error to assemble a `MATCEEDGEN` unasked
+
+  Logically Collective
+
+  Input Parameters:
++ mat    - the matrix; other types ignore the call
+- strict - `PETSC_TRUE` for an error, `PETSC_FALSE` (the default) for one line on standard error
+
+  Options Database Key:
+. -mat_ceedgen_strict (true|false) - fail rather than assemble
+
+  Note:
+  `MatConvert()`, `MatCopy()` and `PCCEEDASSEMBLED` ask for assembly, and stay allowed. Duplicates and submatrices
+  inherit the setting.
+
+.seealso: `MatCeedGenGetStrict()`
+@*/
+PetscErrorCode MatCeedGenSetStrict(Mat mat, PetscBool strict)
+{
+  Mark     *mark;
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
+  PetscCall(MatAskedForCeedGen(mat, &asked));
+  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet(mat, &mark));
+  mark->strict = strict;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenGetStrict - Tells whether it is an error to assemble a `MATCEEDGEN` unasked
+
+  Not Collective
+
+  Input Parameter:
+. mat - the matrix
+
+  Output Parameter:
+. strict - the setting
+
+.seealso: `MatCeedGenSetStrict()`
+@*/
+PetscErrorCode MatCeedGenGetStrict(Mat mat, PetscBool *strict)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkRequire(mat, &mark));
+  PetscAssertPointer(strict, 2);
+  *strict = mark->strict;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

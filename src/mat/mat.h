@@ -1,0 +1,53 @@
+/* MATCEEDGEN, as the layers above see it. Such a Mat is at any time one of two things: a shell, whose value is a Sum,
+   or a real AIJ with a mark that says it asked for ceedgen. It changes between them in place. Calls are collective
+   unless they only read. */
+#pragma once
+
+#include "ceedgen.h"
+#include "operator/operator.h"
+
+/* diag(left) (scale op) diag(right), or the same with op^T. A NULL Vec is the identity. The Vecs never change. */
+typedef struct {
+  Operator      op;
+  PetscBool     transposed;
+  PetscScalar   scale;
+  Vec           left, right;
+  PetscObjectId cutFor; /* the submatrix for whose index sets op was made, or 0 */
+} Term;
+
+/* The terms + diag(diagonal) + extra. Each part may be missing. Start from {0}. */
+typedef struct {
+  PetscInt numTerms;
+  Term    *terms;
+  Vec      diagonal; /* never changes; only where rows and columns have one layout */
+  Mat      extra;    /* an AIJ that this Sum alone holds */
+} Sum;
+
+PetscErrorCode MatCeedGenRegister(void);
+
+/* True for a shell and for a marked AIJ. */
+PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked);
+
+/* *sum is NULL unless the Mat is a shell. It is valid until the Mat changes. */
+PetscErrorCode MatCeedGenGetSum(Mat mat, const Sum **sum);
+
+/* A shell for `op` (NULL is zero) with these layouts, and with the back end, strictness and Vec type of `model`. */
+PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns, Operator op, Mat *mat);
+
+/* Makes a Mat that asked for ceedgen a shell for zero, and releases what it held. */
+PetscErrorCode MatCeedGenClear(Mat mat);
+
+/* Makes a Mat that asked for ceedgen a shell for `op`, and ends with a final assembly. */
+PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op);
+
+/* Gives the Mat the DM, and the DM's Vec type, where it has none of its own. */
+PetscErrorCode MatCeedGenFollowDM(Mat mat, DM dm);
+
+/* Below, `why` ends the sentence "assembled a matrix because ...", which is printed once, or is an error if the Mat is
+   strict. NULL means that the user asked for the assembly, and nothing is said. */
+
+/* Borrows the assembled twin of a shell, brought up to date. Any other Mat is its own twin. */
+PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);
+
+/* Makes a Mat that asked for ceedgen a marked AIJ of the same value. If it has no terms, it gets its DM's graph. */
+PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);

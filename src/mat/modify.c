@@ -1,0 +1,211 @@
+/* The methods that change the value of a shell and leave it matrix-free. */
+#include "mat/shell.h"
+
+static PetscErrorCode GetSum(Mat mat, Sum **sum)
+{
+  Shell *shell;
+
+  PetscFunctionBegin;
+  PetscCall(ShellGet(mat, &shell));
+  *sum = shell ? &shell->sum : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Sum has a diagonal only where rows and columns have one layout. Any other Mat becomes AIJ, and *sum is NULL. */
+static PetscErrorCode GetSumWithDiagonal(Mat mat, Sum **sum)
+{
+  PetscBool square;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasCongruentLayouts(mat, &square));
+  if (!square) PetscCall(MatCeedGenBecomeAIJ(mat, "its diagonal is set, and its rows and columns differ in layout"));
+  PetscCall(GetSum(mat, sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A copy of the caller's Vec that lives where the Mat's Vecs do. */
+static PetscErrorCode Adopt(Mat mat, PetscBool likeRows, Vec given, Vec *copy)
+{
+  PetscFunctionBegin;
+  *copy = NULL;
+  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateVecs(mat, likeRows ? NULL : copy, likeRows ? copy : NULL));
+  PetscCall(VecCopy(given, *copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatZeroEntries_CeedGen(Mat mat)
+{
+  return MatCeedGenClear(mat);
+}
+
+static PetscErrorCode MatScale_CeedGen(Mat mat, PetscScalar a)
+{
+  Sum *sum;
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(mat, &sum));
+  PetscCall(SumScale(sum, a));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDiagonalScale_CeedGen(Mat mat, Vec left, Vec right)
+{
+  Sum     *sum;
+  PetscInt m = mat->rmap->n, n = mat->cmap->n;
+  int      fits;
+
+  PetscFunctionBegin;
+  if (left) PetscCall(VecGetLocalSize(left, &m));
+  if (right) PetscCall(VecGetLocalSize(right, &n));
+  fits = m == mat->rmap->n && n == mat->cmap->n;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)mat)));
+  PetscCheck(fits, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_SIZ,
+             "A scaling Vec is not laid out like the Mat's rows or columns; make it with MatCreateVecs()");
+  PetscCall(GetSum(mat, &sum));
+  PetscCall(Adopt(mat, PETSC_TRUE, left, &left));
+  PetscCall(Adopt(mat, PETSC_FALSE, right, &right));
+  PetscCall(SumDiagonalScale(sum, left, right));
+  PetscCall(VecDestroy(&left));
+  PetscCall(VecDestroy(&right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatShift_CeedGen(Mat mat, PetscScalar a)
+{
+  Sum *sum;
+  Vec  ones;
+
+  PetscFunctionBegin;
+  PetscCall(GetSumWithDiagonal(mat, &sum));
+  if (!sum) PetscFunctionReturn(MatShift(mat, a));
+  PetscCall(MatCreateVecs(mat, NULL, &ones));
+  PetscCall(VecSet(ones, 1));
+  PetscCall(SumAddDiagonal(sum, a, ones));
+  PetscCall(VecDestroy(&ones));
+  PetscCall(FinalAssembly(mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode mode)
+{
+  Sum *sum;
+  Vec  change;
+
+  PetscFunctionBegin;
+  PetscCall(FinalAssembly(mat)); /* the caller may have values pending */
+  PetscCall(GetSumWithDiagonal(mat, &sum));
+  if (!sum) PetscFunctionReturn(MatDiagonalSet(mat, diagonal, mode));
+  PetscCall(Adopt(mat, PETSC_TRUE, diagonal, &change));
+  if (mode == INSERT_VALUES) {
+    PetscCall(VecDestroy(&sum->diagonal));
+    PetscCall(MatGetDiagonal(mat, change));
+    PetscCall(VecAYPX(change, -1, diagonal));
+  }
+  PetscCall(SumAddDiagonal(sum, 1, change));
+  PetscCall(VecDestroy(&change));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Ones, with zeros in the rows that any rank names. */
+static PetscErrorCode CreateRowMask(Mat mat, PetscInt count, const PetscInt rows[], Vec *mask)
+{
+  MPI_Comm comm  = PetscObjectComm((PetscObject)mat);
+  int      valid = 1;
+
+  PetscFunctionBegin;
+  for (PetscInt r = 0; r < count; r++) valid &= rows[r] >= 0 && rows[r] < mat->rmap->N;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &valid, 1, MPI_INT, MPI_LAND, comm));
+  PetscCheck(valid, comm, PETSC_ERR_ARG_OUTOFRANGE, "A row to be zeroed is not in [0, %" PetscInt_FMT ")",
+             mat->rmap->N);
+  PetscCall(MatCreateVecs(mat, NULL, mask));
+  PetscCall(VecSet(*mask, 1));
+  for (PetscInt r = 0; r < count; r++) PetscCall(VecSetValue(*mask, rows[r], 0, INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(*mask));
+  PetscCall(VecAssemblyEnd(*mask));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With k the kept rows and z the zeroed ones: b_z = pivot x_z, and b_k -= A_kz x_z if the columns go too. */
+static PetscErrorCode FixRightHandSide(Mat mat, Vec kept, Vec zeroed, PetscBool columns, PetscScalar pivot, Vec x,
+                                       Vec b)
+{
+  Vec minusKnown;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(zeroed, &minusKnown));
+  PetscCall(VecPointwiseMult(minusKnown, zeroed, x));
+  PetscCall(VecScale(minusKnown, -1));
+  if (columns) PetscCall(MatMultAdd(mat, minusKnown, b, b));
+  PetscCall(VecPointwiseMult(b, b, kept));
+  PetscCall(VecAXPY(b, -pivot, minusKnown));
+  PetscCall(VecDestroy(&minusKnown));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ZeroRows(Mat mat, PetscInt count, const PetscInt rows[], PetscBool columns, PetscScalar pivot,
+                               Vec x, Vec b)
+{
+  Sum *sum;
+  Vec  kept, zeroed;
+
+  PetscFunctionBegin;
+  PetscCall(columns || pivot != 0 || (x && b) ? GetSumWithDiagonal(mat, &sum) : GetSum(mat, &sum));
+  if (!sum) PetscFunctionReturn((columns ? MatZeroRowsColumns : MatZeroRows)(mat, count, rows, pivot, x, b));
+  PetscCall(CreateRowMask(mat, count, rows, &kept));
+  PetscCall(VecDuplicate(kept, &zeroed));
+  PetscCall(VecSet(zeroed, 1));
+  PetscCall(VecAXPY(zeroed, -1, kept));
+  if (x && b) PetscCall(FixRightHandSide(mat, kept, zeroed, columns, pivot, x, b));
+  PetscCall(SumDiagonalScale(sum, kept, columns ? kept : NULL));
+  if (pivot != 0) PetscCall(SumAddDiagonal(sum, pivot, zeroed));
+  PetscCall(VecDestroy(&kept));
+  PetscCall(VecDestroy(&zeroed));
+  PetscCall(PetscObjectStateIncrease((PetscObject)mat)); /* PETSc runs -mat_view before it does this itself */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatZeroRows_CeedGen(Mat mat, PetscInt count, const PetscInt rows[], PetscScalar pivot, Vec x,
+                                          Vec b)
+{
+  return ZeroRows(mat, count, rows, PETSC_FALSE, pivot, x, b);
+}
+
+static PetscErrorCode MatZeroRowsColumns_CeedGen(Mat mat, PetscInt count, const PetscInt rows[], PetscScalar pivot,
+                                                 Vec x, Vec b)
+{
+  return ZeroRows(mat, count, rows, PETSC_TRUE, pivot, x, b);
+}
+
+static PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, PETSC_UNUSED MatStructure structure)
+{
+  Sum *sum, *other;
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(y, &sum));
+  PetscCall(GetSum(x, &other));
+  if (other) PetscCall(SumAdd(sum, a, other));
+  else {
+    Mat       aij = x;
+    PetscBool isAIJ;
+
+    PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)x, &isAIJ, MATSEQAIJ, MATMPIAIJ, ""));
+    if (!isAIJ) PetscCall(MatConvert(x, MATAIJ, MAT_INITIAL_MATRIX, &aij));
+    PetscCall(SumAddEntries(sum, a, aij));
+    if (!isAIJ) PetscCall(MatDestroy(&aij));
+  }
+  PetscCall(FinalAssembly(y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void ShellSetModifyOps(MatOps ops)
+{
+  ops->zeroentries     = MatZeroEntries_CeedGen;
+  ops->scale           = MatScale_CeedGen;
+  ops->diagonalscale   = MatDiagonalScale_CeedGen;
+  ops->shift           = MatShift_CeedGen;
+  ops->diagonalset     = MatDiagonalSet_CeedGen;
+  ops->zerorows        = MatZeroRows_CeedGen;
+  ops->zerorowscolumns = MatZeroRowsColumns_CeedGen;
+  ops->axpy            = MatAXPY_CeedGen;
+}

@@ -1,0 +1,98 @@
+/* What the files of src/mat share. */
+#pragma once
+
+#include "mat/mat.h"
+#include <petsc/private/matimpl.h>
+
+/* What a Mat that asked for ceedgen keeps in both of its forms. */
+typedef struct {
+  Shared         shared;
+  CeedGenBackend backend;
+  PetscBool      strict;
+  PetscBool      explained; /* the user knows why this AIJ is assembled */
+
+  /* AIJ's own methods, which a marked AIJ wraps */
+  PetscErrorCode (*assemblyend)(Mat, MatAssemblyType);
+  PetscErrorCode (*duplicate)(Mat, MatDuplicateOption, Mat *);
+} Mark;
+
+/* The MatSetValues() calls since the last assembly. */
+typedef struct {
+  PetscSegBuffer indices; /* for each call: m, n, m rows, n columns */
+  PetscSegBuffer values;  /* for each call: m x n, by rows */
+} Pending;
+
+typedef struct {
+  PetscBool set, value;
+} Setting;
+
+typedef struct {
+  Shared           shared;
+  Sum              sum;
+  Pending          pending;
+  Setting          options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* MatSetOption() calls, for a later AIJ */
+  Vec              rowWork, columnWork;                      /* made on first use */
+  Mat              twin;
+  PetscObjectState twinState; /* the shell's state when the twin was filled */
+} Shell;
+
+static inline Setting *ShellOption(Shell *shell, MatOption option)
+{
+  return &shell->options[option - MAT_OPTION_MIN];
+}
+
+/* Unwraps a list in parentheses, in the tables of methods. */
+#define LIST(...) __VA_ARGS__
+
+#define FILLED_BY_HAND "the program fills it itself"
+
+/* mark.c. MarkGet() adds a mark if there is none. MarkReport() prints the line that mat.h describes. */
+PetscErrorCode MarkGet(Mat mat, Mark **mark);
+PetscErrorCode MarkInherit(Mat from, Mat to);
+PetscErrorCode MarkReport(Mat mat, const char why[]);
+
+/* aij.c */
+PetscErrorCode ChangeType(Mat mat, MatType type);
+PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type);
+
+/* shell.c. *shell is NULL if the Mat is none. ShellSetSum() takes over *sum, and drops any pending values. */
+PetscErrorCode ShellGet(Mat mat, Shell **shell);
+PetscErrorCode ShellSetSum(Mat mat, Sum *sum);
+PetscErrorCode FinalAssembly(Mat mat);
+
+/* sum.c. SumAdd() takes a snapshot of x. */
+PetscErrorCode SumClear(Sum *sum);
+PetscErrorCode SumAppend(Sum *sum, const Term *term);
+PetscErrorCode SumAdd(Sum *sum, PetscScalar a, const Sum *x);
+PetscErrorCode SumAddDiagonal(Sum *sum, PetscScalar a, Vec diagonal);
+PetscErrorCode SumAddEntries(Sum *sum, PetscScalar a, Mat aij);
+PetscErrorCode SumScale(Sum *sum, PetscScalar a);
+PetscErrorCode SumDiagonalScale(Sum *sum, Vec left, Vec right);
+PetscErrorCode SumTranspose(Sum *sum);
+
+/* assemble.c. CreateAIJ() gives an unfilled Mat with the layouts and DM of `model`. GraphGetDM() gives NULL if no DM
+   describes the Mat's pattern. SumAssemble() replaces the values of an AIJ, and its pattern if it has to. */
+PetscErrorCode ShellGetAIJType(Mat mat, MatType *type);
+PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij);
+PetscErrorCode GraphGetDM(Mat mat, DM *dm);
+PetscErrorCode SumAssemble(const Sum *sum, Mat aij);
+
+/* values.c */
+PetscErrorCode PendingClear(Pending *pending);
+
+/* factor.c */
+PetscErrorCode ShellRegisterFactors(void);
+
+/* Each file gives a new shell its methods. Functions are composed if `present`, and removed if not. */
+void           ShellSetMultiplyOps(MatOps ops);
+void           ShellSetModifyOps(MatOps ops);
+void           ShellSetCopyOps(MatOps ops);
+void           ShellSetDiagonalOps(MatOps ops);
+void           ShellSetSubMatrixOps(MatOps ops);
+void           ShellSetValuesOps(MatOps ops);
+void           ShellSetTwinOps(MatOps ops);
+void           ShellSetFactorOps(MatOps ops);
+void           ShellSetAIJOps(MatOps ops);
+PetscErrorCode ShellComposeTwin(Mat mat, PetscBool present);
+PetscErrorCode ShellComposeProducts(Mat mat, PetscBool present);
+PetscErrorCode ShellComposePreallocation(Mat mat, PetscBool present);

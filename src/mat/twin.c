@@ -1,0 +1,172 @@
+/* The assembled twin of a shell, and the methods that read entries from it. */
+#include "mat/shell.h"
+
+static PetscBool TwinIsCurrent(Mat mat, const Shell *shell)
+{
+  return shell->twin && shell->twinState == ((PetscObject)mat)->state;
+}
+
+/* What can change without changing the Mat's state. */
+static PetscErrorCode CopyAttributes(Mat mat, Mat twin)
+{
+  PetscFunctionBegin;
+  PetscCall(MatPropagateSymmetryOptions(mat, twin));
+  twin->spd_eternal    = mat->spd_eternal;
+  twin->erroriffailure = mat->erroriffailure;
+  if (twin->nullsp != mat->nullsp) PetscCall(MatSetNullSpace(twin, mat->nullsp));
+  if (twin->transnullsp != mat->transnullsp) PetscCall(MatSetTransposeNullSpace(twin, mat->transnullsp));
+  if (twin->nearnullsp != mat->nearnullsp) PetscCall(MatSetNearNullSpace(twin, mat->nearnullsp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
+{
+  Shell  *shell;
+  MatType type;
+
+  PetscFunctionBegin;
+  *twin = mat;
+  PetscCall(ShellGet(mat, &shell));
+  if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
+  if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs))
+    PetscCall(MatDestroy(&shell->twin));
+  if (!TwinIsCurrent(mat, shell)) {
+    PetscCall(MarkReport(mat, why));
+    PetscCall(ShellGetAIJType(mat, &type));
+    if (!shell->twin) PetscCall(CreateAIJ(mat, type, &shell->twin));
+    PetscCall(SumAssemble(&shell->sum, shell->twin));
+    PetscCall(MatFactorClearError(shell->twin));
+    if (mat->bsizes) PetscCall(MatSetVariableBlockSizes(shell->twin, mat->nblocks, mat->bsizes));
+    shell->twinState = ((PetscObject)mat)->state;
+  }
+  PetscCall(CopyAttributes(mat, shell->twin));
+  *twin = shell->twin;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A call that one rank may make alone cannot start an assembly on several. */
+static PetscErrorCode GetTwinAlone(Mat mat, const char why[], Mat *twin)
+{
+  Shell      *shell;
+  PetscMPIInt size;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)mat), &size));
+  if (size == 1) PetscFunctionReturn(MatCeedGenGetTwin(mat, why, twin));
+  PetscCall(ShellGet(mat, &shell));
+  PetscCheck(TwinIsCurrent(mat, shell), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "This Mat is matrix-free and %s, but assembly needs all ranks and that call is not collective; call "
+             "MatConvert(mat, MATAIJ, ...) first, or a collective reader such as MatNorm()",
+             why);
+  *twin = shell->twin;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#define COLLECTIVE MatCeedGenGetTwin
+#define LOCAL      GetTwinAlone
+#define IJ_PARAMETERS \
+  (PetscInt shift, PetscBool symmetric, PetscBool inodes, PetscInt * n, const PetscInt *i[], const PetscInt *j[], \
+   PetscBool *done)
+#define IJ_ARGUMENTS (shift, symmetric, inodes, n, i, j, done)
+
+/* Method, how it finds the twin, the function that it serves and calls again, parameters, arguments. */
+#define READERS(X) \
+  X(norm, COLLECTIVE, MatNorm, (NormType type, PetscReal * norm), (type, norm)) \
+  X(getrowmax, COLLECTIVE, MatGetRowMax, (Vec v, PetscInt at[]), (v, at)) \
+  X(getrowmin, COLLECTIVE, MatGetRowMin, (Vec v, PetscInt at[]), (v, at)) \
+  X(getrowmaxabs, COLLECTIVE, MatGetRowMaxAbs, (Vec v, PetscInt at[]), (v, at)) \
+  X(getrowminabs, COLLECTIVE, MatGetRowMinAbs, (Vec v, PetscInt at[]), (v, at)) \
+  X(getrowsumabs, COLLECTIVE, MatGetRowSumAbs, (Vec v), (v)) \
+  X(getcolumnreductions, COLLECTIVE, MatGetColumnReductions, (PetscInt type, PetscReal * r), (type, r)) \
+  X(getcolumnvector, COLLECTIVE, MatGetColumnVector, (Vec v, PetscInt column), (v, column)) \
+  X(findnonzerorows, COLLECTIVE, MatFindNonzeroRows, (IS * rows), (rows)) \
+  X(findoffblockdiagonalentries, COLLECTIVE, MatFindOffBlockDiagonalEntries, (IS * rows), (rows)) \
+  X(issymmetric, COLLECTIVE, MatIsSymmetric, (PetscReal tolerance, PetscBool * is), (tolerance, is)) \
+  X(ishermitian, COLLECTIVE, MatIsHermitian, (PetscReal tolerance, PetscBool * is), (tolerance, is)) \
+  X(isstructurallysymmetric, COLLECTIVE, MatIsStructurallySymmetric, (PetscBool * is), (is)) \
+  X(permute, COLLECTIVE, MatPermute, (IS rows, IS columns, Mat * result), (rows, columns, result)) \
+  X(increaseoverlap, COLLECTIVE, MatIncreaseOverlap, (PetscInt n, IS sets[], PetscInt by), (n, sets, by)) \
+  X(getseqnonzerostructure, COLLECTIVE, MatGetSeqNonzeroStructure, (Mat * result), (result)) \
+  X(getmultiprocblock, COLLECTIVE, MatGetMultiProcBlock, (MPI_Comm c, MatReuse reuse, Mat * b), (c, reuse, b)) \
+  X(createsubmatrices, COLLECTIVE, MatCreateSubMatrices, \
+    (PetscInt n, const IS rows[], const IS columns[], MatReuse reuse, Mat *subs[]), (n, rows, columns, reuse, subs)) \
+  X(createsubmatricesmpi, COLLECTIVE, MatCreateSubMatricesMPI, \
+    (PetscInt n, const IS rows[], const IS columns[], MatReuse reuse, Mat *subs[]), (n, rows, columns, reuse, subs)) \
+  X(creategraph, COLLECTIVE, MatCreateGraph, \
+    (PetscBool symmetric, PetscBool scale, PetscReal filter, PetscInt n, PetscInt indices[], Mat * graph), \
+    (symmetric, scale, filter, n, indices, graph)) \
+  X(sor, COLLECTIVE, MatSOR, \
+    (Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its, PetscInt localIts, Vec x), \
+    (b, omega, type, shift, its, localIts, x)) \
+  X(getrowij, COLLECTIVE, MatGetRowIJ, IJ_PARAMETERS, IJ_ARGUMENTS) \
+  X(restorerowij, LOCAL, MatRestoreRowIJ, IJ_PARAMETERS, IJ_ARGUMENTS) \
+  X(getcolumnij, COLLECTIVE, MatGetColumnIJ, IJ_PARAMETERS, IJ_ARGUMENTS) \
+  X(restorecolumnij, LOCAL, MatRestoreColumnIJ, IJ_PARAMETERS, IJ_ARGUMENTS) \
+  X(coloringpatch, COLLECTIVE, MatColoringPatch, \
+    (PetscInt colors, PetscInt n, ISColoringValue values[], ISColoring * result), (colors, n, values, result)) \
+  X(getdiagonalblock, LOCAL, MatGetDiagonalBlock, (Mat * block), (block)) \
+  X(getvalues, LOCAL, MatGetValues, \
+    (PetscInt m, const PetscInt rows[], PetscInt n, const PetscInt columns[], PetscScalar values[]), \
+    (m, rows, n, columns, values)) \
+  X(getrow, LOCAL, MatGetRow, (PetscInt row, PetscInt * n, PetscInt * columns[], PetscScalar * values[]), \
+    (row, n, (const PetscInt **)columns, (const PetscScalar **)values)) \
+  X(restorerow, LOCAL, MatRestoreRow, (PetscInt row, PetscInt * n, PetscInt * columns[], PetscScalar * values[]), \
+    (row, n, (const PetscInt **)columns, (const PetscScalar **)values))
+
+#define DEFINE_READER(method, find, function, parameters, arguments) \
+  static PetscErrorCode Read_##method(Mat mat, LIST parameters) \
+  { \
+    Mat twin; \
+\
+    PetscFunctionBegin; \
+    PetscCall(find(mat, #function "() reads its entries", &twin)); \
+    PetscCall(function(twin, LIST arguments)); \
+    mat->factorerrortype = twin->factorerrortype; \
+    PetscFunctionReturn(PETSC_SUCCESS); \
+  }
+READERS(DEFINE_READER)
+
+/* Orderings come from the twin's graph, in which it may have merged rows. */
+DEFINE_READER(inodes, LOCAL, MatInodeAdjustForInodes, (IS * rows, IS *columns), (rows, columns))
+
+/* MatAXPY() into another type reads the shell by rows, and this is the only call it makes on all ranks before. */
+static PetscErrorCode MatGetRowUpperTriangular_CeedGen(Mat mat)
+{
+  Mat twin;
+
+  return MatCeedGenGetTwin(mat, "it is read row by row, as by MatAXPY() into another type", &twin);
+}
+
+static PetscErrorCode MatEqual_CeedGen(Mat a, Mat b, PetscBool *equal)
+{
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetTwin(a, "MatEqual() reads its entries", &a));
+  PetscCall(MatCeedGenGetTwin(b, "MatEqual() reads its entries", &b));
+  PetscCall(MatEqual(a, b, equal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatIsTranspose_CeedGen(Mat a, Mat b, PetscReal tolerance, PetscBool *is)
+{
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetTwin(a, "MatIsTranspose() reads its entries", &a));
+  PetscCall(MatCeedGenGetTwin(b, "MatIsTranspose() reads its entries", &b));
+  PetscCall(MatIsTranspose(a, b, tolerance, is));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void ShellSetTwinOps(MatOps ops)
+{
+#define SET_READER(method, ...) ops->method = Read_##method;
+  READERS(SET_READER)
+  ops->getrowuppertriangular = MatGetRowUpperTriangular_CeedGen;
+  ops->equal                 = MatEqual_CeedGen;
+}
+
+PetscErrorCode ShellComposeTwin(Mat mat, PetscBool present)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectComposeFunction((PetscObject)mat, "MatInodeAdjustForInodes_C", present ? Read_inodes : NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)mat, "MatIsTranspose_C", present ? MatIsTranspose_CeedGen : NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,137 @@
+/* PETSc's preconditioners that need entries. While one of them is set up, the twin stands in for a shell. That is the
+   only moment at which its type and its matrix are both known, at whatever depth it sits.
+
+   PCMG and PCFIELDSPLIT are not among them: they need entries only in matrix products, which a shell serves itself. */
+#include "plugin/plugin.h"
+#include <petsc/private/matimpl.h>
+#include <petsc/private/pcimpl.h>
+
+#define SET_UP_KEY "CeedGenPCSetUp_C"
+#define SEEN_KEY   "CeedGenTwinSeen"
+
+static const char *const needEntries[] = {
+    PCLU, PCILU,  PCCHOLESKY, PCICC,       PCQR,           PCSVD,       PCSOR,       PCEISENSTAT, PCKACZMARZ,
+    PCCP, PCTFS,  PCSPAI,     PCPARMS,     PCBJACOBI,      PCASM,       PCGASM,      PCGAMG,      PCHMG,
+    PCML, PCAMGX, PCHYPRE,    PCREDUNDANT, PCREDISTRIBUTE, PCTELESCOPE, PCDEFLATION, PCHPDDM,     PCMPI};
+
+/* The twin that a PC was last set up with. The reference keeps alive what the PC has only borrowed. */
+typedef struct {
+  Shared           shared;
+  Mat              twin;
+  PetscObjectState pattern;
+} Seen;
+
+static PetscErrorCode SeenClear(void *object)
+{
+  return MatDestroy(&((Seen *)object)->twin);
+}
+
+/* PCSetUp() has compared the shell's patterns, and it is the twin's that count. */
+static PetscErrorCode NotePattern(PC pc, Mat twin)
+{
+  Seen *seen;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)pc, SEEN_KEY, &seen));
+  if (seen && seen->twin == twin && seen->pattern == twin->nonzerostate) PetscFunctionReturn(PETSC_SUCCESS);
+  pc->flag = DIFFERENT_NONZERO_PATTERN;
+  PetscCall(SharedNew(SeenClear, &seen));
+  PetscCall(PetscObjectReference((PetscObject)twin));
+  seen->twin    = twin;
+  seen->pattern = twin->nonzerostate;
+  PetscCall(SharedAttach((PetscObject)pc, SEEN_KEY, seen));
+  PetscCall(Release(&seen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Explain(PC pc, const Sum *sum, char why[], size_t length)
+{
+  PetscInt fields = 0;
+  DM       dm;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetDM(pc->pmat, &dm));
+  if (dm && sum && sum->numTerms == 1 && !sum->extra) PetscCall(DMGetNumFields(dm, &fields));
+  PetscCall(PetscSNPrintf(why, length, "the preconditioner %s needs its entries%s", ((PetscObject)pc)->type_name,
+                          fields == 1 ? "; -pc_type ceedpmg is matrix-free" : ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FactorsInPlace(PC pc, PetscBool *inPlace)
+{
+  PetscFunctionBegin;
+  *inPlace = PETSC_FALSE;
+  PetscTryMethod(pc, "PCFactorGetUseInPlace_C", (PC, PetscBool *), (pc, inPlace));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpOriginal(PC pc)
+{
+  PetscFunctionBegin;
+  PetscTryMethod(pc, SET_UP_KEY, (PC), (pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpWith(PC pc, Mat mat, Mat pmat)
+{
+  const Mat      ownMat = pc->mat, ownPmat = pc->pmat;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectReference((PetscObject)mat));
+  PetscCall(PetscObjectReference((PetscObject)pmat));
+  pc->mat  = mat;
+  pc->pmat = pmat;
+  status   = SetUpOriginal(pc);
+  PetscCall(MatDestroy(&pc->mat));
+  PetscCall(MatDestroy(&pc->pmat));
+  pc->mat  = ownMat;
+  pc->pmat = ownPmat;
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetUp_Hooked(PC pc)
+{
+  const Sum *sum, *matSum;
+  PetscBool  inPlace, blocks;
+  Mat        mat = pc->mat, pmat;
+  char       why[256];
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(pc->pmat, &sum));
+  PetscCall(MatCeedGenGetSum(pc->mat, &matSum));
+  if (!sum && !matSum) PetscFunctionReturn(SetUpOriginal(pc));
+  PetscCall(Explain(pc, sum, why, sizeof why));
+  PetscCall(FactorsInPlace(pc, &inPlace));
+  if (inPlace && sum) PetscCall(MatCeedGenBecomeAIJ(pc->pmat, why));
+  PetscCall(MatCeedGenGetTwin(pc->pmat, why, &pmat));
+  if (pmat != pc->pmat) PetscCall(NotePattern(pc, pmat));
+  /* Of an Amat of its own, only PCBJACOBI needs more than products */
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
+  if (pc->mat == pc->pmat || (blocks && pc->useAmat)) PetscCall(MatCeedGenGetTwin(pc->mat, why, &mat));
+  PetscCall(SetUpWith(pc, mat, pmat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_Hooked(PC pc)
+{
+  PetscErrorCode (*create)(PC);
+
+  PetscFunctionBegin;
+  PetscCall(GetReplacedConstructor("PC", ((PetscObject)pc)->type_name, &create));
+  PetscCall(create(pc));
+  if (pc->ops->setup != PCSetUp_Hooked)
+    PetscCall(PetscObjectComposeFunction((PetscObject)pc, SET_UP_KEY, pc->ops->setup));
+  pc->ops->setup = PCSetUp_Hooked;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HookPCs(void)
+{
+  PetscFunctionBegin;
+  PetscCall(PCInitializePackage());
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(needEntries); t++)
+    PetscCall(ReplaceConstructor(&PCList, "PC", needEntries[t], (PetscErrorCodeFn *)PCCreate_Hooked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

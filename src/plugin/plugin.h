@@ -1,0 +1,21 @@
+/* The hooks by which unmodified programs reach ceedgen. Each puts a constructor of ours in front of PETSc's. */
+#pragma once
+
+#include "mat/mat.h"
+
+PetscErrorCode PCCreate_CeedAssembled(PC pc);
+
+/* Puts `ours` in the place of a registered constructor; does nothing if this PETSc lacks the type. */
+PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char className[], const char type[],
+                                  PetscErrorCodeFn *ours);
+
+/* Stores the constructor that was there before in the function pointer at `address`. */
+PetscErrorCode GetReplacedConstructor(const char className[], const char type[], void *address);
+
+/* Whether MatSetFromOptions() without a prefix, on a Mat of the given type (or of none), leaves a ceedgen. */
+PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen);
+
+PetscErrorCode HookPlex(void);
+PetscErrorCode HookSNES(void);
+PetscErrorCode HookPCs(void);
+PetscErrorCode HookMFFD(void);

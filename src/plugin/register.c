@@ -1,0 +1,83 @@
+/* Loading: the library's types, and its hooks. */
+#include "plugin/plugin.h"
+
+static PetscBool initialized;
+
+/* PETSc's constructors, under "class type". */
+static PetscFunctionList originals;
+
+static PetscErrorCode CeedGenFinalizePackage(void)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFunctionListDestroy(&originals));
+  initialized = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char className[], const char type[],
+                                  PetscErrorCodeFn *ours)
+{
+  PetscErrorCodeFn *original;
+  char              key[256];
+
+  PetscFunctionBegin;
+  PetscCall(PetscFunctionListFind(*registry, type, &original));
+  if (!original) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSNPrintf(key, sizeof key, "%s %s", className, type));
+  PetscCall(PetscFunctionListAdd(&originals, key, original));
+  PetscCall(PetscFunctionListAdd(registry, type, ours));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetReplacedConstructor(const char className[], const char type[], void *address)
+{
+  char key[256];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(key, sizeof key, "%s %s", className, type));
+  PetscCall(PetscFunctionListFind(originals, key, address));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen)
+{
+  const char *type;
+  PetscBool   set;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, "-mat_type", &type, &set));
+  PetscCall(PetscStrcmp(set ? type : otherwise, MATCEEDGEN, chosen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenInitializePackage - Registers `MATCEEDGEN` and `PCCEEDASSEMBLED`, and lets `SNES` and `TS` fill such matrices
+
+  Not Collective
+
+  Note:
+  A program that links the library calls this after `PetscInitialize()`, before it makes a mesh or a solver.
+  `-dll_append libceedgen.so` does it for one that does not. Further calls do nothing.
+
+.seealso: `MATCEEDGEN`, `PCCEEDASSEMBLED`
+@*/
+PetscErrorCode CeedGenInitializePackage(void)
+{
+  PetscFunctionBegin;
+  if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
+  initialized = PETSC_TRUE;
+  PetscCall(PetscRegisterFinalize(CeedGenFinalizePackage));
+  PetscCall(MatCeedGenRegister());
+  PetscCall(PCRegister(PCCEEDASSEMBLED, PCCreate_CeedAssembled));
+  PetscCall(HookMFFD());
+  PetscCall(HookPlex());
+  PetscCall(HookPCs());
+  PetscCall(HookSNES());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What -dll_append calls. */
+PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_ceedgen(void)
+{
+  return CeedGenInitializePackage();
+}
