@@ -2,7 +2,8 @@
    once, in an order that `-stream` decides. See support/oracle.h for how to narrow a failure down. */
 // run: 1 cpu,emulator,gpu -cases vector
 // run: 2 cpu,emulator,gpu -cases stokes -stream 1
-// run: 3 cpu,gpu -cases vector,empty_rank -stream 2
+// run: 2 cpu,gpu -cases vector,empty_rank -stream 2
+// run: 3 cpu,gpu -cases vector -steps 5 -stream 7
 // run: 1 cpu,gpu -cases one_across,rt,rotated -stream 3
 // run: 2 cpu,gpu -cases overlap,transient,nested -steps 12 -stream 4
 // run: 1 cpu,gpu -cases hanging -strict 0 -stream 5

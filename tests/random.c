@@ -88,11 +88,12 @@ static void DrawSpaces(TestRandom *random, TestProblem *p)
   for (PetscInt f = 0; f < p->fields; f++) DrawField(random, p, f);
   p->nodes  = PICK(random, TEST_LOBATTO_NODES, TEST_LOBATTO_NODES, TEST_GAUSS_NODES,
                   HighestDegree(p) <= 6 ? TEST_EQUISPACED_NODES : TEST_LOBATTO_NODES);
-  p->points = PetscMax(2, HighestDegree(p) + PICK(random, 0, 1, 1, 1, 2, 3));
+  p->points = HighestDegree(p) + PICK(random, 0, 1, 1, 1, 2, 3);
+  p->points = PetscMax(p->points, 2);
   if (IsTensor(p) && OneIn(random, 3)) p->rule = PICK(random, TEST_LOBATTO, TEST_LOPSIDED, TEST_UNEVEN);
 }
 
-/* Each field has g0 with itself, so that the matrix is not zero whatever the degree and the form. */
+/* g0 joins the terms wherever the others might give a block of nothing but rounding errors. */
 static void DrawForm(TestRandom *random, TestProblem *p)
 {
   const PetscBool plain_faces = !p->embed && p->shape != TEST_PRISM && (!p->periodic || p->layout == TEST_ZBOX);
@@ -100,11 +101,11 @@ static void DrawForm(TestRandom *random, TestProblem *p)
 
   p->form = OneIn(random, 3) ? TEST_GENERAL : TestRandomBelow(random, TEST_SCALED + 1);
   for (PetscInt k = 0; k < p->fields * p->fields; k++) {
+    const PetscBool own = k % (p->fields + 1) == 0;
+
     p->terms[k] = TestRandomBelow(random, TEST_ALL_TERMS + 1);
-    if (p->form == TEST_SCALED
-            ? p->terms[k]
-            : k % (p->fields + 1) == 0 && (!p->terms[k] || !p->degree[k % p->fields] || p->form != TEST_GENERAL))
-      p->terms[k] |= TEST_G0;
+    if (own && (!p->terms[k] || !p->degree[k % p->fields] || p->form != TEST_GENERAL)) p->terms[k] |= TEST_G0;
+    if (p->terms[k] && p->form == TEST_SCALED) p->terms[k] |= TEST_G0;
   }
   for (PetscInt f = 0; f < p->fields; f++) lagrange &= p->space[f] < TEST_RT;
   p->auxiliary      = OneIn(random, 2);

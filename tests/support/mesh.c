@@ -149,6 +149,10 @@ static PetscErrorCode LabelSides(const TestProblem *problem, DM dm)
     PetscReal height = 0;
 
     PetscCall(DMLabelGetValue(boundary, face, &marked));
+    for (PetscInt d = 0; d <= last && marked == 1; d++) {
+      PetscCall(Centre(dm, face, d, &height));
+      if (problem->periodic >> d & 1 && (height < 1e-9 || height > 1 - 1e-9)) marked = 0; /* a zbox's seam */
+    }
     if (marked != 1) continue;
     PetscCall(Centre(dm, face, last, &height));
     PetscCall(DMLabelSetValue(sides, face, height < 1e-9 ? TEST_BOTTOM : height > 1 - 1e-9 ? TEST_TOP : TEST_WALLS));

@@ -54,7 +54,7 @@ static PetscErrorCode CreateFromOptions(const TestProblem *problem, DMPolytopeTy
   PetscCall(PetscOptionsCreate(&options));
   PetscCall(Insert(options, "-petscspace_degree %d", (int)degree));
   if (broken) PetscCall(Insert(options, "-petscdualspace_lagrange_continuity 0"));
-  if (space == TEST_COMPLETE) PetscCall(Insert(options, "-petscspace_poly_tensor 0"));
+  if (space == TEST_COMPLETE) PetscCall(Insert(options, "-petscspace_poly_tensor 0 -petscdualspace_lagrange_tensor 0"));
   if (space == TEST_COMPLETE || (broken && problem->nodes == TEST_GAUSS_NODES))
     PetscCall(Insert(options, "-petscdualspace_lagrange_node_endpoints 0"));
   if (problem->nodes == TEST_EQUISPACED_NODES)
