@@ -22,8 +22,8 @@ PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal);
 PetscErrorCode OperatorGetBlockDiagonal(Operator op, PetscInt numBlocks, const PetscInt sizes[], PetscScalar values[]);
 
 /* Replaces the values of a Mat that has its type and sizes, through COO. Its pattern couples all unknowns of each cell,
-   as DMCreateMatrix()'s does, and has the whole diagonal if the Mat is square. The pattern is set in the first call, and
-   again only if the Mat's pattern has changed since or the operator has other restrictions. */
+   as DMCreateMatrix()'s does, and has the whole diagonal if the Mat is square. The pattern is set in the first call,
+   and again only if the Mat's pattern has changed since or the operator has other restrictions. */
 PetscErrorCode OperatorAssemble(Operator op, Mat matrix);
 
 /* The given rows and columns, laid out as by MatCreateSubMatrix(). Only fields that keep an entry are computed. Indices

@@ -1,0 +1,56 @@
+/* A 1D table, LINE points by f.nodes nodes, times a line of values; and its transpose.
+
+   With nodes and points that are symmetric about 0, the table of an even (odd) order of derivative is unchanged
+   (negated) when both are reversed. It then maps sums of mirrored values to sums (differences), and differences to
+   differences (sums), which halves the multiplications. Row q of such a table holds the sums' factors and then,
+   mirrored, the differences'. */
+#pragma once
+
+INLINE double TableEntry(Field f, int order, int point, int node)
+{
+  return tables[f.table + (order * LINE + point) * f.nodes + node];
+}
+
+/* Sums to the front and differences to the back. This is its own transpose. */
+INLINE void Fold(Field f, const Real *in, Real *out)
+{
+  FOR (n, f.nodes) {
+    const int m = f.nodes - 1 - n;
+
+    out[n] = !f.symmetric || n == m ? in[n] : n < m ? in[n] + in[m] : in[m] - in[n];
+  }
+}
+
+INLINE void Contract(Field f, int order, const Real *folded, Real *out)
+{
+  const int sums = f.symmetric ? (f.nodes + 1) / 2 : f.nodes;
+
+  FOR (q, f.symmetric ? (LINE + 1) / 2 : LINE) {
+    Real even = ZERO, odd = ZERO;
+
+    FOR (n, f.nodes) {
+      if (n < sums) even += TableEntry(f, order, q, n) * folded[n];
+      else odd += TableEntry(f, order, q, n) * folded[n];
+    }
+    if (!f.symmetric) out[q] = even;
+    else if (2 * q + 1 == LINE) out[q] = order % 2 ? odd : even;
+    else out[q] = even + odd, out[LINE - 1 - q] = order % 2 ? odd - even : even - odd;
+  }
+}
+
+/* Adds to `folded`. */
+INLINE void ContractTranspose(Field f, int order, const Real *in, Real *folded)
+{
+  const int sums = f.symmetric ? (f.nodes + 1) / 2 : f.nodes;
+
+  FOR (q, f.symmetric ? (LINE + 1) / 2 : LINE) {
+    const int  alone = !f.symmetric || 2 * q + 1 == LINE;
+    const Real sum = alone ? in[q] : in[q] + in[LINE - 1 - q], difference = alone ? in[q] : in[q] - in[LINE - 1 - q];
+
+    FOR (n, f.nodes) {
+      const int takesSum = (n < sums) != order % 2;
+
+      if (!f.symmetric || !alone || takesSum) folded[n] += TableEntry(f, order, q, n) * (takesSum ? sum : difference);
+    }
+  }
+}

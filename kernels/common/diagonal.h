@@ -1,0 +1,23 @@
+/* The diagonal's pointwise function. With basis channels T_a, an entry is sum over points, a and b of T_a D_ab T_b. So
+   it is the transposed action of a basis whose channels are the products T_a T_b, a <= b, on D_ab + D_ba (D_aa for a =
+   b). D is read off the pointwise function, a column at a time, for the components that the launch names. */
+#pragma once
+
+INLINE void PointwiseDiagonal(Cell cell, const Geometry *g, Real *in, Real *pairs)
+{
+  const Field trial = TRIAL_FIELD, test = TEST_FIELD;
+  const int   row    = test.components > 1 ? cell.arguments->row : 0;
+  const int   column = trial.components > 1 ? cell.arguments->column : 0;
+
+  FOR (b, trial.channels) {
+    Real out[NUM_OUT];
+
+    FOR (k, NUM_OUT) out[k] = ZERO;
+    FOR (c, trial.components)
+      FOR (k, trial.channels) in[trial.offset + c * trial.channels + k] = Splat(k == b && c == column);
+    Pointwise(g, in, out, row, column);
+    FOR (c, test.components)
+      FOR (a, test.channels)
+        if (c == row) pairs[SYMMETRIC(test.entry + a, trial.entry + b)] += out[test.offset + c * test.channels + a];
+  }
+}

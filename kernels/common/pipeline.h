@@ -1,0 +1,160 @@
+/* What happens to a cell, on either back end: y += E^T B^T D(B E x), in five stages with barriers between them.
+
+   stage  tensor basis         dense basis
+   2      gather, sweep in z   gather
+   1      sweep in y           product
+   0      sweep in x, then the pointwise function at the LINE points of each of the LINES lines, then back in x
+   1      back in y            transposed product
+   2      back in z, scatter   scatter
+
+   A rule that is not a tensor product has lines of one point. */
+#pragma once
+
+#define FOR(i, count) UNROLL for (int i = 0; i < (count); i++)
+#if UNROLL_COMPONENTS
+#define FOR_COMPONENTS(i, count) FOR (i, count)
+#else
+#define FOR_COMPONENTS(i, count) ROLL for (int i = 0; i < (count); i++)
+#endif
+#if UNROLL_POINTS
+#define FOR_POINTS(i) FOR (i, LINE)
+#else
+#define FOR_POINTS(i) ROLL for (int i = 0; i < LINE; i++)
+#endif
+#define POINTS (LINE * LINES)
+
+/* x + (-0) is x for every x, so compilers drop the addition; x + 0 is not. */
+#define ZERO Splat(-0.0)
+
+#include "common/restriction.h"
+#include "common/tensor.h"
+#include "common/geometry.h"
+
+/* The integral's own text defines this. It finds input k at in + IN_k and output k at out + OUT_k (the other way round
+   for the active ones under TRANSPOSE), as [component][channel] on the reference cell; `out` starts as zero. It may
+   skip the components of active fields for which NEEDS_IN(k, c) or NEEDS_OUT(k, c) is false. */
+INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column);
+#define NEEDS_IN(k, c)  ((PRESENT_IN >> (k)&1) && (column < 0 || column == (c)))
+#define NEEDS_OUT(k, c) ((PRESENT_OUT >> (k)&1) && (row < 0 || row == (c)))
+
+#if DIAGONAL
+#include "common/diagonal.h"
+#endif
+
+/* A dense field's scratch is [component][node], and then [component][channel][point]. */
+INLINE int DenseValues(Field f, int component)
+{
+  return f.scratch + f.components * f.nodes + component * f.channels * POINTS;
+}
+
+INLINE void StageIn(Cell cell, Field f, int stage)
+{
+  if (f.kind == FIELD_TENSOR && stage < DIM) {
+    FOR_ITEMS (item, NumLines(f, stage)) Sweep(cell, f, stage, item, 0);
+  } else if (f.kind == FIELD_DENSE && stage == 2) {
+    FOR_COMPONENTS (c, f.components)
+      FOR_ITEMS (node, f.nodes) Scratch(f.scratch + c * f.nodes + node) = Gather(cell, f, c, node);
+  } else if (f.kind == FIELD_DENSE) {
+    FOR_COMPONENTS (c, f.components)
+      Product(cell, cell.arguments->field[f.number].table, f.channels * POINTS, f.nodes, f.scratch + c * f.nodes,
+              DenseValues(f, c));
+  }
+}
+
+INLINE void StageOut(Cell cell, Field f, int stage)
+{
+  if (f.kind == FIELD_TENSOR && stage < DIM) {
+    FOR_ITEMS (item, NumLines(f, stage)) SweepTranspose(cell, f, stage, item, 0);
+  } else if (f.kind == FIELD_DENSE && stage == 2) {
+    FOR_COMPONENTS (c, f.components)
+      FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, Scratch(f.scratch + c * f.nodes + node));
+  } else if (f.kind == FIELD_DENSE) {
+    FOR_COMPONENTS (c, f.components)
+      Product(cell, cell.arguments->field[f.number].table, f.nodes, f.channels * POINTS, DenseValues(f, c),
+              f.scratch + c * f.nodes);
+  }
+}
+
+INLINE double *StoredLanes(Cell cell, Field f, int component, int point)
+{
+  const int       points = f.kind == FIELD_POINT ? POINTS : 1;
+  const long long batch  = cell.batch - (f.active ? cell.arguments->firstBatch : 0);
+
+  return cell.arguments->field[f.number].data + batch * (f.components * points * LANES) +
+         (component * points + (f.kind == FIELD_POINT ? point : 0)) * LANES;
+}
+
+INLINE void ReadPoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], Real *in)
+{
+  FOR (k, f.components * f.channels) {
+    Real value = ZERO;
+
+    if (f.kind == FIELD_TENSOR) value = rows[f.line + k][i];
+    if (f.kind == FIELD_DENSE) value = Scratch(DenseValues(f, 0) + k * POINTS + point);
+    if (f.kind == FIELD_NODAL) value = Gather(cell, f, k, point);
+    if (f.kind == FIELD_POINT || f.kind == FIELD_CELL) value = LoadLanes(cell, StoredLanes(cell, f, k, point));
+    if (f.kind == FIELD_UNIFORM) value = Splat(LoadShared(cell.arguments->field[f.number].data + k));
+    in[f.offset + k] = value;
+  }
+}
+
+INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], const Real *out)
+{
+  FOR (k, f.components * f.channels) {
+    if (f.kind == FIELD_TENSOR) rows[f.line + k][i] = out[f.offset + k];
+    if (f.kind == FIELD_DENSE) Scratch(DenseValues(f, 0) + k * POINTS + point) = out[f.offset + k];
+    if (f.kind == FIELD_NODAL) Scatter(cell, f, k, point, out[f.offset + k]);
+    if (f.kind == FIELD_POINT) StoreLanes(cell, StoredLanes(cell, f, k, point), out[f.offset + k]);
+  }
+}
+
+INLINE void SweepLineIn(Cell cell, Field f, int line, Real (*rows)[LINE])
+{
+  if (f.kind == FIELD_TENSOR) Sweep(cell, f, 0, line, rows);
+}
+
+INLINE void SweepLineOut(Cell cell, Field f, int line, Real (*rows)[LINE])
+{
+  if (f.kind == FIELD_TENSOR) SweepTranspose(cell, f, 0, line, rows);
+}
+
+/* tables[] starts with the weights and the coordinates of the points along a line. */
+INLINE void ProcessLine(Cell cell, int line, Geometry *g)
+{
+  Real   rowsIn[ROWS_IN][LINE], rowsOut[ROWS_OUT][LINE];
+  double rule[4] = {0, 0, 0, 0};
+
+  FOR (k, 1 + DIM) rule[k] = LoadShared(cell.arguments->rule + k * LINES + line);
+  INPUTS(SweepLineIn, line, rowsIn)
+  GeometryOfLine(cell, rule[2], rule[3], g);
+  FOR_POINTS (i) {
+    Real in[NUM_IN], out[NUM_WRITTEN];
+
+    INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
+    GeometryOfPoint(LINE > 1 ? tables[LINE + i] : rule[1], LINE > 1 ? tables[i] * rule[0] : rule[0], in, g);
+    FOR (k, NUM_WRITTEN) out[k] = ZERO;
+#if DIAGONAL
+    PointwiseDiagonal(cell, g, in, out);
+#else
+    Pointwise(g, in, out, -1, -1);
+#endif
+    OUTPUTS(WritePoint, i, i * LINES + line, rowsOut, out)
+  }
+  OUTPUTS(SweepLineOut, line, rowsOut)
+}
+
+INLINE void ProcessCell(Cell cell)
+{
+  Geometry g;
+
+  INPUTS(StageIn, 2)
+  if (STAGES_IN > 1) BARRIER;
+  INPUTS(StageIn, 1)
+  if (STAGES_IN > 0) BARRIER;
+  GeometryOfCell(cell, &g);
+  FOR_ITEMS (line, LINES) ProcessLine(cell, line, &g);
+  if (STAGES_OUT > 0) BARRIER;
+  OUTPUTS(StageOut, 1)
+  if (STAGES_OUT > 1) BARRIER;
+  OUTPUTS(StageOut, 2)
+}

@@ -1,0 +1,24 @@
+/* Scratch(out + r) = sum_c table[r][c] Scratch(in + c), for a table in tiles. An item is a tile. */
+#pragma once
+
+INLINE void Product(Cell cell, const double *table, int rows, int columns, int in, int out)
+{
+  const int padded = (columns + TILE_COLUMNS - 1) / TILE_COLUMNS * TILE_COLUMNS;
+
+  FOR_ITEMS (tile, (rows + TILE_ROWS - 1) / TILE_ROWS) {
+    Real sum[TILE_ROWS];
+
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) sum[r] = Splat(0);
+#if PRIVATE_SCRATCH
+    UNROLL
+#endif
+    for (int c = 0; c < columns; c++) {
+      const double *entries = table + (tile * padded + c) * TILE_ROWS;
+      const Real    value   = Scratch(in + c);
+
+      UNROLL for (int r = 0; r < TILE_ROWS; r++) sum[r] += LoadShared(entries + r) * value;
+    }
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) if (tile * TILE_ROWS + r < rows) Scratch(out + tile * TILE_ROWS + r) =
+        sum[r];
+  }
+}

@@ -1,0 +1,18 @@
+/* The CPU kernel: a loop over the batches, and over the columns of their element matrices. */
+#include "cpu/dialect.h"
+#include "common/pipeline.h"
+
+void ENTRY(const Arguments *given)
+{
+  const Arguments arguments = *given; /* a copy, which no store to a vector can change */
+  Cell            cell      = {.arguments = &arguments};
+#if PRIVATE_SCRATCH
+  Real scratch[SCRATCH_SIZE];
+  cell.scratch = scratch;
+#else
+  cell.scratch = (Real *)arguments.scratch;
+#endif
+
+  for (cell.batch = arguments.firstBatch; cell.batch < arguments.firstBatch + arguments.numBatches; cell.batch++)
+    for (cell.column = 0; cell.column < WORK_A_BATCH; cell.column++) ProcessCell(cell);
+}

@@ -1,0 +1,107 @@
+/* CUDA: a block holds GROUPS batches of LANES cells, and THREADS threads share the items of each cell's stages. */
+#pragma once
+
+#include "common/arguments.h"
+
+typedef double Real;
+
+#define INLINE     static __device__ __forceinline__
+#define FIELD(...) (Field{__VA_ARGS__})
+#define BARRIER    THREADS > 1 ? __syncthreads() : (void)0
+#define UNROLL     _Pragma("unroll")
+#define ROLL       _Pragma("unroll 1")
+
+/* Every thread makes the same number of rounds. Private scratch stays in registers only if they are unrolled. */
+#define ITEM_LOOP(item, count) \
+  for (int first = 0, item = cell.thread; first < (count); first += THREADS, item += THREADS) \
+    if (first + THREADS <= (count) || item < (count))
+#if PRIVATE_SCRATCH
+#define FOR_ITEMS(item, count) UNROLL ITEM_LOOP(item, count)
+#else
+#define FOR_ITEMS(item, count) ITEM_LOOP(item, count)
+#endif
+
+__constant__ double tables[] = {TABLES};
+
+typedef struct {
+  const Arguments *arguments;
+  long long        batch;
+  int              lane, thread, column;
+  bool             live; /* false in the spare groups of the last block, which compute but do not write */
+  Real            *scratch;
+} Cell;
+
+#define Scratch(entry) cell.scratch[(entry)*SCRATCH_STRIDE]
+
+INLINE Real Splat(double x)
+{
+  return x;
+}
+
+INLINE Real Root(Real x)
+{
+  return sqrt(x);
+}
+
+/* To about an ulp, without the branches of a division: the hardware gives 20 bits and one step triples them. */
+INLINE Real Reciprocal(Real x)
+{
+#ifdef __CUDA_ARCH__
+  double guess;
+
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = 1 - x * guess;
+  return guess + guess * (error + error * error);
+#else
+  return 1 / x;
+#endif
+}
+
+INLINE double LoadShared(const double *value)
+{
+  return __ldg(value);
+}
+
+/* `lanes` is the address of lane 0. */
+INLINE Real LoadLanes(Cell cell, const double *lanes)
+{
+  return __ldg(lanes + cell.lane);
+}
+
+INLINE void StoreLanes(Cell cell, double *lanes, Real value)
+{
+  if (cell.live) lanes[cell.lane] = value;
+}
+
+INLINE void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)
+{
+  if (cell.live && offsets[cell.lane] >= 0) array[offsets[cell.lane]] = value;
+}
+
+INLINE void AddToEntry(double *entry, double value)
+{
+  atomicAdd(entry, value);
+}
+
+#include "common/entry.h"
+
+INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
+{
+  return ReadEntry(&cell.arguments->field[f.number], f.coded, __ldg(index + cell.lane), shift);
+}
+
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, Real value)
+{
+  if (cell.live) AddEntry(&cell.arguments->field[f.number], f.coded, __ldg(index + cell.lane), shift, value);
+}
+
+INLINE Real SignLanes(Cell cell, Field f, const int *index)
+{
+  return SignOfEntry(f.coded, __ldg(index + cell.lane));
+}
+
+#if TENSOR_CORES && __CUDA_ARCH__ >= 800
+#include "cuda/product.h"
+#else
+#include "common/product.h"
+#endif

@@ -1,0 +1,270 @@
+/* The list of patches, and when it must be made again. */
+#include "ds/patch.h"
+#include <petsc/private/petscimpl.h>
+
+static PetscErrorCode SignWord(Signature *signature, PetscInt64 word)
+{
+  PetscFunctionBegin;
+  if (signature->count == signature->capacity)
+    PetscCall(PetscRealloc(sizeof word * (signature->capacity += 64), &signature->words));
+  signature->words[signature->count++] = word;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SignObject(Signature *signature, void *object, PetscBool withState)
+{
+  PetscFunctionBegin;
+  PetscCall(SignWord(signature, object ? ((PetscObject)object)->id : 0));
+  if (object && withState) PetscCall(SignWord(signature, ((PetscObject)object)->state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A natural boundary condition that has terms. */
+typedef struct {
+  PetscWeakForm   wf; /* NULL for any other */
+  DMLabel         label;
+  PetscInt        numValues, field;
+  const PetscInt *values;
+} Condition;
+
+static PetscErrorCode GetCondition(PetscDS ds, PetscInt number, Condition *c)
+{
+  DMBoundaryConditionType type;
+  PetscBool               jacobian = PETSC_FALSE, preconditioner = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(PetscDSGetBoundary(ds, number, &c->wf, &type, NULL, &c->label, &c->numValues, &c->values, &c->field, NULL,
+                               NULL, NULL, NULL, NULL));
+  if (!(type & DM_BC_ESSENTIAL) && c->label) {
+    PetscCall(PetscWeakFormHasBdJacobian(c->wf, &jacobian));
+    PetscCall(PetscWeakFormHasBdJacobianPreconditioner(c->wf, &preconditioner));
+  }
+  if (!jacobian && !preconditioner) c->wf = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
+{
+  PetscWeakForm wf;
+  PetscInt      numFields;
+  DMLabel       label;
+  PetscDS       ds;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetRegionNumDS(dm, region, &label, NULL, &ds, NULL));
+  PetscCall(PetscDSGetWeakForm(ds, &wf));
+  PetscCall(SignObject(signature, label, PETSC_TRUE));
+  PetscCall(SignObject(signature, ds, PETSC_FALSE));
+  PetscCall(SignObject(signature, wf, PETSC_FALSE));
+  PetscCall(PetscDSGetNumFields(ds, &numFields));
+  for (PetscInt f = 0; f < numFields; f++) {
+    PetscQuadrature quadrature;
+    PetscFE         fe;
+
+    PetscCall(PetscDSGetDiscretization(ds, f, (PetscObject *)&fe));
+    PetscCall(PetscFEGetQuadrature(fe, &quadrature));
+    PetscCall(SignObject(signature, fe, PETSC_FALSE));
+    PetscCall(SignObject(signature, quadrature, PETSC_FALSE));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SignSpaces(DM dm, Signature *signature)
+{
+  PetscSection section;
+  PetscInt     count;
+  PetscDS      ds;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(SignObject(signature, section, PETSC_FALSE));
+  PetscCall(DMGetGlobalSection(dm, &section));
+  PetscCall(SignObject(signature, section, PETSC_FALSE));
+  PetscCall(DMGetNumDS(dm, &count));
+  for (PetscInt r = 0; r < count; r++) PetscCall(SignRegion(dm, r, signature));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &count));
+  for (PetscInt b = 0; b < count; b++) {
+    Condition condition;
+
+    PetscCall(GetCondition(ds, b, &condition));
+    if (!condition.wf) continue;
+    PetscCall(SignObject(signature, condition.wf, PETSC_FALSE));
+    PetscCall(SignObject(signature, condition.label, PETSC_TRUE));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SignCoordinates(DM dm, Signature *signature)
+{
+  Vec coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  PetscCall(SignObject(signature, coordinates, PETSC_TRUE));
+  PetscCall(DMGetCellCoordinatesLocal(dm, &coordinates));
+  PetscCall(SignObject(signature, coordinates, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces the signature by the present one. */
+static PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
+{
+  Signature now = {0};
+
+  PetscFunctionBegin;
+  PetscCall(sign(dm, &now));
+  *same = now.count == signature->count && !memcmp(now.words, signature->words, sizeof *now.words * now.count);
+  PetscCall(PetscFree(signature->words));
+  *signature = now;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DiscretizationClear(void *object)
+{
+  Discretization d = object;
+
+  PetscFunctionBegin;
+  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchDestroy(&d->patches[p]));
+  PetscCall(PetscFree(d->patches));
+  PetscCall(PetscFree(d->spaces.words));
+  PetscCall(PetscFree(d->coordinates.words));
+  PetscCall(Release(&d->space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes over the patch's cells, and drops it if there are none. */
+static PetscErrorCode AddPatch(Discretization d, Patch *patch)
+{
+  PetscFunctionBegin;
+  if (patch->numCells) {
+    PetscCall(PetscRealloc(sizeof *patch * (d->numPatches + 1), &d->patches));
+    PetscCall(PetscObjectReference((PetscObject)patch->facets));
+    d->patches[d->numPatches++] = *patch;
+  } else PetscCall(PetscFree(patch->cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddRegion(DM dm, PetscInt depth, PetscInt region, Discretization d)
+{
+  Patch    patch     = {.face = -1, .repeats = 1};
+  PetscInt numFields = 0;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetRegionNumDS(dm, region, &patch.key.label, NULL, NULL, NULL));
+  patch.key.value    = patch.key.label ? 1 : 0;
+  patch.auxiliaryKey = patch.key;
+  PetscCall(PlexListPoints(dm, depth, patch.key.label, patch.key.value, &patch.numCells, &patch.cells));
+  if (patch.numCells) {
+    PetscCall(DMGetCellDS(dm, patch.cells[0], &patch.ds, NULL));
+    PetscCall(PetscDSGetWeakForm(patch.ds, &patch.wf));
+    PetscCall(PetscDSGetNumFields(patch.ds, &numFields));
+    PetscCall(PlexOrderCells(dm, patch.numCells, patch.cells));
+  }
+  if (!numFields) patch.numCells = 0;
+  PetscCall(AddPatch(d, &patch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A patch for each face of the reference cell. */
+static PetscErrorCode AddFacets(DM dm, PetscInt depth, Patch patch, Discretization d)
+{
+  PetscInt count, *facets, *cells, *faces, lastFace = -1;
+
+  PetscFunctionBegin;
+  PetscCall(PlexListPoints(dm, depth, patch.key.label, patch.key.value, &count, &facets));
+  PetscCall(PetscMalloc2(count, &cells, count, &faces));
+  for (PetscInt k = 0; k < count; k++) {
+    PetscCall(PlexGetFacetCell(dm, facets[k], &cells[k], &faces[k]));
+    lastFace = PetscMax(lastFace, faces[k]);
+  }
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, facets, PETSC_OWN_POINTER, &patch.facets));
+  for (patch.face = 0; patch.face <= lastFace; patch.face++) {
+    patch.numCells = 0;
+    PetscCall(PetscMalloc1(count, &patch.cells));
+    for (PetscInt k = 0; k < count; k++)
+      if (faces[k] == patch.face) patch.cells[patch.numCells++] = cells[k];
+    PetscCall(AddPatch(d, &patch));
+  }
+  PetscCall(ISDestroy(&patch.facets));
+  PetscCall(PetscFree2(cells, faces));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddBoundaries(DM dm, Discretization d)
+{
+  Patch    patch = {.repeats = d->numPatches};
+  PetscInt count, dim;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetDS(dm, &patch.ds));
+  PetscCall(PetscDSGetNumBoundary(patch.ds, &count));
+  for (PetscInt b = 0; b < count && patch.repeats; b++) {
+    Condition c;
+
+    PetscCall(GetCondition(patch.ds, b, &c));
+    for (PetscInt v = 0; c.wf && v < c.numValues; v++) {
+      patch.wf           = c.wf;
+      patch.key          = (PetscFormKey){c.label, c.values[v], c.field, 0};
+      patch.auxiliaryKey = (PetscFormKey){c.label, c.values[0], 0, 0};
+      PetscCall(AddFacets(dm, dim - 1, patch, d));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Discretization *result)
+{
+  Discretization d;
+  Numbering      numbering;
+  PetscInt       numRegions, depth, overlap;
+  PetscBool      same;
+
+  PetscFunctionBegin;
+  PetscCall(SharedNew(DiscretizationClear, &d));
+  d->backend = backend;
+  PetscCall(PlexCreateNumbering(dm, backend, &numbering));
+  d->space = Retain(numbering.space);
+  PetscCall(DMPlexGetDepth(dm, &depth));
+  PetscCall(DMGetNumDS(dm, &numRegions));
+  for (PetscInt r = 0; r < numRegions; r++) PetscCall(AddRegion(dm, depth, r, d));
+  PetscCall(AddBoundaries(dm, d));
+  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchSetUp(dm, backend, &numbering, &d->patches[p]));
+  PetscCall(NumberingDestroy(&numbering));
+  PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
+  PetscCall(DMPlexGetOverlap(dm, &overlap));
+  if (overlap && d->space->sf)
+    PetscCall(Notice(PetscObjectComm((PetscObject)dm), "the mesh has overlap cells, which PETSc integrates on every "
+                                                       "rank that has them; so do we, and they count twice or more"));
+  *result = d;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *result)
+{
+  Discretization d;
+  PetscBool      same = PETSC_FALSE;
+  char           name[64];
+
+  PetscFunctionBegin;
+  PetscCall(EventBegin(EVENT_SETUP));
+  PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
+  PetscCall(SharedQuery((PetscObject)dm, name, &d));
+  if (d) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
+  if (!same) {
+    PetscCall(SharedAttach((PetscObject)dm, name, NULL));
+    PetscCall(DiscretizationCreate(dm, backend, &d));
+    PetscCall(SharedAttach((PetscObject)dm, name, d));
+  } else Retain(d);
+  PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  for (int p = 0; p < d->numPatches; p++) {
+    if (!same) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
+    PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
+  }
+  *result = d;
+  PetscCall(Release(&d));
+  PetscCall(EventEnd(EVENT_SETUP));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

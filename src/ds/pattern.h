@@ -1,0 +1,26 @@
+/* The compression of the coefficients at the points of a domain.
+
+   Entries that are equal at every point form a class, which is named after its first entry, the leader. The class of
+   zeros is led by the entry past the last, which is always 0. A class is stored once, once a cell or once a point. A
+   pattern starts with everything zero and only ever widens: classes split, and they vary more. */
+#pragma once
+
+#include "sys/sys.h"
+
+typedef enum { VARIES_NOT, VARIES_BY_CELL, VARIES_BY_POINT, NUM_VARIATIONS } Variation;
+
+typedef struct {
+  int        numEntries, lanes;
+  int       *leader, *former;                               /* of each entry; `former` is work space */
+  Variation *variation;                                     /* of each leader */
+  int        count[NUM_VARIATIONS], *slots[NUM_VARIATIONS]; /* the leaders, ascending */
+  double    *uniform, *byCell; /* first values: [leader], and [leader][lane] in this batch */
+} Pattern;
+
+PetscErrorCode PatternCreate(int numEntries, int lanes, Pattern *pattern);
+PetscErrorCode PatternDestroy(Pattern *pattern);
+
+/* Widens the pattern to hold these entries [numEntries + 1], and says whether that changed it. Points come batch by
+   batch, and within a batch the first point of every cell comes before any second point. */
+PetscBool PatternObserve(Pattern *pattern, const double entries[], PetscBool firstOfAll, PetscBool firstOfCell,
+                         int lane);

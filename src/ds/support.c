@@ -1,0 +1,128 @@
+/* Which weak forms have kernels. */
+#include "ds/patch.h"
+#include <petsc/private/dmimpl.h>
+
+PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)
+{
+  static const char *const texts[] = {
+      [SUPPORTED]            = NULL,
+      [LACKS_FIELDS]         = "a DM without finite-element fields",
+      [LACKS_VOLUMES]        = "finite volumes",
+      [LACKS_COHESIVE]       = "cohesive cells",
+      [LACKS_ANCHORS]        = "hanging nodes",
+      [LACKS_ELEMENT]        = "an element whose dimension or mapping does not match the mesh",
+      [LACKS_HESSIANS]       = "second derivatives of fields",
+      [LACKS_QUADRATURE]     = "fields with different quadrature rules",
+      [LACKS_ROTATION]       = "a rotated basis with several nodes on a mesh point",
+      [LACKS_CLOSURE]        = "cells whose unknowns are not those of their PetscDS",
+      [LACKS_COORDINATES]    = "coordinates that are not a Lagrange field on the cells",
+      [LACKS_AUXILIARY]      = "auxiliary fields that do not cover the cells with the same quadrature",
+      [LACKS_PRECONDITIONER] = "preconditioner terms on a boundary or a later region alone",
+      [LACKS_ROOM]           = "more than 32 fields, time derivatives and auxiliary fields together",
+  };
+  int most = lack;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, PetscObjectComm((PetscObject)dm)));
+  *why = texts[most];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckElements(PetscDS ds, PetscInt dim, PetscInt embed, Lack *lack)
+{
+  PetscQuadrature first = NULL, own;
+  PetscInt        numFields, size;
+  PetscBool       flag;
+
+  PetscFunctionBegin;
+  PetscCall(PetscDSGetNumFields(ds, &numFields));
+  PetscCall(PetscDSIsCohesive(ds, &flag));
+  if (flag) *lack = LACKS_COHESIVE;
+  if (!numFields) *lack = LACKS_FIELDS;
+  if (2 * numFields > MAX_OPERANDS) *lack = LACKS_ROOM;
+  for (PetscInt f = 0; f < numFields && !*lack; f++) {
+    PetscObject  fe;
+    PetscClassId id = 0;
+
+    PetscCall(PetscDSGetDiscretization(ds, f, &fe));
+    if (fe) PetscCall(PetscObjectGetClassId(fe, &id));
+    if (id != PETSCFE_CLASSID) {
+      *lack = id == PETSCFV_CLASSID ? LACKS_VOLUMES : LACKS_FIELDS;
+      break;
+    }
+    PetscCall(PetscFEGetSpatialDimension((PetscFE)fe, &size));
+    PetscCall(ElementIsSupported((PetscFE)fe, embed, &flag));
+    if (size != dim || embed > 3 || !flag) *lack = LACKS_ELEMENT;
+    PetscCall(PetscDSGetJetDegree(ds, f, &size));
+    if (size != 1) *lack = LACKS_HESSIANS;
+    PetscCall(PetscFEGetQuadrature((PetscFE)fe, &own));
+    PetscCall(PetscQuadratureGetNumComponents(own, &size));
+    if (!f) first = own;
+    PetscCall(PetscQuadratureEqual(first, own, &flag));
+    if (size != 1 || !flag) *lack = LACKS_QUADRATURE;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetRotation(DM dm, const double **rotation)
+{
+  const PetscReal origin[3] = {0, 0, 0}; /* PETSc asks nowhere else */
+
+  PetscFunctionBegin;
+  *rotation = NULL;
+  if (dm->transform) PetscCall(dm->transformGetMatrix(dm, origin, PETSC_TRUE, rotation, dm->transformCtx));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc rotates only the first node on each mesh point. If that is all there is, the rotation moves to the
+ * coefficients. */
+static PetscErrorCode CheckRotation(DM dm, PetscDS ds, Lack *lack)
+{
+  const double *rotation;
+  PetscInt      numFields, dim, embed;
+
+  PetscFunctionBegin;
+  PetscCall(GetRotation(dm, &rotation));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetCoordinateDim(dm, &embed));
+  PetscCall(PetscDSGetNumFields(ds, &numFields));
+  for (PetscInt f = 0; f < numFields && rotation; f++) {
+    const PetscInt *numDof;
+    PetscInt        components;
+    PetscFE         fe;
+
+    PetscCall(PetscDSGetDiscretization(ds, f, (PetscObject *)&fe));
+    PetscCall(PetscFEGetNumComponents(fe, &components));
+    PetscCall(PetscFEGetNumDof(fe, &numDof));
+    for (PetscInt d = 0; d <= dim && components == embed; d++)
+      if (numDof[d] && numDof[d] != embed) *lack = LACKS_ROTATION;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckForm(DM dm, Lack *lack)
+{
+  PetscSection anchors;
+  PetscInt     numRegions, dim, embed, size = 0;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetCoordinateDim(dm, &embed));
+  PetscCall(DMGetNumDS(dm, &numRegions));
+  PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
+  if (anchors) PetscCall(PetscSectionGetStorageSize(anchors, &size));
+  if (size) *lack = LACKS_ANCHORS;
+  if (!numRegions) *lack = LACKS_FIELDS;
+  for (PetscInt r = 0; r < numRegions && !*lack; r++) {
+    PetscInt numFields;
+    PetscDS  ds;
+
+    PetscCall(DMGetRegionNumDS(dm, r, NULL, NULL, &ds, NULL));
+    PetscCall(PetscDSGetNumFields(ds, &numFields));
+    if (!numFields && numRegions > 1) continue;
+    PetscCall(PetscDSSetUp(ds));
+    PetscCall(CheckElements(ds, dim, embed, lack));
+    if (!*lack) PetscCall(CheckRotation(dm, ds, lack));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

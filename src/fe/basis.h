@@ -1,0 +1,37 @@
+/* Basis functions and their reference gradients at the points of a rule.
+
+   A field is some copies (its components) of a basis, whose functions have `width` values: 1, unless they are vectors,
+   as in Raviart-Thomas. A basis has width (1 + dim) channels: the values, and then the gradients [width][dim]. */
+#pragma once
+
+#include "fe/rule.h"
+#include <petscfe.h>
+
+enum { NUM_BASIS_TABLES = 16 };
+
+typedef struct {
+  Shared  shared;
+  Rule    rule;
+  int     numNodes, width, map;
+  double *nodes; /* [numNodes][dim] for a Lagrange basis, else NULL */
+
+  int       nodes1D;               /* 0 unless it is a tensor product, with nodes numbered x fastest */
+  PetscBool symmetric, collocated; /* nodes and points are symmetric about 0; they coincide */
+  double   *table;                 /* tensor: [value, derivative][point][node] in 1D; else [channel][point][node] */
+
+  void *copies[NUM_BASIS_TABLES]; /* shared objects that the operator layer derives from a dense table */
+} * Basis;
+
+/* A finite element as copies of a basis. Its function number position[c numNodes + n] is node n of component c. */
+typedef struct {
+  Basis basis;
+  int   components, *position;
+} Element;
+
+/* The tabulation, of at least first order, has the rule's points, in their original order, as this replica. Without
+   one, the element is tabulated here. */
+PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, PetscInt replica, Element *element);
+PetscErrorCode ElementDestroy(Element *element);
+
+/* Whether ElementCreate() knows how the element maps to a cell in a space of this dimension. */
+PetscErrorCode ElementIsSupported(PetscFE fe, PetscInt embed, PetscBool *supported);

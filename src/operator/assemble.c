@@ -1,0 +1,238 @@
+/* Full assembly through COO. Kernels write the rows of the element matrices straight to their places in the list, which
+   is in the order of the Mat's rows: PETSc then has little to sort, and reads the values in sequence. */
+#include "operator/operatorimpl.h"
+
+/* What a Mat keeps between assemblies. */
+typedef struct {
+  Shared           shared;
+  PetscObjectState nonzeroState;
+  PetscCount       count;
+  int              numIntegrals, numKeys;
+  Buffer          *rowStarts;
+  void           **keys; /* the spaces and restrictions that it was made for */
+} * Sparsity;
+
+static const char patternName[] = "CeedGenPattern";
+
+static PetscErrorCode SparsityClear(void *object)
+{
+  Sparsity pattern = object;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < pattern->numIntegrals; k++) PetscCall(Release(&pattern->rowStarts[k]));
+  for (int k = 0; k < pattern->numKeys; k++) PetscCall(Release(&pattern->keys[k]));
+  PetscCall(PetscFree2(pattern->rowStarts, pattern->keys));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A pattern with only its keys. */
+static PetscErrorCode SparsityCreate(Operator op, Sparsity *result)
+{
+  Sparsity pattern;
+
+  PetscFunctionBegin;
+  PetscCall(SharedNew(SparsityClear, &pattern));
+  PetscCall(PetscCalloc2(op->numIntegrals, &pattern->rowStarts, 2 + (size_t)op->numIntegrals * (2 * MAX_OPERANDS + 1),
+                         &pattern->keys));
+  pattern->numIntegrals             = op->numIntegrals;
+  pattern->keys[pattern->numKeys++] = Retain(op->rows);
+  pattern->keys[pattern->numKeys++] = Retain(op->columns);
+  for (int i = 0; i < op->numIntegrals; i++) {
+    const Integrand *is = &op->integrals[i]->is;
+
+    for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
+      const Operand *operand = k < is->numInputs ? &is->inputs[k] : &is->outputs[k - is->numInputs];
+
+      if (!operand->data) pattern->keys[pattern->numKeys++] = Retain(operand->restriction);
+    }
+    pattern->keys[pattern->numKeys++] = Retain(is->domain);
+  }
+  *result = pattern;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[])
+{
+  const Integrand *is    = &integral->is;
+  const size_t     width = (size_t)(rows ? IntegralNumRows(integral) : IntegralNumColumns(integral));
+  size_t           first = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(is->domain->numCells * width, result));
+  for (int k = 0; k < (rows ? is->numOutputs : is->numInputs); k++) {
+    const Operand *operand = rows ? &is->outputs[k] : &is->inputs[k];
+    const size_t   size    = (size_t)RestrictionSize(operand->restriction);
+    int           *indices;
+
+    if (operand->data || !size) continue;
+    PetscCall(RestrictionCopyIndices(operand->restriction, &indices));
+    for (size_t cell = 0; cell < (size_t)is->domain->numCells; cell++)
+      PetscCall(PetscArraycpy(*result + cell * width + first, indices + cell * size, size));
+    PetscCall(PetscFree(indices));
+    first += size;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckSize(Operator op)
+{
+  PetscCount entries = op->rows->layout->n;
+
+  PetscFunctionBegin;
+  for (int i = 0; i < op->numIntegrals; i++)
+    entries += op->integrals[i]->is.domain->numCells * IntegralNumRows(op->integrals[i]) *
+               IntegralNumColumns(op->integrals[i]);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &entries, 1, MPIU_COUNT, MPI_MAX, OperatorComm(op)));
+  PetscCheck(entries <= PETSC_INT_MAX, OperatorComm(op), PETSC_ERR_SUP,
+             "Assembly needs %" PetscCount_FMT " entries on one rank and PETSc's indices allow %" PetscCount_FMT
+             "; use a matrix-free preconditioner, more ranks, or --with-64-bit-indices",
+             entries, (PetscCount)PETSC_INT_MAX);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* next[place] is where the entries of each owned or ghost row begin in the list, and its last element is their count.
+ */
+static PetscErrorCode CountRows(Operator op, PetscBool square, PetscCount next[])
+{
+  const PetscInt n = op->rows->layout->n;
+
+  PetscFunctionBegin;
+  for (PetscInt row = 0; row < n && square; row++) next[row + 1] = 1;
+  for (int i = 0; i < op->numIntegrals; i++) {
+    const PetscInt64 count = op->integrals[i]->is.domain->numCells * IntegralNumRows(op->integrals[i]);
+    const int        width = IntegralNumColumns(op->integrals[i]);
+    int             *rows;
+
+    PetscCall(IntegralCopyIndices(op->integrals[i], PETSC_TRUE, &rows));
+    for (PetscInt64 k = 0; k < count; k++)
+      if (rows[k] != INDEX_MASKED) next[IndexPlace(rows[k], n) + 1] += width;
+    PetscCall(PetscFree(rows));
+  }
+  for (PetscInt place = 0; place < n + op->rows->numGhosts; place++) next[place + 1] += next[place];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListIntegral(Operator op, Integral integral, PetscCount next[], PetscInt is[], PetscInt js[],
+                                   Buffer *rowStarts)
+{
+  Domain       domain = integral->is.domain;
+  const int    m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
+  const size_t size = (size_t)domain->numBatches * m * lanes;
+  long long   *starts;
+  PetscInt    *numbers;
+  int         *rows, *columns;
+
+  PetscFunctionBegin;
+  PetscCall(IntegralCopyIndices(integral, PETSC_TRUE, &rows));
+  PetscCall(IntegralCopyIndices(integral, PETSC_FALSE, &columns));
+  PetscCall(PetscMalloc2(size, &starts, n, &numbers));
+  for (size_t k = 0; k < size; k++) starts[k] = -1;
+  for (PetscInt64 cell = 0; cell < domain->numCells; cell++) {
+    for (int c = 0; c < n; c++) numbers[c] = SpaceNumber(op->columns, columns[cell * n + c]);
+    for (int r = 0; r < m; r++) {
+      const int index = rows[cell * m + r];
+
+      if (index == INDEX_MASKED) continue;
+      PetscCount *at = &next[IndexPlace(index, op->rows->layout->n)];
+
+      starts[(cell / lanes * m + r) * lanes + cell % lanes] = *at;
+      for (int c = 0; c < n; c++) is[*at + c] = SpaceNumber(op->rows, index), js[*at + c] = numbers[c];
+      *at += n;
+    }
+  }
+  PetscCall(BufferCreate(domain->backend, size * sizeof *starts, starts, rowStarts));
+  PetscCall(PetscFree2(starts, numbers));
+  PetscCall(PetscFree(rows));
+  PetscCall(PetscFree(columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity pattern)
+{
+  PetscLayout     layout = op->rows->layout;
+  const PetscBool square = layout->N == op->columns->layout->N;
+  PetscCount     *next;
+  PetscInt       *rows, *columns;
+
+  PetscFunctionBegin;
+  PetscCall(CheckSize(op));
+  PetscCall(PetscCalloc1(layout->n + op->rows->numGhosts + 1, &next));
+  PetscCall(CountRows(op, square, next));
+  pattern->count = next[layout->n + op->rows->numGhosts];
+  PetscCall(PetscMalloc2(pattern->count, &rows, pattern->count, &columns));
+  for (int i = 0; i < op->numIntegrals; i++)
+    PetscCall(ListIntegral(op, op->integrals[i], next, rows, columns, &pattern->rowStarts[i]));
+  for (PetscInt row = 0; row < layout->n && square; row++) rows[next[row]] = columns[next[row]] = layout->rstart + row;
+  PetscCall(PetscFree(next));
+  PetscCall(MatSetPreallocationCOO(matrix, pattern->count, rows, columns));
+  PetscCall(PetscFree2(rows, columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
+{
+  Sparsity         kept, fresh;
+  PetscObjectState state;
+  PetscBool        fits;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)matrix, patternName, &kept));
+  PetscCall(MatGetNonzeroState(matrix, &state));
+  PetscCall(SparsityCreate(op, &fresh));
+  fits = kept && kept->nonzeroState == state && kept->numKeys == fresh->numKeys &&
+         !memcmp(kept->keys, fresh->keys, fresh->numKeys * sizeof(void *));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
+  *result = fits ? kept : fresh;
+  if (!fits) {
+    PetscCall(Preallocate(op, matrix, fresh));
+    PetscCall(SharedAttach((PetscObject)matrix, patternName, fresh));
+  }
+  PetscCall(Release(&fresh));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetValues(const Backend *backend, Buffer values, Mat matrix)
+{
+  PetscBool onDevice = PETSC_FALSE, bound;
+  double   *copy     = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(MatBoundToCPU(matrix, &bound));
+  if (backend->usesDeviceVecs && !bound)
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)matrix, &onDevice, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, ""));
+  if (backend->onDevice && !onDevice) {
+    PetscCall(PetscMalloc(values->bytes, &copy));
+    PetscCall(backend->download(copy, values->memory, values->bytes));
+  }
+  PetscCall(backend->synchronize()); /* PETSc's COO kernels do not use the current stream */
+  PetscCall(MatSetValuesCOO(matrix, copy ? copy : values->memory, INSERT_VALUES));
+  PetscCall(PetscFree(copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
+{
+  const Backend *backend = OperatorGetBackend(op);
+  Sparsity       pattern;
+  Buffer         values;
+
+  PetscFunctionBegin;
+  PetscCall(EventBegin(EVENT_ASSEMBLE));
+  PetscCall(GetSparsity(op, matrix, &pattern));
+  PetscCall(BufferCreate(backend, sizeof(double) * pattern->count, NULL, &values));
+  PetscCall(backend->zero(values->memory, values->bytes));
+  for (int i = 0; i < op->numIntegrals; i++) {
+    Program program;
+
+    PetscCall(ProgramCreate(op->integrals[i], (Task){.kind = KERNEL_ENTRIES}, &program));
+    PetscCall(ProgramLaunch(program, &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
+                                               .out        = values->memory,
+                                               .rowStarts  = pattern->rowStarts[i]->memory}));
+    PetscCall(Release(&program));
+  }
+  PetscCall(SetValues(backend, values, matrix));
+  PetscCall(Release(&values));
+  PetscCall(MatGetNonzeroState(matrix, &pattern->nonzeroState));
+  PetscCall(EventEnd(EVENT_ASSEMBLE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

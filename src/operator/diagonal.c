@@ -1,0 +1,216 @@
+/* Diagonals and diagonal blocks. Where a block is a node's components, or a part of them, they come from the diagonal
+   kernel. Any other block is picked out of element matrices, a few at a time. */
+#include "operator/operatorimpl.h"
+
+static const size_t chunkBytes = (size_t)16 << 20;
+
+static PetscBool IsActive(const Operand *operand)
+{
+  return !operand->data && operand->kind != FIELD_ABSENT;
+}
+
+/* Whether only the diagonals of the element matrices land on the diagonal, with size 1; or, with a larger size, whether
+   each block is one node. */
+static PetscErrorCode HasNodalBlocks(Operator op, int size, PetscBool *nodal)
+{
+  PetscFunctionBegin;
+  *nodal = op->rows == op->columns;
+  for (int i = 0; i < op->numIntegrals; i++)
+    for (int k = 0; k < op->integrals[i]->is.numOutputs && *nodal; k++) {
+      const Operand *field = &op->integrals[i]->is.outputs[k];
+      Restriction    r     = field->restriction;
+      int           *indices;
+
+      if (!IsActive(field)) continue;
+      *nodal = field->basis && !r->repeats &&
+               (size == 1 || (r->components == size && r->indexSets == 1 && !(r->coded & INDEX_FLIPPED)));
+      if (size == 1 || !*nodal) continue;
+      PetscCall(RestrictionCopyIndices(r, &indices));
+      for (PetscInt64 cell = 0; cell < r->domain->numCells; cell++)
+        for (int n = 0; n < r->numNodes; n++)
+          if (SpaceNumber(op->rows, indices[cell * RestrictionSize(r) + n]) % size > 0) *nodal = PETSC_FALSE;
+      PetscCall(PetscFree(indices));
+    }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, nodal, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each row's entry for this component of its own node; for its own component, if the column is negative. */
+static PetscErrorCode GetNodalColumn(Operator op, int column, Vec v)
+{
+  Port y;
+
+  PetscFunctionBegin;
+  PetscCall(PortWriteBegin(op->rows, v, &y));
+  for (int i = 0; i < op->numIntegrals; i++) {
+    const Integrand *is = &op->integrals[i]->is;
+
+    for (int pair = 0; pair < is->numInputs * is->numOutputs; pair++) {
+      const Task     task = {KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
+      const Operand *in = &is->inputs[task.input], *out = &is->outputs[task.output];
+      Program        program;
+
+      if (!IsActive(in) || !IsActive(out) || in->restriction != out->restriction) continue;
+      PetscCall(ProgramCreate(op->integrals[i], task, &program));
+      for (int row = 0; row < out->components; row++)
+        PetscCall(ProgramLaunch(program, &(Launch){.numBatches = is->domain->numBatches,
+                                                   .out        = y.data,
+                                                   .outGhosts  = y.ghosts,
+                                                   .row        = row,
+                                                   .column     = column < 0 ? row : column}));
+      PetscCall(Release(&program));
+    }
+  }
+  PetscCall(PortWriteSend(&y));
+  PetscCall(PortWriteEnd(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rows of blocks, for the owned rows and then the ghosts: `width` values that start at the global column `first`. */
+typedef struct {
+  PetscInt width, *first, *size;
+  double  *values;
+} Band;
+
+static void PickFromCell(Operator op, int numRows, const int rows[], int numColumns, const int columns[],
+                         const double entries[], Band *band)
+{
+  for (int r = 0; r < numRows; r++) {
+    if (rows[r] == INDEX_MASKED) continue;
+    const PetscInt place = IndexPlace(rows[r], op->rows->layout->n);
+
+    for (int c = 0; c < numColumns; c++) {
+      const PetscInt k = SpaceNumber(op->columns, columns[c]) - band->first[place];
+
+      if (k >= 0 && k < band->size[place])
+        band->values[(size_t)place * band->width + k] += entries[(size_t)r * numColumns + c];
+    }
+  }
+}
+
+static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *band)
+{
+  Domain           domain  = integral->is.domain;
+  const Backend   *backend = domain->backend;
+  const int        m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
+  const size_t     batchBytes = sizeof(double) * m * n * lanes;
+  const PetscInt64 chunk      = PetscMin((PetscInt64)(chunkBytes / batchBytes) + 1, domain->numBatches);
+  Buffer           starts, entries;
+  Program          program;
+  long long       *rowStarts;
+  double          *host;
+  int             *rows, *columns;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(chunk * m * lanes, &rowStarts, chunk * m * n * lanes, &host));
+  for (PetscInt64 k = 0; k < chunk * m * lanes; k++)
+    rowStarts[k] = ((k / lanes / m * lanes + k % lanes) * m + k / lanes % m) * n;
+  PetscCall(BufferCreate(backend, sizeof *rowStarts * chunk * m * lanes, rowStarts, &starts));
+  PetscCall(BufferCreate(backend, chunk * batchBytes, NULL, &entries));
+  PetscCall(backend->zero(entries->memory, entries->bytes));
+  PetscCall(IntegralCopyIndices(integral, PETSC_TRUE, &rows));
+  PetscCall(IntegralCopyIndices(integral, PETSC_FALSE, &columns));
+  PetscCall(ProgramCreate(integral, (Task){.kind = KERNEL_ENTRIES}, &program));
+  for (PetscInt64 first = 0; first < domain->numBatches; first += chunk) {
+    const PetscInt64 count = PetscMin(chunk, domain->numBatches - first);
+
+    PetscCall(ProgramLaunch(program, &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory}));
+    PetscCall(backend->download(host, entries->memory, count * batchBytes));
+    for (PetscInt64 cell = first * lanes; cell < PetscMin((first + count) * lanes, domain->numCells); cell++)
+      PickFromCell(op, m, rows + cell * m, n, columns + cell * n, host + (cell - first * lanes) * m * n, band);
+  }
+  PetscCall(Release(&program));
+  PetscCall(Release(&starts));
+  PetscCall(Release(&entries));
+  PetscCall(PetscFree(rows));
+  PetscCall(PetscFree(columns));
+  PetscCall(PetscFree2(rowStarts, host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Without sizes, the blocks have size 1. */
+static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt sizes[], PetscInt largest,
+                                 double values[])
+{
+  Space          space = op->rows;
+  const PetscInt n = space->layout->n, all = n + space->numGhosts;
+  Band           band = {.width = largest};
+  MPI_Datatype   row;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(NULL, "Diagonal blocks are not those of nodes: taking them from element matrices\n"));
+  PetscCall(PetscCalloc3(all, &band.first, all, &band.size, (size_t)all * largest, &band.values));
+  for (PetscInt b = 0, first = 0; b < numBlocks; first += band.size[first], b++)
+    for (PetscInt k = 0; k < (sizes ? sizes[b] : 1); k++)
+      band.first[first + k] = space->layout->rstart + first, band.size[first + k] = sizes ? sizes[b] : 1;
+  for (int k = 0; k < 2 && space->sf; k++) {
+    PetscInt *array = k ? band.size : band.first;
+
+    PetscCall(PetscSFBcastBegin(space->sf, MPIU_INT, array, array + n, MPI_REPLACE));
+    PetscCall(PetscSFBcastEnd(space->sf, MPIU_INT, array, array + n, MPI_REPLACE));
+  }
+  for (int i = 0; i < op->numIntegrals; i++) PetscCall(PickFromIntegral(op, op->integrals[i], &band));
+  if (space->sf) {
+    PetscCallMPI(MPI_Type_contiguous((PetscMPIInt)largest, MPIU_SCALAR, &row));
+    PetscCallMPI(MPI_Type_commit(&row));
+    PetscCall(PetscSFReduceBegin(space->sf, row, band.values + (size_t)n * largest, band.values, MPIU_SUM));
+    PetscCall(PetscSFReduceEnd(space->sf, row, band.values + (size_t)n * largest, band.values, MPIU_SUM));
+    PetscCallMPI(MPI_Type_free(&row));
+  }
+  for (PetscInt first = 0; first < n; first += band.size[first])
+    for (PetscInt c = 0; c < band.size[first]; c++)
+      for (PetscInt r = 0; r < band.size[first]; r++) *values++ = band.values[(size_t)(first + r) * largest + c];
+  PetscCall(PetscFree3(band.first, band.size, band.values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal)
+{
+  PetscBool nodal;
+  double   *values;
+
+  PetscFunctionBegin;
+  PetscCall(HasNodalBlocks(op, 1, &nodal));
+  if (nodal) PetscCall(GetNodalColumn(op, -1, diagonal));
+  else {
+    PetscCall(VecGetArrayWrite(diagonal, &values));
+    PetscCall(PickBlocks(op, op->rows->layout->n, NULL, 1, values));
+    PetscCall(VecRestoreArrayWrite(diagonal, &values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetNodalBlocks(Operator op, int size, double values[])
+{
+  Vec           column;
+  const double *entries;
+
+  PetscFunctionBegin;
+  PetscCall(VecCreate(OperatorComm(op), &column));
+  PetscCall(VecSetSizes(column, op->rows->layout->n, op->rows->layout->N));
+  PetscCall(VecSetType(column, OperatorGetBackend(op)->usesDeviceVecs ? VECCUDA : VECSTANDARD));
+  for (int c = 0; c < size; c++) {
+    PetscCall(GetNodalColumn(op, size > 1 ? c : -1, column));
+    PetscCall(VecGetArrayRead(column, &entries));
+    for (PetscInt row = 0; row < op->rows->layout->n; row++)
+      values[((size_t)(row / size) * size + c) * size + row % size] = entries[row];
+    PetscCall(VecRestoreArrayRead(column, &entries));
+  }
+  PetscCall(VecDestroy(&column));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorGetBlockDiagonal(Operator op, PetscInt numBlocks, const PetscInt sizes[], PetscScalar values[])
+{
+  PetscInt  most[2] = {1, -PETSC_INT_MAX}; /* the largest size, and minus the smallest */
+  PetscBool nodal   = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  for (PetscInt b = 0; b < numBlocks; b++)
+    most[0] = PetscMax(most[0], sizes[b]), most[1] = PetscMax(most[1], -sizes[b]);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, most, 2, MPIU_INT, MPI_MAX, OperatorComm(op)));
+  if (most[0] == -most[1]) PetscCall(HasNodalBlocks(op, (int)most[0], &nodal));
+  if (nodal) PetscCall(GetNodalBlocks(op, (int)most[0], values));
+  else PetscCall(PickBlocks(op, numBlocks, sizes, most[0], values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

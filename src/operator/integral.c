@@ -1,0 +1,184 @@
+#include "operator/integral.h"
+#include "operator/program.h"
+
+Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, PetscBool gradient, Buffer data)
+{
+  const int kind = !value && !gradient ? FIELD_ABSENT : basis->nodes1D ? FIELD_TENSOR : FIELD_DENSE;
+
+  return (Operand){kind, restriction->components, value, gradient, basis, restriction, data};
+}
+
+int OperandChannels(const Operand *operand)
+{
+  return operand->basis ? operand->basis->width * (operand->value + operand->gradient * operand->basis->rule->dim) : 1;
+}
+
+static void OperandsRetain(int count, const Operand operands[])
+{
+  for (int k = 0; k < count; k++) Retain(operands[k].basis), Retain(operands[k].restriction), Retain(operands[k].data);
+}
+
+static PetscErrorCode OperandsRelease(int count, Operand operands[])
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < count; k++) {
+    PetscCall(Release(&operands[k].basis));
+    PetscCall(Release(&operands[k].restriction));
+    PetscCall(Release(&operands[k].data));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void TallyOperands(Tally *tally, int count, const Operand operands[])
+{
+  for (int k = 0; k < count; k++) {
+    TallyBuffer(tally, operands[k].data);
+    if (operands[k].restriction) TallyBuffer(tally, operands[k].restriction->index);
+    for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++) TallyBuffer(tally, operands[k].basis->copies[t]);
+  }
+}
+
+static PetscErrorCode GeometryClear(void *object)
+{
+  Geometry geometry = object;
+
+  PetscFunctionBegin;
+  PetscCall(OperandsRelease(1, &geometry->operand));
+  PetscCall(Release(&geometry->stored[0]));
+  PetscCall(Release(&geometry->stored[1]));
+  PetscCall(Release(&geometry->domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand *operand, Geometry *geometry)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(GeometryClear, geometry));
+  (*geometry)->domain  = Retain(domain);
+  (*geometry)->kind    = kind;
+  (*geometry)->embed   = embed;
+  (*geometry)->operand = *operand;
+  OperandsRetain(1, operand);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char storeJacobian[] =
+    "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
+    "  FOR (d, DIM) FOR (e, EMBED) out[d * EMBED + e] = g->J[d][e];\n}\n";
+static const char storeMetric[] =
+    "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
+    "  Geometry own = *g;\n  FindMetric(&own);\n"
+    "  FOR (m, NUM_SYMMETRIC) out[m] = g->weight * own.metric[m];\n"
+    "  out[NUM_SYMMETRIC] = g->volume;\n}\n";
+
+static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geometry *stored)
+{
+  Domain    domain = mapped->domain;
+  const int dim = domain->rule->dim, count = isotropic ? dim * (dim + 1) / 2 + 1 : dim * mapped->embed;
+  Integrand is = {domain, mapped, .numOutputs = 1, .outputs = {{FIELD_POINT, count}}};
+  Integral  integral;
+
+  PetscFunctionBegin;
+  PetscCall(BufferCreate(domain->backend,
+                         sizeof(double) * domain->numBatches * domain->lanes * domain->rule->numPoints * count, NULL,
+                         &is.outputs[0].data));
+  PetscCall(PointwiseCreate(isotropic ? storeMetric : storeJacobian, "geometry", 0, &is.pointwise));
+  PetscCall(IntegralCreate(&is, &integral));
+  PetscCall(IntegralApply(integral, PETSC_FALSE, &(Launch){.numBatches = domain->numBatches}));
+  PetscCall(
+      GeometryCreate(domain, isotropic ? GEOMETRY_METRIC : GEOMETRY_JACOBIAN, mapped->embed, &is.outputs[0], stored));
+  PetscCall(Release(&integral));
+  PetscCall(Release(&is.pointwise));
+  PetscCall(Release(&is.outputs[0].data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest)
+{
+  PetscFunctionBegin;
+  *fastest = geometry;
+  if (geometry->kind != GEOMETRY_MAPPED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!geometry->stored[isotropic]) PetscCall(GeometryStore(geometry, isotropic, &geometry->stored[isotropic]));
+  *fastest = geometry->stored[isotropic];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void TallyGeometry(Tally *tally, Geometry geometry)
+{
+  if (!geometry) return;
+  TallyOperands(tally, 1, &geometry->operand);
+  for (int k = 0; k < 2; k++)
+    if (geometry->stored[k]) TallyOperands(tally, 1, &geometry->stored[k]->operand);
+}
+
+static PetscErrorCode PointwiseClear(void *object)
+{
+  Pointwise pointwise = object;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFree(pointwise->source));
+  PetscCall(PetscFree(pointwise->summary));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PointwiseCreate(const char source[], const char summary[], double flops, Pointwise *pointwise)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(PointwiseClear, pointwise));
+  PetscCall(PetscStrallocpy(source, &(*pointwise)->source));
+  PetscCall(PetscStrallocpy(summary, &(*pointwise)->summary));
+  (*pointwise)->flops = flops;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IntegralClear(void *object)
+{
+  Integral integral = object;
+
+  PetscFunctionBegin;
+  PetscCall(Release(&integral->programs[0]));
+  PetscCall(Release(&integral->programs[1]));
+  PetscCall(OperandsRelease(integral->is.numInputs, integral->is.inputs));
+  PetscCall(OperandsRelease(integral->is.numOutputs, integral->is.outputs));
+  PetscCall(Release(&integral->is.pointwise));
+  PetscCall(Release(&integral->is.geometry));
+  PetscCall(Release(&integral->is.domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(IntegralClear, integral));
+  (*integral)->is = *is;
+  Retain(is->domain), Retain(is->geometry), Retain(is->pointwise);
+  OperandsRetain(is->numInputs, is->inputs);
+  OperandsRetain(is->numOutputs, is->outputs);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void TallyIntegral(Tally *tally, Integral integral)
+{
+  TallyGeometry(tally, integral->is.geometry);
+  TallyOperands(tally, integral->is.numInputs, integral->is.inputs);
+  TallyOperands(tally, integral->is.numOutputs, integral->is.outputs);
+}
+
+static int CountEntries(int count, const Operand operands[])
+{
+  int entries = 0;
+
+  for (int k = 0; k < count; k++)
+    if (!operands[k].data) entries += RestrictionSize(operands[k].restriction);
+  return entries;
+}
+
+int IntegralNumRows(Integral integral)
+{
+  return CountEntries(integral->is.numOutputs, integral->is.outputs);
+}
+
+int IntegralNumColumns(Integral integral)
+{
+  return CountEntries(integral->is.numInputs, integral->is.inputs);
+}

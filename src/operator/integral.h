@@ -1,0 +1,72 @@
+/* An integral, E^T B^T D(B E x) over one domain: its geometry, its input and output fields and its pointwise function.
+   None of these changes once it is built. */
+#pragma once
+
+#include "fe/basis.h"
+#include "operator/restriction.h"
+
+enum { MAX_OPERANDS = 32 }; /* inputs, and outputs */
+
+/* A field of an integral. It is active, and gets its vector at each launch, if it has no data. */
+typedef struct {
+  int         kind, components; /* FIELD_ABSENT if it is left out of a submatrix, or has neither of the next two */
+  PetscBool   value, gradient;  /* of a basis */
+  Basis       basis;
+  Restriction restriction;
+  Buffer      data;
+} Operand;
+
+Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, PetscBool gradient, Buffer data);
+
+/* The values that it has for each component at a point. */
+int OperandChannels(const Operand *operand);
+
+typedef struct _n_Geometry *Geometry;
+struct _n_Geometry {
+  Shared   shared;
+  Domain   domain;
+  int      kind, embed;
+  Operand  operand;   /* the entries that common/geometry.h lists */
+  Geometry stored[2]; /* of a mapped geometry, once asked for: the Jacobians, and the metric */
+};
+
+PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand *operand, Geometry *geometry);
+
+/* The fastest form for repeated use, which may lack the coordinates. `isotropic` says that the pointwise function uses
+   only AddMetric() and the volume. Borrowed. */
+PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest);
+
+/* Text that defines Pointwise(), as common/pipeline.h describes it. */
+typedef struct {
+  Shared shared;
+  char  *source, *summary;
+  double flops; /* at a point */
+} * Pointwise;
+
+PetscErrorCode PointwiseCreate(const char source[], const char summary[], double flops, Pointwise *pointwise);
+
+typedef struct {
+  Domain    domain;
+  Geometry  geometry; /* may be NULL */
+  Pointwise pointwise;
+  int       numInputs, numOutputs;
+  Operand   inputs[MAX_OPERANDS], outputs[MAX_OPERANDS];
+} Integrand;
+
+typedef struct _n_Program *Program;
+
+typedef struct {
+  Shared    shared;
+  Integrand is;
+  Program   programs[2]; /* the product and its transpose, once they have run */
+} * Integral;
+
+/* Takes references of its own. */
+PetscErrorCode IntegralCreate(const Integrand *integrand, Integral *integral);
+
+void TallyGeometry(Tally *tally, Geometry geometry);
+void TallyIntegral(Tally *tally, Integral integral);
+
+/* The size of its element matrices: the entries of the restrictions of the active fields, field after field. */
+int IntegralNumRows(Integral integral);
+int IntegralNumColumns(Integral integral);

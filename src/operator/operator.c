@@ -1,0 +1,171 @@
+/* An operator's life, its product and its description. */
+#include "operator/operatorimpl.h"
+#include <petscviewer.h>
+
+static PetscErrorCode OperatorClear(void *object)
+{
+  Operator op = object;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < op->numIntegrals; k++) PetscCall(Release(&op->integrals[k]));
+  PetscCall(PetscFree(op->integrals));
+  PetscCall(Release(&op->subset));
+  PetscCall(Release(&op->rows));
+  PetscCall(Release(&op->columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorCreate(Space rows, Space columns, Operator *op)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(OperatorClear, op));
+  (*op)->rows    = Retain(rows);
+  (*op)->columns = Retain(columns);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorAddIntegral(Operator op, const Integrand *integrand)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscRealloc((op->numIntegrals + 1) * sizeof(Integral), &op->integrals));
+  PetscCall(IntegralCreate(integrand, &op->integrals[op->numIntegrals]));
+  op->numIntegrals++;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Backend *OperatorGetBackend(Operator op)
+{
+  return op->rows->backend;
+}
+
+static PetscInt64 FirstGhostBatch(const Integrand *is)
+{
+  PetscInt64 first = is->domain->numBatches;
+
+  for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
+    const Operand *operand = k < is->numInputs ? &is->inputs[k] : &is->outputs[k - is->numInputs];
+
+    if (operand->restriction) first = PetscMin(first, operand->restriction->firstGhostBatch);
+  }
+  return first;
+}
+
+typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
+
+/* The batches without ghosts hide the two exchanges, half of them each. */
+static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, const Port *x, const Port *y)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < op->numIntegrals; k++) {
+    const Integrand *is    = &op->integrals[k]->is;
+    const PetscInt64 inner = FirstGhostBatch(is), half = y->space->sf && !y->staged ? inner / 2 : inner;
+    const PetscInt64 first[] = {0, inner, half}, end[] = {half, is->domain->numBatches, inner};
+    const Launch launch = {first[phase], end[phase] - first[phase], x->data, x->ghosts, y->data, y->ghosts, 0, 0, NULL};
+
+    PetscCall(IntegralApply(op->integrals[k], transpose, &launch));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorApply(Operator op, PetscBool transpose, Vec x, Vec y)
+{
+  Port in, out;
+
+  PetscFunctionBegin;
+  PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
+  PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, &out));
+  PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, &in, &out));
+  PetscCall(PortReadFinish(&in));
+  PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, &in, &out));
+  PetscCall(PortWriteSend(&out));
+  PetscCall(ApplyPhase(op, transpose, WHILE_SENDING, &in, &out));
+  PetscCall(PortWriteEnd(&out));
+  PetscCall(PortReadEnd(&in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes)
+{
+  Tally tally = TallyBegin();
+
+  PetscFunctionBegin;
+  TallySpace(&tally, op->rows);
+  TallySpace(&tally, op->columns);
+  for (int k = 0; k < op->numIntegrals; k++) TallyIntegral(&tally, op->integrals[k]);
+  *bytes = tally.bytes + op->keptBytes;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
+{
+  static const char *const geometries[] = {
+      [GEOMETRY_NONE]        = "none",
+      [GEOMETRY_AFFINE]      = "affine",
+      [GEOMETRY_MULTILINEAR] = "multilinear, on the fly",
+      [GEOMETRY_MAPPED]      = "curved, on the fly",
+      [GEOMETRY_JACOBIAN]    = "curved, stored Jacobians",
+      [GEOMETRY_METRIC]      = "curved, stored metric",
+      [GEOMETRY_FACE]        = "faces, stored Jacobians",
+  };
+
+  PetscFunctionBegin;
+  PetscCall(TextAdd(text, "%" PetscInt64_FMT " cells, %d points each; geometry: %s\n", is->domain->numCells,
+                    is->domain->rule->numPoints, geometries[is->geometry ? is->geometry->kind : GEOMETRY_NONE]));
+  for (int k = 0; k < is->numInputs; k++) {
+    const Operand *field = &is->inputs[k];
+
+    if (field->data || !field->restriction || !field->basis) continue;
+    PetscCall(TextAdd(text, "  field: %d x %d nodes, %s basis\n", field->components, field->basis->numNodes,
+                      field->basis->nodes1D ? "sum-factorised" : "dense"));
+  }
+  PetscCall(TextAdd(text, "  coefficients: %s\n", is->pointwise->summary));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Ranks can differ in their integrals and patterns. The one with the most cells speaks for all. */
+static PetscErrorCode ViewIntegrals(Operator op, PetscViewer viewer)
+{
+  Text        text = {0};
+  PetscMPIInt size, length;
+  struct {
+    double cells;
+    int    rank;
+  } most = {0, 0};
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(OperatorComm(op), &size));
+  PetscCallMPI(MPI_Comm_rank(OperatorComm(op), &most.rank));
+  PetscCall(TextAdd(&text, "%s", ""));
+  for (int k = 0; k < op->numIntegrals; k++) {
+    most.cells += (double)op->integrals[k]->is.domain->numCells;
+    PetscCall(DescribeIntegral(&op->integrals[k]->is, &text));
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_DOUBLE_INT, MPI_MAXLOC, OperatorComm(op)));
+  PetscCall(PetscMPIIntCast((PetscCount)text.length, &length));
+  PetscCallMPI(MPI_Bcast(&length, 1, MPI_INT, most.rank, OperatorComm(op)));
+  PetscCall(TextAdd(&text, "%*s", length, "")); /* room */
+  PetscCallMPI(MPI_Bcast(text.data, length, MPI_CHAR, most.rank, OperatorComm(op)));
+  text.data[length] = 0;
+  if (size > 1) PetscCall(PetscViewerASCIIPrintf(viewer, "on rank %d, which has the most cells:\n", most.rank));
+  for (char *line = text.data, *end; (end = strchr(line, '\n')); line = end + 1) {
+    *end = 0;
+    PetscCall(PetscViewerASCIIPrintf(viewer, "%s\n", line));
+  }
+  PetscCall(TextDestroy(&text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorView(Operator op, PetscViewer viewer)
+{
+  const Backend *backend = OperatorGetBackend(op);
+  PetscLogDouble bytes;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorGetBytes(op, &bytes));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, OperatorComm(op)));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "matrix-free; back end: %s (%s)\n", backend->name, backend->device));
+  PetscCall(ViewIntegrals(op, viewer));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "memory: %.0f bytes, %.1f a row\n", bytes,
+                                   bytes / (double)PetscMax(op->rows->layout->N, 1)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,201 @@
+/* Which fields a kernel has, where their values lie, and their 1D tables. shape.c fits it to the hardware. */
+#include "operator/plan.h"
+#include "operator/shape.h"
+
+static Field DescribeOperand(const Operand *operand)
+{
+  Field f = {.kind       = operand->kind,
+             .active     = !operand->data,
+             .components = operand->components,
+             .channels   = OperandChannels(operand)};
+
+  if (operand->restriction) {
+    f.nodes     = operand->restriction->numNodes;
+    f.indexSets = operand->restriction->indexSets;
+    f.coded     = operand->restriction->coded;
+  }
+  if (operand->basis) f.low = !operand->value, f.high = operand->gradient;
+  if (operand->kind == FIELD_TENSOR) {
+    f.nodes      = operand->basis->nodes1D;
+    f.symmetric  = operand->basis->symmetric;
+    f.collocated = operand->basis->collocated;
+  }
+  return f;
+}
+
+/* Appends a field to those that are read, or, once numRead is set, written. Returns its offset. */
+static int AddField(Plan *plan, const Operand *operand, Field f)
+{
+  int *size = plan->numRead ? &plan->numWritten : &plan->numIn, *rows = plan->numRead ? &plan->rowsOut : &plan->rowsIn;
+  int *stages = plan->numRead ? &plan->stagesOut : &plan->stagesIn;
+
+  f.number = plan->numFields++;
+  f.offset = *size;
+  *size += f.components * f.channels;
+  if (f.kind == FIELD_TENSOR) {
+    f.line = *rows;
+    *rows += f.components * f.channels;
+    plan->maxNodes = PetscMax(plan->maxNodes, f.nodes);
+  }
+  *stages = PetscMax(*stages, f.kind == FIELD_DENSE ? 2 : f.kind == FIELD_TENSOR ? plan->dim - 1 : 0);
+  if (operand && operand->basis) plan->maxWidth = PetscMax(plan->maxWidth, operand->basis->width);
+  plan->fields[f.number]   = f;
+  plan->operands[f.number] = operand;
+  return f.offset;
+}
+
+/* Adds the passive operands of a list, its active ones, or both. */
+static void AddOperands(Plan *plan, int count, const Operand operands[], PetscBool passive, PetscBool active,
+                        int offsets[])
+{
+  for (int k = 0, entry = 0; k < count; k++) {
+    Field f = DescribeOperand(&operands[k]);
+
+    if (!(f.active ? active : passive)) continue;
+    if (f.active) f.entry = entry, entry += RestrictionSize(operands[k].restriction);
+    if (plan->kind == KERNEL_DIAGONAL && f.active) f.kind = FIELD_ABSENT;
+    if (plan->kind != KERNEL_APPLY && !f.active && plan->numRead) f.kind = FIELD_ABSENT;
+    offsets[k] = AddField(plan, &operands[k], f);
+  }
+}
+
+static unsigned Present(int count, const Operand operands[], int onlyActive)
+{
+  unsigned present = 0;
+
+  for (int k = 0; k < count; k++)
+    if (operands[k].kind != FIELD_ABSENT && (operands[k].data || onlyActive < 0 || k == onlyActive)) present |= 1U << k;
+  return present;
+}
+
+/* The one field that a diagonal kernel writes: see common/diagonal.h. */
+static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
+{
+  const Operand *test = &is->outputs[task.output];
+  Field          f    = DescribeOperand(test);
+  int            channels;
+
+  for (int k = 0; k < is->numOutputs; k++) {
+    plan->outputOffsets[k] = plan->numOut;
+    plan->numOut += is->outputs[k].components * OperandChannels(&is->outputs[k]);
+  }
+  plan->test         = f;
+  plan->test.offset  = plan->outputOffsets[task.output];
+  plan->trial        = DescribeOperand(&is->inputs[task.input]);
+  plan->trial.offset = plan->inputOffsets[task.input];
+  f.low              = PetscMin(plan->test.low, plan->trial.low);
+  f.high             = PetscMax(plan->test.high, plan->trial.high);
+  plan->test.entry   = (plan->test.low - f.low) * test->basis->width;
+  plan->trial.entry  = (plan->trial.low - f.low) * test->basis->width;
+  channels           = test->basis->width * (!f.low + f.high * plan->dim);
+  f.channels         = channels * (channels + 1) / 2;
+  f.components       = 1;
+  f.low *= 2, f.high *= 2;
+  AddField(plan, test, f);
+}
+
+static void AddFields(Plan *plan, const Integrand *is, Task task)
+{
+  const PetscBool transpose = task.kind == KERNEL_TRANSPOSE, diagonal = task.kind == KERNEL_DIAGONAL;
+  const Operand  *geometry = is->geometry ? &is->geometry->operand : NULL;
+
+  /* A cell's polynomial is read by the geometry code itself, and not at each point. */
+  AddField(plan, geometry,
+           geometry && geometry->kind != FIELD_CELL ? DescribeOperand(geometry) : (Field){.kind = FIELD_ABSENT});
+  AddOperands(plan, is->numInputs, is->inputs, PETSC_TRUE, !transpose, plan->inputOffsets);
+  if (transpose) AddOperands(plan, is->numOutputs, is->outputs, PETSC_FALSE, PETSC_TRUE, plan->outputOffsets);
+  plan->numRead = plan->numFields;
+  if (diagonal) AddDiagonalField(plan, is, task);
+  else if (transpose) AddOperands(plan, is->numInputs, is->inputs, PETSC_FALSE, PETSC_TRUE, plan->inputOffsets);
+  else AddOperands(plan, is->numOutputs, is->outputs, PETSC_TRUE, PETSC_TRUE, plan->outputOffsets);
+  plan->presentIn  = Present(is->numInputs, is->inputs, diagonal ? task.input : -1);
+  plan->presentOut = Present(is->numOutputs, is->outputs, diagonal ? task.output : -1);
+}
+
+/* A diagonal's tables are B B, B G and G G, where the product's are B and G. */
+static double Entry1D(Basis basis, PetscBool squared, int order, int q, int n)
+{
+  const double *B = basis->table + q * basis->nodes1D + n, *G = B + basis->rule->lineLength * basis->nodes1D;
+
+  return !squared ? (order ? *G : *B) : (order ? *G : *B) * (order == 2 ? *G : *B);
+}
+
+/* In the layout of common/contract.h. */
+static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
+{
+  f->table = plan->numTables;
+  for (int k = 0; k < f->number; k++)
+    if (!squared && plan->fields[k].kind == FIELD_TENSOR && plan->operands[k]->basis == basis &&
+        plan->fields[k].high >= f->high)
+      f->table = plan->fields[k].table;
+  if (f->table < plan->numTables) return;
+  for (int order = 0; order <= f->high; order++)
+    for (int q = 0; q < plan->line; q++)
+      for (int n = 0, m = f->nodes - 1; n < f->nodes; n++, m--) {
+        const double own = Entry1D(basis, squared, order, q, n), mirrored = Entry1D(basis, squared, order, q, m);
+
+        plan->tables[plan->numTables++] = !f->symmetric || n == m ? own
+                                          : n < m                 ? (own + mirrored) / 2
+                                                                  : (mirrored - own) / 2;
+      }
+}
+
+static double FieldFlops(const Plan *plan, Field f)
+{
+  const double P = f.nodes, Q = plan->line, contraction = f.symmetric ? P * Q + P + Q : 2 * P * Q;
+  double       lines = f.channels * plan->lines;
+
+  if (f.kind == FIELD_DENSE) return 2 * P * f.components * f.channels * Q * plan->lines;
+  if (f.kind != FIELD_TENSOR) return 0;
+  if (plan->dim == 2) lines += (f.high + 1) * P;
+  if (plan->dim == 3) lines += (f.high + 1) * (P * P + (f.high + 2) * P * Q / 2);
+  return f.components * lines * contraction;
+}
+
+PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
+{
+  static const double geometryFlops[] = {
+      [GEOMETRY_MULTILINEAR] = 50, [GEOMETRY_MAPPED] = 35, [GEOMETRY_JACOBIAN] = 35, [GEOMETRY_FACE] = 35};
+  const Integrand *is   = &integral->is;
+  Rule             rule = is->domain->rule;
+
+  PetscFunctionBegin;
+  *plan = (Plan){
+      .kind         = task.kind,
+      .backend      = is->domain->backend->name,
+      .pointwise    = is->pointwise->source,
+      .dim          = rule->dim,
+      .embed        = is->geometry ? is->geometry->embed : rule->dim,
+      .geometry     = is->geometry ? is->geometry->kind : GEOMETRY_NONE,
+      .line         = rule->lineLength,
+      .lines        = rule->numLines,
+      .lanes        = is->domain->lanes,
+      .numInputs    = is->numInputs,
+      .numOutputs   = is->numOutputs,
+      .numRows      = IntegralNumRows(integral),
+      .workPerBatch = task.kind == KERNEL_ENTRIES ? IntegralNumColumns(integral) : 1,
+  };
+  AddFields(plan, is, task);
+  PetscCall(PetscMalloc1((size_t)plan->line * (2 + 3 * plan->numFields * plan->maxNodes), &plan->tables));
+  for (int q = 0; q < plan->line; q++) {
+    plan->tables[q]              = rule->tensor ? rule->weights1D[q] : 1;
+    plan->tables[plan->line + q] = rule->tensor ? rule->points1D[q] : 0;
+  }
+  plan->numTables = 2 * plan->line;
+  plan->flops = rule->numPoints * (is->pointwise->flops + geometryFlops[plan->geometry] * plan->dim * plan->dim / 9);
+  for (int k = 0; k < plan->numFields; k++) {
+    if (plan->fields[k].kind == FIELD_TENSOR)
+      AddTables(plan, &plan->fields[k], plan->operands[k]->basis, task.kind == KERNEL_DIAGONAL && k >= plan->numRead);
+    plan->flops += FieldFlops(plan, plan->fields[k]);
+  }
+  plan->flops *= plan->workPerBatch;
+  PetscCall(ChooseShape(is->domain->backend, is->pointwise->flops, plan));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlanDestroy(Plan *plan)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(plan->tables));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,49 @@
+/* Every decision about a kernel, as plain data. PlanCreate() decides, and PlanEmit() only prints. */
+#pragma once
+
+#include "operator/integral.h"
+#include "sys/text.h"
+
+typedef enum { KERNEL_APPLY, KERNEL_TRANSPOSE, KERNEL_DIAGONAL, KERNEL_ENTRIES } KernelKind;
+
+typedef struct {
+  KernelKind kind;
+  int        input, output; /* diagonal: the two fields, which have one restriction and basis */
+} Task;
+
+typedef enum { SCRATCH_PRIVATE, SCRATCH_SHARED, SCRATCH_GLOBAL } ScratchPlace;
+
+typedef struct {
+  KernelKind  kind;
+  const char *backend, *pointwise;
+  int         dim, embed, geometry, line, lines, lanes;
+
+  /* The kernel's fields: those it reads, the first being the geometry, and then those it writes. */
+  int            numRead, numFields;
+  Field          fields[MAX_FIELDS];
+  const Operand *operands[MAX_FIELDS];
+  int            numIn, numOut, numWritten, rowsIn, rowsOut, stagesIn, stagesOut, maxNodes, maxWidth;
+
+  /* The integral's fields, as the pointwise text names them. */
+  int      numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
+  unsigned presentIn, presentOut;
+
+  Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
+  int   numRows, workPerBatch;
+
+  int     numTables;
+  double *tables;
+
+  ScratchPlace scratchPlace;
+  int          scratchSize, scratchStride; /* of a group, in Reals */
+  int          threads, groups, minBlocks;
+  PetscBool    unrollPoints, unrollComponents, tensorCores;
+  double       flops; /* for a cell */
+} Plan;
+
+/* The plan refers to the integral. */
+PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan);
+PetscErrorCode PlanDestroy(Plan *plan);
+
+PetscErrorCode PlanEmit(const Plan *plan, Text *source);
+const char    *PlanEntryName(const Plan *plan);

@@ -1,0 +1,180 @@
+#include "operator/program.h"
+
+/* A launch with its scratch in global memory is cut into pieces that use about this much. */
+static const size_t globalScratchBytes = (size_t)32 << 20;
+
+struct _n_Program {
+  Shared     shared;
+  Domain     domain;
+  Plan       plan;
+  Kernel     kernel;
+  Arguments  arguments;
+  Buffer     scratch;
+  PetscInt64 mostBatches; /* in one launch */
+};
+
+/* Channel k of a dense basis among those of orders low to high, or, if `squared`, of their pairs a <= b. */
+static double DenseEntry(Basis basis, Field f, PetscBool squared, int k, int point, int node)
+{
+  const size_t  stride = (size_t)basis->rule->numPoints * basis->numNodes;
+  const double *first  = basis->table + (f.low ? basis->width : 0) * stride + (size_t)point * basis->numNodes + node;
+  int           b      = 0;
+
+  if (!squared) return first[k * stride];
+  while (k > b) k -= ++b;
+  return first[k * stride] * first[b * stride];
+}
+
+/* The table that Product() needs for a field that is read or written. It is kept with the basis. */
+static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f, PetscBool written, PetscBool squared,
+                                    Buffer *table)
+{
+  const int    points = basis->rule->numPoints, values = f.channels * points;
+  const int    rows = written ? f.nodes : values, columns = written ? values : f.nodes;
+  const size_t padded = (size_t)CeilDiv(columns, TILE_COLUMNS) * TILE_COLUMNS,
+               size   = (size_t)CeilDiv(rows, TILE_ROWS) * TILE_ROWS * padded;
+  void  **kept        = &basis->copies[8 * squared + 4 * written + 2 * !!f.high + !!f.low];
+  double *tiles;
+
+  PetscFunctionBegin;
+  if (!*kept) {
+    PetscCall(PetscCalloc1(size, &tiles));
+    for (int r = 0; r < rows; r++)
+      for (int c = 0; c < columns; c++) {
+        const int value = written ? c : r, node = written ? r : c;
+
+        tiles[(r / TILE_ROWS * padded + c) * TILE_ROWS + r % TILE_ROWS] =
+            DenseEntry(basis, f, squared, value / points, value % points, node);
+      }
+    PetscCall(BufferCreate(backend, size * sizeof *tiles, tiles, (Buffer *)kept));
+    PetscCall(PetscFree(tiles));
+  }
+  *table = *kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BindFields(Program program)
+{
+  const Plan *plan = &program->plan;
+
+  PetscFunctionBegin;
+  program->arguments.rule = program->domain->lines->memory;
+  for (int k = 0; k < plan->numFields; k++) {
+    const Operand  *operand = plan->operands[k];
+    FieldArguments *field   = &program->arguments.field[k];
+    const PetscBool written = k >= plan->numRead;
+    Buffer          table   = NULL;
+
+    if (!operand) continue;
+    if (operand->restriction) field->index = operand->restriction->index->memory;
+    if (operand->data) field->data = operand->data->memory;
+    if (plan->fields[k].kind != FIELD_DENSE) continue;
+    PetscCall(GetDenseTable(program->domain->backend, operand->basis, plan->fields[k], written,
+                            written && plan->kind == KERNEL_DIAGONAL, &table));
+    field->table = table->memory;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BindScratch(Program program)
+{
+  const Plan    *plan    = &program->plan;
+  const Backend *backend = program->domain->backend;
+  size_t         bytes   = sizeof(double) * plan->scratchSize;
+
+  PetscFunctionBegin;
+  program->mostBatches = INT_MAX / plan->workPerBatch; /* a grid's limit */
+  if (plan->scratchPlace != SCRATCH_GLOBAL) PetscFunctionReturn(PETSC_SUCCESS);
+  if (backend->onDevice) {
+    PetscCall(Notice(PETSC_COMM_SELF,
+                     "a kernel needs %zu kB of scratch for a block and shared memory has %zu kB, so it uses global "
+                     "memory, which is slower",
+                     bytes * plan->groups >> 10, backend->maxSharedBytes >> 10));
+    program->mostBatches =
+        PetscMin((PetscInt64)(globalScratchBytes / bytes / plan->workPerBatch) + 1, program->domain->numBatches);
+    bytes *= program->mostBatches * plan->workPerBatch + plan->groups;
+  } else bytes *= plan->lanes;
+  PetscCall(BufferCreate(backend, bytes, NULL, &program->scratch));
+  program->arguments.scratch = program->scratch->memory;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ProgramClear(void *object)
+{
+  Program program = object;
+
+  PetscFunctionBegin;
+  PetscCall(PlanDestroy(&program->plan));
+  PetscCall(Release(&program->scratch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProgramCreate(Integral integral, Task task, Program *result)
+{
+  Text    source = {0};
+  Program program;
+
+  PetscFunctionBegin;
+  PetscCall(SharedNew(ProgramClear, &program));
+  program->domain = integral->is.domain;
+  PetscCall(PlanCreate(integral, task, &program->plan));
+  PetscCall(PlanEmit(&program->plan, &source));
+  PetscCall(program->domain->backend->compile(PlanEntryName(&program->plan), source.data, &program->kernel));
+  PetscCall(TextDestroy(&source));
+  PetscCall(BindFields(program));
+  PetscCall(BindScratch(program));
+  *result = program;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void BindActiveFields(Program program, const Launch *launch, PetscInt64 done)
+{
+  const Plan *plan = &program->plan;
+
+  for (int k = 0; k < plan->numFields; k++) {
+    const Field     f     = plan->fields[k];
+    FieldArguments *field = &program->arguments.field[k];
+
+    if (!f.active) continue;
+    field->data   = k < plan->numRead ? launch->in : launch->out;
+    field->ghosts = k < plan->numRead ? launch->inGhosts : launch->outGhosts;
+    if (f.kind == FIELD_POINT) field->data += done * f.components * plan->line * plan->lines * plan->lanes;
+  }
+  program->arguments.row       = launch->row;
+  program->arguments.column    = launch->column;
+  program->arguments.entries   = launch->out;
+  program->arguments.rowStarts = launch->rowStarts ? launch->rowStarts + done * plan->numRows * plan->lanes : NULL;
+}
+
+PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
+{
+  const Plan *plan = &program->plan;
+  Grid        grid = {.threads = plan->lanes * plan->threads * plan->groups};
+
+  PetscFunctionBegin;
+  if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = sizeof(double) * plan->scratchSize * plan->groups;
+  for (PetscInt64 done = 0; done < launch->numBatches; done += program->mostBatches) {
+    const PetscInt64 first = launch->firstBatch + done,
+                     count = PetscMin(launch->numBatches - done, program->mostBatches);
+    const PetscInt64 cells = PetscMin(count * plan->lanes, program->domain->numCells - first * plan->lanes);
+
+    BindActiveFields(program, launch, done);
+    program->arguments.firstBatch = first;
+    program->arguments.numBatches = count;
+    grid.blocks                   = CeilDiv(count * plan->workPerBatch, plan->groups);
+    PetscCall(
+        program->domain->backend->launch(program->kernel, grid, &program->arguments, plan->flops * (double)cells));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralApply(Integral integral, PetscBool transpose, const Launch *launch)
+{
+  PetscFunctionBegin;
+  if (!launch->numBatches) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!integral->programs[transpose])
+    PetscCall(ProgramCreate(integral, (Task){.kind = transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY},
+                            &integral->programs[transpose]));
+  PetscCall(ProgramLaunch(integral->programs[transpose], launch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,37 @@
+/* Which entries of a vector each cell reads or adds to. Indices are coded as in common/arguments.h. */
+#pragma once
+
+#include "common/arguments.h"
+#include "operator/domain.h"
+
+typedef struct {
+  Shared     shared;
+  Domain     domain;
+  int        components, numNodes;
+  int        indexSets;       /* 1 if the components of every node are adjacent, else `components` */
+  int        coded;           /* the flags that occur */
+  PetscBool  repeats;         /* some cell holds an entry twice */
+  PetscInt64 firstGhostBatch; /* the batches before it touch no ghost */
+  Buffer     index;
+} * Restriction;
+
+/* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */
+PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
+                                 PetscInt numGhosts, Restriction *restriction);
+
+/* A new host array like the one it was made from, for PetscFree(). */
+PetscErrorCode RestrictionCopyIndices(Restriction restriction, int *indices[]);
+
+static inline int RestrictionSize(Restriction restriction)
+{
+  return restriction ? restriction->components * restriction->numNodes : 0;
+}
+
+/* The place of an unmasked index in a list of the owned entries and then the ghosts. */
+static inline PetscInt IndexPlace(int index, PetscInt numOwned)
+{
+  return IndexOffset(index) + (IndexFlags(index) & INDEX_GHOST ? numOwned : 0);
+}
+
+/* Replaces each index by table[its place], keeping its sign. Says whether any is left unmasked. */
+PetscErrorCode IndicesTranslate(size_t count, int indices[], PetscInt numOwned, const int table[], PetscBool *any);

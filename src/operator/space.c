@@ -1,0 +1,229 @@
+#include "operator/space.h"
+
+enum { READING, WRITING };
+
+static PetscErrorCode SpaceClear(void *object)
+{
+  Space space = object;
+
+  PetscFunctionBegin;
+  for (int use = READING; use <= WRITING; use++) {
+    PetscCall(Release(&space->work[use].owned));
+    PetscCall(Release(&space->work[use].ghosts));
+    PetscCall(PetscFree(space->work[use].hostGhosts));
+  }
+  PetscCall(PetscSFDestroy(&space->sf));
+  PetscCall(PetscLayoutDestroy(&space->layout));
+  PetscCall(PetscFree(space->ghosts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool IsGhost(PetscLayout layout, PetscInt number)
+{
+  return number >= 0 && (number < layout->rstart || number >= layout->rend);
+}
+
+PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt count, const PetscInt numbers[],
+                           int indices[], Space *result)
+{
+  Space    space;
+  PetscInt n = 0, most[2];
+
+  PetscFunctionBegin;
+  PetscCall(SharedNew(SpaceClear, &space));
+  space->backend = backend;
+  PetscCall(PetscLayoutReference(layout, &space->layout));
+  for (PetscInt k = 0; k < count; k++) n += IsGhost(layout, numbers[k]);
+  PetscCall(PetscMalloc1(n, &space->ghosts));
+  for (PetscInt k = 0; k < count; k++)
+    if (IsGhost(layout, numbers[k])) space->ghosts[space->numGhosts++] = numbers[k];
+  PetscCall(PetscSortRemoveDupsInt(&space->numGhosts, space->ghosts));
+  most[0] = layout->n, most[1] = space->numGhosts;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, most, 2, MPIU_INT, MPI_MAX, layout->comm));
+  PetscCheck(most[0] < INT_MAX && most[1] <= INDEX_MAX_CODED, layout->comm, PETSC_ERR_SUP,
+             "A rank has %" PetscInt_FMT " unknowns or %" PetscInt_FMT
+             " ghosts, and the limits are %d and %d; use more ranks",
+             most[0], most[1], INT_MAX - 1, INDEX_MAX_CODED);
+  for (PetscInt k = 0; k < count; k++) {
+    PetscInt ghost;
+
+    if (IsGhost(layout, numbers[k])) {
+      PetscCall(PetscFindInt(numbers[k], space->numGhosts, space->ghosts, &ghost));
+      indices[k] = IndexEncode((int)ghost, INDEX_GHOST);
+    } else indices[k] = numbers[k] < 0 ? INDEX_MASKED : (int)(numbers[k] - layout->rstart);
+  }
+  if (most[1]) {
+    PetscCall(PetscSFCreate(layout->comm, &space->sf));
+    PetscCall(PetscSFSetFromOptions(space->sf));
+    PetscCall(PetscSFSetGraphLayout(space->sf, layout, space->numGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
+    PetscCall(PetscSFSetUp(space->sf));
+  }
+  *result = space;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void TallySpace(Tally *tally, Space space)
+{
+  for (int use = READING; use <= WRITING; use++) {
+    TallyBuffer(tally, space->work[use].owned);
+    TallyBuffer(tally, space->work[use].ghosts);
+  }
+}
+
+/* Whether the Vec keeps its entries in the memory of a GPU back end. */
+static PetscErrorCode IsOnDevice(const Backend *backend, Vec vec, PetscBool *onDevice)
+{
+  PetscBool bound;
+
+  PetscFunctionBegin;
+  *onDevice = PETSC_FALSE;
+  if (!backend->usesDeviceVecs) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecBoundToCPU(vec, &bound));
+  if (!bound) PetscCall(PetscObjectTypeCompareAny((PetscObject)vec, onDevice, VECSEQCUDA, VECMPICUDA, ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PortOpen(Space space, Vec vec, int use, Port *port)
+{
+  const Backend *backend = space->backend;
+  PetscBool      onDevice;
+
+  PetscFunctionBegin;
+  PetscCall(IsOnDevice(backend, vec, &onDevice));
+  *port = (Port){.space = space, .vec = vec, .staged = backend->onDevice && !onDevice};
+  if (use == READING && onDevice) PetscCall(VecGetArrayReadAndMemType(vec, (const double **)&port->array, NULL));
+  else if (use == READING) PetscCall(VecGetArrayRead(vec, (const double **)&port->array));
+  else if (onDevice) PetscCall(VecGetArrayWriteAndMemType(vec, &port->array, NULL));
+  else PetscCall(VecGetArrayWrite(vec, &port->array));
+  if (!space->work[use].ghosts)
+    PetscCall(BufferCreate(backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
+  if (port->staged && !space->work[use].owned) {
+    PetscCall(Notice(space->layout->comm, "Vecs are on the host, so each product copies them to the GPU and back; %s",
+                     backend->usesDeviceVecs ? "-dm_vec_type cuda avoids that"
+                                             : "a PETSc built with CUDA and -dm_vec_type cuda avoid that"));
+    PetscCall(BufferCreate(backend, space->layout->n * sizeof(double), NULL, &space->work[use].owned));
+    PetscCall(PetscMalloc1(space->numGhosts, &space->work[use].hostGhosts));
+  }
+  port->data   = port->staged ? space->work[use].owned->memory : port->array;
+  port->ghosts = space->work[use].ghosts->memory;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The exchange runs where the Vec's array is. */
+static PetscMemType MemTypeOf(const Port *port)
+{
+  return port->space->backend->onDevice && !port->staged ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
+}
+
+static double *LeavesOf(const Port *port, int use)
+{
+  return port->staged ? port->space->work[use].hostGhosts : port->ghosts;
+}
+
+PetscErrorCode PortReadBegin(Space space, Vec x, Port *port)
+{
+  PetscFunctionBegin;
+  PetscCall(PortOpen(space, x, READING, port));
+  if (space->sf)
+    PetscCall(PetscSFBcastWithMemTypeBegin(space->sf, MPIU_SCALAR, MemTypeOf(port), port->array, MemTypeOf(port),
+                                           LeavesOf(port, READING), MPI_REPLACE));
+  if (port->staged) PetscCall(space->backend->upload(port->data, port->array, space->layout->n * sizeof(double)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PortReadFinish(Port *port)
+{
+  Space space = port->space;
+
+  PetscFunctionBegin;
+  if (!space->sf) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFBcastEnd(space->sf, MPIU_SCALAR, port->array, LeavesOf(port, READING), MPI_REPLACE));
+  if (port->staged)
+    PetscCall(space->backend->upload(port->ghosts, LeavesOf(port, READING), space->numGhosts * sizeof(double)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PortReadEnd(Port *port)
+{
+  PetscFunctionBegin;
+  if (MemTypeOf(port) == PETSC_MEMTYPE_HOST) PetscCall(VecRestoreArrayRead(port->vec, (const double **)&port->array));
+  else PetscCall(VecRestoreArrayReadAndMemType(port->vec, (const double **)&port->array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PortWriteBegin(Space space, Vec y, Port *port)
+{
+  PetscFunctionBegin;
+  PetscCall(PortOpen(space, y, WRITING, port));
+  PetscCall(space->backend->zero(port->data, space->layout->n * sizeof(double)));
+  if (space->numGhosts) PetscCall(space->backend->zero(port->ghosts, space->numGhosts * sizeof(double)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReduceBegin(Port *port)
+{
+  PetscFunctionBegin;
+  if (port->space->sf)
+    PetscCall(PetscSFReduceWithMemTypeBegin(port->space->sf, MPIU_SCALAR, MemTypeOf(port), LeavesOf(port, WRITING),
+                                            MemTypeOf(port), port->array, MPIU_SUM));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PortWriteSend(Port *port)
+{
+  PetscFunctionBegin;
+  if (!port->staged) PetscCall(ReduceBegin(port));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PortWriteEnd(Port *port)
+{
+  Space space = port->space;
+
+  PetscFunctionBegin;
+  if (port->staged) {
+    PetscCall(space->backend->download(port->array, port->data, space->layout->n * sizeof(double)));
+    PetscCall(space->backend->download(LeavesOf(port, WRITING), port->ghosts, space->numGhosts * sizeof(double)));
+    PetscCall(ReduceBegin(port));
+  }
+  if (space->sf) PetscCall(PetscSFReduceEnd(space->sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
+  if (MemTypeOf(port) == PETSC_MEMTYPE_HOST) PetscCall(VecRestoreArrayWrite(port->vec, &port->array));
+  else PetscCall(VecRestoreArrayWriteAndMemType(port->vec, &port->array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan *loan)
+{
+  PetscBool onDevice;
+  PetscInt  n;
+
+  PetscFunctionBegin;
+  *loan = (Loan){.vec = vec, .modify = modify};
+  PetscCall(IsOnDevice(backend, vec, &onDevice));
+  PetscCall(VecGetLocalSize(vec, &n));
+  if (modify && onDevice) PetscCall(VecGetArrayAndMemType(vec, &loan->array, NULL));
+  else if (modify) PetscCall(VecGetArray(vec, &loan->array));
+  else if (onDevice) PetscCall(VecGetArrayReadAndMemType(vec, (const double **)&loan->array, NULL));
+  else PetscCall(VecGetArrayRead(vec, (const double **)&loan->array));
+  if (onDevice || !backend->onDevice) PetscCall(BufferBorrow(backend, loan->array, &loan->buffer));
+  else PetscCall(BufferCreate(backend, n * sizeof(double), loan->array, &loan->buffer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LoanEnd(Loan *loan)
+{
+  PetscBool onDevice;
+
+  PetscFunctionBegin;
+  if (!loan->vec) PetscFunctionReturn(PETSC_SUCCESS);
+  onDevice = loan->buffer->borrowed && loan->buffer->backend->onDevice;
+  if (loan->modify && !loan->buffer->borrowed)
+    PetscCall(loan->buffer->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes));
+  if (loan->modify && onDevice) PetscCall(VecRestoreArrayAndMemType(loan->vec, &loan->array));
+  else if (loan->modify) PetscCall(VecRestoreArray(loan->vec, &loan->array));
+  else if (onDevice) PetscCall(VecRestoreArrayReadAndMemType(loan->vec, (const double **)&loan->array));
+  else PetscCall(VecRestoreArrayRead(loan->vec, (const double **)&loan->array));
+  PetscCall(Release(&loan->buffer));
+  loan->vec = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,65 @@
+/* The rows or the columns of an operator: the entries of a global Vec that this rank owns, and the ghosts that its
+   cells touch. Kernels use the Vec's own array; only the ghosts are copied. */
+#pragma once
+
+#include "operator/restriction.h"
+#include <petscsf.h>
+#include <petscvec.h>
+
+typedef struct {
+  Shared         shared;
+  const Backend *backend;
+  PetscLayout    layout;
+  PetscInt       numGhosts, *ghosts; /* global numbers, ascending */
+  PetscSF        sf;                 /* from the owners to the ghosts; NULL if no rank has any */
+  struct {
+    Buffer  owned, ghosts; /* `owned` stands in for a Vec that the back end cannot reach */
+    double *hostGhosts;
+  } work[2]; /* for reading and for writing */
+} * Space;
+
+/* Collective. The ghosts are those of these global numbers that belong to other ranks. Each number's index goes to
+   indices[]; negative ones are masked. */
+PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt count, const PetscInt numbers[],
+                           int indices[], Space *space);
+
+/* The global number of an index; -1 if it is masked. */
+static inline PetscInt SpaceNumber(Space space, int index)
+{
+  if (index == INDEX_MASKED) return -1;
+  return IndexFlags(index) & INDEX_GHOST ? space->ghosts[IndexOffset(index)]
+                                         : space->layout->rstart + IndexOffset(index);
+}
+
+void TallySpace(Tally *tally, Space space);
+
+/* A Vec while kernels use it. */
+typedef struct {
+  double   *data, *ghosts; /* in the back end's memory */
+  Space     space;
+  Vec       vec;
+  double   *array;  /* the Vec's own */
+  PetscBool staged; /* which is not `data` */
+} Port;
+
+/* Collective. `data` can be read after Begin, and `ghosts` after Finish. */
+PetscErrorCode PortReadBegin(Space space, Vec x, Port *port);
+PetscErrorCode PortReadFinish(Port *port);
+PetscErrorCode PortReadEnd(Port *port);
+
+/* Collective. Both arrays start as zero. `ghosts` can be added to until Send, and `data` until End. */
+PetscErrorCode PortWriteBegin(Space space, Vec y, Port *port);
+PetscErrorCode PortWriteSend(Port *port);
+PetscErrorCode PortWriteEnd(Port *port);
+
+/* The local entries of any Vec as a buffer, which is the Vec's own array if the back end can reach that. With `modify`,
+   changes are in the Vec after the restore. */
+typedef struct {
+  Buffer    buffer;
+  Vec       vec;
+  double   *array;
+  PetscBool modify;
+} Loan;
+
+PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan *loan);
+PetscErrorCode LoanEnd(Loan *loan);

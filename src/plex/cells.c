@@ -1,0 +1,76 @@
+/* Lists of mesh points. */
+#include "plex/plex.h"
+
+PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count, PetscInt *points[])
+{
+  const PetscInt *marked = NULL;
+  PetscInt        start, end, candidates = 0;
+  IS              stratum = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetDepthStratum(dm, depth, &start, &end));
+  if (depth < 0) end = start;
+  if (label) PetscCall(DMLabelGetStratumIS(label, value, &stratum));
+  else candidates = end - start;
+  if (stratum) PetscCall(ISGetLocalSize(stratum, &candidates));
+  if (stratum) PetscCall(ISGetIndices(stratum, &marked));
+  PetscCall(PetscMalloc1(candidates, points));
+  *count = 0;
+  for (PetscInt k = 0; k < candidates; k++) {
+    const PetscInt point = marked ? marked[k] : start + k;
+
+    if (point >= start && point < end) (*points)[(*count)++] = point;
+  }
+  if (stratum) PetscCall(ISRestoreIndices(stratum, &marked));
+  PetscCall(ISDestroy(&stratum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MarkStar(DM dm, PetscInt point, PetscBT marked)
+{
+  const PetscInt *support;
+  PetscInt        size;
+
+  PetscFunctionBegin;
+  if (PetscBTLookupSet(marked, point)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetSupportSize(dm, point, &size));
+  PetscCall(DMPlexGetSupport(dm, point, &support));
+  for (PetscInt s = 0; s < size; s++) PetscCall(MarkStar(dm, support[s], marked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[])
+{
+  const PetscInt *leaves;
+  PetscInt        numLeaves, end, *outer, numInner = 0, numOuter = 0;
+  PetscBT         marked;
+  PetscSF         sf;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
+  if (numLeaves <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetChart(dm, NULL, &end));
+  PetscCall(PetscBTCreate(end, &marked));
+  for (PetscInt k = 0; k < numLeaves; k++) PetscCall(MarkStar(dm, leaves ? leaves[k] : k, marked));
+  PetscCall(PetscMalloc1(count, &outer));
+  for (PetscInt k = 0; k < count; k++) {
+    if (PetscBTLookup(marked, cells[k])) outer[numOuter++] = cells[k];
+    else cells[numInner++] = cells[k];
+  }
+  PetscCall(PetscArraycpy(cells + numInner, outer, numOuter));
+  PetscCall(PetscFree(outer));
+  PetscCall(PetscBTDestroy(&marked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RuleCreateFromQuadrature(PetscQuadrature quadrature, Rule *rule)
+{
+  const PetscReal *points, *weights;
+  PetscInt         dim, count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscQuadratureGetData(quadrature, &dim, NULL, &count, &points, &weights));
+  PetscCall(RuleCreate((int)dim, (int)count, points, weights, PETSC_TRUE, rule));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

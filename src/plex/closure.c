@@ -1,0 +1,134 @@
+/* Restrictions from the closures of cells. */
+#include "plex/plex.h"
+
+PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering)
+{
+  PetscSection local, global;
+  PetscLayout  layout;
+  PetscInt     n, *owned, *numbers;
+  PetscSF      sf;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &local));
+  PetscCall(DMGetGlobalSection(dm, &global));
+  PetscCall(PetscSectionGetStorageSize(local, &numbering->numLocal));
+  PetscCall(PetscSectionGetConstrainedStorageSize(global, &n));
+  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), n, PETSC_DECIDE, 1, &layout));
+  /* Send the global numbers the way that values go: constrained entries get none, and periodic images get theirs. */
+  PetscCall(PetscMalloc2(n, &owned, numbering->numLocal, &numbers));
+  for (PetscInt k = 0; k < n; k++) owned[k] = layout->rstart + k;
+  for (PetscInt k = 0; k < numbering->numLocal; k++) numbers[k] = -1;
+  PetscCall(DMGetSectionSF(dm, &sf));
+  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, owned, numbers, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, owned, numbers, MPI_REPLACE));
+  PetscCall(PetscMalloc1(numbering->numLocal, &numbering->table));
+  PetscCall(SpaceCreate(backend, layout, numbering->numLocal, numbers, numbering->table, &numbering->space));
+  PetscCall(PetscFree2(owned, numbers));
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingDestroy(Numbering *numbering)
+{
+  PetscFunctionBegin;
+  PetscCall(Release(&numbering->space));
+  PetscCall(PetscFree(numbering->table));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int ElementSize(const Element *element)
+{
+  return element->components * element->basis->numNodes;
+}
+
+/* A closure of the Vec 1, 2, 3, ... gives both where each value comes from and its sign. */
+static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, PetscInt cell, const FieldSet *fields,
+                                  size_t at, int *indices[], PetscBool *fits)
+{
+  PetscScalar *closure = NULL;
+  PetscInt     size, first = 0;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexVecGetOrientedClosure(dm, section, PETSC_FALSE, counting, cell, 0, &size, &closure));
+  for (int f = 0; f < fields->count; f++) {
+    const int n = ElementSize(&fields->elements[f]);
+
+    for (int k = 0; k < n && first + n <= size; k++) {
+      const double value  = closure[first + fields->elements[f].position[k]];
+      const int    offset = (int)PetscAbsReal(value) - 1;
+
+      if (offset + 1 != PetscAbsReal(value) || offset < 0 || (value < 0 && offset > INDEX_MAX_CODED))
+        *fits = PETSC_FALSE;
+      else indices[f][at * n + k] = value < 0 ? IndexEncode(offset, INDEX_FLIPPED) : offset;
+    }
+    first += n;
+  }
+  if (first != size) *fits = PETSC_FALSE;
+  PetscCall(DMPlexVecRestoreClosure(dm, section, counting, cell, &size, &closure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt cells[], const FieldSet *fields,
+                                   int *indices[], PetscBool *fits)
+{
+  PetscSection section;
+  PetscScalar *values;
+  PetscInt     n;
+  Vec          counting;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &n));
+  PetscCall(PetscMalloc1(n, &values));
+  for (PetscInt k = 0; k < n; k++) values[k] = (PetscScalar)k + 1;
+  PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, n, values, &counting));
+  *fits = n < INT_MAX;
+  for (PetscInt64 c = 0; c < numCells && *fits; c++)
+    PetscCall(ReadClosure(dm, section, counting, cells[c], fields, (size_t)c, indices, fits));
+  PetscCall(VecDestroy(&counting));
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells[], PetscBool local,
+                                      const Numbering *numbering, FieldSet *fields, PetscBool *fits)
+{
+  int         *indices[MAX_OPERANDS] = {NULL};
+  PetscSection section;
+  PetscInt     n;
+  PetscBool    any;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &n));
+  for (int f = 0; f < fields->count; f++)
+    PetscCall(PetscMalloc1(domain->numCells * ElementSize(&fields->elements[f]), &indices[f]));
+  PetscCall(ReadClosures(dm, domain->numCells, cells, fields, indices, fits));
+  for (int f = 0; f < fields->count; f++) {
+    const Element *element = &fields->elements[f];
+
+    if (*fits && local)
+      PetscCall(RestrictionCreate(domain, element->components, element->basis->numNodes, indices[f], n, 0,
+                                  &fields->local[f]));
+    if (*fits && numbering) {
+      PetscCall(
+          IndicesTranslate((size_t)domain->numCells * ElementSize(element), indices[f], n, numbering->table, &any));
+      PetscCall(RestrictionCreate(domain, element->components, element->basis->numNodes, indices[f],
+                                  numbering->space->layout->n, numbering->space->numGhosts, &fields->global[f]));
+    }
+    PetscCall(PetscFree(indices[f]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldSetDestroy(FieldSet *fields)
+{
+  PetscFunctionBegin;
+  for (int f = 0; f < fields->count; f++) {
+    PetscCall(ElementDestroy(&fields->elements[f]));
+    PetscCall(Release(&fields->local[f]));
+    PetscCall(Release(&fields->global[f]));
+  }
+  fields->count = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,56 @@
+/* From a DMPlex to domains, restrictions and geometry. Nothing here changes the DM or its sections, and only
+   PlexCreateNumbering() communicates. */
+#pragma once
+
+#include "operator/integral.h"
+#include "operator/space.h"
+#include <petscdmplex.h>
+#include <petscds.h>
+
+/* The points of a depth that have this value in the label; all of them if there is no label. For PetscFree(). */
+PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count,
+                              PetscInt *points[]);
+
+/* Moves the cells that touch a point of another rank to the end, keeping the order otherwise. */
+PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[]);
+
+PetscErrorCode RuleCreateFromQuadrature(PetscQuadrature quadrature, Rule *rule);
+
+/* The DM's global Vecs as a space, and the index in it of each entry of a local Vec. */
+typedef struct {
+  Space    space;
+  PetscInt numLocal;
+  int     *table;
+} Numbering;
+
+PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering);
+PetscErrorCode NumberingDestroy(Numbering *numbering);
+
+/* The fields of a PetscDS on a domain. */
+typedef struct {
+  int         count;
+  Element     elements[MAX_OPERANDS];
+  Restriction local[MAX_OPERANDS];  /* into a local Vec, constrained entries included */
+  Restriction global[MAX_OPERANDS]; /* into a space */
+} FieldSet;
+
+/* Makes the restrictions of a set that has its elements: the local ones if asked, and the global ones if there is a
+   numbering. cells[] are the domain's, as this DM numbers them. *fits says whether each closure has just these fields.
+ */
+PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells[], PetscBool local,
+                                      const Numbering *numbering, FieldSet *fields, PetscBool *fits);
+PetscErrorCode FieldSetDestroy(FieldSet *fields);
+
+/* The cheapest kind that is exact for all the cells. NULL if their coordinates are not a Lagrange field. */
+PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, Geometry *geometry);
+
+/* Which face of its first cell a facet is. */
+PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt *face);
+
+/* The face quadrature of an element, on one face of its reference cell. */
+PetscErrorCode RuleCreateOnFace(PetscFE fe, PetscInt face, Rule *rule);
+
+/* The geometry of those facets that are this face of their first cell, in their order, exactly as PETSc's boundary
+   integrals see it. *surface is a new host array [facet][point][coordinates, normal, determinant]. */
+PetscErrorCode PlexCreateFaceGeometry(DM dm, PetscFE fe, IS facets, PetscInt face, Domain domain, Geometry *geometry,
+                                      double *surface[]);
