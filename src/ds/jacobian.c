@@ -142,7 +142,7 @@ static PetscErrorCode Linearize(const Request *request, const Backend *backend, 
 {
   const PetscBool distinct = mats[0] != mats[1];
   Operator        ops[2]   = {NULL, NULL};
-  PetscBool       both, otherIsFilled;
+  PetscBool       both     = PETSC_FALSE, otherIsFilled;
 
   PetscFunctionBegin;
   for (int k = 0; k < 2; k++)
