@@ -38,7 +38,8 @@ PetscErrorCode TermsCreate(DM dm, const Patch *patch, PetscBool preconditioner, 
 
   PetscFunctionBegin;
   *terms = (Terms){0};
-  PetscCall(GetRotation(dm, &terms->rotation));
+  /* PETSc does not rotate a region's preconditioner terms. */
+  if (!preconditioner || patch->face >= 0) PetscCall(GetRotation(dm, &terms->rotation));
   PetscCall(PetscMalloc1(4 * n * n, &terms->terms));
   for (int pair = 0; pair < n * n; pair++) {
     Callbacks found[2];
