@@ -409,7 +409,7 @@ static PetscErrorCode CheckJacobianTest(void)
   FILE        *out = PETSC_STDOUT;
 
   PetscFunctionBegin;
-  PETSC_STDOUT = said;
+  PETSC_STDOUT = said; /* the viewer that is made for it closes the file in PetscFinalize() */
   for (int k = 0; k < 2; k++) {
     PetscCall(PushOptions("-snes_type ksponly -pc_type jacobi", k ? "-mat_type ceedgen" : "", &database));
     PetscCall(CreateProblem(&dm));
@@ -434,22 +434,22 @@ static PetscErrorCode CheckJacobianTest(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckFailure(PetscErrorCode status, const char text[])
+static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char function[],
+                                  PETSC_UNUSED const char file[], PetscErrorCode code, PetscErrorType type,
+                                  const char message[], void *kept)
 {
-  char *message;
-
-  PetscFunctionBegin;
-  PetscCall(PetscPopErrorHandler());
-  EXPECT(status, "No error about '%s'", text);
-  PetscCall(PetscErrorMessage(status, NULL, &message));
-  EXPECT(strstr(message, text), "The error is '%s', not about '%s'", message, text);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (type == PETSC_ERROR_INITIAL) (void)snprintf(kept, 512, "%s", message);
+  return code;
 }
 
 #define EXPECT_ERROR(call, text) \
   do { \
-    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL)); \
-    PetscCall(CheckFailure(call, text)); \
+    char message[512] = ""; \
+\
+    PetscCall(PetscPushErrorHandler(KeepMessage, message)); \
+    const PetscErrorCode status = call; \
+    PetscCall(PetscPopErrorHandler()); \
+    EXPECT(status &&strstr(message, text), "The error is '%s', not about '%s'", message, text); \
   } while (0)
 
 static PetscErrorCode FillIdentity(Mat mat)
@@ -569,7 +569,6 @@ int main(int argc, char **argv)
   PetscCall(CheckRefusals());
   PETSC_STDERR = stderr;
   PetscCall(PetscPopErrorHandler());
-  EXPECT(!fclose(said), "Could not close the temporary file");
   PetscCall(PetscFinalize());
   return 0;
 }
