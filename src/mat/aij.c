@@ -63,6 +63,27 @@ static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Ma
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A submatrix that is reused may date from when the Mat was a shell, and AIJ would take it for one of its own. */
+static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, MatReuse reuse, Mat *sub)
+{
+  Mark          *mark;
+  Shell         *shell = NULL;
+  Sum            sum   = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  if (reuse == MAT_REUSE_MATRIX) PetscCall(ShellGet(*sub, &shell));
+  mat->ops->createsubmatrix = mark->createsubmatrix; /* SeqAIJ has none, and leaves the work to the caller */
+  status = MatCreateSubMatrix(mat, rows, columns, shell ? MAT_INITIAL_MATRIX : reuse, shell ? &sum.extra : sub);
+  mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
+  PetscCall(status);
+  if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ShellSetSum(*sub, &sum));
+  PetscCall(FinalAssembly(*sub));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MarkAIJ(Mat mat)
 {
   Mark *mark;
@@ -70,10 +91,12 @@ static PetscErrorCode MarkAIJ(Mat mat)
   PetscFunctionBegin;
   if (mat->ops->duplicate == MatDuplicate_Marked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MarkGet(mat, &mark));
-  mark->assemblyend     = mat->ops->assemblyend;
-  mark->duplicate       = mat->ops->duplicate;
-  mat->ops->assemblyend = MatAssemblyEnd_Marked;
-  mat->ops->duplicate   = MatDuplicate_Marked;
+  mark->assemblyend         = mat->ops->assemblyend;
+  mark->duplicate           = mat->ops->duplicate;
+  mark->createsubmatrix     = mat->ops->createsubmatrix;
+  mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
+  mat->ops->assemblyend     = MatAssemblyEnd_Marked;
+  mat->ops->duplicate       = MatDuplicate_Marked;
   if (!mat->assembled) {
     PetscCall(Rename(mat, MATSEQAIJ, MATSEQAIJCEEDGEN));
     PetscCall(Rename(mat, MATMPIAIJ, MATMPIAIJCEEDGEN));

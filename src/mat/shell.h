@@ -14,6 +14,7 @@ typedef struct {
   /* AIJ's own methods, which a marked AIJ wraps */
   PetscErrorCode (*assemblyend)(Mat, MatAssemblyType);
   PetscErrorCode (*duplicate)(Mat, MatDuplicateOption, Mat *);
+  PetscErrorCode (*createsubmatrix)(Mat, IS, IS, MatReuse, Mat *);
 } Mark;
 
 /* The MatSetValues() calls since the last assembly. */
