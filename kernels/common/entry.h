@@ -20,5 +20,5 @@ INLINE double ReadEntry(const FieldArguments *field, int coded, int index, int s
 
 INLINE void AddEntry(const FieldArguments *field, int coded, int index, int shift, double value)
 {
-  if (index != INDEX_MASKED) AddToEntry(AddressOfEntry(field, coded, index, shift), SignOfEntry(coded, index) * value);
+  AddIf(index != INDEX_MASKED, AddressOfEntry(field, coded, index, shift), SignOfEntry(coded, index) * value);
 }

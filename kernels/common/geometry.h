@@ -60,12 +60,17 @@ INLINE void FindMetric(Geometry *g)
     FOR (a, b + 1) g->metric[SYMMETRIC(a, b)] = Dot(g->K[a], g->K[b]) * g->invDet;
 }
 
+#define POLYNOMIAL_SIZE \
+  (GEOMETRY == GEOMETRY_AFFINE ? (DIM + 1) * EMBED : GEOMETRY == GEOMETRY_MULTILINEAR ? (1 << DIM) * EMBED : 0)
+
+INLINE const double *Polynomial(Cell cell)
+{
+  return cell.arguments->field[0].data + cell.batch * (POLYNOMIAL_SIZE * LANES);
+}
+
 INLINE Real Monomial(Cell cell, int monomial, int e)
 {
-  const int count = GEOMETRY == GEOMETRY_AFFINE ? DIM + 1 : 1 << DIM;
-
-  return LoadLanes(cell, cell.arguments->field[0].data + cell.batch * (count * EMBED * LANES) +
-                             (monomial * EMBED + e) * LANES);
+  return LoadLanes(cell, Polynomial(cell) + (monomial * EMBED + e) * LANES);
 }
 
 INLINE void GeometryOfCell(Cell cell, Geometry *g)

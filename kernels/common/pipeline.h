@@ -10,7 +10,7 @@
    A rule that is not a tensor product has lines of one point. */
 #pragma once
 
-#define FOR(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define FOR(i, count) UNROLL for (int i = 0, i##End = (count); i < i##End; i++)
 #if UNROLL_COMPONENTS
 #define FOR_COMPONENTS(i, count) FOR (i, count)
 #else
@@ -36,6 +36,10 @@
 INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column);
 #define NEEDS_IN(k, c)  ((PRESENT_IN >> (k)&1) && (column < 0 || column == (c)))
 #define NEEDS_OUT(k, c) ((PRESENT_OUT >> (k)&1) && (row < 0 || row == (c)))
+
+/* Hints that the back end defines. */
+INLINE void PrefetchForCell(Cell cell);
+INLINE void PrefetchForLine(Cell cell, int line);
 
 #if DIAGONAL
 #include "common/diagonal.h"
@@ -125,6 +129,7 @@ INLINE void ProcessLine(Cell cell, int line, Geometry *g)
   double rule[4] = {0, 0, 0, 0};
 
   FOR (k, 1 + DIM) rule[k] = LoadShared(cell.arguments->rule + k * LINES + line);
+  PrefetchForLine(cell, line);
   INPUTS(SweepLineIn, line, rowsIn)
   GeometryOfLine(cell, rule[2], rule[3], g);
   FOR_POINTS (i) {
@@ -147,6 +152,7 @@ INLINE void ProcessCell(Cell cell)
 {
   Geometry g;
 
+  PrefetchForCell(cell);
   INPUTS(StageIn, 2)
   if (STAGES_IN > 1) BARRIER;
   INPUTS(StageIn, 1)

@@ -15,7 +15,7 @@ typedef double Real __attribute__((vector_size(8 * LANES)));
 #define UNROLL _Pragma("GCC unroll 128")
 #define ROLL   _Pragma("GCC unroll 1")
 #endif
-#define FOR_ITEMS(item, count) ROLL for (int item = 0; item < (count); item++)
+#define FOR_ITEMS(item, count) ROLL for (int item = 0, end = (count); item < end; item++)
 #define FOR_LANES(lane)        UNROLL for (int lane = 0; lane < LANES; lane++)
 
 static const double tables[] = {TABLES};
@@ -66,9 +66,9 @@ static __attribute__((noinline)) void PlaceLanes(Cell cell, double *array, const
     if (offsets[lane] >= 0) array[offsets[lane]] = value[lane];
 }
 
-INLINE void AddToEntry(double *entry, double value)
+INLINE void AddIf(int wanted, double *entry, double value)
 {
-  *entry += value;
+  if (wanted) *entry += value;
 }
 
 #include "common/entry.h"

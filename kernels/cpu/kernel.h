@@ -1,6 +1,7 @@
 /* The CPU kernel: a loop over the batches, and over the columns of their element matrices. */
 #include "cpu/dialect.h"
 #include "common/pipeline.h"
+#include "cpu/prefetch.h"
 
 void ENTRY(const Arguments *given)
 {

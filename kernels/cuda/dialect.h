@@ -78,9 +78,16 @@ INLINE void PlaceLanes(Cell cell, double *array, const long long *offsets, Real 
   if (cell.live && offsets[cell.lane] >= 0) array[offsets[cell.lane]] = value;
 }
 
-INLINE void AddToEntry(double *entry, double value)
+/* Predicated, so that the loads of a line's indices need not wait for one another's branches. */
+INLINE void AddIf(int wanted, double *entry, double value)
 {
-  atomicAdd(entry, value);
+#ifdef __CUDA_ARCH__
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; @p red.global.add.f64 [%1], %2; }"
+               :
+               : "r"(wanted), "l"(__cvta_generic_to_global(entry)), "d"(value));
+#else
+  if (wanted) atomicAdd(entry, value);
+#endif
 }
 
 #include "common/entry.h"
@@ -92,7 +99,9 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
 
 INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, Real value)
 {
-  if (cell.live) AddEntry(&cell.arguments->field[f.number], f.coded, __ldg(index + cell.lane), shift, value);
+  const int own = __ldg(index + cell.lane);
+
+  AddEntry(&cell.arguments->field[f.number], f.coded, cell.live ? own : INDEX_MASKED, shift, value);
 }
 
 INLINE Real SignLanes(Cell cell, Field f, const int *index)

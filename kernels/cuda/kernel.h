@@ -3,6 +3,20 @@
 #include "cuda/dialect.h"
 #include "common/pipeline.h"
 
+/* The cell's polynomial is first needed after two barriers; ask for it now. */
+INLINE void PrefetchForCell(Cell cell)
+{
+#ifdef __CUDA_ARCH__
+  for (int k = 4 * (cell.thread * LANES + cell.lane); THREADS > 1 && k < POLYNOMIAL_SIZE * LANES;
+       k += 4 * THREADS * LANES)
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(Polynomial(cell) + k)));
+#endif
+}
+
+INLINE void PrefetchForLine(Cell cell, int line)
+{
+}
+
 extern "C" __global__ void __launch_bounds__(LANES *THREADS *GROUPS, MIN_BLOCKS)
     ENTRY(const __grid_constant__ Arguments arguments)
 {

@@ -139,7 +139,8 @@ PetscErrorCode SamplerSelect(Sampler *s, PetscInt64 firstBatch)
   PetscFunctionBegin;
   s->firstBatch = firstBatch;
   s->numBatches = PetscMin(s->chunk, s->patch->domain->numBatches - firstBatch);
-  PetscCall(IntegralApply(s->integral, PETSC_FALSE, &(Launch){s->firstBatch, s->numBatches, .out = s->output->memory}));
+  PetscCall(IntegralRun(s->integral, (Task){KERNEL_APPLY},
+                        &(Launch){s->firstBatch, s->numBatches, .out = s->output->memory}));
   if (backend->onDevice)
     PetscCall(backend->download(s->values, s->output->memory, s->output->bytes / s->chunk * s->numBatches));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -213,7 +213,7 @@ static PetscErrorCode SetValues(const Backend *backend, Buffer values, Mat matri
 PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
 {
   const Backend *backend = OperatorGetBackend(op);
-  Sparsity       pattern;
+  Sparsity       pattern = NULL;
   Buffer         values;
 
   PetscFunctionBegin;
@@ -222,13 +222,10 @@ PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
   PetscCall(BufferCreate(backend, sizeof(double) * pattern->count, NULL, &values));
   PetscCall(backend->zero(values->memory, values->bytes));
   for (int i = 0; i < op->numIntegrals; i++) {
-    Program program;
-
-    PetscCall(ProgramCreate(op->integrals[i], (Task){.kind = KERNEL_ENTRIES}, &program));
-    PetscCall(ProgramLaunch(program, &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
-                                               .out        = values->memory,
-                                               .rowStarts  = pattern->rowStarts[i]->memory}));
-    PetscCall(Release(&program));
+    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ENTRIES},
+                          &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
+                                    .out        = values->memory,
+                                    .rowStarts  = pattern->rowStarts[i]->memory}));
   }
   PetscCall(SetValues(backend, values, matrix));
   PetscCall(Release(&values));

@@ -48,17 +48,15 @@ static PetscErrorCode GetNodalColumn(Operator op, int column, Vec v)
     for (int pair = 0; pair < is->numInputs * is->numOutputs; pair++) {
       const Task     task = {KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
       const Operand *in = &is->inputs[task.input], *out = &is->outputs[task.output];
-      Program        program;
 
       if (!IsActive(in) || !IsActive(out) || in->restriction != out->restriction) continue;
-      PetscCall(ProgramCreate(op->integrals[i], task, &program));
       for (int row = 0; row < out->components; row++)
-        PetscCall(ProgramLaunch(program, &(Launch){.numBatches = is->domain->numBatches,
-                                                   .out        = y.data,
-                                                   .outGhosts  = y.ghosts,
-                                                   .row        = row,
-                                                   .column     = column < 0 ? row : column}));
-      PetscCall(Release(&program));
+        PetscCall(IntegralRun(op->integrals[i], task,
+                              &(Launch){.numBatches = is->domain->numBatches,
+                                        .out        = y.data,
+                                        .outGhosts  = y.ghosts,
+                                        .row        = row,
+                                        .column     = column < 0 ? row : column}));
     }
   }
   PetscCall(PortWriteSend(&y));
@@ -96,7 +94,6 @@ static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *ban
   const size_t     batchBytes = sizeof(double) * m * n * lanes;
   const PetscInt64 chunk      = PetscMin((PetscInt64)(chunkBytes / batchBytes) + 1, domain->numBatches);
   Buffer           starts, entries;
-  Program          program;
   long long       *rowStarts;
   double          *host;
   int             *rows, *columns;
@@ -110,16 +107,15 @@ static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *ban
   PetscCall(backend->zero(entries->memory, entries->bytes));
   PetscCall(IntegralCopyIndices(integral, PETSC_TRUE, &rows));
   PetscCall(IntegralCopyIndices(integral, PETSC_FALSE, &columns));
-  PetscCall(ProgramCreate(integral, (Task){.kind = KERNEL_ENTRIES}, &program));
   for (PetscInt64 first = 0; first < domain->numBatches; first += chunk) {
     const PetscInt64 count = PetscMin(chunk, domain->numBatches - first);
 
-    PetscCall(ProgramLaunch(program, &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory}));
+    PetscCall(IntegralRun(integral, (Task){KERNEL_ENTRIES},
+                          &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory}));
     PetscCall(backend->download(host, entries->memory, count * batchBytes));
     for (PetscInt64 cell = first * lanes; cell < PetscMin((first + count) * lanes, domain->numCells); cell++)
       PickFromCell(op, m, rows + cell * m, n, columns + cell * n, host + (cell - first * lanes) * m * n, band);
   }
-  PetscCall(Release(&program));
   PetscCall(Release(&starts));
   PetscCall(Release(&entries));
   PetscCall(PetscFree(rows));

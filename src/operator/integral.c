@@ -84,7 +84,7 @@ static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geomet
                          &is.outputs[0].data));
   PetscCall(PointwiseCreate(isotropic ? storeMetric : storeJacobian, "geometry", 0, &is.pointwise));
   PetscCall(IntegralCreate(&is, &integral));
-  PetscCall(IntegralApply(integral, PETSC_FALSE, &(Launch){.numBatches = domain->numBatches}));
+  PetscCall(IntegralRun(integral, (Task){KERNEL_APPLY}, &(Launch){.numBatches = domain->numBatches}));
   PetscCall(
       GeometryCreate(domain, isotropic ? GEOMETRY_METRIC : GEOMETRY_JACOBIAN, mapped->embed, &is.outputs[0], stored));
   PetscCall(Release(&integral));
@@ -136,8 +136,7 @@ static PetscErrorCode IntegralClear(void *object)
   Integral integral = object;
 
   PetscFunctionBegin;
-  PetscCall(Release(&integral->programs[0]));
-  PetscCall(Release(&integral->programs[1]));
+  PetscCall(Release(&integral->programs));
   PetscCall(OperandsRelease(integral->is.numInputs, integral->is.inputs));
   PetscCall(OperandsRelease(integral->is.numOutputs, integral->is.outputs));
   PetscCall(Release(&integral->is.pointwise));

@@ -58,7 +58,7 @@ typedef struct _n_Program *Program;
 typedef struct {
   Shared    shared;
   Integrand is;
-  Program   programs[2]; /* the product and its transpose, once they have run */
+  Program   programs; /* a list of those that have run */
 } * Integral;
 
 /* Takes references of its own. */

@@ -62,7 +62,7 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
     const PetscInt64 first[] = {0, inner, half}, end[] = {half, is->domain->numBatches, inner};
     const Launch launch = {first[phase], end[phase] - first[phase], x->data, x->ghosts, y->data, y->ghosts, 0, 0, NULL};
 
-    PetscCall(IntegralApply(op->integrals[k], transpose, &launch));
+    PetscCall(IntegralRun(op->integrals[k], (Task){transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY}, &launch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,6 +5,8 @@ static const size_t globalScratchBytes = (size_t)32 << 20;
 
 struct _n_Program {
   Shared     shared;
+  Program    next;
+  Task       task;
   Domain     domain;
   Plan       plan;
   Kernel     kernel;
@@ -106,16 +108,18 @@ static PetscErrorCode ProgramClear(void *object)
   PetscFunctionBegin;
   PetscCall(PlanDestroy(&program->plan));
   PetscCall(Release(&program->scratch));
+  PetscCall(Release(&program->next));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ProgramCreate(Integral integral, Task task, Program *result)
+static PetscErrorCode ProgramCreate(Integral integral, Task task, Program *result)
 {
   Text    source = {0};
   Program program;
 
   PetscFunctionBegin;
   PetscCall(SharedNew(ProgramClear, &program));
+  program->task   = task;
   program->domain = integral->is.domain;
   PetscCall(PlanCreate(integral, task, &program->plan));
   PetscCall(PlanEmit(&program->plan, &source));
@@ -146,7 +150,7 @@ static void BindActiveFields(Program program, const Launch *launch, PetscInt64 d
   program->arguments.rowStarts = launch->rowStarts ? launch->rowStarts + done * plan->numRows * plan->lanes : NULL;
 }
 
-PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
+static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
 {
   const Plan *plan = &program->plan;
   Grid        grid = {.threads = plan->lanes * plan->threads * plan->groups};
@@ -168,13 +172,14 @@ PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode IntegralApply(Integral integral, PetscBool transpose, const Launch *launch)
+PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
 {
+  Program *program = &integral->programs;
+
   PetscFunctionBegin;
   if (!launch->numBatches) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!integral->programs[transpose])
-    PetscCall(ProgramCreate(integral, (Task){.kind = transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY},
-                            &integral->programs[transpose]));
-  PetscCall(ProgramLaunch(integral->programs[transpose], launch));
+  while (*program && memcmp(&(*program)->task, &task, sizeof task) != 0) program = &(*program)->next;
+  if (!*program) PetscCall(ProgramCreate(integral, task, program));
+  PetscCall(ProgramLaunch(*program, launch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* A compiled kernel of an integral, with the arguments that do not change between launches. */
+/* Launches. A program is a compiled kernel of an integral, with the arguments that do not change. */
 #pragma once
 
 #include "operator/plan.h"
@@ -10,9 +10,5 @@ typedef struct {
   const long long *rowStarts;
 } Launch;
 
-/* The program must not outlive the integral. Release() it. */
-PetscErrorCode ProgramCreate(Integral integral, Task task, Program *program);
-PetscErrorCode ProgramLaunch(Program program, const Launch *launch);
-
-/* Adds the product, or its transpose, on some batches. Compiles in the first call that has any. */
-PetscErrorCode IntegralApply(Integral integral, PetscBool transpose, const Launch *launch);
+/* Runs a kernel on some batches, adding to the output vectors. Compiles it in the first call that has any. */
+PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch);

@@ -1,6 +1,6 @@
 #include "operator/shape.h"
 
-enum { WARP = 32, BANKS = 16 /* of doubles */, MAX_THREADS = 1024, MAX_STACK_BYTES = 1 << 18 };
+enum { WARP = 32, BANKS = 16 /* of doubles */, MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18 };
 
 /* The -ceedgen_tune_* options override the choices below, for experiments. */
 static PetscErrorCode Tune(const char name[], int lowest, int highest, int *value)
@@ -28,59 +28,94 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The passes that shared memory makes over the first element of every line in the three sweeps of a block, if its
-   groups lie groupStride apart. Half a warp is served at once, unless two of its doubles share a bank. */
-static int CountPasses(const Plan *plan, Field f, int groupStride)
+/* Padding against bank conflicts, and all that it depends on. */
+typedef struct {
+  int dim, nodes, line, lanes, laneStride, threads, groups, fixedGroupStride;
+} Sweeps;
+
+typedef struct {
+  int row, plane, group; /* the last, modulo BANKS */
+} Strides;
+
+/* The bank of the first element of a thread's line, or -1 if it has none. */
+static int BankOf(Sweeps s, Strides strides, int direction, int thread)
 {
-  const int P = f.nodes, Q = plan->line, size = plan->lanes * plan->threads * plan->groups;
-  int       passes = 0;
+  const int across = direction ? s.nodes : s.line,
+            lines  = s.dim == 2 ? across : across * (direction == 2 ? s.nodes : s.line);
+  const int item = thread / s.lanes % s.threads, fast = item % across, slow = item / across;
+  int       entry;
 
-  for (int direction = 0; direction < plan->dim; direction++) {
-    const int lines = direction == 0 ? plan->lines : plan->dim == 2 ? P : direction == 1 ? Q * P : P * P;
+  if (direction) entry = slow * (direction == 2 ? strides.row : strides.plane) + fast;
+  else entry = s.dim == 3 ? fast * strides.plane + slow * strides.row : item * strides.row;
+  return item < lines
+             ? (thread / (s.lanes * s.threads) * strides.group + entry * s.laneStride + thread % s.lanes) % BANKS
+             : -1;
+}
 
+/* The passes that shared memory makes in the sweeps of a block. Half a warp is served at once, unless two of its
+   doubles share a bank. */
+static int CountPasses(Sweeps s, Strides strides)
+{
+  static const int arrays[] = {3, 5, 2}; /* that a gradient's sweep touches */
+  const int        size     = s.lanes * s.threads * s.groups;
+  int              passes   = 0;
+
+  for (int direction = 0; direction < s.dim; direction++)
     for (int first = 0; first < size; first += BANKS) {
-      int load[BANKS] = {0}, most = 0;
+      int load[1 + BANKS] = {0}, most = 0;
 
-      for (int t = first; t < PetscMin(first + BANKS, size); t++) {
-        const int item = t / plan->lanes % plan->threads, fast = item % (direction ? P : Q),
-                  slow  = item / (direction ? P : Q);
-        const int entry = direction == 2   ? slow * f.rowStride + fast
-                          : direction == 1 ? slow * f.planeStride + fast
-                          : plan->dim == 3 ? fast * f.planeStride + slow * f.rowStride
-                                           : item * f.rowStride;
-        const int bank =
-            (t / (plan->lanes * plan->threads) * groupStride + entry * plan->scratchStride + t % plan->lanes) % BANKS;
-
-        if (item < lines && ++load[bank] > most) most++;
-      }
-      passes += most * (direction == 2 ? 2 : direction == 1 ? 5 : 3); /* the arrays that a gradient's sweep touches */
+      for (int t = first; t < PetscMin(first + BANKS, size); t++) load[1 + BankOf(s, strides, direction, t)]++;
+      for (int bank = 0; bank < BANKS; bank++) most = PetscMax(most, load[1 + bank]);
+      passes += most * arrays[direction];
     }
-  }
   return passes;
 }
 
-/* Pads the arrays of a tensor field against bank conflicts. *groupStride (mod BANKS) is chosen too, if it is negative.
- */
+static int RowsOf(Sweeps s)
+{
+  return s.dim == 3 ? PetscMax(s.nodes, s.line) : s.line;
+}
+
+/* Tries every padding. That takes milliseconds, and each Newton step asks again, so the last answers are kept. */
+static Strides SearchStrides(Sweeps s)
+{
+  static struct {
+    Sweeps  sweeps;
+    Strides strides;
+  } known[32];
+  static size_t count;
+  const int     fixed = s.groups > 1 ? s.fixedGroupStride : 0, rows = RowsOf(s);
+  double        least = PETSC_MAX_REAL;
+  Strides       best  = {0}, t;
+
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(known); k++)
+    if (!memcmp(&known[k].sweeps, &s, sizeof s)) return known[k].strides;
+  for (t.row = s.nodes; t.row <= s.nodes + 1; t.row++)
+    for (t.plane = t.row * rows; t.plane < t.row * rows + (s.dim == 3 ? BANKS : 1); t.plane++)
+      for (t.group = PetscMax(fixed, 0); t.group < (fixed < 0 ? BANKS : fixed + 1); t.group++) {
+        const double cost =
+            CountPasses(s, t) * (2.0 + (double)t.plane / (s.nodes * rows)); /* padding costs occupancy */
+
+        if (cost < least) least = cost, best = t;
+      }
+  count                = (count + 1) % PETSC_STATIC_ARRAY_LENGTH(known);
+  known[count].sweeps  = s;
+  known[count].strides = best;
+  return best;
+}
+
+/* The first tensor field also chooses *groupStride, which is negative until then. */
 static void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
 {
-  const int rows = plan->dim == 3 ? PetscMax(f->nodes, plan->line) : plan->line, fixed = *groupStride;
-  double    least = PETSC_MAX_REAL;
-  Field     trial = *f;
+  const Sweeps  s       = {plan->dim,           f->nodes,      plan->line,   plan->lanes,
+                           plan->scratchStride, plan->threads, plan->groups, *groupStride};
+  const Strides strides = pad && plan->dim > 1 ? SearchStrides(s) : (Strides){f->nodes, f->nodes * RowsOf(s), 0};
 
-  for (trial.rowStride = f->nodes; trial.rowStride <= f->nodes + (pad ? 1 : 0); trial.rowStride++)
-    for (int extra = 0; extra < (pad && plan->dim == 3 ? BANKS : 1); extra++)
-      for (int stride = PetscMax(fixed, 0); stride < (fixed >= 0                ? fixed + 1
-                                                      : pad && plan->groups > 1 ? BANKS
-                                                                                : 1);
-           stride++) {
-        double cost;
-
-        trial.planeStride = trial.rowStride * rows + extra;
-        cost = pad ? CountPasses(plan, trial, stride) * (2.0 + (double)trial.planeStride / (f->nodes * rows)) : 0;
-        if (cost < least) least = cost, *f = trial, *groupStride = stride;
-      }
+  f->rowStride   = strides.row;
+  f->planeStride = strides.plane;
+  f->arrayStride = strides.plane * (plan->dim == 3 ? plan->line : 1);
   f->arrays      = plan->dim == 1 ? 0 : plan->dim == 2 ? f->high + 1 : (f->high + 1) * (f->high + 2) / 2;
-  f->arrayStride = f->planeStride * (plan->dim == 3 ? plan->line : 1);
+  *groupStride   = strides.group;
 }
 
 static int ScratchOf(const Plan *plan, Field f)
@@ -127,19 +162,36 @@ static void LayOutScratch(Plan *plan, PetscBool pad)
   while (pad && plan->groups > 1 && groupStride >= 0 && plan->scratchSize % BANKS != groupStride) plan->scratchSize++;
 }
 
-/* The number of groups that wastes the fewest threads of the last warp, in a block of moderate size. */
+/* Small blocks wait least at their barriers: the fewest groups that fill at least two warps reasonably well. */
 static int ChooseGroups(const Plan *plan)
 {
   const int size = plan->lanes * plan->threads, bytes = plan->scratchSize * (int)sizeof(double);
-  int       best = 1;
-  double    most = 0;
+  int       groups = 1;
 
-  for (int groups = 1; groups * size <= 256 && groups * bytes <= 48 * 1024; groups++) {
-    const double use = (double)(groups * size) / (double)(WARP * PetscMax(CeilDiv(groups * size, WARP), 3));
+  while ((groups + 1) * bytes <= 48 * 1024 && 4 * groups * size < 3 * WARP * PetscMax(CeilDiv(groups * size, WARP), 2))
+    groups++;
+  return groups;
+}
 
-    if (use > most + 0.03) most = use, best = groups;
-  }
-  return best;
+/* Left alone, the compiler takes registers freely and few blocks fit. Allow what a line needs, and ask for the rest. */
+static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
+{
+  const int live      = PetscMax(plan->rowsIn, plan->rowsOut) * plan->line + (plan->numIn + plan->numWritten) / 2;
+  const int registers = !plan->maxNodes ? (live <= 8    ? 80
+                                           : live <= 20 ? 128
+                                                        : 255)
+                        : live <= 16    ? 80
+                        : live <= 19    ? 96
+                        : live <= 27    ? 128
+                        : live <= 44    ? 168
+                                        : 255;
+  const int threads   = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
+  int       blocks    = REGISTERS / (threads * registers);
+
+  if (plan->scratchPlace == SCRATCH_PRIVATE) return 1;
+  if (plan->scratchPlace == SCRATCH_SHARED)
+    blocks = PetscMin(blocks, (int)(backend->maxSharedBytes / (sizeof(double) * plan->scratchSize * plan->groups)));
+  return PetscClipInterval(blocks, 1, 16);
 }
 
 static PetscErrorCode ChooseBlock(const Backend *backend, Plan *plan)
@@ -151,7 +203,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, Plan *plan)
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
   plan->threads = plan->maxNodes ? (int)PetscPowInt(widest, plan->dim - 1) : plan->lines;
-  plan->threads = PetscMax(1, PetscMin(plan->threads, (plan->maxNodes ? 320 : 256) / plan->lanes));
+  plan->threads = PetscMax(1, PetscMin(plan->threads, (plan->maxNodes ? 320 : 128) / plan->lanes));
   PetscCall(Tune("-threads", 1, MAX_THREADS / plan->lanes, &plan->threads));
   PetscCall(Tune("-scratch", plan->threads > 1 ? SCRATCH_SHARED : SCRATCH_PRIVATE, SCRATCH_GLOBAL, &place));
   plan->tensorCores = dense && place != SCRATCH_PRIVATE && plan->lanes % 8 == 0 && plan->lanes <= WARP;
@@ -166,6 +218,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, Plan *plan)
   if (place == SCRATCH_SHARED && sizeof(double) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
+  plan->minBlocks    = ChooseResidentBlocks(backend, plan);
   PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,40 @@
+/* While a batch's lines are in the arithmetic units, each asks for its share of what comes next: the entries that this
+   batch adds to, the entries and the geometry of the next batch, and the indices of the one after. */
+#pragma once
+
+enum { CACHE_LINE = 64, SAMPLE = 3 /* neighbouring indices mostly lie in one cache line, so every third will do */ };
+
+INLINE void PrefetchShare(const void *array, int bytes, int line)
+{
+  const int share = (bytes + LINES - 1) / LINES;
+
+  FOR (k, (share + CACHE_LINE - 1) / CACHE_LINE)
+    __builtin_prefetch((const char *)array + line * share + k * CACHE_LINE, 0, 2);
+}
+
+INLINE void PrefetchField(Cell cell, Field f, int line, int reading)
+{
+  const int size = f.indexSets * NodesOf(f) * LANES, share = (size + LINES - 1) / LINES;
+
+  if ((f.kind == FIELD_TENSOR || f.kind == FIELD_DENSE) &&
+      share * LINES <= 2 * size) { /* within the next two batches */
+    const FieldArguments *field = &cell.arguments->field[f.number];
+    const int            *index = IndexOf(cell, f, 0, 0) + reading * size + line * share;
+
+    if (reading) PrefetchShare(IndexOf(cell, f, 0, 0) + 2 * size, size * sizeof(int), line);
+    FOR (k, (share + SAMPLE - 1) / SAMPLE)
+      __builtin_prefetch((const void *)((unsigned long)field->data + 8UL * index[k * SAMPLE]), 0, 2);
+  }
+}
+
+INLINE void PrefetchForLine(Cell cell, int line)
+{
+  if (ENTRIES || cell.batch + 2 >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
+  if (POLYNOMIAL_SIZE) PrefetchShare(Polynomial(cell) + POLYNOMIAL_SIZE * LANES, POLYNOMIAL_SIZE * sizeof(Real), line);
+  INPUTS(PrefetchField, line, 1)
+  OUTPUTS(PrefetchField, line, 0)
+}
+
+INLINE void PrefetchForCell(Cell cell)
+{
+}
