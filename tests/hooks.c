@@ -533,6 +533,12 @@ static PetscErrorCode CheckRefusals(void)
   PetscCall(MatDuplicate(mat, MAT_DO_NOT_COPY_VALUES, &copy));
   PetscCall(FillIdentity(copy));
   EXPECT_ERROR(MatAssemblyBegin(copy, MAT_FINAL_ASSEMBLY), "fills it itself");
+  PetscCall(MatDestroy(&copy));
+  PetscCall(MatCreateFromOptions(PETSC_COMM_WORLD, NULL, 1, 2, 2, PETSC_DETERMINE, PETSC_DETERMINE, &copy));
+  PetscCall(MatXAIJSetPreallocation(copy, 1, (PetscInt[]){1, 1}, NULL, NULL, NULL));
+  PetscCall(FillIdentity(copy));
+  PetscCall(MatAssemblyBegin(copy, MAT_FINAL_ASSEMBLY));
+  EXPECT_ERROR(MatAssemblyEnd(copy, MAT_FINAL_ASSEMBLY), "fills it itself");
   PetscCall(MatCreateVecs(mat, NULL, &sums));
   PetscCall(MatGetRowSum(mat, sums));
   PetscCall(VecSum(sums, &area));

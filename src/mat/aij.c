@@ -123,7 +123,9 @@ static PetscErrorCode MatConvert_AIJ_CeedGen(Mat mat, PETSC_UNUSED MatType type,
   if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(mat, MAT_COPY_VALUES, result));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(MatCopy(mat, *result, UNKNOWN_NONZERO_PATTERN));
   PetscCall(MatAskedForCeedGen(*result, &asked));
-  if (!asked) PetscCall(MarkAIJ(*result));
+  if (asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkAIJ(*result));
+  PetscCall(ReportIfFilled(*result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -313,5 +315,6 @@ PetscErrorCode ShellComposePreallocation(Mat mat, PetscBool present)
   if (!strstr(#function, size == 1 ? "MPI" : "Seq")) \
     PetscCall(PetscObjectComposeFunction((PetscObject)mat, #function "_C", present ? function##_CeedGen : NULL));
   PREALLOCATORS(COMPOSE)
+  PetscCall(PetscObjectComposeFunction((PetscObject)mat, "MatResetPreallocation_C", present ? MatCeedGenClear : NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -53,11 +53,11 @@ static PetscErrorCode MatCopy_CeedGen(Mat mat, Mat target, PETSC_UNUSED MatStruc
   PetscBool asked;
 
   PetscFunctionBegin;
-  PetscCall(CheckSameLayouts(mat, target));
   PetscCall(MatAskedForCeedGen(target, &asked));
   if (asked) {
     Sum copy;
 
+    PetscCall(CheckSameLayouts(mat, target));
     PetscCall(CopySum(mat, &copy));
     PetscCall(ShellSetSum(target, &copy));
     PetscCall(FinalAssembly(target));
@@ -121,15 +121,14 @@ static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (!strcmp(type, MATAIJ)) PetscCall(ShellGetAIJType(mat, &type));
+  if (reuse == MAT_REUSE_MATRIX) PetscCall(MatSetUp(*result));
   if (reuse == MAT_INPLACE_MATRIX) {
     PetscCall(ShellBecomeAssembled(mat, IsAIJ(type) ? type : MATAIJ));
     if (!IsAIJ(type)) PetscCall(MatConvert(mat, type, reuse, result));
-  } else if (reuse == MAT_REUSE_MATRIX) {
-    PetscCall(MatSetUp(*result));
+  } else if (reuse == MAT_REUSE_MATRIX && IsAIJ(((PetscObject)*result)->type_name)) {
     PetscCall(CheckSameLayouts(mat, *result));
-    if (IsAIJ(((PetscObject)*result)->type_name)) PetscCall(SumAssemble(sum, *result));
-    else PetscCall(MatCopy(mat, *result, UNKNOWN_NONZERO_PATTERN));
-  } else if (IsAIJ(type)) PetscCall(CreateAssembled(mat, type, result));
+    PetscCall(SumAssemble(sum, *result));
+  } else if (reuse == MAT_INITIAL_MATRIX && IsAIJ(type)) PetscCall(CreateAssembled(mat, type, result));
   else {
     PetscCall(CreateAssembled(mat, MATAIJ, &aij));
     PetscCall(MatConvert(aij, type, reuse, result));
