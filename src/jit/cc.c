@@ -5,6 +5,10 @@
 static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -fopenmp-simd -fPIC "
                             "-Werror=implicit-function-declaration";
 
+/* Kernels come unrolled and vectorised. They run as fast without the rest of GCC's -O2, which takes it two to five times
+   as long. The first -f option fuses multiplications and additions. */
+static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts";
+
 /* In order of preference. Only on x86 does -march choose both the instructions and the tuning. */
 static const char *const targetFlags[] = {
 #if !defined(__x86_64__) && !defined(__i386__)
@@ -69,11 +73,14 @@ static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
     CommandAdd(&probe, path);
     CommandAddWords(&probe, flags);
     CommandAddWords(&probe, targetFlags[t]);
-    CommandAddWords(&probe, GetVariable("CEEDGEN_CFLAGS"));
     compiler->command = probe;
+    CommandAddWords(&probe, GetVariable("CEEDGEN_CFLAGS"));
     CommandAddWords(&probe, "-dM -E -include math.h -x c /dev/null");
     BytesDestroy(macros);
-    if (CommandRun(&probe, NULL, macros) && strstr(macros->data, "#define __GNUC__ ")) return true;
+    if (!CommandRun(&probe, NULL, macros) || !strstr(macros->data, "#define __GNUC__ ")) continue;
+    if (!strstr(macros->data, "#define __clang__ ")) CommandAddWords(&compiler->command, gccFlags);
+    CommandAddWords(&compiler->command, GetVariable("CEEDGEN_CFLAGS"));
+    return true;
   }
   return false;
 }

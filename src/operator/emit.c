@@ -59,7 +59,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"ROWS_OUT", PetscMax(plan->rowsOut, 1)},
       {"STAGES_IN", plan->stagesIn},
       {"STAGES_OUT", plan->stagesOut},
-      {"MAX_NODES", PetscMax(plan->maxNodes, 1)},
+      {"MAX_NODES", PetscMax(plan->maxNodes, plan->line)},
       {"MAX_WIDTH", PetscMax(plan->maxWidth, 1)},
       {"NUM_ROWS", plan->numRows},
       {"WORK_A_BATCH", plan->workPerBatch},
