@@ -50,8 +50,8 @@ typedef enum { USUAL, LATE_CALLBACKS, OWN_JACOBIAN, WRAPPED_CALLBACK, ADDS_VALUE
 
 typedef struct {
   const char *options;
+  const char *says; /* part of the line about assembly; NULL runs under -mat_ceedgen_strict */
   Habit       habit;
-  const char *says;  /* part of the line about assembly; NULL runs under -mat_ceedgen_strict */
   PetscBool   petsc; /* the Mat ends as an AIJ, and has a graph */
   PetscBool   noisy; /* finite differences amplify rounding */
 } Scenario;
@@ -305,6 +305,16 @@ static PetscErrorCode Solve(const Scenario *scenario, const char more[], Outcome
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool AreIdentical(const Outcome *a, const Outcome *b)
+{
+  for (int k = 0; k < 4; k++)
+    if (a->residuals[k] != b->residuals[k]) return PETSC_FALSE;
+  return a->norm == b->norm && a->newtonSteps == b->newtonSteps && a->linearSteps == b->linearSteps &&
+         a->graphs == b->graphs && a->elementMatrices == b->elementMatrices &&
+         !strcmp(a->preconditioner, b->preconditioner) && !strcmp(a->operatorType, b->operatorType) &&
+         !strcmp(a->matrixType, b->matrixType);
+}
+
 static PetscErrorCode ExpectAlike(const Scenario *scenario, const Outcome *got, const Outcome *want)
 {
   const char     *name      = scenario->options;
@@ -366,7 +376,7 @@ static PetscErrorCode CheckScenario(const Scenario *scenario, const Outcome *wan
 
   PetscFunctionBegin;
   PetscCall(Solve(scenario, "", &got));
-  EXPECT(!memcmp(&got, want, sizeof got), "%s: loading the library changed the run", scenario->options);
+  EXPECT(AreIdentical(&got, want), "%s: loading the library changed the run", scenario->options);
   PetscCall(ExpectSaid(NULL, lines));
   PetscCall(Solve(scenario, scenario->says ? "-mat_type ceedgen" : "-mat_type ceedgen -mat_ceedgen_strict", &got));
   PetscCall(ExpectAlike(scenario, &got, want));

@@ -94,6 +94,8 @@ static PetscErrorCode MarkAIJ(Mat mat)
   mark->assemblyend         = mat->ops->assemblyend;
   mark->duplicate           = mat->ops->duplicate;
   mark->createsubmatrix     = mat->ops->createsubmatrix;
+  mark->axpy                = mat->ops->axpy;
+  mat->ops->axpy            = MatAXPY_CeedGen;
   mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
   mat->ops->assemblyend     = MatAssemblyEnd_Marked;
   mat->ops->duplicate       = MatDuplicate_Marked;

@@ -177,12 +177,42 @@ static PetscErrorCode MatZeroRowsColumns_CeedGen(Mat mat, PetscInt count, const 
   return ZeroRows(mat, count, rows, PETSC_TRUE, pivot, x, b);
 }
 
-static PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, PETSC_UNUSED MatStructure structure)
+/* An AIJ that is zero has nothing to lose, and becomes a shell again rather than have x assembled. */
+static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure structure)
+{
+  Mark     *mark;
+  Sum      *other, sum = {0};
+  PetscReal norm;
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(x, &other));
+  if (!other) {
+    PetscCall(MarkGet(y, &mark));
+    PetscCall(mark->axpy(y, a, x, structure));
+    PetscCall(PetscObjectStateIncrease((PetscObject)y)); /* MPIAIJ does not, and its PC would go stale */
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatNorm(y, NORM_INFINITY, &norm));
+  if (norm == 0) {
+    PetscCall(SumAdd(&sum, a, other));
+    PetscCall(ShellSetSum(y, &sum));
+    PetscCall(FinalAssembly(y));
+  } else {
+    PetscCall(MarkReport(y, "a weak form is added to entries that the program has set"));
+    PetscCall(MatCeedGenGetTwin(x, NULL, &x));
+    PetscCall(MatAXPY(y, a, x, structure == SAME_NONZERO_PATTERN ? SUBSET_NONZERO_PATTERN : structure));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Shells and marked AIJs share this method, which is what makes PETSc call it for one of each. */
+PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structure)
 {
   Sum *sum, *other;
 
   PetscFunctionBegin;
   PetscCall(GetSum(y, &sum));
+  if (!sum) PetscFunctionReturn(AddToMarked(y, a, x, structure));
   PetscCall(GetSum(x, &other));
   if (other) PetscCall(SumAdd(sum, a, other));
   else {

@@ -15,6 +15,7 @@ typedef struct {
   PetscErrorCode (*assemblyend)(Mat, MatAssemblyType);
   PetscErrorCode (*duplicate)(Mat, MatDuplicateOption, Mat *);
   PetscErrorCode (*createsubmatrix)(Mat, IS, IS, MatReuse, Mat *);
+  PetscErrorCode (*axpy)(Mat, PetscScalar, Mat, MatStructure);
 } Mark;
 
 /* The MatSetValues() calls since the last assembly. */
@@ -77,6 +78,9 @@ PetscErrorCode ShellGetAIJType(Mat mat, MatType *type);
 PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij);
 PetscErrorCode GraphGetDM(Mat mat, DM *dm);
 PetscErrorCode SumAssemble(const Sum *sum, Mat aij);
+
+/* modify.c */
+PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structure);
 
 /* values.c */
 PetscErrorCode PendingClear(Pending *pending);
