@@ -1,23 +1,5 @@
 /* The list of patches, and when it must be made again. */
 #include "ds/patch.h"
-#include <petsc/private/petscimpl.h>
-
-static PetscErrorCode SignWord(Signature *signature, PetscInt64 word)
-{
-  PetscFunctionBegin;
-  if (signature->count == signature->capacity)
-    PetscCall(PetscRealloc(sizeof word * (signature->capacity += 64), &signature->words));
-  signature->words[signature->count++] = word;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SignObject(Signature *signature, void *object, PetscBool withState)
-{
-  PetscFunctionBegin;
-  PetscCall(SignWord(signature, object ? ((PetscObject)object)->id : 0));
-  if (object && withState) PetscCall(SignWord(signature, ((PetscObject)object)->state));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* A natural boundary condition that has terms. */
 typedef struct {
@@ -30,7 +12,7 @@ typedef struct {
 static PetscErrorCode GetCondition(PetscDS ds, PetscInt number, Condition *c)
 {
   DMBoundaryConditionType type;
-  PetscBool               jacobian = PETSC_FALSE, preconditioner = PETSC_FALSE;
+  PetscBool               jacobian = PETSC_FALSE, preconditioner = PETSC_FALSE, residual = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscDSGetBoundary(ds, number, &c->wf, &type, NULL, &c->label, &c->numValues, &c->values, &c->field, NULL,
@@ -38,8 +20,15 @@ static PetscErrorCode GetCondition(PetscDS ds, PetscInt number, Condition *c)
   if (!(type & DM_BC_ESSENTIAL) && c->label) {
     PetscCall(PetscWeakFormHasBdJacobian(c->wf, &jacobian));
     PetscCall(PetscWeakFormHasBdJacobianPreconditioner(c->wf, &preconditioner));
+    for (PetscInt v = 0; v < c->numValues && !residual; v++) {
+      PetscBdPointFn **f0, **f1;
+      PetscInt         n0, n1;
+
+      PetscCall(PetscWeakFormGetBdResidual(c->wf, c->label, c->values[v], c->field, 0, &n0, &f0, &n1, &f1));
+      residual = n0 || n1;
+    }
   }
-  if (!jacobian && !preconditioner) c->wf = NULL;
+  if (!jacobian && !preconditioner && !residual) c->wf = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -53,9 +42,9 @@ static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
   PetscFunctionBegin;
   PetscCall(DMGetRegionNumDS(dm, region, &label, NULL, &ds, NULL));
   PetscCall(PetscDSGetWeakForm(ds, &wf));
-  PetscCall(SignObject(signature, label, PETSC_TRUE));
-  PetscCall(SignObject(signature, ds, PETSC_FALSE));
-  PetscCall(SignObject(signature, wf, PETSC_FALSE));
+  PetscCall(SignStratum(signature, label, 1));
+  PetscCall(SignObject(signature, ds));
+  PetscCall(SignObject(signature, wf));
   PetscCall(PetscDSGetNumFields(ds, &numFields));
   for (PetscInt f = 0; f < numFields; f++) {
     PetscQuadrature quadrature;
@@ -63,8 +52,8 @@ static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
 
     PetscCall(PetscDSGetDiscretization(ds, f, (PetscObject *)&fe));
     PetscCall(PetscFEGetQuadrature(fe, &quadrature));
-    PetscCall(SignObject(signature, fe, PETSC_FALSE));
-    PetscCall(SignObject(signature, quadrature, PETSC_FALSE));
+    PetscCall(SignObject(signature, fe));
+    PetscCall(SignObject(signature, quadrature));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -77,9 +66,9 @@ static PetscErrorCode SignSpaces(DM dm, Signature *signature)
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(SignObject(signature, section, PETSC_FALSE));
+  PetscCall(SignObject(signature, section));
   PetscCall(DMGetGlobalSection(dm, &section));
-  PetscCall(SignObject(signature, section, PETSC_FALSE));
+  PetscCall(SignObject(signature, section));
   PetscCall(DMGetNumDS(dm, &count));
   for (PetscInt r = 0; r < count; r++) PetscCall(SignRegion(dm, r, signature));
   PetscCall(DMGetDS(dm, &ds));
@@ -89,34 +78,10 @@ static PetscErrorCode SignSpaces(DM dm, Signature *signature)
 
     PetscCall(GetCondition(ds, b, &condition));
     if (!condition.wf) continue;
-    PetscCall(SignObject(signature, condition.wf, PETSC_FALSE));
-    PetscCall(SignObject(signature, condition.label, PETSC_TRUE));
+    PetscCall(SignObject(signature, condition.wf));
+    for (PetscInt v = 0; v < condition.numValues; v++)
+      PetscCall(SignStratum(signature, condition.label, condition.values[v]));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SignCoordinates(DM dm, Signature *signature)
-{
-  Vec coordinates;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
-  PetscCall(SignObject(signature, coordinates, PETSC_TRUE));
-  PetscCall(DMGetCellCoordinatesLocal(dm, &coordinates));
-  PetscCall(SignObject(signature, coordinates, PETSC_TRUE));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Replaces the signature by the present one. */
-static PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
-{
-  Signature now = {0};
-
-  PetscFunctionBegin;
-  PetscCall(sign(dm, &now));
-  *same = now.count == signature->count && !memcmp(now.words, signature->words, sizeof *now.words * now.count);
-  PetscCall(PetscFree(signature->words));
-  *signature = now;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -127,8 +92,8 @@ static PetscErrorCode DiscretizationClear(void *object)
   PetscFunctionBegin;
   for (int p = 0; p < d->numPatches; p++) PetscCall(PatchDestroy(&d->patches[p]));
   PetscCall(PetscFree(d->patches));
-  PetscCall(PetscFree(d->spaces.words));
-  PetscCall(PetscFree(d->coordinates.words));
+  PetscCall(SignatureDestroy(&d->spaces));
+  PetscCall(SignatureDestroy(&d->coordinates));
   PetscCall(Release(&d->space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

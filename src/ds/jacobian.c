@@ -1,4 +1,5 @@
 /* The Jacobian of a DMPlex's weak form, into Mats that asked for ceedgen and into any others. */
+#include "ds/choice.h"
 #include "ds/weakform.h"
 #include "mat/mat.h"
 #include <petscdmplex.h>
@@ -22,49 +23,17 @@ static PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat s
                                      request->context);
 }
 
-/* *backend is NULL on all ranks unless each has it. `why` is then the reason of the first rank that has not. */
-static PetscErrorCode GetOnAllRanks(MPI_Comm        comm, PetscErrorCode (*get)(const Backend **, const char **),
-                                    const Backend **backend, char why[], int length)
-{
-  const char *reason = NULL;
-  PetscMPIInt rank, size, lacking;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCallMPI(MPI_Comm_size(comm, &size));
-  PetscCall(get(backend, &reason));
-  lacking = *backend ? size : rank;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &lacking, 1, MPI_INT, MPI_MIN, comm));
-  if (lacking == size) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rank == lacking) PetscCall(PetscStrncpy(why, reason, length));
-  PetscCallMPI(MPI_Bcast(why, length, MPI_CHAR, lacking, comm));
-  *backend = NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Gives a back end that has kernels for the DM's form, or NULL and the end of the sentence "assembled because ...". */
-static PetscErrorCode ChooseBackend(DM dm, Mat mat, const Backend **backend, char why[], size_t length)
+static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char why[], size_t length)
 {
-  MPI_Comm       comm = PetscObjectComm((PetscObject)dm);
   CeedGenBackend choice;
-  char           noCUDA[400] = "", noCPU[400] = "";
-  const char    *missing;
-  PetscBool      plex;
+  const char    *missing = NULL;
 
   PetscFunctionBegin;
-  *backend = NULL;
-  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
-  if (!plex) PetscFunctionReturn(PetscStrncpy(why, "its DM is not a DMPlex", length));
   PetscCall(MatCeedGenGetBackend(mat, &choice));
-  if (choice != CEEDGEN_BACKEND_CPU) PetscCall(GetOnAllRanks(comm, BackendGetCUDA, backend, noCUDA, sizeof noCUDA));
-  if (choice != CEEDGEN_BACKEND_CUDA && !*backend)
-    PetscCall(GetOnAllRanks(comm, BackendGetCPU, backend, noCPU, sizeof noCPU));
-  PetscCheck(*backend || choice == CEEDGEN_BACKEND_AUTO, comm, PETSC_ERR_SUP_SYS,
-             "The %s back end was asked for (-mat_ceedgen_backend) and cannot run: %s%s",
-             choice == CEEDGEN_BACKEND_CUDA ? "cuda" : "cpu", noCUDA, noCPU);
-  if (!*backend)
-    PetscFunctionReturn(PetscSNPrintf(why, length, "no back end can run (cuda: %s; cpu: %s)", noCUDA, noCPU));
-  PetscCall(WeakFormCheck(dm, *backend, &missing));
+  PetscCall(ChooseBackend(dm, choice, backend, why, length));
+  PetscCall(NoteBackendChoice(dm, choice));
+  if (*backend) PetscCall(WeakFormCheck(dm, *backend, &missing));
   if (missing) {
     *backend = NULL;
     PetscCall(PetscSNPrintf(why, length, "there is no kernel for %s", missing));
@@ -122,20 +91,6 @@ static PetscErrorCode AssembleOther(const Request *request, Mat first, Mat secon
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether PETSc's routine starts by zeroing its first Mat too. */
-static PetscErrorCode ReplacesBoth(DM dm, PetscBool *both)
-{
-  PetscDS   ds;
-  PetscBool jacobian, preconditioner;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetRegionNumDS(dm, 0, NULL, NULL, &ds, NULL));
-  PetscCall(PetscDSHasJacobian(ds, &jacobian));
-  PetscCall(PetscDSHasJacobianPreconditioner(ds, &preconditioner));
-  *both = jacobian && preconditioner;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* mats[1] is always filled; mats[0] only if it is another Mat and the form has preconditioner terms. */
 static PetscErrorCode Linearize(const Request *request, const Backend *backend, const Mat mats[2],
                                 const PetscBool asked[2])
@@ -148,7 +103,7 @@ static PetscErrorCode Linearize(const Request *request, const Backend *backend, 
   for (int k = 0; k < 2; k++)
     if (asked[k]) PetscCall(CheckSizes(request->dm, mats[k]));
   /* The old operators go first, so that two sets of coefficients never exist side by side */
-  PetscCall(ReplacesBoth(request->dm, &both));
+  PetscCall(WeakFormFillsBoth(request->dm, &both));
   if (asked[0] && distinct && both) PetscCall(MatCeedGenClear(mats[0]));
   if (asked[1]) PetscCall(MatCeedGenClear(mats[1]));
   PetscCall(WeakFormLinearize(request->dm, backend, &request->state, distinct, &ops[0], &ops[1]));
@@ -177,7 +132,7 @@ static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
              "The DM, the state and both Mats are needed; pass one Mat twice if there is only one");
   for (int k = 0; k < 2; k++) PetscCall(MatAskedForCeedGen(mats[k], &asked[k]));
   if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(request, first, second));
-  PetscCall(ChooseBackend(request->dm, mats[asked[1]], &backend, why, sizeof why));
+  PetscCall(FindKernels(request->dm, mats[asked[1]], &backend, why, sizeof why));
   if (backend) {
     PetscErrorCode status;
 

@@ -175,8 +175,7 @@ static PetscErrorCode CreatePointwise(const Map *map, const Pattern *pattern, Po
   char      summary[160];
 
   PetscFunctionBegin;
-  PetscCall(
-      TextAdd(&text, "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"));
+  PetscCall(TextAdd(&text, POINTWISE_HEAD));
   for (int from = TEST; from >= TRIAL; from--) {
     PetscCall(TextAdd(&text, from == TEST ? "#if TRANSPOSE\n" : "#else\n"));
     PetscCall((map->isotropic ? WriteIsotropic : WriteGeneral)(map, from, &text));

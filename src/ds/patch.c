@@ -85,12 +85,14 @@ PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
   PetscFunctionBegin;
   if (patch->lack) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Release(&patch->geometry));
+  PetscCall(Release(&patch->loadGeometry));
   PetscCall(PetscFree(patch->surface));
   PetscCall(PetscDSGetDiscretization(patch->ds, patch->key.field, (PetscObject *)&fe));
   if (patch->face < 0) PetscCall(PlexCreateGeometry(dm, patch->domain, &patch->geometry));
   else
-    PetscCall(
-        PlexCreateFaceGeometry(dm, fe, patch->facets, patch->face, patch->domain, &patch->geometry, &patch->surface));
+    PetscCall(PlexCreateFaceGeometry(dm, fe, patch->facets, patch->face, patch->domain, &patch->geometry,
+                                     &patch->loadGeometry, &patch->surface));
+  if (patch->face < 0) patch->loadGeometry = Retain(patch->geometry);
   if (!patch->geometry) patch->lack = LACKS_COORDINATES;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -175,6 +177,7 @@ PetscErrorCode PatchDestroy(Patch *patch)
   PetscCall(FieldSetDestroy(&patch->fields));
   PetscCall(FieldSetDestroy(&patch->auxiliary));
   PetscCall(Release(&patch->geometry));
+  PetscCall(Release(&patch->loadGeometry));
   PetscCall(Release(&patch->domain));
   PetscCall(ISDestroy(&patch->facets));
   PetscCall(PetscFree(patch->surface));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ds/pattern.h"
+#include "ds/signature.h"
 #include "ds/weakform.h"
 #include "plex/plex.h"
 
@@ -21,6 +22,7 @@ typedef enum {
   LACKS_COORDINATES,
   LACKS_AUXILIARY,
   LACKS_PRECONDITIONER,
+  LACKS_GHOST_CELLS,
   LACKS_ROOM
 } Lack;
 
@@ -37,17 +39,12 @@ typedef struct {
 
   Lack          lack;
   Domain        domain;
-  Geometry      geometry;
-  double       *surface; /* as PlexCreateFaceGeometry() gives it */
+  Geometry      geometry, loadGeometry; /* the second is for the test functions of a residual */
+  double       *surface;                /* as PlexCreateFaceGeometry() gives it */
   FieldSet      fields, auxiliary;
   PetscObjectId auxiliaryIds[2]; /* its section and its PetscDS */
   Pattern       patterns[2];     /* of the Jacobian and of the preconditioner form */
 } Patch;
-
-typedef struct {
-  int         count, capacity;
-  PetscInt64 *words;
-} Signature;
 
 typedef struct {
   Shared         shared;

@@ -36,9 +36,7 @@ static PetscErrorCode CreateIntegral(Sampler *s, int starts[3])
   Text         text  = {0};
 
   PetscFunctionBegin;
-  PetscCall(TextAdd(&text,
-                    "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
-                    "  FOR (e, EMBED) out[e] = g->x[e];\n  out[EMBED] = g->det;\n"));
+  PetscCall(TextAdd(&text, POINTWISE_HEAD "  FOR (e, EMBED) out[e] = g->x[e];\n  out[EMBED] = g->det;\n"));
   s->width = embed + 1 + (patch->face < 0 ? 0 : embed);
   for (int k = 0; k < 3; k++) {
     starts[k] = s->width;
@@ -83,23 +81,6 @@ static PetscErrorCode SetUpPoint(Sampler *s, const State *state, PetscDS auxilia
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A kernel would read past the end of a Vec that is not a local one. */
-static PetscErrorCode CheckLocal(DM dm, Vec vec, const char name[])
-{
-  PetscSection section;
-  PetscInt     expected, size;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &expected));
-  PetscCall(VecGetLocalSize(vec, &size));
-  PetscCheck(size >= expected, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "The %s has %" PetscInt_FMT " entries, and a local Vec of its DM has %" PetscInt_FMT
-             "; use DMCreateLocalVector() and DMGlobalToLocal()",
-             name, size, expected);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode SamplerBegin(DM dm, const Patch *patch, const State *state, int moreValues, Sampler *s)
 {
   static const char *const names[] = {"state", "time derivative", "auxiliary Vec"};
@@ -116,7 +97,7 @@ PetscErrorCode SamplerBegin(DM dm, const Patch *patch, const State *state, int m
     DM own = dm;
 
     if (k == 2 && vecs[k]) PetscCall(VecGetDM(vecs[k], &own));
-    if (vecs[k]) PetscCall(CheckLocal(own, vecs[k], names[k]));
+    if (vecs[k]) PetscCall(CheckLocalVec(own, vecs[k], names[k]));
   }
   for (int k = 0; k < 3; k++)
     if (vecs[k]) PetscCall(LoanBegin(domain->backend, vecs[k], PETSC_FALSE, &s->loans[k]));

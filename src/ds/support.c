@@ -18,6 +18,7 @@ PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)
       [LACKS_COORDINATES]    = "coordinates that are not a Lagrange field on the cells",
       [LACKS_AUXILIARY]      = "auxiliary fields that do not cover the cells with the same quadrature",
       [LACKS_PRECONDITIONER] = "preconditioner terms on a boundary or a later region alone",
+      [LACKS_GHOST_CELLS]    = "a mesh with a ghost label",
       [LACKS_ROOM]           = "more than 32 fields, time derivatives and auxiliary fields together",
   };
   int most = lack;

@@ -125,8 +125,7 @@ static PetscErrorCode HasForms(const Patch *patch, PetscBool *jacobian, PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc goes by the first region when it decides which of the two Mats to zero. */
-static PetscErrorCode FillsBoth(DM dm, PetscBool *both)
+PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool *both)
 {
   Patch     first = {.face = -1};
   PetscBool jacobian, preconditioner;
@@ -149,7 +148,7 @@ PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, const char **why)
   PetscCall(AgreeOnLack(dm, lack, why));
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DiscretizationGet(dm, backend, &d));
-  PetscCall(FillsBoth(dm, &both));
+  PetscCall(WeakFormFillsBoth(dm, &both));
   for (Patch *patch = d->patches; patch < d->patches + d->numPatches && !lack; patch++) {
     PetscCall(HasForms(patch, &jacobian, &preconditioner));
     if (jacobian || preconditioner || patch->face < 0) lack = patch->lack;
@@ -178,8 +177,8 @@ static PetscErrorCode CountKeptBytes(Discretization d, Operator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Where PETSc puts a patch's terms. Without preconditioner terms of its own, a patch adds only to the second Mat. On a
-   boundary, both kinds are added even if the two Mats are one. */
+/* Where PETSc puts a patch's terms. A region without preconditioner terms adds its Jacobian to the second Mat. A
+   boundary always adds its Jacobian to the first, and its preconditioner terms too if the two Mats are one. */
 PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
                                  Operator *second)
 {
@@ -189,14 +188,15 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *sta
   PetscFunctionBegin;
   *first = NULL;
   PetscCall(DiscretizationGet(dm, backend, &d));
-  PetscCall(FillsBoth(dm, &both));
+  PetscCall(WeakFormFillsBoth(dm, &both));
   if (both && distinct) PetscCall(OperatorCreate(d->space, d->space, first));
   PetscCall(OperatorCreate(d->space, d->space, second));
   for (Patch *patch = d->patches; patch < d->patches + d->numPatches; patch++) {
     PetscCall(HasForms(patch, &jacobian, &preconditioner));
     if (patch->face < 0 && jacobian && !distinct) preconditioner = PETSC_FALSE;
     if (jacobian || (patch->face < 0 && !preconditioner))
-      PetscCall(AddTerms(dm, patch, state, PETSC_FALSE, preconditioner && *first ? *first : *second));
+      PetscCall(
+          AddTerms(dm, patch, state, PETSC_FALSE, (preconditioner || patch->face >= 0) && *first ? *first : *second));
     if (preconditioner) PetscCall(AddTerms(dm, patch, state, PETSC_TRUE, *second));
   }
   if (*first) PetscCall(CountKeptBytes(d, *first));

@@ -15,8 +15,15 @@ typedef struct {
    the same words on every rank. */
 PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, const char **why);
 
+/* Whether PETSc's routine, given two distinct Mats, replaces both. It goes by the first region. Not collective. */
+PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool *both);
+
 /* What PETSc's routine would assemble at this state, once WeakFormCheck() has passed. `distinct` says whether it would
    be handed two different Mats. *second is for its last Mat argument. *first is for the other one, and is NULL where
    PETSc would leave that alone: it fills both only if they are distinct and the form has preconditioner terms. */
 PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
                                  Operator *second);
+
+/* Adds PETSc's residual to a local Vec. If there is no kernel for some of it, nothing is added, and *why is as above.
+ */
+PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *state, Vec residual, const char **why);

@@ -5,8 +5,8 @@
 static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -fopenmp-simd -fPIC "
                             "-Werror=implicit-function-declaration";
 
-/* Kernels come unrolled and vectorised. They run as fast without the rest of GCC's -O2, which takes it two to five times
-   as long. The first -f option fuses multiplications and additions. */
+/* Kernels come unrolled and vectorised. They run as fast without the rest of GCC's -O2, which takes it two to five
+   times as long. The first -f option fuses multiplications and additions. */
 static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts";
 
 /* In order of preference. Only on x86 does -march choose both the instructions and the tuning. */

@@ -3,7 +3,7 @@
 
 #define MARK_KEY "CeedGenMark"
 
-static const char *const backendNames[] = {"auto", "cuda", "cpu", "CeedGenBackend", "CEEDGEN_BACKEND_", NULL};
+const char *const backendNames[] = {"auto", "cuda", "cpu", "CeedGenBackend", "CEEDGEN_BACKEND_", NULL};
 
 /* An options handler, not a method, so that it outlives changes between shell and AIJ. */
 static PetscErrorCode MarkSetFromOptions(PetscObject object, PetscOptionItems PetscOptionsObject,

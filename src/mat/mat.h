@@ -23,6 +23,14 @@ typedef struct {
   Mat      extra;    /* an AIJ that this Sum alone holds */
 } Sum;
 
+/* SumAdd() takes a snapshot of x. ShellSetSum() makes a Mat that asked for ceedgen a shell, takes over *sum, and drops
+   any pending values. */
+PetscErrorCode SumAppend(Sum *sum, const Term *term);
+PetscErrorCode SumAdd(Sum *sum, PetscScalar a, const Sum *x);
+PetscErrorCode ShellSetSum(Mat mat, Sum *sum);
+
+extern const char *const backendNames[]; /* of CeedGenBackend, for the options database */
+
 PetscErrorCode MatCeedGenRegister(void);
 
 /* True for a shell and for a marked AIJ. */

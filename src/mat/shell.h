@@ -57,15 +57,12 @@ PetscErrorCode MarkReport(Mat mat, const char why[]);
 PetscErrorCode ChangeType(Mat mat, MatType type);
 PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type);
 
-/* shell.c. *shell is NULL if the Mat is none. ShellSetSum() takes over *sum, and drops any pending values. */
+/* shell.c. *shell is NULL if the Mat is none. */
 PetscErrorCode ShellGet(Mat mat, Shell **shell);
-PetscErrorCode ShellSetSum(Mat mat, Sum *sum);
 PetscErrorCode FinalAssembly(Mat mat);
 
-/* sum.c. SumAdd() takes a snapshot of x. */
+/* sum.c */
 PetscErrorCode SumClear(Sum *sum);
-PetscErrorCode SumAppend(Sum *sum, const Term *term);
-PetscErrorCode SumAdd(Sum *sum, PetscScalar a, const Sum *x);
 PetscErrorCode SumAddDiagonal(Sum *sum, PetscScalar a, Vec diagonal);
 PetscErrorCode SumAddEntries(Sum *sum, PetscScalar a, Mat aij);
 PetscErrorCode SumScale(Sum *sum, PetscScalar a);

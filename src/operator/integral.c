@@ -63,13 +63,10 @@ PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand 
 }
 
 static const char storeJacobian[] =
-    "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
-    "  FOR (d, DIM) FOR (e, EMBED) out[d * EMBED + e] = g->J[d][e];\n}\n";
-static const char storeMetric[] =
-    "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
-    "  Geometry own = *g;\n  FindMetric(&own);\n"
-    "  FOR (m, NUM_SYMMETRIC) out[m] = g->weight * own.metric[m];\n"
-    "  out[NUM_SYMMETRIC] = g->volume;\n}\n";
+    POINTWISE_HEAD "  FOR (d, DIM) FOR (e, EMBED) out[d * EMBED + e] = g->J[d][e];\n}\n";
+static const char storeMetric[] = POINTWISE_HEAD "  Geometry own = *g;\n  FindMetric(&own);\n"
+                                                 "  FOR (m, NUM_SYMMETRIC) out[m] = g->weight * own.metric[m];\n"
+                                                 "  out[NUM_SYMMETRIC] = g->volume;\n}\n";
 
 static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geometry *stored)
 {

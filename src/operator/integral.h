@@ -43,6 +43,8 @@ typedef struct {
   double flops; /* at a point */
 } * Pointwise;
 
+#define POINTWISE_HEAD "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
+
 PetscErrorCode PointwiseCreate(const char source[], const char summary[], double flops, Pointwise *pointwise);
 
 typedef struct {

@@ -132,3 +132,19 @@ PetscErrorCode FieldSetDestroy(FieldSet *fields)
   fields->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode CheckLocalVec(DM dm, Vec vec, const char name[])
+{
+  PetscSection section;
+  PetscInt     expected, size;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &expected));
+  PetscCall(VecGetLocalSize(vec, &size));
+  PetscCheck(size >= expected, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The %s has %" PetscInt_FMT " entries, and a local Vec of its DM has %" PetscInt_FMT
+             "; use DMCreateLocalVector() and DMGlobalToLocal()",
+             name, size, expected);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -51,56 +51,81 @@ static PetscErrorCode CreateFacetData(DM dm, PetscQuadrature quadrature, IS face
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Point q of a facet, which is point p of its cell's face. */
-static void CopyPoint(const PetscFEGeom *data, PetscInt facet, int q, int p, const PetscReal points[], Rule rule,
-                      double stored[], double surface[])
+/* The coordinates, normal and determinant at point q of a facet. */
+static void CopyPoint(const PetscFEGeom *data, PetscInt facet, int q, const PetscReal points[], int dim,
+                      double surface[])
 {
-  const int    dim = rule->dim, embed = (int)data->dimEmbed;
-  const size_t at = (size_t)facet * data->numPoints + (data->isAffine ? 0 : q);
+  const int    embed = (int)data->dimEmbed;
+  const size_t at    = (size_t)facet * data->numPoints + (data->isAffine ? 0 : q);
 
-  surface += p * (2 * embed + 1);
   for (int e = 0; e < embed; e++) {
     surface[e] = data->v[at * embed + e];
     for (int d = 0; d < dim - 1 && data->isAffine; d++)
       surface[e] += data->J[(at * embed + e) * embed + d] * (points[q * (dim - 1) + d] - data->xi[d]);
     surface[embed + e] = data->n[at * embed + e];
-    for (int d = 0; d < dim; d++)
-      stored[(d * embed + e) * rule->numPoints + p] = data->suppJ[0][(at * embed + e) * embed + d];
   }
-  surface[2 * embed]                        = data->detJ[at];
-  stored[dim * embed * rule->numPoints + p] = data->detJ[at] * rule->weights[q];
+  surface[2 * embed] = data->detJ[at];
+}
+
+/* On a facet that is reversed in its cell, PETSc's point q is the face's point p, counted from the other end. */
+static int FacePoint(const PetscFEGeom *data, PetscInt facet, int numPoints, int q)
+{
+  return data->face[facet][1] < 0 ? numPoints - 1 - q : q;
+}
+
+static PetscErrorCode StoreJacobians(const PetscFEGeom *data, PetscInt face, Domain domain, PetscBool reorder,
+                                     Geometry *geometry)
+{
+  const int dim = domain->rule->dim, embed = (int)data->dimEmbed, n = domain->rule->numPoints;
+  Operand   operand = {FIELD_POINT, dim * embed + 1};
+  double   *all, *stored;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(domain->numCells * n * operand.components, &all));
+  stored = all;
+  for (PetscInt facet = 0; facet < data->numCells; facet++) {
+    if (data->face[facet][0] != face) continue;
+    for (int q = 0; q < n; q++) {
+      const size_t at = (size_t)facet * data->numPoints + (data->isAffine ? 0 : q);
+      const int    p  = FacePoint(data, facet, n, q);
+
+      for (int k = 0; k < dim * embed; k++)
+        stored[k * n + (reorder ? p : q)] = data->suppJ[0][(at * embed + k % embed) * embed + k / embed];
+      stored[dim * embed * n + p] = data->detJ[at] * domain->rule->weights[q];
+    }
+    stored += (size_t)n * operand.components;
+  }
+  PetscCall(DomainPackValues(domain, (size_t)n * operand.components, all, &operand.data));
+  PetscCall(GeometryCreate(domain, GEOMETRY_FACE, embed, &operand, geometry));
+  PetscCall(Release(&operand.data));
+  PetscCall(PetscFree(all));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlexCreateFaceGeometry(DM dm, PetscFE fe, IS facets, PetscInt face, Domain domain, Geometry *geometry,
-                                      double *surface[])
+                                      Geometry *loadGeometry, double *surface[])
 {
-  const int        n       = domain->rule->numPoints;
-  Operand          operand = {FIELD_POINT};
+  const int        n = domain->rule->numPoints;
   PetscQuadrature  quadrature, used;
   const PetscReal *points;
   PetscFEGeom     *data;
-  double          *stored;
   size_t           width;
 
   PetscFunctionBegin;
   PetscCall(PetscFEGetFaceQuadrature(fe, &quadrature));
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, NULL, &points, NULL));
   PetscCall(CreateFacetData(dm, quadrature, facets, &used, &data));
-  operand.components = domain->rule->dim * (int)data->dimEmbed + 1;
-  width              = (size_t)n * (2 * data->dimEmbed + 1);
-  PetscCall(PetscMalloc1(domain->numCells * n * operand.components, &stored));
-  PetscCall(PetscMalloc1(domain->numCells * width, surface));
+  width = 2 * (size_t)data->dimEmbed + 1;
+  PetscCall(PetscMalloc1(domain->numCells * n * width, surface));
   for (PetscInt facet = 0, c = 0; facet < data->numCells; facet++) {
     if (data->face[facet][0] != face) continue;
     for (int q = 0; q < n; q++)
-      CopyPoint(data, facet, q, data->face[facet][1] < 0 ? n - 1 - q : q, points, domain->rule,
-                stored + (size_t)c * n * operand.components, *surface + c * width);
+      CopyPoint(data, facet, q, points, domain->rule->dim,
+                *surface + ((size_t)c * n + FacePoint(data, facet, n, q)) * width);
     c++;
   }
-  PetscCall(DomainPackValues(domain, (size_t)n * operand.components, stored, &operand.data));
-  PetscCall(GeometryCreate(domain, GEOMETRY_FACE, (int)data->dimEmbed, &operand, geometry));
-  PetscCall(Release(&operand.data));
-  PetscCall(PetscFree(stored));
+  PetscCall(StoreJacobians(data, face, domain, PETSC_TRUE, geometry));
+  PetscCall(StoreJacobians(data, face, domain, PETSC_FALSE, loadGeometry));
   PetscCall(PetscFEGeomDestroy(&data));
   PetscCall(PetscQuadratureDestroy(&used));
   PetscFunctionReturn(PETSC_SUCCESS);

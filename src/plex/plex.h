@@ -1,5 +1,5 @@
-/* From a DMPlex to domains, restrictions and geometry. Nothing here changes the DM or its sections, and only
-   PlexCreateNumbering() communicates. */
+/* From a DMPlex to domains, restrictions and geometry. Nothing here changes the DM or its sections, or communicates
+ * unless it says so. */
 #pragma once
 
 #include "operator/integral.h"
@@ -23,8 +23,12 @@ typedef struct {
   int     *table;
 } Numbering;
 
+/* Collective. */
 PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering);
 PetscErrorCode NumberingDestroy(Numbering *numbering);
+
+/* An error if the Vec is too short for a local one, as a kernel would run past its end. */
+PetscErrorCode CheckLocalVec(DM dm, Vec vec, const char name[]);
 
 /* The fields of a PetscDS on a domain. */
 typedef struct {
@@ -51,6 +55,15 @@ PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt 
 PetscErrorCode RuleCreateOnFace(PetscFE fe, PetscInt face, Rule *rule);
 
 /* The geometry of those facets that are this face of their first cell, in their order, exactly as PETSc's boundary
-   integrals see it. *surface is a new host array [facet][point][coordinates, normal, determinant]. */
+   integrals see it. On a reversed facet, a residual's test functions get the cell's Jacobians in another order than all
+   else does: that is *loadGeometry. *surface is a new host array [facet][point][coordinates, normal, determinant]. */
 PetscErrorCode PlexCreateFaceGeometry(DM dm, PetscFE fe, IS facets, PetscInt face, Domain domain, Geometry *geometry,
-                                      double *surface[]);
+                                      Geometry *loadGeometry, double *surface[]);
+
+/* A clone of a DM that has one continuous Lagrange field, with that field at a lower degree. Its section constrains the
+   same components on the same mesh points, wherever the constraints came from. Collective. */
+PetscErrorCode PlexCreateLowerDegree(DM dm, PetscInt degree, DM *lower);
+
+/* The degree of the DM's only field, if that is a continuous Lagrange field or of degree 1 at most. Otherwise *why says
+   what it is. */
+PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why);

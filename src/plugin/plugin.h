@@ -4,6 +4,7 @@
 #include "mat/mat.h"
 
 PetscErrorCode PCCreate_CeedAssembled(PC pc);
+PetscErrorCode PCCreate_CeedPMG(PC pc);
 
 /* Puts `ours` in the place of a registered constructor; does nothing if this PETSc lacks the type. */
 PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char className[], const char type[],
@@ -14,6 +15,8 @@ PetscErrorCode GetReplacedConstructor(const char className[], const char type[],
 
 /* Whether MatSetFromOptions() without a prefix, on a Mat of the given type (or of none), leaves a ceedgen. */
 PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen);
+
+PetscErrorCode ReplaceBoundaryValues(DM dm);
 
 PetscErrorCode HookPlex(void);
 PetscErrorCode HookSNES(void);

@@ -51,7 +51,7 @@ PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen)
 }
 
 /*@
-  CeedGenInitializePackage - Registers `MATCEEDGEN` and `PCCEEDASSEMBLED`, and lets `SNES` and `TS` fill such matrices
+  CeedGenInitializePackage - Registers `MATCEEDGEN` and its preconditioners, and lets `SNES` and `TS` fill such matrices
 
   Not Collective
 
@@ -59,7 +59,7 @@ PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen)
   A program that links the library calls this after `PetscInitialize()`, before it makes a mesh or a solver.
   `-dll_append libceedgen.so` does it for one that does not. Further calls do nothing.
 
-.seealso: `MATCEEDGEN`, `PCCEEDASSEMBLED`
+.seealso: `MATCEEDGEN`, `PCCEEDPMG`, `PCCEEDASSEMBLED`
 @*/
 PetscErrorCode CeedGenInitializePackage(void)
 {
@@ -69,6 +69,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(PetscRegisterFinalize(CeedGenFinalizePackage));
   PetscCall(MatCeedGenRegister());
   PetscCall(PCRegister(PCCEEDASSEMBLED, PCCreate_CeedAssembled));
+  PetscCall(PCRegister(PCCEEDPMG, PCCreate_CeedPMG));
   PetscCall(HookMFFD());
   PetscCall(HookPlex());
   PetscCall(HookPCs());

@@ -1,5 +1,6 @@
-/* A SNES, alone or under a TS, whose DM uses PETSc's finite-element Jacobian gets ours in its place. Programs set their
-   callbacks before or after SNESSetFromOptions(), so both that and SNESSetUp() look. */
+/* A SNES, alone or under a TS, whose DM uses PETSc's finite-element Jacobian or residual gets ours in its place.
+   Programs set their callbacks before or after SNESSetFromOptions(), so both that and SNESSetUp() look. */
+#include "ds/choice.h"
 #include "plugin/plugin.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/snesimpl.h>
@@ -7,12 +8,15 @@
 #include <petscdmshell.h>
 #include <petscts.h>
 
-#define SET_UP_KEY  "CeedGenSNESSetUp_C"
-#define OPTIONS_KEY "CeedGenSNESSetFromOptions_C"
+#define RESIDUAL_OPTION "-snes_ceedgen_residual"
+#define SET_UP_KEY      "CeedGenSNESSetUp_C"
+#define OPTIONS_KEY     "CeedGenSNESSetFromOptions_C"
 
-/* The private functions through which SNES and TS call a local Jacobian. */
+/* The private functions through which SNES and TS call a local Jacobian or residual. */
 static SNESJacobianFn *snesCallsLocal;
 static TSIJacobianFn  *tsCallsLocal;
+static SNESFunctionFn *snesCallsLocalResidual;
+static TSIFunctionFn  *tsCallsLocalResidual;
 
 static PetscErrorCode LearnLocalCallers(void)
 {
@@ -25,6 +29,10 @@ static PetscErrorCode LearnLocalCallers(void)
   PetscCall(DMTSSetIJacobianLocal(scratch, CeedGenComputeIJacobianFEM, NULL));
   PetscCall(DMSNESGetJacobian(scratch, &snesCallsLocal, NULL));
   PetscCall(DMTSGetIJacobian(scratch, &tsCallsLocal, NULL));
+  PetscCall(DMSNESSetFunctionLocal(scratch, CeedGenComputeResidualFEM, NULL));
+  PetscCall(DMTSSetIFunctionLocal(scratch, CeedGenComputeIFunctionFEM, NULL));
+  PetscCall(DMSNESGetFunction(scratch, &snesCallsLocalResidual, NULL));
+  PetscCall(DMTSGetIFunction(scratch, &tsCallsLocalResidual, NULL));
   PetscCall(DMDestroy(&scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -58,20 +66,62 @@ static PetscErrorCode ReplaceIJacobian(DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TakeOver(SNES snes)
+static PetscErrorCode ReplaceResidual(DM dm)
 {
-  const Mat mats[2] = {snes->jacobian, snes->jacobian_pre};
-  PetscBool asked;
+  PetscErrorCode (*local)(DM, Vec, Vec, void *);
+  SNESFunctionFn *outer;
+  SNESJacobianFn *jacobian;
+  void           *context;
 
   PetscFunctionBegin;
+  PetscCall(DMSNESGetFunction(dm, &outer, NULL));
+  PetscCall(DMSNESGetJacobian(dm, &jacobian, NULL));
+  if (outer != snesCallsLocalResidual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS); /* a setter would add one */
+  PetscCall(DMSNESGetFunctionLocal(dm, &local, &context));
+  if (local == DMPlexSNESComputeResidualFEM) PetscCall(DMSNESSetFunctionLocal(dm, CeedGenComputeResidualFEM, context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReplaceIFunction(DM dm)
+{
+  PetscErrorCode (*local)(DM, PetscReal, Vec, Vec, Vec, void *);
+  TSIFunctionFn *outer;
+  TSIJacobianFn *jacobian;
+  void          *context;
+
+  PetscFunctionBegin;
+  PetscCall(DMTSGetIFunction(dm, &outer, NULL));
+  PetscCall(DMTSGetIJacobian(dm, &jacobian, NULL));
+  if (outer != tsCallsLocalResidual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMTSGetIFunctionLocal(dm, &local, &context));
+  if (local == DMPlexTSComputeIFunctionFEM) PetscCall(DMTSSetIFunctionLocal(dm, CeedGenComputeIFunctionFEM, context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
+{
+  const Mat      mats[2]  = {snes->jacobian_pre, snes->jacobian};
+  PetscBool      residual = PETSC_TRUE;
+  CeedGenBackend choice;
+
+  PetscFunctionBegin;
+  *asked = PETSC_FALSE;
   if (!snes->dm) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OptionsChooseCeedGen(snes->dm->mattype, &asked));
-  for (int k = 0; k < 2; k++)
-    if (!asked && mats[k]) PetscCall(MatAskedForCeedGen(mats[k], &asked));
-  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < 2 && !*asked; k++) {
+    if (mats[k]) PetscCall(MatAskedForCeedGen(mats[k], asked));
+    if (*asked) PetscCall(MatCeedGenGetBackend(mats[k], &choice));
+    if (*asked) PetscCall(NoteBackendChoice(snes->dm, choice));
+  }
+  if (!*asked) PetscCall(OptionsChooseCeedGen(snes->dm->mattype, asked));
+  if (!*asked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LearnLocalCallers());
   if (snes->dm->dmsnes) PetscCall(ReplaceJacobian(snes->dm));
   if (snes->dm->dmts) PetscCall(ReplaceIJacobian(snes->dm));
+  PetscCall(
+      PetscOptionsGetBool(((PetscObject)snes)->options, ((PetscObject)snes)->prefix, RESIDUAL_OPTION, &residual, NULL));
+  if (residual && snes->dm->dmsnes) PetscCall(ReplaceResidual(snes->dm));
+  if (residual && snes->dm->dmts) PetscCall(ReplaceIFunction(snes->dm));
+  if (residual) PetscCall(ReplaceBoundaryValues(snes->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,18 +142,25 @@ static PetscErrorCode PrepareColoring(SNES snes)
 
 static PetscErrorCode SNESSetUp_Hooked(SNES snes)
 {
+  PetscBool asked;
+
   PetscFunctionBegin;
-  PetscCall(TakeOver(snes));
+  PetscCall(TakeOver(snes, &asked));
   PetscTryMethod(snes, SET_UP_KEY, (SNES), (snes));
   PetscCall(PrepareColoring(snes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SNESSetFromOptions_Hooked(SNES snes, PetscOptionItems items)
+static PetscErrorCode SNESSetFromOptions_Hooked(SNES snes, PetscOptionItems PetscOptionsObject)
 {
+  PetscBool asked, residual = PETSC_TRUE;
+
   PetscFunctionBegin;
-  PetscCall(TakeOver(snes));
-  PetscTryMethod(snes, OPTIONS_KEY, (SNES, PetscOptionItems), (snes, items));
+  PetscCall(TakeOver(snes, &asked));
+  if (asked) /* for -help; TakeOver() has read it */
+    PetscCall(PetscOptionsBool(RESIDUAL_OPTION, "Compute the residual and the boundary values with ceedgen",
+                               "CeedGenComputeResidualFEM", residual, &residual, NULL));
+  PetscTryMethod(snes, OPTIONS_KEY, (SNES, PetscOptionItems), (snes, PetscOptionsObject));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

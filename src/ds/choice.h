@@ -1,0 +1,13 @@
+/* Which back end a DM's weak form runs on. */
+#pragma once
+
+#include "ceedgen.h"
+#include "operator/backend.h"
+
+/* Collective. Gives a back end that every rank has, or NULL and a reason; it is an error if one that is named cannot
+ * run. */
+PetscErrorCode ChooseBackend(DM dm, CeedGenBackend choice, const Backend **backend, char why[], size_t length);
+
+/* Residuals have no Mat to ask. They follow the last choice that was noted on their DM, or else the option. */
+PetscErrorCode NoteBackendChoice(DM dm, CeedGenBackend choice);
+PetscErrorCode RecallBackendChoice(DM dm, CeedGenBackend *choice);

@@ -1,0 +1,74 @@
+#include "ds/signature.h"
+#include <petsc/private/petscimpl.h>
+
+PetscErrorCode SignWord(Signature *signature, PetscInt64 word)
+{
+  PetscFunctionBegin;
+  if (signature->count == signature->capacity) {
+    signature->capacity += 64;
+    PetscCall(PetscRealloc(sizeof word * signature->capacity, &signature->words));
+  }
+  signature->words[signature->count++] = word;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SignObject(Signature *signature, void *object)
+{
+  return SignWord(signature, object ? ((PetscObject)object)->id : 0);
+}
+
+PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
+{
+  const PetscInt *points;
+  PetscInt        count;
+  uint64_t        hash    = 0;
+  IS              stratum = NULL;
+
+  PetscFunctionBegin;
+  if (label) PetscCall(DMLabelGetStratumIS(label, value, &stratum));
+  if (stratum) {
+    PetscCall(ISGetLocalSize(stratum, &count));
+    PetscCall(ISGetIndices(stratum, &points));
+    for (PetscInt k = 0; k < count; k++) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + (uint64_t)points[k] + 1;
+    PetscCall(ISRestoreIndices(stratum, &points));
+    PetscCall(ISDestroy(&stratum));
+  }
+  PetscCall(SignObject(signature, label));
+  PetscCall(SignWord(signature, value));
+  PetscCall(SignWord(signature, (PetscInt64)hash));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SignCoordinates(DM dm, Signature *signature)
+{
+  Vec coordinates[2];
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates[0]));
+  PetscCall(DMGetCellCoordinatesLocal(dm, &coordinates[1]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(SignObject(signature, coordinates[k]));
+    if (coordinates[k]) PetscCall(SignWord(signature, ((PetscObject)coordinates[k])->state));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
+{
+  Signature now = {0};
+
+  PetscFunctionBegin;
+  PetscCall(sign(dm, &now));
+  *same = now.count == signature->count && !memcmp(now.words, signature->words, sizeof *now.words * now.count);
+  PetscCall(SignatureDestroy(signature));
+  *signature = now;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SignatureDestroy(Signature *signature)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(signature->words));
+  *signature = (Signature){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

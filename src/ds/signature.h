@@ -1,0 +1,24 @@
+/* A list of numbers that changes when something that was derived from a DM goes stale. Start from {0}. */
+#pragma once
+
+#include <petscdm.h>
+
+typedef struct {
+  int         count, capacity;
+  PetscInt64 *words;
+} Signature;
+
+PetscErrorCode SignWord(Signature *signature, PetscInt64 word);
+
+/* Its identity. It may be NULL. */
+PetscErrorCode SignObject(Signature *signature, void *object);
+
+/* The points with this value. A label's state would not do: PETSc changes it whenever it inserts boundary values. */
+PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value);
+
+/* Collective. */
+PetscErrorCode SignCoordinates(DM dm, Signature *signature);
+
+/* Replaces the signature by the present one. */
+PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same);
+PetscErrorCode SignatureDestroy(Signature *signature);

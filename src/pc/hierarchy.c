@@ -1,0 +1,317 @@
+#include "pc/hierarchy.h"
+#include "operator/operatorimpl.h"
+#include "plex/plex.h"
+
+/* The terms of a matrix that can be coarsened, or an error. */
+static PetscErrorCode GetSum(Mat mat, const Sum **sum)
+{
+  MPI_Comm comm = PetscObjectComm((PetscObject)mat);
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(mat, sum));
+  PetscCheck(*sum && (*sum)->numTerms, comm, PETSC_ERR_SUP,
+             "ceedpmg needs a matrix-free ceedgen matrix, and this one is %s; give -mat_type ceedgen to a program with "
+             "a PetscDS Jacobian, or use another preconditioner, such as gamg",
+             *sum ? "empty" : "assembled or of another type");
+  for (const Term *term = (*sum)->terms; term < (*sum)->terms + (*sum)->numTerms; term++)
+    PetscCheck(!term->left && !term->right && term->op->rows == term->op->columns, comm, PETSC_ERR_SUP,
+               "ceedpmg cannot coarsen a matrix whose rows or columns were scaled, zeroed or cut apart; use -pc_type "
+               "ceedassembled");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether every node is whole and in one piece, so that the components can be the block size. */
+static PetscErrorCode HasWholeNodes(DM dm, PetscInt components, PetscBool *whole)
+{
+  PetscSection section;
+  PetscInt     start, end, size, constrained;
+
+  PetscFunctionBegin;
+  *whole = PETSC_TRUE;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  for (PetscInt p = start; p < end && *whole && components > 1; p++) {
+    PetscCall(PetscSectionGetDof(section, p, &size));
+    PetscCall(PetscSectionGetConstraintDof(section, p, &constrained));
+    *whole = !constrained || constrained == size;
+  }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, whole, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes over the DM. */
+static PetscErrorCode RungCreate(Mat model, Operator op, DM dm, PetscInt degree, PetscInt components, Rung *rung)
+{
+  PetscLayout layout;
+  PetscBool   whole;
+
+  PetscFunctionBegin;
+  *rung = (Rung){degree, dm};
+  PetscCall(LevelCreate(dm, OperatorGetBackend(op), &rung->level));
+  PetscCall(HasWholeNodes(dm, components, &whole));
+  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), LevelGetLayout(rung->level)->n, PETSC_DECIDE,
+                                       whole ? components : 1, &layout));
+  PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &rung->mat));
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RungDestroy(Rung *rung)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&rung->mat));
+  PetscCall(MatDestroy(&rung->prolongation));
+  PetscCall(Release(&rung->level));
+  PetscCall(DMDestroy(&rung->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateTransfer(const Rung *from, const Rung *to, Operator op, Mat *mat)
+{
+  PetscLayout rows, columns;
+  Operator    transfer;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLayouts(to->mat, &rows, NULL));
+  PetscCall(MatGetLayouts(from->mat, &columns, NULL));
+  PetscCall(LevelCreateTransfer(from->level, to->level, op, &transfer));
+  PetscCall(MatCeedGenCreate(to->mat, rows, columns, transfer, mat));
+  PetscCall(Release(&transfer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* 0 if there is none. */
+static PetscInt NextDegree(PetscInt degree, PetscInt numDegrees, const PetscInt degrees[])
+{
+  PetscInt next = numDegrees || degree <= 1 ? 0 : (degree + 1) / 2;
+
+  for (PetscInt k = 0; k < numDegrees; k++)
+    if (degrees[k] < degree) next = PetscMax(next, degrees[k]);
+  return next;
+}
+
+static PetscErrorCode CheckDM(Mat mat, DM dm, PetscInt *degree, PetscInt *components)
+{
+  MPI_Comm     comm = PetscObjectComm((PetscObject)mat);
+  const char  *why  = "a matrix without a DM; call MatSetDM() or KSPSetDM()";
+  PetscSection section;
+  PetscInt     size, rows;
+  PetscBool    same;
+  PetscFE      fe;
+
+  PetscFunctionBegin;
+  if (dm) PetscCall(PlexGetLagrangeDegree(dm, degree, &why));
+  PetscCheck(!why, comm, PETSC_ERR_SUP, "ceedpmg cannot coarsen %s (-pc_type ceedassembled takes any matrix)", why);
+  PetscCall(DMGetGlobalSection(dm, &section));
+  PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
+  PetscCall(MatGetLocalSize(mat, &rows, NULL));
+  same = size == rows;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, comm));
+  PetscCheck(
+      same, comm, PETSC_ERR_SUP,
+      "ceedpmg cannot coarsen a part of a field, and the matrix is not the size of its DM; use -pc_type ceedassembled");
+  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
+  PetscCall(PetscFEGetNumComponents(fe, components));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscInt degrees[], Hierarchy *h)
+{
+  Rung       rungs[MAX_LEVELS]; /* finest first */
+  const Sum *sum;
+  PetscInt   degree = 0, n = 1;
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(mat, &sum));
+  PetscCall(CheckDM(mat, dm, &degree, &h->components));
+  PetscCall(PetscObjectReference((PetscObject)dm));
+  PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[0]));
+  for (; n < MAX_LEVELS && (degree = NextDegree(degree, numDegrees, degrees)); n++) {
+    PetscCall(PlexCreateLowerDegree(rungs[0].dm, degree, &dm));
+    PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[n]));
+    if (!LevelGetLayout(rungs[n].level)->N) { /* all its nodes are constrained */
+      PetscCall(RungDestroy(&rungs[n]));
+      break;
+    }
+    PetscCall(CreateTransfer(&rungs[n], &rungs[n - 1], sum->terms->op, &rungs[n - 1].prolongation));
+  }
+  for (PetscInt k = 0; k < n; k++) h->rungs[k] = rungs[n - 1 - k];
+  h->count = n;
+  h->space = Retain(sum->terms->op->rows);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyDestroy(Hierarchy *h)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < h->count; k++) PetscCall(RungDestroy(&h->rungs[k]));
+  PetscCall(MatDestroy(&h->injection));
+  PetscCall(Release(&h->space));
+  h->count = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyFits(const Hierarchy *h, Mat mat, PetscBool *fits)
+{
+  const Sum *sum;
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(mat, &sum));
+  *fits = h->count && h->space == sum->terms->op->rows;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A diagonal part is lumped on its way down: P^T diag(d) P has about the row sums P^T d. */
+static PetscErrorCode UpdateRung(const Sum *finest, const Rung *above, Rung *rung)
+{
+  const Sum *finer;
+  Sum        sum = {0};
+
+  PetscFunctionBegin;
+  for (PetscInt t = 0; t < finest->numTerms; t++) {
+    Term term = {.transposed = finest->terms[t].transposed, .scale = finest->terms[t].scale};
+
+    PetscCall(LevelCreateOperator(rung->level, finest->terms[t].op, &term.op));
+    PetscCall(SumAppend(&sum, &term));
+    PetscCall(Release(&term.op));
+  }
+  PetscCall(MatCeedGenGetSum(above->mat, &finer));
+  if (finer->diagonal) {
+    PetscCall(MatCreateVecs(rung->mat, &sum.diagonal, NULL));
+    PetscCall(MatMultTranspose(above->prolongation, finer->diagonal, sum.diagonal));
+  }
+  PetscCall(ShellSetSum(rung->mat, &sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
+{
+  const Sum *finest;
+  Sum        copy = {0};
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(mat, &finest));
+  if (finest->extra && h->count > 1)
+    PetscCall(Notice(PetscObjectComm((PetscObject)mat), "the coarse levels of ceedpmg leave out the values that were "
+                                                        "added to the weak form, which may slow convergence"));
+  PetscCall(SumAdd(&copy, 1, finest));
+  PetscCall(ShellSetSum(h->rungs[h->count - 1].mat, &copy));
+  for (PetscInt k = h->count - 2; k >= 0; k--) PetscCall(UpdateRung(finest, &h->rungs[k + 1], &h->rungs[k]));
+  for (PetscInt k = 0; k < h->count; k++) PetscCall(MatPropagateSymmetryOptions(mat, h->rungs[k].mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Appends v to an orthonormal list, or destroys it if it adds nothing. */
+static PetscErrorCode Orthonormalize(Vec v, PetscBool withoutConstant, PetscInt *count, Vec list[])
+{
+  PetscReal   before, after;
+  PetscScalar product;
+
+  PetscFunctionBegin;
+  PetscCall(VecNorm(v, NORM_2, &before));
+  if (withoutConstant) PetscCall(VecMean(v, &product));
+  if (withoutConstant) PetscCall(VecShift(v, -product));
+  for (PetscInt k = 0; k < 2 * *count; k++) { /* twice, for accuracy */
+    PetscCall(VecDot(v, list[k % *count], &product));
+    PetscCall(VecAXPY(v, -product, list[k % *count]));
+  }
+  PetscCall(VecNormalize(v, &after));
+  if (after > 1e-10 * before) list[(*count)++] = v;
+  else PetscCall(VecDestroy(&v));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The values of a space's vectors at the coarsest nodes. */
+static PetscErrorCode Inject(Hierarchy *h, MatNullSpace fine, MatNullSpace *coarse)
+{
+  const Rung *finest = &h->rungs[h->count - 1];
+  const Sum  *sum;
+  const Vec  *given;
+  PetscBool   constant;
+  PetscInt    numGiven, count = 0;
+  Vec        *list, v;
+
+  PetscFunctionBegin;
+  PetscCall(MatNullSpaceGetVecs(fine, &constant, &numGiven, &given));
+  PetscCall(MatCeedGenGetSum(finest->mat, &sum));
+  if (numGiven && h->count > 1 && !h->injection)
+    PetscCall(CreateTransfer(finest, &h->rungs[0], sum->terms->op, &h->injection));
+  PetscCall(PetscMalloc1(numGiven, &list));
+  for (PetscInt k = 0; k < numGiven; k++) {
+    PetscCall(MatCreateVecs(h->rungs[0].mat, &v, NULL));
+    PetscCall(h->injection ? MatMult(h->injection, given[k], v) : VecCopy(given[k], v));
+    PetscCall(Orthonormalize(v, constant, &count, list));
+  }
+  PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)fine), constant, count, list, coarse));
+  for (PetscInt k = 0; k < count; k++) PetscCall(VecDestroy(&list[k]));
+  PetscCall(PetscFree(list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Borrowed. A space on the field may be meant for another mesh that shares the field. */
+static PetscErrorCode FindNullSpace(const Hierarchy *h, Mat mat, Mat other, PetscBool near, MatNullSpace *space)
+{
+  PetscErrorCode (*const get)(Mat, MatNullSpace *) = near ? MatGetNearNullSpace : MatGetNullSpace;
+  PetscObject field;
+  const Vec  *vecs;
+  PetscInt    count = 0, size, rows;
+
+  PetscFunctionBegin;
+  PetscCall(get(mat, space));
+  if (!*space) PetscCall(get(other, space));
+  PetscCall(DMGetField(h->rungs[h->count - 1].dm, 0, NULL, &field));
+  if (!*space && near) PetscCall(PetscObjectQuery(field, "nearnullspace", (PetscObject *)space));
+  if (*space) PetscCall(MatNullSpaceGetVecs(*space, NULL, &count, &vecs));
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecGetSize(vecs[0], &size));
+  PetscCall(MatGetSize(mat, &rows, NULL));
+  if (size != rows) *space = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
+{
+  Mat      coarsest = h->rungs[0].mat;
+  PetscInt embed;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDim(h->rungs[0].dm, &embed));
+  for (int near = 0; near < 2; near++) {
+    MatNullSpace fine, coarse = NULL, present;
+
+    PetscCall(FindNullSpace(h, mat, other, near, &fine));
+    PetscCall(MatGetNearNullSpace(coarsest, &present));
+    if (near && present) break; /* an algebraic multigrid keeps its first interpolation */
+    if (fine) PetscCall(Inject(h, fine, &coarse));
+    else if (near && h->components == embed && embed > 1) PetscCall(DMPlexCreateRigidBody(h->rungs[0].dm, 0, &coarse));
+    PetscCall(near ? MatSetNearNullSpace(coarsest, coarse) : MatSetNullSpace(coarsest, coarse));
+    PetscCall(MatNullSpaceDestroy(&coarse));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyAddMeshes(Hierarchy *h)
+{
+  DM given = h->rungs[h->count - 1].dm, own = h->rungs[0].dm, mesh, coarser;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoarseDM(given, &mesh));
+  for (; mesh && h->count > 1; own = coarser) {
+    PetscInt numFields;
+    DM       copy, held;
+
+    PetscCall(DMGetNumFields(mesh, &numFields));
+    PetscCheck(numFields <= 1, PetscObjectComm((PetscObject)given), PETSC_ERR_SUP,
+               "The coarser meshes have several fields; use -mg_coarse_pc_type gamg");
+    PetscCall(DMClone(mesh, &copy));
+    PetscCall(DMCopyDisc(numFields ? mesh : given, copy));
+    PetscCall(PlexCreateLowerDegree(copy, h->rungs[0].degree, &coarser));
+    PetscCall(DMSetMatType(coarser, MATAIJ));
+    PetscCall(DMSetCoarseDM(own, coarser));
+    held = coarser;
+    PetscCall(DMDestroy(&held));
+    PetscCall(DMDestroy(&copy));
+    PetscCall(DMGetCoarseDM(mesh, &mesh));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

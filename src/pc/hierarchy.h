@@ -1,0 +1,40 @@
+/* The spaces, transfers and matrices of p-multigrid. Level 0 is the coarsest, as in PCMG. Every call is collective. */
+#pragma once
+
+#include "mat/mat.h"
+#include "plex/level.h"
+
+enum { MAX_LEVELS = 32 };
+
+typedef struct {
+  PetscInt degree;
+  DM       dm;
+  Level    level;
+  Mat      mat;          /* matrix-free; on the finest level, the given matrix again, with the nodes as blocks */
+  Mat      prolongation; /* from the level below */
+} Rung;
+
+typedef struct {
+  PetscInt count, components;
+  Rung     rungs[MAX_LEVELS];
+  void    *space;     /* shared: that of the operator for which it was built */
+  Mat      injection; /* from the finest level to the coarsest, once needed */
+} Hierarchy;
+
+/* The coarser levels have those of the given degrees that are below the DM's; with none given, the degree halves. */
+PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscInt degrees[], Hierarchy *hierarchy);
+PetscErrorCode HierarchyDestroy(Hierarchy *hierarchy);
+
+/* Whether it can be updated from this matrix. */
+PetscErrorCode HierarchyFits(const Hierarchy *hierarchy, Mat mat, PetscBool *fits);
+
+/* Gives every level's matrix the coefficients of this one. */
+PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
+
+/* Sets the null space and the near-null space of the coarsest matrix from those that the program has given, in either
+   matrix or on the DM's field; failing that, the near-null space is the rigid-body modes, where the field is a vector.
+ */
+PetscErrorCode HierarchySetNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);
+
+/* Gives the coarsest DM the coarser meshes of the finest, for geometric multigrid. */
+PetscErrorCode HierarchyAddMeshes(Hierarchy *hierarchy);

@@ -1,0 +1,345 @@
+/* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
+#include "pc/hierarchy.h"
+#include <petsc/private/pcimpl.h>
+
+typedef struct {
+  PetscInt  numDegrees, degrees[MAX_LEVELS];
+  Hierarchy hierarchy;
+  PC        mg;
+} PMG;
+
+/* Chebyshev's polynomial is small from a tenth of the largest eigenvalue to a little above it. */
+static PetscErrorCode SetUpSmoother(KSP smoother, Mat mat)
+{
+  PetscInt size;
+  PC       pc;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetBlockSize(mat, &size));
+  PetscCall(KSPSetTolerances(smoother, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 3));
+  PetscCall(KSPGetPC(smoother, &pc));
+  PetscCall(PCSetType(pc, size > 1 ? PCPBJACOBI : PCJACOBI));
+  if (size == 1) PetscCall(PCJacobiSetFixDiagonal(pc, PETSC_FALSE)); /* which would scan it on the host */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The PC's own options only: -pc_type is that of the outer one, whose prefix it has. */
+static PetscErrorCode SetTypeFromOptions(PC pc)
+{
+  PetscFunctionBegin;
+  PetscObjectOptionsBegin((PetscObject)pc);
+  PetscUseTypeMethod(pc, setfromoptions, PetscOptionsObject);
+  PetscOptionsEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
+{
+  Hierarchy       *h = &((PMG *)pc->data)->hierarchy;
+  PCMGGalerkinType galerkin;
+  PetscBool        geometric;
+  PetscInt         refinements;
+  PC               inner;
+
+  PetscFunctionBegin;
+  PetscCall(KSPSetOptionsPrefix(solver, ((PetscObject)pc)->prefix));
+  PetscCall(KSPAppendOptionsPrefix(solver, "mg_coarse_"));
+  PetscCall(KSPSetType(solver, KSPPREONLY));
+  PetscCall(KSPSetTolerances(solver, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, PETSC_DETERMINE));
+  PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, NULL, NULL));
+  PetscCall(DMGetRefineLevel(h->rungs[h->count - 1].dm, &refinements));
+  PetscCall(DMSetRefineLevel(h->rungs[0].dm, refinements));
+  PetscCall(KSPSetDM(solver, h->rungs[0].dm));
+  PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
+  PetscCall(KSPGetPC(solver, &inner));
+  PetscCall(PCSetType(inner, PCGAMG));
+  PetscCall(KSPSetFromOptions(solver));
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCMG, &geometric));
+  if (!geometric) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HierarchyAddMeshes(h));
+  PetscCall(PCMGGetGalerkin(inner, &galerkin));
+  if (galerkin == PC_MG_GALERKIN_NONE) PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetOperators(PMG *pmg)
+{
+  Hierarchy *h = &pmg->hierarchy;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < h->count; k++) {
+    Mat mat = h->rungs[k].mat;
+    KSP solver;
+
+    if (!k) PetscCall(MatCeedGenGetTwin(mat, NULL, &mat));
+    PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
+    PetscCall(KSPSetOperators(solver, mat, mat));
+    if (k == h->count - 1) PetscCall(PCSetOperators(pmg->mg, mat, mat));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateMG(PC pc)
+{
+  PMG       *pmg = pc->data;
+  Hierarchy *h   = &pmg->hierarchy;
+  PetscInt   count;
+  KSP        solver;
+
+  PetscFunctionBegin;
+  PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), &pmg->mg));
+  PetscCall(PetscObjectIncrementTabLevel((PetscObject)pmg->mg, (PetscObject)pc, 0));
+  PetscCall(PetscObjectSetOptions((PetscObject)pmg->mg, ((PetscObject)pc)->options));
+  PetscCall(PCSetOptionsPrefix(pmg->mg, ((PetscObject)pc)->prefix));
+  PetscCall(PCSetKSPNestLevel(pmg->mg, pc->kspnestlevel));
+  PetscCall(PCSetErrorIfFailure(pmg->mg, pc->erroriffailure));
+  PetscCall(PCSetType(pmg->mg, PCMG));
+  PetscCall(PCMGSetLevels(pmg->mg, h->count, NULL));
+  for (PetscInt k = 1; k < h->count; k++) {
+    PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
+    PetscCall(SetUpSmoother(solver, h->rungs[k].mat));
+    PetscCall(PCMGSetInterpolation(pmg->mg, k, h->rungs[k].prolongation));
+  }
+  PetscCall(SetOperators(pmg));
+  PetscCall(SetTypeFromOptions(pmg->mg));
+  PetscCall(PCMGGetLevels(pmg->mg, &count));
+  PetscCheck(count == h->count, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_INCOMP,
+             "-pc_mg_levels asks for %" PetscInt_FMT " levels, and the degrees give %" PetscInt_FMT
+             "; use -pc_ceedpmg_degrees instead",
+             count, h->count);
+  PetscCall(PCMGGetCoarseSolve(pmg->mg, &solver));
+  PetscCall(SetUpCoarseSolver(pc, solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the SVD.
+ */
+static PetscErrorCode GuardSingular(PMG *pmg)
+{
+  MatNullSpace space;
+  PetscBool    multigrid, chosen;
+  PetscInt     count = 0;
+  KSP          solver;
+  PC           inner;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetNullSpace(pmg->hierarchy.rungs[0].mat, &space));
+  PetscCall(PCMGGetCoarseSolve(pmg->mg, &solver));
+  PetscCall(KSPGetPC(solver, &inner));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &multigrid, PCGAMG, PCMG, ""));
+  if (space && multigrid) PetscCall(PCMGGetLevels(inner, &count));
+  if (count < 2) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCMGGetCoarseSolve(inner, &solver));
+  PetscCall(KSPGetPC(solver, &inner));
+  PetscCall(PetscOptionsHasName(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", &chosen));
+  if (!chosen) PetscCall(PCSetType(inner, PCSVD));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCReset_CeedPMG(PC pc)
+{
+  PMG *pmg = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(PCDestroy(&pmg->mg));
+  PetscCall(HierarchyDestroy(&pmg->hierarchy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode NoteFailure(PC pc)
+{
+  PCFailedReason reason;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetFailedReason(((PMG *)pc->data)->mg, &reason));
+  pc->failedreason = reason ? PC_SUBPC_ERROR : PC_NOERROR;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A block of a fieldsplit has its own DM only on its PC, and a KSP-only program has one only on its matrix. */
+static PetscErrorCode FindDM(PC pc, DM *dm)
+{
+  PetscBool plex;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc->dm, DMPLEX, &plex));
+  *dm = pc->dm;
+  if (!plex) PetscCall(MatGetDM(pc->pmat, dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetUp_CeedPMG(PC pc)
+{
+  PMG      *pmg = pc->data;
+  PetscBool fits;
+  DM        dm;
+
+  PetscFunctionBegin;
+  PetscCall(HierarchyFits(&pmg->hierarchy, pc->pmat, &fits));
+  if (!fits || !pmg->mg) {
+    PetscCall(PCReset_CeedPMG(pc));
+    PetscCall(FindDM(pc, &dm));
+    PetscCall(HierarchyCreate(pc->pmat, dm, pmg->numDegrees, pmg->degrees, &pmg->hierarchy));
+  }
+  PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
+  PetscCall(HierarchySetNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
+  PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
+  PetscCall(PCSetUp(pmg->mg));
+  PetscCall(GuardSingular(pmg));
+  PetscCall(NoteFailure(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCApply_CeedPMG(PC pc, Vec x, Vec y)
+{
+  PetscFunctionBegin;
+  PetscCall(PCApply(((PMG *)pc->data)->mg, x, y));
+  PetscCall(NoteFailure(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCApplyTranspose_CeedPMG(PC pc, Vec x, Vec y)
+{
+  PetscFunctionBegin;
+  PetscCall(PCApplyTranspose(((PMG *)pc->data)->mg, x, y));
+  PetscCall(NoteFailure(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
+{
+  PMG      *pmg = pc->data;
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || !pmg->mg) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt k = pmg->hierarchy.count - 1; k >= 0; k--) {
+    const Rung *rung = &pmg->hierarchy.rungs[k];
+
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns, %s\n", k,
+        rung->degree, LevelGetLayout(rung->level)->N, k ? "matrix-free" : "assembled"));
+  }
+  PetscUseTypeMethod(pmg->mg, view, viewer);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetFromOptions_CeedPMG(PC pc, PetscOptionItems PetscOptionsObject)
+{
+  PetscInt  count = MAX_LEVELS, degrees[MAX_LEVELS] = {0};
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscOptionsHeadBegin(PetscOptionsObject, "ceedpmg options");
+  PetscCall(PetscOptionsIntArray("-pc_ceedpmg_degrees",
+                                 "Degrees of the coarser levels (by default they halve, down to 1)",
+                                 "PCCeedPMGSetDegrees", degrees, &count, &given));
+  if (given) PetscCall(PCCeedPMGSetDegrees(pc, count, degrees));
+  PetscOptionsHeadEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCDestroy_CeedPMG(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCReset_CeedPMG(pc));
+  PetscCall(PetscFree(pc->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*MC
+  PCCEEDPMG - "ceedpmg", p-multigrid for a `MATCEEDGEN` with one continuous Lagrange field
+
+  Options Database Keys:
++ -pc_type ceedpmg              - selects the type
+. -pc_ceedpmg_degrees d1,d2,... - the degrees of the coarser levels; by default they halve, down to 1
+. -mg_levels_...                - the smoothers; by default 3 Chebyshev steps over Jacobi, by point blocks for a vector
+- -mg_coarse_...                - the solver of the coarsest level, which is assembled; by default one cycle of `PCGAMG`
+
+  Note:
+  It builds its levels from the matrix for the preconditioner and its `DM`. The defaults are symmetric, so `KSPCG`
+works.
+
+.seealso: `MATCEEDGEN`, `PCCeedPMGSetDegrees()`, `PCCeedPMGGetMG()`, `PCMG`
+M*/
+PetscErrorCode PCCreate_CeedPMG(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscNew((PMG **)&pc->data));
+  pc->ops->setup          = PCSetUp_CeedPMG;
+  pc->ops->apply          = PCApply_CeedPMG;
+  pc->ops->applytranspose = PCApplyTranspose_CeedPMG;
+  pc->ops->view           = PCView_CeedPMG;
+  pc->ops->setfromoptions = PCSetFromOptions_CeedPMG;
+  pc->ops->reset          = PCReset_CeedPMG;
+  pc->ops->destroy        = PCDestroy_CeedPMG;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  PCCeedPMGSetDegrees - Sets the degrees of the coarser levels of a `PCCEEDPMG`
+
+  Logically Collective
+
+  Input Parameters:
++ pc      - the preconditioner; one of another type ignores the call
+. count   - the number of degrees; 0 restores the default, which halves the degree, rounding up, down to 1
+- degrees - in any order; those that are not below the field's are ignored, and the lowest is the assembled level's
+
+  Options Database Key:
+. -pc_ceedpmg_degrees d1,d2,... - the degrees
+
+.seealso: `PCCEEDPMG`
+@*/
+PetscErrorCode PCCeedPMGSetDegrees(PC pc, PetscInt count, const PetscInt degrees[])
+{
+  MPI_Comm  comm = PetscObjectComm((PetscObject)pc);
+  PMG      *pmg;
+  PetscBool match;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &match));
+  if (!match) PetscFunctionReturn(PETSC_SUCCESS);
+  pmg = pc->data;
+  PetscCheck(count >= 0 && count <= MAX_LEVELS, comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "There are %" PetscInt_FMT " degrees, and the limit is %d", count, MAX_LEVELS);
+  for (PetscInt k = 0; k < count; k++)
+    PetscCheck(degrees[k] >= 1, comm, PETSC_ERR_ARG_OUTOFRANGE,
+               "A level has degree %" PetscInt_FMT ", and the lowest is 1", degrees[k]);
+  PetscCall(PetscArraycmp(degrees, pmg->degrees, count, &match));
+  if (match && count == pmg->numDegrees) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!pmg->mg, comm, PETSC_ERR_ARG_WRONGSTATE,
+             "The levels are already built; set the degrees before PCSetUp(), or after PCReset()");
+  pmg->numDegrees = count;
+  PetscCall(PetscArraycpy(pmg->degrees, degrees, count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  PCCeedPMGGetMG - Gets the `PCMG` inside a `PCCEEDPMG` that has been set up, with its smoothers and transfers
+
+  Not Collective
+
+  Input Parameter:
+. pc - the `PCCEEDPMG`
+
+  Output Parameter:
+. mg - the `PCMG`, which `pc` owns, and replaces if the mesh or the space changes
+
+.seealso: `PCCEEDPMG`, `PCMGGetSmoother()`, `PCMGGetCoarseSolve()`, `PCMGGetInterpolation()`
+@*/
+PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
+{
+  PetscBool match;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
+  PetscAssertPointer(mg, 2);
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &match));
+  PetscCheck(match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "This PC is no ceedpmg that has been set up; call PCSetType(pc, PCCEEDPMG) and PCSetUp() first");
+  *mg = ((PMG *)pc->data)->mg;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
