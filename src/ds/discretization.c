@@ -210,6 +210,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
 {
   Discretization d;
   PetscBool      same = PETSC_FALSE;
+  DMField        field;
   char           name[64];
 
   PetscFunctionBegin;
@@ -224,6 +225,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
     PetscCall(SharedAttach((PetscObject)dm, name, d));
   } else Retain(d);
   PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  PetscCall(DMGetCoordinateField(dm, &field)); /* made collectively, and used only by ranks that have facets */
   for (int p = 0; p < d->numPatches; p++) {
     if (!same) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
     PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
