@@ -2,48 +2,8 @@
    loaded and not asked for, and with -mat_type ceedgen. The second run must equal the first to the bit. */
 // run: 1 cpu,emulator,gpu
 // run: 2 cpu,gpu
-#include <ceedgen.h>
-#include <petscdmplex.h>
-#include <petscds.h>
+#include "support/program.h"
 #include <petscts.h>
-
-#define EXPECT(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
-
-#define POINT_PARAMETERS \
-  PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscInt numFields, PETSC_UNUSED PetscInt numAux, \
-      PETSC_UNUSED const PetscInt uOff[], PETSC_UNUSED const PetscInt uOff_x[], PETSC_UNUSED const PetscScalar u[], \
-      PETSC_UNUSED const PetscScalar u_t[], PETSC_UNUSED const PetscScalar u_x[], PETSC_UNUSED const PetscInt aOff[], \
-      PETSC_UNUSED const PetscInt aOff_x[], PETSC_UNUSED const PetscScalar a[], PETSC_UNUSED const PetscScalar a_t[], \
-      PETSC_UNUSED const PetscScalar a_x[], PETSC_UNUSED PetscReal time
-#define POINT_RESULT \
-  PETSC_UNUSED const PetscReal x[], PETSC_UNUSED PetscInt numConstants, PETSC_UNUSED const PetscScalar constants[], \
-      PetscScalar out[]
-
-/* u_t - div((1 + u^2) grad u) + u = 1 + 3 x y^2, with natural boundary conditions */
-static void F0(POINT_PARAMETERS, POINT_RESULT)
-{
-  out[0] = (u_t ? u_t[0] : 0) + u[0] - 1 - 3 * x[0] * x[1] * x[1];
-}
-
-static void F1(POINT_PARAMETERS, POINT_RESULT)
-{
-  for (PetscInt d = 0; d < dim; d++) out[d] = (1 + u[0] * u[0]) * u_x[d];
-}
-
-static void G0(POINT_PARAMETERS, PetscReal shift, POINT_RESULT)
-{
-  out[0] = 1 + shift;
-}
-
-static void G2(POINT_PARAMETERS, PETSC_UNUSED PetscReal shift, POINT_RESULT)
-{
-  for (PetscInt d = 0; d < dim; d++) out[d] = 2 * u[0] * u_x[d];
-}
-
-static void G3(POINT_PARAMETERS, PETSC_UNUSED PetscReal shift, POINT_RESULT)
-{
-  for (PetscInt d = 0; d < dim; d++) out[d * dim + d] = 1 + u[0] * u[0];
-}
 
 /* What the program does beyond the usual. */
 typedef enum { USUAL, LATE_CALLBACKS, OWN_JACOBIAN, WRAPPED_CALLBACK, ADDS_VALUES, OPTIONS_TWICE, TRANSIENT } Habit;
@@ -52,7 +12,7 @@ typedef struct {
   const char *options;
   const char *says; /* part of the line about assembly; NULL runs under -mat_ceedgen_strict */
   Habit       habit;
-  PetscBool   petsc; /* the Mat ends as an AIJ, and has a graph */
+  PetscBool   petsc; /* the Mat ends as one of PETSc's, and has a graph */
   PetscBool   noisy; /* finite differences amplify rounding */
 } Scenario;
 
@@ -69,6 +29,9 @@ static const Scenario scenarios[] = {
     {.options = "-pc_type jacobi", .habit = OWN_JACOBIAN, .says = "fills it itself", .petsc = PETSC_TRUE},
     {.options = "-pc_type jacobi", .habit = WRAPPED_CALLBACK, .says = "fills it itself", .petsc = PETSC_TRUE},
     {.options = "-pc_type jacobi", .habit = ADDS_VALUES, .says = "adds values"},
+    {.options = "-pc_type jacobi -dm_mat_type is", .says = "type is", .petsc = PETSC_TRUE},
+    {.options = "-dm_mat_type baij", .says = "type baij", .petsc = PETSC_TRUE},
+    {.options = "-pc_type jacobi -dm_mat_type aijperm"},
     {.options = "", .says = "ceedpmg"},
     {.options = "-pc_type sor", .says = "preconditioner sor"},
     {.options = "-pc_type asm -snes_lag_preconditioner 2", .says = "preconditioner asm"},
@@ -83,66 +46,6 @@ typedef struct {
   PetscInt  newtonSteps, linearSteps, graphs, elementMatrices;
   char      preconditioner[32], operatorType[32], matrixType[32];
 } Outcome;
-
-static char backend[16] = "auto";
-
-static PetscErrorCode PushOptions(const char options[], const char more[], PetscOptions *database)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsCreate(database));
-  PetscCall(PetscOptionsInsertString(*database, "-dm_plex_simplex 0 -dm_plex_box_faces 4,3 -ksp_rtol 1e-9 "
-                                                "-petscpartitioner_type simple -snes_error_if_not_converged"));
-  PetscCall(PetscOptionsSetValue(*database, "-mat_ceedgen_backend", backend));
-  PetscCall(PetscOptionsInsertString(*database, options));
-  PetscCall(PetscOptionsInsertString(*database, more));
-  PetscCall(PetscOptionsPush(*database));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode PopOptions(PetscOptions *database)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsPop());
-  PetscCall(PetscOptionsDestroy(database));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Discretize(DM dm)
-{
-  PetscFE fe;
-  PetscDS ds;
-  DM      coarse;
-
-  PetscFunctionBegin;
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 2, 1, PETSC_FALSE, 2, PETSC_DETERMINE, &fe));
-  PetscCall(DMSetField(dm, 0, NULL, (PetscObject)fe));
-  PetscCall(PetscFEDestroy(&fe));
-  PetscCall(DMCreateDS(dm));
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSSetResidual(ds, 0, F0, F1));
-  PetscCall(PetscDSSetJacobian(ds, 0, 0, G0, NULL, G2, G3));
-  PetscCall(DMGetCoarseDM(dm, &coarse));
-  if (coarse) PetscCall(DMCopyDisc(dm, coarse));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateProblem(DM *dm)
-{
-  PetscFunctionBegin;
-  PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
-  PetscCall(DMSetType(*dm, DMPLEX));
-  PetscCall(DMSetFromOptions(*dm));
-  PetscCall(Discretize(*dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Assemble(Mat mat)
-{
-  PetscFunctionBegin;
-  PetscCall(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* Not quite the Jacobian, so that replacing it would show. */
 static PetscErrorCode WrappedJacobian(DM dm, Vec u, Mat J, Mat P, void *context)
@@ -172,7 +75,7 @@ static PetscErrorCode JacobianPlusValues(DM dm, Vec u, Mat J, Mat P, void *conte
   PetscFunctionBegin;
   PetscCall(CeedGenComputeJacobianFEM(dm, u, J, P, context));
   PetscCall(MatSetValue(P, 0, 0, 1e-3, ADD_VALUES));
-  PetscCall(Assemble(P));
+  PetscCall(TestAssemble(P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -267,19 +170,6 @@ static PetscErrorCode SolveTransient(DM dm, Vec u, Outcome *outcome)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Replaces *count by the number of times the event has happened since *count was taken. */
-static PetscErrorCode CountEvent(const char name[], PetscInt *count)
-{
-  PetscLogEvent      event;
-  PetscEventPerfInfo info;
-
-  PetscFunctionBegin;
-  PetscCall(PetscLogEventGetId(name, &event));
-  PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *count = info.count - *count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Solve(const Scenario *scenario, const char more[], Outcome *outcome)
 {
   PetscOptions database;
@@ -288,20 +178,20 @@ static PetscErrorCode Solve(const Scenario *scenario, const char more[], Outcome
 
   PetscFunctionBegin;
   PetscCall(PetscMemzero(outcome, sizeof *outcome));
-  PetscCall(PushOptions(scenario->options, more, &database));
-  PetscCall(CreateProblem(&dm));
-  PetscCall(CountEvent("DMPlexPrealloc", &outcome->graphs));
-  PetscCall(CountEvent("DMPlexJacobianFE", &outcome->elementMatrices));
+  PetscCall(TestPushOptions(scenario->options, more, &database));
+  PetscCall(TestCreateDiffusion(&dm));
+  PetscCall(TestCountEvent("DMPlexPrealloc", &outcome->graphs));
+  PetscCall(TestCountEvent("DMPlexJacobianFE", &outcome->elementMatrices));
   PetscCall(DMCreateGlobalVector(dm, &u));
   PetscCall(VecSet(u, 1));
   PetscCall(scenario->habit == TRANSIENT ? SolveTransient(dm, u, outcome)
                                          : SolveSteady(dm, scenario->habit, u, outcome));
   PetscCall(VecNorm(u, NORM_2, &outcome->norm));
-  PetscCall(CountEvent("DMPlexPrealloc", &outcome->graphs));
-  PetscCall(CountEvent("DMPlexJacobianFE", &outcome->elementMatrices));
+  PetscCall(TestCountEvent("DMPlexPrealloc", &outcome->graphs));
+  PetscCall(TestCountEvent("DMPlexJacobianFE", &outcome->elementMatrices));
   PetscCall(VecDestroy(&u));
   PetscCall(DMDestroy(&dm));
-  PetscCall(PopOptions(&database));
+  PetscCall(TestPopOptions(&database));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -421,8 +311,8 @@ static PetscErrorCode CheckJacobianTest(void)
   PetscFunctionBegin;
   PETSC_STDOUT = said; /* the viewer that is made for it closes the file in PetscFinalize() */
   for (int k = 0; k < 2; k++) {
-    PetscCall(PushOptions("-snes_type ksponly -pc_type jacobi", k ? "-mat_type ceedgen" : "", &database));
-    PetscCall(CreateProblem(&dm));
+    PetscCall(TestPushOptions("-snes_type ksponly -pc_type jacobi", k ? "-mat_type ceedgen" : "", &database));
+    PetscCall(TestCreateDiffusion(&dm));
     PetscCall(SNESCreate(PETSC_COMM_WORLD, &snes));
     PetscCall(SNESSetDM(snes, dm));
     PetscCall(DMPlexSetSNESLocalFEM(dm, PETSC_FALSE, NULL));
@@ -435,132 +325,12 @@ static PetscErrorCode CheckJacobianTest(void)
     PetscCall(VecDestroy(&u));
     PetscCall(SNESDestroy(&snes));
     PetscCall(DMDestroy(&dm));
-    PetscCall(PopOptions(&database));
+    PetscCall(TestPopOptions(&database));
   }
   PETSC_STDOUT = out;
   EXPECT(fabs(norms[1] - norms[0]) <= 1e-11 * norms[0] && distances[1] <= 1e-6 * norms[0],
          "The Jacobian test finds norm %g and distance %g, with AIJ %g and %g", norms[1], distances[1], norms[0],
          distances[0]);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char function[],
-                                  PETSC_UNUSED const char file[], PetscErrorCode code, PetscErrorType type,
-                                  const char message[], void *kept)
-{
-  if (type == PETSC_ERROR_INITIAL) (void)snprintf(kept, 512, "%s", message);
-  return code;
-}
-
-#define EXPECT_ERROR(call, text) \
-  do { \
-    char message[512] = ""; \
-\
-    PetscCall(PetscPushErrorHandler(KeepMessage, message)); \
-    const PetscErrorCode status = call; \
-    PetscCall(PetscPopErrorHandler()); \
-    EXPECT(status &&strstr(message, text), "The error is '%s', not about '%s'", message, text); \
-  } while (0)
-
-static PetscErrorCode FillIdentity(Mat mat)
-{
-  PetscInt start, end;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetOwnershipRange(mat, &start, &end));
-  for (PetscInt row = start; row < end; row++) PetscCall(MatSetValue(mat, row, row, 1, INSERT_VALUES));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* MatSetFromOptions() at every stage of a Mat that the program fills: none may cost it values, room or null space. */
-static PetscErrorCode CheckHandFilled(void)
-{
-  PetscOptions database;
-  Mat          mat;
-  MatNullSpace constants, kept;
-  MatInfo      info;
-  PetscReal    norm;
-  PetscBool    aij;
-
-  PetscFunctionBegin;
-  PetscCall(PushOptions("-mat_type ceedgen", "", &database));
-  PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &constants));
-  for (int markedLate = 0; markedLate < 2; markedLate++) {
-    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 9, 9, 3, NULL, 0, NULL, &mat));
-    if (!markedLate) PetscCall(MatSetFromOptions(mat));
-    PetscCall(MatSeqAIJSetPreallocation(mat, 3, NULL));
-    PetscCall(MatMPIAIJSetPreallocation(mat, 3, NULL, 0, NULL));
-    PetscCall(MatSetNullSpace(mat, constants));
-    PetscCall(FillIdentity(mat));
-    if (!markedLate) PetscCall(MatSetFromOptions(mat));
-    PetscCall(Assemble(mat));
-    for (int again = 0; again < 2; again++) PetscCall(MatSetFromOptions(mat));
-    PetscCall(MatNorm(mat, NORM_FROBENIUS, &norm));
-    PetscCall(MatGetNullSpace(mat, &kept));
-    PetscCall(MatGetInfo(mat, MAT_GLOBAL_SUM, &info));
-    PetscCall(PetscObjectTypeCompareAny((PetscObject)mat, &aij, MATSEQAIJ, MATMPIAIJ, ""));
-    EXPECT(aij && fabs(norm - 3) < 1e-14 && kept == constants && info.nz_allocated == 27,
-           "MatSetFromOptions() damaged a hand-filled Mat");
-    PetscCall(MatDestroy(&mat));
-  }
-  PetscCall(MatNullSpaceDestroy(&constants));
-  PetscCall(PopOptions(&database));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Each refusal leaves the Mat as it was. The mesh is made without DMSetFromOptions(), and is a clone. */
-static PetscErrorCode CheckRefusals(void)
-{
-  PetscOptions database;
-  DM           mesh, dm;
-  Mat          mat, copy;
-  Vec          u, sums;
-  PC           pc;
-  PetscInt     graphs = 0;
-  PetscReal    norm;
-  PetscScalar  area;
-  PetscMPIInt  rank, size;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
-  PetscCall(PushOptions("-mat_type ceedgen -mat_ceedgen_strict", "", &database));
-  PetscCall(
-      DMPlexCreateBoxMesh(PETSC_COMM_WORLD, 2, PETSC_FALSE, NULL, NULL, NULL, NULL, PETSC_TRUE, 0, PETSC_TRUE, &mesh));
-  PetscCall(DMClone(mesh, &dm));
-  PetscCall(Discretize(dm));
-  PetscCall(CountEvent("DMPlexPrealloc", &graphs));
-  PetscCall(DMCreateMatrix(dm, &mat));
-  PetscCall(CountEvent("DMPlexPrealloc", &graphs));
-  EXPECT(!graphs, "DMCreateMatrix() built a graph");
-  PetscCall(DMCreateLocalVector(dm, &u));
-  PetscCall(CeedGenComputeJacobianFEM(dm, u, mat, mat, NULL));
-  EXPECT_ERROR(MatNorm(mat, NORM_1, &norm), "-mat_ceedgen_strict");
-  if (!rank) EXPECT_ERROR(MatGetRow(mat, 0, NULL, NULL, NULL), size > 1 ? "not collective" : "-mat_ceedgen_strict");
-  PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
-  PetscCall(PCSetOperators(pc, mat, mat));
-  EXPECT_ERROR(PCSetUp(pc), "needs its entries");
-  PetscCall(MatDuplicate(mat, MAT_DO_NOT_COPY_VALUES, &copy));
-  PetscCall(FillIdentity(copy));
-  EXPECT_ERROR(MatAssemblyBegin(copy, MAT_FINAL_ASSEMBLY), "fills it itself");
-  PetscCall(MatDestroy(&copy));
-  PetscCall(MatCreateFromOptions(PETSC_COMM_WORLD, NULL, 1, 2, 2, PETSC_DETERMINE, PETSC_DETERMINE, &copy));
-  PetscCall(MatXAIJSetPreallocation(copy, 1, (PetscInt[]){1, 1}, NULL, NULL, NULL));
-  PetscCall(FillIdentity(copy));
-  PetscCall(MatAssemblyBegin(copy, MAT_FINAL_ASSEMBLY));
-  EXPECT_ERROR(MatAssemblyEnd(copy, MAT_FINAL_ASSEMBLY), "fills it itself");
-  PetscCall(MatCreateVecs(mat, NULL, &sums));
-  PetscCall(MatGetRowSum(mat, sums));
-  PetscCall(VecSum(sums, &area));
-  EXPECT(fabs(area - 1) < 1e-11, "The entries add up to %g, not to the area", area);
-  PetscCall(VecDestroy(&sums));
-  PetscCall(VecDestroy(&u));
-  PetscCall(PCDestroy(&pc));
-  PetscCall(MatDestroy(&copy));
-  PetscCall(MatDestroy(&mat));
-  PetscCall(DMDestroy(&dm));
-  PetscCall(DMDestroy(&mesh));
-  PetscCall(PopOptions(&database));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -570,7 +340,6 @@ int main(int argc, char **argv)
   Outcome assembled[COUNT];
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_ceedgen_backend", backend, sizeof backend, NULL));
   PetscCall(PetscLogDefaultBegin());
   for (int s = 0; s < COUNT; s++) PetscCall(Solve(&scenarios[s], "", &assembled[s]));
   PetscCall(CeedGenInitializePackage());
@@ -581,8 +350,6 @@ int main(int argc, char **argv)
   for (int s = 0; s < COUNT; s++) PetscCall(CheckScenario(&scenarios[s], &assembled[s]));
   PetscCall(CheckStrictAlternatives());
   PetscCall(CheckJacobianTest());
-  PetscCall(CheckHandFilled());
-  PetscCall(CheckRefusals());
   PETSC_STDERR = stderr;
   PetscCall(PetscPopErrorHandler());
   PetscCall(PetscFinalize());

@@ -84,7 +84,7 @@ static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, Ma
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MarkAIJ(Mat mat)
+static PetscErrorCode WrapMethods(Mat mat)
 {
   Mark *mark;
 
@@ -99,6 +99,13 @@ static PetscErrorCode MarkAIJ(Mat mat)
   mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
   mat->ops->assemblyend     = MatAssemblyEnd_Marked;
   mat->ops->duplicate       = MatDuplicate_Marked;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MarkAIJ(Mat mat)
+{
+  PetscFunctionBegin;
+  PetscCall(WrapMethods(mat));
   if (!mat->assembled) {
     PetscCall(Rename(mat, MATSEQAIJ, MATSEQAIJCEEDGEN));
     PetscCall(Rename(mat, MATMPIAIJ, MATMPIAIJCEEDGEN));
@@ -117,17 +124,24 @@ PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatConvert_AIJ_CeedGen(Mat mat, PETSC_UNUSED MatType type, MatReuse reuse, Mat *result)
+PetscErrorCode MatCeedGenAdoptAIJ(Mat mat)
 {
   PetscBool asked;
 
   PetscFunctionBegin;
+  PetscCall(MatAskedForCeedGen(mat, &asked));
+  if (asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(WrapMethods(mat));
+  if (mat->assembled) PetscCall(ReportIfFilled(mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatConvert_AIJ_CeedGen(Mat mat, PETSC_UNUSED MatType type, MatReuse reuse, Mat *result)
+{
+  PetscFunctionBegin;
   if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(mat, MAT_COPY_VALUES, result));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(MatCopy(mat, *result, UNKNOWN_NONZERO_PATTERN));
-  PetscCall(MatAskedForCeedGen(*result, &asked));
-  if (asked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkAIJ(*result));
-  PetscCall(ReportIfFilled(*result));
+  PetscCall(MatCeedGenAdoptAIJ(*result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -164,7 +178,7 @@ static PetscErrorCode MatCreate_MPIAIJCeedGen(Mat mat)
   MATCEEDGEN - "ceedgen", a matrix that applies the weak form of a `DMPLEX` without assembling it
 
   Options Database Keys:
-+ -mat_type ceedgen                    - selects the type
++ -mat_type ceedgen                    - selects the type wherever there would be a `MATAIJ`
 . -mat_ceedgen_backend (auto|cuda|cpu) - see `MatCeedGenSetBackend()`
 - -mat_ceedgen_strict (true|false)     - see `MatCeedGenSetStrict()`
 

@@ -58,17 +58,24 @@ PetscErrorCode MarkInherit(Mat from, Mat to)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
+{
+  PetscFunctionBegin;
+  if (!why) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!strict, comm, PETSC_ERR_SUP,
+             "A matrix has to be assembled because %s. Drop -mat_ceedgen_strict to allow that", why);
+  PetscCall(Notice(comm, "assembled a matrix because %s", why));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MarkReport(Mat mat, const char why[])
 {
-  MPI_Comm comm = PetscObjectComm((PetscObject)mat);
-  Mark    *mark;
+  Mark *mark;
 
   PetscFunctionBegin;
   if (!why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MarkGet(mat, &mark));
-  PetscCheck(!mark->strict, comm, PETSC_ERR_SUP,
-             "A matrix has to be assembled because %s. Drop -mat_ceedgen_strict to allow that", why);
-  PetscCall(Notice(comm, "assembled a matrix because %s", why));
+  PetscCall(ReportAssembly(PetscObjectComm((PetscObject)mat), mark->strict, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -36,6 +36,9 @@ PetscErrorCode MatCeedGenRegister(void);
 /* True for a shell and for a marked AIJ. */
 PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked);
 
+/* Marks an AIJ at any stage of its life, and changes nothing else about it. */
+PetscErrorCode MatCeedGenAdoptAIJ(Mat mat);
+
 /* *sum is NULL unless the Mat is a shell. It is valid until the Mat changes. */
 PetscErrorCode MatCeedGenGetSum(Mat mat, const Sum **sum);
 
@@ -53,6 +56,8 @@ PetscErrorCode MatCeedGenFollowDM(Mat mat, DM dm);
 
 /* Below, `why` ends the sentence "assembled a matrix because ...", which is printed once, or is an error if the Mat is
    strict. NULL means that the user asked for the assembly, and nothing is said. */
+
+PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[]);
 
 /* Borrows the assembled twin of a shell, brought up to date. Any other Mat is its own twin. */
 PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);

@@ -40,20 +40,45 @@ static PetscErrorCode HasJacobian(DM dm, int *has)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* AIJ on any device, with any of its storage variants; not BAIJ or SBAIJ. */
+static PetscBool CanStandInFor(MatType type)
+{
+  return !strcmp(type, MATCEEDGEN) || (strstr(type, MATAIJ) && !strstr(type, MATBAIJ));
+}
+
+/* Solvers and programs rely on such a type, as PCBDDC does on MATIS. */
+static PetscErrorCode CreateOtherType(DM dm, Mat *mat)
+{
+  PetscBool strict = PETSC_FALSE;
+  char      why[256];
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_strict", &strict, NULL));
+  PetscCall(
+      PetscSNPrintf(why, sizeof why, "its DM makes matrices of type %s, and ceedgen replaces only aij", dm->mattype));
+  if (strcmp(dm->mattype, MATSHELL)) PetscCall(ReportAssembly(PetscObjectComm((PetscObject)dm), strict, why));
+  PetscCall(createMatrix(dm, mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
 {
   const PetscBool skip = dm->prealloc_skip;
+  const MatType   type = dm->mattype;
   PetscBool       chosen;
   int             jacobian = 0;
   PetscErrorCode  status;
 
   PetscFunctionBegin;
-  PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
+  PetscCall(OptionsChooseCeedGen(type, &chosen));
   if (chosen) PetscCall(HasJacobian(dm, &jacobian));
   if (!jacobian) PetscFunctionReturn(createMatrix(dm, mat));
+  if (!CanStandInFor(type)) PetscFunctionReturn(CreateOtherType(dm, mat));
   dm->prealloc_skip = PETSC_TRUE;
+  dm->mattype       = MATCEEDGEN;
   status            = createMatrix(dm, mat);
   dm->prealloc_skip = skip;
+  dm->mattype       = type;
   PetscCall(status);
   PetscCall(MatCeedGenFollowDM(*mat, dm));
   PetscCall(MatCeedGenClear(*mat));

@@ -13,7 +13,7 @@ PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char classN
 /* Stores the constructor that was there before in the function pointer at `address`. */
 PetscErrorCode GetReplacedConstructor(const char className[], const char type[], void *address);
 
-/* Whether MatSetFromOptions() without a prefix, on a Mat of the given type (or of none), leaves a ceedgen. */
+/* Whether the options without a prefix ask for ceedgen, or leave it to `otherwise` and that is ceedgen. */
 PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen);
 
 PetscErrorCode ReplaceBoundaryValues(DM dm);
@@ -21,4 +21,4 @@ PetscErrorCode ReplaceBoundaryValues(DM dm);
 PetscErrorCode HookPlex(void);
 PetscErrorCode HookSNES(void);
 PetscErrorCode HookPCs(void);
-PetscErrorCode HookMFFD(void);
+PetscErrorCode HookOption(void);

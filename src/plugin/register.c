@@ -39,17 +39,6 @@ PetscErrorCode GetReplacedConstructor(const char className[], const char type[],
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen)
-{
-  const char *type;
-  PetscBool   set;
-
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsFindPair(NULL, NULL, "-mat_type", &type, &set));
-  PetscCall(PetscStrcmp(set ? type : otherwise, MATCEEDGEN, chosen));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@
   CeedGenInitializePackage - Registers `MATCEEDGEN` and its preconditioners, and lets `SNES` and `TS` fill such matrices
 
@@ -70,7 +59,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(MatCeedGenRegister());
   PetscCall(PCRegister(PCCEEDASSEMBLED, PCCreate_CeedAssembled));
   PetscCall(PCRegister(PCCEEDPMG, PCCreate_CeedPMG));
-  PetscCall(HookMFFD());
+  PetscCall(HookOption());
   PetscCall(HookPlex());
   PetscCall(HookPCs());
   PetscCall(HookSNES());

@@ -101,18 +101,19 @@ static PetscErrorCode ReplaceIFunction(DM dm)
 static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
 {
   const Mat      mats[2]  = {snes->jacobian_pre, snes->jacobian};
-  PetscBool      residual = PETSC_TRUE;
+  PetscBool      residual = PETSC_TRUE, chosen;
   CeedGenBackend choice;
 
   PetscFunctionBegin;
   *asked = PETSC_FALSE;
+  PetscCall(OptionsChooseCeedGen(snes->dm ? snes->dm->mattype : NULL, &chosen)); /* also guards -snes_mf's Mat */
   if (!snes->dm) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < 2 && !*asked; k++) {
     if (mats[k]) PetscCall(MatAskedForCeedGen(mats[k], asked));
     if (*asked) PetscCall(MatCeedGenGetBackend(mats[k], &choice));
     if (*asked) PetscCall(NoteBackendChoice(snes->dm, choice));
   }
-  if (!*asked) PetscCall(OptionsChooseCeedGen(snes->dm->mattype, asked));
+  if (chosen) *asked = PETSC_TRUE;
   if (!*asked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LearnLocalCallers());
   if (snes->dm->dmsnes) PetscCall(ReplaceJacobian(snes->dm));
