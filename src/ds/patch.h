@@ -23,7 +23,8 @@ typedef enum {
   LACKS_AUXILIARY,
   LACKS_PRECONDITIONER,
   LACKS_GHOST_CELLS,
-  LACKS_ROOM
+  LACKS_ROOM,
+  LACKS_PRINTING
 } Lack;
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Which weak forms have kernels. */
 #include "ds/patch.h"
-#include <petsc/private/dmimpl.h>
+#include <petsc/private/dmpleximpl.h>
 
 PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)
 {
@@ -20,6 +20,7 @@ PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)
       [LACKS_PRECONDITIONER] = "preconditioner terms on a boundary or a later region alone",
       [LACKS_GHOST_CELLS]    = "a mesh with a ghost label",
       [LACKS_ROOM]           = "more than 32 fields, time derivatives and auxiliary fields together",
+      [LACKS_PRINTING]       = "the element matrices that -dm_plex_print_fem shows",
   };
   int most = lack;
 
@@ -114,6 +115,7 @@ PetscErrorCode CheckForm(DM dm, Lack *lack)
   if (anchors) PetscCall(PetscSectionGetStorageSize(anchors, &size));
   if (size) *lack = LACKS_ANCHORS;
   if (!numRegions) *lack = LACKS_FIELDS;
+  if (((DM_Plex *)dm->data)->printFEM) *lack = LACKS_PRINTING;
   for (PetscInt r = 0; r < numRegions && !*lack; r++) {
     PetscInt numFields;
     PetscDS  ds;
