@@ -15,6 +15,14 @@ static PetscErrorCode Tune(const char name[], int lowest, int highest, int *valu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The share of a block's threads that have work, in whole warps and at least two. */
+static double Use(int threads)
+{
+  return (double)threads / (double)(WARP * PetscMax(CeilDiv(threads, WARP), 2));
+}
+
+/* On a GPU, a block is best one batch, since its addresses are then the same for all threads, and small, since it then
+   waits least at its barriers. Short lines and dense bases want many cells side by side instead. */
 PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, int *lanes)
 {
   const int values = rule->numPoints * components * (1 + rule->dim);
@@ -22,8 +30,9 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   PetscFunctionBegin;
   *lanes = backend->vectorLanes;
   if (!backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rule->lineLength > 1) *lanes = rule->numLines > 9 ? 1 : rule->numLines > 4 ? 16 : WARP;
-  else *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
+  if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
+  else
+    for (*lanes = 1; Use(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
   PetscCall(Tune("-lanes", 1, 128, lanes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -162,14 +171,12 @@ static void LayOutScratch(Plan *plan, PetscBool pad)
   while (pad && plan->groups > 1 && groupStride >= 0 && plan->scratchSize % BANKS != groupStride) plan->scratchSize++;
 }
 
-/* Small blocks wait least at their barriers: the fewest groups that fill at least two warps reasonably well. */
 static int ChooseGroups(const Plan *plan)
 {
   const int size = plan->lanes * plan->threads, bytes = plan->scratchSize * (int)sizeof(double);
   int       groups = 1;
 
-  while ((groups + 1) * bytes <= 48 * 1024 && 4 * groups * size < 3 * WARP * PetscMax(CeilDiv(groups * size, WARP), 2))
-    groups++;
+  while ((groups + 1) * bytes <= 48 * 1024 && Use(groups * size) < 0.7) groups++;
   return groups;
 }
 
@@ -177,14 +184,7 @@ static int ChooseGroups(const Plan *plan)
 static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
 {
   const int live      = PetscMax(plan->rowsIn, plan->rowsOut) * plan->line + (plan->numIn + plan->numWritten) / 2;
-  const int registers = !plan->maxNodes ? (live <= 8    ? 80
-                                           : live <= 20 ? 128
-                                                        : 255)
-                        : live <= 16    ? 80
-                        : live <= 19    ? 96
-                        : live <= 27    ? 128
-                        : live <= 44    ? 168
-                                        : 255;
+  const int registers = !plan->maxNodes && live <= 8 ? 80 : live <= 27 ? 128 : live <= 44 ? 168 : 255;
   const int threads   = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
   int       blocks    = REGISTERS / (threads * registers);
 
@@ -194,17 +194,30 @@ static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
   return PetscClipInterval(blocks, 1, 16);
 }
 
-static PetscErrorCode ChooseBlock(const Backend *backend, Plan *plan)
+/* A thread for each line; but one for the whole cell, with no barriers, if the cell's scratch fits its registers. */
+static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int *place)
 {
-  const int widest = PetscMax(plan->maxNodes, plan->line);
-  PetscBool dense  = PETSC_FALSE;
-  int       place  = SCRATCH_SHARED;
+  const int lines = (int)PetscPowInt(PetscMax(plan->maxNodes, plan->line), plan->dim - 1);
+
+  LayOutScratch(plan, PETSC_FALSE);
+  if (!dense && plan->lanes == WARP && plan->scratchSize <= 81 && pointwiseFlops * plan->line * plan->lines <= 1500) {
+    *place = SCRATCH_PRIVATE;
+    return 1;
+  }
+  if (plan->maxNodes) return PetscMax(1, PetscMin(lines, 320 / plan->lanes));
+  return PetscMax(1, PetscMin(plan->lines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
+}
+
+static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
+{
+  PetscBool dense = PETSC_FALSE;
+  int       place = SCRATCH_SHARED;
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
-  plan->threads = plan->maxNodes ? (int)PetscPowInt(widest, plan->dim - 1) : plan->lines;
-  plan->threads = PetscMax(1, PetscMin(plan->threads, (plan->maxNodes ? 320 : 128) / plan->lanes));
+  plan->threads = ChooseThreads(plan, dense, pointwiseFlops, &place);
   PetscCall(Tune("-threads", 1, MAX_THREADS / plan->lanes, &plan->threads));
+  if (plan->threads > 1) place = SCRATCH_SHARED;
   PetscCall(Tune("-scratch", plan->threads > 1 ? SCRATCH_SHARED : SCRATCH_PRIVATE, SCRATCH_GLOBAL, &place));
   plan->tensorCores = dense && place != SCRATCH_PRIVATE && plan->lanes % 8 == 0 && plan->lanes <= WARP;
   while (plan->tensorCores && plan->lanes * plan->threads % WARP) plan->threads++;
@@ -233,7 +246,7 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
   if (backend->onDevice) {
     /* Unrolled loops keep a line in registers; past what registers hold, they only take long to compile. */
     unroll = rows * plan->line <= 120 && pointwiseFlops * plan->line <= 8000;
-    PetscCall(ChooseBlock(backend, plan));
+    PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
     unroll = rows <= 4 && pointwiseFlops <= 100;
     LayOutScratch(plan, PETSC_FALSE);
