@@ -1,7 +1,7 @@
 # The examples, the demonstration and the benchmark.
 
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/bin/%,$(wildcard examples/*.c))
-PLAIN    := $(BUILD)/bin/poisson
+PLAIN    := $(addprefix $(BUILD)/bin/,poisson hyperelasticity stokes)
 BENCH    := $(BUILD)/bin/bench
 USE_LIBRARY := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lceedgen
 
@@ -30,8 +30,8 @@ $(BENCH): $(call objects,$(BENCH_SOURCES)) $(LIBRARY)
 
 examples: $(EXAMPLES) $(BENCH)
 
-demo: $(PLAIN) $(LIBRARY)
-	@$(PYTHON) examples/demo --program $(PLAIN) --plugin $(LIBRARY) -- $(DEMO_OPTIONS)
+demo: $(BUILD)/bin/poisson $(LIBRARY)
+	@$(PYTHON) examples/demo --program $< --plugin $(LIBRARY) -- $(DEMO_OPTIONS)
 
 bench: $(BENCH)
 	$(BENCH) -csv $(BUILD)/bench.csv $(BENCH_OPTIONS)
