@@ -282,16 +282,20 @@ static PetscErrorCode CheckMemory(const TestProblem *problem)
 static PetscErrorCode CheckStreams(const TestProblem *problem)
 {
   TestSystem system;
-  Vec        x, y;
+  Vec        x, y, hostX, hostY;
   PetscReal  expected, found;
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreate(problem, &system));
   PetscCall(TestSystemLinearize(&system));
   PetscCall(MatCreateVecs(system.P.ours, &x, &y));
-  PetscCall(TestRandomFill(&system.random, x));
-  PetscCall(MatMult(system.P.aij, x, y));
-  PetscCall(VecNorm(y, NORM_2, &expected));
+  PetscCall(MatCreateVecs(system.P.aij, &hostX, &hostY));
+  PetscCall(TestRandomFill(&system.random, hostX));
+  PetscCall(MatMult(system.P.aij, hostX, hostY));
+  PetscCall(VecNorm(hostY, NORM_2, &expected));
+  PetscCall(VecCopy(hostX, x));
+  PetscCall(VecDestroy(&hostX));
+  PetscCall(VecDestroy(&hostY));
   for (PetscInt round = 0; round < 1000; round++) {
     const PetscReal factor = round % 3 ? 2 : 0.25;
 

@@ -2,15 +2,19 @@
 #include "mat/shell.h"
 #include <petscdmplex.h>
 
-PetscErrorCode ShellGetAIJType(Mat mat, MatType *type)
+PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type)
 {
   const Sum *sum;
-  PetscBool  device = strstr(mat->defaultvectype, VECCUDA) != NULL;
+  MatType    wanted = "";
+  PetscBool  device = followVecs && strstr(mat->defaultvectype, VECCUDA);
+  DM         dm;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (sum->numTerms && !OperatorGetBackend(sum->terms[0].op)->usesDeviceVecs) device = PETSC_FALSE;
-  *type = device ? MATAIJCUSPARSE : MATAIJ;
+  PetscCall(MatGetDM(mat, &dm));
+  if (dm) PetscCall(DMGetMatType(dm, &wanted));
+  *type = device || (wanted && strstr(wanted, MATAIJCUSPARSE)) ? MATAIJCUSPARSE : MATAIJ;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -120,7 +120,7 @@ static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, 
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
-  if (!strcmp(type, MATAIJ)) PetscCall(ShellGetAIJType(mat, &type));
+  if (!strcmp(type, MATAIJ)) PetscCall(ShellGetAIJType(mat, PETSC_TRUE, &type));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(MatSetUp(*result));
   if (reuse == MAT_INPLACE_MATRIX) {
     PetscCall(ShellBecomeAssembled(mat, IsAIJ(type) ? type : MATAIJ));

@@ -94,7 +94,8 @@ static PetscErrorCode AddTermBlocks(const Term *term, const Blocks *blocks, Pets
 }
 
 /* Sets the blocks in `result`: `values`, plus the parts of the Sum that are not terms. */
-static PetscErrorCode SetBlocks(const Sum *sum, const Blocks *blocks, PetscScalar values[], Mat result)
+static PetscErrorCode SetBlocks(const Sum *sum, PetscInt firstRow, const Blocks *blocks, PetscScalar values[],
+                                Mat result)
 {
   const PetscScalar *diagonal = NULL;
   PetscScalar       *byRows;
@@ -106,11 +107,12 @@ static PetscErrorCode SetBlocks(const Sum *sum, const Blocks *blocks, PetscScala
   for (PetscInt b = 0, first = 0; b < blocks->count; first += blocks->sizes[b++]) {
     const size_t n = blocks->sizes[b];
 
-    for (size_t i = 0; i < n; i++) indices[i] = result->rmap->rstart + first + i;
+    for (size_t i = 0; i < n; i++) indices[i] = firstRow + first + i;
     PetscCall(PetscArrayzero(byRows, n * n));
     if (sum->extra) PetscCall(MatGetValues(sum->extra, n, indices, n, indices, byRows));
     for (size_t j = 0; j < n; j++)
       for (size_t i = 0; i < n; i++) byRows[i * n + j] += *values++ + (diagonal && i == j ? diagonal[first + i] : 0);
+    for (size_t i = 0; i < n; i++) indices[i] -= firstRow;
     PetscCall(MatSetValues(result, n, indices, n, indices, byRows, INSERT_VALUES));
   }
   if (sum->diagonal) PetscCall(VecRestoreArrayRead(sum->diagonal, &diagonal));
@@ -128,17 +130,18 @@ static PetscErrorCode CreateBlockPattern(Mat mat, const Blocks *blocks, Mat *res
   PetscCall(PetscMalloc1(mat->rmap->n, &lengths));
   for (PetscInt b = 0, row = 0; b < blocks->count; b++)
     for (PetscInt i = 0; i < blocks->sizes[b]; i++) lengths[row++] = blocks->sizes[b];
-  PetscCall(ShellGetAIJType(mat, &type));
-  PetscCall(CreateAIJ(mat, type, result));
+  PetscCall(ShellGetAIJType(mat, PETSC_TRUE, &type));
+  PetscCall(MatCreate(PETSC_COMM_SELF, result));
+  PetscCall(MatSetSizes(*result, mat->rmap->n, mat->rmap->n, mat->rmap->n, mat->rmap->n));
+  PetscCall(MatSetBlockSize(*result, mat->rmap->bs));
+  PetscCall(MatSetType(*result, type));
   PetscCall(MatSeqAIJSetPreallocation(*result, 0, lengths));
-  PetscCall(MatMPIAIJSetPreallocation(*result, 0, lengths, 0, NULL));
-  PetscCall(MatSetOption(*result, MAT_NO_OFF_PROC_ENTRIES, PETSC_TRUE));
   PetscCall(PetscFree(lengths));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Fills *result, which is made if it is NULL, with the diagonal blocks. PETSc inverts them there, and applies them on
-   the device if its type is a device's. */
+/* Fills *result, which is made if it is NULL, with this rank's diagonal blocks. PETSc inverts them there, and applies
+   them on the device if its type is a device's. */
 static PetscErrorCode FillBlockMat(Mat mat, PetscInt count, const PetscInt sizes[], Mat *result)
 {
   const Sum   *sum;
@@ -151,7 +154,7 @@ static PetscErrorCode FillBlockMat(Mat mat, PetscInt count, const PetscInt sizes
   PetscCall(PetscCalloc1(blocks.numValues, &values));
   for (PetscInt t = 0; t < sum->numTerms; t++) PetscCall(AddTermBlocks(&sum->terms[t], &blocks, values));
   if (!*result) PetscCall(CreateBlockPattern(mat, &blocks, result));
-  PetscCall(SetBlocks(sum, &blocks, values, *result));
+  PetscCall(SetBlocks(sum, mat->rmap->rstart, &blocks, values, *result));
   PetscCall(PetscFree(values));
   PetscCall(MatSetErrorIfFailure(*result, mat->erroriffailure));
   PetscCall(MatFactorClearError(*result));

@@ -51,7 +51,7 @@ static PetscErrorCode MatGetFactor_CeedGen(Mat mat, MatSolverType solver, MatFac
   Mat     empty;
 
   PetscFunctionBegin;
-  PetscCall(ShellGetAIJType(mat, &type));
+  PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
   PetscCall(CreateAIJ(mat, type, &empty));
   PetscCall(MatSetUp(empty));
   PetscCall(MatPropagateSymmetryOptions(mat, empty));

@@ -69,9 +69,11 @@ PetscErrorCode SumScale(Sum *sum, PetscScalar a);
 PetscErrorCode SumDiagonalScale(Sum *sum, Vec left, Vec right);
 PetscErrorCode SumTranspose(Sum *sum);
 
-/* assemble.c. CreateAIJ() gives an unfilled Mat with the layouts and DM of `model`. GraphGetDM() gives NULL if no DM
-   describes the Mat's pattern. SumAssemble() replaces the values of an AIJ, and its pattern if it has to. */
-PetscErrorCode ShellGetAIJType(Mat mat, MatType *type);
+/* assemble.c. ShellGetAIJType() gives the AIJ that the program would have had, so that PETSc behaves as it did; with
+   `followVecs`, for an assembly that was asked for, the device's wherever the Vecs are there. CreateAIJ() gives an
+   unfilled Mat with the layouts and DM of `model`. GraphGetDM() gives NULL if no DM describes the Mat's pattern.
+   SumAssemble() replaces the values of an AIJ, and its pattern if it has to. */
+PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type);
 PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij);
 PetscErrorCode GraphGetDM(Mat mat, DM *dm);
 PetscErrorCode SumAssemble(const Sum *sum, Mat aij);

@@ -28,11 +28,12 @@ PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
   *twin = mat;
   PetscCall(ShellGet(mat, &shell));
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
-  if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs))
+  PetscCall(ShellGetAIJType(mat, !why, &type));
+  if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs ||
+                      strcmp(((PetscObject)shell->twin)->type_name + strlen("seq"), type) != 0))
     PetscCall(MatDestroy(&shell->twin));
   if (!TwinIsCurrent(mat, shell)) {
     PetscCall(MarkReport(mat, why));
-    PetscCall(ShellGetAIJType(mat, &type));
     if (!shell->twin) PetscCall(CreateAIJ(mat, type, &shell->twin));
     PetscCall(SumAssemble(&shell->sum, shell->twin));
     PetscCall(MatFactorClearError(shell->twin));

@@ -76,7 +76,7 @@ static PetscErrorCode AddToExtra(Mat mat, Shell *shell, InsertMode mode)
   Mat     aij;
 
   PetscFunctionBegin;
-  PetscCall(ShellGetAIJType(mat, &type));
+  PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
   PetscCall(CreateAIJ(mat, type, &aij));
   PetscCall(MatSetUp(aij));
   PetscCall(Replay(&shell->pending, mode, aij));

@@ -127,11 +127,42 @@ static PetscErrorCode PCCreate_Hooked(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The point-block Jacobis keep a device array of the first size that they saw, and go on applying it even after a
+   set-up with a host matrix. So each set-up with one of our Mats starts from a new implementation; they have no
+   settings. */
+static PetscErrorCode PCSetUp_Afresh(PC pc)
+{
+  PetscErrorCode (*create)(PC), (*setUp)(PC);
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  PetscCall(MatAskedForCeedGen(pc->pmat, &asked));
+  if (!asked) PetscFunctionReturn(SetUpOriginal(pc));
+  PetscCall(GetReplacedConstructor("PC", ((PetscObject)pc)->type_name, &create));
+  PetscUseTypeMethod(pc, destroy);
+  PetscCall(create(pc));
+  setUp          = pc->ops->setup;
+  pc->ops->setup = PCSetUp_Afresh;
+  pc->flag       = DIFFERENT_NONZERO_PATTERN;
+  PetscCall(setUp(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_Afresh(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCCreate_Hooked(pc));
+  pc->ops->setup = PCSetUp_Afresh;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HookPCs(void)
 {
   PetscFunctionBegin;
   PetscCall(PCInitializePackage());
   for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(needEntries); t++)
     PetscCall(ReplaceConstructor(&PCList, "PC", needEntries[t], (PetscErrorCodeFn *)PCCreate_Hooked));
+  PetscCall(ReplaceConstructor(&PCList, "PC", PCPBJACOBI, (PetscErrorCodeFn *)PCCreate_Afresh));
+  PetscCall(ReplaceConstructor(&PCList, "PC", PCVPBJACOBI, (PetscErrorCodeFn *)PCCreate_Afresh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
