@@ -180,15 +180,15 @@ static PetscErrorCode Solve(const Scenario *scenario, const char more[], Outcome
   PetscCall(PetscMemzero(outcome, sizeof *outcome));
   PetscCall(TestPushOptions(scenario->options, more, &database));
   PetscCall(TestCreateDiffusion(&dm));
-  PetscCall(TestCountEvent("DMPlexPrealloc", &outcome->graphs));
-  PetscCall(TestCountEvent("DMPlexJacobianFE", &outcome->elementMatrices));
+  PetscCall(TestCountSince("DMPlexPrealloc", &outcome->graphs));
+  PetscCall(TestCountSince("DMPlexJacobianFE", &outcome->elementMatrices));
   PetscCall(DMCreateGlobalVector(dm, &u));
   PetscCall(VecSet(u, 1));
   PetscCall(scenario->habit == TRANSIENT ? SolveTransient(dm, u, outcome)
                                          : SolveSteady(dm, scenario->habit, u, outcome));
   PetscCall(VecNorm(u, NORM_2, &outcome->norm));
-  PetscCall(TestCountEvent("DMPlexPrealloc", &outcome->graphs));
-  PetscCall(TestCountEvent("DMPlexJacobianFE", &outcome->elementMatrices));
+  PetscCall(TestCountSince("DMPlexPrealloc", &outcome->graphs));
+  PetscCall(TestCountSince("DMPlexJacobianFE", &outcome->elementMatrices));
   PetscCall(VecDestroy(&u));
   PetscCall(DMDestroy(&dm));
   PetscCall(TestPopOptions(&database));

@@ -118,9 +118,9 @@ static PetscErrorCode CheckRefusals(void)
       DMPlexCreateBoxMesh(PETSC_COMM_WORLD, 2, PETSC_FALSE, NULL, NULL, NULL, NULL, PETSC_TRUE, 0, PETSC_TRUE, &mesh));
   PetscCall(DMClone(mesh, &dm));
   PetscCall(TestDiscretizeDiffusion(dm));
-  PetscCall(TestCountEvent("DMPlexPrealloc", &graphs));
+  PetscCall(TestCountSince("DMPlexPrealloc", &graphs));
   PetscCall(DMCreateMatrix(dm, &mat));
-  PetscCall(TestCountEvent("DMPlexPrealloc", &graphs));
+  PetscCall(TestCountSince("DMPlexPrealloc", &graphs));
   EXPECT(!graphs, "DMCreateMatrix() built a graph");
   PetscCall(DMCreateLocalVector(dm, &u));
   PetscCall(CeedGenComputeJacobianFEM(dm, u, mat, mat, NULL));

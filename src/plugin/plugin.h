@@ -9,6 +9,7 @@ PetscErrorCode PCCreate_CeedPMG(PC pc);
 /* Puts `ours` in the place of a registered constructor; does nothing if this PETSc lacks the type. */
 PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char className[], const char type[],
                                   PetscErrorCodeFn *ours);
+PetscErrorCode ReplaceAllConstructors(PetscFunctionList *registry, const char className[], PetscErrorCodeFn *ours);
 
 /* Stores the constructor that was there before in the function pointer at `address`. */
 PetscErrorCode GetReplacedConstructor(const char className[], const char type[], void *address);
@@ -22,3 +23,4 @@ PetscErrorCode HookPlex(void);
 PetscErrorCode HookSNES(void);
 PetscErrorCode HookPCs(void);
 PetscErrorCode HookOption(void);
+PetscErrorCode HookColorings(void);

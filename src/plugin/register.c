@@ -29,6 +29,18 @@ PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char classN
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ReplaceAllConstructors(PetscFunctionList *registry, const char className[], PetscErrorCodeFn *ours)
+{
+  const char **types;
+  int          count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFunctionListGet(*registry, &types, &count));
+  for (int t = 0; t < count; t++) PetscCall(ReplaceConstructor(registry, className, types[t], ours));
+  PetscCall(PetscFree(types));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode GetReplacedConstructor(const char className[], const char type[], void *address)
 {
   char key[256];
@@ -60,6 +72,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(PCRegister(PCCEEDASSEMBLED, PCCreate_CeedAssembled));
   PetscCall(PCRegister(PCCEEDPMG, PCCreate_CeedPMG));
   PetscCall(HookOption());
+  PetscCall(HookColorings());
   PetscCall(HookPlex());
   PetscCall(HookPCs());
   PetscCall(HookSNES());

@@ -126,21 +126,6 @@ static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Some colourings accept nothing but an AIJ, and look at the type before they call any method. */
-static PetscErrorCode PrepareColoring(SNES snes)
-{
-  SNESJacobianFn *jacobian;
-  const Sum      *sum = NULL;
-
-  PetscFunctionBegin;
-  if (snes->jacobian_pre) PetscCall(MatCeedGenGetSum(snes->jacobian_pre, &sum));
-  if (!sum) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMSNESGetJacobian(snes->dm, &jacobian, NULL));
-  if (jacobian == SNESComputeJacobianDefaultColor)
-    PetscCall(MatCeedGenBecomeAIJ(snes->jacobian_pre, "colouring writes its entries"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode SNESSetUp_Hooked(SNES snes)
 {
   PetscBool asked;
@@ -148,7 +133,6 @@ static PetscErrorCode SNESSetUp_Hooked(SNES snes)
   PetscFunctionBegin;
   PetscCall(TakeOver(snes, &asked));
   PetscTryMethod(snes, SET_UP_KEY, (SNES), (snes));
-  PetscCall(PrepareColoring(snes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -184,14 +168,8 @@ static PetscErrorCode SNESCreate_Hooked(SNES snes)
 
 PetscErrorCode HookSNES(void)
 {
-  const char **types;
-  int          count;
-
   PetscFunctionBegin;
   PetscCall(SNESInitializePackage());
-  PetscCall(PetscFunctionListGet(SNESList, &types, &count));
-  for (int t = 0; t < count; t++)
-    PetscCall(ReplaceConstructor(&SNESList, "SNES", types[t], (PetscErrorCodeFn *)SNESCreate_Hooked));
-  PetscCall(PetscFree(types));
+  PetscCall(ReplaceAllConstructors(&SNESList, "SNES", (PetscErrorCodeFn *)SNESCreate_Hooked));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -98,7 +98,7 @@ PetscErrorCode TestAssemble(Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TestCountEvent(const char name[], PetscInt *count)
+PetscErrorCode TestCountSince(const char name[], PetscInt *count)
 {
   PetscLogEvent      event;
   PetscEventPerfInfo info;

@@ -15,4 +15,4 @@ PetscErrorCode TestCreateDiffusion(DM *dm);
 PetscErrorCode TestAssemble(Mat mat);
 
 /* Replaces *count by the number of times the event has happened since *count was taken. */
-PetscErrorCode TestCountEvent(const char name[], PetscInt *count);
+PetscErrorCode TestCountSince(const char name[], PetscInt *count);

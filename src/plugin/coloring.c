@@ -1,0 +1,36 @@
+/* Some colourings accept nothing but an AIJ, and look at the type before they call any method. */
+#include "plugin/plugin.h"
+#include <petsc/private/matimpl.h>
+
+#define APPLY_KEY "CeedGenMatColoringApply_C"
+
+static PetscErrorCode MatColoringApply_Hooked(MatColoring coloring, ISColoring *colors)
+{
+  const Sum *sum;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(coloring->mat, &sum));
+  if (sum) PetscCall(MatCeedGenBecomeAIJ(coloring->mat, "colouring needs its graph"));
+  PetscUseMethod(coloring, APPLY_KEY, (MatColoring, ISColoring *), (coloring, colors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatColoringCreate_Hooked(MatColoring coloring)
+{
+  PetscErrorCode (*create)(MatColoring);
+
+  PetscFunctionBegin;
+  PetscCall(GetReplacedConstructor("MatColoring", ((PetscObject)coloring)->type_name, &create));
+  PetscCall(create(coloring));
+  PetscCall(PetscObjectComposeFunction((PetscObject)coloring, APPLY_KEY, coloring->ops->apply));
+  coloring->ops->apply = MatColoringApply_Hooked;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HookColorings(void)
+{
+  PetscFunctionBegin;
+  PetscCall(MatInitializePackage());
+  PetscCall(ReplaceAllConstructors(&MatColoringList, "MatColoring", (PetscErrorCodeFn *)MatColoringCreate_Hooked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
