@@ -290,13 +290,19 @@ PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HierarchyAddMeshes(Hierarchy *h)
+PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
 {
-  DM given = h->rungs[h->count - 1].dm, own = h->rungs[0].dm, mesh, coarser;
+  DM           given = h->rungs[h->count - 1].dm, mesh, coarser;
+  PetscSection section;
 
   PetscFunctionBegin;
+  /* With one level the DM is the program's, whose coarser ones must stay as they are */
+  PetscCall(DMClone(h->rungs[0].dm, dm));
+  PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
+  PetscCall(DMGetLocalSection(h->rungs[0].dm, &section));
+  PetscCall(DMSetLocalSection(*dm, section));
   PetscCall(DMGetCoarseDM(given, &mesh));
-  for (; mesh && h->count > 1; own = coarser) {
+  for (DM own = *dm; mesh; own = coarser) {
     PetscInt numFields;
     DM       copy, held;
 

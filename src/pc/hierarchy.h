@@ -36,5 +36,5 @@ PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
  */
 PetscErrorCode HierarchySetNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);
 
-/* Gives the coarsest DM the coarser meshes of the finest, for geometric multigrid. */
-PetscErrorCode HierarchyAddMeshes(Hierarchy *hierarchy);
+/* A new DM with the coarsest level's space and the coarser meshes of the finest, for geometric multigrid. */
+PetscErrorCode HierarchyCreateMeshes(const Hierarchy *hierarchy, DM *dm);

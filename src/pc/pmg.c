@@ -33,32 +33,47 @@ static PetscErrorCode SetTypeFromOptions(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PCMG counts its levels by the DM's refinements, when it reads its options. */
+static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
+{
+  PetscInt count = 0;
+  DM       dm, mesh;
+
+  PetscFunctionBegin;
+  PetscCall(HierarchyCreateMeshes(h, &dm));
+  for (mesh = dm; mesh; count++) PetscCall(DMGetCoarseDM(mesh, &mesh));
+  PetscCall(DMSetRefineLevel(dm, count - 1));
+  PetscCall(KSPSetDM(solver, dm));
+  PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
+  PetscCall(DMDestroy(&dm));
+  PetscCall(PCSetType(inner, PCMG));
+  PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A PCMG of one level has made its solver a smoother, with a fixed count and no norm: undo that. */
 static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
 {
-  Hierarchy       *h = &((PMG *)pc->data)->hierarchy;
-  PCMGGalerkinType galerkin;
-  PetscBool        geometric;
-  PetscInt         refinements;
-  PC               inner;
+  Hierarchy *h        = &((PMG *)pc->data)->hierarchy;
+  char       type[64] = "";
+  void      *test;
+  PC         inner;
 
   PetscFunctionBegin;
   PetscCall(KSPSetOptionsPrefix(solver, ((PetscObject)pc)->prefix));
   PetscCall(KSPAppendOptionsPrefix(solver, "mg_coarse_"));
   PetscCall(KSPSetType(solver, KSPPREONLY));
   PetscCall(KSPSetTolerances(solver, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, PETSC_DETERMINE));
-  PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, NULL, NULL));
-  PetscCall(DMGetRefineLevel(h->rungs[h->count - 1].dm, &refinements));
-  PetscCall(DMSetRefineLevel(h->rungs[0].dm, refinements));
+  PetscCall(KSPSetNormType(solver, KSP_NORM_DEFAULT));
+  PetscCall(KSPConvergedDefaultCreate(&test));
+  PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, test, KSPConvergedDefaultDestroy));
   PetscCall(KSPSetDM(solver, h->rungs[0].dm));
   PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(PCSetType(inner, PCGAMG));
+  PetscCall(PetscOptionsGetString(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", type,
+                                  sizeof type, NULL));
+  PetscCall(strcmp(type, PCMG) ? PCSetType(inner, PCGAMG) : SetUpGeometric(h, solver, inner));
   PetscCall(KSPSetFromOptions(solver));
-  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCMG, &geometric));
-  if (!geometric) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(HierarchyAddMeshes(h));
-  PetscCall(PCMGGetGalerkin(inner, &galerkin));
-  if (galerkin == PC_MG_GALERKIN_NONE) PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
