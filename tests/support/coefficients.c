@@ -1,4 +1,4 @@
-/* The pointwise Jacobians g0..g3 of the tests. They are the derivative of no residual, and need not be. */
+/* The pointwise functions of the tests. The Jacobians g0..g3 are not the derivatives of f0 and f1, and need not be. */
 #include "problem.h"
 
 /* What the callback's arguments come to. */
@@ -88,12 +88,12 @@ static PetscReal Blend(PetscInt n, const PetscScalar values[], PetscReal place)
   return sum / PetscSqrtReal(PetscMax(n, 1));
 }
 
-#define BEFORE_NORMAL \
+#define STATE \
   PetscInt dim, PetscInt Nf, PetscInt NfAux, const PetscInt uOff[], const PetscInt uOff_x[], const PetscScalar u[], \
       const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[], \
-      const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t, PetscReal shift, \
-      const PetscReal x[]
-#define AFTER_NORMAL PetscInt count, const PetscScalar constants[], PetscScalar g[]
+      const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
+#define BEFORE_NORMAL STATE, PetscReal shift, const PetscReal x[]
+#define AFTER_NORMAL  PetscInt count, const PetscScalar constants[], PetscScalar g[]
 #define ARGUMENTS(normal) \
   dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, shift, x, normal, count, constants, g
 
@@ -148,3 +148,31 @@ DEFINE(FACE_CALLBACK, 1)
 
 PetscPointJacFn *const   test_cell_callbacks[TEST_ROLES][4] = {LIST(Cell0), LIST(Cell1), LIST(Cell2), LIST(Cell3)};
 PetscBdPointJacFn *const test_face_callbacks[2][4]          = {LIST(Face0), LIST(Face1)};
+
+/* Each entry of f0 (order 0) or f1 depends on every argument, in a way of its own. */
+static void Load(PetscInt order, STATE, const PetscReal x[], const PetscReal n[], AFTER_NORMAL)
+{
+  const PetscInt field = (PetscInt)constants[count], size = (uOff[field + 1] - uOff[field]) * (order ? dim : 1);
+  PetscReal      all = Blend(uOff[Nf], u, 1) + 0.05 * Blend(uOff_x[Nf], u_x, 2) + Blend(uOff[Nf], u_t, 3);
+
+  all += Blend(dim, x, 4) + Blend(dim, n, 5) + Blend(n ? count + 2 : count + 3, constants, 9) + PetscSinReal(t);
+  if (NfAux) all += Blend(aOff[NfAux], a, 6) + Blend(aOff[NfAux], a_t, 7) + 0.05 * Blend(aOff_x[NfAux], a_x, 8);
+  for (PetscInt k = 0; k < size; k++) g[k] = PetscSinReal(all + 1.3 * k + 0.4 * order);
+}
+
+#define LOADS(order) \
+  static void CellLoad##order(STATE, const PetscReal x[], AFTER_NORMAL) \
+  { \
+    Load(order, dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, x, NULL, count, constants, \
+         g); \
+  } \
+  static void FaceLoad##order(STATE, const PetscReal x[], const PetscReal n[], AFTER_NORMAL) \
+  { \
+    Load(order, dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, x, n, count, constants, g); \
+  }
+
+LOADS(0)
+LOADS(1)
+
+PetscPointFn *const   test_cell_loads[2] = {CellLoad0, CellLoad1};
+PetscBdPointFn *const test_face_loads[2] = {FaceLoad0, FaceLoad1};

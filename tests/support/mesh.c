@@ -276,6 +276,19 @@ PetscErrorCode TestMeshWarp(const TestProblem *problem, DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Refine(DM *dm)
+{
+  DM fine;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexSetRefinementUniform(*dm, PETSC_TRUE));
+  PetscCall(DMRefine(*dm, MPI_COMM_NULL, &fine));
+  PetscCall(DMSetCoarseDM(fine, *dm));
+  PetscCall(DMPlexSetRegularRefinement(fine, PETSC_TRUE));
+  PetscCall(Replace(dm, fine));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestMeshCreate(const TestProblem *problem, DM *dm)
 {
   const PetscInt degree = PetscMax(1, problem->geometry - TEST_MULTILINEAR + 1);
@@ -292,6 +305,7 @@ PetscErrorCode TestMeshCreate(const TestProblem *problem, DM *dm)
   if (problem->geometry == TEST_DENTED) PetscCall(Move(problem, *dm, Dent));
   if (problem->geometry >= TEST_MULTILINEAR) PetscCall(Move(problem, *dm, Warp));
   if (problem->geometry != TEST_BOX) PetscCall(Move(problem, *dm, Shear));
+  for (PetscInt k = 0; k < problem->refine; k++) PetscCall(Refine(dm));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof(type), &given));
   if (given) PetscCall(DMSetVecType(*dm, type));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -5,6 +5,9 @@
 
 #define TEST_TOLERANCE 1e-11
 
+/* How often a log event has happened on this rank since PetscLogDefaultBegin(). Not collective. */
+PetscErrorCode TestCountEvent(const char *name, PetscInt *count);
+
 PetscErrorCode TestFillNaN(Vec v);
 /* The largest absolute value, or infinity if there is a NaN. */
 PetscErrorCode TestLargest(Vec v, PetscReal *largest);

@@ -29,6 +29,7 @@ static const Member members[] = {
     MEMBER(embed, NULL),
     MEMBER(partition, NAMES("contiguous", "scattered", "first_empty")),
     MEMBER(overlap, NULL),
+    MEMBER(refine, NULL),
     MEMBER(fields, NULL),
     MEMBER(space, NAMES("lagrange", "discontinuous", "complete", "rt", "bdm", "nedelec", "finite_volume")),
     MEMBER(degree, NULL),

@@ -55,6 +55,7 @@ typedef struct {
   PetscInt periodic; /* bit d for direction d */
   PetscInt embed;    /* coordinates beyond the cells' dimension */
   PetscInt partition, overlap;
+  PetscInt refine; /* uniform refinements; the mesh keeps the coarser ones */
 
   PetscInt fields, space[TEST_MAX_FIELDS], degree[TEST_MAX_FIELDS], components[TEST_MAX_FIELDS];
   PetscInt nodes, rule;
@@ -111,6 +112,8 @@ typedef enum { TEST_JACOBIAN, TEST_OTHER_JACOBIAN, TEST_PRECONDITIONER, TEST_DYN
 
 extern PetscPointJacFn *const   test_cell_callbacks[TEST_ROLES][4];
 extern PetscBdPointJacFn *const test_face_callbacks[2][4]; /* Jacobian, preconditioner */
+extern PetscPointFn *const      test_cell_loads[2];        /* f0, f1 */
+extern PetscBdPointFn *const    test_face_loads[2];
 
 /* One matrix twice. */
 typedef struct {
@@ -133,6 +136,8 @@ PetscErrorCode TestSystemCreateMat(TestSystem *system, Mat *ours);
 PetscErrorCode TestSystemRandomize(TestSystem *system, Vec local);
 PetscErrorCode TestSystemSetConstant(TestSystem *system, PetscInt which, PetscScalar value);
 PetscErrorCode TestSystemSetCallbacks(TestSystem *system, TestRole jacobian);
+/* Gives every region and natural condition a residual: f0 where a field's rows have g0 or g1, f1 where g2 or g3. */
+PetscErrorCode TestSystemSetLoads(TestSystem *system);
 /* The Jacobian at the system's state: by ceedgen into these Mats, or by both libraries into the system's own. */
 PetscErrorCode TestSystemLinearizeOurs(TestSystem *system, Mat A, Mat P);
 PetscErrorCode TestSystemLinearize(TestSystem *system);

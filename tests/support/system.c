@@ -108,6 +108,64 @@ static PetscErrorCode AddBoundaryTerms(const TestProblem *problem, DM dm, DMLabe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The arguments of PetscWeakFormSetIndexResidual() and its like for these terms. */
+#define LOADS(callbacks, terms) \
+  0, (terms) & (TEST_G0 | TEST_G1) ? (callbacks)[0] : NULL, 0, (terms) & (TEST_G2 | TEST_G3) ? (callbacks)[1] : NULL
+
+static PetscInt RowTerms(const TestProblem *problem, PetscInt field)
+{
+  PetscInt terms = 0;
+
+  for (PetscInt trial = 0; trial < problem->fields; trial++) terms |= problem->terms[field * problem->fields + trial];
+  return terms;
+}
+
+static PetscErrorCode SetRegionLoads(const TestProblem *problem, DM dm, PetscInt region)
+{
+  DMLabel         label;
+  IS              field_set;
+  PetscDS         ds;
+  PetscWeakForm   form;
+  const PetscInt *fields;
+  PetscInt        n;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetRegionNumDS(dm, region, &label, &field_set, &ds, NULL));
+  PetscCall(PetscDSGetWeakForm(ds, &form));
+  PetscCall(ISGetLocalSize(field_set, &n));
+  PetscCall(ISGetIndices(field_set, &fields));
+  for (PetscInt i = 0; i < n; i++)
+    PetscCall(PetscWeakFormSetIndexResidual(form, label, label ? 1 : 0, i, 0,
+                                            LOADS(test_cell_loads, RowTerms(problem, fields[i]))));
+  PetscCall(ISRestoreIndices(field_set, &fields));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestSystemSetLoads(TestSystem *system)
+{
+  PetscInt count;
+  PetscDS  ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetNumDS(system->dm, &count));
+  for (PetscInt r = 0; r < count; r++) PetscCall(SetRegionLoads(&system->problem, system->dm, r));
+  PetscCall(DMGetDS(system->dm, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &count));
+  for (PetscInt b = 0; b < count; b++) {
+    DMBoundaryConditionType type;
+    PetscWeakForm           form;
+    DMLabel                 label;
+    const PetscInt         *values;
+    PetscInt                n, field;
+
+    PetscCall(PetscDSGetBoundary(ds, b, &form, &type, NULL, &label, &n, &values, &field, NULL, NULL, NULL, NULL, NULL));
+    for (PetscInt v = 0; v < n && type == DM_BC_NATURAL; v++)
+      PetscCall(PetscWeakFormSetIndexBdResidual(form, label, values[v], field, 0,
+                                                LOADS(test_face_loads, RowTerms(&system->problem, field))));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Ghosts agree with their owners, and constrained entries are not zero. */
 PetscErrorCode TestSystemRandomize(TestSystem *system, Vec local)
 {
