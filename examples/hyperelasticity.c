@@ -22,8 +22,8 @@ enum { LOADED = 5, CLAMPED = 6 };
 /* The constants of the PetscDS. */
 enum { MU, LAMBDA, LOAD, CONSTANTS };
 
-/* The displacement gradient of the patch test. Its displacement vanishes on the plane x = 0. */
-static const PetscScalar patch_gradient[9] = {0.05, 0, 0, 0.02, 0, 0, -0.01, 0, 0};
+/* The displacement gradient of the patch test. */
+static const PetscScalar patch_gradient[9] = {0.01, 0.02, -0.01, 0.004, -0.02, 0.01, -0.003, 0.03, 0.02};
 
 /* With F = I + H, sets G = F^-T and returns ln det F. */
 static PetscScalar Kinematics(const PetscScalar H[9], PetscScalar G[3][3])
@@ -101,7 +101,10 @@ static void PatchLoad(POINT_STATE, const PetscReal x[], const PetscReal normal[]
 static PetscErrorCode PatchSolution(PetscInt dim, PetscReal t, const PetscReal x[], PetscInt Nc, PetscScalar u[],
                                     void *ctx)
 {
-  for (int i = 0; i < 3; i++) u[i] = patch_gradient[3 * i] * x[0];
+  for (int i = 0; i < 3; i++) {
+    u[i] = 0;
+    for (int j = 0; j < 3; j++) u[i] += patch_gradient[3 * i + j] * x[j];
+  }
   return PETSC_SUCCESS;
 }
 
@@ -140,8 +143,8 @@ static PetscErrorCode ReadOptions(PetscScalar constants[], PetscBool *patch_test
   PetscCall(PetscOptionsScalar("-mu", "Shear modulus", NULL, constants[MU], &constants[MU], NULL));
   PetscCall(PetscOptionsScalar("-lambda", "First Lame parameter", NULL, constants[LAMBDA], &constants[LAMBDA], NULL));
   PetscCall(PetscOptionsScalar("-load", "Force on a unit of area", NULL, constants[LOAD], &constants[LOAD], NULL));
-  PetscCall(PetscOptionsBool("-patch_test", "Load all faces for a uniform deformation, and print the error", NULL,
-                             *patch_test, patch_test, NULL));
+  PetscCall(PetscOptionsBool("-patch_test", "Impose a uniform deformation, and print the error", NULL, *patch_test,
+                             patch_test, NULL));
   PetscOptionsEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -170,7 +173,7 @@ static PetscErrorCode CreateSpace(DM *dm)
 
 static PetscErrorCode SetEquations(DM dm, PetscScalar constants[], PetscBool patch_test)
 {
-  const PetscInt clamped = CLAMPED, loaded[] = {LOADED, 1, 2, 3, 4}, count = patch_test ? 5 : 1;
+  const PetscInt loaded = LOADED, held[] = {CLAMPED, 1, 2, 3, 4}; /* the patch test also holds the sides */
   PetscDS        ds;
   PetscWeakForm  form;
   DMLabel        faces;
@@ -186,12 +189,11 @@ static PetscErrorCode SetEquations(DM dm, PetscScalar constants[], PetscBool pat
   PetscCheck(faces, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "The mesh has no label \"Face Sets\"; it needs physical surfaces %d (clamped) and %d (loaded)", CLAMPED,
              LOADED);
-  PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "clamp", faces, 1, &clamped, 0, 0, NULL, (PetscVoidFn *)Zero, NULL, NULL,
-                          NULL));
-  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "load", faces, count, loaded, 0, 0, NULL, NULL, NULL, NULL, &boundary));
+  PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "clamp", faces, patch_test ? 5 : 1, held, 0, 0, NULL,
+                          (PetscVoidFn *)(patch_test ? PatchSolution : Zero), NULL, NULL, NULL));
+  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "load", faces, 1, &loaded, 0, 0, NULL, NULL, NULL, NULL, &boundary));
   PetscCall(PetscDSGetBoundary(ds, boundary, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
-  for (PetscInt i = 0; i < count; i++)
-    PetscCall(PetscWeakFormAddBdResidual(form, faces, loaded[i], 0, 0, patch_test ? PatchLoad : EndLoad, NULL));
+  PetscCall(PetscWeakFormAddBdResidual(form, faces, loaded, 0, 0, patch_test ? PatchLoad : EndLoad, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -174,6 +174,20 @@ static PetscErrorCode SetEquations(DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A fieldsplit also splits the coarser meshes of -dm_refine_hierarchy, so they need the fields. */
+static PetscErrorCode CopyToCoarserMeshes(DM dm)
+{
+  DM coarser;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetCoarseDM(dm, &coarser));
+  while (coarser) {
+    PetscCall(DMCopyDisc(dm, coarser));
+    PetscCall(DMGetCoarseDM(coarser, &coarser));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* No velocity, and a pressure of 1. */
 static PetscErrorCode CreateUnitPressure(DM dm, Vec *v)
 {
@@ -244,6 +258,7 @@ int main(int argc, char **argv)
   PetscCall(SetDefaultOptions());
   PetscCall(CreateSpaces(&dm));
   PetscCall(SetEquations(dm));
+  PetscCall(CopyToCoarserMeshes(dm));
   PetscCall(DMSetNullSpaceConstructor(dm, PRESSURE, CreateNullSpace));
 
   PetscCall(SNESCreate(PETSC_COMM_WORLD, &snes));
