@@ -20,6 +20,14 @@ static PetscErrorCode Rename(Mat mat, MatType from, MatType to)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode UseAIJName(Mat mat)
+{
+  PetscFunctionBegin;
+  PetscCall(Rename(mat, MATSEQAIJCEEDGEN, MATSEQAIJ));
+  PetscCall(Rename(mat, MATMPIAIJCEEDGEN, MATMPIAIJ));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Zeros do not count: they are a graph, and a Jacobian may still take the Mat over. */
 static PetscErrorCode ReportIfFilled(Mat mat)
 {
@@ -42,10 +50,7 @@ static PetscErrorCode MatAssemblyEnd_Marked(Mat mat, MatAssemblyType type)
 
   PetscFunctionBegin;
   PetscCall(MarkGet(mat, &mark));
-  if (type == MAT_FINAL_ASSEMBLY) {
-    PetscCall(Rename(mat, MATSEQAIJCEEDGEN, MATSEQAIJ));
-    PetscCall(Rename(mat, MATMPIAIJCEEDGEN, MATMPIAIJ));
-  }
+  if (type == MAT_FINAL_ASSEMBLY) PetscCall(UseAIJName(mat));
   PetscCall(mark->assemblyend(mat, type));
   if (type == MAT_FINAL_ASSEMBLY) PetscCall(ReportIfFilled(mat));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -265,6 +270,21 @@ PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[])
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ShellBecomeAssembled(mat, MATAIJ));
   PetscCall(MarkAIJ(mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenStayAIJ(Mat mat, const char why[])
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenBecomeAIJ(mat, why));
+  PetscCall(UseAIJName(mat));
+  PetscCall(MarkGet(mat, &mark));
+  mat->ops->axpy            = mark->axpy;
+  mat->ops->createsubmatrix = mark->createsubmatrix;
+  mat->ops->assemblyend     = mark->assemblyend;
+  mat->ops->duplicate       = mark->duplicate;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

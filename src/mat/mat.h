@@ -64,3 +64,6 @@ PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);
 
 /* Makes a Mat that asked for ceedgen a marked AIJ of the same value. If it has no terms, it gets its DM's graph. */
 PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);
+
+/* The same, and takes the mark away, so that no Jacobian makes it a shell again. */
+PetscErrorCode MatCeedGenStayAIJ(Mat mat, const char why[]);

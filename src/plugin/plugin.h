@@ -21,6 +21,7 @@ PetscErrorCode ReplaceBoundaryValues(DM dm);
 
 PetscErrorCode HookPlex(void);
 PetscErrorCode HookSNES(void);
+PetscErrorCode HookIRK(void);
 PetscErrorCode HookPCs(void);
 PetscErrorCode HookOption(void);
 PetscErrorCode HookColorings(void);

@@ -76,6 +76,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(HookPlex());
   PetscCall(HookPCs());
   PetscCall(HookSNES());
+  PetscCall(HookIRK());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
