@@ -40,6 +40,7 @@ INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int
 /* Hints that the back end defines. */
 INLINE void PrefetchForCell(Cell cell);
 INLINE void PrefetchForLine(Cell cell, int line);
+INLINE void PrefetchForPoint(Cell cell, int turn);
 
 #if DIAGONAL
 #include "common/diagonal.h"
@@ -135,6 +136,7 @@ INLINE void ProcessLine(Cell cell, int line, Geometry *g)
   FOR_POINTS (i) {
     Real in[NUM_IN], out[NUM_WRITTEN];
 
+    PrefetchForPoint(cell, line * LINE + i);
     INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
     GeometryOfPoint(LINE > 1 ? tables[LINE + i] : rule[1], LINE > 1 ? tables[i] * rule[0] : rule[0], in, g);
     FOR (k, NUM_WRITTEN) out[k] = ZERO;

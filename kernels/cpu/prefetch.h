@@ -1,5 +1,5 @@
 /* While a batch's lines are in the arithmetic units, each asks for its share of what comes next: the entries that this
-   batch adds to, the entries and the geometry of the next batch, and the indices of the one after. */
+   batch adds to, the entries and the stored data of the next batch, and the indices of the one after. */
 #pragma once
 
 enum { CACHE_LINE = 64, SAMPLE = 3 /* neighbouring indices mostly lie in one cache line, so every third will do */ };
@@ -33,6 +33,24 @@ INLINE void PrefetchForLine(Cell cell, int line)
   if (POLYNOMIAL_SIZE) PrefetchShare(Polynomial(cell) + POLYNOMIAL_SIZE * LANES, POLYNOMIAL_SIZE * sizeof(Real), line);
   INPUTS(PrefetchField, line, 1)
   OUTPUTS(PrefetchField, line, 0)
+}
+
+/* A point reads one vector from each component's array: too many streams for the hardware to follow. */
+INLINE void PrefetchStored(Cell cell, Field f, int turn)
+{
+  if (f.kind == FIELD_POINT && !f.active) {
+    const char *share = (const char *)((const Real *)StoredLanes(cell, f, 0, 0) + (POINTS + turn) * f.components);
+
+    FOR (k, (int)(f.components * sizeof(Real) + CACHE_LINE - 1) / CACHE_LINE)
+      __builtin_prefetch(share + k * CACHE_LINE, 0, 2);
+  }
+}
+
+INLINE void PrefetchForPoint(Cell cell, int turn)
+{
+  if (!ENTRIES) {
+    INPUTS(PrefetchStored, turn)
+  }
 }
 
 INLINE void PrefetchForCell(Cell cell)

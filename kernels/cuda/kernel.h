@@ -17,6 +17,10 @@ INLINE void PrefetchForLine(Cell cell, int line)
 {
 }
 
+INLINE void PrefetchForPoint(Cell cell, int turn)
+{
+}
+
 extern "C" __global__ void __launch_bounds__(LANES *THREADS *GROUPS, MIN_BLOCKS)
     ENTRY(const __grid_constant__ Arguments arguments)
 {
