@@ -133,6 +133,8 @@ static PetscErrorCode SolveSteady(DM dm, Habit habit, Vec u, Outcome *outcome)
   if (habit == ADDS_VALUES) PetscCall(DMSNESSetJacobianLocal(dm, JacobianPlusValues, NULL));
   if (habit == OWN_JACOBIAN || habit == OPTIONS_TWICE) {
     PetscCall(DMCreateMatrix(dm, &J));
+    PetscCall(MatSetOption(J, MAT_SYMMETRIC, PETSC_FALSE));
+    PetscCall(MatSetOption(J, MAT_SYMMETRY_ETERNAL, PETSC_TRUE));
     PetscCall(SNESSetJacobian(snes, J, J, habit == OWN_JACOBIAN ? OwnJacobian : NULL, NULL));
   }
   if (habit != LATE_CALLBACKS) PetscCall(SNESSetFromOptions(snes));

@@ -122,13 +122,21 @@ static PetscErrorCode MatGetInfo_CeedGen(Mat mat, MatInfoType type, MatInfo *inf
 
 static PetscErrorCode MatSetOption_CeedGen(Mat mat, MatOption option, PetscBool value)
 {
-  Shell *shell;
+  /* What is known of the value, and for how long, lives in the Mat's header */
+  static const MatOption knowledge[] = {MAT_SYMMETRIC,
+                                        MAT_HERMITIAN,
+                                        MAT_SPD,
+                                        MAT_STRUCTURALLY_SYMMETRIC,
+                                        MAT_SYMMETRY_ETERNAL,
+                                        MAT_SPD_ETERNAL,
+                                        MAT_STRUCTURAL_SYMMETRY_ETERNAL};
+  Shell                 *shell;
 
   PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(knowledge); k++)
+    if (option == knowledge[k]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ShellGet(mat, &shell));
-  /* What is known of the value lives in the Mat's header, and ends when the value changes */
-  if (option != MAT_SYMMETRIC && option != MAT_HERMITIAN && option != MAT_SPD && option != MAT_STRUCTURALLY_SYMMETRIC)
-    *ShellOption(shell, option) = (Setting){PETSC_TRUE, value};
+  *ShellOption(shell, option) = (Setting){PETSC_TRUE, value};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
