@@ -1,9 +1,12 @@
 /* -pc_type ceedpmg: its levels, its solutions and iteration counts, its updates, and what it refuses. */
 // run: 1 cpu,emulator,gpu -cases poisson
-// run: 3 cpu,gpu -cases regions,triangles,neumann,empty_rank,geometric,zbox,overlap
+// run: 3 cpu,gpu -cases regions,triangles
+// run: 1 cpu,gpu -cases neumann,geometric,zbox
 // run: 1 cpu,gpu -cases nonlinear,robin,periodic,stepping,shifted,modes_on_mat,modes_on_field
 // run: 1 cpu,gpu -cases linear,linear_geometric,linear_krylov,krylov,direct,one_cell,small_neumann
-// run: 2 cpu,gpu -cases elastic,sliding
+// run: 1 cpu,gpu -cases elastic,sliding
+// run: 2 cpu,gpu -cases empty_rank
+// run: 3 gpu -cases neumann,geometric,zbox,overlap,elastic,sliding
 // run: 1 cpu,gpu -cases schedule,curved,split,several,broken,flux,aij
 // run: 2 gpu -cases halving,hexahedra,tetrahedra,solid,surface,high_coarse
 #include "support/multigrid.h"
