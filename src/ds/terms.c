@@ -32,6 +32,17 @@ static int ComponentsOf(const Patch *patch, int field)
   return patch->fields.elements[field].components * patch->fields.elements[field].basis->width;
 }
 
+/* Some callbacks write past their array, as one for a vector field does when it serves a scalar. PETSc has room for
+   that and ignores the excess. So an array is followed by room for the largest one, and is zeroed only in its turn. */
+static int Slack(const Patch *patch)
+{
+  const int embed = patch->geometry->embed;
+  int       most  = embed;
+
+  for (int f = 0; f < patch->fields.count; f++) most = PetscMax(most, ComponentsOf(patch, f));
+  return most * most * embed * embed;
+}
+
 PetscErrorCode TermsCreate(DM dm, const Patch *patch, PetscBool preconditioner, Terms *terms)
 {
   const int n = patch->fields.count, embed = patch->geometry->embed;
@@ -62,7 +73,7 @@ PetscErrorCode TermsCreate(DM dm, const Patch *patch, PetscBool preconditioner, 
       terms->terms[terms->count++] = term;
     }
   }
-  PetscCall(PetscCalloc2(terms->numEntries + 1, &terms->entries, terms->numEntries + 1, &terms->dynamic));
+  PetscCall(PetscCalloc2(terms->numEntries + Slack(patch), &terms->entries, Slack(patch), &terms->dynamic));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,12 +114,12 @@ static void Rotate(const double rotation[], int n, int stride, int size, double 
 
 void TermsEvaluate(const Terms *terms, const Point *p)
 {
-  memset(terms->entries, 0, sizeof(double) * terms->numEntries);
   for (const Term *term = terms->terms; term < terms->terms + terms->count; term++) {
     double *g = terms->entries + term->first;
 
     p->constants[p->numConstants]     = term->test;
     p->constants[p->numConstants + 1] = term->trial;
+    memset(g, 0, sizeof(double) * term->size);
     Call(term->count[0], term->callbacks[0], p, g);
     if (term->count[1] && p->shift != 0) {
       memset(terms->dynamic, 0, sizeof(double) * term->size);
@@ -121,4 +132,5 @@ void TermsEvaluate(const Terms *terms, const Point *p)
     if (term->extents[1] == p->dim)
       Rotate(terms->rotation, term->extents[1], term->extents[2] * term->extents[3], term->size, g);
   }
+  terms->entries[terms->numEntries] = 0;
 }

@@ -17,7 +17,8 @@ typedef struct {
   int           count, numEntries;
   Term         *terms;
   const double *rotation;
-  double       *entries, *dynamic; /* [numEntries + 1], the last being 0 */
+  double       *entries; /* [numEntries + 1], the last being 0 */
+  double       *dynamic; /* scratch for one array */
 } Terms;
 
 PetscErrorCode TermsCreate(DM dm, const Patch *patch, PetscBool preconditioner, Terms *terms);
