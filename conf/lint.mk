@@ -3,7 +3,7 @@
 
 C_FILES      := $(sort $(shell find include src kernels tests examples -name '*.[ch]' -o -name '*.cuh'))
 TIDY_SOURCES := $(filter-out kernels/% examples/bench/%,$(filter %.c,$(C_FILES))) $(BENCH_SOURCES)
-PYTHON_FILES := $(sort $(shell grep -rlIE '^.!.*python' conf examples tests; find conf examples tests -name '*.py'))
+PYTHON_FILES := $(sort $(shell grep -rlIE '^.!.*python' conf examples tests; find conf docs examples tests -name '*.py'))
 
 # Other versions lay code out differently, or have other checks.
 TOOLS := clang-format==14.0.6 clang-tidy==14.0.6 ruff==0.17.8 mypy==2.5.0

@@ -108,6 +108,7 @@ static PetscErrorCode Check(const TestProblem *problem)
 {
   PetscBool reads_solution = PETSC_FALSE;
   Copy      copies[2]; /* ours, PETSc's */
+  Vec       local;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-reads_solution", &reads_solution, NULL));
@@ -119,6 +120,10 @@ static PetscErrorCode Check(const TestProblem *problem)
   for (int k = 0; k < 2; k++) PetscCall(TestMeshWarp(problem, copies[k].dm));
   PetscCall(Compare("On the moved mesh", copies, 0.9));
   PetscCall(CheckCalls(copies, !reads_solution && !problem->rotated && problem->space[0] == TEST_LAGRANGE));
+  PetscCall(DMCreateLocalVector(copies[0].dm, &local));
+  if (!PetscGlobalRank && !problem->rotated) /* the call is not collective */
+    PetscCall(DMPlexInsertBoundaryValues(copies[0].dm, PETSC_TRUE, local, 0, NULL, NULL, NULL));
+  PetscCall(VecDestroy(&local));
   for (int k = 0; k < 2; k++) PetscCall(DMDestroy(&copies[k].dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,17 +11,13 @@
 #pragma once
 
 #define FOR(i, count) UNROLL for (int i = 0, i##End = (count); i < i##End; i++)
-#if UNROLL_COMPONENTS
+#if UNROLL_LINES
 #define FOR_COMPONENTS(i, count) FOR (i, count)
 #else
 #define FOR_COMPONENTS(i, count) ROLL for (int i = 0; i < (count); i++)
 #endif
-#if UNROLL_POINTS
-#define FOR_POINTS(i) FOR (i, LINE)
-#else
-#define FOR_POINTS(i) ROLL for (int i = 0; i < LINE; i++)
-#endif
-#define POINTS (LINE * LINES)
+#define FOR_POINTS(i) FOR_COMPONENTS (i, LINE)
+#define POINTS        (LINE * LINES)
 
 /* x + (-0) is x for every x, so compilers drop the addition; x + 0 is not. */
 #define ZERO Splat(-0.0)

@@ -217,7 +217,6 @@ static PetscErrorCode RecordAll(DM dm, Scripts s)
   }
   PetscCall(VecDestroy(&local));
   s->usable = s->usable && can;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &s->usable, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -239,8 +238,8 @@ static PetscErrorCode GetScripts(DM dm, Scripts *result)
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSUpdateBoundaryLabels(ds, dm));
   PetscCall(Resign(dm, SignConditions, &(*result)->signature, &same));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SignatureDestroy(&(*result)->signature));
   PetscCall(RecordAll(dm, *result));
   PetscCall(Resign(dm, SignConditions, &(*result)->signature, &same)); /* recording takes any cells out of the labels */
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -210,7 +210,6 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
 {
   Discretization d;
   PetscBool      same = PETSC_FALSE;
-  DMField        field;
   char           name[64];
 
   PetscFunctionBegin;
@@ -220,18 +219,19 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
   if (d) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
   if (!same) {
+    Discretization created;
+
     PetscCall(SharedAttach((PetscObject)dm, name, NULL));
-    PetscCall(DiscretizationCreate(dm, backend, &d));
-    PetscCall(SharedAttach((PetscObject)dm, name, d));
-  } else Retain(d);
-  PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
-  PetscCall(DMGetCoordinateField(dm, &field)); /* made collectively, and used only by ranks that have facets */
-  for (int p = 0; p < d->numPatches; p++) {
-    if (!same) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
-    PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
+    PetscCall(DiscretizationCreate(dm, backend, &created));
+    PetscCall(SharedAttach((PetscObject)dm, name, d = created));
+    PetscCall(Release(&created));
   }
+  PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  if (!same) PetscCall(SignatureDestroy(&d->coordinates));
+  for (int p = 0; p < d->numPatches && !same; p++) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
+  if (!same) PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
   *result = d;
-  PetscCall(Release(&d));
   PetscCall(EventEnd(EVENT_SETUP));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

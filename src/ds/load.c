@@ -112,7 +112,7 @@ static void EvaluateChunk(const Loads *list, Sampler *s, double f[], double chun
       }
 }
 
-static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, const State *state, Buffer residual)
+static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, Source *source, Buffer residual)
 {
   Domain       domain = patch->domain;
   const size_t size   = (size_t)list->width * domain->rule->numPoints * domain->lanes;
@@ -122,7 +122,7 @@ static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, con
   double      *f, *chunk;
 
   PetscFunctionBegin;
-  PetscCall(SamplerBegin(dm, patch, state, list->width, &sampler));
+  PetscCall(SamplerBegin(dm, patch, source, list->width, &sampler));
   PetscCall(CreateIntegral(patch, list, &integral));
   PetscCall(BufferCreate(domain->backend, sizeof(double) * size * sampler.chunk, NULL, &values));
   PetscCall(PetscCalloc2(list->width, &f, size * sampler.chunk, &chunk));
@@ -163,6 +163,7 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   PetscBool      ghosts;
   Loads          list;
   Loan           loan;
+  Source         source = {state};
 
   PetscFunctionBegin;
   PetscCall(CheckForm(dm, &lack));
@@ -178,8 +179,9 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   PetscCall(LoanBegin(backend, residual, PETSC_TRUE, &loan));
   for (int p = 0; p < d->numPatches; p++) {
     PetscCall(ListLoads(&d->patches[p], &list));
-    if (list.count) PetscCall(AddLoads(dm, &d->patches[p], &list, state, loan.buffer));
+    if (list.count) PetscCall(AddLoads(dm, &d->patches[p], &list, &source, loan.buffer));
   }
+  PetscCall(SourceEnd(&source));
   PetscCall(LoanEnd(&loan));
   PetscCall(EventEnd(EVENT_RESIDUAL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -83,7 +83,7 @@ PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
   PetscFE fe;
 
   PetscFunctionBegin;
-  if (patch->lack) PetscFunctionReturn(PETSC_SUCCESS);
+  if (patch->lack == LACKS_CLOSURE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Release(&patch->geometry));
   PetscCall(Release(&patch->loadGeometry));
   PetscCall(PetscFree(patch->surface));
@@ -93,7 +93,6 @@ PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
     PetscCall(PlexCreateFaceGeometry(dm, fe, patch->facets, patch->face, patch->domain, &patch->geometry,
                                      &patch->loadGeometry, &patch->surface));
   if (patch->face < 0) patch->loadGeometry = Retain(patch->geometry);
-  if (!patch->geometry) patch->lack = LACKS_COORDINATES;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -145,13 +144,12 @@ PetscErrorCode PatchUpdateAuxiliary(DM dm, Patch *patch)
 {
   PetscObjectId ids[2] = {0, 0};
   PetscSection  section;
-  PetscBool     fits = PETSC_TRUE;
   PetscDS       ds;
   Vec           values;
   DM            own = NULL;
 
   PetscFunctionBegin;
-  if (patch->lack && patch->lack != LACKS_AUXILIARY) PetscFunctionReturn(PETSC_SUCCESS);
+  if (patch->lack == LACKS_CLOSURE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PatchGetAuxiliary(dm, patch, &values, &ds));
   if (values) {
     PetscCall(VecGetDM(values, &own));
@@ -159,13 +157,17 @@ PetscErrorCode PatchUpdateAuxiliary(DM dm, Patch *patch)
     PetscCall(PetscObjectGetId((PetscObject)section, &ids[0]));
     PetscCall(PetscObjectGetId((PetscObject)ds, &ids[1]));
   }
-  if (!memcmp(ids, patch->auxiliaryIds, sizeof ids)) PetscFunctionReturn(PETSC_SUCCESS);
-  memcpy(patch->auxiliaryIds, ids, sizeof ids);
-  PetscCall(FieldSetDestroy(&patch->auxiliary));
-  if (values) PetscCall(CreateAuxiliary(dm, own, ds, patch, &fits));
-  patch->lack = !fits                                                             ? LACKS_AUXILIARY
-                : 2 * patch->fields.count + patch->auxiliary.count > MAX_OPERANDS ? LACKS_ROOM
-                                                                                  : SUPPORTED;
+  if (memcmp(ids, patch->auxiliaryIds, sizeof ids) != 0) {
+    patch->auxiliaryIds[0] = -1; /* until this has succeeded */
+    patch->auxiliaryFits   = PETSC_TRUE;
+    PetscCall(FieldSetDestroy(&patch->auxiliary));
+    if (values) PetscCall(CreateAuxiliary(dm, own, ds, patch, &patch->auxiliaryFits));
+    memcpy(patch->auxiliaryIds, ids, sizeof ids);
+  }
+  patch->lack = SUPPORTED;
+  if (2 * patch->fields.count + patch->auxiliary.count > MAX_OPERANDS) patch->lack = LACKS_ROOM;
+  if (values && !patch->auxiliaryFits) patch->lack = LACKS_AUXILIARY;
+  if (!patch->geometry) patch->lack = LACKS_COORDINATES;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -44,7 +44,8 @@ typedef struct {
   double       *surface;                /* as PlexCreateFaceGeometry() gives it */
   FieldSet      fields, auxiliary;
   PetscObjectId auxiliaryIds[2]; /* its section and its PetscDS */
-  Pattern       patterns[2];     /* of the Jacobian and of the preconditioner form */
+  PetscBool     auxiliaryFits;
+  Pattern       patterns[2]; /* of the Jacobian and of the preconditioner form */
 } Patch;
 
 typedef struct {
@@ -61,7 +62,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
 
 PetscErrorCode PatchSetUp(DM dm, const Backend *backend, const Numbering *numbering, Patch *patch);
 PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch);
-PetscErrorCode PatchUpdateAuxiliary(DM dm, Patch *patch);
+PetscErrorCode PatchUpdateAuxiliary(DM dm, Patch *patch); /* comes last, and sets the patch's lack */
 PetscErrorCode PatchDestroy(Patch *patch);
 
 /* Borrowed; NULL if there are no auxiliary fields. */

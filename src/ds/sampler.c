@@ -28,7 +28,7 @@ static PetscErrorCode AddFields(const FieldSet *fields, Buffer data, PetscBool g
 }
 
 /* starts[] gets where u, u_t and a begin in the record. */
-static PetscErrorCode CreateIntegral(Sampler *s, int starts[3])
+static PetscErrorCode CreateIntegral(Sampler *s, const Loan loans[3], int starts[3])
 {
   const Patch *patch = s->patch;
   const int    embed = patch->geometry->embed;
@@ -40,9 +40,9 @@ static PetscErrorCode CreateIntegral(Sampler *s, int starts[3])
   s->width = embed + 1 + (patch->face < 0 ? 0 : embed);
   for (int k = 0; k < 3; k++) {
     starts[k] = s->width;
-    if (s->loans[k].vec)
-      PetscCall(AddFields(k < 2 ? &patch->fields : &patch->auxiliary, s->loans[k].buffer, k != 1, embed, &is, &s->width,
-                          &text));
+    if (loans[k].vec)
+      PetscCall(
+          AddFields(k < 2 ? &patch->fields : &patch->auxiliary, loans[k].buffer, k != 1, embed, &is, &s->width, &text));
   }
   PetscCall(TextAdd(&text, "}\n"));
   is.outputs[is.numOutputs++] = (Operand){FIELD_POINT, s->width};
@@ -81,28 +81,47 @@ static PetscErrorCode SetUpPoint(Sampler *s, const State *state, PetscDS auxilia
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SamplerBegin(DM dm, const Patch *patch, const State *state, int moreValues, Sampler *s)
+static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source *source)
 {
   static const char *const names[] = {"state", "time derivative", "auxiliary Vec"};
-  Domain                   domain  = patch->domain;
-  const size_t             bytes   = sizeof(double) * domain->rule->numPoints * domain->lanes;
-  Vec                      vecs[3] = {state->u, state->u_t};
-  PetscDS                  auxiliary;
-  int                      starts[3];
+  Vec                      vecs[3] = {source->state->u, source->state->u_t, auxiliary};
 
   PetscFunctionBegin;
-  *s = (Sampler){.patch = patch};
-  PetscCall(PatchGetAuxiliary(dm, patch, &vecs[2], &auxiliary));
   for (int k = 0; k < 3; k++) {
     DM own = dm;
 
     if (k == 2 && vecs[k]) PetscCall(VecGetDM(vecs[k], &own));
     if (vecs[k]) PetscCall(CheckLocalVec(own, vecs[k], names[k]));
   }
-  for (int k = 0; k < 3; k++)
-    if (vecs[k]) PetscCall(LoanBegin(domain->backend, vecs[k], PETSC_FALSE, &s->loans[k]));
-  PetscCall(CreateIntegral(s, starts));
-  PetscCall(SetUpPoint(s, state, auxiliary, starts));
+  for (int k = 0; k < 3; k++) {
+    if (source->loans[k].vec == vecs[k]) continue;
+    PetscCall(LoanEnd(&source->loans[k]));
+    if (vecs[k]) PetscCall(LoanBegin(backend, vecs[k], PETSC_FALSE, &source->loans[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SourceEnd(Source *source)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < 3; k++) PetscCall(LoanEnd(&source->loans[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SamplerBegin(DM dm, const Patch *patch, Source *source, int moreValues, Sampler *s)
+{
+  Domain       domain = patch->domain;
+  const size_t bytes  = sizeof(double) * domain->rule->numPoints * domain->lanes;
+  PetscDS      auxiliary;
+  Vec          values;
+  int          starts[3];
+
+  PetscFunctionBegin;
+  *s = (Sampler){.patch = patch};
+  PetscCall(PatchGetAuxiliary(dm, patch, &values, &auxiliary));
+  PetscCall(Lend(dm, domain->backend, values, source));
+  PetscCall(CreateIntegral(s, source->loans, starts));
+  PetscCall(SetUpPoint(s, source->state, auxiliary, starts));
   s->chunk = (PetscInt64)((domain->backend->onDevice ? deviceChunkBytes : hostChunkBytes) /
                           (bytes * (s->width + moreValues))) +
              1;
@@ -134,6 +153,5 @@ PetscErrorCode SamplerEnd(Sampler *s)
   PetscCall(PetscFree2(s->record, s->point.constants));
   PetscCall(Release(&s->output));
   PetscCall(Release(&s->integral));
-  for (int k = 0; k < 3; k++) PetscCall(LoanEnd(&s->loans[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,6 +12,14 @@ typedef struct {
   PetscScalar *constants; /* the user's; then the test field, the trial field and the cell's size */
 } Point;
 
+/* The state and the latest auxiliary Vec, lent once for all patches: a loan can be a copy to the device. */
+typedef struct {
+  const State *state;
+  Loan         loans[3]; /* u, u_t, a; start from zero */
+} Source;
+
+PetscErrorCode SourceEnd(Source *source);
+
 typedef struct {
   const Patch *patch;
   Point        point;
@@ -22,11 +30,10 @@ typedef struct {
   double  *values; /* on the host: [batch][width][point][lane] */
   Buffer   output;
   Integral integral;
-  Loan     loans[3];
 } Sampler;
 
 /* The caller needs this many more values for each point of a chunk. Starts before the first chunk. */
-PetscErrorCode SamplerBegin(DM dm, const Patch *patch, const State *state, int moreValues, Sampler *sampler);
+PetscErrorCode SamplerBegin(DM dm, const Patch *patch, Source *source, int moreValues, Sampler *sampler);
 PetscErrorCode SamplerSelect(Sampler *sampler, PetscInt64 firstBatch);
 PetscErrorCode SamplerEnd(Sampler *sampler);
 

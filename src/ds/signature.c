@@ -41,9 +41,12 @@ PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
 
 PetscErrorCode SignCoordinates(DM dm, Signature *signature)
 {
-  Vec coordinates[2];
+  Vec     coordinates[2];
+  DMField field;
 
   PetscFunctionBegin;
+  PetscCall(DMGetCoordinateField(dm, &field));
+  PetscCall(SignObject(signature, field));
   PetscCall(DMGetCoordinatesLocal(dm, &coordinates[0]));
   PetscCall(DMGetCellCoordinatesLocal(dm, &coordinates[1]));
   for (int k = 0; k < 2; k++) {

@@ -16,9 +16,9 @@ PetscErrorCode SignObject(Signature *signature, void *object);
 /* The points with this value. A label's state would not do: PETSc changes it whenever it inserts boundary values. */
 PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value);
 
-/* Collective. */
+/* Collective where the DM has yet to make its local coordinates or its coordinate field. */
 PetscErrorCode SignCoordinates(DM dm, Signature *signature);
 
-/* Replaces the signature by the present one. */
+/* Replaces the signature by the present one. Destroy it during work that can fail, so that it matches nothing. */
 PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same);
 PetscErrorCode SignatureDestroy(Signature *signature);

@@ -81,7 +81,7 @@ static PetscErrorCode EvaluatePass(Evaluation *e, PetscBool *widened)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerms(DM dm, Patch *patch, const State *state, PetscBool preconditioner, Operator op)
+static PetscErrorCode AddTerms(DM dm, Patch *patch, Source *source, PetscBool preconditioner, Operator op)
 {
   Evaluation e       = {.pattern = &patch->patterns[preconditioner]};
   PetscBool  widened = PETSC_TRUE;
@@ -94,7 +94,7 @@ static PetscErrorCode AddTerms(DM dm, Patch *patch, const State *state, PetscBoo
     PetscCall(PatternCreate(e.terms.numEntries, patch->domain->lanes, e.pattern));
   }
   if (e.terms.count) {
-    PetscCall(SamplerBegin(dm, patch, state, e.terms.numEntries / 2, &e.sampler));
+    PetscCall(SamplerBegin(dm, patch, source, e.terms.numEntries / 2, &e.sampler));
     while (widened) PetscCall(EvaluatePass(&e, &widened));
     PetscCall(SamplerEnd(&e.sampler));
   }
@@ -182,6 +182,7 @@ static PetscErrorCode CountKeptBytes(Discretization d, Operator op)
 PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
                                  Operator *second)
 {
+  Source         source = {state};
   Discretization d;
   PetscBool      both, jacobian, preconditioner;
 
@@ -196,9 +197,10 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *sta
     if (patch->face < 0 && jacobian && !distinct) preconditioner = PETSC_FALSE;
     if (jacobian || (patch->face < 0 && !preconditioner))
       PetscCall(
-          AddTerms(dm, patch, state, PETSC_FALSE, (preconditioner || patch->face >= 0) && *first ? *first : *second));
-    if (preconditioner) PetscCall(AddTerms(dm, patch, state, PETSC_TRUE, *second));
+          AddTerms(dm, patch, &source, PETSC_FALSE, (preconditioner || patch->face >= 0) && *first ? *first : *second));
+    if (preconditioner) PetscCall(AddTerms(dm, patch, &source, PETSC_TRUE, *second));
   }
+  PetscCall(SourceEnd(&source));
   if (*first) PetscCall(CountKeptBytes(d, *first));
   PetscCall(CountKeptBytes(d, *second));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -126,6 +126,26 @@ static PetscErrorCode CreateRowMask(Mat mat, PetscInt count, const PetscInt rows
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Zeroes v where the mask is zero. A product would keep a NaN there. */
+static PetscErrorCode Select(Vec mask, Vec v)
+{
+  const PetscScalar *keep;
+  PetscScalar       *values;
+  PetscInt           n, size;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(mask, &n));
+  PetscCall(VecGetLocalSize(v, &size));
+  PetscCheck(size == n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "A Vec is not laid out like the Mat's rows; make it with MatCreateVecs()");
+  PetscCall(VecGetArrayRead(mask, &keep));
+  PetscCall(VecGetArray(v, &values));
+  for (PetscInt k = 0; k < n; k++) values[k] = keep[k] != 0 ? values[k] : 0;
+  PetscCall(VecRestoreArray(v, &values));
+  PetscCall(VecRestoreArrayRead(mask, &keep));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* With k the kept rows and z the zeroed ones: b_z = pivot x_z, and b_k -= A_kz x_z if the columns go too. */
 static PetscErrorCode FixRightHandSide(Mat mat, Vec kept, Vec zeroed, PetscBool columns, PetscScalar pivot, Vec x,
                                        Vec b)
@@ -134,10 +154,11 @@ static PetscErrorCode FixRightHandSide(Mat mat, Vec kept, Vec zeroed, PetscBool 
 
   PetscFunctionBegin;
   PetscCall(VecDuplicate(zeroed, &minusKnown));
-  PetscCall(VecPointwiseMult(minusKnown, zeroed, x));
+  PetscCall(VecCopy(x, minusKnown));
+  PetscCall(Select(zeroed, minusKnown));
   PetscCall(VecScale(minusKnown, -1));
   if (columns) PetscCall(MatMultAdd(mat, minusKnown, b, b));
-  PetscCall(VecPointwiseMult(b, b, kept));
+  PetscCall(Select(kept, b));
   PetscCall(VecAXPY(b, -pivot, minusKnown));
   PetscCall(VecDestroy(&minusKnown));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -136,7 +136,7 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
   PetscFunctionBegin;
   PetscCall(PetscInfo(NULL, "Diagonal blocks are not those of nodes: taking them from element matrices\n"));
   PetscCall(PetscCalloc3(all, &band.first, all, &band.size, (size_t)all * largest, &band.values));
-  for (PetscInt b = 0, first = 0; b < numBlocks; first += band.size[first], b++)
+  for (PetscInt b = 0, first = 0; b < numBlocks; first += sizes ? sizes[b] : 1, b++)
     for (PetscInt k = 0; k < (sizes ? sizes[b] : 1); k++)
       band.first[first + k] = space->layout->rstart + first, band.size[first + k] = sizes ? sizes[b] : 1;
   for (int k = 0; k < 2 && space->sf; k++) {

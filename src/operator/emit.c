@@ -70,8 +70,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"THREADS", plan->threads},
       {"GROUPS", plan->groups},
       {"MIN_BLOCKS", plan->minBlocks},
-      {"UNROLL_POINTS", plan->unrollPoints},
-      {"UNROLL_COMPONENTS", plan->unrollComponents},
+      {"UNROLL_LINES", plan->unroll},
       {"TENSOR_CORES", plan->tensorCores},
   };
 

@@ -37,7 +37,7 @@ typedef struct {
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
   int          threads, groups, minBlocks;
-  PetscBool    unrollPoints, unrollComponents, tensorCores;
+  PetscBool    unroll, tensorCores;
   double       flops; /* for a cell */
 } Plan;
 

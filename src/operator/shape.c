@@ -254,6 +254,6 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
         sizeof(double) * plan->scratchSize * plan->lanes <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
   }
   PetscCall(Tune("-unroll", 0, 1, &unroll));
-  plan->unrollPoints = plan->unrollComponents = unroll;
+  plan->unroll = unroll;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

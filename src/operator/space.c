@@ -53,8 +53,13 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
     } else indices[k] = numbers[k] < 0 ? INDEX_MASKED : (int)(numbers[k] - layout->rstart);
   }
   if (most[1]) {
+    PetscBool window;
+
     PetscCall(PetscSFCreate(layout->comm, &space->sf));
     PetscCall(PetscSFSetFromOptions(space->sf));
+    /* Kernels add to the owned entries while a reduction into them is open, which one-sided MPI does not allow. */
+    PetscCall(PetscObjectTypeCompare((PetscObject)space->sf, PETSCSFWINDOW, &window));
+    if (window) PetscCall(PetscSFSetType(space->sf, PETSCSFBASIC));
     PetscCall(PetscSFSetGraphLayout(space->sf, layout, space->numGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
     PetscCall(PetscSFSetUp(space->sf));
   }

@@ -45,7 +45,8 @@ PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells
                                       const Numbering *numbering, FieldSet *fields, PetscBool *fits);
 PetscErrorCode FieldSetDestroy(FieldSet *fields);
 
-/* The cheapest kind that is exact for all the cells. NULL if their coordinates are not a Lagrange field. */
+/* The cheapest kind that is exact for all the cells. NULL if their coordinates are not a Lagrange field, or not those
+   of DMGetCoordinateField(), which must have been called. */
 PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, Geometry *geometry);
 
 /* Which face of its first cell a facet is. */

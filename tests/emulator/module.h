@@ -4,7 +4,6 @@
 /* An H100's. */
 enum {
   ARCHITECTURE        = 90,
-  MULTIPROCESSORS     = 132,
   MAX_THREADS         = 1024,
   MAX_SHARED_BYTES    = 227 * 1024,
   MAX_PARAMETER_BYTES = 4096,

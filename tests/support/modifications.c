@@ -89,8 +89,12 @@ static PetscErrorCode Zero(TestSubject *s, PetscInt columns_too, PetscReal size)
   first = TestRandomBelow(&s->system->random, total);
   for (PetscInt k = 0; k < PetscMin(2 * PetscGlobalSize, 1 + total / 4); k++)
     if (k % PetscGlobalSize == PetscGlobalRank) rows[n++] = (first + 3 * k) % total;
-  PetscCall(CreateRandomVec(s, 0, 1, &x));
   PetscCall(CreateRandomVec(s, 0, size, &found));
+  PetscCall(VecDuplicate(found, &x));
+  PetscCall(TestFillNaN(x)); /* only the named rows are read */
+  for (PetscInt k = 0; k < n; k++) PetscCall(VecSetValue(x, rows[k], 1 / (2.0 + rows[k] % 5), INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(x));
+  PetscCall(VecAssemblyEnd(x));
   PetscCall(VecDuplicate(found, &expected));
   PetscCall(VecCopy(found, expected));
   PetscCall(zero(s->pair.ours, n, rows, diagonal, x, found));
