@@ -3,7 +3,7 @@
 
 /* f0 (order 0) or f1 of one field, and where its values start among those of a point. */
 typedef struct {
-  int           field, order, first;
+  int           field, order, first, size;
   PetscInt      count;
   PetscVoidFn **callbacks;
 } Load;
@@ -39,11 +39,12 @@ static PetscErrorCode ListLoads(const Patch *patch, Loads *list)
                                            (PetscBdPointFn ***)&found[1].callbacks));
     for (int order = 0; order < 2; order++) {
       if (!found[order].count) continue;
-      found[order].first         = list->width;
-      list->loads[list->count++] = found[order];
+      found[order].first = list->width;
       if (!patch->lack)
-        list->width += patch->fields.elements[f].components * patch->fields.elements[f].basis->width *
-                       (order ? patch->geometry->embed : 1);
+        found[order].size = patch->fields.elements[f].components * patch->fields.elements[f].basis->width *
+                            (order ? patch->geometry->embed : 1);
+      list->width += found[order].size;
+      list->loads[list->count++] = found[order];
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -94,7 +95,7 @@ static inline void Call(const Load *load, const Point *p, double f[])
   }
 }
 
-/* `f` has one point's values, and is zero before and after. */
+/* `f` has room for any one load, and for the excess of a callback that writes a vector field's values for a scalar. */
 static void EvaluateChunk(const Loads *list, Sampler *s, double f[], double chunk[])
 {
   const int    numPoints = s->patch->domain->rule->numPoints, lanes = s->patch->domain->lanes;
@@ -107,8 +108,11 @@ static void EvaluateChunk(const Loads *list, Sampler *s, double f[], double chun
         double *values = chunk + batch * list->width * stride + (size_t)q * lanes + lane;
 
         SamplerLoad(s, batch, q, lane);
-        for (int k = 0; k < list->count; k++) Call(&list->loads[k], &s->point, f + list->loads[k].first);
-        for (int k = 0; k < list->width; k++) values[k * stride] = f[k], f[k] = 0;
+        for (const Load *load = list->loads; load < list->loads + list->count; load++) {
+          memset(f, 0, sizeof *f * load->size);
+          Call(load, &s->point, f);
+          for (int k = 0; k < load->size; k++) values[(load->first + k) * stride] = f[k];
+        }
       }
 }
 
@@ -125,7 +129,7 @@ static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, Sou
   PetscCall(SamplerBegin(dm, patch, source, list->width, &sampler));
   PetscCall(CreateIntegral(patch, list, &integral));
   PetscCall(BufferCreate(domain->backend, sizeof(double) * size * sampler.chunk, NULL, &values));
-  PetscCall(PetscCalloc2(list->width, &f, size * sampler.chunk, &chunk));
+  PetscCall(PetscCalloc2(3 * PetscMax(list->width, 3), &f, size * sampler.chunk, &chunk));
   for (PetscInt64 first = 0; first < domain->numBatches; first += sampler.chunk) {
     PetscCall(SamplerSelect(&sampler, first));
     EvaluateChunk(list, &sampler, f, chunk);
