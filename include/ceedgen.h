@@ -11,18 +11,24 @@
 /* Where the kernels of a MATCEEDGEN run. AUTO is CUDA when there is a GPU, else CPU. */
 typedef enum { CEEDGEN_BACKEND_AUTO, CEEDGEN_BACKEND_CUDA, CEEDGEN_BACKEND_CPU } CeedGenBackend;
 
+/* A program that links the library calls this after PetscInitialize(), before it makes a mesh or a solver. */
 PETSC_EXTERN PetscErrorCode CeedGenInitializePackage(void);
 
+/* These have the arguments of DMPlexSNESComputeJacobianFEM(), DMPlexTSComputeIJacobianFEM(),
+   DMPlexSNESComputeResidualFEM() and DMPlexTSComputeIFunctionFEM(). The Vecs are local, with their boundary values. */
 PETSC_EXTERN PetscErrorCode CeedGenComputeJacobianFEM(DM, Vec, Mat, Mat, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeIJacobianFEM(DM, PetscReal, Vec, Vec, PetscReal, Mat, Mat, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeResidualFEM(DM, Vec, Vec, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeIFunctionFEM(DM, PetscReal, Vec, Vec, Vec, void *);
 
+/* The back end holds from the next Jacobian on. A strict Mat fails where another would be assembled unasked. */
 PETSC_EXTERN PetscErrorCode MatCeedGenSetBackend(Mat, CeedGenBackend);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetBackend(Mat, CeedGenBackend *);
 PETSC_EXTERN PetscErrorCode MatCeedGenSetStrict(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetStrict(Mat, PetscBool *);
 
+/* The inner PC, which is borrowed. */
 PETSC_EXTERN PetscErrorCode PCCeedAssembledGetPC(PC, PC *);
+/* The number and the degrees of the coarser levels, before PCSetUp(); the PCMG, which is borrowed, after it. */
 PETSC_EXTERN PetscErrorCode PCCeedPMGSetDegrees(PC, PetscInt, const PetscInt[]);
 PETSC_EXTERN PetscErrorCode PCCeedPMGGetMG(PC, PC *);

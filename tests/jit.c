@@ -111,7 +111,7 @@ static PetscErrorCode TestBadTemporaryFolder(const char root[])
   PetscCall(Use(10, 0, MISS)); /* it is not there */
   Check(!MakeFolder(folder));
   PetscCall(Use(20, 0, MISS));
-  Check(!setenv("TMPDIR", kept, 1));
+  Check(kept && !setenv("TMPDIR", kept, 1));
   PetscCall(PetscFree(kept));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -218,7 +218,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
   PetscCall(SharedQuery((PetscObject)dm, name, &d));
   if (d) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
-  if (!same) {
+  if (!d || !same) {
     Discretization created;
 
     PetscCall(SharedAttach((PetscObject)dm, name, NULL));

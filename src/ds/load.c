@@ -64,13 +64,14 @@ static PetscErrorCode CreateIntegral(const Patch *patch, const Loads *list, Inte
   PetscCall(TextAdd(&text, POINTWISE_HEAD));
   for (const Load *load = list->loads; load < list->loads + list->count; load++) {
     const Operand *field = &is.outputs[load->field];
-    const int      width = field->basis->width;
+    Basis          basis = patch->fields.elements[load->field].basis;
+    const int      width = basis->width;
 
-    PetscCall(TextAdd(
-        &text, "  FOR (c, %d) %s(g, %d, %d, %d * g->%s, in + IN_0 + %d + c * %d, out + OUT_%d + c * %d + %d);\n",
-        field->components, load->order ? "PullGradient" : "PullValue", field->basis->map, width, patch->repeats,
-        load->order ? "weight" : "volume", load->first, width * (load->order ? is.geometry->embed : 1), load->field,
-        OperandChannels(field), load->order && field->value ? width : 0));
+    PetscCall(TextAdd(&text,
+                      "  FOR (c, %d) %s(g, %d, %d, %d * g->%s, in + IN_0 + %d + c * %d, out + OUT_%d + c * %d + %d);\n",
+                      field->components, load->order ? "PullGradient" : "PullValue", basis->map, width, patch->repeats,
+                      load->order ? "weight" : "volume", load->first, width * (load->order ? is.geometry->embed : 1),
+                      load->field, OperandChannels(field), load->order && field->value ? width : 0));
   }
   PetscCall(TextAdd(&text, "}\n"));
   PetscCall(PointwiseCreate(text.data, "residual", 5.0 * list->width, &is.pointwise));

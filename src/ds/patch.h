@@ -58,7 +58,7 @@ typedef struct {
 } * Discretization;
 
 /* Collective. Brings what the DM keeps up to date, and lends it. The patches lack what they say. */
-PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *discretization);
+PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *result);
 
 PetscErrorCode PatchSetUp(DM dm, const Backend *backend, const Numbering *numbering, Patch *patch);
 PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch);

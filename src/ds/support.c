@@ -5,18 +5,18 @@
 PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)
 {
   static const char *const texts[] = {
-      [SUPPORTED]            = NULL,
-      [LACKS_FIELDS]         = "a DM without finite-element fields",
-      [LACKS_VOLUMES]        = "finite volumes",
-      [LACKS_COHESIVE]       = "cohesive cells",
-      [LACKS_ANCHORS]        = "hanging nodes",
-      [LACKS_ELEMENT]        = "an element whose dimension or mapping does not match the mesh",
-      [LACKS_HESSIANS]       = "a jet degree other than 1, such as second derivatives of fields",
-      [LACKS_QUADRATURE]     = "fields with different quadrature rules",
-      [LACKS_ROTATION]       = "a rotated basis with several nodes on a mesh point",
-      [LACKS_CLOSURE]        = "cells whose unknowns are not those of their PetscDS",
-      [LACKS_COORDINATES]    = "coordinates that are not Lagrange, or that differ from the DM's coordinate field "
-                               "(after DMSetCoordinates(), DMSetCoordinateField(dm, NULL) drops the old one)",
+      [SUPPORTED]        = NULL,
+      [LACKS_FIELDS]     = "a DM without finite-element fields",
+      [LACKS_VOLUMES]    = "finite volumes",
+      [LACKS_COHESIVE]   = "cohesive cells",
+      [LACKS_ANCHORS]    = "hanging nodes",
+      [LACKS_ELEMENT]    = "an element whose dimension or mapping does not match the mesh",
+      [LACKS_HESSIANS]   = "a jet degree other than 1, such as second derivatives of fields",
+      [LACKS_QUADRATURE] = "fields with different quadrature rules",
+      [LACKS_ROTATION]   = "a rotated basis with several nodes on a mesh point",
+      [LACKS_CLOSURE]    = "cells whose unknowns are not those of their PetscDS",
+      [LACKS_COORDINATES] =
+          "coordinates that are not Lagrange, or not the coordinate field's; see DMSetCoordinateField()",
       [LACKS_AUXILIARY]      = "auxiliary fields that do not cover the cells with the same quadrature",
       [LACKS_PRECONDITIONER] = "preconditioner terms on a boundary or a later region alone",
       [LACKS_GHOST_CELLS]    = "a mesh with a ghost label",

@@ -107,8 +107,9 @@ static void Rotate(const double rotation[], int n, int stride, int size, double 
     for (double *v = g + outer; v < g + outer + stride; v++) {
       double turned[3] = {0, 0, 0};
 
-      for (int k = 0; k < n * n; k++) turned[k / n] += rotation[k] * v[k % n * stride];
-      for (int i = 0; i < n; i++) v[i * stride] = turned[i];
+      for (int i = 0; i < n && i < 3; i++)
+        for (int k = 0; k < n; k++) turned[i] += rotation[i * n + k] * v[k * stride];
+      for (int i = 0; i < n && i < 3; i++) v[i * stride] = turned[i];
     }
 }
 

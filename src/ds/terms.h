@@ -30,4 +30,4 @@ void TermsEvaluate(const Terms *terms, const Point *point);
 /* The integrand of the linear map with this pattern, whose stored values are data[variation]. Its pointwise function is
    for the caller to release; all else is borrowed. */
 PetscErrorCode TermsCreateIntegrand(const Terms *terms, const Pattern *pattern, const Patch *patch, const Buffer data[],
-                                    Integrand *integrand);
+                                    Integrand *is);

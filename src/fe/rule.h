@@ -17,7 +17,7 @@ typedef struct {
 
 /* Without weights, each is 1. `findTensor` allows the points to be renumbered into a tensor product. */
 PetscErrorCode RuleCreate(int dim, int numPoints, const double points[], const double weights[], PetscBool findTensor,
-                          Rule *rule);
+                          Rule *result);
 
 /* Whether points [count][dim] are all the tuples of some 1D points. If so, gives these, ascending, in `line` (which has
    room for count), their number, and the point's place with x fastest; else *length is 0. */

@@ -12,8 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-extern char **environ;
-
 static void AddWord(Command *command, const char word[], size_t length)
 {
   if (command->size + length >= sizeof command->text) {

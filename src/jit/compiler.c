@@ -44,11 +44,12 @@ static PetscErrorCode Dump(const Compiler *compiler, const char name[], const ch
 /* PETSc cuts a message at 2 KB, so a long log is quoted from the line of its first error. */
 static void Excerpt(const char log[], char excerpt[], size_t size)
 {
-  const char *start = strlen(log) < size ? NULL : strstr(log, "error");
+  static const char cut[] = "\n[...]\n";
+  const char       *start = strlen(log) < size ? NULL : strstr(log, "error");
 
   if (!start) start = log;
   while (start > log && start[-1] != '\n') start--;
-  if (snprintf(excerpt, size, "%s", start) >= (int)size) strcpy(excerpt + size - sizeof "\n[...]\n", "\n[...]\n");
+  if (snprintf(excerpt, size, "%s", start) >= (int)size) memcpy(excerpt + size - sizeof cut, cut, sizeof cut);
 }
 
 static PetscErrorCode Build(const Compiler *compiler, const char name[], const char source[], Bytes *binary)
@@ -68,8 +69,9 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const c
   PetscCall(PetscFPTrapPop());
   PetscCall(EventEnd(EVENT_COMPILE));
   PetscCheck(built, PETSC_COMM_SELF, PETSC_ERR_LIB,
-             "Could not compile the kernel %s with %s; -ceedgen_dump_source DIR writes its text.\n%s", name,
-             compiler->description, excerpt);
+             "Could not compile the kernel %s with %s. Check any flags in CEEDGEN_CFLAGS or CEEDGEN_NVRTC_FLAGS; "
+             "-ceedgen_dump_source DIR writes its text.\n%s",
+             name, compiler->description, excerpt);
   if (excerpt[0]) PetscCall(PetscInfo(NULL, "The compiler said:\n%s\n", excerpt));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -38,7 +38,7 @@ typedef struct {
 
 /* `components` is the number of values that the unknowns will have at a point; it guides the size of a batch. */
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],
-                            int components, Domain *domain);
+                            int components, Domain *result);
 
 /* Between a host array [cell][width] and a buffer [batch][width][lane]. Spare lanes repeat the last cell, so that
    arithmetic on them is harmless; spare indices are masked. */

@@ -64,7 +64,7 @@ typedef struct {
 } * Integral;
 
 /* Takes references of its own. */
-PetscErrorCode IntegralCreate(const Integrand *integrand, Integral *integral);
+PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral);
 
 void TallyGeometry(Tally *tally, Geometry geometry);
 void TallyIntegral(Tally *tally, Integral integral);

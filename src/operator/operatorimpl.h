@@ -24,4 +24,4 @@ static inline MPI_Comm OperatorComm(Operator op)
 }
 
 /* The indices [cell][entry] of the rows or the columns of an integral's element matrices, for PetscFree(). */
-PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *indices[]);
+PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[]);

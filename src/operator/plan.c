@@ -15,7 +15,7 @@ static Field DescribeOperand(const Operand *operand)
     f.coded     = operand->restriction->coded;
   }
   if (operand->basis) f.low = !operand->value, f.high = operand->gradient;
-  if (operand->kind == FIELD_TENSOR) {
+  if (operand->basis && operand->kind == FIELD_TENSOR) {
     f.nodes      = operand->basis->nodes1D;
     f.symmetric  = operand->basis->symmetric;
     f.collocated = operand->basis->collocated;

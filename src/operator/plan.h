@@ -45,5 +45,5 @@ typedef struct {
 PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan);
 PetscErrorCode PlanDestroy(Plan *plan);
 
-PetscErrorCode PlanEmit(const Plan *plan, Text *source);
+PetscErrorCode PlanEmit(const Plan *plan, Text *text);
 const char    *PlanEntryName(const Plan *plan);

@@ -17,10 +17,10 @@ typedef struct {
 
 /* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */
 PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
-                                 PetscInt numGhosts, Restriction *restriction);
+                                 PetscInt numGhosts, Restriction *result);
 
 /* A new host array like the one it was made from, for PetscFree(). */
-PetscErrorCode RestrictionCopyIndices(Restriction restriction, int *indices[]);
+PetscErrorCode RestrictionCopyIndices(Restriction restriction, int *result[]);
 
 static inline int RestrictionSize(Restriction restriction)
 {

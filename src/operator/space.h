@@ -21,7 +21,7 @@ typedef struct {
 /* Collective. The ghosts are those of these global numbers that belong to other ranks. Each number's index goes to
    indices[]; negative ones are masked. */
 PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt count, const PetscInt numbers[],
-                           int indices[], Space *space);
+                           int indices[], Space *result);
 
 /* The global number of an index; -1 if it is masked. */
 static inline PetscInt SpaceNumber(Space space, int index)

@@ -9,10 +9,12 @@ static PetscErrorCode GetSum(Mat mat, const Sum **sum)
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, sum));
-  PetscCheck(*sum && (*sum)->numTerms, comm, PETSC_ERR_SUP,
-             "ceedpmg needs a matrix-free ceedgen matrix, and this one is %s; give -mat_type ceedgen to a program with "
-             "a PetscDS Jacobian, or use another preconditioner, such as gamg",
-             *sum ? "empty" : "assembled or of another type");
+  PetscCheck(*sum, comm, PETSC_ERR_SUP,
+             "ceedpmg needs a matrix-free ceedgen matrix, and this one is assembled or of another type. Give -mat_type "
+             "ceedgen to a program with a PetscDS Jacobian, and look for a line that says why it was assembled; or use "
+             "another preconditioner, such as gamg");
+  PetscCheck((*sum)->numTerms, comm, PETSC_ERR_SUP,
+             "ceedpmg needs a weak form, and this ceedgen matrix is empty; call CeedGenComputeJacobianFEM() first");
   for (const Term *term = (*sum)->terms; term < (*sum)->terms + (*sum)->numTerms; term++)
     PetscCheck(!term->left && !term->right && term->op->rows == term->op->columns, comm, PETSC_ERR_SUP,
                "ceedpmg cannot coarsen a matrix whose rows or columns were scaled, zeroed or cut apart; use -pc_type "
@@ -120,10 +122,15 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
   Rung       rungs[MAX_LEVELS]; /* finest first */
   const Sum *sum;
   PetscInt   degree = 0, n = 1;
+  PetscBool  strict;
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &sum));
   PetscCall(CheckDM(mat, dm, &degree, &h->components));
+  PetscCall(MatCeedGenGetStrict(mat, &strict));
+  if (degree > 1 && !NextDegree(degree, numDegrees, degrees))
+    PetscCall(ReportAssembly(PetscObjectComm((PetscObject)mat), strict,
+                             "-pc_ceedpmg_degrees has no degree below the field's"));
   PetscCall(PetscObjectReference((PetscObject)dm));
   PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[0]));
   for (; n < MAX_LEVELS && (degree = NextDegree(degree, numDegrees, degrees)); n++) {

@@ -184,7 +184,9 @@ int nvrtcGetProgramLogSize(Program program, size_t *size)
 
 int nvrtcGetProgramLog(Program program, char log[])
 {
-  strcpy(log, program->log.data ? program->log.data : "");
+  const char *text = program->log.data ? program->log.data : "";
+
+  memcpy(log, text, strlen(text) + 1);
   return 0;
 }
 

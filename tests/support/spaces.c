@@ -46,7 +46,7 @@ static PetscErrorCode CreateFromOptions(const TestProblem *problem, DMPolytopeTy
                                         PetscInt degree, PetscInt components, PetscFE *fe)
 {
   const int       dim    = (int)DMPolytopeTypeGetDim(cell);
-  const PetscBool tensor = DMPolytopeTypeGetNumVertices(cell) == 1 << dim;
+  const PetscBool tensor = dim >= 0 && DMPolytopeTypeGetNumVertices(cell) == 1 << dim;
   const PetscBool broken = space == TEST_DISCONTINUOUS || space == TEST_COMPLETE;
   PetscOptions    options;
 
