@@ -180,13 +180,13 @@ static PetscErrorCode SettingsDestroy(Settings *settings)
 
 static PetscErrorCode RunCodes(const Settings *settings, Problem *problem, PetscInt n)
 {
-  const Case     *kind      = problem->kind;
-  const PetscBool is_wanted = kind->operation == TIME_PRODUCT || settings->libceed_diagonal;
-  double          ours      = 0;
+  const Case *kind = problem->kind;
+  double      ours = 0;
 
   PetscFunctionBeginUser;
   if (settings->ceedgen) PetscCall(BenchCeedGen(settings, problem, &ours));
-  if (bench_libceed && settings->libceed && kind->form == FORM_LAPLACE && is_wanted)
+  if (bench_libceed && settings->libceed && kind->form == FORM_LAPLACE &&
+      (kind->operation == TIME_PRODUCT || settings->libceed_diagonal))
     PetscCall(bench_libceed(settings, problem, ours));
   if (settings->aij && ExpectedAIJSeconds(kind, problem->degree, n) <= settings->aij_seconds)
     PetscCall(BenchAIJ(settings, problem, ours));

@@ -85,18 +85,22 @@ INLINE double *StoredLanes(Cell cell, Field f, int component, int point)
          (component * points + (f.kind == FIELD_POINT ? point : 0)) * LANES;
 }
 
+INLINE Real ReadValue(Cell cell, Field f, int i, int point, Real (*rows)[LINE], int k)
+{
+  if (f.kind == FIELD_TENSOR) return rows[f.line + k][i];
+  if (f.kind == FIELD_DENSE) return Scratch(DenseValues(f, 0) + k * POINTS + point);
+  if (f.kind == FIELD_NODAL) return Gather(cell, f, k, point);
+  if (f.kind == FIELD_POINT || f.kind == FIELD_CELL) return LoadLanes(cell, StoredLanes(cell, f, k, point));
+  return f.kind == FIELD_UNIFORM ? Splat(LoadShared(cell.arguments->field[f.number].data + k)) : ZERO;
+}
+
+/* Unrolling a thousand loads only takes long to compile. */
 INLINE void ReadPoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], Real *in)
 {
-  FOR (k, f.components * f.channels) {
-    Real value = ZERO;
+  const int count = f.components * f.channels;
 
-    if (f.kind == FIELD_TENSOR) value = rows[f.line + k][i];
-    if (f.kind == FIELD_DENSE) value = Scratch(DenseValues(f, 0) + k * POINTS + point);
-    if (f.kind == FIELD_NODAL) value = Gather(cell, f, k, point);
-    if (f.kind == FIELD_POINT || f.kind == FIELD_CELL) value = LoadLanes(cell, StoredLanes(cell, f, k, point));
-    if (f.kind == FIELD_UNIFORM) value = Splat(LoadShared(cell.arguments->field[f.number].data + k));
-    in[f.offset + k] = value;
-  }
+  FOR (k, count > 1000 ? 0 : count) in[f.offset + k] = ReadValue(cell, f, i, point, rows, k);
+  ROLL for (int k = 0; k < (count > 1000 ? count : 0); k++) in[f.offset + k] = ReadValue(cell, f, i, point, rows, k);
 }
 
 INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], const Real *out)

@@ -3,6 +3,9 @@
 
 enum { TRIAL, TEST };
 
+/* With more nonzeros than this, a statement for each takes minutes to compile, and a loop reads them from a table. */
+enum { MAX_STATEMENTS = 1000 };
+
 /* One end of a nonzero: a value or a physical derivative of one copy of a field's basis. */
 typedef struct {
   int       field, copy, channel; /* channels are [width] values, then [width][embed] derivatives */
@@ -114,6 +117,32 @@ static PetscErrorCode WriteIsotropic(const Map *map, int from, Text *text)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The nonzeros from one copy of a field to all of the field `target`. */
+static PetscErrorCode WriteProducts(const Map *map, int from, int field, int copy, int target, Text *text)
+{
+  const PetscBool table = map->count > MAX_STATEMENTS;
+  int             count = 0;
+
+  PetscFunctionBegin;
+  for (const Nonzero *z = map->nonzeros; z < map->nonzeros + map->count; z++) {
+    const End a = z->ends[from], b = z->ends[1 - from];
+
+    if (a.field != field || a.copy != copy || b.field != target) continue;
+    if (table && !count++) PetscCall(TextAdd(text, "    static const int z%d[][4] = {\n", target));
+    if (table)
+      PetscCall(TextAdd(text, "      {%d, %d, IN_%d + %d, %d},\n", b.copy, b.channel, z->input, z->slot, a.channel));
+    else
+      PetscCall(TextAdd(text, "    v%d[%d][%d] += in[IN_%d + %d] * u[%d];\n", target, b.copy, b.channel, z->input,
+                        z->slot, a.channel));
+  }
+  if (count)
+    PetscCall(TextAdd(text,
+                      "    };\n    ROLL for (int k = 0; k < %d; k++) {\n      const int *z = z%d[k];\n"
+                      "      v%d[z[0]][z[1]] += in[z[2]] * u[z[3]];\n    }\n",
+                      count, target, target));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* u is weight times the physical values and gradients of one copy; it is added to each v that it feeds. */
 static PetscErrorCode WriteSource(const Map *map, int from, int field, int copy, Text *text)
 {
@@ -127,13 +156,7 @@ static PetscErrorCode WriteSource(const Map *map, int from, int field, int copy,
       PetscCall(TextAdd(text, "    Push%s(g, %d, %d, %s, in + %s_%d + %d, u + %d);\n", gradient ? "Gradient" : "Value",
                         basis->map, basis->width, gradient ? "g->weight * g->invDet" : "g->weight", sideNames[from],
                         field, ReferenceOffset(map, from, field, copy, gradient), gradient * basis->width));
-  for (const Nonzero *z = map->nonzeros; z < map->nonzeros + map->count; z++) {
-    const End a = z->ends[from], b = z->ends[1 - from];
-
-    if (a.field == field && a.copy == copy)
-      PetscCall(TextAdd(text, "    v%d[%d][%d] += in[IN_%d + %d] * u[%d];\n", b.field, b.copy, b.channel, z->input,
-                        z->slot, a.channel));
-  }
+  for (int f = 0; f < map->is->numOutputs; f++) PetscCall(WriteProducts(map, from, field, copy, f, text));
   PetscCall(TextAdd(text, "  }\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

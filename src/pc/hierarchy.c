@@ -301,8 +301,13 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
 {
   DM           given = h->rungs[h->count - 1].dm, mesh, coarser;
   PetscSection section;
+  MatType      type;
+  Mat          twin;
 
   PetscFunctionBegin;
+  /* Galerkin products need interpolations that are where the matrix is */
+  PetscCall(MatCeedGenGetTwin(h->rungs[0].mat, NULL, &twin));
+  PetscCall(MatGetType(twin, &type));
   /* With one level the DM is the program's, whose coarser ones must stay as they are */
   PetscCall(DMClone(h->rungs[0].dm, dm));
   PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
@@ -319,7 +324,7 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
     PetscCall(DMClone(mesh, &copy));
     PetscCall(DMCopyDisc(numFields ? mesh : given, copy));
     PetscCall(PlexCreateLowerDegree(copy, h->rungs[0].degree, &coarser));
-    PetscCall(DMSetMatType(coarser, MATAIJ));
+    PetscCall(DMSetMatType(coarser, type));
     PetscCall(DMSetCoarseDM(own, coarser));
     held = coarser;
     PetscCall(DMDestroy(&held));

@@ -302,6 +302,21 @@ PetscErrorCode TestSubjectSetStrict(TestSubject *s, PetscBool needs_entries)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Once the Mat is an AIJ, PETSc's rule holds: nothing can be reused after its pattern has changed. */
+static PetscErrorCode ForgetIfPatternChanged(TestSubject *s)
+{
+  MatInfo   now, before;
+  PetscBool shell;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->pair.ours, MATCEEDGEN, &shell));
+  if (shell || !s->converted) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetInfo(s->pair.ours, MAT_GLOBAL_SUM, &now));
+  PetscCall(MatGetInfo(s->converted, MAT_GLOBAL_SUM, &before));
+  if (now.nz_used != before.nz_used) PetscCall(TestSubjectForget(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestSubjectRead(TestSubject *s)
 {
   char      list[256];
@@ -309,6 +324,7 @@ PetscErrorCode TestSubjectRead(TestSubject *s)
   PetscInt  done = 0;
 
   PetscFunctionBeginUser;
+  PetscCall(ForgetIfPatternChanged(s));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-readers", list, sizeof(list), &given));
   for (size_t r = 0; r < PETSC_STATIC_ARRAY_LENGTH(readers); r++) {
     PetscBool wanted = PETSC_TRUE;
