@@ -113,6 +113,9 @@ static void DrawForm(TestRandom *random, TestProblem *p)
   p->dynamic        = p->transient && OneIn(random, 2);
   p->preconditioner = OneIn(random, 4);
   p->rotated = lagrange && TestProblemDimension(p) > 1 && !p->embed && !p->regions && !p->periodic && OneIn(random, 6);
+  for (PetscInt f = 0; f < p->fields && p->rotated; f++) /* several nodes on a mesh point have no kernel */
+    if (p->components[f] == TestProblemDimension(p) && (p->space[f] != TEST_LAGRANGE || p->degree[f] > 2))
+      p->rotated = 0;
   if (plain_faces && !p->regions && OneIn(random, 3))
     p->boundary = PICK(random, TEST_TOP_BOUNDARY, TEST_WHOLE_BOUNDARY);
 }

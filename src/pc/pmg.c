@@ -33,7 +33,7 @@ static PetscErrorCode SetTypeFromOptions(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PCMG counts its levels by the DM's refinements, when it reads its options. */
+/* A level for each of the program's meshes. */
 static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
 {
   PetscInt count = 0;
@@ -47,7 +47,12 @@ static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
   PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(DMDestroy(&dm));
   PetscCall(PCSetType(inner, PCMG));
+  PetscCall(PCMGSetLevels(inner, count, NULL));
   PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
+  for (PetscInt k = 1; k < count; k++) { /* PCMG's own choice, SOR, runs on the host */
+    PetscCall(PCMGGetSmoother(inner, k, &solver));
+    PetscCall(SetUpSmoother(solver, h->rungs[0].mat));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
