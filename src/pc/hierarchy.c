@@ -313,6 +313,7 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
   PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
   PetscCall(DMGetLocalSection(h->rungs[0].dm, &section));
   PetscCall(DMSetLocalSection(*dm, section));
+  PetscCall(DMSetMatType(*dm, type)); /* DMCoarsen() hands it down */
   PetscCall(DMGetCoarseDM(given, &mesh));
   for (DM own = *dm; mesh; own = coarser) {
     PetscInt numFields;
@@ -324,7 +325,6 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
     PetscCall(DMClone(mesh, &copy));
     PetscCall(DMCopyDisc(numFields ? mesh : given, copy));
     PetscCall(PlexCreateLowerDegree(copy, h->rungs[0].degree, &coarser));
-    PetscCall(DMSetMatType(coarser, type));
     PetscCall(DMSetCoarseDM(own, coarser));
     held = coarser;
     PetscCall(DMDestroy(&held));
