@@ -61,6 +61,8 @@ PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
 
 /* Borrows the assembled twin of a shell, brought up to date. Any other Mat is its own twin. */
 PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);
+/* The same, silently, with its entries on the host and the Vecs of the shell. */
+PetscErrorCode MatCeedGenGetHostTwin(Mat mat, Mat *twin);
 
 /* Makes a Mat that asked for ceedgen a marked AIJ of the same value. If it has no terms, it gets its DM's graph. */
 PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);

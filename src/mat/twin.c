@@ -19,16 +19,16 @@ static PetscErrorCode CopyAttributes(Mat mat, Mat twin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
+/* Without a type, the Mat and its DM choose it. */
+static PetscErrorCode GetTwinOfType(Mat mat, const char why[], MatType type, Mat *twin)
 {
-  Shell  *shell;
-  MatType type;
+  Shell *shell;
 
   PetscFunctionBegin;
   *twin = mat;
   PetscCall(ShellGet(mat, &shell));
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ShellGetAIJType(mat, !why, &type));
+  if (!type) PetscCall(ShellGetAIJType(mat, !why, &type));
   if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs ||
                       strcmp(((PetscObject)shell->twin)->type_name + strlen("seq"), type) != 0))
     PetscCall(MatDestroy(&shell->twin));
@@ -42,6 +42,19 @@ PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
   }
   PetscCall(CopyAttributes(mat, shell->twin));
   *twin = shell->twin;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
+{
+  return GetTwinOfType(mat, why, NULL, twin);
+}
+
+PetscErrorCode MatCeedGenGetHostTwin(Mat mat, Mat *twin)
+{
+  PetscFunctionBegin;
+  PetscCall(GetTwinOfType(mat, NULL, MATAIJ, twin));
+  if (*twin != mat) PetscCall(MatSetVecType(*twin, mat->defaultvectype));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -301,19 +301,14 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
 {
   DM           given = h->rungs[h->count - 1].dm, mesh, coarser;
   PetscSection section;
-  MatType      type;
-  Mat          twin;
 
   PetscFunctionBegin;
-  /* Galerkin products need interpolations that are where the matrix is */
-  PetscCall(MatCeedGenGetTwin(h->rungs[0].mat, NULL, &twin));
-  PetscCall(MatGetType(twin, &type));
   /* With one level the DM is the program's, whose coarser ones must stay as they are */
   PetscCall(DMClone(h->rungs[0].dm, dm));
   PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
   PetscCall(DMGetLocalSection(h->rungs[0].dm, &section));
   PetscCall(DMSetLocalSection(*dm, section));
-  PetscCall(DMSetMatType(*dm, type)); /* DMCoarsen() hands it down */
+  PetscCall(DMSetMatType(*dm, MATAIJ)); /* of the interpolations; DMCoarsen() hands it down */
   PetscCall(DMGetCoarseDM(given, &mesh));
   for (DM own = *dm; mesh; own = coarser) {
     PetscInt numFields;

@@ -1,11 +1,13 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
 #include "pc/hierarchy.h"
+#include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
 typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
   Hierarchy hierarchy;
   PC        mg;
+  PetscBool geometric; /* the coarse solver */
 } PMG;
 
 /* Chebyshev's polynomial is small from a tenth of the largest eigenvalue to a little above it. */
@@ -49,7 +51,7 @@ static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
   PetscCall(PCSetType(inner, PCMG));
   PetscCall(PCMGSetLevels(inner, count, NULL));
   PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
-  for (PetscInt k = 1; k < count; k++) { /* PCMG's own choice, SOR, runs on the host */
+  for (PetscInt k = 1; k < count; k++) {
     PetscCall(PCMGGetSmoother(inner, k, &solver));
     PetscCall(SetUpSmoother(solver, h->rungs[0].mat));
   }
@@ -59,8 +61,7 @@ static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
 /* A PCMG of one level has made its solver a smoother, with a fixed count and no norm: undo that. */
 static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
 {
-  Hierarchy *h        = &((PMG *)pc->data)->hierarchy;
-  char       type[64] = "";
+  Hierarchy *h = &((PMG *)pc->data)->hierarchy;
   void      *test;
   PC         inner;
 
@@ -75,9 +76,7 @@ static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
   PetscCall(KSPSetDM(solver, h->rungs[0].dm));
   PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(PetscOptionsGetString(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", type,
-                                  sizeof type, NULL));
-  PetscCall(strcmp(type, PCMG) ? PCSetType(inner, PCGAMG) : SetUpGeometric(h, solver, inner));
+  PetscCall(((PMG *)pc->data)->geometric ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
   PetscCall(KSPSetFromOptions(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -91,7 +90,8 @@ static PetscErrorCode SetOperators(PMG *pmg)
     Mat mat = h->rungs[k].mat;
     KSP solver;
 
-    if (!k) PetscCall(MatCeedGenGetTwin(mat, NULL, &mat));
+    /* Geometric multigrid breaks down on the Galerkin products of an aijcusparse twin, for a cause that is not known. */
+    if (!k) PetscCall(pmg->geometric ? MatCeedGenGetHostTwin(mat, &mat) : MatCeedGenGetTwin(mat, NULL, &mat));
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
     PetscCall(KSPSetOperators(solver, mat, mat));
     if (k == h->count - 1) PetscCall(PCSetOperators(pmg->mg, mat, mat));
@@ -105,8 +105,15 @@ static PetscErrorCode CreateMG(PC pc)
   Hierarchy *h   = &pmg->hierarchy;
   PetscInt   count;
   KSP        solver;
+  char       type[64] = "";
 
   PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_coarse_pc_type", type,
+                                  sizeof type, NULL));
+  pmg->geometric = !strcmp(type, PCMG);
+  if (pmg->geometric && strstr(pc->pmat->defaultvectype, VECCUDA))
+    PetscCall(Notice(PetscObjectComm((PetscObject)pc),
+                     "the geometric multigrid below ceedpmg runs on the host; gamg runs on the GPU"));
   PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), &pmg->mg));
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)pmg->mg, (PetscObject)pc, 0));
   PetscCall(PetscObjectSetOptions((PetscObject)pmg->mg, ((PetscObject)pc)->options));
