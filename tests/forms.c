@@ -1,18 +1,18 @@
 /* Meshes, spaces and weak forms: product, transpose, diagonal and conversion against PETSc's assembled matrix. */
 // run: 1 cpu,emulator,gpu -cases segments,q1,laplace
 // run: 2 cpu,emulator,gpu -cases quads,one_across
-// run: 2 cpu,emulator,gpu -cases tets,stokes
-// run: 1 cpu,emulator,gpu -cases curved,triangles
+// run: 2 cpu*,emulator*,gpu -cases tets,stokes
+// run: 1 cpu,emulator*,gpu -cases curved,triangles
 // run: 3 cpu,emulator,gpu -cases empty_rank
 // run: 4 cpu,gpu -cases empty_rank -partition contiguous
-// run: 3 cpu,gpu -cases hexes,overlap,periodic,materials
+// run: 3 cpu*,gpu -cases hexes,overlap,periodic,materials
 // run: 1 cpu,gpu -cases elastic,few_points,lobatto
 // run: 1 cpu,gpu -cases lopsided,uneven,zbox,one_across
 // run: 2 cpu,gpu -cases prisms,mixed_shapes,zbox
 // run: 1 cpu,gpu -cases surface,facets,curve
-// run: 2 cpu,gpu -cases scaled,rt,bdm
+// run: 2 cpu*,gpu -cases scaled,rt,bdm
 // run: 2 cpu,gpu -cases robin,transient
-// run: 2 cpu,gpu -cases rotated,nested
+// run: 2 cpu*,gpu -cases rotated,nested
 // run: 1 cpu,gpu -cases hanging,finite_volumes
 // run: 1 gpu -cases q5,q6,q7
 // run: 1 gpu -cases q8,q9,q10_plane

@@ -2,8 +2,8 @@
    cost of a cell, and with it degrees and components. A printed line, given to the programs `forms` and `operations` on
    as many ranks, repeats a draw. The draws keep to what PETSc's own assembly gets right. */
 // run: 1 cpu,gpu -seed 1 -draws 2
-// run: 3 cpu,gpu -seed 2 -draws 2
-// run: 2 emulator -seed 3 -draws 1 -work 1e4
+// run: 3 cpu*,gpu -seed 2 -draws 2
+// run: 2 emulator* -seed 3 -draws 1 -work 1e4
 // run: 1 gpu -seed 4 -draws 12 -work 1e7
 // run: 2 gpu -seed 5 -draws 12 -work 1e6
 // run: 4 gpu -seed 6 -draws 12

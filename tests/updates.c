@@ -1,8 +1,8 @@
 /* A Mat over time: `-check NAME` is one of those in the table at the end. */
 // run: 1 cpu,emulator,gpu -check changes -cases transient
 // run: 2 cpu,gpu -check changes -cases transient
-// run: 2 cpu,gpu -check from_zero -cases vector,stokes -form nonlinear
-// run: 2 cpu,gpu -check snapshots -cases scaled -form general
+// run: 2 cpu*,gpu -check from_zero -cases vector,stokes -form nonlinear
+// run: 2 cpu*,gpu -check snapshots -cases scaled -form general
 // run: 1 cpu,gpu -check compiles -form nonlinear -degree 2
 // run: 2 cpu,emulator,gpu -check nan -cases vector
 // run: 1 cpu,gpu -check nan -cases laplace

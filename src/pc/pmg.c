@@ -90,7 +90,8 @@ static PetscErrorCode SetOperators(PMG *pmg)
     Mat mat = h->rungs[k].mat;
     KSP solver;
 
-    /* Geometric multigrid breaks down on the Galerkin products of an aijcusparse twin, for a cause that is not known. */
+    /* Geometric multigrid breaks down on the Galerkin products of an aijcusparse twin, for a cause that is not known.
+     */
     if (!k) PetscCall(pmg->geometric ? MatCeedGenGetHostTwin(mat, &mat) : MatCeedGenGetTwin(mat, NULL, &mat));
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
     PetscCall(KSPSetOperators(solver, mat, mat));
