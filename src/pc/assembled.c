@@ -1,6 +1,6 @@
 /* PCCEEDASSEMBLED: any preconditioner, on the assembled twin of the matrix. */
 #include "mat/mat.h"
-#include <petsc/private/pcimpl.h>
+#include "pc/inner.h"
 
 /* pc->data is the inner PC. Its prefix is set late, because the outer one may change after the type. */
 static PetscErrorCode GetInner(PC pc, PC *inner)
@@ -21,16 +21,6 @@ static PetscErrorCode GetInner(PC pc, PC *inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode NoteFailure(PC pc)
-{
-  PCFailedReason reason;
-
-  PetscFunctionBegin;
-  PetscCall(PCGetFailedReason(pc->data, &reason));
-  pc->failedreason = reason ? PC_SUBPC_ERROR : PC_NOERROR;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
 {
   PC  inner;
@@ -48,7 +38,7 @@ static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
     if (pc->setfromoptionscalled) PetscCall(PCSetFromOptions(inner));
   }
   PetscCall(PCSetUp(inner));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,7 +46,7 @@ static PetscErrorCode PCSetUpOnBlocks_CeedAssembled(PC pc)
 {
   PetscFunctionBegin;
   PetscCall(PCSetUpOnBlocks(pc->data));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,7 +54,7 @@ static PetscErrorCode PCApply_CeedAssembled(PC pc, Vec x, Vec y)
 {
   PetscFunctionBegin;
   PetscCall(PCApply(pc->data, x, y));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,7 +62,7 @@ static PetscErrorCode PCApplyTranspose_CeedAssembled(PC pc, Vec x, Vec y)
 {
   PetscFunctionBegin;
   PetscCall(PCApplyTranspose(pc->data, x, y));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,7 +70,7 @@ static PetscErrorCode PCMatApply_CeedAssembled(PC pc, Mat x, Mat y)
 {
   PetscFunctionBegin;
   PetscCall(PCMatApply(pc->data, x, y));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,7 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
 #include "pc/hierarchy.h"
+#include "pc/inner.h"
 #include <petsc/private/matimpl.h>
-#include <petsc/private/pcimpl.h>
 
 typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
@@ -44,7 +44,6 @@ static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
   PetscFunctionBegin;
   PetscCall(HierarchyCreateMeshes(h, &dm));
   for (mesh = dm; mesh; count++) PetscCall(DMGetCoarseDM(mesh, &mesh));
-  PetscCall(DMSetRefineLevel(dm, count - 1));
   PetscCall(KSPSetDM(solver, dm));
   PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(DMDestroy(&dm));
@@ -174,16 +173,6 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode NoteFailure(PC pc)
-{
-  PCFailedReason reason;
-
-  PetscFunctionBegin;
-  PetscCall(PCGetFailedReason(((PMG *)pc->data)->mg, &reason));
-  pc->failedreason = reason ? PC_SUBPC_ERROR : PC_NOERROR;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A block of a fieldsplit has its own DM only on its PC, and a KSP-only program has one only on its matrix. */
 static PetscErrorCode FindDM(PC pc, DM *dm)
 {
@@ -214,7 +203,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
   PetscCall(PCSetUp(pmg->mg));
   PetscCall(GuardSingular(pmg));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, pmg->mg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -222,7 +211,7 @@ static PetscErrorCode PCApply_CeedPMG(PC pc, Vec x, Vec y)
 {
   PetscFunctionBegin;
   PetscCall(PCApply(((PMG *)pc->data)->mg, x, y));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, ((PMG *)pc->data)->mg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -230,7 +219,7 @@ static PetscErrorCode PCApplyTranspose_CeedPMG(PC pc, Vec x, Vec y)
 {
   PetscFunctionBegin;
   PetscCall(PCApplyTranspose(((PMG *)pc->data)->mg, x, y));
-  PetscCall(NoteFailure(pc));
+  PetscCall(InheritFailure(pc, ((PMG *)pc->data)->mg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
