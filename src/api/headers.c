@@ -1,0 +1,189 @@
+#include "api/headers.h"
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static PetscErrorCode Add(Header **list, const char data[], size_t size, Header **header)
+{
+  size_t length = 0;
+  int    number = 0;
+
+  PetscFunctionBegin;
+  for (const Header *h = *list; h; h = h->next) number++;
+  PetscCall(PetscNew(header));
+  (*header)->next = *list;
+  *list           = *header;
+  PetscCall(PetscSNPrintf((*header)->once, sizeof(*header)->once, "ceedgen_once_%d", number));
+  PetscCall(PetscMalloc1(size + 3, &(*header)->text));
+  char *const text = (*header)->text;
+
+  for (size_t k = strncmp(data, "\xef\xbb\xbf", 3) ? 0 : 3; k < size; k++) {
+    if (data[k] == '\r' && data[k + 1] == '\n') continue;
+    text[length++] = (char)(data[k] == '\r' ? '\n' : data[k] ? data[k] : ' ');
+  }
+  if (!length || text[length - 1] != '\n') text[length++] = '\n';
+  if (length > 1 && text[length - 2] == '\\') text[length++] = '\n';
+  text[length] = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HeaderFromString(Header **list, const char string[], Header **header)
+{
+  return Add(list, string, strlen(string), header);
+}
+
+PetscErrorCode HeadersDestroy(Header **list)
+{
+  PetscFunctionBegin;
+  while (*list) {
+    Header *header = *list;
+
+    *list = header->next;
+    PetscCall(PetscFree(header->text));
+    PetscCall(PetscFree(header));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether the first `length` characters of a folder, and a name, make the path of a plain file. */
+static bool Exists(const char folder[], size_t length, const char name[], char path[PATH_BYTES], struct stat *status)
+{
+  if (name[0] == '/') length = 0;
+  const char *slash = length && folder[length - 1] != '/' ? "/" : "";
+
+  return snprintf(path, PATH_BYTES, "%.*s%s%s", (int)length, folder, slash, name) < PATH_BYTES && !stat(path, status) &&
+         S_ISREG(status->st_mode);
+}
+
+/* Does nothing if a file has been found already. */
+static PetscErrorCode Try(Header **list, const char folder[], size_t length, const char name[], Found *found)
+{
+  struct stat    status;
+  Bytes          bytes = {0};
+  PetscErrorCode added = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  if (found->header || !Exists(folder, length, name, found->path, &status)) PetscFunctionReturn(PETSC_SUCCESS);
+  for (found->header = *list; found->header; found->header = found->header->next)
+    if (found->header->device == status.st_dev && found->header->inode == status.st_ino)
+      PetscFunctionReturn(PETSC_SUCCESS);
+  const int error = ReadFile(found->path[0] == '/' ? "" : ".", found->path, &bytes);
+
+  if (!error) added = Add(list, bytes.data, bytes.size, &found->header);
+  BytesDestroy(&bytes);
+  PetscCall(added);
+  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_FILE_READ, "Could not read %s: %s", found->path, strerror(error));
+  found->header->device = status.st_dev;
+  found->header->inode  = status.st_ino;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetOption(const char *folders[])
+{
+  PetscBool set;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, "-ceedgen_include", folders, &set));
+  if (!set || !*folders) *folders = "";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TryFolders(Header **list, const Source *source, const char name[], Found *found)
+{
+  const char *option;
+
+  PetscFunctionBegin;
+  for (int f = 0; f < source->numFolders; f++)
+    PetscCall(Try(list, source->folders[f], strlen(source->folders[f]), name, found));
+  PetscCall(GetOption(&option));
+  while (*(option += strspn(option, ","))) {
+    PetscCall(Try(list, option, strcspn(option, ","), name, found));
+    option += strcspn(option, ",");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* __FILE__ is relative to where the program was compiled, which is most often above the program. Anyone may write to
+   some folders up there, such as /tmp, and what is found gets run: hence the test of the owner. */
+static PetscErrorCode TryAboveProgram(Header **list, const char program[], const char name[], Found *found)
+{
+  struct stat own, status;
+
+  PetscFunctionBegin;
+  if (stat(program, &own)) PetscFunctionReturn(PETSC_SUCCESS);
+  for (size_t length = strlen(program); length && !found->header; length--)
+    if (program[length - 1] == '/' && Exists(program, length, name, found->path, &status) &&
+        (status.st_uid == geteuid() || status.st_uid == own.st_uid))
+      PetscCall(Try(list, program, length, name, found));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode NotFound(const Source *source, const char program[])
+{
+  char        working[PATH_BYTES], folders[1024] = "";
+  const char *option;
+
+  PetscFunctionBegin;
+  PetscCall(GetOption(&option));
+  for (int f = 0; f < source->numFolders; f++) {
+    PetscCall(PetscStrlcat(folders, source->folders[f], sizeof folders));
+    if (f + 1 < source->numFolders || *option) PetscCall(PetscStrlcat(folders, ",", sizeof folders));
+  }
+  PetscCall(PetscStrlcat(folders, option, sizeof folders));
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
+          "Could not find %s, from which the function %s is compiled at run time; give its folder with "
+          "-ceedgen_include or CeedGenFunctionAddIncludePath(). It is not in the working folder (%s), nor in the include "
+          "folders (%s), nor among the files of this user or the program's owner in the folders above the program (%s)",
+          source->file, source->name, getcwd(working, sizeof working) ? working : "unknown",
+          folders[0] ? folders : "none", program);
+}
+
+PetscErrorCode HeaderFindTop(Header **list, const Source *source, Found *found)
+{
+  char program[PATH_BYTES] = "";
+
+  PetscFunctionBegin;
+  *found = (Found){0};
+  if (!source->file) {
+    PetscCall(PetscSNPrintf(found->path, sizeof found->path, "<string of %s>", source->name));
+    PetscCall(HeaderFromString(list, source->string, &found->header));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(Try(list, "", 0, source->file, found));
+  /* The tree may have moved since the program was compiled: a/b/c.h is also tried as b/c.h and as c.h. */
+  for (const char *tail = source->file; *tail; tail += strcspn(tail, "/")) {
+    tail += strspn(tail, "/");
+    PetscCall(TryFolders(list, source, tail, found));
+  }
+  if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
+    PetscCall(TryAboveProgram(list, program, source->file, found));
+  if (!found->header) PetscCall(NotFound(source, program));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool IsBuiltIn(const char name[])
+{
+  static const char *const names[] = {
+      "assert.h",     "float.h",         "inttypes.h",     "limits.h",  "math.h",           "stdbool.h", "stddef.h",
+      "stdint.h",     "stdio.h",         "stdlib.h",       "string.h",  "ceed.h",           "ceed/ceed.h",
+      "ceed/types.h", "ceed/ceed-f64.h", "ceed/backend.h", "ceedgen.h", "ceedgenoperator.h"};
+
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
+    if (!strcmp(name, names[n])) return true;
+  if (!strncmp(name, "petsc/", 6)) return true;
+  return !strncmp(name, "petsc", 5) && !strcmp(name + strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789"), ".h");
+}
+
+PetscErrorCode HeaderFind(Header **list, const Source *source, const char from[], const char name[], Found *found)
+{
+  const char *slash = from ? strrchr(from, '/') : NULL, *last = strrchr(name, '/');
+
+  PetscFunctionBegin;
+  found->header  = NULL;
+  found->builtIn = !strcmp(last ? last + 1 : name, "ceedgenpointwise.h");
+  if (found->builtIn) PetscFunctionReturn(PETSC_SUCCESS);
+  if (from) PetscCall(Try(list, from, slash ? (size_t)(slash - from) + 1 : 0, name, found));
+  found->builtIn = !found->header && IsBuiltIn(name);
+  if (!found->builtIn) PetscCall(TryFolders(list, source, name, found));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

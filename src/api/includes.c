@@ -1,0 +1,351 @@
+/* Conditions are left to the compiler, so a file is copied in wherever it may be needed. What keeps the text small, and
+   ends cycles, is knowing which macros are sure to be defined: the body of an #ifndef of one of them is left out. */
+#include "api/includes.h"
+#include "api/headers.h"
+#include "api/lexer.h"
+
+enum { MAX_COPIES = 10000, MAX_DEPTH = 200 };
+
+/* A branch of an #if that may or may not be taken. NULL stands for the text that is always read. */
+typedef struct Branch {
+  const struct Branch *outer;
+  int                  number;
+} Branch;
+
+typedef struct Macro {
+  struct Macro *next;
+  Token         name;   /* where it is first defined */
+  int           branch; /* the number of a branch that defines it, or 0 */
+  bool          redefined, undefined;
+} Macro;
+
+typedef struct {
+  const Source *source;
+  Text         *text;
+  Header       *headers;
+  Macro        *macros;
+  int           branches, copies, depth, jumps; /* counts; a jump is a #line */
+  bool          incomplete;
+} State;
+
+/* A place in a file. */
+typedef struct Reader {
+  const struct Reader *includer;
+  Header              *header;
+  const Branch        *branch; /* of the #include */
+  const char          *path, *line;
+  int                  number; /* of the line */
+} Reader;
+
+static PetscErrorCode CopyFile(State *state, Reader reader);
+static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *branch);
+
+static Macro *FindMacro(const State *state, Token name)
+{
+  Macro *macro = state->macros;
+
+  while (macro && TokenCompare(&macro->name, &name)) macro = macro->next;
+  return macro;
+}
+
+static bool IsSure(const Macro *macro, const Branch *branch)
+{
+  if (!macro || macro->undefined) return false;
+  while (branch && branch->number != macro->branch) branch = branch->outer;
+  return branch || !macro->branch;
+}
+
+static PetscErrorCode Define(State *state, Token name, const Branch *branch)
+{
+  Macro *macro = FindMacro(state, name);
+
+  PetscFunctionBegin;
+  if (!macro) {
+    PetscCall(PetscNew(&macro));
+    *macro        = (Macro){state->macros, name, .branch = -1};
+    state->macros = macro;
+  }
+  if (macro->name.start != name.start) macro->redefined = true;
+  if (!IsSure(macro, branch)) macro->branch = branch ? branch->number : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Advance(Reader *reader)
+{
+  for (const char *next = LineNext(reader->line); reader->line < next; reader->line++)
+    reader->number += *reader->line == '\n';
+}
+
+static PetscErrorCode CopyLine(State *state, Reader *reader)
+{
+  const char *line = reader->line;
+
+  PetscFunctionBegin;
+  Advance(reader);
+  PetscCall(TextAdd(state->text, "%.*s", (int)(reader->line - line), line));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Ends a directive with a string literal. */
+static PetscErrorCode AddQuoted(Text *text, const char string[])
+{
+  PetscFunctionBegin;
+  PetscCall(TextAdd(text, "\""));
+  while (*string) {
+    const int plain = (int)strcspn(string, "\"\\\n\r");
+
+    PetscCall(TextAdd(text, "%.*s", plain, string));
+    string += plain;
+    if (*string) PetscCall(TextAdd(text, "\\%c", *string == '\n' ? 'n' : *string == '\r' ? 'r' : *string));
+    if (*string) string++;
+  }
+  PetscCall(TextAdd(text, "\"\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Jump(State *state, const Reader *reader)
+{
+  PetscFunctionBegin;
+  state->jumps++;
+  PetscCall(TextAdd(state->text, "#line %d ", reader->number));
+  PetscCall(AddQuoted(state->text, reader->path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An #include that cannot be followed is an error only if it is reached. */
+static PetscErrorCode Refuse(State *state, const Reader *reader, const Branch *branch, const char name[],
+                             const char reason[])
+{
+  char message[512];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(message, sizeof message, "Could not include %.300s: %s", name, reason));
+  PetscCheck(branch, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "%s:%d: %s", reader->path, reader->number, message);
+  state->incomplete = true;
+  PetscCall(TextAdd(state->text, "#error "));
+  PetscCall(AddQuoted(state->text, message));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Reads "name" or <name>, or a macro that stands for one. Returns the opening character; else 0, and the token. */
+static char GetName(const State *state, Token token, char name[PATH_BYTES])
+{
+  for (int step = 0; step < MAX_DEPTH && TokenIsName(token); step++) {
+    const Macro *macro = FindMacro(state, token);
+
+    if (!macro || macro->redefined) break;
+    token = TokenNext(macro->name);
+  }
+  const char opening = *token.start;
+  const int  length  = opening ? (int)strcspn(token.start + 1, opening == '<' ? ">\n" : "\"\n") : 0;
+
+  if ((opening == '<' || opening == '"') && token.start[length + 1] != '\n') {
+    snprintf(name, PATH_BYTES, "%.*s", length, token.start + 1);
+    return opening;
+  }
+  snprintf(name, PATH_BYTES, "%.*s", TokenEndsLine(token) ? 0 : (int)token.length, token.start);
+  return 0;
+}
+
+static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Branch *branch, const Found *found)
+{
+  Header      *header = found->header;
+  const Macro *once   = FindMacro(state, TokenOf(header->once));
+  const Branch unless = {branch, ++state->branches};
+  int          open   = 0;
+
+  PetscFunctionBegin;
+  if (IsSure(once, branch)) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const Reader *r = reader; r; r = r->includer) open += r->header == header;
+  if (open > 1) { /* the second copy had its chance to stop at a guard */
+    PetscCall(Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once"));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCheck(++state->copies <= MAX_COPIES, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "%s:%d: The function's headers are included more than %d times; give each a #pragma once, and include "
+             "those that many others need outside any #if",
+             reader->path, reader->number, MAX_COPIES);
+  if (once) PetscCall(TextAdd(state->text, "#ifndef %s\n", header->once));
+  PetscCall(CopyFile(state, (Reader){reader, header, once && !header->alwaysOnce ? &unless : branch, found->path}));
+  if (once) PetscCall(TextAdd(state->text, "#endif\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch)
+{
+  char       name[PATH_BYTES];
+  Found      found   = {0};
+  const char opening = GetName(state, TokenNext(LineDirective(reader->line)), name);
+
+  PetscFunctionBegin;
+  if (opening) PetscCall(HeaderFind(&state->headers, state->source, opening == '"' ? reader->path : NULL, name, &found));
+  if (found.header) PetscCall(CopyIncluded(state, reader, branch, &found));
+  else if (!opening)
+    PetscCall(Refuse(state, reader, branch, name, "write the name of a file, or a macro with just one definition"));
+  else if (!found.builtIn && opening == '<') PetscCall(TextAdd(state->text, "#include <%s>\n", name));
+  else if (!found.builtIn)
+    PetscCall(Refuse(state, reader, branch, name,
+                     "it is not beside this file or in the include folders; give its folder with -ceedgen_include or "
+                     "CeedGenFunctionAddIncludePath()"));
+  Advance(reader);
+  PetscCall(Jump(state, reader));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PragmaOnce(State *state, Reader *reader, const Branch *branch)
+{
+  PetscFunctionBegin;
+  reader->header->alwaysOnce = branch == reader->branch;
+  PetscCall(Define(state, TokenOf(reader->header->once), branch));
+  PetscCall(TextAdd(state->text, "#define %s\n", reader->header->once));
+  Advance(reader);
+  PetscCall(Jump(state, reader));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool Opens(Token directive)
+{
+  return TokenIs(directive, "if") || TokenIs(directive, "ifdef") || TokenIs(directive, "ifndef");
+}
+
+static bool EndsBranch(Token directive)
+{
+  return TokenIs(directive, "endif") || TokenIs(directive, "else") || !strncmp(directive.start, "elif", 4);
+}
+
+/* The X of #ifndef X, #if !defined X or #if !defined(X); otherwise empty. */
+static Token GetNegated(const char line[])
+{
+  const Token directive = LineDirective(line), first = TokenNext(directive);
+
+  if (TokenIs(directive, "ifndef")) return first;
+  if (!TokenIs(directive, "if") || !TokenIs(first, "!") || !TokenIs(TokenNext(first), "defined")) return TokenOf("");
+  const Token operand = TokenNext(TokenNext(first)), name = TokenIs(operand, "(") ? TokenNext(operand) : operand;
+
+  return TokenEndsLine(TokenNext(TokenIs(operand, "(") ? TokenNext(name) : name)) ? name : TokenOf("");
+}
+
+/* Whether a branch under #ifndef X starts with the only #define X. Then it has been read by its end, now or before. */
+static bool IsGuard(const State *state, Token negated, const char body[])
+{
+  const Macro *macro = FindMacro(state, negated);
+
+  while (*body && TokenEndsLine(TokenAt(body))) body = LineNext(body);
+  if (!negated.length || !TokenIs(LineDirective(body), "define")) return false;
+  const Token name = TokenNext(LineDirective(body)), value = TokenNext(name);
+
+  if (TokenCompare(&name, &negated) || !(TokenEndsLine(value) || TokenIs(value, "1"))) return false;
+  return !macro || (macro->name.start == name.start && !macro->redefined);
+}
+
+static void SkipBranch(Reader *reader)
+{
+  for (int depth = 0; *reader->line && (depth || !EndsBranch(LineDirective(reader->line))); Advance(reader))
+    depth += Opens(LineDirective(reader->line)) - TokenIs(LineDirective(reader->line), "endif");
+}
+
+/* From an #if to its #endif. The compiler ignores a #line in a branch that it skips, so another must follow. */
+static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch *outer)
+{
+  const int first = reader->number, jumps = state->jumps;
+
+  PetscFunctionBegin;
+  for (;;) {
+    const bool   last    = TokenIs(LineDirective(reader->line), "endif");
+    const Token  negated = GetNegated(reader->line);
+    const Branch branch  = {outer, ++state->branches};
+
+    PetscCall(CopyLine(state, reader));
+    if (state->jumps != jumps) PetscCall(Jump(state, reader));
+    if (last) PetscFunctionReturn(PETSC_SUCCESS);
+    if (negated.length && IsSure(FindMacro(state, negated), outer)) {
+      SkipBranch(reader);
+      state->jumps++;
+    } else PetscCall(CopyLines(state, reader, IsGuard(state, negated, reader->line) ? outer : &branch));
+    PetscCheck(*reader->line, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This #if has no #endif", reader->path,
+               first);
+  }
+}
+
+static bool HasOpenComment(const char line[])
+{
+  Token token = TokenAt(line);
+
+  while (!TokenEndsLine(token) && !TokenIs(token, "/*")) token = TokenNext(token);
+  return !TokenEndsLine(token);
+}
+
+/* Up to the end of the branch or the file. */
+static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *branch)
+{
+  PetscFunctionBegin;
+  PetscCheck(++state->depth <= MAX_DEPTH, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "%s:%d: #include and #if are nested more than %d deep", reader->path, reader->number, MAX_DEPTH);
+  while (*reader->line && !EndsBranch(LineDirective(reader->line))) {
+    const Token directive = LineDirective(reader->line), operand = TokenNext(directive);
+
+    if (Opens(directive)) PetscCall(CopyConditional(state, reader, branch));
+    else if (TokenIs(directive, "include")) PetscCall(Include(state, reader, branch));
+    else if (TokenIs(directive, "pragma") && TokenIs(operand, "once")) PetscCall(PragmaOnce(state, reader, branch));
+    else {
+      PetscCheck(!HasOpenComment(reader->line), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This comment has no end",
+                 reader->path, reader->number);
+      if (TokenIs(directive, "define") || TokenIs(directive, "undef")) PetscCall(Define(state, operand, branch));
+      if (TokenIs(directive, "undef")) FindMacro(state, operand)->undefined = true;
+      PetscCall(CopyLine(state, reader));
+    }
+  }
+  state->depth--;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CopyFile(State *state, Reader reader)
+{
+  PetscFunctionBegin;
+  reader.line   = reader.header->text;
+  reader.number = 1;
+  PetscCall(Jump(state, &reader));
+  PetscCall(CopyLines(state, &reader, reader.branch));
+  PetscCheck(!*reader.line, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This directive has no #if", reader.path,
+             reader.number);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CopyAll(State *state, Text *defines)
+{
+  const Source *source = state->source;
+  Found         found;
+
+  PetscFunctionBegin;
+  PetscCall(Define(state, TokenOf("CEEDGEN_Q"), NULL));
+  PetscCall(Define(state, TokenOf("CEED_RUNNING_JIT_PASS"), NULL));
+  for (int d = 0; d < source->numDefines; d++) PetscCall(TextAdd(defines, "#define %s\n", source->defines[d]));
+  if (defines->data) {
+    PetscCall(HeaderFromString(&state->headers, defines->data, &found.header));
+    PetscCall(CopyFile(state, (Reader){.header = found.header, .path = "<defines>"}));
+  }
+  PetscCall(HeaderFindTop(&state->headers, source, &found));
+  PetscCall(CopyFile(state, (Reader){.header = found.header, .path = found.path}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IncludesFlatten(const Source *source, Text *text, bool *incomplete)
+{
+  State state   = {source, text};
+  Text  defines = {0};
+
+  PetscFunctionBegin;
+  const PetscErrorCode copied = CopyAll(&state, &defines);
+
+  while (state.macros) {
+    Macro *macro = state.macros;
+
+    state.macros = macro->next;
+    PetscCall(PetscFree(macro));
+  }
+  PetscCall(HeadersDestroy(&state.headers));
+  PetscCall(TextDestroy(&defines));
+  PetscCall(copied);
+  *incomplete = state.incomplete;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

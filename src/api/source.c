@@ -1,0 +1,204 @@
+/* Keeps the user's names and the kernel's apart. The text is: the prelude, the user's files with some names changed,
+   the call of the user's function, and an #undef for each of the user's macros. */
+#include "api/source.h"
+#include "api/includes.h"
+#include "api/lexer.h"
+#include "jit/embedded.h"
+
+#define PRELUDE "common/prelude.h"
+#define PREFIX  "ceedgen_" /* of a changed name */
+
+/* The kernel's names at file scope that have no capital, or that are in none of its files. */
+static const char otherNames[] = "tables shared Apply ApplyTranspose Diagonal Entries";
+
+/* A set, once it is sorted. Start from {0}. */
+typedef struct {
+  Token *tokens;
+  size_t count, capacity;
+} Names;
+
+typedef struct {
+  Text  flat, result;
+  Names kernel, prelude, preludeMacros, macros;
+} Work;
+
+static PetscErrorCode NamesAdd(Names *names, Token name)
+{
+  PetscFunctionBegin;
+  if (names->count == names->capacity) {
+    names->capacity = 2 * names->capacity + 256;
+    PetscCall(PetscRealloc(names->capacity * sizeof name, &names->tokens));
+  }
+  names->tokens[names->count++] = name;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void NamesSort(Names *names)
+{
+  size_t kept = 0;
+
+  if (names->count) qsort(names->tokens, names->count, sizeof(Token), TokenCompare);
+  for (size_t n = 0; n < names->count; n++)
+    if (!kept || TokenCompare(&names->tokens[kept - 1], &names->tokens[n])) names->tokens[kept++] = names->tokens[n];
+  names->count = kept;
+}
+
+static bool NamesHave(const Names *names, Token name)
+{
+  return names->count && bsearch(&name, names->tokens, names->count, sizeof name, TokenCompare);
+}
+
+/* In the kernel's style, these are all of its types, functions and constants. */
+static PetscErrorCode AddCapitalized(Names *names, const char text[])
+{
+  PetscFunctionBegin;
+  for (Token t = TokenAt(text); t.length; t = TokenNext(t))
+    if (*t.start >= 'A' && *t.start <= 'Z' && t.length >= 3) PetscCall(NamesAdd(names, t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddMacros(Names *names, const char text[])
+{
+  PetscFunctionBegin;
+  for (const char *line = text; *line; line = LineNext(line)) {
+    const Token directive = LineDirective(line), name = TokenNext(directive);
+
+    if (TokenIs(directive, "define") && TokenIsName(name)) PetscCall(NamesAdd(names, name));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindNames(Work *work)
+{
+  PetscFunctionBegin;
+  for (const SourceFile *file = embeddedFiles; file->name; file++) {
+    const bool given = !strcmp(file->name, PRELUDE) || !strcmp(file->name, "ceedgenpointwise.h");
+
+    PetscCall(AddCapitalized(given ? &work->prelude : &work->kernel, file->text));
+    if (given) PetscCall(AddMacros(&work->preludeMacros, file->text));
+  }
+  for (Token t = TokenAt(otherNames); t.length; t = TokenNext(t)) PetscCall(NamesAdd(&work->kernel, t));
+  PetscCall(AddMacros(&work->macros, work->flat.data));
+  NamesSort(&work->kernel);
+  NamesSort(&work->prelude);
+  NamesSort(&work->preludeMacros);
+  NamesSort(&work->macros);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char *GetPrefix(const Work *work, Token name)
+{
+  return NamesHave(&work->kernel, name) && !NamesHave(&work->prelude, name) ? PREFIX : "";
+}
+
+static PetscErrorCode AddRenamed(Work *work)
+{
+  const char *copied = work->flat.data;
+
+  PetscFunctionBegin;
+  for (const char *line = copied; *line; line = LineNext(line)) {
+    const Token directive = LineDirective(line);
+
+    if (TokenIs(directive, "include") || TokenIs(directive, "error") || TokenIs(directive, "warning")) continue;
+    for (Token t = TokenAt(line); !TokenEndsLine(t); t = TokenNext(t)) {
+      if (!TokenIsName(t) || !*GetPrefix(work, t)) continue;
+      PetscCall(TextAdd(&work->result, "%.*s" PREFIX, (int)(t.start - copied), copied));
+      copied = t.start;
+    }
+  }
+  PetscCall(TextAdd(&work->result, "%s", copied));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static Token NextInCode(Token token)
+{
+  do token = TokenNext(token);
+  while (TokenIs(token, "\n"));
+  return token;
+}
+
+/* Whether a name is followed by (...) or by )(...), and then by a body or by a directive that may hold one. */
+static bool StartsDefinition(Token name)
+{
+  Token t     = NextInCode(name);
+  int   depth = 0;
+
+  if (TokenIs(t, ")")) t = NextInCode(t);
+  if (!TokenIs(t, "(")) return false;
+  do {
+    depth += TokenIs(t, "(") - TokenIs(t, ")");
+    t = NextInCode(t);
+  } while (depth && t.length);
+  return TokenIs(t, "{") || TokenIs(t, "#") || TokenIsName(t);
+}
+
+/* If a macro may make the function, only the compiler can tell. */
+static bool MayDefine(const char text[], const char name[])
+{
+  for (const char *line = text; *line; line = LineNext(line)) {
+    const bool inMacro = TokenIs(LineDirective(line), "define");
+
+    for (Token t = TokenAt(line); !TokenEndsLine(t); t = TokenNext(t)) {
+      if (TokenIs(t, name) && (inMacro || StartsDefinition(t))) return true;
+      if (inMacro && (TokenIs(t, "CEEDGEN_FUNCTION") || TokenIs(t, "CEED_QFUNCTION") || TokenIs(t, "return")))
+        return true;
+    }
+  }
+  return false;
+}
+
+/* A macro of the prelude's or the compiler's is kept: the user's #define of it is most often under a false #if. */
+static PetscErrorCode AddUndefs(Work *work)
+{
+  PetscFunctionBegin;
+  for (size_t m = 0; m < work->macros.count; m++) {
+    const Token name = work->macros.tokens[m];
+
+    if (strncmp(name.start, "__", 2) && !NamesHave(&work->preludeMacros, name))
+      PetscCall(TextAdd(&work->result, "#undef %s%.*s\n", GetPrefix(work, name), (int)name.length, name.start));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Expand(const Source *source, Work *work)
+{
+  const Token name = TokenAt(source->name);
+  bool        incomplete;
+
+  PetscFunctionBegin;
+  PetscCheck(TokenIsName(name) && name.length == strlen(source->name), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "\"%s\" is not the name of a C function", source->name);
+  PetscCall(IncludesFlatten(source, &work->flat, &incomplete));
+  PetscCheck(incomplete || MayDefine(work->flat.data, source->name), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "%s does not define the function %s; check the name, or define it with CEEDGEN_FUNCTION(%s)",
+             source->file ? source->file : "The string", source->name, source->name);
+  PetscCall(FindNames(work));
+  PetscCall(TextAdd(&work->result, "#define CEEDGEN_INT_BYTES %zu\n#include \"" PRELUDE "\"\n", sizeof(PetscInt)));
+  PetscCall(AddRenamed(work));
+  PetscCall(TextAdd(&work->result, 
+                    "#line 1 \"<call of %s>\"\n"
+                    "CEEDGEN_CALLER int ceedgen_function(void *ceedgen_context, int ceedgen_count,\n"
+                    "                                    const double *const *ceedgen_in, double *const *ceedgen_out)\n"
+                    "{\n  return %s%s(ceedgen_context, ceedgen_count, ceedgen_in, ceedgen_out);\n}\n", source->name, GetPrefix(work, name), source->name));
+  PetscCall(AddUndefs(work));
+  PetscCall(TextAdd(&work->result, "#line 1 \"<kernel>\"\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SourceExpand(const Source *source, Text *text)
+{
+  Work work = {0};
+
+  PetscFunctionBegin;
+  const PetscErrorCode expanded = Expand(source, &work);
+
+  if (!expanded) PetscCall(TextAdd(text, "%s", work.result.data));
+  PetscCall(TextDestroy(&work.flat));
+  PetscCall(TextDestroy(&work.result));
+  PetscCall(PetscFree(work.kernel.tokens));
+  PetscCall(PetscFree(work.prelude.tokens));
+  PetscCall(PetscFree(work.preludeMacros.tokens));
+  PetscCall(PetscFree(work.macros.tokens));
+  PetscCall(expanded);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
