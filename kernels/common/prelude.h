@@ -19,9 +19,11 @@
 #define CEEDGEN_CALLER __attribute__((always_inline, flatten)) static inline
 #else
 #define CEEDGEN_CALLER static __forceinline__
-#define restrict       __restrict__
-#define _Bool          bool
+#define restrict __restrict__
+#define _Bool bool
 #define _Static_assert static_assert
+#define register
+#pragma nv_diag_suppress 177, 222 /* unused helpers; the overflow in HUGE_VAL */
 
 typedef signed char    int8_t;
 typedef unsigned char  uint8_t;
@@ -35,8 +37,10 @@ typedef unsigned long  uint64_t, uintptr_t;
 #ifndef NULL
 #define NULL nullptr
 #endif
-#ifndef offsetof
-#define offsetof(type, member) ((size_t) & ((type *)0)->member)
+#if !defined(offsetof) && defined(__CUDA_ARCH__)
+#define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
+#elif !defined(offsetof)
+#define offsetof __builtin_offsetof
 #endif
 #ifndef assert
 #define assert(condition) ((void)0)
@@ -67,9 +71,14 @@ typedef unsigned long  uint64_t, uintptr_t;
 #define FLT_EPSILON 0x1p-23F
 #define FLT_MIN     0x1p-126F
 #define FLT_MAX     0x1.fffffep127F
-#define HUGE_VAL    (1e300 * 1e300)
 #define INFINITY    HUGE_VAL
-#define NAN         (HUGE_VAL * 0)
+#if __CUDACC_VER_MAJOR__ >= 13 /* an overflow is no constant, so cannot start a static variable */
+#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000ULL)
+#define NAN      __builtin_bit_cast(double, 0x7ff8000000000000ULL)
+#else
+#define HUGE_VAL (1e300 * 1e300)
+#define NAN      (HUGE_VAL * 0)
+#endif
 
 #define M_E        2.718281828459045
 #define M_LOG2E    1.4426950408889634
@@ -92,7 +101,7 @@ typedef int64_t PetscInt;
 #define PETSC_USE_64BIT_INDICES 1
 #define PETSC_INT_MAX           INT64_MAX
 #else
-typedef int PetscInt;
+typedef int            PetscInt;
 #define PETSC_INT_MAX INT_MAX
 #endif
 typedef double    PetscReal, PetscScalar;
@@ -147,55 +156,54 @@ typedef ptrdiff_t PetscCount;
 #define PetscTGamma(x)                  tgamma((double)(x))
 #define PetscLGamma(x)                  lgamma((double)(x))
 
-
-#define PetscSqrtReal(x) sqrt((double)(x))
-#define PetscExpReal(x) exp((double)(x))
-#define PetscLogReal(x) log((double)(x))
-#define PetscSinReal(x) sin((double)(x))
-#define PetscCosReal(x) cos((double)(x))
-#define PetscTanReal(x) tan((double)(x))
-#define PetscAsinReal(x) asin((double)(x))
-#define PetscAcosReal(x) acos((double)(x))
-#define PetscAtanReal(x) atan((double)(x))
-#define PetscSinhReal(x) sinh((double)(x))
-#define PetscCoshReal(x) cosh((double)(x))
-#define PetscTanhReal(x) tanh((double)(x))
-#define PetscAsinhReal(x) asinh((double)(x))
-#define PetscAcoshReal(x) acosh((double)(x))
-#define PetscAtanhReal(x) atanh((double)(x))
-#define PetscAbsReal(x) fabs((double)(x))
-#define PetscCbrtReal(x) cbrt((double)(x))
-#define PetscLog2Real(x) log2((double)(x))
-#define PetscLog10Real(x) log10((double)(x))
-#define PetscErfReal(x) erf((double)(x))
-#define PetscFloorReal(x) floor((double)(x))
-#define PetscCeilReal(x) ceil((double)(x))
-#define PetscRintReal(x) rint((double)(x))
-#define PetscPowReal(x, y) pow((double)(x), (double)(y))
-#define PetscAtan2Real(x, y) atan2((double)(x), (double)(y))
-#define PetscHypotReal(x, y) hypot((double)(x), (double)(y))
-#define PetscFmodReal(x, y) fmod((double)(x), (double)(y))
+#define PetscSqrtReal(x)        sqrt((double)(x))
+#define PetscExpReal(x)         exp((double)(x))
+#define PetscLogReal(x)         log((double)(x))
+#define PetscSinReal(x)         sin((double)(x))
+#define PetscCosReal(x)         cos((double)(x))
+#define PetscTanReal(x)         tan((double)(x))
+#define PetscAsinReal(x)        asin((double)(x))
+#define PetscAcosReal(x)        acos((double)(x))
+#define PetscAtanReal(x)        atan((double)(x))
+#define PetscSinhReal(x)        sinh((double)(x))
+#define PetscCoshReal(x)        cosh((double)(x))
+#define PetscTanhReal(x)        tanh((double)(x))
+#define PetscAsinhReal(x)       asinh((double)(x))
+#define PetscAcoshReal(x)       acosh((double)(x))
+#define PetscAtanhReal(x)       atanh((double)(x))
+#define PetscAbsReal(x)         fabs((double)(x))
+#define PetscCbrtReal(x)        cbrt((double)(x))
+#define PetscLog2Real(x)        log2((double)(x))
+#define PetscLog10Real(x)       log10((double)(x))
+#define PetscErfReal(x)         erf((double)(x))
+#define PetscFloorReal(x)       floor((double)(x))
+#define PetscCeilReal(x)        ceil((double)(x))
+#define PetscRintReal(x)        rint((double)(x))
+#define PetscPowReal(x, y)      pow((double)(x), (double)(y))
+#define PetscAtan2Real(x, y)    atan2((double)(x), (double)(y))
+#define PetscHypotReal(x, y)    hypot((double)(x), (double)(y))
+#define PetscFmodReal(x, y)     fmod((double)(x), (double)(y))
 #define PetscCopysignReal(x, y) copysign((double)(x), (double)(y))
 
-#define PetscSqrtScalar PetscSqrtReal
-#define PetscExpScalar PetscExpReal
-#define PetscLogScalar PetscLogReal
-#define PetscSinScalar PetscSinReal
-#define PetscCosScalar PetscCosReal
-#define PetscTanScalar PetscTanReal
-#define PetscAsinScalar PetscAsinReal
-#define PetscAcosScalar PetscAcosReal
-#define PetscAtanScalar PetscAtanReal
-#define PetscSinhScalar PetscSinhReal
-#define PetscCoshScalar PetscCoshReal
-#define PetscTanhScalar PetscTanhReal
-#define PetscAsinhScalar PetscAsinhReal
-#define PetscAcoshScalar PetscAcoshReal
-#define PetscAtanhScalar PetscAtanhReal
-#define PetscAbsScalar PetscAbsReal
-#define PetscPowScalar PetscPowReal
+#define PetscSqrtScalar    PetscSqrtReal
+#define PetscExpScalar     PetscExpReal
+#define PetscLogScalar     PetscLogReal
+#define PetscSinScalar     PetscSinReal
+#define PetscCosScalar     PetscCosReal
+#define PetscTanScalar     PetscTanReal
+#define PetscAsinScalar    PetscAsinReal
+#define PetscAcosScalar    PetscAcosReal
+#define PetscAtanScalar    PetscAtanReal
+#define PetscSinhScalar    PetscSinhReal
+#define PetscCoshScalar    PetscCoshReal
+#define PetscTanhScalar    PetscTanhReal
+#define PetscAsinhScalar   PetscAsinhReal
+#define PetscAcoshScalar   PetscAcoshReal
+#define PetscAtanhScalar   PetscAtanhReal
+#define PetscAbsScalar     PetscAbsReal
+#define PetscPowScalar     PetscPowReal
 #define PetscPowScalarReal PetscPowReal
-#define PetscPowScalarInt PetscPowRealInt
+#define PetscPowScalarInt  PetscPowRealInt
 
 CEEDGEN_HELPER double PetscPowRealInt(double x, PetscInt n)
 {
@@ -221,6 +229,8 @@ typedef int         CeedInt;
 typedef signed char CeedInt8;
 typedef ptrdiff_t   CeedSize;
 typedef enum { CEED_SCALAR_FP32, CEED_SCALAR_FP64 } CeedScalarType;
+typedef enum { CEED_NOTRANSPOSE, CEED_TRANSPOSE } CeedTransposeMode;
+typedef enum { CEED_NORM_1, CEED_NORM_2, CEED_NORM_MAX } CeedNormType;
 typedef enum {
   CEED_ERROR_UNSUPPORTED = -3,
   CEED_ERROR_BACKEND,
@@ -235,15 +245,15 @@ typedef enum {
 
 #define CEED_RUNNING_JIT_PASS 1
 #define CEED_SCALAR_IS_FP64
-#define CEED_SCALAR_TYPE CEED_SCALAR_FP64
-#define CEED_EPSILON 1e-16
-#define CEED_QFUNCTION(name) CEEDGEN_FUNCTION(name)
+#define CEED_SCALAR_TYPE      CEED_SCALAR_FP64
+#define CEED_EPSILON          1e-16
+#define CEED_QFUNCTION(name)  CEEDGEN_FUNCTION(name)
 #define CEED_QFUNCTION_HELPER CEEDGEN_HELPER
 #define CEED_QFUNCTION_ATTR
 #define CEED_QFUNCTION_HELPER_ATTR
-#define CEED_Q_VLA CEEDGEN_Q
+#define CEED_Q_VLA     CEEDGEN_Q
 #define CeedPragmaSIMD CEEDGEN_SIMD
-#define CeedInt_FMT "d"
+#define CeedInt_FMT    "d"
 
 CEEDGEN_HELPER CeedInt CeedIntMin(CeedInt x, CeedInt y)
 {

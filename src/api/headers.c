@@ -130,12 +130,13 @@ static PetscErrorCode NotFound(const Source *source, const char program[])
     if (f + 1 < source->numFolders || *option) PetscCall(PetscStrlcat(folders, ",", sizeof folders));
   }
   PetscCall(PetscStrlcat(folders, option, sizeof folders));
-  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
-          "Could not find %s, from which the function %s is compiled at run time; give its folder with "
-          "-ceedgen_include or CeedGenFunctionAddIncludePath(). It is not in the working folder (%s), nor in the include "
-          "folders (%s), nor among the files of this user or the program's owner in the folders above the program (%s)",
-          source->file, source->name, getcwd(working, sizeof working) ? working : "unknown",
-          folders[0] ? folders : "none", program);
+  SETERRQ(
+      PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
+      "Could not find %s, from which the function %s is compiled at run time; give its folder with "
+      "-ceedgen_include or CeedGenFunctionAddIncludePath(). It is not in the working folder (%s), nor in the include "
+      "folders (%s), nor among the files of this user or the program's owner in the folders above the program (%s)",
+      source->file, source->name, getcwd(working, sizeof working) ? working : "unknown", folders[0] ? folders : "none",
+      program);
 }
 
 PetscErrorCode HeaderFindTop(Header **list, const Source *source, Found *found)
@@ -164,9 +165,9 @@ PetscErrorCode HeaderFindTop(Header **list, const Source *source, Found *found)
 static bool IsBuiltIn(const char name[])
 {
   static const char *const names[] = {
-      "assert.h",     "float.h",         "inttypes.h",     "limits.h",  "math.h",           "stdbool.h", "stddef.h",
-      "stdint.h",     "stdio.h",         "stdlib.h",       "string.h",  "ceed.h",           "ceed/ceed.h",
-      "ceed/types.h", "ceed/ceed-f64.h", "ceed/backend.h", "ceedgen.h", "ceedgenoperator.h"};
+      "assert.h",    "float.h",      "inttypes.h",      "limits.h",       "math.h",    "stdbool.h",
+      "stddef.h",    "stdint.h",     "stdio.h",         "stdlib.h",       "string.h",  "ceed.h",
+      "ceed/ceed.h", "ceed/types.h", "ceed/ceed-f64.h", "ceed/backend.h", "ceedgen.h", "ceedgenoperator.h"};
 
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
     if (!strcmp(name, names[n])) return true;

@@ -17,7 +17,7 @@ typedef struct Header {
 
 /* A file, and the path that led to it. */
 typedef struct {
-  Header *header; /* NULL if there is none */
+  Header *header;  /* NULL if there is none */
   bool    builtIn; /* there is none, and the prelude stands in for it */
   char    path[PATH_BYTES];
 } Found;

@@ -147,6 +147,13 @@ static char GetName(const State *state, Token token, char name[PATH_BYTES])
   return 0;
 }
 
+static PetscErrorCode Find(State *state, const Reader *reader, char opening, const char name[], Found *found)
+{
+  PetscFunctionBegin;
+  if (opening) PetscCall(HeaderFind(&state->headers, state->source, opening == '"' ? reader->path : NULL, name, found));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Branch *branch, const Found *found)
 {
   Header      *header = found->header;
@@ -178,7 +185,7 @@ static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch
   const char opening = GetName(state, TokenNext(LineDirective(reader->line)), name);
 
   PetscFunctionBegin;
-  if (opening) PetscCall(HeaderFind(&state->headers, state->source, opening == '"' ? reader->path : NULL, name, &found));
+  PetscCall(Find(state, reader, opening, name, &found));
   if (found.header) PetscCall(CopyIncluded(state, reader, branch, &found));
   else if (!opening)
     PetscCall(Refuse(state, reader, branch, name, "write the name of a file, or a macro with just one definition"));
@@ -244,6 +251,29 @@ static void SkipBranch(Reader *reader)
     depth += Opens(LineDirective(reader->line)) - TokenIs(LineDirective(reader->line), "endif");
 }
 
+/* The compiler would look for the file of a __has_include() in the wrong places. */
+static PetscErrorCode CopyCondition(State *state, Reader *reader)
+{
+  const char *copied = reader->line;
+
+  PetscFunctionBegin;
+  for (Token t = TokenAt(copied); !TokenEndsLine(t); t = TokenNext(t)) {
+    if (!TokenIs(t, "__has_include") || !TokenIs(TokenNext(t), "(")) continue;
+    char       name[PATH_BYTES];
+    Found      found   = {0};
+    const char opening = GetName(state, TokenNext(TokenNext(t)), name);
+
+    PetscCall(Find(state, reader, opening, name, &found));
+    if (!found.header && !found.builtIn) continue;
+    PetscCall(TextAdd(state->text, "%.*s 1", (int)(t.start - copied), copied));
+    while (!TokenEndsLine(TokenNext(t)) && !TokenIs(t, ")")) t = TokenNext(t);
+    copied = t.start + t.length;
+  }
+  Advance(reader);
+  PetscCall(TextAdd(state->text, "%.*s", (int)(reader->line - copied), copied));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* From an #if to its #endif. The compiler ignores a #line in a branch that it skips, so another must follow. */
 static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch *outer)
 {
@@ -255,7 +285,7 @@ static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch
     const Token  negated = GetNegated(reader->line);
     const Branch branch  = {outer, ++state->branches};
 
-    PetscCall(CopyLine(state, reader));
+    PetscCall(CopyCondition(state, reader));
     if (state->jumps != jumps) PetscCall(Jump(state, reader));
     if (last) PetscFunctionReturn(PETSC_SUCCESS);
     if (negated.length && IsSure(FindMacro(state, negated), outer)) {

@@ -19,7 +19,9 @@ typedef struct {
 
 typedef struct {
   Text  flat, result;
-  Names kernel, prelude, preludeMacros, macros;
+  Names kernel, prelude, preludeMacros;
+  Names macros, tested; /* the user's: what follows #define, and what is in a condition */
+  bool  pastes;         /* whether the user's text has a ## */
 } Work;
 
 static PetscErrorCode NamesAdd(Names *names, Token name)
@@ -68,6 +70,22 @@ static PetscErrorCode AddMacros(Names *names, const char text[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ReadDirectives(Work *work)
+{
+  PetscFunctionBegin;
+  for (const char *line = work->flat.data; *line; line = LineNext(line)) {
+    const Token directive = LineDirective(line);
+    const bool  tests     = !strncmp(directive.start, "if", 2) || !strncmp(directive.start, "elif", 4);
+
+    for (Token t = directive; !TokenEndsLine(t); t = TokenNext(t)) {
+      if (tests && TokenIsName(t)) PetscCall(NamesAdd(&work->tested, t));
+      if (TokenIs(t, "##")) work->pastes = true;
+    }
+  }
+  PetscCall(AddMacros(&work->macros, work->flat.data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FindNames(Work *work)
 {
   PetscFunctionBegin;
@@ -78,17 +96,40 @@ static PetscErrorCode FindNames(Work *work)
     if (given) PetscCall(AddMacros(&work->preludeMacros, file->text));
   }
   for (Token t = TokenAt(otherNames); t.length; t = TokenNext(t)) PetscCall(NamesAdd(&work->kernel, t));
-  PetscCall(AddMacros(&work->macros, work->flat.data));
+  PetscCall(ReadDirectives(work));
   NamesSort(&work->kernel);
   NamesSort(&work->prelude);
   NamesSort(&work->preludeMacros);
   NamesSort(&work->macros);
+  NamesSort(&work->tested);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static const char *GetPrefix(const Work *work, Token name)
 {
   return NamesHave(&work->kernel, name) && !NamesHave(&work->prelude, name) ? PREFIX : "";
+}
+
+/* Where names are pasted together, a part must keep its spelling, so a macro changes the name after the pasting. Other
+   texts are changed in place, which gives plainer error messages. */
+static bool HasAlias(const Work *work, Token name)
+{
+  return work->pastes && *GetPrefix(work, name) && !NamesHave(&work->macros, name) && !NamesHave(&work->tested, name);
+}
+
+static PetscErrorCode AddAliases(Work *work, bool define)
+{
+  PetscFunctionBegin;
+  for (size_t k = 0; k < work->kernel.count; k++) {
+    const Token name   = work->kernel.tokens[k];
+    const int   length = (int)name.length;
+
+    if (!HasAlias(work, name)) continue;
+    if (define)
+      PetscCall(TextAdd(&work->result, "#define %.*s " PREFIX "%.*s\n", length, name.start, length, name.start));
+    else PetscCall(TextAdd(&work->result, "#undef %.*s\n", length, name.start));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AddRenamed(Work *work)
@@ -101,7 +142,7 @@ static PetscErrorCode AddRenamed(Work *work)
 
     if (TokenIs(directive, "include") || TokenIs(directive, "error") || TokenIs(directive, "warning")) continue;
     for (Token t = TokenAt(line); !TokenEndsLine(t); t = TokenNext(t)) {
-      if (!TokenIsName(t) || !*GetPrefix(work, t)) continue;
+      if (!TokenIsName(t) || !*GetPrefix(work, t) || HasAlias(work, t)) continue;
       PetscCall(TextAdd(&work->result, "%.*s" PREFIX, (int)(t.start - copied), copied));
       copied = t.start;
     }
@@ -147,6 +188,32 @@ static bool MayDefine(const char text[], const char name[])
   return false;
 }
 
+/* Whether the text may declare something other than a struct by this name. */
+static bool IsDeclared(const char text[], Token name)
+{
+  Token before = TokenOf("");
+
+  for (Token t = TokenAt(text); t.length; before = t, t = NextInCode(t))
+    if (!TokenCompare(&t, &name) && !TokenIs(before, "struct") && strchr(";=,([", *NextInCode(t).start)) return true;
+  return false;
+}
+
+/* The headers of C++ programs write Context for struct Context. */
+static PetscErrorCode AddTypedefs(Work *work)
+{
+  PetscFunctionBegin;
+  for (Token t = TokenAt(work->flat.data); t.length; t = TokenNext(t)) {
+    if (!TokenIs(t, "struct")) continue;
+    const Token tag    = NextInCode(t);
+    const char *prefix = GetPrefix(work, tag);
+
+    if (TokenIsName(tag) && TokenIs(NextInCode(tag), "{") && !IsDeclared(work->flat.data, tag))
+      PetscCall(TextAdd(&work->result, "typedef struct %s%.*s %s%.*s;\n", prefix, (int)tag.length, tag.start, prefix,
+                        (int)tag.length, tag.start));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A macro of the prelude's or the compiler's is kept: the user's #define of it is most often under a false #if. */
 static PetscErrorCode AddUndefs(Work *work)
 {
@@ -174,12 +241,16 @@ static PetscErrorCode Expand(const Source *source, Work *work)
              source->file ? source->file : "The string", source->name, source->name);
   PetscCall(FindNames(work));
   PetscCall(TextAdd(&work->result, "#define CEEDGEN_INT_BYTES %zu\n#include \"" PRELUDE "\"\n", sizeof(PetscInt)));
+  PetscCall(AddTypedefs(work));
+  PetscCall(AddAliases(work, true));
   PetscCall(AddRenamed(work));
-  PetscCall(TextAdd(&work->result, 
+  PetscCall(TextAdd(&work->result,
                     "#line 1 \"<call of %s>\"\n"
                     "CEEDGEN_CALLER int ceedgen_function(void *ceedgen_context, int ceedgen_count,\n"
                     "                                    const double *const *ceedgen_in, double *const *ceedgen_out)\n"
-                    "{\n  return %s%s(ceedgen_context, ceedgen_count, ceedgen_in, ceedgen_out);\n}\n", source->name, GetPrefix(work, name), source->name));
+                    "{\n  return %s%s(ceedgen_context, ceedgen_count, ceedgen_in, ceedgen_out);\n}\n",
+                    source->name, GetPrefix(work, name), source->name));
+  PetscCall(AddAliases(work, false));
   PetscCall(AddUndefs(work));
   PetscCall(TextAdd(&work->result, "#line 1 \"<kernel>\"\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -199,6 +270,7 @@ PetscErrorCode SourceExpand(const Source *source, Text *text)
   PetscCall(PetscFree(work.prelude.tokens));
   PetscCall(PetscFree(work.preludeMacros.tokens));
   PetscCall(PetscFree(work.macros.tokens));
+  PetscCall(PetscFree(work.tested.tokens));
   PetscCall(expanded);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -84,6 +84,10 @@ double sinh(double), cosh(double), tanh(double), asinh(double), acosh(double), a
 double erf(double), erfc(double), tgamma(double), lgamma(double), ldexp(double, int), frexp(double, int *);
 double pow(double, double), hypot(double, double), fmod(double, double), copysign(double, double);
 double fmin(double, double), fmax(double, double), fma(double, double, double);
+double fdim(double, double), remainder(double, double), nextafter(double, double), modf(double, double *);
+double nearbyint(double), nan(const char *);
+float  sqrtf(float), fabsf(float), expf(float), logf(float), sinf(float), cosf(float), powf(float, float);
+long   labs(long), lround(double), lrint(double);
 int    abs(int), printf(const char *, ...);
 void  *memcpy(void *, const void *, size_t), *memset(void *, int, size_t);
 }
@@ -107,6 +111,10 @@ inline bool isinf(double x)
 inline bool isfinite(double x)
 {
   return __builtin_isfinite(x);
+}
+inline bool signbit(double x)
+{
+  return __builtin_signbit(x);
 }
 template <class T, class U> inline auto min(T a, U b)
 {
