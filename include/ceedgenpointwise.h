@@ -18,6 +18,10 @@
 #include <math.h>
 #include <stdbool.h>
 
+#if !defined(M_PI) /* strict C has none */
+#define M_PI 3.14159265358979323846
+#endif
+
 #define CEEDGEN_HELPER __attribute__((unused)) static inline
 #define CEEDGEN_FUNCTION(name) \
   __attribute__((unused)) static const char name##_loc[] = __FILE__ ":" #name; \

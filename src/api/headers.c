@@ -1,5 +1,6 @@
 #include "api/headers.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,35 +47,59 @@ PetscErrorCode HeadersDestroy(Header **list)
 }
 
 /* Whether the first `length` characters of a folder, and a name, make the path of a plain file. */
-static bool Exists(const char folder[], size_t length, const char name[], char path[PATH_BYTES], struct stat *status)
+static bool Exists(const char folder[], size_t length, const char name[], char path[PATH_BYTES])
 {
+  struct stat status;
+
   if (name[0] == '/') length = 0;
   const char *slash = length && folder[length - 1] != '/' ? "/" : "";
 
-  return snprintf(path, PATH_BYTES, "%.*s%s%s", (int)length, folder, slash, name) < PATH_BYTES && !stat(path, status) &&
-         S_ISREG(status->st_mode);
+  return snprintf(path, PATH_BYTES, "%.*s%s%s", (int)length, folder, slash, name) < PATH_BYTES &&
+         !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+static PetscErrorCode Read(Header **list, int descriptor, const struct stat *status, Found *found)
+{
+  Bytes bytes = {0};
+
+  PetscFunctionBegin;
+  for (found->header = *list; found->header; found->header = found->header->next)
+    if (found->header->device == status->st_dev && found->header->inode == status->st_ino)
+      PetscFunctionReturn(PETSC_SUCCESS);
+  const int            error = ReadAll(descriptor, &bytes);
+  const PetscErrorCode added = error ? PETSC_SUCCESS : Add(list, bytes.data, bytes.size, &found->header);
+
+  BytesDestroy(&bytes);
+  PetscCall(added);
+  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_FILE_READ, "Could not read %s: %s", found->path, strerror(error));
+  found->header->device = status->st_dev;
+  found->header->inode  = status->st_ino;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Reads the file at found->path. Given an owner, it passes over all but that one's files and this user's. */
+static PetscErrorCode Open(Header **list, const uid_t *owner, Found *found)
+{
+  const int      descriptor = open(found->path, O_RDONLY | O_CLOEXEC);
+  struct stat    status;
+  PetscErrorCode code = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  if (descriptor < 0 && owner) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(descriptor >= 0, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "Could not open %s: %s", found->path,
+             strerror(errno));
+  if (!fstat(descriptor, &status) && (!owner || status.st_uid == *owner || status.st_uid == geteuid()))
+    code = Read(list, descriptor, &status, found);
+  close(descriptor);
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Does nothing if a file has been found already. */
 static PetscErrorCode Try(Header **list, const char folder[], size_t length, const char name[], Found *found)
 {
-  struct stat    status;
-  Bytes          bytes = {0};
-  PetscErrorCode added = PETSC_SUCCESS;
-
   PetscFunctionBegin;
-  if (found->header || !Exists(folder, length, name, found->path, &status)) PetscFunctionReturn(PETSC_SUCCESS);
-  for (found->header = *list; found->header; found->header = found->header->next)
-    if (found->header->device == status.st_dev && found->header->inode == status.st_ino)
-      PetscFunctionReturn(PETSC_SUCCESS);
-  const int error = ReadFile(found->path[0] == '/' ? "" : ".", found->path, &bytes);
-
-  if (!error) added = Add(list, bytes.data, bytes.size, &found->header);
-  BytesDestroy(&bytes);
-  PetscCall(added);
-  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_FILE_READ, "Could not read %s: %s", found->path, strerror(error));
-  found->header->device = status.st_dev;
-  found->header->inode  = status.st_ino;
+  if (!found->header && Exists(folder, length, name, found->path)) PetscCall(Open(list, NULL, found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,17 +129,18 @@ static PetscErrorCode TryFolders(Header **list, const Source *source, const char
 }
 
 /* __FILE__ is relative to where the program was compiled, which is most often above the program. Anyone may write to
-   some folders up there, such as /tmp, and what is found gets run: hence the test of the owner. */
+   some folders up there, and what is found gets run: hence the test of the owner, and no link is left in the path that
+   the file's own includes start from. */
 static PetscErrorCode TryAboveProgram(Header **list, const char program[], const char name[], Found *found)
 {
-  struct stat own, status;
+  char        path[PATH_BYTES];
+  struct stat status;
 
   PetscFunctionBegin;
-  if (stat(program, &own)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (stat(program, &status)) PetscFunctionReturn(PETSC_SUCCESS);
   for (size_t length = strlen(program); length && !found->header; length--)
-    if (program[length - 1] == '/' && Exists(program, length, name, found->path, &status) &&
-        (status.st_uid == geteuid() || status.st_uid == own.st_uid))
-      PetscCall(Try(list, program, length, name, found));
+    if (program[length - 1] == '/' && Exists(program, length, name, path) && realpath(path, found->path))
+      PetscCall(Open(list, &status.st_uid, found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

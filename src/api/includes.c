@@ -159,11 +159,11 @@ static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Bra
   Header      *header = found->header;
   const Macro *once   = FindMacro(state, TokenOf(header->once));
   const Branch unless = {branch, ++state->branches};
-  int          open   = 0;
+  int          open   = reader->header == header;
 
   PetscFunctionBegin;
   if (IsSure(once, branch)) PetscFunctionReturn(PETSC_SUCCESS);
-  for (const Reader *r = reader; r; r = r->includer) open += r->header == header;
+  for (const Reader *r = reader->includer; r; r = r->includer) open += r->header == header;
   if (open > 1) { /* the second copy had its chance to stop at a guard */
     PetscCall(Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once"));
     PetscFunctionReturn(PETSC_SUCCESS);
