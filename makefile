@@ -26,7 +26,7 @@ objects       = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 LIBRARY := $(BUILD)/lib/libceedgen.so
 SOURCES := $(sort $(wildcard src/*/*.c))
-KERNELS := $(sort $(shell find kernels -type f ! -name '.*'))
+KERNELS := $(sort $(shell find kernels -type f ! -name '.*')) include/ceedgenpointwise.h
 OBJECTS := $(call objects,$(SOURCES)) $(BUILD)/obj/embedded.o
 
 all: $(LIBRARY)

@@ -1,7 +1,7 @@
 /* ceedgen: matrix-free finite-element operators for PETSc. Each function has a manual page above its definition. */
 #pragma once
 
-#include <petscdm.h>
+#include "ceedgenoperator.h"
 #include <petscksp.h>
 
 #define MATCEEDGEN      "ceedgen"

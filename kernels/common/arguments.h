@@ -38,6 +38,31 @@ enum { INDEX_MASKED = -1, INDEX_GHOST = 1, INDEX_FLIPPED = 2, INDEX_MAX_CODED = 
 #define IndexOffset(index)         ((index) < 0 ? (-2 - (index)) >> 2 : (index))
 #define IndexFlags(index)          ((index) < 0 ? (-2 - (index)) & 3 : 0)
 
+/* What a user's function sees of a field, as in CeedGenEvalMode. */
+enum {
+  EVAL_NONE,
+  EVAL_VALUE,
+  EVAL_GRADIENT,
+  EVAL_DIVERGENCE,
+  EVAL_CURL,
+  EVAL_WEIGHT,
+  EVAL_VOLUME,
+  EVAL_COORDINATES,
+  EVAL_JACOBIAN,
+  EVAL_INVERSE_JACOBIAN,
+  EVAL_NORMAL
+};
+
+/* A field of a user's function, and the field of the kernel that serves it. All members are ints, as in a Field. */
+typedef struct {
+  int mode, number, active;
+  int place, size;                       /* in the function's array */
+  int operand;                           /* its number in the integral; negative if there is none */
+  int components, channels, derivatives; /* the last is the channel of the first derivative */
+  int width, map;
+  int at; /* the operand's offset, which only the emitted page knows */
+} Use;
+
 /* A dense table is cut into tiles of this many rows, each stored by columns, with the columns padded likewise. */
 enum { TILE_ROWS = 8, TILE_COLUMNS = 4 };
 
@@ -47,12 +72,13 @@ typedef struct {
   int number; /* in Arguments.field */
   int active; /* its vector is the operator's input or output; active point data start at the launch's first batch */
   int offset; /* in the pointwise function's array */
-  int components; /* copies of the basis */
-  int channels;   /* values for each component */
-  int low, high;  /* the orders of derivative among the channels */
-  int nodes;      /* in one direction for a tensor basis */
-  int indexSets;  /* the restriction has this many indices for each node; with one, components are adjacent */
-  int coded;      /* the flags that its indices may have */
+  int components;  /* copies of the basis */
+  int channels;    /* values for each component */
+  int low, high;   /* the orders of derivative among the channels */
+  int nodes;       /* in one direction for a tensor basis */
+  int indexSets;   /* the restriction has this many indices for each node; with one, components are adjacent */
+  int coded;       /* the flags that its indices may have */
+  int transformed; /* its restriction has a tridiagonal matrix for each cell */
   int table, symmetric, collocated; /* tensor: the 1D tables' place in tables[], and their structure */
   int line;                         /* tensor: the first row in the arrays of a line */
   int scratch, arrays, arrayStride, planeStride, rowStride;
@@ -62,11 +88,12 @@ typedef struct {
 typedef struct {
   const int    *index;
   double       *data, *ghosts;
-  const double *table;
+  const double *table, *transforms;
 } FieldArguments;
 
 typedef struct {
-  long long        firstBatch, numBatches;
+  long long        firstBatch, numBatches, numCells;
+  const void      *context;     /* of a user's function */
   int              row, column; /* diagonal: the components of the test and trial functions */
   const double    *rule;        /* [weight, coordinates][line] */
   double          *scratch;     /* if it is in global memory */

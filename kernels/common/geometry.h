@@ -18,6 +18,9 @@ typedef struct {
   Real weight, volume;
   Real metric[NUM_SYMMETRIC];
   Real line[4][3][2]; /* along a line, x and each J[d] are line[][][0] + r line[][][1] */
+
+  const void *context; /* of a user's function */
+  int         live;    /* the lanes of a Real that belong to cells */
 } Geometry;
 
 INLINE Real Dot(const Real *a, const Real *b)
@@ -75,6 +78,9 @@ INLINE Real Monomial(Cell cell, int monomial, int e)
 
 INLINE void GeometryOfCell(Cell cell, Geometry *g)
 {
+  g->context = cell.arguments->context;
+  g->live    = LiveLanes(cell);
+  g->det = g->invDet = Splat(1);
   if (GEOMETRY != GEOMETRY_AFFINE) return;
   FOR (d, DIM)
     FOR (e, EMBED) g->J[d][e] = Monomial(cell, 1 + d, e);
@@ -82,7 +88,7 @@ INLINE void GeometryOfCell(Cell cell, Geometry *g)
   FindMetric(g);
 }
 
-INLINE void GeometryOfLine(Cell cell, double s, double t, Geometry *g)
+INLINE void GeometryOfLine(Cell cell, Real s, Real t, Geometry *g)
 {
   FOR (e, EMBED) {
     if (GEOMETRY == GEOMETRY_AFFINE) {
@@ -106,7 +112,7 @@ INLINE void GeometryOfLine(Cell cell, double s, double t, Geometry *g)
   }
 }
 
-INLINE void GeometryOfPoint(double r, double weight, const Real *stored, Geometry *g)
+INLINE void GeometryOfPoint(Real r, double weight, const Real *stored, Geometry *g)
 {
   g->weight = Splat(weight);
   if (GEOMETRY == GEOMETRY_NONE) return;

@@ -54,7 +54,7 @@ INLINE void StageIn(Cell cell, Field f, int stage)
     FOR_ITEMS (item, NumLines(f, stage)) Sweep(cell, f, stage, item, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2) {
     FOR_COMPONENTS (c, f.components)
-      FOR_ITEMS (node, f.nodes) Scratch(f.scratch + c * f.nodes + node) = Gather(cell, f, c, node);
+      FOR_ITEMS (node, f.nodes) Scratch(f.scratch + c * f.nodes + node) = GatherNode(cell, f, c, node);
   } else if (f.kind == FIELD_DENSE) {
     FOR_COMPONENTS (c, f.components)
       Product(cell, cell.arguments->field[f.number].table, f.channels * POINTS, f.nodes, f.scratch + c * f.nodes,
@@ -68,7 +68,7 @@ INLINE void StageOut(Cell cell, Field f, int stage)
     FOR_ITEMS (item, NumLines(f, stage)) SweepTranspose(cell, f, stage, item, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2) {
     FOR_COMPONENTS (c, f.components)
-      FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, Scratch(f.scratch + c * f.nodes + node));
+      FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, TransformBack(cell, f, f.scratch + c * f.nodes, node));
   } else if (f.kind == FIELD_DENSE) {
     FOR_COMPONENTS (c, f.components)
       Product(cell, cell.arguments->field[f.number].table, f.nodes, f.channels * POINTS, DenseValues(f, c),
@@ -89,7 +89,7 @@ INLINE Real ReadValue(Cell cell, Field f, int i, int point, Real (*rows)[LINE], 
 {
   if (f.kind == FIELD_TENSOR) return rows[f.line + k][i];
   if (f.kind == FIELD_DENSE) return Scratch(DenseValues(f, 0) + k * POINTS + point);
-  if (f.kind == FIELD_NODAL) return Gather(cell, f, k, point);
+  if (f.kind == FIELD_NODAL) return GatherNode(cell, f, k, point);
   if (f.kind == FIELD_POINT || f.kind == FIELD_CELL) return LoadLanes(cell, StoredLanes(cell, f, k, point));
   return f.kind == FIELD_UNIFORM ? Splat(LoadShared(cell.arguments->field[f.number].data + k)) : ZERO;
 }
@@ -108,7 +108,7 @@ INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE],
   FOR (k, f.components * f.channels) {
     if (f.kind == FIELD_TENSOR) rows[f.line + k][i] = out[f.offset + k];
     if (f.kind == FIELD_DENSE) Scratch(DenseValues(f, 0) + k * POINTS + point) = out[f.offset + k];
-    if (f.kind == FIELD_NODAL) Scatter(cell, f, k, point, out[f.offset + k]);
+    if (f.kind == FIELD_NODAL) ScatterNode(cell, f, k, point, out[f.offset + k]);
     if (f.kind == FIELD_POINT) StoreLanes(cell, StoredLanes(cell, f, k, point), out[f.offset + k]);
   }
 }
@@ -132,13 +132,13 @@ INLINE void ProcessLine(Cell cell, int line, Geometry *g)
   FOR (k, 1 + DIM) rule[k] = LoadShared(cell.arguments->rule + k * LINES + line);
   PrefetchForLine(cell, line);
   INPUTS(SweepLineIn, line, rowsIn)
-  GeometryOfLine(cell, rule[2], rule[3], g);
+  GeometryOfLine(cell, Splat(rule[2]), Splat(rule[3]), g);
   FOR_POINTS (i) {
     Real in[NUM_IN], out[NUM_WRITTEN];
 
     PrefetchForPoint(cell, line * LINE + i);
     INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
-    GeometryOfPoint(LINE > 1 ? tables[LINE + i] : rule[1], LINE > 1 ? tables[i] * rule[0] : rule[0], in, g);
+    GeometryOfPoint(Splat(LINE > 1 ? tables[LINE + i] : rule[1]), LINE > 1 ? tables[i] * rule[0] : rule[0], in, g);
     FOR (k, NUM_WRITTEN) out[k] = ZERO;
 #if DIAGONAL
     PointwiseDiagonal(cell, g, in, out);

@@ -35,3 +35,44 @@ INLINE void Scatter(Cell cell, Field f, int component, int node, Real value)
                SignLanes(cell, f, index) * value);
   } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, value);
 }
+
+/* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */
+INLINE Real Transform(Cell cell, Field f, int node, int k)
+{
+  return LoadLanes(cell, cell.arguments->field[f.number].transforms + ((cell.batch * f.nodes + node) * 3 + k) * LANES);
+}
+
+/* T is zero outside the cell, so any node will do there. */
+INLINE int Neighbour(Field f, int node, int k)
+{
+  return node + k < 1 || node + k > f.nodes ? node : node + k - 1;
+}
+
+/* An entry of T E x. */
+INLINE Real GatherNode(Cell cell, Field f, int component, int node)
+{
+  Real sum = ZERO;
+
+  if (!f.transformed) return Gather(cell, f, component, node);
+  FOR (k, 3) sum += Transform(cell, f, node, k) * Gather(cell, f, component, Neighbour(f, node, k));
+  return sum;
+}
+
+INLINE void ScatterNode(Cell cell, Field f, int component, int node, Real value)
+{
+  if (!f.transformed) Scatter(cell, f, component, node, value);
+  else
+    FOR (k, 3) Scatter(cell, f, component, Neighbour(f, node, k), Transform(cell, f, node, k) * value);
+}
+
+/* An entry of T^T times the values in scratch. */
+INLINE Real TransformBack(Cell cell, Field f, int values, int node)
+{
+  Real sum = ZERO;
+
+  if (!f.transformed) return Scratch(values + node);
+  FOR (k, 3)
+    if (Neighbour(f, node, k) == node + k - 1)
+      sum += Transform(cell, f, node + k - 1, 2 - k) * Scratch(values + node + k - 1);
+  return sum;
+}

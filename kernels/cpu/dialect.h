@@ -3,11 +3,15 @@
 
 #include "common/arguments.h"
 
-typedef double Real __attribute__((vector_size(8 * LANES)));
+typedef double    Real __attribute__((vector_size(8 * WIDTH)));
+typedef double    Unaligned __attribute__((vector_size(8 * WIDTH), aligned(8)));
+typedef long long Bits __attribute__((vector_size(8 * WIDTH)));
 
-#define INLINE     static inline __attribute__((always_inline))
-#define FIELD(...) ((Field){__VA_ARGS__})
-#define BARRIER    (void)0
+#define INLINE            static inline __attribute__((always_inline))
+#define GLOBAL            static
+#define STRUCT(type, ...) ((type){__VA_ARGS__})
+#define NOT_A_NUMBER      __builtin_nan("")
+#define BARRIER           (void)0
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define ROLL   _Pragma("clang loop unroll(disable)")
@@ -16,7 +20,7 @@ typedef double Real __attribute__((vector_size(8 * LANES)));
 #define ROLL   _Pragma("GCC unroll 1")
 #endif
 #define FOR_ITEMS(item, count) ROLL for (int item = 0, end = (count); item < end; item++)
-#define FOR_LANES(lane)        UNROLL for (int lane = 0; lane < LANES; lane++)
+#define FOR_LANES(lane)        UNROLL for (int lane = 0; lane < WIDTH; lane++)
 
 static const double tables[] = {TABLES};
 
@@ -45,6 +49,43 @@ INLINE Real Reciprocal(Real x)
   return 1 / x;
 }
 
+INLINE Real Sign(Real x)
+{
+  return (Real)(((Bits)x & (Bits)Splat(-0.0)) | (Bits)Splat(1));
+}
+
+/* The last batch has spare lanes, unless it is full. */
+INLINE int LiveLanes(Cell cell)
+{
+  const long long left = cell.arguments->numCells - cell.batch * LANES;
+
+  return left < WIDTH ? (int)left : WIDTH;
+}
+
+INLINE int HasSpareLanes(int live)
+{
+  return __builtin_expect(live < WIDTH, 0);
+}
+
+INLINE Bits LiveMask(int live)
+{
+  static const long long ramp[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+  Bits                   mask;
+
+  __builtin_memcpy(&mask, ramp + 8 - live, sizeof mask);
+  return mask;
+}
+
+INLINE Real KeepLive(int live, Real x)
+{
+  return (Real)((Bits)x & LiveMask(live));
+}
+
+INLINE Real FillSpareLanes(int live, Real x)
+{
+  return (Real)(((Bits)x & LiveMask(live)) | ((Bits)Splat(x[0]) & ~LiveMask(live)));
+}
+
 INLINE double LoadShared(const double *value)
 {
   return *value;
@@ -52,12 +93,12 @@ INLINE double LoadShared(const double *value)
 
 INLINE Real LoadLanes(Cell cell, const double *lanes)
 {
-  return *(const Real *)lanes;
+  return *(const Unaligned *)lanes;
 }
 
 INLINE void StoreLanes(Cell cell, double *lanes, Real value)
 {
-  *(Real *)lanes = value;
+  *(Unaligned *)lanes = value;
 }
 
 static __attribute__((noinline)) void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)

@@ -5,11 +5,13 @@
 
 typedef double Real;
 
-#define INLINE     static __device__ __forceinline__
-#define FIELD(...) (Field{__VA_ARGS__})
-#define BARRIER    THREADS > 1 ? __syncthreads() : (void)0
-#define UNROLL     _Pragma("unroll")
-#define ROLL       _Pragma("unroll 1")
+#define INLINE            static __device__ __forceinline__
+#define GLOBAL            static __device__
+#define STRUCT(type, ...) (type{__VA_ARGS__})
+#define NOT_A_NUMBER      sqrt(-1.0)
+#define BARRIER           THREADS > 1 ? __syncthreads() : (void)0
+#define UNROLL            _Pragma("unroll")
+#define ROLL              _Pragma("unroll 1")
 
 /* Every thread makes the same number of rounds. Private scratch stays in registers only if they are unrolled. */
 #define ITEM_LOOP(item, count) \
@@ -27,7 +29,7 @@ typedef struct {
   const Arguments *arguments;
   long long        batch;
   int              lane, thread, column;
-  bool             live; /* false in the spare groups of the last block, which compute but do not write */
+  bool             live; /* false in spare lanes and groups, which repeat another cell but do not write */
   Real            *scratch;
 } Cell;
 
@@ -56,6 +58,17 @@ INLINE Real Reciprocal(Real x)
   return 1 / x;
 #endif
 }
+
+INLINE Real Sign(Real x)
+{
+  return copysign(1.0, x);
+}
+
+/* A Real is one lane, and that of a cell. */
+#define LiveLanes(cell)         1
+#define HasSpareLanes(live)     false
+#define KeepLive(live, x)       (x)
+#define FillSpareLanes(live, x) (x)
 
 INLINE double LoadShared(const double *value)
 {

@@ -43,5 +43,6 @@ extern "C" __global__ void __launch_bounds__(LANES *THREADS *GROUPS, MIN_BLOCKS)
   extern __shared__ double shared[];
   cell.scratch = shared + group * SCRATCH_SIZE + cell.lane;
 #endif
+  if (LANES > 1 && cell.batch * LANES + cell.lane >= arguments.numCells) cell.live = false, cell.lane = 0;
   ProcessCell(cell);
 }

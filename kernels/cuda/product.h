@@ -6,7 +6,7 @@
 INLINE void Product(Cell cell, const double *table, int rows, int columns, int in, int out)
 {
   const int steps = (columns + TILE_COLUMNS - 1) / TILE_COLUMNS, quad = threadIdx.x % 32 / 4, place = threadIdx.x % 4;
-  Real     *batch = cell.scratch - cell.lane;
+  Real     *batch = cell.scratch - threadIdx.x % LANES;
 
   ROLL for (int tile = threadIdx.x / 32; tile * TILE_ROWS < rows; tile += LANES * THREADS / 32)
   {

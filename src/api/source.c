@@ -8,8 +8,8 @@
 #define PRELUDE "common/prelude.h"
 #define PREFIX  "ceedgen_" /* of a changed name */
 
-/* The kernel's names at file scope that have no capital, or that are in none of its files. */
-static const char otherNames[] = "tables shared Apply ApplyTranspose Diagonal Entries";
+/* The kernel's global names that its files do not show to be such. */
+static const char otherNames[] = "shared Apply ApplyTranspose Diagonal Entries";
 
 /* A set, once it is sorted. Start from {0}. */
 typedef struct {
@@ -55,7 +55,22 @@ static PetscErrorCode AddCapitalized(Names *names, const char text[])
 {
   PetscFunctionBegin;
   for (Token t = TokenAt(text); t.length; t = TokenNext(t))
-    if (*t.start >= 'A' && *t.start <= 'Z' && t.length >= 3) PetscCall(NamesAdd(names, t));
+    if (*t.start >= 'A' && *t.start <= 'Z' && t.length >= 3 && strncmp(t.start, "CEEDGEN_", 8))
+      PetscCall(NamesAdd(names, t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its variables at file scope are on the lines with no indent. */
+static PetscErrorCode AddVariables(Names *names, const char text[])
+{
+  PetscFunctionBegin;
+  for (const char *line = text; *line; line = LineNext(line)) {
+    Token t = TokenAt(line);
+
+    if (t.start != line || !TokenIsName(t)) continue;
+    while (TokenIsName(TokenNext(t)) || TokenIs(TokenNext(t), "*")) t = TokenNext(t);
+    if (TokenIsName(t) && strchr("[=;", *TokenNext(t).start)) PetscCall(NamesAdd(names, t));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,6 +109,7 @@ static PetscErrorCode FindNames(Work *work)
 
     PetscCall(AddCapitalized(given ? &work->prelude : &work->kernel, file->text));
     if (given) PetscCall(AddMacros(&work->preludeMacros, file->text));
+    else PetscCall(AddVariables(&work->kernel, file->text));
   }
   for (Token t = TokenAt(otherNames); t.length; t = TokenNext(t)) PetscCall(NamesAdd(&work->kernel, t));
   PetscCall(ReadDirectives(work));

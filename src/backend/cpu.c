@@ -106,6 +106,7 @@ static Backend cpuBackend = {
     .zero        = Zero_CPU,
     .upload      = Copy_CPU,
     .download    = Copy_CPU,
+    .copy        = Copy_CPU,
     .synchronize = Synchronize_CPU,
     .compile     = Compile_CPU,
     .launch      = Launch_CPU,

@@ -121,6 +121,17 @@ static PetscErrorCode Download_CUDA(void *host, const void *memory, size_t bytes
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Copy_CUDA(void *to, const void *from, size_t bytes)
+{
+  void *stream;
+
+  PetscFunctionBegin;
+  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  DriverCall(cuMemcpyDtoDAsync_v2, to, from, bytes, stream);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Synchronize_CUDA(void)
 {
   void *stream;
@@ -226,6 +237,7 @@ static Backend cudaBackend = {
     .zero        = Zero_CUDA,
     .upload      = Upload_CUDA,
     .download    = Download_CUDA,
+    .copy        = Copy_CUDA,
     .synchronize = Synchronize_CUDA,
     .compile     = Compile_CUDA,
     .launch      = Launch_CUDA,

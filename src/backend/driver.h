@@ -42,6 +42,7 @@ enum { DEFAULT_SHARED_BYTES = 48 * 1024 };
   X(cuMemsetD8Async, (void *memory, unsigned char value, size_t bytes, void *stream)) \
   X(cuMemcpyHtoDAsync_v2, (void *memory, const void *host, size_t bytes, void *stream)) \
   X(cuMemcpyDtoHAsync_v2, (void *host, const void *memory, size_t bytes, void *stream)) \
+  X(cuMemcpyDtoDAsync_v2, (void *to, const void *from, size_t bytes, void *stream)) \
   X(cuModuleLoadData, (void **module, const void *image)) \
   X(cuModuleUnload, (void *module)) \
   X(cuModuleGetFunction, (void **function, void *module, const char name[])) \

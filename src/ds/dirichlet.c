@@ -2,7 +2,7 @@
    Here it does so once, with a probe that notes where it is called and returns a serial number. The numbers that arrive
    in the local Vec show which call sets which entry, and from then on only those calls are made. */
 #include "ds/dirichlet.h"
-#include "ds/signature.h"
+#include "plex/signature.h"
 #include "plex/plex.h"
 
 typedef struct {

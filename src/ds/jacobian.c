@@ -1,5 +1,5 @@
 /* The Jacobian of a DMPlex's weak form, into Mats that asked for ceedgen and into any others. */
-#include "ds/choice.h"
+#include "mat/choice.h"
 #include "ds/weakform.h"
 #include "mat/mat.h"
 #include <petscdmplex.h>
@@ -31,7 +31,7 @@ static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char 
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetBackend(mat, &choice));
-  PetscCall(ChooseBackend(dm, choice, backend, why, length));
+  PetscCall(ChooseBackendFor(dm, choice, backend, why, length));
   PetscCall(NoteBackendChoice(dm, choice));
   if (*backend) PetscCall(WeakFormCheck(dm, *backend, &missing));
   if (missing) {

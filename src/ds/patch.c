@@ -37,6 +37,7 @@ static PetscErrorCode CreateDomain(const Backend *backend, Patch *patch)
   if (patch->face < 0) PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
   else PetscCall(RuleCreateOnFace(fe, patch->face, &rule));
   PetscCall(DomainCreate(backend, rule, patch->numCells, patch->cells, (int)components, &patch->domain));
+  patch->domain->onFaces = patch->face >= 0;
   PetscCall(PetscFree(patch->cells));
   PetscCall(Release(&rule));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -88,7 +89,7 @@ PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
   PetscCall(Release(&patch->loadGeometry));
   PetscCall(PetscFree(patch->surface));
   PetscCall(PetscDSGetDiscretization(patch->ds, patch->key.field, (PetscObject *)&fe));
-  if (patch->face < 0) PetscCall(PlexCreateGeometry(dm, patch->domain, &patch->geometry));
+  if (patch->face < 0) PetscCall(PlexCreateGeometry(dm, patch->domain, PETSC_TRUE, &patch->geometry));
   else
     PetscCall(PlexCreateFaceGeometry(dm, fe, patch->facets, patch->face, patch->domain, &patch->geometry,
                                      &patch->loadGeometry, &patch->surface));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ds/pattern.h"
-#include "ds/signature.h"
+#include "plex/signature.h"
 #include "ds/weakform.h"
 #include "plex/plex.h"
 

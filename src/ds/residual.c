@@ -1,5 +1,5 @@
 /* The residual of a DMPlex's weak form, by kernels where there are some and by PETSc's routine elsewhere. */
-#include "ds/choice.h"
+#include "mat/choice.h"
 #include "ds/weakform.h"
 #include <petscdmplex.h>
 #include <petscts.h>
@@ -15,7 +15,7 @@ static PetscErrorCode TryKernels(DM dm, const State *state, Vec residual, PetscB
   PetscCheck(dm && state->u && residual, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL,
              "The DM, the state and the residual are needed");
   PetscCall(RecallBackendChoice(dm, &choice));
-  PetscCall(ChooseBackend(dm, choice, &backend, why, sizeof why));
+  PetscCall(ChooseBackendFor(dm, choice, &backend, why, sizeof why));
   if (backend) PetscCall(WeakFormAddResidual(dm, backend, state, residual, &missing));
   *done = backend && !missing;
   if (!*done)

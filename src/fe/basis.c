@@ -33,6 +33,17 @@ static PetscErrorCode BasisClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BasisCreate(Rule rule, int numNodes, Basis *basis)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(BasisClear, basis));
+  (*basis)->rule        = Retain(rule);
+  (*basis)->numNodes    = numNodes;
+  (*basis)->width       = 1;
+  (*basis)->derivatives = rule->dim;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The component that a functional evaluates at one point, or -1 if it is of another kind. */
 static PetscErrorCode ReadFunctional(PetscDualSpace dual, PetscInt function, int *component, const PetscReal **point)
 {
@@ -100,8 +111,7 @@ static PetscBool ComponentsAreCopies(const Samples *s, int components, int numNo
   return PETSC_TRUE;
 }
 
-/* table[0][q][n] is the Lagrange polynomial of node n at point q, and table[1][q][n] its derivative. */
-static void TabulateLagrange(int numNodes, const double nodes[], int numPoints, const double points[], double table[])
+void TabulateLagrange(int numNodes, const double nodes[], int numPoints, const double points[], double table[])
 {
   for (int q = 0; q < numPoints; q++)
     for (int n = 0; n < numNodes; n++) {
@@ -143,6 +153,16 @@ static PetscBool Agree(int n, const double a[], const double b[], PetscBool mirr
   return PETSC_TRUE;
 }
 
+void BasisSetLine(Basis basis, int count, const double line[])
+{
+  const int     Q      = basis->rule->lineLength;
+  const double *points = basis->rule->points1D;
+
+  basis->nodes1D    = count;
+  basis->symmetric  = Agree(count, line, line, PETSC_TRUE) && Agree(Q, points, points, PETSC_TRUE);
+  basis->collocated = count == Q && Agree(Q, line, points, PETSC_FALSE);
+}
+
 static PetscErrorCode RenumberNodes(Element *element, const int place[])
 {
   const int numNodes = element->basis->numNodes, dim = element->basis->rule->dim;
@@ -179,9 +199,7 @@ static PetscErrorCode TryTensorProduct(const Samples *s, Element *element)
     TabulateLagrange(P, line, Q, s->rule->points1D, basis->table);
   }
   if (P && IsTensorProduct(s, element, P, place, basis->table)) {
-    basis->nodes1D    = P;
-    basis->symmetric  = Agree(P, line, line, PETSC_TRUE) && Agree(Q, s->rule->points1D, s->rule->points1D, PETSC_TRUE);
-    basis->collocated = P == Q && Agree(P, line, s->rule->points1D, PETSC_FALSE);
+    BasisSetLine(basis, P, line);
     PetscCall(RenumberNodes(element, place));
   } else PetscCall(PetscFree(basis->table));
   PetscCall(PetscFree2(line, place));
@@ -255,16 +273,16 @@ PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, 
   PetscCall(PetscCIntCast(samples.tabulation->Nb, &size));
   PetscCall(PetscCIntCast(samples.tabulation->Nc, &components));
   PetscCall(GetFormDegree(fe, &form));
-  PetscCall(SharedNew(BasisClear, &basis));
+  PetscCall(BasisCreate(rule, size, &basis));
   PetscCall(PetscMalloc1(size, &element->position));
   element->basis = basis;
-  basis->rule    = Retain(rule);
   basis->map     = !form ? MAP_IDENTITY : form == 1 ? MAP_COVARIANT : MAP_CONTRAVARIANT;
   if (!form && size % components == 0) PetscCall(FindNodes(fe, components, size / components, element, &nodal));
   nodal               = nodal && ComponentsAreCopies(&samples, components, size / components, element->position);
   element->components = nodal ? components : 1;
   basis->width        = components / element->components;
   basis->numNodes     = size / element->components;
+  basis->derivatives  = basis->width * rule->dim;
   if (!nodal) {
     PetscCall(PetscFree(basis->nodes));
     for (int n = 0; n < size; n++) element->position[n] = n;

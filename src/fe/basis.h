@@ -1,7 +1,8 @@
 /* Basis functions and their reference gradients at the points of a rule.
 
    A field is some copies (its components) of a basis, whose functions have `width` values: 1, unless they are vectors,
-   as in Raviart-Thomas. A basis has width (1 + dim) channels: the values, and then the gradients [width][dim]. */
+   as in Raviart-Thomas. Its channels are the values, and then the derivatives: gradients [width][dim], or only a
+   divergence or a curl. */
 #pragma once
 
 #include "fe/rule.h"
@@ -12,7 +13,7 @@ enum { NUM_BASIS_TABLES = 16 };
 typedef struct {
   Shared  shared;
   Rule    rule;
-  int     numNodes, width, map;
+  int     numNodes, width, derivatives, map;
   double *nodes; /* [numNodes][dim] for a Lagrange basis, else NULL */
 
   int       nodes1D;               /* 0 unless it is a tensor product, with nodes numbered x fastest */
@@ -21,6 +22,15 @@ typedef struct {
 
   void *copies[NUM_BASIS_TABLES]; /* shared objects that the operator layer derives from a dense table */
 } * Basis;
+
+/* A scalar basis with no table yet. */
+PetscErrorCode BasisCreate(Rule rule, int numNodes, Basis *basis);
+
+/* table[0][q][n] is the Lagrange polynomial of node n at point q, and table[1][q][n] its derivative. */
+void TabulateLagrange(int numNodes, const double nodes[], int numPoints, const double points[], double table[]);
+
+/* For a basis whose table is that of the Lagrange polynomials of these nodes. */
+void BasisSetLine(Basis basis, int count, const double line[]);
 
 /* A finite element as copies of a basis. Its function number position[c numNodes + n] is node n of component c. */
 typedef struct {

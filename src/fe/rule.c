@@ -108,3 +108,10 @@ PetscErrorCode RuleCreate(int dim, int numPoints, const double points[], const d
   *result = rule;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode RuleCreateInside(int dim, Rule *rule)
+{
+  const double point[3] = {InsideCoordinate(0), InsideCoordinate(1), InsideCoordinate(2)};
+
+  return RuleCreate(dim, 1, point, NULL, PETSC_FALSE, rule);
+}

@@ -22,3 +22,11 @@ PetscErrorCode RuleCreate(int dim, int numPoints, const double points[], const d
 /* Whether points [count][dim] are all the tuples of some 1D points. If so, gives these, ascending, in `line` (which has
    room for count), their number, and the point's place with x fastest; else *length is 0. */
 PetscErrorCode FindTensorGrid(int dim, int count, const double points[], int *length, double line[], int place[]);
+
+/* A point that is inside any reference cell, and is no node; and a rule that has only that point. */
+static inline double InsideCoordinate(int d)
+{
+  return -0.77 + 0.17 * d;
+}
+
+PetscErrorCode RuleCreateInside(int dim, Rule *rule);

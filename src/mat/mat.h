@@ -29,6 +29,9 @@ PetscErrorCode SumAppend(Sum *sum, const Term *term);
 PetscErrorCode SumAdd(Sum *sum, PetscScalar a, const Sum *x);
 PetscErrorCode ShellSetSum(Mat mat, Sum *sum);
 
+/* A Mat of the C API has the DM of its fields composed under this name. */
+#define FIELDS_KEY "CeedGenFields"
+
 extern const char *const backendNames[]; /* of CeedGenBackend, for the options database */
 
 PetscErrorCode MatCeedGenRegister(void);

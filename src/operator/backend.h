@@ -29,6 +29,7 @@ typedef struct {
   PetscErrorCode (*zero)(void *memory, size_t bytes);
   PetscErrorCode (*upload)(void *memory, const void *host, size_t bytes);
   PetscErrorCode (*download)(void *host, const void *memory, size_t bytes);
+  PetscErrorCode (*copy)(void *to, const void *from, size_t bytes);
   PetscErrorCode (*synchronize)(void);
 
   /* The function `entry` of `source`, which may include the files of kernels/ by their paths there. A source that this

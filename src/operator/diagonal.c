@@ -9,6 +9,21 @@ static PetscBool IsActive(const Operand *operand)
   return !operand->data && operand->kind != FIELD_ABSENT;
 }
 
+static PetscErrorCode CheckNodes(Space space, Restriction r)
+{
+  int *indices;
+
+  PetscFunctionBegin;
+  if (r->nodesChecked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(RestrictionCopyIndices(r, &indices));
+  r->nodesChecked = 1;
+  for (PetscInt64 cell = 0; cell < r->domain->numCells; cell++)
+    for (int n = 0; n < r->numNodes; n++)
+      if (SpaceNumber(space, indices[cell * RestrictionSize(r) + n]) % r->components > 0) r->nodesChecked = -1;
+  PetscCall(PetscFree(indices));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whether only the diagonals of the element matrices land on the diagonal, with size 1; or, with a larger size, whether
    each block is one node. */
 static PetscErrorCode HasNodalBlocks(Operator op, int size, PetscBool *nodal)
@@ -19,17 +34,13 @@ static PetscErrorCode HasNodalBlocks(Operator op, int size, PetscBool *nodal)
     for (int k = 0; k < op->integrals[i]->is.numOutputs && *nodal; k++) {
       const Operand *field = &op->integrals[i]->is.outputs[k];
       Restriction    r     = field->restriction;
-      int           *indices;
 
       if (!IsActive(field)) continue;
-      *nodal = field->basis && !r->repeats &&
+      *nodal = field->basis && !r->repeats && !r->transforms && !op->integrals[i]->is.tangled &&
                (size == 1 || (r->components == size && r->indexSets == 1 && !(r->coded & INDEX_FLIPPED)));
       if (size == 1 || !*nodal) continue;
-      PetscCall(RestrictionCopyIndices(r, &indices));
-      for (PetscInt64 cell = 0; cell < r->domain->numCells; cell++)
-        for (int n = 0; n < r->numNodes; n++)
-          if (SpaceNumber(op->rows, indices[cell * RestrictionSize(r) + n]) % size > 0) *nodal = PETSC_FALSE;
-      PetscCall(PetscFree(indices));
+      PetscCall(CheckNodes(op->rows, r));
+      *nodal = r->nodesChecked > 0;
     }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, nodal, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -11,14 +11,18 @@ const char *PlanEntryName(const Plan *plan)
   return names[plan->kind];
 }
 
+PetscErrorCode EmitStruct(const char type[], size_t bytes, const void *members, Text *text)
+{
+  PetscFunctionBegin;
+  PetscCall(TextAdd(text, "STRUCT(%s", type));
+  for (size_t m = 0; m < bytes / sizeof(int); m++) PetscCall(TextAdd(text, ", %d", ((const int *)members)[m]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode EmitField(Field f, Text *text)
 {
-  int members[sizeof f / sizeof(int)];
-
   PetscFunctionBegin;
-  memcpy(members, &f, sizeof f);
-  for (size_t m = 0; m < PETSC_STATIC_ARRAY_LENGTH(members); m++)
-    PetscCall(TextAdd(text, m ? ", %d" : "FIELD(%d", members[m]));
+  PetscCall(EmitStruct("Field", sizeof f, &f, text));
   PetscCall(TextAdd(text, ")"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -51,6 +55,8 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"LINE", plan->line},
       {"LINES", plan->lines},
       {"LANES", plan->lanes},
+      {"WIDTH", plan->width},
+      {"AT_POINTS", 0},
       {"NUM_FIELDS", plan->numFields},
       {"NUM_IN", PetscMax(plan->numIn, 1)},
       {"NUM_OUT", PetscMax(plan->numOut, 1)},
@@ -83,6 +89,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
 PetscErrorCode PlanEmit(const Plan *plan, Text *text)
 {
   PetscFunctionBegin;
+  if (plan->preamble) PetscCall(TextAdd(text, "#define CEEDGEN_Q %d\n%s\n", plan->width, plan->preamble));
   PetscCall(TextAdd(text, "#define ENTRY %s\n", PlanEntryName(plan)));
   PetscCall(EmitConstants(plan, text));
   PetscCall(TextAdd(text, "#define PRESENT_IN %#xU\n#define PRESENT_OUT %#xU\n", plan->presentIn, plan->presentOut));

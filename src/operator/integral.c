@@ -10,7 +10,7 @@ Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, Pets
 
 int OperandChannels(const Operand *operand)
 {
-  return operand->basis ? operand->basis->width * (operand->value + operand->gradient * operand->basis->rule->dim) : 1;
+  return operand->basis ? operand->value * operand->basis->width + operand->gradient * operand->basis->derivatives : 1;
 }
 
 static void OperandsRetain(int count, const Operand operands[])
@@ -34,6 +34,7 @@ static void TallyOperands(Tally *tally, int count, const Operand operands[])
   for (int k = 0; k < count; k++) {
     TallyBuffer(tally, operands[k].data);
     if (operands[k].restriction) TallyBuffer(tally, operands[k].restriction->index);
+    if (operands[k].restriction) TallyBuffer(tally, operands[k].restriction->transforms);
     for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++) TallyBuffer(tally, operands[k].basis->copies[t]);
   }
 }
@@ -115,6 +116,7 @@ static PetscErrorCode PointwiseClear(void *object)
   PetscFunctionBegin;
   PetscCall(PetscFree(pointwise->source));
   PetscCall(PetscFree(pointwise->summary));
+  PetscCall(PetscFree(pointwise->preamble));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,6 +139,7 @@ static PetscErrorCode IntegralClear(void *object)
   PetscCall(OperandsRelease(integral->is.numInputs, integral->is.inputs));
   PetscCall(OperandsRelease(integral->is.numOutputs, integral->is.outputs));
   PetscCall(Release(&integral->is.pointwise));
+  PetscCall(Release(&integral->is.context));
   PetscCall(Release(&integral->is.geometry));
   PetscCall(Release(&integral->is.domain));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,7 +150,7 @@ PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral)
   PetscFunctionBegin;
   PetscCall(SharedNew(IntegralClear, integral));
   (*integral)->is = *is;
-  Retain(is->domain), Retain(is->geometry), Retain(is->pointwise);
+  Retain(is->domain), Retain(is->geometry), Retain(is->pointwise), Retain(is->context);
   OperandsRetain(is->numInputs, is->inputs);
   OperandsRetain(is->numOutputs, is->outputs);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -14,6 +14,7 @@ typedef struct {
   Basis       basis;
   Restriction restriction;
   Buffer      data;
+  size_t      offset; /* of its values in the data */
 } Operand;
 
 Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, PetscBool gradient, Buffer data);
@@ -40,7 +41,8 @@ PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geomet
 typedef struct {
   Shared shared;
   char  *source, *summary;
-  double flops; /* at a point */
+  char  *preamble; /* a user's text, which comes before all of the kernel's; may be NULL */
+  double flops;    /* at a point */
 } * Pointwise;
 
 #define POINTWISE_HEAD "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
@@ -53,6 +55,8 @@ typedef struct {
   Pointwise pointwise;
   int       numInputs, numOutputs;
   Operand   inputs[MAX_OPERANDS], outputs[MAX_OPERANDS];
+  Buffer    context; /* of a user's function; may be NULL */
+  PetscBool tangled; /* an active input and an active output share entries, and not a restriction and a basis */
 } Integrand;
 
 typedef struct _n_Program *Program;

@@ -45,7 +45,7 @@ static PetscInt64 FirstGhostBatch(const Integrand *is)
   for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
     const Operand *operand = k < is->numInputs ? &is->inputs[k] : &is->outputs[k - is->numInputs];
 
-    if (operand->restriction) first = PetscMin(first, operand->restriction->firstGhostBatch);
+    if (operand->restriction && !operand->data) first = PetscMin(first, operand->restriction->firstGhostBatch);
   }
   return first;
 }
@@ -58,7 +58,7 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) {
     const Integrand *is    = &op->integrals[k]->is;
-    const PetscInt64 inner = FirstGhostBatch(is), half = y->space->sf && !y->staged ? inner / 2 : inner;
+    const PetscInt64 inner = FirstGhostBatch(is), half = y->space && y->space->sf && !y->staged ? inner / 2 : inner;
     const PetscInt64 first[] = {0, inner, half}, end[] = {half, is->domain->numBatches, inner};
     const Launch launch = {first[phase], end[phase] - first[phase], x->data, x->ghosts, y->data, y->ghosts, 0, 0, NULL};
 
@@ -69,18 +69,18 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
 
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, Vec x, Vec y)
 {
-  Port in, out;
+  Port in = {0}, out = {0};
 
   PetscFunctionBegin;
-  PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
-  PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, &out));
+  if (x) PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
+  if (y) PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, &out));
   PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, &in, &out));
-  PetscCall(PortReadFinish(&in));
+  if (x) PetscCall(PortReadFinish(&in));
   PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, &in, &out));
-  PetscCall(PortWriteSend(&out));
+  if (y) PetscCall(PortWriteSend(&out));
   PetscCall(ApplyPhase(op, transpose, WHILE_SENDING, &in, &out));
-  PetscCall(PortWriteEnd(&out));
-  PetscCall(PortReadEnd(&in));
+  if (y) PetscCall(PortWriteEnd(&out));
+  if (x) PetscCall(PortReadEnd(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -118,7 +118,7 @@ static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
     PetscCall(TextAdd(text, "  field: %d x %d nodes, %s basis\n", field->components, field->basis->numNodes,
                       field->basis->nodes1D ? "sum-factorised" : "dense"));
   }
-  PetscCall(TextAdd(text, "  coefficients: %s\n", is->pointwise->summary));
+  PetscCall(TextAdd(text, "  %s: %s\n", is->pointwise->preamble ? "function" : "coefficients", is->pointwise->summary));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -11,7 +11,7 @@ typedef struct _n_Operator *Operator;
 
 const Backend *OperatorGetBackend(Operator op);
 
-/* y = A x, or A^T x. */
+/* y = A x, or A^T x. A side that has no space, and so only passive fields, has no Vec. */
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, Vec x, Vec y);
 
 /* Overwrites the Vec. The rows and columns must have one layout. */

@@ -10,9 +10,10 @@ static Field DescribeOperand(const Operand *operand)
              .channels   = OperandChannels(operand)};
 
   if (operand->restriction) {
-    f.nodes     = operand->restriction->numNodes;
-    f.indexSets = operand->restriction->indexSets;
-    f.coded     = operand->restriction->coded;
+    f.nodes       = operand->restriction->numNodes;
+    f.indexSets   = operand->restriction->indexSets;
+    f.coded       = operand->restriction->coded;
+    f.transformed = operand->restriction->transforms != NULL;
   }
   if (operand->basis) f.low = !operand->value, f.high = operand->gradient;
   if (operand->basis && operand->kind == FIELD_TENSOR) {
@@ -87,7 +88,7 @@ static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
   f.high             = PetscMax(plan->test.high, plan->trial.high);
   plan->test.entry   = (plan->test.low - f.low) * test->basis->width;
   plan->trial.entry  = (plan->trial.low - f.low) * test->basis->width;
-  channels           = test->basis->width * (!f.low + f.high * plan->dim);
+  channels           = !f.low * test->basis->width + f.high * test->basis->derivatives;
   f.channels         = channels * (channels + 1) / 2;
   f.components       = 1;
   f.low *= 2, f.high *= 2;
@@ -164,6 +165,8 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .kind         = task.kind,
       .backend      = is->domain->backend->name,
       .pointwise    = is->pointwise->source,
+      .preamble     = is->pointwise->preamble,
+      .width        = is->domain->backend->onDevice ? 1 : is->domain->backend->vectorLanes,
       .dim          = rule->dim,
       .embed        = is->geometry ? is->geometry->embed : rule->dim,
       .geometry     = is->geometry ? is->geometry->kind : GEOMETRY_NONE,

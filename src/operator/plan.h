@@ -15,8 +15,8 @@ typedef enum { SCRATCH_PRIVATE, SCRATCH_SHARED, SCRATCH_GLOBAL } ScratchPlace;
 
 typedef struct {
   KernelKind  kind;
-  const char *backend, *pointwise;
-  int         dim, embed, geometry, line, lines, lanes;
+  const char *backend, *preamble, *pointwise;
+  int         dim, embed, geometry, line, lines, lanes, width;
 
   /* The kernel's fields: those it reads, the first being the geometry, and then those it writes. */
   int            numRead, numFields;
@@ -46,4 +46,8 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan);
 PetscErrorCode PlanDestroy(Plan *plan);
 
 PetscErrorCode PlanEmit(const Plan *plan, Text *text);
-const char    *PlanEntryName(const Plan *plan);
+
+/* A struct of ints as a constant of the kernel, without its closing bracket. */
+PetscErrorCode EmitStruct(const char type[], size_t bytes, const void *members, Text *text);
+
+const char *PlanEntryName(const Plan *plan);

@@ -8,6 +8,7 @@ struct _n_Program {
   Program    next;
   Task       task;
   Domain     domain;
+  Buffer     context;
   Plan       plan;
   Kernel     kernel;
   Arguments  arguments;
@@ -60,7 +61,8 @@ static PetscErrorCode BindFields(Program program)
   const Plan *plan = &program->plan;
 
   PetscFunctionBegin;
-  program->arguments.rule = program->domain->lines->memory;
+  program->arguments.numCells = program->domain->numCells;
+  program->arguments.rule     = program->domain->lines->memory;
   for (int k = 0; k < plan->numFields; k++) {
     const Operand  *operand = plan->operands[k];
     FieldArguments *field   = &program->arguments.field[k];
@@ -69,7 +71,7 @@ static PetscErrorCode BindFields(Program program)
 
     if (!operand) continue;
     if (operand->restriction) field->index = operand->restriction->index->memory;
-    if (operand->data) field->data = operand->data->memory;
+    if (plan->fields[k].transformed) field->transforms = operand->restriction->transforms->memory;
     if (plan->fields[k].kind != FIELD_DENSE) continue;
     PetscCall(GetDenseTable(program->domain->backend, operand->basis, plan->fields[k], written,
                             written && plan->kind == KERNEL_DIAGONAL, &table));
@@ -112,26 +114,48 @@ static PetscErrorCode ProgramClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ProgramCreate(Integral integral, Task task, Program *result)
+static PetscErrorCode ProgramSetUp(Integral integral, Program program, Text *source)
 {
-  Text    source = {0};
-  Program program;
-
   PetscFunctionBegin;
-  PetscCall(SharedNew(ProgramClear, &program));
-  program->task   = task;
-  program->domain = integral->is.domain;
-  PetscCall(PlanCreate(integral, task, &program->plan));
-  PetscCall(PlanEmit(&program->plan, &source));
-  PetscCall(program->domain->backend->compile(PlanEntryName(&program->plan), source.data, &program->kernel));
-  PetscCall(TextDestroy(&source));
+  PetscCall(PlanCreate(integral, program->task, &program->plan));
+  PetscCall(PlanEmit(&program->plan, source));
+  PetscCall(program->domain->backend->compile(PlanEntryName(&program->plan), source->data, &program->kernel));
   PetscCall(BindFields(program));
   PetscCall(BindScratch(program));
-  *result = program;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void BindActiveFields(Program program, const Launch *launch, PetscInt64 done)
+static PetscErrorCode GetProgram(Integral integral, Task task, Program *result)
+{
+  Program       *link   = &integral->programs;
+  Text           source = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  while (*link && memcmp(&(*link)->task, &task, sizeof task) != 0) link = &(*link)->next;
+  if (!*link) {
+    PetscCall(SharedNew(ProgramClear, link));
+    (*link)->task    = task;
+    (*link)->domain  = integral->is.domain;
+    (*link)->context = integral->is.context;
+    status           = ProgramSetUp(integral, *link, &source);
+    PetscCall(TextDestroy(&source));
+    if (status) PetscCall(Release(link));
+    PetscCall(status);
+  }
+  *result = *link;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralCompile(Integral integral, Task task)
+{
+  Program program;
+
+  return GetProgram(integral, task, &program);
+}
+
+/* A borrowed buffer can stand for other memory at each launch. */
+static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
 {
   const Plan *plan = &program->plan;
 
@@ -139,11 +163,14 @@ static void BindActiveFields(Program program, const Launch *launch, PetscInt64 d
     const Field     f     = plan->fields[k];
     FieldArguments *field = &program->arguments.field[k];
 
+    if (plan->operands[k] && plan->operands[k]->data)
+      field->data = (double *)plan->operands[k]->data->memory + plan->operands[k]->offset;
     if (!f.active) continue;
     field->data   = k < plan->numRead ? launch->in : launch->out;
     field->ghosts = k < plan->numRead ? launch->inGhosts : launch->outGhosts;
     if (f.kind == FIELD_POINT) field->data += done * f.components * plan->line * plan->lines * plan->lanes;
   }
+  program->arguments.context   = program->context ? program->context->memory : NULL;
   program->arguments.row       = launch->row;
   program->arguments.column    = launch->column;
   program->arguments.entries   = launch->out;
@@ -162,7 +189,7 @@ static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
                      count = PetscMin(launch->numBatches - done, program->mostBatches);
     const PetscInt64 cells = PetscMin(count * plan->lanes, program->domain->numCells - first * plan->lanes);
 
-    BindActiveFields(program, launch, done);
+    BindVectors(program, launch, done);
     program->arguments.firstBatch = first;
     program->arguments.numBatches = count;
     grid.blocks                   = CeilDiv(count * plan->workPerBatch, plan->groups);
@@ -174,12 +201,11 @@ static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
 
 PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
 {
-  Program *program = &integral->programs;
+  Program program;
 
   PetscFunctionBegin;
   if (!launch->numBatches) PetscFunctionReturn(PETSC_SUCCESS);
-  while (*program && memcmp(&(*program)->task, &task, sizeof task) != 0) program = &(*program)->next;
-  if (!*program) PetscCall(ProgramCreate(integral, task, program));
-  PetscCall(ProgramLaunch(*program, launch));
+  PetscCall(GetProgram(integral, task, &program));
+  PetscCall(ProgramLaunch(program, launch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

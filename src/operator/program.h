@@ -12,3 +12,6 @@ typedef struct {
 
 /* Runs a kernel on some batches, adding to the output vectors. Compiles it in the first call that has any. */
 PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch);
+
+/* Only compiles it. */
+PetscErrorCode IntegralCompile(Integral integral, Task task);

@@ -7,6 +7,7 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscFunctionBegin;
   PetscCall(Release(&restriction->domain));
   PetscCall(Release(&restriction->index));
+  PetscCall(Release(&restriction->transforms));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -13,6 +13,8 @@ typedef struct {
   PetscBool  repeats;         /* some cell holds an entry twice */
   PetscInt64 firstGhostBatch; /* the batches before it touch no ghost */
   Buffer     index;
+  Buffer     transforms;   /* [node][3] for each cell, a tridiagonal matrix that follows the gather; usually NULL */
+  int        nodesChecked; /* whether every node is a block of the rows: 0 if unknown, else 1 or -1 */
 } * Restriction;
 
 /* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */

@@ -16,7 +16,7 @@ static PetscErrorCode Tune(const char name[], int lowest, int highest, int *valu
 }
 
 /* The share of a block's threads that have work, in whole warps and at least two. */
-static double Use(int threads)
+static double Occupied(int threads)
 {
   return (double)threads / (double)(WARP * PetscMax(CeilDiv(threads, WARP), 2));
 }
@@ -32,7 +32,7 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   if (!backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
   if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
-    for (*lanes = 1; Use(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
+    for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
   PetscCall(Tune("-lanes", 1, 128, lanes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -176,7 +176,7 @@ static int ChooseGroups(const Plan *plan)
   const int size = plan->lanes * plan->threads, bytes = plan->scratchSize * (int)sizeof(double);
   int       groups = 1;
 
-  while ((groups + 1) * bytes <= 48 * 1024 && Use(groups * size) < 0.7) groups++;
+  while ((groups + 1) * bytes <= 48 * 1024 && Occupied(groups * size) < 0.7) groups++;
   return groups;
 }
 

@@ -88,6 +88,13 @@ static PetscErrorCode IsOnDevice(const Backend *backend, Vec vec, PetscBool *onD
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm)
+{
+  return Notice(comm, "Vecs are on the host, so each product copies them to the GPU and back; %s",
+                backend->usesDeviceVecs ? "-dm_vec_type cuda avoids that"
+                                        : "a PETSc built with CUDA and -dm_vec_type cuda avoid that");
+}
+
 static PetscErrorCode PortOpen(Space space, Vec vec, int use, Port *port)
 {
   const Backend *backend = space->backend;
@@ -103,9 +110,7 @@ static PetscErrorCode PortOpen(Space space, Vec vec, int use, Port *port)
   if (!space->work[use].ghosts)
     PetscCall(BufferCreate(backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
   if (port->staged && !space->work[use].owned) {
-    PetscCall(Notice(space->layout->comm, "Vecs are on the host, so each product copies them to the GPU and back; %s",
-                     backend->usesDeviceVecs ? "-dm_vec_type cuda avoids that"
-                                             : "a PETSc built with CUDA and -dm_vec_type cuda avoid that"));
+    PetscCall(NoticeHostVecs(backend, space->layout->comm));
     PetscCall(BufferCreate(backend, space->layout->n * sizeof(double), NULL, &space->work[use].owned));
     PetscCall(PetscMalloc1(space->numGhosts, &space->work[use].hostGhosts));
   }

@@ -33,6 +33,8 @@ static inline PetscInt SpaceNumber(Space space, int index)
 
 void TallySpace(Tally *tally, Space space);
 
+PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm);
+
 /* A Vec while kernels use it. */
 typedef struct {
   double   *data, *ghosts; /* in the back end's memory */

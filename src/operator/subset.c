@@ -107,6 +107,7 @@ static PetscErrorCode AddPair(Side *side, Restriction whole, const int table[])
   if (any)
     PetscCall(RestrictionCreate(whole->domain, whole->components, whole->numNodes, indices, side->part->layout->n,
                                 side->part->numGhosts, &pair->part));
+  if (any) pair->part->transforms = Retain(whole->transforms);
   PetscCall(PetscFree(indices));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

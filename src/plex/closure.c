@@ -1,29 +1,40 @@
 /* Restrictions from the closures of cells. */
 #include "plex/plex.h"
 
-PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering)
+PetscErrorCode PlexCreateGlobalNumbers(DM dm, PetscLayout *layout, PetscInt *numLocal, PetscInt *numbers[])
 {
   PetscSection local, global;
-  PetscLayout  layout;
-  PetscInt     n, *owned, *numbers;
+  PetscInt     n, *owned;
   PetscSF      sf;
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(DMGetGlobalSection(dm, &global));
-  PetscCall(PetscSectionGetStorageSize(local, &numbering->numLocal));
+  PetscCall(PetscSectionGetStorageSize(local, numLocal));
   PetscCall(PetscSectionGetConstrainedStorageSize(global, &n));
-  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), n, PETSC_DECIDE, 1, &layout));
+  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), n, PETSC_DECIDE, 1, layout));
   /* Send the global numbers the way that values go: constrained entries get none, and periodic images get theirs. */
-  PetscCall(PetscMalloc2(n, &owned, numbering->numLocal, &numbers));
-  for (PetscInt k = 0; k < n; k++) owned[k] = layout->rstart + k;
-  for (PetscInt k = 0; k < numbering->numLocal; k++) numbers[k] = -1;
+  PetscCall(PetscMalloc1(n, &owned));
+  PetscCall(PetscMalloc1(*numLocal, numbers));
+  for (PetscInt k = 0; k < n; k++) owned[k] = (*layout)->rstart + k;
+  for (PetscInt k = 0; k < *numLocal; k++) (*numbers)[k] = -1;
   PetscCall(DMGetSectionSF(dm, &sf));
-  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, owned, numbers, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, owned, numbers, MPI_REPLACE));
+  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, owned, *numbers, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, owned, *numbers, MPI_REPLACE));
+  PetscCall(PetscFree(owned));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering)
+{
+  PetscLayout layout;
+  PetscInt   *numbers;
+
+  PetscFunctionBegin;
+  PetscCall(PlexCreateGlobalNumbers(dm, &layout, &numbering->numLocal, &numbers));
   PetscCall(PetscMalloc1(numbering->numLocal, &numbering->table));
   PetscCall(SpaceCreate(backend, layout, numbering->numLocal, numbers, numbering->table, &numbering->space));
-  PetscCall(PetscFree2(owned, numbers));
+  PetscCall(PetscFree(numbers));
   PetscCall(PetscLayoutDestroy(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -41,15 +52,37 @@ static int ElementSize(const Element *element)
   return element->components * element->basis->numNodes;
 }
 
-/* A closure of the Vec 1, 2, 3, ... gives both where each value comes from and its sign. */
-static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, PetscInt cell, const FieldSet *fields,
-                                  size_t at, int *indices[], PetscBool *fits)
+/* The entries of a cell's closure that belong to the fields before this one, and to those after it. */
+static PetscErrorCode CountOthers(DM dm, PetscSection section, PetscInt cell, PetscInt field, PetscInt others[2])
 {
-  PetscScalar *closure = NULL;
-  PetscInt     size, first = 0;
+  PetscInt numFields, size, *closure = NULL;
 
   PetscFunctionBegin;
+  others[0] = others[1] = 0;
+  PetscCall(PetscSectionGetNumFields(section, &numFields));
+  if (field < 0 || numFields < 2) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetTransitiveClosure(dm, cell, PETSC_TRUE, &size, &closure));
+  for (PetscInt k = 0; k < size * numFields; k++) {
+    PetscInt count;
+
+    PetscCall(PetscSectionGetFieldDof(section, closure[k / numFields * 2], k % numFields, &count));
+    if (k % numFields != field) others[k % numFields > field] += count;
+  }
+  PetscCall(DMPlexRestoreTransitiveClosure(dm, cell, PETSC_TRUE, &size, &closure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A closure of the Vec 1, 2, 3, ... gives both where each value comes from and its sign. */
+static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, PetscInt cell, PetscInt only,
+                                  const FieldSet *fields, size_t at, int *indices[], PetscBool *fits)
+{
+  PetscScalar *closure = NULL;
+  PetscInt     size, first, others[2];
+
+  PetscFunctionBegin;
+  PetscCall(CountOthers(dm, section, cell, only, others));
   PetscCall(DMPlexVecGetOrientedClosure(dm, section, PETSC_FALSE, counting, cell, 0, &size, &closure));
+  first = others[0];
   for (int f = 0; f < fields->count; f++) {
     const int n = ElementSize(&fields->elements[f]);
 
@@ -63,13 +96,14 @@ static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, Pet
     }
     first += n;
   }
-  if (first != size) *fits = PETSC_FALSE;
+  if (first + others[1] != size) *fits = PETSC_FALSE;
   PetscCall(DMPlexVecRestoreClosure(dm, section, counting, cell, &size, &closure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt cells[], const FieldSet *fields,
-                                   int *indices[], PetscBool *fits)
+/* The set has all the fields of the cells, or, unless `only` is negative, just that one. */
+static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt cells[], PetscInt only,
+                                   const FieldSet *fields, int *indices[], PetscBool *fits)
 {
   PetscSection section;
   PetscScalar *values;
@@ -84,10 +118,16 @@ static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt ce
   PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, n, values, &counting));
   *fits = n < INT_MAX;
   for (PetscInt64 c = 0; c < numCells && *fits; c++)
-    PetscCall(ReadClosure(dm, section, counting, cells[c], fields, (size_t)c, indices, fits));
+    PetscCall(ReadClosure(dm, section, counting, cells[c], only, fields, (size_t)c, indices, fits));
   PetscCall(VecDestroy(&counting));
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, PetscInt numCells, const PetscInt cells[],
+                             int indices[], PetscBool *fits)
+{
+  return ReadClosures(dm, numCells, cells, field, &(FieldSet){1, {*element}}, &indices, fits);
 }
 
 PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells[], PetscBool local,
@@ -103,7 +143,7 @@ PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells
   PetscCall(PetscSectionGetStorageSize(section, &n));
   for (int f = 0; f < fields->count; f++)
     PetscCall(PetscMalloc1(domain->numCells * ElementSize(&fields->elements[f]), &indices[f]));
-  PetscCall(ReadClosures(dm, domain->numCells, cells, fields, indices, fits));
+  PetscCall(ReadClosures(dm, domain->numCells, cells, -1, fields, indices, fits));
   for (int f = 0; f < fields->count; f++) {
     const Element *element = &fields->elements[f];
 

@@ -1,15 +1,7 @@
-/* The geometry of cells. Its kind comes from the coordinates themselves, not from the degree of their element. */
+/* The geometry of the cells of a mesh. */
+#include "operator/fit.h"
 #include "plex/plex.h"
 #include <petscdmfield.h>
-
-/* What a coordinate may be off by on a cell, with the round-off of cells that are small for their distance from 0. */
-static double Negligible(int numNodes, const double x[])
-{
-  double extent = 0;
-
-  for (int k = 0; k < numNodes; k++) extent = PetscMax(extent, PetscAbsReal(x[k] - x[0]));
-  return 1e-13 * extent + 8 * PETSC_MACHINE_EPSILON * PetscAbsReal(x[0]);
-}
 
 /* The element that PETSc reads these cells' coordinates with. */
 static PetscErrorCode GetCoordinateElement(DM dm, PetscInt cell, PetscFE *fe)
@@ -109,97 +101,20 @@ static PetscErrorCode CompareWithField(DM dm, Domain domain, PetscFE fe, const E
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The multilinear polynomial that one coordinate has at the corners of [-1, 1]^dim; bit d of a monomial's number is the
-   power of reference coordinate d. Returns the kind of geometry that this coordinate needs. */
-static int FitPolynomial(Basis corners, const double x[], double monomials[8])
-{
-  const int    dim = corners->rule->dim, n = corners->numNodes;
-  const double negligible = Negligible(n, x);
-  int          kind       = GEOMETRY_AFFINE;
-
-  for (int m = 0; m < 1 << dim; m++) {
-    monomials[m] = 0;
-    for (int k = 0; k < n; k++) monomials[m] += corners->table[m * n + k] * (x[k] - x[0]);
-  }
-  for (int bit = 1; bit < 1 << dim; bit *= 2)
-    for (int m = 0; m < 1 << dim; m++) {
-      const double low = monomials[m], high = monomials[m | bit];
-
-      if (!(m & bit)) monomials[m] = (high + low) / 2, monomials[m | bit] = (high - low) / 2;
-    }
-  for (int m = 0; m < 1 << dim; m++)
-    if (m & (m - 1) && !(PetscAbsReal(monomials[m]) <= negligible)) kind = GEOMETRY_MULTILINEAR;
-  for (int k = 0; k < n; k++) {
-    double sum[8];
-
-    memcpy(sum, monomials, sizeof sum);
-    for (int d = dim - 1; d >= 0; d--)
-      for (int m = 0; m < 1 << d; m++) sum[m] += sum[m | 1 << d] * corners->nodes[k * dim + d];
-    if (!(PetscAbsReal(sum[0] - (x[k] - x[0])) <= negligible)) kind = GEOMETRY_MAPPED;
-  }
-  monomials[0] += x[0];
-  return kind;
-}
-
-/* Leaves *geometry NULL if a cell is curved. */
-static PetscErrorCode TryPolynomial(Domain domain, const Element *corners, const double values[], Geometry *geometry)
-{
-  const int dim = domain->rule->dim, embed = corners->components, full = embed << dim;
-  double   *all;
-  int       kind = GEOMETRY_AFFINE;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(domain->numCells * full, &all));
-  for (PetscInt64 k = 0; k < domain->numCells * embed && kind != GEOMETRY_MAPPED; k++) {
-    double    monomials[8] = {0};
-    const int needed       = FitPolynomial(corners->basis, values + k * corners->basis->numNodes, monomials);
-
-    kind = PetscMax(kind, needed);
-    for (int m = 0; m < 1 << dim; m++) all[k / embed * full + m * embed + k % embed] = monomials[m];
-  }
-  if (kind != GEOMETRY_MAPPED) {
-    Operand operand = {FIELD_CELL, kind == GEOMETRY_AFFINE ? embed * (1 + dim) : full};
-
-    for (PetscInt64 c = 0; c < domain->numCells && kind == GEOMETRY_AFFINE; c++)
-      for (int k = 0; k < operand.components; k++)
-        all[c * operand.components + k] = all[c * full + (1 << k / embed) / 2 * embed + k % embed];
-    PetscCall(DomainPackValues(domain, operand.components, all, &operand.data));
-    PetscCall(GeometryCreate(domain, kind, embed, &operand, geometry));
-    PetscCall(Release(&operand.data));
-  }
-  PetscCall(PetscFree(all));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The coordinates as a field that is discontinuous, so that periodic cells need no care. */
 static PetscErrorCode CreateMapped(DM dm, Domain domain, PetscFE fe, double values[], Geometry *geometry)
 {
-  Element     element;
-  Restriction restriction;
-  Operand     operand;
-  Buffer      data;
-  PetscBool   fits;
-  int        *indices, count, n;
+  Element   element;
+  PetscBool fits;
 
   PetscFunctionBegin;
   PetscCall(ElementCreate(fe, domain->rule, NULL, 0, &element));
   PetscCall(ReadCoordinates(dm, domain, &element, values, &fits));
-  n = element.components * element.basis->numNodes;
-  PetscCall(PetscCIntCast(domain->numCells * n, &count));
-  PetscCall(PetscMalloc1(count, &indices));
-  for (int k = 0; k < count; k++) indices[k] = k;
-  PetscCall(RestrictionCreate(domain, element.components, element.basis->numNodes, indices, count, 0, &restriction));
-  PetscCall(BufferCreate(domain->backend, sizeof *values * count, values, &data));
-  operand = BasisOperand(element.basis, restriction, PETSC_TRUE, PETSC_TRUE, data);
-  PetscCall(GeometryCreate(domain, GEOMETRY_MAPPED, element.components, &operand, geometry));
-  PetscCall(Release(&data));
-  PetscCall(Release(&restriction));
-  PetscCall(PetscFree(indices));
+  PetscCall(GeometryCreateMapped(domain, element.basis, element.components, values, geometry));
   PetscCall(ElementDestroy(&element));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, Geometry *geometry)
+PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geometry *geometry)
 {
   const int      dim = domain->rule->dim;
   DMPolytopeType type;
@@ -207,22 +122,20 @@ PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, Geometry *geometry)
   PetscBool      fits;
   PetscFE        fe;
   Rule           rule;
-  double         points[9 * 3], *values;
+  double        *values;
 
   PetscFunctionBegin;
   *geometry = NULL;
   PetscCall(DMPlexGetCellType(dm, domain->cells[0], &type));
   PetscCall(GetCoordinateElement(dm, domain->cells[0], &fe));
-  /* A pyramid's basis is rational, with poles at the top corners. */
-  for (int k = 0; k < dim << dim; k++) points[k] = type != DM_POLYTOPE_PYRAMID && k / dim >> k % dim & 1 ? 1 : -1;
-  for (int d = 0; d < dim; d++) points[(dim << dim) + d] = -0.77 + 0.17 * d; /* inside any cell, and no node */
-  PetscCall(RuleCreate(dim, (1 << dim) + 1, points, NULL, PETSC_FALSE, &rule));
+  PetscCall(RuleCreateAtCorners(dim, type == DM_POLYTOPE_PYRAMID, &rule));
   PetscCall(ElementCreate(fe, rule, NULL, 0, &corners));
   PetscCall(PetscMalloc1(domain->numCells * corners.components * corners.basis->numNodes, &values));
   PetscCall(ReadCoordinates(dm, domain, &corners, values, &fits));
   fits = fits && corners.basis->nodes && corners.components <= 3;
-  if (fits) PetscCall(CompareWithField(dm, domain, fe, &corners, values, &fits));
-  if (fits && type != DM_POLYTOPE_PYRAMID) PetscCall(TryPolynomial(domain, &corners, values, geometry));
+  if (fits && likeField) PetscCall(CompareWithField(dm, domain, fe, &corners, values, &fits));
+  if (fits && type != DM_POLYTOPE_PYRAMID)
+    PetscCall(GeometryFit(domain, corners.basis, corners.components, values, geometry));
   if (fits && !*geometry) PetscCall(CreateMapped(dm, domain, fe, values, geometry));
   PetscCall(PetscFree(values));
   PetscCall(ElementDestroy(&corners));

@@ -35,6 +35,65 @@ PetscErrorCode RuleCreateOnFace(PetscFE fe, PetscInt face, Rule *rule)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The face is origin + sum_d (xi_d + 1) edges[d], where its vertices 1 and last lie along the two axes. */
+static PetscErrorCode MapFace(DM reference, PetscInt face, double origin[3], double edges[2][3], double normal[3])
+{
+  const PetscInt *cone;
+  PetscScalar    *x         = NULL;
+  PetscReal       centre[3] = {0}, side = 0;
+  PetscInt        dim, size;
+  Vec             coordinates;
+  DM              own;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(reference, &dim));
+  PetscCall(DMPlexGetCone(reference, 0, &cone));
+  PetscCall(DMGetCoordinateDM(reference, &own));
+  PetscCall(DMGetCoordinatesLocal(reference, &coordinates));
+  PetscCall(DMPlexVecGetClosure(own, NULL, coordinates, cone[face], &size, &x));
+  for (int e = 0; e < dim; e++) {
+    origin[e] = x[e], centre[e] = InsideCoordinate(e);
+    for (int d = 0; d < dim - 1; d++) edges[d][e] = (x[(d ? size - dim : dim) + e] - x[e]) / 2;
+  }
+  PetscCall(DMPlexVecRestoreClosure(own, NULL, coordinates, cone[face], &size, &x));
+  for (int d = (int)dim - 1; d < 2; d++) edges[d][1 + d] = 1;
+  for (int e = 0; e < 3; e++) {
+    normal[e] = edges[0][(e + 1) % 3] * edges[1][(e + 2) % 3] - edges[0][(e + 2) % 3] * edges[1][(e + 1) % 3];
+    side += normal[e] * (origin[e] - centre[e]);
+  }
+  for (int e = 0; e < 3 && side < 0; e++) normal[e] = -normal[e];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RuleCreateOnReferenceFace(DMPolytopeType cell, PetscInt face, PetscQuadrature quadrature, Rule *rule,
+                                         double normal[3])
+{
+  const int        dim = (int)DMPolytopeTypeGetDim(cell);
+  const PetscReal *given, *givenWeights;
+  PetscInt         count;
+  double           origin[3] = {0}, edges[2][3] = {{0}}, *points, *weights, area;
+  DM               reference;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexCreateReferenceCell(PETSC_COMM_SELF, cell, &reference));
+  PetscCall(MapFace(reference, face, origin, edges, normal));
+  PetscCall(DMDestroy(&reference));
+  area = PetscSqrtReal(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
+  for (int e = 0; e < 3; e++) normal[e] /= area;
+  PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &count, &given, &givenWeights));
+  PetscCall(PetscMalloc2(count * dim, &points, count, &weights));
+  for (int q = 0; q < count; q++) {
+    weights[q] = area * givenWeights[q];
+    for (int e = 0; e < dim; e++) {
+      points[q * dim + e] = origin[e];
+      for (int d = 0; d < dim - 1; d++) points[q * dim + e] += (given[q * (dim - 1) + d] + 1) * edges[d][e];
+    }
+  }
+  PetscCall(RuleCreate(dim, (int)count, points, weights, PETSC_FALSE, rule));
+  PetscCall(PetscFree2(points, weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc evaluates the geometry of affine facets at one point only. */
 static PetscErrorCode CreateFacetData(DM dm, PetscQuadrature quadrature, IS facets, PetscQuadrature *used,
                                       PetscFEGeom **data)

@@ -138,20 +138,24 @@ static PetscErrorCode UpdateGeometry(Image *image, Geometry original)
 
 static PetscErrorCode AddIntegral(Level level, Integrand is, Operator op)
 {
-  PetscBool keepRule = is.geometry->operand.kind != FIELD_CELL;
+  PetscBool keepRule = is.domain->onFaces || (is.geometry && is.geometry->operand.kind != FIELD_CELL);
   Image    *image    = NULL;
 
   PetscFunctionBegin;
-  for (int k = 0; k < is.numInputs; k++) keepRule = keepRule || is.inputs[k].kind == FIELD_POINT;
+  for (int k = 0; k < is.numInputs; k++)
+    keepRule = keepRule || is.inputs[k].kind == FIELD_POINT || (is.inputs[k].data && is.inputs[k].restriction);
   PetscCall(GetImage(level, is.domain, keepRule, &image));
-  if (!keepRule) PetscCall(UpdateGeometry(image, is.geometry));
-  if (!keepRule) is.geometry = image->geometry;
-  is.domain = image->domain;
+  if (!keepRule && is.geometry) PetscCall(UpdateGeometry(image, is.geometry));
+  if (!keepRule && is.geometry) is.geometry = image->geometry;
+  is.domain  = image->domain;
+  is.tangled = PETSC_FALSE;
   for (int k = 0; k < is.numInputs + is.numOutputs; k++) {
     Operand *operand = k < is.numInputs ? &is.inputs[k] : &is.outputs[k - is.numInputs];
 
     if (operand->kind == FIELD_CELL) PetscCall(Rebatch(image, operand));
     if (operand->data || !operand->restriction) continue;
+    PetscCheck(operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
+               "ceedpmg cannot coarsen an active field that has no basis; use CEEDGEN_EVAL_VALUE, or ceedassembled");
     PetscCheck(operand->components == image->field.elements[0].components, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
                "The matrix has a field of %d components, and its DM one of %d", operand->components,
                image->field.elements[0].components);
@@ -233,7 +237,7 @@ PetscErrorCode LevelCreateTransfer(Level from, Level to, Operator op, Operator *
   PetscCall(OperatorCreate(owned, from->numbering.space, transfer));
   PetscCall(PetscBTCreate(owned->layout->n, &taken));
   for (int k = 0; k < op->numIntegrals; k++)
-    if (op->integrals[k]->is.geometry->kind != GEOMETRY_FACE)
+    if (!op->integrals[k]->is.domain->onFaces)
       PetscCall(AddTransfer(from, to, op->integrals[k]->is.domain, taken, *transfer));
   PetscCall(PetscBTDestroy(&taken));
   PetscCall(Release(&owned));

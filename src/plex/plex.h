@@ -23,6 +23,9 @@ typedef struct {
   int     *table;
 } Numbering;
 
+/* Collective. The global number of each entry of a local Vec, or -1, for PetscFree(). */
+PetscErrorCode PlexCreateGlobalNumbers(DM dm, PetscLayout *layout, PetscInt *numLocal, PetscInt *numbers[]);
+
 /* Collective. */
 PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering);
 PetscErrorCode NumberingDestroy(Numbering *numbering);
@@ -45,12 +48,21 @@ PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells
                                       const Numbering *numbering, FieldSet *fields, PetscBool *fits);
 PetscErrorCode FieldSetDestroy(FieldSet *fields);
 
-/* The cheapest kind that is exact for all the cells. NULL if their coordinates are not a Lagrange field, or not those
-   of DMGetCoordinateField(), which must have been called. */
-PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, Geometry *geometry);
+/* indices[cell][component][node], into a local Vec, of one field whose element this is. */
+PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, PetscInt numCells, const PetscInt cells[],
+                             int indices[], PetscBool *fits);
+
+/* The cheapest kind that is exact for all the cells. NULL if their coordinates are not a Lagrange field, or, with
+   `likeField`, not those of DMGetCoordinateField(), which must have been called. */
+PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geometry *geometry);
 
 /* Which face of its first cell a facet is. */
 PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt *face);
+
+/* A quadrature of a face's own, on one face of the reference cell, with weights for its area there, and that face's
+   outward unit normal. */
+PetscErrorCode RuleCreateOnReferenceFace(DMPolytopeType cell, PetscInt face, PetscQuadrature quadrature, Rule *rule,
+                                         double normal[3]);
 
 /* The face quadrature of an element, on one face of its reference cell. */
 PetscErrorCode RuleCreateOnFace(PetscFE fe, PetscInt face, Rule *rule);

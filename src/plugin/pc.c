@@ -156,12 +156,35 @@ static PetscErrorCode PCCreate_Afresh(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PCFIELDSPLIT takes its fields only from a DM on the PC, which a program that uses just a KSP does not give it. */
+static PetscErrorCode PCSetUp_Fields(PC pc)
+{
+  PetscBool plex;
+  DM        dm;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQuery((PetscObject)pc->pmat, FIELDS_KEY, (PetscObject *)&dm));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc->dm, DMPLEX, &plex));
+  if (dm && !plex) PetscCall(PCSetDM(pc, dm));
+  PetscCall(SetUpOriginal(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_Fields(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCCreate_Hooked(pc));
+  pc->ops->setup = PCSetUp_Fields;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HookPCs(void)
 {
   PetscFunctionBegin;
   PetscCall(PCInitializePackage());
   for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(needEntries); t++)
     PetscCall(ReplaceConstructor(&PCList, "PC", needEntries[t], (PetscErrorCodeFn *)PCCreate_Hooked));
+  PetscCall(ReplaceConstructor(&PCList, "PC", PCFIELDSPLIT, (PetscErrorCodeFn *)PCCreate_Fields));
   PetscCall(ReplaceConstructor(&PCList, "PC", PCPBJACOBI, (PetscErrorCodeFn *)PCCreate_Afresh));
   PetscCall(ReplaceConstructor(&PCList, "PC", PCVPBJACOBI, (PetscErrorCodeFn *)PCCreate_Afresh));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,6 +1,6 @@
 /* A SNES, alone or under a TS, whose DM uses PETSc's finite-element Jacobian or residual gets ours in its place.
    Programs set their callbacks before or after SNESSetFromOptions(), so both that and SNESSetUp() look. */
-#include "ds/choice.h"
+#include "mat/choice.h"
 #include "plugin/plugin.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/snesimpl.h>

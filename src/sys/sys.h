@@ -43,6 +43,15 @@ PetscErrorCode EventEnd(Event event);
 /* Prints "ceedgen: <text>" on standard error, from rank 0 of comm, once a run for each text. Does not communicate. */
 PetscErrorCode Notice(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 
+/* Collective. Makes a call that does not communicate, and raises the first failing rank's error on all ranks. */
+#define Together(comm, ...) \
+  do { \
+    PetscCall(TogetherBegin()); \
+    PetscCall(TogetherEnd(comm, __VA_ARGS__)); \
+  } while (0)
+PetscErrorCode TogetherBegin(void);
+PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status);
+
 static inline PetscInt64 CeilDiv(PetscInt64 a, PetscInt64 b)
 {
   return (a + b - 1) / b;

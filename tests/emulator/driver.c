@@ -168,6 +168,16 @@ int cuMemcpyDtoHAsync_v2(void *host, const void *memory, size_t bytes, void *str
   return Copy(host, memory, bytes, memory, stream);
 }
 
+int cuMemcpyDtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream)
+{
+  int result = Open(from, bytes, stream);
+
+  if (result) return result;
+  result = Copy(to, from, bytes, to, stream);
+  MemoryClose(from);
+  return result;
+}
+
 int cuModuleLoadData(void **module, const void *image)
 {
   ImageHeader header;

@@ -1,4 +1,4 @@
-#include "ds/choice.h"
+#include "mat/choice.h"
 #include "mat/mat.h"
 
 /* *backend is NULL on all ranks unless each has it. `why` is then the reason of the first rank that has not. */
@@ -21,16 +21,12 @@ static PetscErrorCode GetOnAllRanks(MPI_Comm        comm, PetscErrorCode (*get)(
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ChooseBackend(DM dm, CeedGenBackend choice, const Backend **backend, char why[], size_t length)
+PetscErrorCode ChooseBackend(MPI_Comm comm, CeedGenBackend choice, const Backend **backend, char why[], size_t length)
 {
-  MPI_Comm  comm        = PetscObjectComm((PetscObject)dm);
-  char      noCUDA[400] = "", noCPU[400] = "";
-  PetscBool plex;
+  char noCUDA[400] = "", noCPU[400] = "";
 
   PetscFunctionBegin;
   *backend = NULL;
-  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
-  if (!plex) PetscFunctionReturn(PetscStrncpy(why, "its DM is not a DMPlex", length));
   if (choice != CEEDGEN_BACKEND_CPU) PetscCall(GetOnAllRanks(comm, BackendGetCUDA, backend, noCUDA, sizeof noCUDA));
   if (choice != CEEDGEN_BACKEND_CUDA && !*backend)
     PetscCall(GetOnAllRanks(comm, BackendGetCPU, backend, noCPU, sizeof noCPU));
@@ -38,6 +34,18 @@ PetscErrorCode ChooseBackend(DM dm, CeedGenBackend choice, const Backend **backe
              "The %s back end was asked for (-mat_ceedgen_backend) and cannot run: %s%s", backendNames[choice], noCUDA,
              noCPU);
   if (!*backend) PetscCall(PetscSNPrintf(why, length, "no back end can run (cuda: %s; cpu: %s)", noCUDA, noCPU));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ChooseBackendFor(DM dm, CeedGenBackend choice, const Backend **backend, char why[], size_t length)
+{
+  PetscBool plex;
+
+  PetscFunctionBegin;
+  *backend = NULL;
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  if (plex) PetscCall(ChooseBackend(PetscObjectComm((PetscObject)dm), choice, backend, why, length));
+  else PetscCall(PetscStrncpy(why, "its DM is not a DMPlex", length));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -63,10 +71,10 @@ PetscErrorCode NoteBackendChoice(DM dm, CeedGenBackend choice)
 PetscErrorCode RecallBackendChoice(DM dm, CeedGenBackend *choice)
 {
   PetscEnum option = (PetscEnum)CEEDGEN_BACKEND_AUTO;
-  Note      note;
+  Note      note   = NULL;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)dm, noteName, &note));
+  if (dm) PetscCall(SharedQuery((PetscObject)dm, noteName, &note));
   if (!note) PetscCall(PetscOptionsGetEnum(NULL, NULL, "-mat_ceedgen_backend", backendNames, &option, NULL));
   *choice = note ? note->choice : (CeedGenBackend)option;
   PetscFunctionReturn(PETSC_SUCCESS);

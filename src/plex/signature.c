@@ -1,4 +1,4 @@
-#include "ds/signature.h"
+#include "plex/signature.h"
 #include <petsc/private/petscimpl.h>
 
 PetscErrorCode SignWord(Signature *signature, PetscInt64 word)
@@ -56,13 +56,18 @@ PetscErrorCode SignCoordinates(DM dm, Signature *signature)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscBool SignaturesAreEqual(const Signature *a, const Signature *b)
+{
+  return a->count == b->count && (!a->count || !memcmp(a->words, b->words, sizeof *a->words * a->count));
+}
+
 PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
 {
   Signature now = {0};
 
   PetscFunctionBegin;
   PetscCall(sign(dm, &now));
-  *same = now.count == signature->count && !memcmp(now.words, signature->words, sizeof *now.words * now.count);
+  *same = SignaturesAreEqual(&now, signature);
   PetscCall(SignatureDestroy(signature));
   *signature = now;
   PetscFunctionReturn(PETSC_SUCCESS);

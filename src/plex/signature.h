@@ -19,6 +19,8 @@ PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value);
 /* Collective where the DM has yet to make its local coordinates or its coordinate field. */
 PetscErrorCode SignCoordinates(DM dm, Signature *signature);
 
+PetscBool SignaturesAreEqual(const Signature *a, const Signature *b);
+
 /* Replaces the signature by the present one. Destroy it during work that can fail, so that it matches nothing. */
 PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same);
 PetscErrorCode SignatureDestroy(Signature *signature);

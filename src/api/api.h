@@ -1,0 +1,265 @@
+/* What the files of src/api share: the public objects, and how they become integrals. */
+#pragma once
+
+#include "ceedgen.h"
+#include "fe/shapes.h"
+#include "operator/operatorimpl.h"
+#include "plex/signature.h"
+#include <petsc/private/petscimpl.h>
+
+enum { IN, OUT };
+enum { MAX_NODES_1D = 64 };
+
+typedef enum { CLASS_FUNCTION, CLASS_BASIS, CLASS_RESTRICTION, CLASS_DOMAIN, CLASS_OPERATOR, NUM_CLASSES } Class;
+
+/* classes.c */
+extern PetscClassId      classIds[NUM_CLASSES];
+extern const char *const classNames[NUM_CLASSES];
+PetscErrorCode           ClassesRegister(void);
+
+#define ObjectCreate(class, comm, destroy, view, object) \
+  do { \
+    PetscCall(ClassesRegister()); \
+    PetscCall( \
+        PetscHeaderCreate(object, classIds[class], classNames[class], classNames[class], "Mat", comm, destroy, view)); \
+  } while (0)
+
+/* Unlike PETSc's checks, these are also made in an optimised build. */
+PetscErrorCode CheckObject(const void *object, Class class);
+#define CheckGiven(pointer, name) PetscCheck(pointer, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "%s is NULL", name)
+PetscErrorCode CheckRange(const char name[], PetscInt64 value, PetscInt64 lowest, PetscInt64 highest);
+
+/* Drops a reference and clears the pointer. *last is the object if that was the last reference, and else NULL. */
+PetscErrorCode ObjectDrop(void *address, Class class, void *last);
+
+static inline MPI_Comm CommOf(const void *object)
+{
+  return PetscObjectComm((PetscObject)object);
+}
+
+/* function.c */
+typedef struct {
+  char *name;
+  int   size, mode;
+} Argument;
+
+struct _p_CeedGenFunction {
+  PETSCHEADER(int); /* its state is the context's */
+  char     *file, *string, *name, **folders, **defines;
+  int       numFolders, numDefines, counts[2];
+  Argument  arguments[2][MAX_OPERANDS];
+  PetscBool physical;
+  size_t    contextBytes;
+  void     *context;
+  Text      text; /* from its first use on, when all but the context is fixed */
+};
+
+extern const char *const modeNames[];
+PetscErrorCode           FunctionRead(CeedGenFunction function);
+PetscBool                FunctionNeedsGeometry(CeedGenFunction function);
+
+/* table.c. What a restriction is made of. Its indices refer to a local Vec: a DM's, or the owned entries and then the
+   ghosts. */
+typedef struct {
+  Shared      shared;
+  MPI_Comm    comm;
+  PetscInt    numCells, numLocal;
+  int         numNodes, components;
+  int        *indices;    /* [cell][component][node] */
+  double     *transforms; /* [cell][node][3], or NULL */
+  PetscLayout layout;     /* of the global Vec */
+  PetscBool   used;
+  PetscBool   adjacent; /* the components of each node are a block of the global Vec */
+
+  DM         dm; /* with its field, that field's shapes, and the cells */
+  PetscInt   field, *cells;
+  Shapes     shapes;
+  PetscBool  hasGhosts; /* without a DM: on any rank */
+  IS         numbers;   /* then: the global number of each local entry */
+  VecScatter scatter;
+} * Table;
+
+PetscErrorCode TableCreate(MPI_Comm comm, PetscInt numCells, int numNodes, int components, PetscInt localSize,
+                           Table *result);
+
+/* Whether the Vec serves as the local one; an error if it is not the global one either. */
+PetscErrorCode TableIsLocal(Table table, Vec vec, const char name[], PetscBool *local);
+
+/* Collective. *local is made if it is NULL, in the kind of memory of the global Vec. */
+PetscErrorCode TableCreateLocal(Table table, Vec global, Vec *local);
+PetscErrorCode TableToLocal(Table table, Vec global, Vec *local);
+PetscErrorCode TableAddToGlobal(Table table, Vec local, Vec global);
+
+/* Collective. The global number of each local entry. */
+PetscErrorCode TableListNumbers(Table table, PetscInt numbers[]);
+
+/* What applies a basis or a restriction alone, as it was last asked for. */
+typedef struct {
+  CeedGenOperator op;
+  PetscInt64      key[3];
+} Alone;
+
+struct _p_CeedGenBasis {
+  PETSCHEADER(int);
+  Shapes shapes;
+  Alone  alone[2];
+};
+
+struct _p_CeedGenRestriction {
+  PETSCHEADER(int);
+  Table table;
+  Alone alone[2];
+};
+
+PetscErrorCode CheckElement(PetscObject fe);
+
+/* domain.c. The facets that are one face of their cells make a part. Any other domain has one part, or none. */
+enum { MAX_PARTS = 6 };
+
+typedef struct {
+  Domain     domain;
+  Geometry   geometry;  /* once it is needed */
+  Buffer     normal;    /* of the reference face */
+  PetscInt   firstCell; /* among the cells of all parts */
+  PetscInt64 firstSlot; /* likewise among the points, with those of spare lanes */
+} Part;
+
+struct _p_CeedGenDomain {
+  PETSCHEADER(int); /* its state is the geometry's */
+  const Backend *backend;
+  int            dim, embed; /* the second is 0 without coordinates */
+  PetscBool      onFaces;
+  PetscInt       numCells, *cells, *facets; /* in the mesh */
+  int            pointsInCell;
+  PetscInt64     numPoints, numSlots;
+  int            numParts;
+  Part           parts[MAX_PARTS];
+
+  DM        dm;
+  Table     table; /* without a DM: the coordinates as a field */
+  Shapes    shapes;
+  Vec       coordinates;
+  Signature signature;
+};
+
+/* Collective. A domain has its cells, and then gets its parts, which take those in turn. */
+PetscErrorCode DomainStart(MPI_Comm comm, DM dm, int dim, CeedGenDomain *result);
+PetscErrorCode DomainAddPart(CeedGenDomain domain, Rule rule, PetscInt numCells, int components, const double normal[]);
+PetscErrorCode DomainCreateFromRule(MPI_Comm comm, PetscInt numCells, Rule rule, CeedGenDomain *domain);
+PetscErrorCode CheckQuadrature(PetscQuadrature quadrature, PetscInt *dim);
+
+/* mesh.c. With DM_POLYTOPE_UNKNOWN, any one shape will do. */
+PetscErrorCode CheckPlex(DM dm);
+PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape);
+
+/* geometry.c. Collective. Gives each part the geometry of the present coordinates. */
+PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain);
+
+/* pointdata.c. The restriction that reads a Vec of CeedGenDomainCreateVec(). Collective. */
+PetscErrorCode DomainCreateTable(CeedGenDomain domain, int size, Table *table);
+PetscErrorCode DomainCheckVec(CeedGenDomain domain, PetscInt size, Vec vec, const char name[]);
+VecType        DomainVecType(CeedGenDomain domain);
+
+/* operator.c */
+typedef struct {
+  Table  table;  /* NULL for data at the points */
+  Shapes shapes; /* NULL if it has no basis */
+  Vec    vec;    /* NULL if it is active */
+  Buffer slot;   /* borrowed: the Vec during an application; NULL until the field is set */
+
+  Table            ownTable; /* for active data at the points, in a Mat */
+  Vec              local;    /* stands in for a global Vec */
+  Buffer           copy;     /* for Mats: the Vec as it last was */
+  PetscObjectId    copyId;
+  PetscObjectState copyState;
+} Binding;
+
+static inline Table TableOf(const Binding *binding)
+{
+  return binding->table ? binding->table : binding->ownTable;
+}
+
+/* A field that is not the domain's own, of one term. */
+typedef struct {
+  CeedGenOperator term;
+  int             side, position; /* the second counts over all terms and sides */
+  const Argument *argument;
+  Binding        *binding;
+} TermField;
+
+/* The space of the active fields, and the index in it of each local entry, table after table. */
+typedef struct {
+  Shared shared;
+  Space  space;
+  int    count, *places;
+  Table *tables;
+} Numbers;
+
+/* What integrals are built for. The first four are applications, whose bits say which active Vecs are global. */
+typedef enum { GLOBAL_IN = 1, GLOBAL_OUT = 2, FOR_MATRIX = 4, FOR_POINTWISE, NUM_PURPOSES } Purpose;
+
+static inline PetscBool IsGlobal(Purpose purpose, int side)
+{
+  return purpose == FOR_MATRIX || (purpose < FOR_MATRIX && purpose & GLOBAL_IN << side);
+}
+
+typedef struct Kept Kept;
+
+struct _p_CeedGenOperator {
+  PETSCHEADER(int);
+  int              numTerms;
+  CeedGenOperator *terms; /* integrals; one is its own term, with no reference */
+
+  /* An integral has these. Its state changes with any Vec, and `structure` with anything else. */
+  CeedGenDomain    domain;
+  CeedGenFunction  function;
+  Binding          bindings[2][MAX_OPERANDS];
+  PetscInt64       structure;
+  Buffer           contexts[2]; /* for applications, and for Mats */
+  PetscObjectState contextStates[2];
+
+  /* What is derived from the terms. */
+  PetscInt64       checked;   /* 1 + the sum of their structures when they were last checked */
+  TermField        active[2]; /* the first of each side, if it has a binding */
+  Numbers         *numbers[2];
+  Kept            *kept;
+  Operator         built[NUM_PURPOSES];
+  PetscInt64       builtState[NUM_PURPOSES];
+  PetscBool        compiled[NUM_PURPOSES], linear;
+  Vec              work;
+  PetscObjectState workState;
+};
+
+/* Moves on to the next field, from {.position = -1}. */
+PetscBool NextField(CeedGenOperator op, TermField *field);
+#define FOR_FIELDS(field, op) for (TermField field = {.position = -1}; NextField(op, &field);)
+
+PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, Table table, Shapes shapes, Vec vec);
+PetscErrorCode OperatorForget(CeedGenOperator op); /* all that is derived */
+
+/* check.c. OperatorCheck() is collective; it raises an error for anything that does not fit, and reads the functions.
+   A size of 0 means that the basis does not have the mode. */
+PetscErrorCode OperatorCheck(CeedGenOperator op);
+PetscErrorCode CheckField(CeedGenOperator op, const Argument *argument, Table table, Shapes shapes);
+PetscErrorCode CheckFit(const char name[], CeedGenDomain domain, Table table, Shapes shapes);
+PetscErrorCode CheckSameRanks(MPI_Comm own, MPI_Comm other, const char what[]);
+int            SizeOfField(int mode, Shapes shapes, int components, int directions);
+
+/* numbers.c. Collective. */
+PetscErrorCode OperatorNumber(CeedGenOperator op, int side);
+const int     *NumbersOfTable(const Numbers *numbers, Table table);
+
+/* pieces.c. The results are borrowed. Without numbers, the restriction is into the local Vec. */
+PetscErrorCode GetBasis(CeedGenOperator op, const Part *part, const Binding *binding, Basis *basis);
+PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Binding *binding, Basis basis,
+                              const Numbers *numbers, Restriction *restriction);
+PetscErrorCode GetOverlap(CeedGenOperator op, Space space, Restriction a, Restriction b, PetscBool *overlap);
+PetscErrorCode KeptDestroy(Kept **kept);
+PetscErrorCode OrderNodes(Table table, Shapes shapes, Basis basis, Rule rule, int order[]);
+
+/* build.c. Collective. Brings op->built[purpose] up to date. The linearised function goes to `result`. */
+PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result);
+
+/* apply.c and matrix.c */
+PetscErrorCode CheckFieldVec(const TermField *field, Vec vec, PetscBool *local);
+PetscErrorCode CheckBothSides(CeedGenOperator op);

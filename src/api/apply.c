@@ -1,0 +1,271 @@
+/* Applications. The kernels work in the Vecs' own arrays. A global Vec of the active fields goes through the operator's
+   spaces, as in a Mat; one of a passive field goes through a local Vec. */
+#include "api/api.h"
+
+/* A Vec during an application. */
+typedef struct {
+  Vec       given, used; /* they differ if a local Vec stands in */
+  Table     table;       /* then: the way between them */
+  PetscBool written, added;
+  Loan      loan;
+} Access;
+
+typedef struct {
+  Purpose purpose;
+  Vec     active[2];
+  int     count;
+  Access *accesses;
+} Run;
+
+/* NULL if the field does not go through its slot. */
+static Vec VecOf(const Run *run, const TermField *field)
+{
+  if (run->purpose == FOR_POINTWISE) return field->side == IN ? field->binding->vec : NULL;
+  return field->binding->vec                   ? field->binding->vec
+         : IsGlobal(run->purpose, field->side) ? NULL
+                                               : run->active[field->side];
+}
+
+PetscErrorCode CheckFieldVec(const TermField *field, Vec vec, PetscBool *local)
+{
+  PetscFunctionBegin;
+  *local = PETSC_TRUE;
+  if (field->binding->table) PetscCall(TableIsLocal(field->binding->table, vec, field->argument->name, local));
+  else PetscCall(DomainCheckVec(field->term->domain, field->argument->size, vec, field->argument->name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Values at the points can be updated in place by one integral, as each point is read before it is written. */
+static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run, const TermField *out)
+{
+  Vec vec = out->binding->vec ? out->binding->vec : run->active[OUT];
+
+  PetscFunctionBegin;
+  FOR_FIELDS (other, op) {
+    const PetscBool points = !out->binding->table && !other.binding->table;
+
+    if (other.binding == out->binding || vec != (other.binding->vec ? other.binding->vec : run->active[other.side]))
+      continue;
+    PetscCheck(
+        other.side == IN ? points && other.term == out->term
+                         : out->binding->table && other.binding->table && !out->binding->vec == !other.binding->vec,
+        PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The output \"%s\" and the %s \"%s\" have the same Vec; give them two",
+        out->argument->name, other.side == IN ? "input" : "output", other.argument->name);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Also finds which of the active Vecs are global. */
+static PetscErrorCode CheckVecs(CeedGenOperator op, Run *run)
+{
+  const PetscBool applied = run->purpose != FOR_POINTWISE;
+
+  PetscFunctionBegin;
+  for (int side = IN; side <= OUT && applied; side++)
+    PetscCheck(!run->active[side] == !op->active[side].binding, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+               "The operator has %s active %s, so that Vec must %sbe NULL", run->active[side] ? "no" : "an",
+               side == IN ? "input" : "output", run->active[side] ? "" : "not ");
+  FOR_FIELDS (field, op) {
+    Vec       vec = field.binding->vec ? field.binding->vec : run->active[field.side];
+    PetscBool local;
+
+    if (!vec) continue;
+    PetscCall(CheckFieldVec(&field, vec, &local));
+    if (!local && !field.binding->vec) run->purpose |= GLOBAL_IN << field.side;
+    if (field.side == OUT && applied) PetscCall(CheckAliases(op, run, &field));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindAccess(Run *run, const TermField *field, Access **result)
+{
+  Vec       vec = VecOf(run, field);
+  PetscBool local;
+  Table     table;
+
+  PetscFunctionBegin;
+  PetscCall(CheckFieldVec(field, vec, &local));
+  table = local ? NULL : field->binding->table;
+  for (*result = run->accesses; *result < run->accesses + run->count; ++*result) {
+    Table own = (*result)->table;
+
+    if ((*result)->given == vec && (own == table || (own && table && own->dm && own->dm == table->dm)))
+      PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  run->count++;
+  if (table) PetscCall(TableCreateLocal(table, vec, &field->binding->local));
+  **result = (Access){vec, table ? field->binding->local : vec, table};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Open(CeedGenOperator op, Run *run)
+{
+  Access *access;
+
+  PetscFunctionBegin;
+  FOR_FIELDS (field, op) {
+    if (!VecOf(run, &field)) continue;
+    PetscCall(FindAccess(run, &field, &access));
+    if (field.side == OUT) access->written = PETSC_TRUE, access->added = field.binding->table != NULL;
+  }
+  for (access = run->accesses; access < run->accesses + run->count; access++) {
+    if (access->added) PetscCall(VecZeroEntries(access->given));
+    if (access->table && access->added) PetscCall(VecZeroEntries(access->used));
+    else if (access->table) PetscCall(TableToLocal(access->table, access->given, &access->used));
+  }
+  for (access = run->accesses; access < run->accesses + run->count; access++)
+    PetscCall(LoanBegin(op->terms[0]->domain->backend, access->used, access->written, &access->loan));
+  FOR_FIELDS (field, op) {
+    if (!VecOf(run, &field)) continue;
+    PetscCall(FindAccess(run, &field, &access));
+    field.binding->slot->memory = access->loan.buffer->memory;
+    if (!access->loan.buffer->borrowed) PetscCall(NoticeHostVecs(op->terms[0]->domain->backend, CommOf(op)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Close(Run *run)
+{
+  PetscFunctionBegin;
+  for (Access *access = run->accesses; access < run->accesses + run->count; access++) PetscCall(LoanEnd(&access->loan));
+  for (Access *access = run->accesses; access < run->accesses + run->count; access++)
+    if (access->table && access->added) PetscCall(TableAddToGlobal(access->table, access->used, access->given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Execute(CeedGenOperator op, Run *run)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1((size_t)op->numTerms * 2 * MAX_OPERANDS, &run->accesses));
+  PetscCall(Open(op, run));
+  PetscCall(OperatorApply(op->built[run->purpose], PETSC_FALSE, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
+                          IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL));
+  PetscCall(Close(run));
+  PetscCall(PetscFree(run->accesses));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Vec like `out`, which the operator keeps. */
+static PetscErrorCode GetWork(CeedGenOperator op, Vec out, Vec *work)
+{
+  PetscBool fits = op->work != NULL;
+  PetscInt  own, given;
+
+  PetscFunctionBegin;
+  if (fits) PetscCall(PetscObjectObjectTypeCompare((PetscObject)op->work, (PetscObject)out, &fits));
+  if (fits) {
+    PetscCall(VecGetSize(op->work, &own));
+    PetscCall(VecGetSize(out, &given));
+    fits = own == given && op->workState == ((PetscObject)op->active[OUT].term->domain)->state;
+  }
+  if (!fits) PetscCall(VecDestroy(&op->work));
+  if (!fits) PetscCall(VecDuplicate(out, &op->work));
+  op->workState = ((PetscObject)op->active[OUT].term->domain)->state;
+  *work         = op->work;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Apply(CeedGenOperator op, Vec in, PetscBool add, Vec out)
+{
+  Run run = {.active = {in, out}};
+
+  PetscFunctionBegin;
+  PetscCall(OperatorCheck(op));
+  Together(CommOf(op), CheckVecs(op, &run));
+  PetscCall(OperatorBuild(op, run.purpose, NULL));
+  if (add && out) PetscCall(GetWork(op, out, &run.active[OUT]));
+  PetscCall(Execute(op, &run));
+  if (add && out) PetscCall(VecAXPY(out, 1, run.active[OUT]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenOperatorApply - Applies an operator, which may be nonlinear
+
+  Collective
+
+  Input Parameters:
++ op - the operator
+- in - the Vec of the active inputs, or `NULL` if there are none
+
+  Output Parameter:
+. out - the Vec of the active outputs, or `NULL` if there are none. It is overwritten, as are the passive outputs.
+
+  Notes:
+  The passive inputs, the context and the coordinates count as they are now.
+
+  Each Vec of a field from a `DM` may be global or local. For a residual with boundary values, keep a local Vec that
+  holds them, fill it with `DMGlobalToLocal()`, and apply from that to the global Vec. Nothing then leaves the GPU.
+
+.seealso: `CeedGenOperatorApplyAdd()`, `CeedGenOperatorCreateMat()`, `CeedGenOperatorCreateVecs()`
+@*/
+PetscErrorCode CeedGenOperatorApply(CeedGenOperator op, Vec in, Vec out)
+{
+  return Apply(op, in, PETSC_FALSE, out);
+}
+
+/*@
+  CeedGenOperatorApplyAdd - Applies an operator, and adds the result to a Vec
+
+  Collective
+
+  Input Parameters:
++ op - the operator
+- in - the Vec of the active inputs, or `NULL` if there are none
+
+  Input/Output Parameter:
+. out - the Vec of the active outputs, which is added to. The passive outputs are overwritten.
+
+.seealso: `CeedGenOperatorApply()`
+@*/
+PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
+{
+  return Apply(op, in, PETSC_TRUE, out);
+}
+
+/*@
+  CeedGenOperatorAssemblePointwise - Computes the matrix of a linear pointwise function at every point
+
+  Collective
+
+  Input Parameter:
+. op - an integral whose function is linear in its active inputs
+
+  Output Parameter:
+. values - a new Vec like those of `CeedGenDomainCreateVec()`. At each point it has [input][output], where both count
+the entries of the active fields, field after field.
+
+  Note:
+  The entries are the function's own: the maps and weights of a physical function are not among them.
+
+.seealso: `CeedGenDomainUnpackVec()`, `CeedGenOperatorCreateMat()`
+@*/
+PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator op, Vec *values)
+{
+  Run      run      = {FOR_POINTWISE};
+  PetscInt sizes[2] = {0, 0};
+  Buffer   slot;
+  Loan     loan;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorCheck(op));
+  CheckGiven(values, "The address for the Vec");
+  PetscCheck(op->function, CommOf(op), PETSC_ERR_ARG_WRONG,
+             "A sum has several pointwise functions; ask each of its terms");
+  PetscCall(CheckBothSides(op));
+  FOR_FIELDS (field, op) sizes[field.side] += field.binding->vec ? 0 : field.argument->size;
+  PetscCall(CheckRange("The size of the function's matrix", (PetscInt64)sizes[IN] * sizes[OUT], 1, 1 << 12));
+  Together(CommOf(op), CheckVecs(op, &run));
+  PetscCall(BufferBorrow(op->domain->backend, NULL, &slot));
+  const PetscErrorCode status = OperatorBuild(op, FOR_POINTWISE, slot);
+  Buffer               held   = slot;
+
+  PetscCall(Release(&held));
+  PetscCall(status);
+  PetscCall(CeedGenDomainCreateVec(op->domain, sizes[IN] * sizes[OUT], values));
+  PetscCall(LoanBegin(op->domain->backend, *values, PETSC_TRUE, &loan));
+  if (op->domain->numParts) slot->memory = loan.buffer->memory;
+  PetscCall(Execute(op, &run));
+  PetscCall(LoanEnd(&loan));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,53 @@
+/* What the five public classes have in common. */
+#include "api/api.h"
+
+PetscClassId      classIds[NUM_CLASSES];
+const char *const classNames[NUM_CLASSES] = {"CeedGenFunction", "CeedGenBasis", "CeedGenRestriction", "CeedGenDomain",
+                                             "CeedGenOperator"};
+
+static PetscErrorCode ClassesFinalize(void)
+{
+  return PetscArrayzero(classIds, NUM_CLASSES);
+}
+
+PetscErrorCode ClassesRegister(void)
+{
+  PetscFunctionBegin;
+  if (classIds[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CeedGenInitializePackage());
+  for (int c = 0; c < NUM_CLASSES; c++) PetscCall(PetscClassIdRegister(classNames[c], &classIds[c]));
+  PetscCall(PetscRegisterFinalize(ClassesFinalize));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckObject(const void *object, Class class)
+{
+  PetscFunctionBegin;
+  PetscCheck(object, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "The %s is NULL", classNames[class]);
+  PetscCheck(((PetscObject)object)->classid == classIds[class], PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "An argument must be a %s, and is another object or a destroyed one", classNames[class]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckRange(const char name[], PetscInt64 value, PetscInt64 lowest, PetscInt64 highest)
+{
+  PetscFunctionBegin;
+  PetscCheck(value >= lowest && value <= highest, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "%s is %" PetscInt64_FMT ", and must be from %" PetscInt64_FMT " to %" PetscInt64_FMT, name, value, lowest,
+             highest);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ObjectDrop(void *address, Class class, void *last)
+{
+  PetscObject object;
+
+  PetscFunctionBegin;
+  *(void **)last = NULL;
+  CheckGiven(address, "The address of the object");
+  if (!(object = *(PetscObject *)address)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CheckObject(object, class));
+  *(void **)address = NULL;
+  if (!--object->refct) *(void **)last = object;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,153 @@
+/* The geometry of a domain, which follows its coordinates. */
+#include "api/api.h"
+#include "operator/fit.h"
+#include "plex/plex.h"
+
+static PetscErrorCode CheckCoordinates(CeedGenDomain domain, Table table, Shapes shapes, Vec coordinates)
+{
+  PetscBool local;
+
+  PetscFunctionBegin;
+  PetscCheck(!domain->dm && !table->dm, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "A domain on a DM has the DM's coordinates, and any other takes a restriction from offsets or strides");
+  PetscCheck(shapes->dim == domain->dim && shapes->width == 1 && !table->transforms, PETSC_COMM_SELF,
+             PETSC_ERR_ARG_INCOMP, "The coordinates need a scalar basis of dimension %d, and no transforms",
+             domain->dim);
+  PetscCall(CheckRange("The number of the coordinates' components", table->components, domain->dim, 3));
+  PetscCheck(!domain->embed || domain->embed == table->components, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "The coordinates have %d components, and had %d", table->components, domain->embed);
+  PetscCall(CheckFit("coordinates", domain, table, shapes));
+  CheckGiven(coordinates, "The Vec of coordinates");
+  PetscCall(TableIsLocal(table, coordinates, "coordinates", &local));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenDomainSetCoordinates - Gives a domain that has no `DM` its geometry
+
+  Collective
+
+  Input Parameters:
++ domain      - the domain
+. restriction - that of the coordinates, with as many components as space has dimensions
+. basis       - their basis
+- coordinates - the coordinates; the geometry follows them whenever they change
+
+  Note:
+  Only physical functions and the modes from `CEEDGEN_EVAL_VOLUME` on need this. If the basis has nodes and no cell is
+  curved, the kernels keep one polynomial for each cell. Otherwise they interpolate the coordinates.
+
+.seealso: `CeedGenDomainCreate()`, `CeedGenFunctionSetPhysical()`
+@*/
+PetscErrorCode CeedGenDomainSetCoordinates(CeedGenDomain domain, CeedGenRestriction restriction, CeedGenBasis basis,
+                                           Vec coordinates)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckObject(domain, CLASS_DOMAIN));
+  PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
+  PetscCall(CheckObject(basis, CLASS_BASIS));
+  Together(CommOf(domain), CheckCoordinates(domain, restriction->table, basis->shapes, coordinates));
+  PetscCall(PetscObjectReference((PetscObject)coordinates));
+  PetscCall(VecDestroy(&domain->coordinates));
+  PetscCall(Release(&domain->table));
+  PetscCall(Release(&domain->shapes));
+  PetscCall(SignatureDestroy(&domain->signature));
+  domain->coordinates = coordinates;
+  domain->table       = Retain(restriction->table);
+  domain->shapes      = Retain(basis->shapes);
+  domain->embed       = domain->table->components;
+  domain->table->used = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* values[cell][component][node], with the nodes in the order of the basis. */
+static PetscErrorCode ReadValues(CeedGenDomain domain, Vec local, Basis basis, double values[])
+{
+  Table         table = domain->table;
+  const size_t  n     = (size_t)table->numNodes;
+  const double *x;
+  int          *order;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(n, &order));
+  PetscCall(OrderNodes(table, domain->shapes, basis, basis->rule, order));
+  PetscCall(VecGetArrayRead(local, &x));
+  for (size_t first = 0; first < table->numCells * n * table->components; first += n)
+    for (size_t k = 0; k < n; k++) {
+      const int index = table->indices[first + order[k]];
+
+      values[first + k] = index == INDEX_MASKED ? 0 : (IndexFlags(index) ? -1 : 1) * x[IndexOffset(index)];
+    }
+  PetscCall(VecRestoreArrayRead(local, &x));
+  PetscCall(PetscFree(order));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateFromField(CeedGenDomain domain, Vec local, Part *part)
+{
+  Basis   basis;
+  Rule    corners;
+  double *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1((size_t)domain->numCells * domain->embed * domain->shapes->numNodes, &values));
+  if (domain->shapes->nodes) {
+    PetscCall(RuleCreateAtCorners(domain->dim, PETSC_FALSE, &corners));
+    PetscCall(ShapesTabulate(domain->shapes, corners, PETSC_TRUE, &basis));
+    PetscCall(ReadValues(domain, local, basis, values));
+    PetscCall(GeometryFit(part->domain, basis, domain->embed, values, &part->geometry));
+    PetscCall(Release(&basis));
+    PetscCall(Release(&corners));
+  }
+  if (!part->geometry) {
+    PetscCall(ShapesTabulate(domain->shapes, part->domain->rule, PETSC_FALSE, &basis));
+    PetscCall(ReadValues(domain, local, basis, values));
+    PetscCall(GeometryCreateMapped(part->domain, basis, domain->embed, values, &part->geometry));
+    PetscCall(Release(&basis));
+  }
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateGeometry(CeedGenDomain domain, Vec local)
+{
+  PetscFunctionBegin;
+  for (Part *part = domain->parts; part < domain->parts + domain->numParts; part++) {
+    PetscCall(Release(&part->geometry));
+    if (domain->dm) PetscCall(PlexCreateGeometry(domain->dm, part->domain, PETSC_FALSE, &part->geometry));
+    else PetscCall(CreateFromField(domain, local, part));
+    PetscCheck(part->geometry, PETSC_COMM_SELF, PETSC_ERR_SUP,
+               "The DM's coordinates are not a Lagrange field on the domain's cells; see DMSetCoordinateDisc()");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Sign(CeedGenDomain domain, Signature *signature)
+{
+  PetscFunctionBegin;
+  if (domain->dm) PetscCall(SignCoordinates(domain->dm, signature));
+  else PetscCall(SignWord(signature, ((PetscObject)domain->coordinates)->state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
+{
+  Signature now   = {0};
+  Vec       local = NULL;
+  PetscBool same, direct = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  PetscCall(Sign(domain, &now));
+  same = SignaturesAreEqual(&now, &domain->signature);
+  PetscCall(SignatureDestroy(&now));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, CommOf(domain)));
+  if (same) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SignatureDestroy(&domain->signature));
+  PetscCall(PetscObjectStateIncrease((PetscObject)domain));
+  if (domain->table) PetscCall(TableIsLocal(domain->table, domain->coordinates, "coordinates", &direct));
+  if (!direct) PetscCall(TableToLocal(domain->table, domain->coordinates, &local));
+  Together(CommOf(domain), CreateGeometry(domain, direct ? domain->coordinates : local));
+  PetscCall(VecDestroy(&local));
+  PetscCall(Sign(domain, &domain->signature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

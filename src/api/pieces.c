@@ -1,0 +1,152 @@
+/* The bases and restrictions of the kernels, made once for each operator, so that fields and integrals share them. */
+#include "api/api.h"
+
+typedef enum { KEPT_BASIS, KEPT_RESTRICTION, KEPT_OVERLAP } KeptKind;
+
+/* Its keys are addresses of things that live as long as the operator's structure is unchanged. */
+struct Kept {
+  Kept     *next;
+  uintptr_t key[6];
+  void     *object; /* shared */
+  PetscBool known, flag;
+};
+
+static PetscErrorCode Find(CeedGenOperator op, const uintptr_t key[6], Kept **kept)
+{
+  PetscFunctionBegin;
+  for (*kept = op->kept; *kept; *kept = (*kept)->next)
+    if (!memcmp((*kept)->key, key, sizeof(*kept)->key)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscNew(kept));
+  memcpy((*kept)->key, key, sizeof(*kept)->key);
+  (*kept)->next = op->kept;
+  op->kept      = *kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KeptDestroy(Kept **kept)
+{
+  PetscFunctionBegin;
+  while (*kept) {
+    Kept *next = (*kept)->next;
+
+    PetscCall(Release(&(*kept)->object));
+    PetscCall(PetscFree(*kept));
+    *kept = next;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only a dense basis can transform its nodes on the way out. */
+PetscErrorCode GetBasis(CeedGenOperator op, const Part *part, const Binding *binding, Basis *basis)
+{
+  Shapes          shapes = binding->shapes;
+  const PetscBool dense  = binding->table->transforms != NULL;
+  Kept           *kept;
+
+  PetscFunctionBegin;
+  PetscCall(Find(
+      op, (uintptr_t[6]){KEPT_BASIS, (uintptr_t)part, shapes->fe ? (uintptr_t)shapes->fe : (uintptr_t)shapes, dense},
+      &kept));
+  if (!kept->object) PetscCall(ShapesTabulate(shapes, part->domain->rule, dense, (Basis *)&kept->object));
+  *basis = kept->object;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* order[n] is the table's node for node n of the basis, or, without one, for point n of the rule. A field of a DM has
+   nodes of its own, which are found by their coordinates. */
+PetscErrorCode OrderNodes(Table table, Shapes shapes, Basis basis, Rule rule, int order[])
+{
+  Shapes        own    = table->shapes && table->shapes->nodes ? table->shapes : shapes;
+  const double *points = basis ? basis->nodes : rule->points;
+
+  PetscFunctionBegin;
+  if (own && own->nodes && points && own->dim == rule->dim && ShapesFindNodes(own, points, order))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  for (int n = 0; n < table->numNodes; n++) order[n] = basis ? n : rule->origin[n];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateRestriction(const Part *part, Table table, const int order[], const Numbers *numbers,
+                                        Restriction *result)
+{
+  const size_t n = (size_t)table->numNodes, size = n * table->components, count = part->domain->numCells * size;
+  const int   *given = table->indices + part->firstCell * size;
+  PetscBool    any;
+  int         *indices;
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < n && table->transforms; k++)
+    PetscCheck(order[k] == (int)k, PETSC_COMM_SELF, PETSC_ERR_SUP,
+               "A restriction with transforms needs a basis from tables or from 1D nodes");
+  PetscCall(PetscMalloc1(count, &indices));
+  for (size_t first = 0; first < count; first += n)
+    for (size_t k = 0; k < n; k++) indices[first + k] = given[first + order[k]];
+  if (numbers) PetscCall(IndicesTranslate(count, indices, table->numLocal, NumbersOfTable(numbers, table), &any));
+  PetscCall(RestrictionCreate(part->domain, table->components, table->numNodes, indices,
+                              numbers ? numbers->space->layout->n : table->numLocal,
+                              numbers ? numbers->space->numGhosts : 0, result));
+  PetscCall(PetscFree(indices));
+  if (table->transforms)
+    PetscCall(
+        DomainPackValues(part->domain, 3 * n, table->transforms + part->firstCell * 3 * n, &(*result)->transforms));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Binding *binding, Basis basis,
+                              const Numbers *numbers, Restriction *restriction)
+{
+  Table          table  = TableOf(binding);
+  uintptr_t      hash   = 0;
+  PetscErrorCode status = PETSC_SUCCESS;
+  Kept          *kept;
+  int           *order;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(table->numNodes, &order));
+  PetscCall(OrderNodes(table, binding->shapes, basis, part->domain->rule, order));
+  for (int n = 0; n < table->numNodes; n++) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + order[n] + 1;
+  PetscCall(Find(op,
+                 (uintptr_t[6]){KEPT_RESTRICTION, (uintptr_t)part, table->dm ? (uintptr_t)table->dm : (uintptr_t)table,
+                                table->field, hash, (uintptr_t)numbers},
+                 &kept));
+  if (!kept->object) status = CreateRestriction(part, table, order, numbers, (Restriction *)&kept->object);
+  PetscCall(PetscFree(order));
+  PetscCall(status);
+  *restriction = kept->object;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindOverlap(Space space, Restriction a, Restriction b, PetscBool *overlap)
+{
+  PetscBT seen;
+
+  PetscFunctionBegin;
+  *overlap = PETSC_FALSE;
+  PetscCall(PetscBTCreate(space->layout->n + space->numGhosts, &seen));
+  for (int second = 0; second < 2; second++) {
+    Restriction r = second ? b : a;
+    int        *indices;
+
+    PetscCall(RestrictionCopyIndices(r, &indices));
+    for (PetscInt64 k = 0; k < r->domain->numCells * RestrictionSize(r); k++) {
+      if (indices[k] == INDEX_MASKED) continue;
+      if (!second) PetscCall(PetscBTSet(seen, IndexPlace(indices[k], space->layout->n)));
+      else if (PetscBTLookup(seen, IndexPlace(indices[k], space->layout->n))) *overlap = PETSC_TRUE;
+    }
+    PetscCall(PetscFree(indices));
+  }
+  PetscCall(PetscBTDestroy(&seen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetOverlap(CeedGenOperator op, Space space, Restriction a, Restriction b, PetscBool *overlap)
+{
+  Kept *kept;
+
+  PetscFunctionBegin;
+  PetscCall(Find(op, (uintptr_t[6]){KEPT_OVERLAP, (uintptr_t)a, (uintptr_t)b}, &kept));
+  if (!kept->known) PetscCall(FindOverlap(space, a, b, &kept->flag));
+  kept->known = PETSC_TRUE;
+  *overlap    = kept->flag;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,173 @@
+/* Vecs of values at a domain's points, in the kernels' layout: part after part, each [batch][value][point][lane]. */
+#include "api/api.h"
+
+VecType DomainVecType(CeedGenDomain domain)
+{
+  return domain->backend->usesDeviceVecs ? VECCUDA : VECSTANDARD;
+}
+
+/* Where a value is, for a point in the numbering of the rule. */
+static size_t SlotOf(const Part *part, size_t size, size_t cell, size_t value, size_t point)
+{
+  const size_t lanes = (size_t)part->domain->lanes, points = (size_t)part->domain->rule->numPoints;
+
+  return part->firstSlot * size + ((cell / lanes * size + value) * points + point) * lanes + cell % lanes;
+}
+
+static PetscErrorCode CheckLength(CeedGenDomain domain, PetscInt size)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckRange("The number of values at a point", size, 1, INT_MAX));
+  PetscCheck(domain->numSlots * size <= PETSC_INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "%" PetscInt_FMT " values at each point make %" PetscInt64_FMT
+             " on this rank, and a Vec can have %" PetscInt64_FMT "; use several fields, or --with-64-bit-indices",
+             size, domain->numSlots * size, (PetscInt64)PETSC_INT_MAX);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenDomainCreateVec - Creates a Vec for values at the points of a domain, in the layout that is fastest
+
+  Collective
+
+  Input Parameters:
++ domain - the domain
+- size   - the number of values at a point
+
+  Output Parameter:
+. vec - a parallel Vec of zeros, which is on the GPU if the kernels run there and PETSc has CUDA
+
+  Note:
+  It serves fields of mode `CEEDGEN_EVAL_NONE`, with no restriction, in any operator on this domain. Its order is
+private and it may have padding, which operators leave as it is: so `VecSum()` of an output sums over the points.
+
+.seealso: `CeedGenDomainPackVec()`, `CeedGenDomainUnpackVec()`, `CeedGenOperatorSetField()`
+@*/
+PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *vec)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckObject(domain, CLASS_DOMAIN));
+  CheckGiven(vec, "The address for the Vec");
+  Together(CommOf(domain), CheckLength(domain, size));
+  PetscCall(VecCreate(CommOf(domain), vec));
+  PetscCall(VecSetSizes(*vec, (PetscInt)(domain->numSlots * size), PETSC_DECIDE));
+  PetscCall(VecSetType(*vec, DomainVecType(domain)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainCheckVec(CeedGenDomain domain, PetscInt size, Vec vec, const char name[])
+{
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(vec, &length));
+  PetscCheck(length == domain->numSlots * size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The Vec of \"%s\" has %" PetscInt_FMT " entries on this rank, and %" PetscInt_FMT
+             " values at each point need %" PetscInt64_FMT
+             "; make it with CeedGenDomainCreateVec(), or give the field a restriction",
+             name, length, size, domain->numSlots * size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckPair(CeedGenDomain domain, PetscInt size, Vec plain, Vec packed)
+{
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PetscCall(CheckObject(domain, CLASS_DOMAIN));
+  CheckGiven(plain && packed, "A Vec");
+  PetscCheck(plain != packed, PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The plain and the packed Vec must differ");
+  PetscCall(DomainCheckVec(domain, size, packed, "packed"));
+  PetscCall(VecGetLocalSize(plain, &length));
+  PetscCheck(length == domain->numPoints * size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The plain Vec has %" PetscInt_FMT " entries on this rank, and %" PetscInt64_FMT
+             " points need %" PetscInt64_FMT,
+             length, domain->numPoints, domain->numPoints * size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Convert(CeedGenDomain domain, PetscInt size, PetscBool pack, Vec from, Vec to)
+{
+  const size_t  points = (size_t)domain->pointsInCell;
+  const double *in;
+  double       *out;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayRead(from, &in));
+  PetscCall(VecGetArray(to, &out));
+  for (const Part *part = domain->parts; part < domain->parts + domain->numParts; part++)
+    for (size_t cell = 0; cell < (size_t)part->domain->numCells; cell++)
+      for (size_t k = 0; k < points * size; k++) {
+        const size_t value = k / points, q = k % points, packed = SlotOf(part, size, cell, value, q);
+        const size_t plain = ((part->firstCell + cell) * points + part->domain->rule->origin[q]) * size + value;
+
+        out[pack ? packed : plain] = in[pack ? plain : packed];
+      }
+  PetscCall(VecRestoreArrayRead(from, &in));
+  PetscCall(VecRestoreArray(to, &out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenDomainPackVec - Copies values at the points into a Vec of `CeedGenDomainCreateVec()`, on the host
+
+  Logically Collective
+
+  Input Parameters:
++ domain - the domain
+. size   - the number of values at a point
+- plain  - [cell][point][size], in the order of `CeedGenDomainGetCells()` and of the quadrature
+
+  Output Parameter:
+. packed - the Vec for the kernels
+
+.seealso: `CeedGenDomainUnpackVec()`
+@*/
+PetscErrorCode CeedGenDomainPackVec(CeedGenDomain domain, PetscInt size, Vec plain, Vec packed)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckPair(domain, size, plain, packed));
+  PetscCall(Convert(domain, size, PETSC_TRUE, plain, packed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenDomainUnpackVec - Copies values at the points out of a Vec of `CeedGenDomainCreateVec()`, on the host
+
+  Logically Collective
+
+  Input Parameters:
++ domain - the domain
+. size   - the number of values at a point
+- packed - the Vec for the kernels
+
+  Output Parameter:
+. plain - [cell][point][size], in the order of `CeedGenDomainGetCells()` and of the quadrature
+
+.seealso: `CeedGenDomainPackVec()`
+@*/
+PetscErrorCode CeedGenDomainUnpackVec(CeedGenDomain domain, PetscInt size, Vec packed, Vec plain)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckPair(domain, size, plain, packed));
+  PetscCall(Convert(domain, size, PETSC_FALSE, packed, plain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainCreateTable(CeedGenDomain domain, int size, Table *table)
+{
+  const size_t points = (size_t)domain->pointsInCell;
+
+  PetscFunctionBegin;
+  Together(CommOf(domain),
+           CheckRange("In a Mat, the number of values at the points", domain->numSlots * size, 0, INT_MAX - 1));
+  PetscCall(
+      TableCreate(CommOf(domain), domain->numCells, (int)points, size, (PetscInt)(domain->numSlots * size), table));
+  for (const Part *part = domain->parts; part < domain->parts + domain->numParts; part++)
+    for (size_t cell = 0; cell < (size_t)part->domain->numCells; cell++)
+      for (size_t k = 0; k < points * size; k++)
+        (*table)->indices[((part->firstCell + cell) * size + k / points) * points +
+                          part->domain->rule->origin[k % points]] =
+            (int)SlotOf(part, size, cell, k / points, k % points);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,408 @@
+/* CeedGenRestriction: its constructors. alone.c applies it. */
+#include "api/api.h"
+#include "plex/plex.h"
+
+static PetscErrorCode RestrictionWrap(Table table, CeedGenRestriction *restriction)
+{
+  PetscFunctionBegin;
+  ObjectCreate(CLASS_RESTRICTION, table->comm, CeedGenRestrictionDestroy, NULL, *restriction);
+  (*restriction)->table = table;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckMesh(CeedGenDomain domain, DM dm, PetscInt field, PetscObject *fe)
+{
+  PetscInt       numFields, own, given, dim;
+  PetscBool      flag;
+  IS             anchors;
+  DMPolytopeType shape;
+  PetscDualSpace dual;
+  DM             reference;
+
+  PetscFunctionBegin;
+  CheckGiven(dm, "The DM");
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &flag));
+  PetscCheck(flag && domain->dm, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The DM is no DMPlex, or the domain was not made from one; use CeedGenRestrictionCreate()");
+  PetscCall(DMPlexGetChart(domain->dm, NULL, &own));
+  PetscCall(DMPlexGetChart(dm, NULL, &given));
+  PetscCheck(own == given, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "The DM has %" PetscInt_FMT " mesh points and the domain's has %" PetscInt_FMT
+             "; use the domain's mesh or a DMClone() of it",
+             given, own);
+  PetscCall(CheckSameRanks(CommOf(domain), CommOf(dm), "The DM"));
+  PetscCall(DMGetNumFields(dm, &numFields));
+  PetscCheck(field >= 0 && field < numFields, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "There is no field %" PetscInt_FMT ": the DM has %" PetscInt_FMT, field, numFields);
+  PetscCall(DMGetField(dm, field, NULL, fe));
+  PetscCall(CheckElement(*fe));
+  PetscCall(PetscFEGetSpatialDimension((PetscFE)*fe, &dim));
+  PetscCheck(dim == domain->dim, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "Field %" PetscInt_FMT " has dimension %" PetscInt_FMT ", and the cells have %d", field, dim, domain->dim);
+  PetscCall(PetscFEGetDualSpace((PetscFE)*fe, &dual));
+  PetscCall(PetscDualSpaceGetDM(dual, &reference));
+  PetscCall(DMPlexGetCellType(reference, 0, &shape));
+  PetscCall(CheckOneShape(dm, domain->numCells, domain->cells, shape));
+  PetscCall(DMPlexGetAnchors(dm, NULL, &anchors));
+  PetscCall(DMHasBasisTransform(dm, &flag));
+  PetscCheck(!anchors && !flag, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "The DM has hanging nodes or a rotated basis, which a restriction cannot express; state the form in its "
+             "PetscDS instead");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadField(Table table, const Element *element)
+{
+  PetscBool fits;
+
+  PetscFunctionBegin;
+  PetscCall(PlexReadField(table->dm, table->field, element, table->numCells, table->cells, table->indices, &fits));
+  PetscCheck(fits, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "Field %" PetscInt_FMT " does not have its element's %d unknowns on every cell of the domain; give the "
+             "domain the field's label",
+             table->field, table->numNodes * table->components);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadClosures(Table table, PetscFE fe, Element *element)
+{
+  PetscSection section;
+
+  PetscFunctionBegin;
+  PetscCall(ShapesCreateFromFE(fe, &table->shapes));
+  PetscCall(DMGetLocalSection(table->dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &table->numLocal));
+  Together(table->comm, ReadField(table, element));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionCreatePlex - Creates the restriction of a field of a `DMPLEX` to the cells of a domain
+
+  Collective
+
+  Input Parameters:
++ domain - a domain on this mesh. On facets, the restriction is to the cell beside each.
+. dm     - the domain's mesh or a clone of it, with its fields and boundary conditions
+- field  - the number of a field that is a `PetscFE`
+
+  Output Parameter:
+. restriction - the restriction, with the signs of the cells' orientations. It also serves other domains of these cells.
+
+  Note:
+  It brings the field's basis, so `CeedGenOperatorSetField()` needs none. It takes the `DM`'s global Vecs, in which
+  constrained entries count as zero, and its local ones, in which they have their values.
+
+.seealso: `CeedGenDomainCreatePlex()`, `CeedGenRestrictionCreate()`
+@*/
+PetscErrorCode CeedGenRestrictionCreatePlex(CeedGenDomain domain, DM dm, PetscInt field,
+                                            CeedGenRestriction *restriction)
+{
+  PetscErrorCode status;
+  PetscSection   global;
+  PetscObject    fe = NULL;
+  PetscInt       size;
+  Element        element;
+  Table          table;
+  Rule           rule;
+
+  PetscFunctionBegin;
+  PetscCall(CheckObject(domain, CLASS_DOMAIN));
+  CheckGiven(restriction, "The address for the restriction");
+  Together(CommOf(domain), CheckMesh(domain, dm, field, &fe));
+  PetscCall(DMGetGlobalSection(dm, &global));
+  PetscCall(PetscSectionGetConstrainedStorageSize(global, &size));
+  PetscCall(RuleCreateInside(domain->dim, &rule));
+  PetscCall(ElementCreate((PetscFE)fe, rule, NULL, 0, &element));
+  PetscCall(Release(&rule));
+  PetscCall(TableCreate(CommOf(dm), domain->numCells, element.basis->numNodes, element.components, size, &table));
+  PetscCall(PetscObjectReference((PetscObject)dm));
+  table->dm    = dm;
+  table->field = field;
+  PetscCall(PetscMalloc1(table->numCells, &table->cells));
+  PetscCall(PetscArraycpy(table->cells, domain->cells, table->numCells));
+  status = ReadClosures(table, (PetscFE)fe, &element);
+  PetscCall(ElementDestroy(&element));
+  if (status) PetscCall(Release(&table));
+  PetscCall(status);
+  PetscCall(RestrictionWrap(table, restriction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckSizes(PetscInt numCells, PetscInt numNodes, PetscInt components, PetscInt64 localSize,
+                                 const void *array, const CeedGenRestriction *restriction)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckRange("The number of cells", numCells, 0, INT_MAX));
+  PetscCall(CheckRange("The number of nodes", numNodes, 1, 1 << 18));
+  PetscCall(CheckRange("The number of components", components, 1, 1 << 12));
+  PetscCall(CheckRange("The Vec's size on this rank", localSize, 0, INT_MAX - 1));
+  CheckGiven(array || !numCells, "The array of offsets or strides");
+  CheckGiven(restriction, "The address for the restriction");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckOffsets(PetscInt numCells, PetscInt numNodes, PetscInt components, PetscInt stride,
+                                   PetscInt64 size, const PetscInt offsets[])
+{
+  PetscFunctionBegin;
+  if (components > 1) PetscCall(CheckRange("The stride between components", stride, 1, INT_MAX));
+  for (PetscInt64 k = 0; k < (PetscInt64)numCells * numNodes; k++) {
+    const PetscInt64 last = offsets[k] + (PetscInt64)(components - 1) * stride;
+
+    PetscCheck(offsets[k] == -1 || (offsets[k] >= 0 && last < size), PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+               "The offset of node %" PetscInt64_FMT " of cell %" PetscInt64_FMT " is %" PetscInt_FMT
+               ", which puts its last component at %" PetscInt64_FMT ", and the Vec has %" PetscInt64_FMT
+               " entries; only -1 leaves a node out",
+               k % numNodes, k / numNodes, offsets[k], last, size);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The local entries are the owned ones, and then the ghosts in ascending order. */
+static PetscErrorCode NumberOffsets(Table table, PetscInt stride, const PetscInt offsets[])
+{
+  const size_t n = (size_t)table->numNodes, count = (size_t)table->numCells * table->components * n;
+  PetscInt    *numbers, total;
+  Space        space;
+
+  PetscFunctionBegin;
+  PetscCall(PetscIntCast((PetscCount)count, &total));
+  PetscCall(PetscMalloc1(count, &numbers));
+  for (size_t cell = 0, k = 0; cell < (size_t)table->numCells; cell++)
+    for (int c = 0; c < table->components; c++)
+      for (const PetscInt *at = offsets + cell * n; at < offsets + (cell + 1) * n; at++)
+        numbers[k++] = *at < 0 ? -1 : *at + c * stride;
+  PetscCall(SpaceCreate(NULL, table->layout, total, numbers, table->indices, &space));
+  PetscCall(PetscFree(numbers));
+  table->adjacent = stride == 1 || table->components == 1;
+  for (size_t k = 0; k < table->numCells * n && table->adjacent; k++)
+    table->adjacent = offsets[k] % table->components <= 0;
+  table->hasGhosts = space->sf != NULL;
+  table->numLocal += space->numGhosts;
+  for (size_t k = 0; k < count && space->numGhosts; k++)
+    if (table->indices[k] != INDEX_MASKED) table->indices[k] = (int)IndexPlace(table->indices[k], table->layout->n);
+  if (table->hasGhosts) {
+    PetscCall(PetscMalloc1(table->numLocal, &numbers));
+    for (PetscInt k = 0; k < table->layout->n; k++) numbers[k] = table->layout->rstart + k;
+    PetscCall(PetscArraycpy(numbers + table->layout->n, space->ghosts, space->numGhosts));
+    PetscCall(ISCreateGeneral(PETSC_COMM_SELF, table->numLocal, numbers, PETSC_OWN_POINTER, &table->numbers));
+  }
+  PetscCall(Release(&space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionCreate - Creates a restriction from an array of offsets
+
+  Collective
+
+  Input Parameters:
++ comm            - the communicator of the Vecs
+. numCells        - the number of cells on this rank
+. numNodes        - the number of nodes of a cell
+. components      - the number of components at a node
+. componentStride - the distance in the Vec from one component of a node to the next
+. localSize       - the number of the Vec's entries that this rank owns
+- offsets         - [cell][node]: the global index of the first component, on any rank; -1 leaves the node out
+
+  Output Parameter:
+. restriction - the restriction
+
+  Note:
+  A node that is left out is read as zero, and never written. Put the cells that touch other ranks last: the others are
+  computed while messages travel.
+
+.seealso: `CeedGenRestrictionCreateStrided()`, `CeedGenRestrictionCreatePlex()`, `CeedGenRestrictionSetSigns()`
+@*/
+PetscErrorCode CeedGenRestrictionCreate(MPI_Comm comm, PetscInt numCells, PetscInt numNodes, PetscInt components,
+                                        PetscInt componentStride, PetscInt localSize, const PetscInt offsets[],
+                                        CeedGenRestriction *restriction)
+{
+  PetscInt64 size = localSize;
+  Table      table;
+
+  PetscFunctionBegin;
+  Together(comm, CheckSizes(numCells, numNodes, components, localSize, offsets, restriction));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_INT64, MPI_SUM, comm));
+  Together(comm, CheckOffsets(numCells, numNodes, components, componentStride, size, offsets));
+  PetscCall(TableCreate(comm, numCells, (int)numNodes, (int)components, localSize, &table));
+  PetscCall(NumberOffsets(table, componentStride, offsets));
+  PetscCall(RestrictionWrap(table, restriction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckStrides(const PetscInt counts[3], const PetscInt strides[3], PetscInt64 size)
+{
+  PetscInt64 last = 0;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 3 && size; k++) {
+    PetscCall(CheckRange("A stride", strides[k], 0, INT_MAX));
+    last += (PetscInt64)(counts[k] - 1) * strides[k];
+  }
+  PetscCheck(last < size || !size, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "The strides reach the offset %" PetscInt64_FMT ", and the Vec has %" PetscInt64_FMT " entries", last,
+             size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionCreateStrided - Creates a restriction in which each cell has entries of its own
+
+  Collective
+
+  Input Parameters:
++ comm       - the communicator of the Vecs
+. numCells   - the number of cells on this rank
+. numNodes   - the number of nodes of a cell
+. components - the number of components at a node
+- strides    - the distances between nodes, between components and between cells
+
+  Output Parameter:
+. restriction - the restriction, for Vecs that have numCells numNodes components entries on this rank
+
+  Note:
+  Data at the points are faster and smaller in a Vec of `CeedGenDomainCreateVec()`, which needs no restriction.
+
+.seealso: `CeedGenRestrictionCreate()`
+@*/
+PetscErrorCode CeedGenRestrictionCreateStrided(MPI_Comm comm, PetscInt numCells, PetscInt numNodes, PetscInt components,
+                                               const PetscInt strides[3], CeedGenRestriction *restriction)
+{
+  const PetscInt64 size = (PetscInt64)PetscMin(fabs((double)numCells * numNodes * components), 1e18);
+  Table            table;
+  int             *index;
+
+  PetscFunctionBegin;
+  Together(comm, CheckSizes(numCells, numNodes, components, size, strides, restriction));
+  Together(comm, CheckStrides((PetscInt[]){numNodes, components, numCells}, strides, size));
+  PetscCall(TableCreate(comm, numCells, (int)numNodes, (int)components, (PetscInt)size, &table));
+  index = table->indices;
+  for (PetscInt cell = 0; cell < numCells; cell++)
+    for (PetscInt c = 0; c < components; c++)
+      for (PetscInt n = 0; n < numNodes; n++) *index++ = (int)(n * strides[0] + c * strides[1] + cell * strides[2]);
+  PetscCall(RestrictionWrap(table, restriction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckOrientable(CeedGenRestriction restriction, const void *array)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
+  CheckGiven(array || !restriction->table->numCells, "The array of signs or transforms");
+  PetscCheck(!restriction->table->dm, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "A restriction from a DMPlex has the mesh's orientations; use CeedGenRestrictionCreate() for others");
+  PetscCheck(!restriction->table->used, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "The restriction is in use; orient it before an operator is applied with it");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionSetSigns - Makes cells read and write some of their nodes with a minus sign
+
+  Logically Collective
+
+  Input Parameters:
++ restriction - a restriction from offsets or strides, before its first use
+- flipped     - [cell][node]
+
+.seealso: `CeedGenRestrictionSetTransforms()`, `CeedGenBasisCreateFromTables()`
+@*/
+PetscErrorCode CeedGenRestrictionSetSigns(CeedGenRestriction restriction, const PetscBool flipped[])
+{
+  Table table;
+
+  PetscFunctionBegin;
+  PetscCall(CheckOrientable(restriction, flipped));
+  table = restriction->table;
+  PetscCall(CheckRange("With signs, the Vec's size on this rank", table->numLocal, 0, INDEX_MAX_CODED));
+  for (size_t k = 0, n = (size_t)table->numNodes; k < table->numCells * n * table->components; k++) {
+    const int offset = IndexOffset(table->indices[k]);
+
+    if (table->indices[k] != INDEX_MASKED)
+      table->indices[k] =
+          flipped[k / (n * table->components) * n + k % n] ? IndexEncode(offset, INDEX_FLIPPED) : offset;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionSetTransforms - Makes each cell multiply the values that it reads by a tridiagonal matrix
+
+  Logically Collective
+
+  Input Parameters:
++ restriction  - a restriction from offsets or strides, before its first use
+- tridiagonals - [cell][node][3]: each row's entries before, on and after the diagonal
+
+  Note:
+  Edge elements of higher order need this on triangular faces, where a turn mixes pairs of unknowns. The transposed
+  matrix is applied before writing. The diagonal of such an operator is exact, and is taken from its element matrices.
+
+.seealso: `CeedGenRestrictionSetSigns()`
+@*/
+PetscErrorCode CeedGenRestrictionSetTransforms(CeedGenRestriction restriction, const PetscReal tridiagonals[])
+{
+  Table  table;
+  size_t row;
+
+  PetscFunctionBegin;
+  PetscCall(CheckOrientable(restriction, tridiagonals));
+  table = restriction->table;
+  row   = 3 * (size_t)table->numNodes;
+  PetscCall(PetscFree(table->transforms));
+  PetscCall(PetscMalloc1(table->numCells * row, &table->transforms));
+  for (size_t k = 0; k < table->numCells * row; k++)
+    table->transforms[k] = k % row == 0 || k % row == row - 1 ? 0 : tridiagonals[k];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionGetSizes - Gets the sizes of a restriction
+
+  Not Collective
+
+  Input Parameter:
+. restriction - the restriction
+
+  Output Parameters:
++ numCells   - the number of cells on this rank, or `NULL`
+. numNodes   - the number of nodes of a cell, or `NULL`
+- components - the number of components at a node, which is 1 in H(div) and H(curl), or `NULL`
+
+.seealso: `CeedGenRestrictionApply()`
+@*/
+PetscErrorCode CeedGenRestrictionGetSizes(CeedGenRestriction restriction, PetscInt *numCells, PetscInt *numNodes,
+                                          PetscInt *components)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
+  if (numCells) *numCells = restriction->table->numCells;
+  if (numNodes) *numNodes = restriction->table->numNodes;
+  if (components) *components = restriction->table->components;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  CeedGenRestrictionDestroy - Gives up a reference to a restriction
+
+  Collective
+
+  Input Parameter:
+. restriction - the restriction, or `NULL`; it is set to `NULL`
+
+.seealso: `CeedGenRestrictionCreate()`
+@*/
+PetscErrorCode CeedGenRestrictionDestroy(CeedGenRestriction *restriction)
+{
+  CeedGenRestriction last;
+
+  PetscFunctionBegin;
+  PetscCall(ObjectDrop(restriction, CLASS_RESTRICTION, &last));
+  if (!last) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < 2; k++) PetscCall(CeedGenOperatorDestroy(&last->alone[k].op));
+  PetscCall(Release(&last->table));
+  PetscCall(PetscHeaderDestroy(&last));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,18 @@
+/* The geometry of cells from the values of their coordinates, [cell][component][node] on the host. Its kind comes from
+   the values themselves, not from the degree of their basis. */
+#pragma once
+
+#include "operator/integral.h"
+
+/* What a coordinate may be off by on a cell, with the round-off of cells that are small for their distance from 0. */
+double Negligible(int numNodes, const double x[]);
+
+/* The corners of [-1, 1]^dim, and then a point inside. A pyramid, which has poles at the top ones, gets only the first.
+ */
+PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule);
+
+/* Affine or multilinear, from a Lagrange basis on that rule. Leaves *geometry NULL if a cell is curved. */
+PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, const double values[], Geometry *geometry);
+
+/* From a basis on the domain's rule. */
+PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const double values[], Geometry *geometry);

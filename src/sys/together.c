@@ -1,0 +1,36 @@
+/* Errors that one rank finds, raised on all. */
+#include "sys/sys.h"
+
+static char firstMessage[2048];
+
+static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char function[],
+                                  PETSC_UNUSED const char file[], PetscErrorCode status, PetscErrorType type,
+                                  const char message[], PETSC_UNUSED void *context)
+{
+  if (type == PETSC_ERROR_INITIAL) (void)snprintf(firstMessage, sizeof firstMessage, "%s", message ? message : "");
+  return status;
+}
+
+PetscErrorCode TogetherBegin(void)
+{
+  firstMessage[0] = 0;
+  return PetscPushErrorHandler(KeepMessage, NULL);
+}
+
+PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status)
+{
+  PetscMPIInt rank, size, failed, code = (PetscMPIInt)status;
+  char        where[32] = "";
+
+  PetscFunctionBegin;
+  PetscCall(PetscPopErrorHandler());
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  failed = status ? rank : size;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, comm));
+  if (failed == size) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Bcast(&code, 1, MPI_INT, failed, comm));
+  PetscCallMPI(MPI_Bcast(firstMessage, sizeof firstMessage, MPI_CHAR, failed, comm));
+  if (failed) PetscCall(PetscSNPrintf(where, sizeof where, "On rank %d: ", failed));
+  SETERRQ(comm, (PetscErrorCode)code, "%s%s", where, firstMessage);
+}
