@@ -71,13 +71,13 @@ PetscErrorCode BenchAssembly(const Settings *settings, Problem *problem)
   double ours[2] = {0, 0}, theirs[2];
 
   PetscFunctionBeginUser;
-  if (settings->ceedgen) {
+  if (settings->codes[CODE_CEEDGEN]) {
     PetscCall(CompileKernels(settings, problem));
     PetscCall(AssembleTwice(settings, problem, AssembleByCeedGen, "ceedgen", ours));
     PetscCall(Record(settings, problem, "assemble", "ceedgen", ours[0], 0, "(first time)"));
     PetscCall(Record(settings, problem, "assemble-reuse", "ceedgen", ours[1], 0, "(reuse)"));
   }
-  if (settings->aij) {
+  if (settings->codes[CODE_AIJ]) {
     PetscCall(AssembleTwice(settings, problem, AssembleByPetsc, "aij", theirs));
     PetscCall(Record(settings, problem, "assemble", "aij", theirs[0], ours[0], "(first time)"));
     PetscCall(Record(settings, problem, "assemble-reuse", "aij", theirs[1], ours[1], "(reuse)"));

@@ -5,18 +5,52 @@
 #include <petscdmplex.h>
 #include <petscds.h>
 
-enum { DIM = 3, MAX_LIST = 64 };
+enum { DIM = 3, MAX_LIST = 64, MAX_INPUTS = 3, MAX_STEPS = 3 };
 
-typedef enum { MESH_TRILINEAR, MESH_CURVED, MESH_TETRAHEDRA } MeshKind;
-typedef enum { FORM_LAPLACE, FORM_ELASTICITY } Form;
+/* ceedgen takes the first three, which are a DMPlex, through PetscDS; and the last, trilinear, through its C API. */
+typedef enum { MESH_TRILINEAR, MESH_CURVED, MESH_TETRAHEDRA, MESH_ARRAYS } MeshKind;
 typedef enum { TIME_PRODUCT, TIME_DIAGONAL, TIME_ASSEMBLY } Operation;
+typedef enum { CODE_CEEDGEN, CODE_STORED, CODE_LIBCEED, CODE_AIJ, NUM_CODES } Code;
+
+/* Where a field's values are. The first NUM_STORED are kept at the points, and written by a step. */
+typedef enum { DATA_FACTORS, DATA_GRADIENT, DATA_ACTIVE, DATA_STATE, DATA_MESH } Data;
+#define NUM_STORED DATA_ACTIVE
+
+typedef struct {
+  const char     *name;
+  PetscInt        size;
+  CeedGenEvalMode mode;
+  Data            data;
+} Field;
+
+/* A pointwise function with its fields. The last step of a list is the operator, and those before it store its data. */
+typedef struct {
+  const char  *function;               /* its name in functions.h or bps.h */
+  const Field *inputs[MAX_INPUTS + 1]; /* the first has a basis, and NULL ends them */
+  const Field *output;
+} Step;
+
+/* One operator, in each way in which a case states it. */
+typedef struct {
+  PetscInt         components;
+  PetscBool        deformed;            /* its steps read a displacement, DATA_STATE */
+  PetscPointJacFn *g3;                  /* on a DMPlex, for ceedgen and AIJ */
+  Step             physical[MAX_STEPS]; /* on arrays, for ceedgen, which works out the geometry in the kernel */
+  Step             stored[MAX_STEPS];   /* for libCEED, and on arrays for ceedgen-stored */
+} Form;
 
 typedef struct {
   const char *name;
+  const Form *form;
   MeshKind    mesh;
-  Form        form;
   Operation   operation;
+  PetscInt    extra_points; /* on arrays: how many more than degree + 1 along an edge */
+  PetscBool   lobatto;      /* on arrays: in place of Gauss points */
 } Case;
+
+/* cases.c */
+extern const Case     cases[];
+extern const PetscInt num_cases;
 
 typedef struct {
   PetscInt count;
@@ -24,7 +58,8 @@ typedef struct {
 } Words;
 
 typedef struct {
-  PetscBool ceedgen, aij, libceed, libceed_diagonal; /* which codes run */
+  PetscBool codes[NUM_CODES], libceed_diagonal; /* which run */
+  char      functions[PETSC_MAX_PATH_LEN];      /* the absolute path of functions.h */
   PetscBool on_gpu;
   PetscReal aij_seconds; /* AIJ runs where its assembly is expected to take no longer */
   Words     resources;   /* libCEED's back ends; empty for all that suit the processor */
@@ -34,25 +69,51 @@ typedef struct {
   FILE     *csv;  /* may be NULL */
 } Settings;
 
+/* Where each cell finds the nodes of the solution, or of the coordinates. A node's components are adjacent. */
+typedef struct {
+  PetscInt  degree, components, cells, nodes, size;
+  PetscInt *offsets; /* [cell][node] */
+  PetscFE   fe;      /* the DM's, or NULL */
+} Numbering;
+
+typedef struct {
+  MeshKind  mesh;
+  PetscInt  n, degree, components;
+  VecType   vec_type;
+  DM        straight, dm;       /* the mesh before it is bent, and the space; NULL on arrays */
+  Numbering solution, geometry; /* on a DMPlex, empty until SpaceNumber() */
+  Vec       coordinates;
+} Space;
+
 typedef struct {
   const Case *kind;
   PetscInt    degree, dofs;
-  DM          dm;
-  Vec         state;     /* local, zero */
+  Space      *space;
+  Vec         state;     /* on a DMPlex, local and zero; on arrays, the displacement or NULL */
   Vec         x, y;      /* the operand and the latest result */
   Vec         reference; /* the first result, or NULL before there is one */
   PetscInt    agreed;    /* how many later results matched it */
+  double      ours;      /* ceedgen's time, or 0 before there is one */
 } Problem;
 
 /* mesh.c: the unit cube, cut into n^3 cubes and bent */
-PetscErrorCode MeshCreate(MeshKind kind, PetscInt n, DM *dm);
+PetscErrorCode MeshCreateStraight(PetscBool simplex, PetscInt n, DM *dm);
+PetscErrorCode MeshCreateBent(DM straight, PetscBool quadratic, DM *dm);
+/* The bent vertices, with x fastest. */
+PetscErrorCode MeshFillVertices(PetscInt n, Vec coordinates);
+
+/* space.c. SpaceUpdate() keeps what it can of the previous space, which is zero at first. */
+PetscErrorCode SpaceUpdate(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n, Space *space);
+PetscErrorCode SpaceNumber(Space *space);
+PetscErrorCode SpaceCreateVec(const Space *space, Vec *v);
+PetscErrorCode SpaceClear(Space *space);
 
 /* problem.c. Sizes are given as the number of cubes along an edge. */
 PetscInt       CubesForDofs(const Case *kind, PetscInt degree, PetscReal dofs);
 PetscReal      ExpectedAIJSeconds(const Case *kind, PetscInt degree, PetscInt n);
-PetscErrorCode ProblemCreate(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n, Problem *problem);
+PetscErrorCode ProblemCreate(const Case *kind, Space *space, Problem *problem);
 PetscErrorCode ProblemDestroy(Problem *problem);
-/* A DM of its own on the problem's mesh and numbering, and an empty Mat from it. */
+/* A DM of its own with the problem's mesh, numbering and form, and an empty Mat from it. */
 PetscErrorCode ProblemCloneDM(const Problem *problem, DM *dm);
 PetscErrorCode ProblemCreateMatrix(DM dm, MatType type, Mat *A);
 /* Keeps y as the reference if it is the first result; else raises an error unless it agrees with the reference. */
@@ -81,11 +142,36 @@ PetscErrorCode OverrideBegin(const char options[], Override *override);
 PetscErrorCode OverrideEnd(Override *override);
 PetscErrorCode WordsClear(Words *words);
 
-/* The codes: matrices.c, assembly.c and libceed.c */
-PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem, double *seconds);
-PetscErrorCode BenchAIJ(const Settings *settings, Problem *problem, double ours);
+/* operators.c. What StepsCreateMat() holds while it works, for the caller to release if it fails. */
+typedef struct {
+  CeedGenDomain      domain;
+  CeedGenRestriction restriction;
+  CeedGenBasis       basis;
+  CeedGenOperator    op;
+  Vec                stored[NUM_STORED];
+} Parts;
+
+/* `*parts` and `*A` must be zero. */
+PetscErrorCode StepsCreateMat(const Settings *settings, const Problem *problem, PetscBool physical, Parts *parts,
+                              Mat *A);
+PetscErrorCode PartsClear(Parts *parts);
+
+/* The codes: matrices.c, assembly.c and libceed.c. Each releases all that it made before it returns. */
+PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem);
+PetscErrorCode BenchStored(const Settings *settings, Problem *problem);
+PetscErrorCode BenchAIJ(const Settings *settings, Problem *problem);
 PetscErrorCode BenchAssembly(const Settings *settings, Problem *problem);
-PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem, double ours);
+PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem);
+
+static inline PetscBool IsLastStep(const Step *step)
+{
+  return step->output->data == DATA_ACTIVE;
+}
+
+static inline PetscInt PointsAlongEdge(const Problem *problem)
+{
+  return problem->degree + 1 + problem->kind->extra_points;
+}
 
 static inline MatType AIJType(const Settings *settings)
 {

@@ -1,7 +1,42 @@
-/* The Laplace problems through libCEED's gallery: PETSc's mesh, numbering, elements and quadrature, and a bare
+/* A form's stored steps through libCEED, on the same mesh, numbering, elements and quadrature, timed as a bare
    CeedOperatorApply(). On one rank with no constraints, its vectors are laid out as PETSc's global ones. */
 #include "bench.h"
 #include <ceed.h>
+
+/* libCEED's CPU back ends call the functions as they are compiled here, and its own examples are compiled for the
+   processor's vector units. So are these, whatever the flags. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__)
+#pragma GCC optimize("O3")
+#define VECTORISED __attribute__((flatten, target_clones("avx512f", "fma", "default")))
+#else
+#define VECTORISED
+#endif
+#include "functions.h"
+
+// clang-format off
+#define HOST_FUNCTIONS(X) \
+  X(BuildMass) X(BuildDiffusion) X(BuildConduction) X(BuildGeometry) X(BuildGradient) X(Mass) X(Mass3) X(Diffusion) \
+  X(Diffusion3) X(Hooke) X(NeoHooke) X(NeoHookePhysical) X(Copy1) X(Copy3) X(Copy9)
+// clang-format on
+#define DEFINITION(name) \
+  VECTORISED static int Host##name(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out) \
+  { \
+    return name(context, Q, in, out); \
+  }
+#define ROW(name) {#name, Host##name},
+
+HOST_FUNCTIONS(DEFINITION)
+
+static const struct {
+  const char       *name;
+  CeedQFunctionUser call;
+} host_functions[] = {HOST_FUNCTIONS(ROW)};
+
+static const CeedEvalMode modes[] = {
+    [CEEDGEN_EVAL_NONE] = CEED_EVAL_NONE,          [CEEDGEN_EVAL_VALUE] = CEED_EVAL_INTERP,
+    [CEEDGEN_EVAL_GRADIENT] = CEED_EVAL_GRAD,      [CEEDGEN_EVAL_WEIGHT] = CEED_EVAL_WEIGHT,
+    [CEEDGEN_EVAL_COORDINATES] = CEED_EVAL_INTERP, [CEEDGEN_EVAL_JACOBIAN] = CEED_EVAL_GRAD,
+};
 
 /* Expects the Ceed under the name `ceed`. */
 #define CALL(call) \
@@ -13,57 +48,24 @@
     } \
   } while (0)
 
-enum { FACTORS = DIM * (DIM + 1) / 2 };
-
-/* Where each cell finds the nodes of the solution, or of the coordinates. The same for every back end. */
+/* What a field is set to, for one kind of Data. */
 typedef struct {
-  PetscFE  fe;
-  PetscInt degree, components, cells, nodes, size;
-  CeedInt *offsets; /* [cell][node] */
-} Space;
+  CeedElemRestriction restriction;
+  CeedBasis           basis; /* NULL at the points */
+  CeedVector          vector;
+} Binding;
 
 typedef struct {
   Ceed         ceed;
-  CeedOperator laplace;
+  CeedOperator op;
   CeedVector   x, y;
 } Peer;
 
-static PetscErrorCode SpaceCreate(DM dm, PetscBool tensor, Space *space)
-{
-  PetscSection original, section;
-  PetscSpace   polynomials;
-  PetscInt     functions;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&space->fe));
-  PetscCall(PetscFEGetBasisSpace(space->fe, &polynomials));
-  PetscCall(PetscSpaceGetDegree(polynomials, &space->degree, NULL));
-  PetscCall(PetscFEGetNumComponents(space->fe, &space->components));
-  PetscCall(PetscFEGetDimension(space->fe, &functions));
-  space->nodes = functions / space->components;
-  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &space->cells));
-  PetscCall(DMGetLocalSection(dm, &original));
-  PetscCall(PetscSectionGetStorageSize(original, &space->size));
-
-  PetscCall(PetscSectionClone(original, &section)); /* the other codes need the original's closure order */
-  if (tensor) PetscCall(DMPlexSetClosurePermutationTensor(dm, PETSC_DETERMINE, section));
-  PetscCall(PetscMalloc1((size_t)space->cells * space->nodes, &space->offsets));
-  for (PetscInt cell = 0; cell < space->cells; cell++) {
-    CeedInt  *offsets = &space->offsets[(size_t)cell * space->nodes];
-    PetscInt *indices, count;
-
-    PetscCall(DMPlexGetClosureIndices(dm, section, section, cell, PETSC_TRUE, &count, &indices, NULL, NULL));
-    for (PetscInt i = 0; i < space->nodes; i++) PetscCall(PetscCIntCast(indices[i * space->components], &offsets[i]));
-    PetscCall(DMPlexRestoreClosureIndices(dm, section, section, cell, PETSC_TRUE, &count, &indices, NULL, NULL));
-  }
-  PetscCall(PetscSectionDestroy(&section));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* PETSc tabulates [point][node, component][component][direction]; libCEED wants [direction][point][node]. */
-static PetscErrorCode CreateSimplexBasis(Ceed ceed, const Space *space, PetscQuadrature quadrature, CeedBasis *basis)
+static PetscErrorCode CreateSimplexBasis(Ceed ceed, const Numbering *numbering, PetscQuadrature quadrature,
+                                         CeedBasis *basis)
 {
-  const PetscInt   nodes = space->nodes, nc = space->components;
+  const PetscInt   nodes = numbering->nodes, nc = numbering->components;
   const PetscReal *x, *weights;
   PetscTabulation  table;
   PetscInt         points;
@@ -71,7 +73,7 @@ static PetscErrorCode CreateSimplexBasis(Ceed ceed, const Space *space, PetscQua
 
   PetscFunctionBeginUser;
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &points, &x, &weights));
-  PetscCall(PetscFECreateTabulation(space->fe, 1, points, x, 1, &table));
+  PetscCall(PetscFECreateTabulation(numbering->fe, 1, points, x, 1, &table));
   PetscCall(PetscMalloc3(points * nodes, &values, DIM * points * nodes, &gradients, DIM * points, &transposed));
   for (PetscInt i = 0; i < points * nodes; i++) {
     values[i] = table->T[0][i * nc * nc];
@@ -84,16 +86,19 @@ static PetscErrorCode CreateSimplexBasis(Ceed ceed, const Space *space, PetscQua
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateElement(Ceed ceed, const Problem *problem, const Space *space, PetscQuadrature quadrature,
-                                    CeedElemRestriction *restriction, CeedBasis *basis)
+static PetscErrorCode CreateBasis(Ceed ceed, const Problem *problem, const Numbering *numbering, CeedBasis *basis)
 {
+  PetscQuadrature quadrature;
+
   PetscFunctionBeginUser;
-  CALL(CeedElemRestrictionCreate(ceed, space->cells, space->nodes, space->components, 1, space->size, CEED_MEM_HOST,
-                                 CEED_COPY_VALUES, space->offsets, restriction));
-  if (problem->kind->mesh == MESH_TETRAHEDRA) PetscCall(CreateSimplexBasis(ceed, space, quadrature, basis));
-  else
-    CALL(CeedBasisCreateTensorH1Lagrange(ceed, DIM, space->components, space->degree + 1, problem->degree + 1,
-                                         CEED_GAUSS, basis));
+  if (problem->kind->mesh == MESH_TETRAHEDRA) {
+    PetscCall(PetscFEGetQuadrature(problem->space->solution.fe, &quadrature));
+    PetscCall(CreateSimplexBasis(ceed, numbering, quadrature, basis));
+  } else {
+    CALL(CeedBasisCreateTensorH1Lagrange(ceed, DIM, numbering->components, numbering->degree + 1,
+                                         PointsAlongEdge(problem),
+                                         problem->kind->lobatto ? CEED_GAUSS_LOBATTO : CEED_GAUSS, basis));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,65 +116,111 @@ static PetscErrorCode CreateVectorFrom(Ceed ceed, Vec source, CeedVector *vector
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ComputeFactors(Ceed ceed, const Problem *problem, const Space *mesh, PetscQuadrature quadrature,
-                                     CeedElemRestriction layout, CeedVector factors)
+static PetscErrorCode BindNodes(Ceed ceed, const Problem *problem, const Numbering *numbering, Vec values,
+                                Binding *binding)
 {
-  Vec                 local;
-  CeedVector          coordinates;
-  CeedElemRestriction restriction;
-  CeedBasis           basis;
-  CeedQFunction       function;
-  CeedOperator        build;
+  const size_t count = (size_t)numbering->cells * numbering->nodes;
+  CeedInt     *offsets;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetCoordinatesLocal(problem->dm, &local));
-  PetscCall(CreateVectorFrom(ceed, local, &coordinates));
-  PetscCall(CreateElement(ceed, problem, mesh, quadrature, &restriction, &basis));
-  CALL(CeedQFunctionCreateInteriorByName(ceed, "Poisson3DBuild", &function));
-  CALL(CeedOperatorCreate(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, &build));
-  CALL(CeedOperatorSetField(build, "dx", restriction, basis, CEED_VECTOR_ACTIVE));
-  CALL(CeedOperatorSetField(build, "weights", CEED_ELEMRESTRICTION_NONE, basis, CEED_VECTOR_NONE));
-  CALL(CeedOperatorSetField(build, "qdata", layout, CEED_BASIS_NONE, CEED_VECTOR_ACTIVE));
-  CALL(CeedOperatorApply(build, coordinates, factors, CEED_REQUEST_IMMEDIATE));
-  CALL(CeedOperatorDestroy(&build));
-  CALL(CeedQFunctionDestroy(&function));
-  CALL(CeedBasisDestroy(&basis));
-  CALL(CeedElemRestrictionDestroy(&restriction));
-  CALL(CeedVectorDestroy(&coordinates));
+  PetscCall(PetscMalloc1(count, &offsets));
+  for (size_t i = 0; i < count; i++) PetscCall(PetscCIntCast(numbering->offsets[i], &offsets[i]));
+  CALL(CeedElemRestrictionCreate(ceed, numbering->cells, numbering->nodes, numbering->components, 1, numbering->size,
+                                 CEED_MEM_HOST, CEED_COPY_VALUES, offsets, &binding->restriction));
+  PetscCall(PetscFree(offsets));
+  PetscCall(CreateBasis(ceed, problem, numbering, &binding->basis));
+  PetscCall(CreateVectorFrom(ceed, values, &binding->vector));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PeerSetUp(Peer *peer, const Problem *problem, const Space *solution, const Space *mesh)
+static PetscErrorCode BindPoints(Ceed ceed, const Binding *mesh, PetscInt size, Binding *binding)
 {
-  Ceed                ceed = peer->ceed;
-  PetscQuadrature     quadrature;
-  PetscInt            points;
-  CeedElemRestriction restriction, layout;
-  CeedBasis           basis;
-  CeedVector          factors;
-  CeedQFunction       function;
+  CeedInt cells, points;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscFEGetQuadrature(solution->fe, &quadrature));
-  PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &points, NULL, NULL));
-  CALL(CeedElemRestrictionCreateStrided(ceed, mesh->cells, points, FACTORS, (CeedSize)mesh->cells * points * FACTORS,
-                                        CEED_STRIDES_BACKEND, &layout));
-  CALL(CeedElemRestrictionCreateVector(layout, &factors, NULL));
-  PetscCall(ComputeFactors(ceed, problem, mesh, quadrature, layout, factors));
+  CALL(CeedElemRestrictionGetNumElements(mesh->restriction, &cells));
+  CALL(CeedBasisGetNumQuadraturePoints(mesh->basis, &points));
+  CALL(CeedElemRestrictionCreateStrided(ceed, cells, points, size, (CeedSize)cells * points * size,
+                                        CEED_STRIDES_BACKEND, &binding->restriction));
+  CALL(CeedElemRestrictionCreateVector(binding->restriction, &binding->vector, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-  PetscCall(CreateElement(ceed, problem, solution, quadrature, &restriction, &basis));
-  CALL(CeedQFunctionCreateInteriorByName(ceed, "Poisson3DApply", &function));
-  CALL(CeedOperatorCreate(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, &peer->laplace));
-  CALL(CeedOperatorSetField(peer->laplace, "du", restriction, basis, CEED_VECTOR_ACTIVE));
-  CALL(CeedOperatorSetField(peer->laplace, "qdata", layout, CEED_BASIS_NONE, factors));
-  CALL(CeedOperatorSetField(peer->laplace, "dv", restriction, basis, CEED_VECTOR_ACTIVE));
+static PetscErrorCode CreateFunction(Ceed ceed, const Settings *settings, const Step *step, CeedQFunction *function)
+{
+  CeedQFunctionUser call = NULL;
+  char              location[PETSC_MAX_PATH_LEN];
+
+  PetscFunctionBeginUser;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(host_functions); i++)
+    if (!strcmp(host_functions[i].name, step->function)) call = host_functions[i].call;
+  PetscCheck(call, PETSC_COMM_SELF, PETSC_ERR_PLIB, "HOST_FUNCTIONS lacks %s", step->function);
+  PetscCall(PetscSNPrintf(location, sizeof(location), "%s:%s", settings->functions, step->function));
+  CALL(CeedQFunctionCreateInterior(ceed, 1, call, location, function));
+  for (const Field *const *in = step->inputs; *in; in++)
+    CALL(CeedQFunctionAddInput(*function, (*in)->name, (*in)->size, modes[(*in)->mode]));
+  CALL(CeedQFunctionAddOutput(*function, step->output->name, step->output->size, modes[step->output->mode]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetField(Ceed ceed, CeedOperator op, const Field *field, const Binding bindings[],
+                               PetscBool active)
+{
+  const Binding *binding = &bindings[field->data];
+
+  PetscFunctionBeginUser;
+  if (field->mode == CEEDGEN_EVAL_WEIGHT)
+    CALL(CeedOperatorSetField(op, field->name, CEED_ELEMRESTRICTION_NONE, binding->basis, CEED_VECTOR_NONE));
+  else
+    CALL(CeedOperatorSetField(op, field->name, binding->restriction, binding->basis ? binding->basis : CEED_BASIS_NONE,
+                              active ? CEED_VECTOR_ACTIVE : binding->vector));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first input and the output are the active fields. */
+static PetscErrorCode CreateOperator(Ceed ceed, const Settings *settings, const Step *step, const Binding bindings[],
+                                     CeedOperator *op)
+{
+  CeedQFunction function;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateFunction(ceed, settings, step, &function));
+  CALL(CeedOperatorCreate(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, op));
   CALL(CeedQFunctionDestroy(&function));
-  CALL(CeedBasisDestroy(&basis));
-  CALL(CeedElemRestrictionDestroy(&restriction));
-  CALL(CeedElemRestrictionDestroy(&layout));
-  CALL(CeedVectorDestroy(&factors));
-  PetscCall(CreateVectorFrom(ceed, problem->x, &peer->x));
+  for (PetscInt i = 0; step->inputs[i]; i++) PetscCall(SetField(ceed, *op, step->inputs[i], bindings, i == 0));
+  PetscCall(SetField(ceed, *op, step->output, bindings, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PeerSetUp(Peer *peer, const Settings *settings, const Problem *problem)
+{
+  Ceed         ceed                    = peer->ceed;
+  const Space *space                   = problem->space;
+  const Step  *step                    = problem->kind->form->stored;
+  Binding      bindings[DATA_MESH + 1] = {0};
+
+  PetscFunctionBeginUser;
+  PetscCall(BindNodes(ceed, problem, &space->geometry, space->coordinates, &bindings[DATA_MESH]));
+  PetscCall(BindNodes(ceed, problem, &space->solution, problem->x, &bindings[DATA_ACTIVE]));
+  if (problem->kind->form->deformed)
+    PetscCall(BindNodes(ceed, problem, &space->solution, problem->state, &bindings[DATA_STATE]));
+  for (; !IsLastStep(step); step++) {
+    Binding     *result = &bindings[step->output->data];
+    CeedOperator build;
+
+    PetscCall(BindPoints(ceed, &bindings[DATA_MESH], step->output->size, result));
+    PetscCall(CreateOperator(ceed, settings, step, bindings, &build));
+    CALL(CeedOperatorApply(build, bindings[step->inputs[0]->data].vector, result->vector, CEED_REQUEST_IMMEDIATE));
+    CALL(CeedOperatorDestroy(&build));
+  }
+  PetscCall(CreateOperator(ceed, settings, step, bindings, &peer->op));
+  CALL(CeedVectorReferenceCopy(bindings[DATA_ACTIVE].vector, &peer->x));
   CALL(CeedVectorCreate(ceed, problem->dofs, &peer->y));
+  for (PetscInt i = 0; i <= DATA_MESH; i++) {
+    CALL(CeedVectorDestroy(&bindings[i].vector));
+    CALL(CeedBasisDestroy(&bindings[i].basis));
+    CALL(CeedElemRestrictionDestroy(&bindings[i].restriction));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,7 +231,7 @@ static PetscErrorCode PeerDestroy(Peer *peer)
   PetscFunctionBeginUser;
   CALL(CeedVectorDestroy(&peer->y));
   CALL(CeedVectorDestroy(&peer->x));
-  CALL(CeedOperatorDestroy(&peer->laplace));
+  CALL(CeedOperatorDestroy(&peer->op));
   PetscCheck(!CeedDestroy(&peer->ceed), PETSC_COMM_SELF, PETSC_ERR_LIB, "CeedDestroy() failed");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -191,7 +242,7 @@ static PetscErrorCode Product(void *context)
   Ceed  ceed = peer->ceed;
 
   PetscFunctionBeginUser;
-  CALL(CeedOperatorApply(peer->laplace, peer->x, peer->y, CEED_REQUEST_IMMEDIATE));
+  CALL(CeedOperatorApply(peer->op, peer->x, peer->y, CEED_REQUEST_IMMEDIATE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -201,7 +252,7 @@ static PetscErrorCode Diagonal(void *context)
   Ceed  ceed = peer->ceed;
 
   PetscFunctionBeginUser;
-  CALL(CeedOperatorLinearAssembleDiagonal(peer->laplace, peer->y, CEED_REQUEST_IMMEDIATE));
+  CALL(CeedOperatorLinearAssembleDiagonal(peer->op, peer->y, CEED_REQUEST_IMMEDIATE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -246,24 +297,23 @@ static PetscErrorCode Open(const Settings *settings, const char resource[], Ceed
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem, double ours)
+/* CeedInit() aborts on a name that its version does not know. 1.0.1 knows the last two. */
+enum { HAS_CPU_GEN = CEED_VERSION_MAJOR * 10000 + CEED_VERSION_MINOR * 100 + CEED_VERSION_PATCH >= 10001 };
+static const Words on_cpu = {HAS_CPU_GEN ? 8 : 6,
+                             {"/cpu/self/avx/blocked", "/cpu/self/xsmm/blocked", "/cpu/self/opt/blocked",
+                              "/cpu/self/xsmm/serial", "/cpu/self/avx/serial", "/cpu/self/opt/serial",
+                              "/cpu/self/gen/blocked", "/cpu/self/gen/serial"}};
+static const Words on_gpu = {2, {"/gpu/cuda/gen", "/gpu/cuda/shared"}};
+
+PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem)
 {
-  static const Words on_cpu    = {6,
-                                  {"/cpu/self/opt/blocked", "/cpu/self/opt/serial", "/cpu/self/avx/blocked",
-                                   "/cpu/self/avx/serial", "/cpu/self/xsmm/blocked", "/cpu/self/xsmm/serial"}};
-  static const Words on_gpu    = {2, {"/gpu/cuda/gen", "/gpu/cuda/shared"}};
-  const Words       *usual     = settings->on_gpu ? &on_gpu : &on_cpu;
-  const Words       *resources = settings->resources.count ? &settings->resources : usual;
-  const PetscBool    tensor    = problem->kind->mesh != MESH_TETRAHEDRA;
-  const char        *winner    = NULL;
-  double             best      = PETSC_MAX_REAL, seconds;
-  Space              solution, mesh;
-  DM                 cdm;
+  const Words *usual     = settings->on_gpu ? &on_gpu : &on_cpu;
+  const Words *resources = settings->resources.count ? &settings->resources : usual;
+  const char  *winner    = NULL;
+  double       best      = PETSC_MAX_REAL, seconds;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetCoordinateDM(problem->dm, &cdm));
-  PetscCall(SpaceCreate(problem->dm, tensor, &solution));
-  PetscCall(SpaceCreate(cdm, tensor, &mesh));
+  PetscCall(SpaceNumber(problem->space));
   for (PetscInt i = 0; i < resources->count; i++) {
     Peer peer = {0};
 
@@ -271,15 +321,13 @@ PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem, double o
     PetscCheck(peer.ceed || resources == usual, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
                "libCEED could not start %s; was it built with that back end?", resources->items[i]);
     if (!peer.ceed) continue;
-    PetscCall(PeerSetUp(&peer, problem, &solution, &mesh));
+    PetscCall(PeerSetUp(&peer, settings, problem));
     PetscCall(PeerMeasure(&peer, settings, problem, resources->items[i], &seconds));
     PetscCall(PeerDestroy(&peer));
     if (seconds < best) winner = resources->items[i];
     best = PetscMin(best, seconds);
   }
-  if (winner) PetscCall(Record(settings, problem, problem->kind->name, "libceed", best, ours, winner));
+  if (winner) PetscCall(Record(settings, problem, problem->kind->name, "libceed", best, problem->ours, winner));
   else PetscCall(PetscPrintf(PETSC_COMM_SELF, "  this libCEED has no back end for the processor\n"));
-  PetscCall(PetscFree(mesh.offsets));
-  PetscCall(PetscFree(solution.offsets));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* The benchmark's options, and its loop over cases, degrees and sizes. */
+/* The benchmark's options, and its loop over degrees, sizes and cases. */
 #include "bench.h"
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -6,36 +6,38 @@
 
 static const char help[] =
     "Times ceedgen beside PETSc's AIJ and libCEED, on one rank, and checks their results against each other.\n"
-    "  -cases LIST        laplace, laplace-curved, laplace-tet, laplace-diagonal, elasticity, assemble (all)\n"
+    "  -cases LIST        laplace, laplace-variable, laplace-diagonal, laplace-curved, laplace-tet, elasticity,\n"
+    "                     assemble, bp1 to bp6, neohookean (all)\n"
     "  -degrees LIST      (1,2,3,4,6)\n"
     "  -dofs LIST         rough sizes (1e4,3e5)\n"
-    "  -codes LIST        ceedgen, aij, libceed (all; libCEED's diagonal only if it is named here)\n"
+    "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; libCEED's diagonal only if it is named here)\n"
     "  -ceed LIST         libCEED's resources, of which the best counts (its optimised ones for the processor)\n"
     "  -aij_seconds S     AIJ runs where its assembly should take less; `assemble` shrinks to that size (5)\n"
     "  -dm_vec_type cuda  run on the GPU\n"
     "  -batches N         the best of how many (5)\n"
     "  -csv FILE          write case,degree,code,dofs,seconds\n"
     "  -lock FILE         hold an exclusive lock on it while timing, to share a machine with other benchmarks\n"
-    "  -variants 'A;B'    time ceedgen again under each of these sets of options\n\n";
-
-static const Case cases[] = {
-    {"laplace", MESH_TRILINEAR, FORM_LAPLACE, TIME_PRODUCT},
-    {"laplace-curved", MESH_CURVED, FORM_LAPLACE, TIME_PRODUCT},
-    {"laplace-tet", MESH_TETRAHEDRA, FORM_LAPLACE, TIME_PRODUCT},
-    {"laplace-diagonal", MESH_TRILINEAR, FORM_LAPLACE, TIME_DIAGONAL},
-    {"elasticity", MESH_TRILINEAR, FORM_ELASTICITY, TIME_PRODUCT},
-    {"assemble", MESH_TRILINEAR, FORM_ELASTICITY, TIME_ASSEMBLY},
-};
-enum { NUM_CASES = PETSC_STATIC_ARRAY_LENGTH(cases) };
+    "  -checkout DIR      ceedgen's source, if it is neither above the program nor the working folder\n"
+    "  -variants 'A;B'    time ceedgen and ceedgen-stored again under each of these sets of options\n\n";
 
 #if defined(BENCH_HAVE_LIBCEED)
-static PetscErrorCode (*const bench_libceed)(const Settings *, Problem *, double) = BenchLibCEED;
+#define BENCH_LIBCEED BenchLibCEED
 #else
-static PetscErrorCode (*const bench_libceed)(const Settings *, Problem *, double) = NULL;
+#define BENCH_LIBCEED NULL
 #endif
 
+static const struct {
+  const char *name;
+  PetscErrorCode (*bench)(const Settings *, Problem *);
+} codes[NUM_CODES] = {
+    [CODE_CEEDGEN] = {"ceedgen", BenchCeedGen},
+    [CODE_STORED]  = {"ceedgen-stored", BenchStored},
+    [CODE_LIBCEED] = {"libceed", BENCH_LIBCEED},
+    [CODE_AIJ]     = {"aij", BenchAIJ},
+};
+
 typedef struct {
-  PetscBool cases[NUM_CASES];
+  PetscBool cases[MAX_LIST];
   PetscInt  num_degrees, degrees[MAX_LIST];
   PetscInt  num_sizes;
   PetscReal sizes[MAX_LIST];
@@ -90,13 +92,13 @@ static PetscErrorCode ReadChoices(const char option[], PetscInt count, const cha
 
 static PetscErrorCode ReadSweep(Sweep *sweep)
 {
-  const char *names[NUM_CASES];
+  const char *names[MAX_LIST];
   PetscBool   given;
 
   PetscFunctionBeginUser;
   *sweep = (Sweep){.num_degrees = MAX_LIST, .degrees = {1, 2, 3, 4, 6}, .num_sizes = MAX_LIST, .sizes = {1e4, 3e5}};
-  for (PetscInt i = 0; i < NUM_CASES; i++) names[i] = cases[i].name;
-  PetscCall(ReadChoices("-cases", NUM_CASES, names, sweep->cases, &given));
+  for (PetscInt i = 0; i < num_cases; i++) names[i] = cases[i].name;
+  PetscCall(ReadChoices("-cases", num_cases, names, sweep->cases, &given));
   PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-degrees", sweep->degrees, &sweep->num_degrees, &given));
   if (!given) sweep->num_degrees = 5;
   PetscCall(PetscOptionsGetRealArray(NULL, NULL, "-dofs", sweep->sizes, &sweep->num_sizes, &given));
@@ -108,17 +110,18 @@ static PetscErrorCode ReadSweep(Sweep *sweep)
 
 static PetscErrorCode ReadCodes(Settings *settings)
 {
-  static const char *const names[] = {"ceedgen", "aij", "libceed"};
-  PetscBool                chosen[3], given;
+  const char *names[NUM_CODES];
+  PetscBool   given;
 
   PetscFunctionBeginUser;
-  PetscCall(ReadChoices("-codes", 3, names, chosen, &given));
-  PetscCheck(bench_libceed || !(given && chosen[2]), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
-             "This benchmark was built without libCEED; give make its CEED_DIR");
-  if (!bench_libceed && !given) PetscCall(PetscPrintf(PETSC_COMM_SELF, "No libCEED: give make its CEED_DIR.\n"));
-  settings->ceedgen          = chosen[0];
-  settings->aij              = chosen[1];
-  settings->libceed          = chosen[2] && bench_libceed;
+  for (PetscInt i = 0; i < NUM_CODES; i++) names[i] = codes[i].name;
+  PetscCall(ReadChoices("-codes", NUM_CODES, names, settings->codes, &given));
+  if (settings->codes[CODE_LIBCEED] && !codes[CODE_LIBCEED].bench) {
+    PetscCheck(!given, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+               "This benchmark was built without libCEED; give make its CEED_DIR");
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "No libCEED: give make its CEED_DIR.\n"));
+    settings->codes[CODE_LIBCEED] = PETSC_FALSE;
+  }
   settings->libceed_diagonal = given;
   settings->resources.count  = MAX_LIST;
   PetscCall(
@@ -137,8 +140,32 @@ static PetscErrorCode ReadProcessor(Settings *settings)
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-dm_vec_type", types, 2, &type, NULL));
   settings->on_gpu = type == 1;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-mat_ceedgen_backend", &given));
-  if (!given && settings->ceedgen)
+  if (!given && (settings->codes[CODE_CEEDGEN] || settings->codes[CODE_STORED]))
     PetscCall(PetscOptionsSetValue(NULL, "-mat_ceedgen_backend", settings->on_gpu ? "cuda" : "cpu"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Both libraries read the functions at run time. The checkout is looked for above the program, which holds when the
+   two have been copied together, and then in the working folder. */
+static PetscErrorCode FindFunctions(char found[], size_t size)
+{
+  static const char file[]                     = "examples/bench/functions.h";
+  char              folder[PETSC_MAX_PATH_LEN] = "";
+  PetscBool         given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-checkout", folder, sizeof(folder), &given));
+  if (!given && readlink("/proc/self/exe", folder, sizeof(folder) - 1) > 0) {
+    for (char *slash = strrchr(folder, '/'); slash; slash = strrchr(folder, '/')) {
+      *slash = 0;
+      PetscCall(PetscSNPrintf(found, size, "%s/%s", folder, file));
+      if (!access(found, R_OK)) PetscFunctionReturn(PETSC_SUCCESS);
+    }
+  }
+  PetscCall(PetscSNPrintf(found, size, "%s/%s", given ? folder : ".", file));
+  PetscCheck(realpath(found, folder), PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
+             "Cannot find %s; give ceedgen's source folder with -checkout", found);
+  PetscCall(PetscStrncpy(found, folder, size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,6 +178,7 @@ static PetscErrorCode SettingsCreate(char variants[], Settings *settings)
   *settings = (Settings){.aij_seconds = 5, .batches = 5, .lock = -1};
   PetscCall(ReadCodes(settings));
   PetscCall(ReadProcessor(settings));
+  PetscCall(FindFunctions(settings->functions, sizeof(settings->functions)));
   PetscCall(SplitVariants(variants, &settings->variants));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-aij_seconds", &settings->aij_seconds, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-batches", &settings->batches, NULL));
@@ -178,36 +206,46 @@ static PetscErrorCode SettingsDestroy(Settings *settings)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RunCodes(const Settings *settings, Problem *problem, PetscInt n)
+static PetscBool Enters(const Settings *settings, Code code, const Case *kind, PetscInt degree, PetscInt n)
 {
-  const Case *kind = problem->kind;
-  double      ours = 0;
-
-  PetscFunctionBeginUser;
-  if (settings->ceedgen) PetscCall(BenchCeedGen(settings, problem, &ours));
-  if (bench_libceed && settings->libceed && kind->form == FORM_LAPLACE &&
-      (kind->operation == TIME_PRODUCT || settings->libceed_diagonal))
-    PetscCall(bench_libceed(settings, problem, ours));
-  if (settings->aij && ExpectedAIJSeconds(kind, problem->degree, n) <= settings->aij_seconds)
-    PetscCall(BenchAIJ(settings, problem, ours));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (!settings->codes[code]) return PETSC_FALSE;
+  switch (code) {
+  case CODE_STORED:
+    return kind->mesh == MESH_ARRAYS;
+  case CODE_LIBCEED:
+    return kind->operation == TIME_PRODUCT || (kind->operation == TIME_DIAGONAL && settings->libceed_diagonal);
+  case CODE_AIJ:
+    return kind->mesh != MESH_ARRAYS && ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds;
+  default:
+    return PETSC_TRUE;
+  }
 }
 
-static PetscErrorCode RunProblem(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n)
+static PetscErrorCode RunProblem(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n, Space *space)
 {
   Problem       problem;
+  PetscInt      entrants = 0;
   struct rusage usage;
   double        start, end;
 
   PetscFunctionBeginUser;
+  for (Code code = 0; code < NUM_CODES; code++) entrants += Enters(settings, code, kind, degree, n);
+  if (!entrants) {
+    PetscCall(
+        PetscPrintf(PETSC_COMM_SELF, "%s, degree %" PetscInt_FMT ": none of -codes runs it\n", kind->name, degree));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(PetscTime(&start));
-  PetscCall(ProblemCreate(settings, kind, degree, n, &problem));
+  PetscCall(SpaceUpdate(settings, kind, degree, n, space));
+  PetscCall(ProblemCreate(kind, space, &problem));
   PetscCall(PetscTime(&end));
   PetscCall(PetscPrintf(PETSC_COMM_SELF,
                         "%s, degree %" PetscInt_FMT ", %" PetscInt_FMT " DoF (mesh and space %.1f s)\n", kind->name,
                         degree, problem.dofs, end - start));
   if (kind->operation == TIME_ASSEMBLY) PetscCall(BenchAssembly(settings, &problem));
-  else PetscCall(RunCodes(settings, &problem, n));
+  else
+    for (Code code = 0; code < NUM_CODES; code++)
+      if (Enters(settings, code, kind, degree, n)) PetscCall(codes[code].bench(settings, &problem));
   PetscCheck(!getrusage(RUSAGE_SELF, &usage), PETSC_COMM_SELF, PETSC_ERR_SYS, "getrusage() failed");
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "  %s; peak resident memory so far %ld MB\n",
                         problem.agreed ? "results agree" : "no second result to compare", usage.ru_maxrss / 1024));
@@ -217,23 +255,34 @@ static PetscErrorCode RunProblem(const Settings *settings, const Case *kind, Pet
 
 /* PETSc's assembly is what `assemble` compares with, so that case shrinks until it fits, and is left out if one cell
    does not. */
-static PetscErrorCode RunSizes(const Settings *settings, const Sweep *sweep, const Case *kind, PetscInt degree)
+static PetscInt ChooseCubes(const Settings *settings, const Case *kind, PetscInt degree, PetscReal dofs)
 {
-  PetscInt previous = 0;
+  PetscInt n = CubesForDofs(kind, degree, dofs);
+
+  if (kind->operation == TIME_ASSEMBLY && settings->codes[CODE_AIJ])
+    while (n && ExpectedAIJSeconds(kind, degree, n) > settings->aij_seconds) n--;
+  return n;
+}
+
+/* The cases are the inner loop, so that they share meshes. */
+static PetscErrorCode RunDegree(const Settings *settings, const Sweep *sweep, PetscInt degree)
+{
+  Space space = {0};
 
   PetscFunctionBeginUser;
   for (PetscInt i = 0; i < sweep->num_sizes; i++) {
-    PetscInt n = CubesForDofs(kind, degree, sweep->sizes[i]);
+    for (PetscInt c = 0; c < num_cases; c++) {
+      const PetscInt n = ChooseCubes(settings, &cases[c], degree, sweep->sizes[i]);
 
-    if (kind->operation == TIME_ASSEMBLY && settings->aij)
-      while (n && ExpectedAIJSeconds(kind, degree, n) > settings->aij_seconds) n--;
-    if (n && n != previous) PetscCall(RunProblem(settings, kind, degree, n));
-    previous = n;
+      if (!sweep->cases[c] || (i && n == ChooseCubes(settings, &cases[c], degree, sweep->sizes[i - 1]))) continue;
+      if (n) PetscCall(RunProblem(settings, &cases[c], degree, n, &space));
+      else
+        PetscCall(PetscPrintf(PETSC_COMM_SELF,
+                              "%s, degree %" PetscInt_FMT ": one cell takes PETSc more than -aij_seconds\n",
+                              cases[c].name, degree));
+    }
   }
-  if (!previous)
-    PetscCall(PetscPrintf(PETSC_COMM_SELF,
-                          "%s, degree %" PetscInt_FMT ": one cell takes PETSc more than -aij_seconds\n", kind->name,
-                          degree));
+  PetscCall(SpaceClear(&space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -251,11 +300,7 @@ int main(int argc, char **argv)
   PetscCheck(ranks == 1, PETSC_COMM_WORLD, PETSC_ERR_WRONG_MPI_SIZE, "The benchmark runs on 1 rank, not %d", ranks);
   PetscCall(ReadSweep(&sweep));
   PetscCall(SettingsCreate(variants, &settings));
-  for (PetscInt c = 0; c < NUM_CASES; c++) {
-    if (!sweep.cases[c]) continue;
-    for (PetscInt i = 0; i < sweep.num_degrees; i++)
-      PetscCall(RunSizes(&settings, &sweep, &cases[c], sweep.degrees[i]));
-  }
+  for (PetscInt i = 0; i < sweep.num_degrees; i++) PetscCall(RunDegree(&settings, &sweep, sweep.degrees[i]));
   PetscCall(SettingsDestroy(&settings));
   PetscCall(PetscFinalize());
   return 0;

@@ -1,16 +1,20 @@
-/* Products and diagonals of PETSc Mats: ceedgen, its variants, and AIJ. */
+/* Products and diagonals of PETSc Mats: ceedgen's by either route, their variants, and AIJ. */
 #include "bench.h"
 #include <petscsnes.h>
 
-typedef struct {
+typedef struct Entrant Entrant;
+typedef PetscErrorCode SetUp(Entrant *entrant); /* makes A */
+
+struct Entrant {
   const Settings *settings;
   Problem        *problem;
+  SetUp          *set_up;
   char            code[256];
   DM              dm;
+  Parts           parts;
   Mat             A;
   double          first_jacobian, second_jacobian, seconds;
-  PetscBool       failed;
-} Entrant;
+};
 
 static PetscErrorCode Product(void *context)
 {
@@ -54,7 +58,7 @@ static PetscErrorCode TimeJacobian(Entrant *entrant, double *seconds)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUpCeedGen(Entrant *entrant)
+static PetscErrorCode SetUpWeakForm(Entrant *entrant)
 {
   PetscFunctionBeginUser;
   PetscCall(ProblemCloneDM(entrant->problem, &entrant->dm));
@@ -64,30 +68,52 @@ static PetscErrorCode SetUpCeedGen(Entrant *entrant)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetUpSteps(Entrant *entrant, PetscBool physical)
+{
+  double start, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(Clock(entrant->settings, &start));
+  PetscCall(StepsCreateMat(entrant->settings, entrant->problem, physical, &entrant->parts, &entrant->A));
+  PetscCall(Clock(entrant->settings, &end));
+  entrant->first_jacobian = end - start;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpPhysical(Entrant *entrant)
+{
+  return SetUpSteps(entrant, PETSC_TRUE);
+}
+
+static PetscErrorCode SetUpStored(Entrant *entrant)
+{
+  return SetUpSteps(entrant, PETSC_FALSE);
+}
+
+static PetscErrorCode SetUpAIJ(Entrant *entrant)
+{
+  double start, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(ProblemCloneDM(entrant->problem, &entrant->dm));
+  PetscCall(ProblemCreateMatrix(entrant->dm, AIJType(entrant->settings), &entrant->A));
+  PetscCall(Clock(entrant->settings, &start));
+  PetscCall(DMPlexSNESComputeJacobianFEM(entrant->dm, entrant->problem->state, entrant->A, entrant->A, NULL));
+  PetscCall(Clock(entrant->settings, &end));
+  entrant->first_jacobian = end - start;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode TearDown(Entrant *entrant)
 {
   PetscFunctionBeginUser;
   PetscCall(MatDestroy(&entrant->A));
+  PetscCall(PartsClear(&entrant->parts));
   PetscCall(DMDestroy(&entrant->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUpVariant(void *context)
-{
-  PetscFunctionBeginUser;
-  PetscCall(SetUpCeedGen(context));
-  PetscCall(WarmUp(context));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Measure(void *context)
-{
-  Entrant *entrant = context;
-
-  return TimeBest(entrant->settings, ActionOf(entrant), entrant, &entrant->seconds);
-}
-
-static PetscErrorCode Report(Entrant *entrant, double ours)
+static PetscErrorCode Report(Entrant *entrant)
 {
   const Problem *problem = entrant->problem;
   MatInfo        info;
@@ -105,7 +131,20 @@ static PetscErrorCode Report(Entrant *entrant, double ours)
   }
   PetscCall(PetscSNPrintf(remark, sizeof(remark), "(%s%.1f bytes a DoF, Jacobian %.3f s%s)", diagonal,
                           info.memory / problem->dofs, entrant->first_jacobian, second));
-  PetscCall(Record(entrant->settings, problem, problem->kind->name, entrant->code, entrant->seconds, ours, remark));
+  PetscCall(
+      Record(entrant->settings, problem, problem->kind->name, entrant->code, entrant->seconds, problem->ours, remark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Run(Entrant *entrant, PetscBool repeat_jacobian)
+{
+  PetscFunctionBeginUser;
+  PetscCall(entrant->set_up(entrant));
+  if (repeat_jacobian) PetscCall(TimeJacobian(entrant, &entrant->second_jacobian));
+  PetscCall(WarmUp(entrant));
+  PetscCall(TimeBest(entrant->settings, ActionOf(entrant), entrant, &entrant->seconds));
+  PetscCall(Report(entrant));
+  PetscCall(TearDown(entrant));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,62 +158,52 @@ static PetscErrorCode ReportFailure(MPI_Comm comm, int line, const char function
 }
 
 /* An error in a variant ends that variant only. */
-static PetscErrorCode Attempt(Action *step, Entrant *variant)
+static PetscErrorCode RunVariants(const Entrant *plain)
 {
-  PetscFunctionBeginUser;
-  if (variant->failed) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscPushErrorHandler(ReportFailure, variant));
-  variant->failed = step(variant) != PETSC_SUCCESS;
-  PetscCall(PetscPopErrorHandler());
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* All set-up comes first, so that concurrent benchmarks do theirs side by side and queue for the lock only then. */
-PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem, double *seconds)
-{
-  Entrant plain = {.settings = settings, .problem = problem, .code = "ceedgen"}, variants[MAX_LIST];
+  const Words *variants = &plain->settings->variants;
 
   PetscFunctionBeginUser;
-  PetscCall(SetUpCeedGen(&plain));
-  PetscCall(TimeJacobian(&plain, &plain.second_jacobian));
-  PetscCall(WarmUp(&plain));
-  for (PetscInt i = 0; i < settings->variants.count; i++) {
-    Override override;
+  for (PetscInt i = 0; i < variants->count; i++) {
+    Entrant   variant = {plain->settings, plain->problem, plain->set_up};
+    Override  override;
+    PetscBool failed;
 
-    variants[i] = (Entrant){.settings = settings, .problem = problem};
-    PetscCall(PetscSNPrintf(variants[i].code, sizeof(variants[i].code), "ceedgen[%s]", settings->variants.items[i]));
-    PetscCall(OverrideBegin(settings->variants.items[i], &override));
-    PetscCall(Attempt(SetUpVariant, &variants[i]));
+    PetscCall(PetscSNPrintf(variant.code, sizeof(variant.code), "%s[%s]", plain->code, variants->items[i]));
+    PetscCall(OverrideBegin(variants->items[i], &override));
+    PetscCall(PetscPushErrorHandler(ReportFailure, &variant));
+    failed = Run(&variant, PETSC_FALSE) != PETSC_SUCCESS;
+    PetscCall(PetscPopErrorHandler());
+    if (failed) PetscCall(TearDown(&variant));
     PetscCall(OverrideEnd(&override));
   }
-
-  PetscCall(Measure(&plain));
-  PetscCall(Report(&plain, 0));
-  PetscCall(TearDown(&plain));
-  for (PetscInt i = 0; i < settings->variants.count; i++) {
-    PetscCall(Attempt(Measure, &variants[i]));
-    if (!variants[i].failed) PetscCall(Report(&variants[i], plain.seconds));
-    PetscCall(TearDown(&variants[i]));
-  }
-  *seconds = plain.seconds;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BenchAIJ(const Settings *settings, Problem *problem, double ours)
+PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem)
 {
-  Entrant aij = {.settings = settings, .problem = problem, .code = "aij"};
-  double  start, end;
+  const PetscBool weak_form = problem->space->dm != NULL;
+  Entrant         plain     = {settings, problem, weak_form ? SetUpWeakForm : SetUpPhysical, "ceedgen"};
 
   PetscFunctionBeginUser;
-  PetscCall(ProblemCloneDM(problem, &aij.dm));
-  PetscCall(ProblemCreateMatrix(aij.dm, AIJType(settings), &aij.A));
-  PetscCall(Clock(settings, &start));
-  PetscCall(DMPlexSNESComputeJacobianFEM(aij.dm, problem->state, aij.A, aij.A, NULL));
-  PetscCall(Clock(settings, &end));
-  aij.first_jacobian = end - start;
-  PetscCall(WarmUp(&aij));
-  PetscCall(Measure(&aij));
-  PetscCall(Report(&aij, ours));
-  PetscCall(TearDown(&aij));
+  PetscCall(Run(&plain, weak_form));
+  problem->ours = plain.seconds;
+  PetscCall(RunVariants(&plain));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BenchStored(const Settings *settings, Problem *problem)
+{
+  Entrant plain = {settings, problem, SetUpStored, "ceedgen-stored"};
+
+  PetscFunctionBeginUser;
+  PetscCall(Run(&plain, PETSC_FALSE));
+  PetscCall(RunVariants(&plain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BenchAIJ(const Settings *settings, Problem *problem)
+{
+  Entrant aij = {settings, problem, SetUpAIJ, "aij"};
+
+  return Run(&aij, PETSC_FALSE);
 }

@@ -13,18 +13,39 @@ static void Bend(PetscReal x[DIM])
   for (PetscInt d = 0; d < DIM; d++) x[d] += 0.06 * shift[d];
 }
 
-static PetscErrorCode BendMesh(DM dm)
+static PetscErrorCode BendAll(Vec coordinates)
 {
-  Vec          coordinates;
   PetscScalar *x;
   PetscInt     size;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
   PetscCall(VecGetLocalSize(coordinates, &size));
   PetscCall(VecGetArray(coordinates, &x));
   for (PetscInt i = 0; i < size; i += DIM) Bend(&x[i]);
   PetscCall(VecRestoreArray(coordinates, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void FillLattice(PetscInt n, PetscReal x[])
+{
+  const PetscInt m = n + 1;
+
+  for (PetscInt v = 0; v < m * m * m; v++) {
+    const PetscInt index[DIM] = {v % m, v / m % m, v / m / m};
+
+    for (PetscInt d = 0; d < DIM; d++) x[DIM * v + d] = (PetscReal)index[d] / n;
+  }
+}
+
+PetscErrorCode MeshFillVertices(PetscInt n, Vec coordinates)
+{
+  PetscScalar *x;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetArrayWrite(coordinates, &x));
+  FillLattice(n, x);
+  PetscCall(VecRestoreArrayWrite(coordinates, &x));
+  PetscCall(BendAll(coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,11 +113,7 @@ static PetscErrorCode CreateTetrahedra(PetscInt n, DM *dm)
 
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc2(24 * (size_t)cubes, &cells, DIM * (size_t)vertices, &x));
-  for (PetscInt v = 0; v < vertices; v++) {
-    const PetscInt index[DIM] = {v % m, v / m % m, v / m / m};
-
-    for (PetscInt d = 0; d < DIM; d++) x[DIM * v + d] = (PetscReal)index[d] / n;
-  }
+  FillLattice(n, x);
   for (PetscInt c = 0; c < cubes; c++) {
     const PetscInt origin = c % n + m * (c / n % n + m * (c / n / n));
 
@@ -111,12 +128,12 @@ static PetscErrorCode CreateTetrahedra(PetscInt n, DM *dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MeshCreate(MeshKind kind, PetscInt n, DM *dm)
+PetscErrorCode MeshCreateStraight(PetscBool simplex, PetscInt n, DM *dm)
 {
   const PetscInt faces[DIM] = {n, n, n};
 
   PetscFunctionBeginUser;
-  if (kind == MESH_TETRAHEDRA) {
+  if (simplex) {
     PetscCall(CreateTetrahedra(n, dm));
   } else {
     PetscCall(DMPlexCreateBoxMesh(PETSC_COMM_SELF, DIM, PETSC_FALSE, faces, NULL, NULL, NULL, PETSC_TRUE, 0,
@@ -124,8 +141,33 @@ PetscErrorCode MeshCreate(MeshKind kind, PetscInt n, DM *dm)
     PetscCall(DMRemoveLabel(*dm, "marker", NULL));
     PetscCall(DMRemoveLabel(*dm, "Face Sets", NULL));
   }
-  if (kind == MESH_CURVED) PetscCall(MakeQuadratic(*dm));
-  else PetscCall(DMPlexCreateCoordinateSpace(*dm, 1, PETSC_FALSE, PETSC_FALSE));
-  PetscCall(BendMesh(*dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A clone shares its coordinates with the original. */
+static PetscErrorCode MakeLinear(DM dm)
+{
+  Vec shared, own;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexCreateCoordinateSpace(dm, 1, PETSC_FALSE, PETSC_FALSE));
+  PetscCall(DMGetCoordinatesLocal(dm, &shared));
+  PetscCall(VecDuplicate(shared, &own));
+  PetscCall(VecCopy(shared, own));
+  PetscCall(DMSetCoordinatesLocal(dm, own));
+  PetscCall(VecDestroy(&own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MeshCreateBent(DM straight, PetscBool quadratic, DM *dm)
+{
+  Vec coordinates;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMClone(straight, dm));
+  if (quadratic) PetscCall(MakeQuadratic(*dm));
+  else PetscCall(MakeLinear(*dm));
+  PetscCall(DMGetCoordinatesLocal(*dm, &coordinates));
+  PetscCall(BendAll(coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

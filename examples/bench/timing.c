@@ -85,7 +85,8 @@ PetscErrorCode Record(const Settings *settings, const Problem *problem, const ch
   const char *quote = strchr(code, ',') ? "\"" : "";
 
   PetscFunctionBeginUser;
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "  %-8s %10.3e s %9.3g GDoF/s", code, seconds, problem->dofs / seconds / 1e9));
+  PetscCall(
+      PetscPrintf(PETSC_COMM_SELF, "  %-14s %10.3e s %9.3g GDoF/s", code, seconds, problem->dofs / seconds / 1e9));
   if (ours > 0) PetscCall(PetscPrintf(PETSC_COMM_SELF, "  %.2f x ceedgen's time", seconds / ours));
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "  %s\n", remark));
   if (settings->csv)

@@ -1,0 +1,164 @@
+/* A mesh with a Lagrange space, as a DMPlex or as plain arrays, which is kept for as long as the cases can use it. */
+#include "bench.h"
+
+/* n^3 cubes; the cells, the nodes of the box and those of a cell are numbered with x fastest. */
+static PetscErrorCode NumberBox(PetscInt n, PetscInt degree, PetscInt components, Numbering *numbering)
+{
+  const PetscInt p = degree + 1, m = n * degree + 1;
+  PetscInt      *offset;
+
+  PetscFunctionBeginUser;
+  *numbering = (Numbering){.degree = degree, .components = components, .nodes = p * p * p};
+  PetscCall(PetscIntCast((PetscInt64)m * m * m * components, &numbering->size));
+  numbering->cells = n * n * n;
+  PetscCall(PetscMalloc1((size_t)numbering->cells * numbering->nodes, &numbering->offsets));
+  offset = numbering->offsets;
+  for (PetscInt cell = 0; cell < numbering->cells; cell++) {
+    const PetscInt origin = degree * (cell % n + m * (cell / n % n + m * (cell / n / n)));
+
+    for (PetscInt k = 0; k < p; k++)
+      for (PetscInt j = 0; j < p; j++)
+        for (PetscInt i = 0; i < p; i++) *offset++ = components * (origin + i + m * (j + m * k));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadClosures(DM dm, PetscBool tensor, Numbering *numbering)
+{
+  PetscSection original, section;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetLocalSection(dm, &original));
+  PetscCall(PetscSectionClone(original, &section)); /* the other codes need the original's closure order */
+  if (tensor) PetscCall(DMPlexSetClosurePermutationTensor(dm, PETSC_DETERMINE, section));
+  for (PetscInt cell = 0; cell < numbering->cells; cell++) {
+    PetscInt *offsets = &numbering->offsets[(size_t)cell * numbering->nodes], *indices, count;
+
+    PetscCall(DMPlexGetClosureIndices(dm, section, section, cell, PETSC_TRUE, &count, &indices, NULL, NULL));
+    for (PetscInt i = 0; i < numbering->nodes; i++) offsets[i] = indices[i * numbering->components];
+    PetscCall(DMPlexRestoreClosureIndices(dm, section, section, cell, PETSC_TRUE, &count, &indices, NULL, NULL));
+  }
+  PetscCall(PetscSectionDestroy(&section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Closures are slow, so they are taken from `other`, a numbering on the same mesh or NULL, if that has this degree. */
+static PetscErrorCode NumberPlex(DM dm, PetscBool tensor, const Numbering *other, Numbering *numbering)
+{
+  PetscSection section;
+  PetscSpace   polynomials;
+  PetscInt     functions;
+  size_t       count;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&numbering->fe));
+  PetscCall(PetscFEGetBasisSpace(numbering->fe, &polynomials));
+  PetscCall(PetscSpaceGetDegree(polynomials, &numbering->degree, NULL));
+  PetscCall(PetscFEGetNumComponents(numbering->fe, &numbering->components));
+  PetscCall(PetscFEGetDimension(numbering->fe, &functions));
+  numbering->nodes = functions / numbering->components;
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &numbering->cells));
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &numbering->size));
+  count = (size_t)numbering->cells * numbering->nodes;
+  PetscCall(PetscMalloc1(count, &numbering->offsets));
+  if (other && other->degree == numbering->degree)
+    for (size_t i = 0; i < count; i++)
+      numbering->offsets[i] = other->offsets[i] / other->components * numbering->components;
+  else PetscCall(ReadClosures(dm, tensor, numbering));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceNumber(Space *space)
+{
+  const PetscBool tensor = space->mesh != MESH_TETRAHEDRA;
+  DM              cdm;
+
+  PetscFunctionBeginUser;
+  if (space->solution.offsets) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetCoordinateDM(space->dm, &cdm));
+  PetscCall(NumberPlex(space->dm, tensor, NULL, &space->solution));
+  PetscCall(NumberPlex(cdm, tensor, &space->solution, &space->geometry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreatePlex(Space *space)
+{
+  const PetscBool simplex = space->mesh == MESH_TETRAHEDRA;
+  PetscFE         fe;
+
+  PetscFunctionBeginUser;
+  if (!space->straight) PetscCall(MeshCreateStraight(simplex, space->n, &space->straight));
+  PetscCall(MeshCreateBent(space->straight, space->mesh == MESH_CURVED, &space->dm));
+  PetscCall(DMGetCoordinatesLocal(space->dm, &space->coordinates));
+  PetscCall(PetscObjectReference((PetscObject)space->coordinates));
+  PetscCall(
+      PetscFECreateLagrange(PETSC_COMM_SELF, DIM, space->components, simplex, space->degree, PETSC_DETERMINE, &fe));
+  PetscCall(DMAddField(space->dm, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(space->dm));
+  PetscCall(DMSetVecType(space->dm, space->vec_type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateVec(VecType type, PetscInt size, Vec *v)
+{
+  PetscFunctionBeginUser;
+  PetscCall(VecCreate(PETSC_COMM_SELF, v));
+  PetscCall(VecSetSizes(*v, size, size));
+  PetscCall(VecSetType(*v, type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateArrays(Space *space)
+{
+  PetscFunctionBeginUser;
+  PetscCall(NumberBox(space->n, space->degree, space->components, &space->solution));
+  PetscCall(NumberBox(space->n, 1, DIM, &space->geometry));
+  PetscCall(CreateVec(space->vec_type, space->geometry.size, &space->coordinates));
+  PetscCall(MeshFillVertices(space->n, space->coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceCreateVec(const Space *space, Vec *v)
+{
+  PetscFunctionBeginUser;
+  if (space->dm) PetscCall(DMCreateGlobalVector(space->dm, v));
+  else PetscCall(CreateVec(space->vec_type, space->solution.size, v));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceClear(Space *space)
+{
+  PetscFunctionBeginUser;
+  PetscCall(PetscFree(space->solution.offsets));
+  PetscCall(PetscFree(space->geometry.offsets));
+  PetscCall(VecDestroy(&space->coordinates));
+  PetscCall(DMDestroy(&space->dm));
+  PetscCall(DMDestroy(&space->straight));
+  *space = (Space){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool IsHexahedralPlex(MeshKind mesh)
+{
+  return mesh == MESH_TRILINEAR || mesh == MESH_CURVED;
+}
+
+PetscErrorCode SpaceUpdate(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n, Space *space)
+{
+  Space next = {kind->mesh, n, degree, kind->form->components, settings->on_gpu ? VECCUDA : VECSTANDARD};
+
+  PetscFunctionBeginUser;
+  if (space->n == n && space->mesh == next.mesh && space->degree == degree && space->components == next.components)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  if (space->n == n && IsHexahedralPlex(space->mesh) && IsHexahedralPlex(next.mesh)) {
+    next.straight   = space->straight;
+    space->straight = NULL;
+  }
+  PetscCall(SpaceClear(space));
+  *space = next;
+  if (space->mesh == MESH_ARRAYS) PetscCall(CreateArrays(space));
+  else PetscCall(CreatePlex(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
