@@ -33,8 +33,8 @@ CEED_QFUNCTION(BuildMass)(void *context, CeedInt Q, const CeedScalar *const *in,
   const CeedScalar *jacobian = in[0], *weight = in[1];
   CeedScalar       *factor = out[0];
 
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; i++)
-  {
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
     CeedScalar C[3][3];
 
     factor[i] = weight[i] * Cofactors(Q, i, jacobian, C);
@@ -48,8 +48,8 @@ CEED_QFUNCTION(BuildDiffusion)(void *context, CeedInt Q, const CeedScalar *const
   const CeedScalar *jacobian = in[0], *weight = in[1];
   CeedScalar       *G = out[0];
 
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; i++)
-  {
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
     CeedScalar       C[3][3];
     const CeedScalar scale = weight[i] / Cofactors(Q, i, jacobian, C);
 
@@ -69,7 +69,8 @@ CEED_QFUNCTION(Mass)(void *context, CeedInt Q, const CeedScalar *const *in, Ceed
   const CeedScalar *u = in[0], *factor = in[1];
   CeedScalar       *v = out[0];
 
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; i++) v[i] = factor[i] * u[i];
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) v[i] = factor[i] * u[i];
   return 0;
 }
 
@@ -79,8 +80,8 @@ CEED_QFUNCTION(Mass3)(void *context, CeedInt Q, const CeedScalar *const *in, Cee
   const CeedScalar *u = in[0], *factor = in[1];
   CeedScalar       *v = out[0];
 
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; i++)
-  {
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
     const CeedScalar w = factor[i];
 
     for (CeedInt c = 0; c < 3; c++) v[c * Q + i] = w * u[c * Q + i];
@@ -94,8 +95,8 @@ CEED_QFUNCTION(Diffusion)(void *context, CeedInt Q, const CeedScalar *const *in,
   const CeedScalar *du = in[0], *G = in[1];
   CeedScalar       *dv = out[0];
 
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; i++)
-  {
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
     const CeedScalar g[6] = {G[i], G[Q + i], G[2 * Q + i], G[3 * Q + i], G[4 * Q + i], G[5 * Q + i]};
     const CeedScalar x = du[i], y = du[Q + i], z = du[2 * Q + i];
 
@@ -112,8 +113,8 @@ CEED_QFUNCTION(Diffusion3)(void *context, CeedInt Q, const CeedScalar *const *in
   const CeedScalar *du = in[0], *G = in[1];
   CeedScalar       *dv = out[0];
 
-  CeedPragmaSIMD for (CeedInt i = 0; i < Q; i++)
-  {
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
     const CeedScalar g[6] = {G[i], G[Q + i], G[2 * Q + i], G[3 * Q + i], G[4 * Q + i], G[5 * Q + i]};
 
     for (CeedInt c = 0; c < 3; c++) {
