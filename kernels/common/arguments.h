@@ -105,3 +105,13 @@ typedef struct {
   FieldArguments field[MAX_FIELDS];
 #endif
 } Arguments;
+
+/* For common/blocks.h. */
+enum { MAX_BLOCK_SIZE = 6 };
+
+typedef struct {
+  long long     numBlocks;
+  int           transpose;
+  double       *columns[MAX_BLOCK_SIZE], *y;
+  const double *x;
+} BlockArguments;

@@ -72,3 +72,9 @@ PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);
 
 /* The same, and takes the mark away, so that no Jacobian makes it a shell again. */
 PetscErrorCode MatCeedGenStayAIJ(Mat mat, const char why[]);
+
+/* The inverses of the point blocks, which never leave the back end; shared. *result is NULL unless the Mat is a shell
+   whose blocks are its nodes, and all of them are regular. */
+typedef struct _n_InverseBlocks *InverseBlocks;
+PetscErrorCode                   MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result);
+PetscErrorCode                   InverseBlocksApply(InverseBlocks inverse, PetscBool transpose, Vec x, Vec y);

@@ -24,9 +24,7 @@ static PetscErrorCode CheckNodes(Space space, Restriction r)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether only the diagonals of the element matrices land on the diagonal, with size 1; or, with a larger size, whether
-   each block is one node. */
-static PetscErrorCode HasNodalBlocks(Operator op, int size, PetscBool *nodal)
+PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
 {
   PetscFunctionBegin;
   *nodal = op->rows == op->columns;
@@ -46,8 +44,7 @@ static PetscErrorCode HasNodalBlocks(Operator op, int size, PetscBool *nodal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Each row's entry for this component of its own node; for its own component, if the column is negative. */
-static PetscErrorCode GetNodalColumn(Operator op, int column, Vec v)
+PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
 {
   Port y;
 
@@ -177,8 +174,8 @@ PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal)
   double   *values;
 
   PetscFunctionBegin;
-  PetscCall(HasNodalBlocks(op, 1, &nodal));
-  if (nodal) PetscCall(GetNodalColumn(op, -1, diagonal));
+  PetscCall(OperatorHasNodalBlocks(op, 1, &nodal));
+  if (nodal) PetscCall(OperatorGetNodalColumn(op, -1, diagonal));
   else {
     PetscCall(VecGetArrayWrite(diagonal, &values));
     PetscCall(PickBlocks(op, op->rows->layout->n, NULL, 1, values));
@@ -197,7 +194,7 @@ static PetscErrorCode GetNodalBlocks(Operator op, int size, double values[])
   PetscCall(VecSetSizes(column, op->rows->layout->n, op->rows->layout->N));
   PetscCall(VecSetType(column, OperatorGetBackend(op)->usesDeviceVecs ? VECCUDA : VECSTANDARD));
   for (int c = 0; c < size; c++) {
-    PetscCall(GetNodalColumn(op, size > 1 ? c : -1, column));
+    PetscCall(OperatorGetNodalColumn(op, size > 1 ? c : -1, column));
     PetscCall(VecGetArrayRead(column, &entries));
     for (PetscInt row = 0; row < op->rows->layout->n; row++)
       values[((size_t)(row / size) * size + c) * size + row % size] = entries[row];
@@ -216,7 +213,7 @@ PetscErrorCode OperatorGetBlockDiagonal(Operator op, PetscInt numBlocks, const P
   for (PetscInt b = 0; b < numBlocks; b++)
     most[0] = PetscMax(most[0], sizes[b]), most[1] = PetscMax(most[1], -sizes[b]);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, most, 2, MPIU_INT, MPI_MAX, OperatorComm(op)));
-  if (most[0] == -most[1]) PetscCall(HasNodalBlocks(op, (int)most[0], &nodal));
+  if (most[0] == -most[1]) PetscCall(OperatorHasNodalBlocks(op, (int)most[0], &nodal));
   if (nodal) PetscCall(GetNodalBlocks(op, (int)most[0], values));
   else PetscCall(PickBlocks(op, numBlocks, sizes, most[0], values));
   PetscFunctionReturn(PETSC_SUCCESS);

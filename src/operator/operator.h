@@ -21,6 +21,12 @@ PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal);
    with block after block, each by columns, as in MatInvertVariableBlockDiagonal(). */
 PetscErrorCode OperatorGetBlockDiagonal(Operator op, PetscInt numBlocks, const PetscInt sizes[], PetscScalar values[]);
 
+/* Whether only the diagonals of the element matrices land on the diagonal, with size 1; or, with a larger size, whether
+   each block is one node. If so, a column has each row's entry for that component of its own node; or, if it is
+   negative, for the row's own component. */
+PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal);
+PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v);
+
 /* Replaces the values of a Mat that has its type and sizes, through COO. Its pattern couples all unknowns of each cell,
    as DMCreateMatrix()'s does, and has the whole diagonal if the Mat is square. The pattern is set in the first call,
    and again only if the Mat's pattern has changed since or the operator has other restrictions. */

@@ -65,7 +65,7 @@ static PetscErrorCode FactorsInPlace(PC pc, PetscBool *inPlace)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUpOriginal(PC pc)
+PetscErrorCode SetUpOriginal(PC pc)
 {
   PetscFunctionBegin;
   PetscTryMethod(pc, SET_UP_KEY, (PC), (pc));
@@ -114,7 +114,7 @@ static PetscErrorCode PCSetUp_Hooked(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCCreate_Hooked(PC pc)
+PetscErrorCode PCCreate_Hooked(PC pc)
 {
   PetscErrorCode (*create)(PC);
 
@@ -124,35 +124,6 @@ static PetscErrorCode PCCreate_Hooked(PC pc)
   if (pc->ops->setup != PCSetUp_Hooked)
     PetscCall(PetscObjectComposeFunction((PetscObject)pc, SET_UP_KEY, pc->ops->setup));
   pc->ops->setup = PCSetUp_Hooked;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The point-block Jacobis keep a device array of the first size that they saw, and go on applying it even after a
-   set-up with a host matrix. So each set-up with one of our Mats starts from a new implementation; they have no
-   settings. */
-static PetscErrorCode PCSetUp_Afresh(PC pc)
-{
-  PetscErrorCode (*create)(PC), (*setUp)(PC);
-  PetscBool asked;
-
-  PetscFunctionBegin;
-  PetscCall(MatAskedForCeedGen(pc->pmat, &asked));
-  if (!asked) PetscFunctionReturn(SetUpOriginal(pc));
-  PetscCall(GetReplacedConstructor("PC", ((PetscObject)pc)->type_name, &create));
-  PetscUseTypeMethod(pc, destroy);
-  PetscCall(create(pc));
-  setUp          = pc->ops->setup;
-  pc->ops->setup = PCSetUp_Afresh;
-  pc->flag       = DIFFERENT_NONZERO_PATTERN;
-  PetscCall(setUp(pc));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode PCCreate_Afresh(PC pc)
-{
-  PetscFunctionBegin;
-  PetscCall(PCCreate_Hooked(pc));
-  pc->ops->setup = PCSetUp_Afresh;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -185,7 +156,5 @@ PetscErrorCode HookPCs(void)
   for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(needEntries); t++)
     PetscCall(ReplaceConstructor(&PCList, "PC", needEntries[t], (PetscErrorCodeFn *)PCCreate_Hooked));
   PetscCall(ReplaceConstructor(&PCList, "PC", PCFIELDSPLIT, (PetscErrorCodeFn *)PCCreate_Fields));
-  PetscCall(ReplaceConstructor(&PCList, "PC", PCPBJACOBI, (PetscErrorCodeFn *)PCCreate_Afresh));
-  PetscCall(ReplaceConstructor(&PCList, "PC", PCVPBJACOBI, (PetscErrorCodeFn *)PCCreate_Afresh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -23,5 +23,10 @@ PetscErrorCode HookPlex(void);
 PetscErrorCode HookSNES(void);
 PetscErrorCode HookIRK(void);
 PetscErrorCode HookPCs(void);
+PetscErrorCode HookPointBlocks(void);
 PetscErrorCode HookOption(void);
 PetscErrorCode HookColorings(void);
+
+/* pc.c, for pbjacobi.c: PETSc's constructor, with its set-up kept for SetUpOriginal(). */
+PetscErrorCode PCCreate_Hooked(PC pc);
+PetscErrorCode SetUpOriginal(PC pc);

@@ -75,6 +75,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(HookColorings());
   PetscCall(HookPlex());
   PetscCall(HookPCs());
+  PetscCall(HookPointBlocks());
   PetscCall(HookSNES());
   PetscCall(HookIRK());
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,0 +1,64 @@
+/* Point blocks of SIZE rows, kept as SIZE vectors: entry (r, c) of block b is columns[c][b SIZE + r]. */
+#include "common/arguments.h"
+
+#ifdef __CUDACC__
+#define KERNEL(name) extern "C" __global__ void name(const __grid_constant__ BlockArguments a)
+#define FOR_EACH(i, count) \
+  for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x, once = 1; once && i < (count); once = 0)
+#define FOR(i) _Pragma("unroll") for (int i = 0; i < SIZE; i++)
+#else
+#define KERNEL(name) \
+  static void Run##name(const BlockArguments a); \
+  void        name(const BlockArguments *a) \
+  { \
+    Run##name(*a); \
+  } \
+  static void Run##name(const BlockArguments a)
+#define FOR_EACH(i, count) for (long long i = 0; i < (count); i++)
+#define FOR(i)             _Pragma("GCC unroll 16") for (int i = 0; i < SIZE; i++)
+#endif
+
+/* Adds x, if there is one, to the diagonal, and inverts in place by Gauss and Jordan. Rows are exchanged by
+   conditional moves, so that they stay in registers. */
+KERNEL(InvertBlocks)
+{
+  FOR_EACH (b, a.numBlocks) {
+    double m[SIZE][2 * SIZE];
+
+    FOR (r)
+      FOR (c) m[r][c] = a.columns[c][b * SIZE + r] + (r == c && a.x ? a.x[b * SIZE + r] : 0), m[r][SIZE + c] = r == c;
+    FOR (k) {
+      FOR (r) {
+        const int larger = r > k && m[r][k] * m[r][k] > m[k][k] * m[k][k];
+
+        FOR (c)
+          for (int half = c; half < 2 * SIZE; half += SIZE) {
+            const double own = m[k][half], other = m[r][half];
+
+            m[k][half] = larger ? other : own, m[r][half] = larger ? own : other;
+          }
+      }
+      const double inverse = 1 / m[k][k];
+
+      FOR (c) m[k][c] *= inverse, m[k][SIZE + c] *= inverse;
+      FOR (r) {
+        const double factor = r == k ? 0 : m[r][k];
+
+        FOR (c) m[r][c] -= factor * m[k][c], m[r][SIZE + c] -= factor * m[k][SIZE + c];
+      }
+    }
+    FOR (r)
+      FOR (c) a.columns[c][b * SIZE + r] = m[r][SIZE + c];
+  }
+}
+
+KERNEL(MultiplyBlocks)
+{
+  FOR_EACH (row, a.numBlocks * SIZE) {
+    const long long first = row / SIZE * SIZE;
+    double          sum   = 0;
+
+    FOR (c) sum += (a.transpose ? a.columns[row - first][first + c] : a.columns[c][row]) * a.x[first + c];
+    a.y[row] = sum;
+  }
+}
