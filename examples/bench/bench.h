@@ -59,7 +59,7 @@ typedef struct {
 
 typedef struct {
   PetscBool codes[NUM_CODES], libceed_diagonal; /* which run */
-  char      functions[PETSC_MAX_PATH_LEN];      /* the absolute path of functions.h */
+  char      functions[PETSC_MAX_PATH_LEN];      /* the absolute path of functions.h, or empty */
   PetscBool on_gpu;
   PetscReal aij_seconds; /* AIJ runs where its assembly is expected to take no longer */
   Words     resources;   /* libCEED's back ends; empty for all that suit the processor */
@@ -126,8 +126,9 @@ typedef PetscErrorCode Action(void *context);
 PetscErrorCode Clock(const Settings *settings, double *seconds);
 PetscErrorCode Lock(const Settings *settings);
 PetscErrorCode Unlock(const Settings *settings);
-/* The time of one call in the best of several batches, under the lock. The action must have run before. */
-PetscErrorCode TimeBest(const Settings *settings, Action *action, void *context, double *seconds);
+/* The time of one call in the best of several batches, under the lock. The action must have run before. One that
+   takes more than twice `rival` seconds gets only one batch. */
+PetscErrorCode TimeBest(const Settings *settings, Action *action, void *context, double rival, double *seconds);
 /* One line on the console and one in the table. `ours` is ceedgen's time for the same work, or 0. */
 PetscErrorCode Record(const Settings *settings, const Problem *problem, const char name[], const char code[],
                       double seconds, double ours, const char remark[]);
@@ -142,7 +143,7 @@ PetscErrorCode OverrideBegin(const char options[], Override *override);
 PetscErrorCode OverrideEnd(Override *override);
 PetscErrorCode WordsClear(Words *words);
 
-/* operators.c. What StepsCreateMat() holds while it works, for the caller to release if it fails. */
+/* operators.c. Parts are what StepsCreateMat() holds while it works, for the caller to release if it fails. */
 typedef struct {
   CeedGenDomain      domain;
   CeedGenRestriction restriction;
@@ -151,6 +152,8 @@ typedef struct {
   Vec                stored[NUM_STORED];
 } Parts;
 
+/* "file:function", as both libraries take it. */
+PetscErrorCode StepLocate(const Settings *settings, const Step *step, char location[PETSC_MAX_PATH_LEN]);
 /* `*parts` and `*A` must be zero. */
 PetscErrorCode StepsCreateMat(const Settings *settings, const Problem *problem, PetscBool physical, Parts *parts,
                               Mat *A);

@@ -155,7 +155,7 @@ static PetscErrorCode CreateFunction(Ceed ceed, const Settings *settings, const 
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(host_functions); i++)
     if (!strcmp(host_functions[i].name, step->function)) call = host_functions[i].call;
   PetscCheck(call, PETSC_COMM_SELF, PETSC_ERR_PLIB, "HOST_FUNCTIONS lacks %s", step->function);
-  PetscCall(PetscSNPrintf(location, sizeof(location), "%s:%s", settings->functions, step->function));
+  PetscCall(StepLocate(settings, step, location));
   CALL(CeedQFunctionCreateInterior(ceed, 1, call, location, function));
   for (const Field *const *in = step->inputs; *in; in++)
     CALL(CeedQFunctionAddInput(*function, (*in)->name, (*in)->size, modes[(*in)->mode]));
@@ -257,7 +257,7 @@ static PetscErrorCode Diagonal(void *context)
 }
 
 static PetscErrorCode PeerMeasure(Peer *peer, const Settings *settings, Problem *problem, const char resource[],
-                                  double *seconds)
+                                  double rival, double *seconds)
 {
   Action           *action = problem->kind->operation == TIME_DIAGONAL ? Diagonal : Product;
   Ceed              ceed   = peer->ceed;
@@ -272,7 +272,7 @@ static PetscErrorCode PeerMeasure(Peer *peer, const Settings *settings, Problem 
   PetscCall(VecRestoreArrayWrite(problem->y, &y));
   CALL(CeedVectorRestoreArrayRead(peer->y, &result));
   PetscCall(ProblemCheck(problem, resource));
-  PetscCall(TimeBest(settings, action, peer, seconds));
+  PetscCall(TimeBest(settings, action, peer, rival, seconds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -322,7 +322,7 @@ PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem)
                "libCEED could not start %s; was it built with that back end?", resources->items[i]);
     if (!peer.ceed) continue;
     PetscCall(PeerSetUp(&peer, settings, problem));
-    PetscCall(PeerMeasure(&peer, settings, problem, resources->items[i], &seconds));
+    PetscCall(PeerMeasure(&peer, settings, problem, resources->items[i], best, &seconds));
     PetscCall(PeerDestroy(&peer));
     if (seconds < best) winner = resources->items[i];
     best = PetscMin(best, seconds);

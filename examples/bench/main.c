@@ -9,7 +9,7 @@ static const char help[] =
     "  -cases LIST        laplace, laplace-variable, laplace-diagonal, laplace-curved, laplace-tet, elasticity,\n"
     "                     assemble, bp1 to bp6, neohookean (all)\n"
     "  -degrees LIST      (1,2,3,4,6)\n"
-    "  -dofs LIST         rough sizes (1e4,3e5)\n"
+    "  -dofs LIST         rough sizes (1e4,1e5)\n"
     "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; libCEED's diagonal only if it is named here)\n"
     "  -ceed LIST         libCEED's resources, of which the best counts (its optimised ones for the processor)\n"
     "  -aij_seconds S     AIJ runs where its assembly should take less; `assemble` shrinks to that size (5)\n"
@@ -96,7 +96,7 @@ static PetscErrorCode ReadSweep(Sweep *sweep)
   PetscBool   given;
 
   PetscFunctionBeginUser;
-  *sweep = (Sweep){.num_degrees = MAX_LIST, .degrees = {1, 2, 3, 4, 6}, .num_sizes = MAX_LIST, .sizes = {1e4, 3e5}};
+  *sweep = (Sweep){.num_degrees = MAX_LIST, .degrees = {1, 2, 3, 4, 6}, .num_sizes = MAX_LIST, .sizes = {1e4, 1e5}};
   for (PetscInt i = 0; i < num_cases; i++) names[i] = cases[i].name;
   PetscCall(ReadChoices("-cases", num_cases, names, sweep->cases, &given));
   PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-degrees", sweep->degrees, &sweep->num_degrees, &given));
@@ -163,9 +163,7 @@ static PetscErrorCode FindFunctions(char found[], size_t size)
     }
   }
   PetscCall(PetscSNPrintf(found, size, "%s/%s", given ? folder : ".", file));
-  PetscCheck(realpath(found, folder), PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
-             "Cannot find %s; give ceedgen's source folder with -checkout", found);
-  PetscCall(PetscStrncpy(found, folder, size));
+  PetscCall(PetscStrncpy(found, realpath(found, folder) ? folder : "", size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

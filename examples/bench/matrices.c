@@ -126,7 +126,7 @@ static PetscErrorCode Report(Entrant *entrant)
   if (entrant->second_jacobian > 0)
     PetscCall(PetscSNPrintf(second, sizeof(second), ", then %.3f s", entrant->second_jacobian));
   if (ActionOf(entrant) != Product) {
-    PetscCall(TimeBest(entrant->settings, Product, entrant, &product));
+    PetscCall(TimeBest(entrant->settings, Product, entrant, PETSC_MAX_REAL, &product));
     PetscCall(PetscSNPrintf(diagonal, sizeof(diagonal), "%.2f products, ", entrant->seconds / product));
   }
   PetscCall(PetscSNPrintf(remark, sizeof(remark), "(%s%.1f bytes a DoF, Jacobian %.3f s%s)", diagonal,
@@ -142,7 +142,7 @@ static PetscErrorCode Run(Entrant *entrant, PetscBool repeat_jacobian)
   PetscCall(entrant->set_up(entrant));
   if (repeat_jacobian) PetscCall(TimeJacobian(entrant, &entrant->second_jacobian));
   PetscCall(WarmUp(entrant));
-  PetscCall(TimeBest(entrant->settings, ActionOf(entrant), entrant, &entrant->seconds));
+  PetscCall(TimeBest(entrant->settings, ActionOf(entrant), entrant, PETSC_MAX_REAL, &entrant->seconds));
   PetscCall(Report(entrant));
   PetscCall(TearDown(entrant));
   PetscFunctionReturn(PETSC_SUCCESS);

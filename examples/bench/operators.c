@@ -43,13 +43,22 @@ static PetscErrorCode CreateDomain(const Problem *problem, CeedGenDomain *domain
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode StepLocate(const Settings *settings, const Step *step, char location[PETSC_MAX_PATH_LEN])
+{
+  PetscFunctionBeginUser;
+  PetscCheck(settings->functions[0], PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
+             "Cannot find examples/bench/functions.h; give ceedgen's source folder with -checkout");
+  PetscCall(PetscSNPrintf(location, PETSC_MAX_PATH_LEN, "%s:%s", settings->functions, step->function));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateFunction(const Settings *settings, const Step *step, PetscBool physical,
                                      CeedGenFunction *function)
 {
   char location[PETSC_MAX_PATH_LEN];
 
   PetscFunctionBeginUser;
-  PetscCall(PetscSNPrintf(location, sizeof(location), "%s:%s", settings->functions, step->function));
+  PetscCall(StepLocate(settings, step, location));
   PetscCall(CeedGenFunctionCreate(location, function));
   PetscCall(CeedGenFunctionSetPhysical(*function, physical));
   for (const Field *const *in = step->inputs; *in; in++)

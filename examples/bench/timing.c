@@ -50,30 +50,31 @@ static PetscErrorCode TimeBatch(const Settings *settings, Action *action, void *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TimeBatches(const Settings *settings, Action *action, void *context, double *best)
+static PetscErrorCode TimeBatches(const Settings *settings, Action *action, void *context, double rival, double *best)
 {
   const double batch_seconds = 0.02; /* long against a synchronisation, short against a rival's interruptions */
-  double       seconds       = 0;
+  double       first = 0, seconds = 0;
   PetscInt     calls;
 
   PetscFunctionBeginUser;
-  PetscCall(TimeBatch(settings, action, context, 1, &seconds));
-  calls = (PetscInt)PetscClipInterval(batch_seconds / seconds, 1, 1000);
+  PetscCall(TimeBatch(settings, action, context, 1, &first));
+  calls = (PetscInt)PetscClipInterval(batch_seconds / first, 1, 1000);
   *best = PETSC_MAX_REAL;
   for (PetscInt batch = 0; batch < settings->batches; batch++) {
     PetscCall(TimeBatch(settings, action, context, calls, &seconds));
     *best = PetscMin(*best, seconds);
+    if (PetscMin(first, *best) / 2 > rival) break;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TimeBest(const Settings *settings, Action *action, void *context, double *seconds)
+PetscErrorCode TimeBest(const Settings *settings, Action *action, void *context, double rival, double *seconds)
 {
   PetscErrorCode status;
 
   PetscFunctionBeginUser;
   PetscCall(Lock(settings));
-  status = TimeBatches(settings, action, context, seconds);
+  status = TimeBatches(settings, action, context, rival, seconds);
   PetscCall(Unlock(settings));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
