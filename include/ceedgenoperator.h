@@ -92,6 +92,16 @@ PETSC_EXTERN PetscErrorCode CeedGenDomainPackVec(CeedGenDomain, PetscInt size, V
 PETSC_EXTERN PetscErrorCode CeedGenDomainUnpackVec(CeedGenDomain, PetscInt size, Vec packed, Vec plain);
 PETSC_EXTERN PetscErrorCode CeedGenDomainDestroy(CeedGenDomain *);
 
+/* Domains of material points. */
+PETSC_EXTERN PetscErrorCode CeedGenDomainCreateSwarm(DM, CeedGenDomain *);
+PETSC_EXTERN PetscErrorCode CeedGenDomainUpdateSwarm(CeedGenDomain);
+PETSC_EXTERN PetscErrorCode CeedGenDomainCreatePlexAtPoints(DM, CeedGenDomain *);
+PETSC_EXTERN PetscErrorCode CeedGenDomainCreateAtPoints(MPI_Comm, PetscInt numCells, DMPolytopeType, CeedGenDomain *);
+PETSC_EXTERN PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain, PetscInt count, const PetscInt cells[],
+                                                   PetscBool reference, const PetscReal coordinates[]);
+PETSC_EXTERN PetscErrorCode CeedGenOperatorSetSwarmField(CeedGenOperator, const char name[], const char swarmField[]);
+PETSC_EXTERN PetscErrorCode MatCeedGenFillEmptyRows(Mat, PetscScalar value);
+
 /* Operators. */
 PETSC_EXTERN PetscErrorCode CeedGenOperatorCreate(CeedGenDomain, CeedGenFunction, CeedGenOperator *);
 PETSC_EXTERN PetscErrorCode CeedGenOperatorCreateSum(PetscInt count, const CeedGenOperator terms[], CeedGenOperator *);

@@ -22,6 +22,10 @@
 #define M_PI 3.14159265358979323846
 #endif
 
+#if !defined(CEEDGEN_DIM) /* in a kernel, it is the dimension of the cells */
+#define CEEDGEN_DIM 3
+#endif
+
 #define CEEDGEN_HELPER __attribute__((unused)) static inline
 #define CEEDGEN_FUNCTION(name) \
   __attribute__((unused)) static const char name##_loc[] = __FILE__ ":" #name; \

@@ -6,6 +6,9 @@
 
 enum { MAX_FIELDS = 72 };
 
+/* A kernel that has a user's text starts with this, and then the number of points that the text gets at once. */
+#define USER_TEXT "#define CEEDGEN_Q"
+
 /* Where the values of a field at a point come from, or go to. */
 enum {
   FIELD_ABSENT, /* zeros in, nothing out */
@@ -82,7 +85,8 @@ typedef struct {
   int table, symmetric, collocated; /* tensor: the 1D tables' place in tables[], and their structure */
   int line;                         /* tensor: the first row in the arrays of a line */
   int scratch, arrays, arrayStride, planeStride, rowStride;
-  int entry; /* its first row or column in the element matrix */
+  int grid, record; /* at points: the polynomials in one direction; an output's place in a point's record */
+  int entry;        /* its first row or column in the element matrix */
 } Field;
 
 typedef struct {
@@ -99,6 +103,8 @@ typedef struct {
   double          *scratch;     /* if it is in global memory */
   double          *entries;     /* element matrices, each row in one piece */
   const long long *rowStarts;   /* in entries, or -1 to skip a row: [batch][row][lane], from the launch's first batch */
+  const int       *starts, *origins; /* of a cloud of points */
+  const double    *coordinates;
 #ifdef NUM_FIELDS
   FieldArguments field[NUM_FIELDS];
 #else

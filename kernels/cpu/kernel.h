@@ -1,7 +1,13 @@
 /* The CPU kernel: a loop over the batches, and over the columns of their element matrices. */
 #include "cpu/dialect.h"
+#if AT_POINTS
+#include "cpu/points.h"
+#include "common/points.h"
+#else
+#include "cpu/cells.h"
 #include "common/pipeline.h"
 #include "cpu/prefetch.h"
+#endif
 
 void ENTRY(const Arguments *given)
 {

@@ -65,6 +65,9 @@ INLINE Real Sign(Real x)
 }
 
 /* A Real is one lane, and that of a cell. */
+#define FOR_LANES(lane)         UNROLL for (int lane = 0; lane < 1; lane++)
+#define LANE(x, lane)           (x)
+#define THREAD(cell)            cell.thread
 #define LiveLanes(cell)         1
 #define HasSpareLanes(live)     false
 #define KeepLive(live, x)       (x)

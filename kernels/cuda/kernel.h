@@ -1,7 +1,11 @@
 /* The CUDA kernel: one group of threads for each piece of work, which is a batch, or a column of its element matrices.
  */
 #include "cuda/dialect.h"
+#if AT_POINTS
+#include "common/points.h"
+#else
 #include "common/pipeline.h"
+#endif
 
 /* The cell's polynomial is first needed after two barriers; ask for it now. */
 INLINE void PrefetchForCell(Cell cell)
@@ -40,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(LANES *THREADS *GROUPS, MIN_BLOCKS)
 #elif GLOBAL_SCRATCH
   cell.scratch = arguments.scratch + slot * SCRATCH_SIZE + cell.lane;
 #else
-  extern __shared__ double shared[];
+  extern __shared__ __align__(16) double shared[];
   cell.scratch = shared + group * SCRATCH_SIZE + cell.lane;
 #endif
   if (LANES > 1 && cell.batch * LANES + cell.lane >= arguments.numCells) cell.live = false, cell.lane = 0;

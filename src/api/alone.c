@@ -76,7 +76,7 @@ static PetscErrorCode PrepareBasis(CeedGenBasis basis, CeedGenDomain domain, int
   PetscCall(CeedGenOperatorDestroy(&alone->op));
   nodes.shapes = basis->shapes;
   PetscCall(CreatePlainTable(domain, nodes.shapes->numNodes, components, &nodes.table));
-  PetscCall(CreatePlainTable(domain, domain->pointsInCell, size, &points.table));
+  if (!domain->atPoints) PetscCall(CreatePlainTable(domain, domain->pointsInCell, size, &points.table));
   status = CreateCopy(domain, size, transpose ? &points : &nodes, transpose ? &nodes : &points, &alone->op);
   PetscCall(Release(&nodes.table));
   PetscCall(Release(&points.table));

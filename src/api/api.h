@@ -119,6 +119,7 @@ enum { MAX_PARTS = 6 };
 typedef struct {
   Domain     domain;
   Geometry   geometry;  /* once it is needed */
+  Cloud      cloud;     /* of material points */
   Buffer     normal;    /* of the reference face */
   PetscInt   firstCell; /* among the cells of all parts */
   PetscInt64 firstSlot; /* likewise among the points, with those of spare lanes */
@@ -140,6 +141,16 @@ struct _p_CeedGenDomain {
   Shapes    shapes;
   Vec       coordinates;
   Signature signature;
+
+  /* For material points. */
+  PetscBool      atPoints;
+  DMPolytopeType shape;
+  DM             swarm;
+  struct {
+    Basis     basis;
+    double   *values; /* [cell][embed][node], or [grid node] */
+    PetscBool onGrid;
+  } map; /* the coordinates on the host */
 };
 
 /* Collective. A domain has its cells, and then gets its parts, which take those in turn. */
@@ -154,6 +165,14 @@ PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMP
 
 /* geometry.c. Collective. Gives each part the geometry of the present coordinates. */
 PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain);
+
+/* locate.c. cells[] are positions in the domain. A point that is not in its cell gets an xi that is not inside. */
+PetscErrorCode LocatePoints(CeedGenDomain domain, PetscInt count, const int cells[], const double x[], double xi[]);
+PetscBool      IsInsideCell(CeedGenDomain domain, const double xi[]);
+
+/* swarm.c. Collective. Before an operator runs, and after. */
+PetscErrorCode ReadSwarmFields(CeedGenOperator op);
+PetscErrorCode WriteSwarmFields(CeedGenOperator op);
 
 /* pointdata.c. The restriction that reads a Vec of CeedGenDomainCreateVec(). Collective. */
 PetscErrorCode DomainCreateTable(CeedGenDomain domain, int size, Table *table);
@@ -172,6 +191,8 @@ typedef struct {
   Buffer           copy;     /* for Mats: the Vec as it last was */
   PetscObjectId    copyId;
   PetscObjectState copyState;
+  char            *swarmField; /* of which the Vec is a copy */
+  PetscObjectState swarmState; /* the domain's, when the Vec was made */
 } Binding;
 
 static inline Table TableOf(const Binding *binding)
@@ -242,6 +263,7 @@ PetscErrorCode OperatorForget(CeedGenOperator op); /* all that is derived */
 PetscErrorCode OperatorCheck(CeedGenOperator op);
 PetscErrorCode CheckField(CeedGenOperator op, const Argument *argument, Table table, Shapes shapes);
 PetscErrorCode CheckFit(const char name[], CeedGenDomain domain, Table table, Shapes shapes);
+PetscErrorCode CheckGrid(Basis basis);
 PetscErrorCode CheckSameRanks(MPI_Comm own, MPI_Comm other, const char what[]);
 int            SizeOfField(int mode, Shapes shapes, int components, int directions);
 

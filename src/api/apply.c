@@ -171,10 +171,12 @@ static PetscErrorCode Apply(CeedGenOperator op, Vec in, PetscBool add, Vec out)
 
   PetscFunctionBegin;
   PetscCall(OperatorCheck(op));
+  PetscCall(ReadSwarmFields(op));
   Together(CommOf(op), CheckVecs(op, &run));
   PetscCall(OperatorBuild(op, run.purpose, NULL));
   if (add && out) PetscCall(GetWork(op, out, &run.active[OUT]));
   PetscCall(Execute(op, &run));
+  PetscCall(WriteSwarmFields(op));
   if (add && out) PetscCall(VecAXPY(out, 1, run.active[OUT]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -255,6 +257,7 @@ PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator op, Vec *values)
   PetscCall(CheckBothSides(op));
   FOR_FIELDS (field, op) sizes[field.side] += field.binding->vec ? 0 : field.argument->size;
   PetscCall(CheckRange("The size of the function's matrix", (PetscInt64)sizes[IN] * sizes[OUT], 1, 1 << 12));
+  PetscCall(ReadSwarmFields(op));
   Together(CommOf(op), CheckVecs(op, &run));
   PetscCall(BufferBorrow(op->domain->backend, NULL, &slot));
   const PetscErrorCode status = OperatorBuild(op, FOR_POINTWISE, slot);

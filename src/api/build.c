@@ -172,6 +172,7 @@ static PetscErrorCode AddIntegral(Draft *draft, Buffer result, Operator built)
 
   PetscFunctionBegin;
   is->domain    = draft->part->domain;
+  is->cloud     = draft->part->cloud;
   is->geometry  = FunctionNeedsGeometry(draft->term->function) ? draft->part->geometry : NULL;
   is->context   = draft->term->contexts[draft->purpose == FOR_MATRIX];
   draft->normal = -1;

@@ -43,12 +43,28 @@ static PetscErrorCode CheckPoints(const char name[], CeedGenDomain domain, Shape
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CheckGrid(Basis basis)
+{
+  PetscFunctionBegin;
+  PetscCheck(
+      !basis->rule->anywhere || basis->grid, PETSC_COMM_SELF, PETSC_ERR_SUP,
+      "At material points, a basis that is no tensor product must be a polynomial of a low degree; this one has %d "
+      "nodes",
+      basis->numNodes);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CheckFit(const char name[], CeedGenDomain domain, Table table, Shapes shapes)
 {
   const int nodes = shapes ? shapes->numNodes : domain->pointsInCell;
   PetscBool same  = PETSC_TRUE;
 
   PetscFunctionBegin;
+  PetscCheck(!domain->atPoints || shapes, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "At material points, \"%s\" takes no restriction: its Vec is [point][value]", name);
+  PetscCheck(!domain->atPoints || (!shapes->table && shapes->width == 1 && !table->transforms), PETSC_COMM_SELF,
+             PETSC_ERR_SUP,
+             "At material points, \"%s\" needs a basis in H1, from nodes or from a PetscFE, and no transforms", name);
   PetscCall(CheckSameRanks(CommOf(domain), table->comm, "A restriction"));
   PetscCheck(table->numCells == domain->numCells, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The restriction of \"%s\" has %" PetscInt_FMT " cells, and the domain has %" PetscInt_FMT, name,

@@ -221,6 +221,7 @@ PetscErrorCode CeedGenDomainDestroy(CeedGenDomain *domain)
   for (Part *part = last->parts; part < last->parts + last->numParts; part++) {
     PetscCall(Release(&part->geometry));
     PetscCall(Release(&part->normal));
+    PetscCall(Release(&part->cloud));
     PetscCall(Release(&part->domain));
   }
   PetscCall(PetscFree(last->facets));
@@ -229,6 +230,9 @@ PetscErrorCode CeedGenDomainDestroy(CeedGenDomain *domain)
   PetscCall(Release(&last->shapes));
   PetscCall(VecDestroy(&last->coordinates));
   PetscCall(SignatureDestroy(&last->signature));
+  PetscCall(Release(&last->map.basis));
+  PetscCall(PetscFree(last->map.values));
+  PetscCall(DMDestroy(&last->swarm));
   PetscCall(DMDestroy(&last->dm));
   PetscCall(PetscHeaderDestroy(&last));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -109,6 +109,24 @@ static PetscErrorCode CreateFromField(CeedGenDomain domain, Vec local, Part *par
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* What locate.c inverts. */
+static PetscErrorCode KeepMap(CeedGenDomain domain, Vec local)
+{
+  PetscFunctionBegin;
+  PetscCall(Release(&domain->map.basis));
+  PetscCall(PetscFree(domain->map.values));
+  domain->map.onGrid = PETSC_FALSE;
+  if (domain->dm)
+    PetscCall(PlexReadCoordinates(domain->dm, domain->parts->domain, &domain->map.basis, &domain->map.values));
+  else {
+    PetscCall(PetscMalloc1((size_t)domain->numCells * domain->embed * domain->shapes->numNodes, &domain->map.values));
+    PetscCall(ShapesTabulate(domain->shapes, domain->parts->domain->rule, PETSC_FALSE, &domain->map.basis));
+    PetscCall(ReadValues(domain, local, domain->map.basis, domain->map.values));
+  }
+  PetscCall(CheckGrid(domain->map.basis));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateGeometry(CeedGenDomain domain, Vec local)
 {
   PetscFunctionBegin;
@@ -118,6 +136,7 @@ static PetscErrorCode CreateGeometry(CeedGenDomain domain, Vec local)
     else PetscCall(CreateFromField(domain, local, part));
     PetscCheck(part->geometry, PETSC_COMM_SELF, PETSC_ERR_SUP,
                "The DM's coordinates are not a Lagrange field on the domain's cells; see DMSetCoordinateDisc()");
+    if (domain->atPoints) PetscCall(KeepMap(domain, local));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -160,6 +160,7 @@ static PetscErrorCode Linearize(CeedGenOperator op)
   PetscFunctionBegin;
   PetscCall(OperatorCheck(op));
   PetscCall(CheckBothSides(op));
+  PetscCall(ReadSwarmFields(op));
   Together(CommOf(op), CheckPassiveInputs(op));
   PetscCall(EventBegin(EVENT_JACOBIAN));
   FOR_FIELDS (field, op)

@@ -96,6 +96,7 @@ static PetscErrorCode BindingClear(Binding *binding)
   PetscCall(Release(&binding->copy));
   PetscCall(VecDestroy(&binding->vec));
   PetscCall(VecDestroy(&binding->local));
+  PetscCall(PetscFree(binding->swarmField));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,6 +118,7 @@ PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, Table table, Sh
   }
   if (vec != binding->vec) PetscCall(PetscObjectStateIncrease((PetscObject)op));
   PetscCall(VecDestroy(&binding->vec));
+  PetscCall(PetscFree(binding->swarmField));
   binding->vec = vec;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -49,6 +49,7 @@ PetscErrorCode GetBasis(CeedGenOperator op, const Part *part, const Binding *bin
       &kept));
   if (!kept->object) PetscCall(ShapesTabulate(shapes, part->domain->rule, dense, (Basis *)&kept->object));
   *basis = kept->object;
+  PetscCall(CheckGrid(*basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,5 @@
-/* Vecs of values at a domain's points, in the kernels' layout: part after part, each [batch][value][point][lane]. */
+/* Vecs of values at a domain's points, in the kernels' layout: part after part, each [batch][value][point][lane].
+   Material points have the plain layout. */
 #include "api/api.h"
 
 VecType DomainVecType(CeedGenDomain domain)
@@ -40,6 +41,8 @@ static PetscErrorCode CheckLength(CeedGenDomain domain, PetscInt size)
   Note:
   It serves fields of mode `CEEDGEN_EVAL_NONE`, with no restriction, in any operator on this domain. Its order is
 private and it may have padding, which operators leave as it is: so `VecSum()` of an output sums over the points.
+
+  At material points it is simply [point][value], and any Vec of that size will do.
 
 .seealso: `CeedGenDomainPackVec()`, `CeedGenDomainUnpackVec()`, `CeedGenOperatorSetField()`
 @*/
@@ -95,7 +98,8 @@ static PetscErrorCode Convert(CeedGenDomain domain, PetscInt size, PetscBool pac
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(from, &in));
   PetscCall(VecGetArray(to, &out));
-  for (const Part *part = domain->parts; part < domain->parts + domain->numParts; part++)
+  if (domain->atPoints) PetscCall(PetscArraycpy(out, in, domain->numPoints * size));
+  for (const Part *part = domain->parts; part < domain->parts + domain->numParts && !domain->atPoints; part++)
     for (size_t cell = 0; cell < (size_t)part->domain->numCells; cell++)
       for (size_t k = 0; k < points * size; k++) {
         const size_t value = k / points, q = k % points, packed = SlotOf(part, size, cell, value, q);
@@ -159,6 +163,8 @@ PetscErrorCode DomainCreateTable(CeedGenDomain domain, int size, Table *table)
   const size_t points = (size_t)domain->pointsInCell;
 
   PetscFunctionBegin;
+  PetscCheck(!domain->atPoints, CommOf(domain), PETSC_ERR_SUP,
+             "In a Mat, data at material points must be passive; CeedGenOperatorApply() takes active ones");
   Together(CommOf(domain),
            CheckRange("In a Mat, the number of values at the points", domain->numSlots * size, 0, INT_MAX - 1));
   PetscCall(

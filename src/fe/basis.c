@@ -30,6 +30,8 @@ static PetscErrorCode BasisClear(void *object)
   PetscCall(Release(&basis->rule));
   PetscCall(PetscFree(basis->nodes));
   PetscCall(PetscFree(basis->table));
+  PetscCall(PetscFree(basis->gridLine));
+  PetscCall(PetscFree(basis->onGrid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -153,14 +155,21 @@ static PetscBool Agree(int n, const double a[], const double b[], PetscBool mirr
   return PETSC_TRUE;
 }
 
-void BasisSetLine(Basis basis, int count, const double line[])
+PetscErrorCode BasisSetLine(Basis basis, int count, const double line[])
 {
   const int     Q      = basis->rule->lineLength;
   const double *points = basis->rule->points1D;
 
+  PetscFunctionBegin;
   basis->nodes1D    = count;
   basis->symmetric  = Agree(count, line, line, PETSC_TRUE) && Agree(Q, points, points, PETSC_TRUE);
   basis->collocated = count == Q && Agree(Q, line, points, PETSC_FALSE);
+  if (basis->rule->anywhere) {
+    basis->grid = count;
+    PetscCall(PetscMalloc1(count, &basis->gridLine));
+    PetscCall(PetscArraycpy(basis->gridLine, line, count));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode RenumberNodes(Element *element, const int place[])
@@ -199,7 +208,7 @@ static PetscErrorCode TryTensorProduct(const Samples *s, Element *element)
     TabulateLagrange(P, line, Q, s->rule->points1D, basis->table);
   }
   if (P && IsTensorProduct(s, element, P, place, basis->table)) {
-    BasisSetLine(basis, P, line);
+    PetscCall(BasisSetLine(basis, P, line));
     PetscCall(RenumberNodes(element, place));
   } else PetscCall(PetscFree(basis->table));
   PetscCall(PetscFree2(line, place));
@@ -288,6 +297,7 @@ PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, 
     for (int n = 0; n < size; n++) element->position[n] = n;
   } else if (rule->tensor) PetscCall(TryTensorProduct(&samples, element));
   if (!basis->nodes1D) PetscCall(TabulateDense(&samples, element));
+  if (rule->anywhere) PetscCall(ElementFindGrid(fe, element));
   if (!tabulation) PetscCall(PetscTabulationDestroy(&samples.tabulation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,6 +20,11 @@ typedef struct {
   PetscBool symmetric, collocated; /* nodes and points are symmetric about 0; they coincide */
   double   *table;                 /* tensor: [value, derivative][point][node] in 1D; else [channel][point][node] */
 
+  /* On a rule that stands for any points: the tensor grid whose Lagrange polynomials span it; 0 if there is none. */
+  int     grid;
+  double *gridLine; /* [grid] */
+  double *onGrid;   /* [node][grid node]; NULL if they are the same */
+
   void *copies[NUM_BASIS_TABLES]; /* shared objects that the operator layer derives from a dense table */
 } * Basis;
 
@@ -30,7 +35,7 @@ PetscErrorCode BasisCreate(Rule rule, int numNodes, Basis *basis);
 void TabulateLagrange(int numNodes, const double nodes[], int numPoints, const double points[], double table[]);
 
 /* For a basis whose table is that of the Lagrange polynomials of these nodes. */
-void BasisSetLine(Basis basis, int count, const double line[]);
+PetscErrorCode BasisSetLine(Basis basis, int count, const double line[]);
 
 /* A finite element as copies of a basis. Its function number position[c numNodes + n] is node n of component c. */
 typedef struct {
@@ -45,3 +50,9 @@ PetscErrorCode ElementDestroy(Element *element);
 
 /* Whether ElementCreate() knows how the element maps to a cell in a space of this dimension. */
 PetscErrorCode ElementIsSupported(PetscFE fe, PetscInt embed, PetscBool *supported);
+
+/* Gives a basis that is no tensor product its grid. */
+PetscErrorCode ElementFindGrid(PetscFE fe, const Element *element);
+
+/* results[count][value, 3 derivatives] of the polynomials that have values[count][grid node]. */
+void GridEvaluate(Basis basis, const double xi[], int count, const double values[], double results[]);

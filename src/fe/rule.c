@@ -115,3 +115,14 @@ PetscErrorCode RuleCreateInside(int dim, Rule *rule)
 
   return RuleCreate(dim, 1, point, NULL, PETSC_FALSE, rule);
 }
+
+PetscErrorCode RuleCreateAnywhere(int dim, Rule *rule)
+{
+  double points[8 * 3];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < dim << dim; k++) points[k] = InsideCoordinate(k / dim >> k % dim & 1);
+  PetscCall(RuleCreate(dim, 1 << dim, points, NULL, PETSC_TRUE, rule));
+  (*rule)->anywhere = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

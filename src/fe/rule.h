@@ -10,6 +10,7 @@ typedef struct {
   Shared    shared;
   int       dim, numPoints, lineLength, numLines;
   PetscBool tensor;
+  PetscBool anywhere;             /* it only stands in for points that can be anywhere in the cell */
   double   *points, *weights;     /* [numPoints][dim] and [numPoints] */
   double   *points1D, *weights1D; /* of a tensor rule, ascending */
   int      *origin;               /* the number that each point had in the arrays given */
@@ -30,3 +31,6 @@ static inline double InsideCoordinate(int d)
 }
 
 PetscErrorCode RuleCreateInside(int dim, Rule *rule);
+
+/* A small tensor rule inside any reference cell, on which bases show their structure. */
+PetscErrorCode RuleCreateAnywhere(int dim, Rule *rule);

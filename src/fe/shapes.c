@@ -168,7 +168,7 @@ static PetscErrorCode TabulateLine(Shapes shapes, Basis basis)
   if (basis->rule->tensor) {
     PetscCall(PetscMalloc1((size_t)2 * Q * P, &basis->table));
     TabulateLagrange(P, line, Q, basis->rule->points1D, basis->table);
-    BasisSetLine(basis, P, line);
+    PetscCall(BasisSetLine(basis, P, line));
   } else PetscCall(MakeDense(basis, P, line));
   PetscCall(PetscFree(line));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,4 +1,5 @@
 /* The system's C compiler. */
+#include "common/arguments.h"
 #include "jit/compiler.h"
 #include <errno.h>
 
@@ -8,6 +9,13 @@ static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -
 /* Kernels come unrolled and vectorised. They run as fast without the rest of GCC's -O2, which takes it two to five
    times as long. The first -f option fuses multiplications and additions. */
 static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts";
+
+/* A user's function is plain loops, which only -O3 unrolls and then vectorises. */
+static const char loopFlags[] = "-O3"
+#if defined(__x86_64__)
+                                " -mprefer-vector-width=512"
+#endif
+    ;
 
 /* In order of preference. Only on x86 does -march choose both the instructions and the tuning. */
 static const char *const targetFlags[] = {
@@ -53,7 +61,8 @@ static bool Build(const Compiler *compiler, const char source[], Bytes *binary, 
   int  error = MakeTemporaryFolder(folder);
 
   if (!error) {
-    error = BuildIn(folder, compiler->command, source, binary, log);
+    error = BuildIn(folder, strncmp(source, USER_TEXT, strlen(USER_TEXT)) ? compiler->command : compiler->forLoops,
+                    source, binary, log);
     RemoveFolder(folder);
     StripFolder(log, folder);
   }
@@ -78,6 +87,9 @@ static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
     CommandAddWords(&probe, "-dM -E -include math.h -x c /dev/null");
     BytesDestroy(macros);
     if (!CommandRun(&probe, NULL, macros) || !strstr(macros->data, "#define __GNUC__ ")) continue;
+    compiler->forLoops = compiler->command;
+    CommandAddWords(&compiler->forLoops, loopFlags);
+    CommandAddWords(&compiler->forLoops, GetVariable("CEEDGEN_CFLAGS"));
     if (!strstr(macros->data, "#define __clang__ ")) CommandAddWords(&compiler->command, gccFlags);
     CommandAddWords(&compiler->command, GetVariable("CEEDGEN_CFLAGS"));
     return true;

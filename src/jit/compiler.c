@@ -12,6 +12,7 @@ void CompilerIdentify(Compiler *compiler, const char path[], const char report[]
   DigestAddString(identity, report);
   DigestAdd(identity, &compiler->command.size, sizeof compiler->command.size);
   DigestAdd(identity, compiler->command.text, compiler->command.size);
+  DigestAdd(identity, compiler->forLoops.text, compiler->forLoops.size);
   if (!stat(path, &status)) { /* a patch release may report the same version */
     DigestAdd(identity, &status.st_size, sizeof status.st_size);
     DigestAdd(identity, &status.st_mtime, sizeof status.st_mtime);

@@ -10,6 +10,7 @@ struct Compiler {
   char        description[128]; /* its name, version and target */
   const char *extension;        /* of its source files */
   Command     command;          /* the program, if it is one, and the flags */
+  Command     forLoops;         /* of a C compiler: the same for a kernel that has a user's text */
   Digest      identity;         /* of everything but the kernel's text that decides the binary */
 
   /* Whether it made a binary. `source` may include the embedded files. */

@@ -56,7 +56,10 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"LINES", plan->lines},
       {"LANES", plan->lanes},
       {"WIDTH", plan->width},
-      {"AT_POINTS", 0},
+      {"AT_POINTS", plan->atPoints},
+      {"RECORDS", plan->records},
+      {"RECORD_SIZE", plan->recordSize},
+      {"MAX_COMPONENTS", PetscMax(plan->maxComponents, 1)},
       {"NUM_FIELDS", plan->numFields},
       {"NUM_IN", PetscMax(plan->numIn, 1)},
       {"NUM_OUT", PetscMax(plan->numOut, 1)},
@@ -89,7 +92,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
 PetscErrorCode PlanEmit(const Plan *plan, Text *text)
 {
   PetscFunctionBegin;
-  if (plan->preamble) PetscCall(TextAdd(text, "#define CEEDGEN_Q %d\n%s\n", plan->width, plan->preamble));
+  if (plan->preamble) PetscCall(TextAdd(text, USER_TEXT " %d\n%s\n", plan->width, plan->preamble));
   PetscCall(TextAdd(text, "#define ENTRY %s\n", PlanEntryName(plan)));
   PetscCall(EmitConstants(plan, text));
   PetscCall(TextAdd(text, "#define PRESENT_IN %#xU\n#define PRESENT_OUT %#xU\n", plan->presentIn, plan->presentOut));

@@ -140,6 +140,7 @@ static PetscErrorCode IntegralClear(void *object)
   PetscCall(OperandsRelease(integral->is.numOutputs, integral->is.outputs));
   PetscCall(Release(&integral->is.pointwise));
   PetscCall(Release(&integral->is.context));
+  PetscCall(Release(&integral->is.cloud));
   PetscCall(Release(&integral->is.geometry));
   PetscCall(Release(&integral->is.domain));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -150,7 +151,7 @@ PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral)
   PetscFunctionBegin;
   PetscCall(SharedNew(IntegralClear, integral));
   (*integral)->is = *is;
-  Retain(is->domain), Retain(is->geometry), Retain(is->pointwise), Retain(is->context);
+  Retain(is->domain), Retain(is->geometry), Retain(is->pointwise), Retain(is->context), Retain(is->cloud);
   OperandsRetain(is->numInputs, is->inputs);
   OperandsRetain(is->numOutputs, is->outputs);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -158,6 +159,10 @@ PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral)
 
 void TallyIntegral(Tally *tally, Integral integral)
 {
+  Cloud cloud = integral->is.cloud;
+
+  if (cloud)
+    TallyBuffer(tally, cloud->starts), TallyBuffer(tally, cloud->origins), TallyBuffer(tally, cloud->coordinates);
   TallyGeometry(tally, integral->is.geometry);
   TallyOperands(tally, integral->is.numInputs, integral->is.inputs);
   TallyOperands(tally, integral->is.numOutputs, integral->is.outputs);

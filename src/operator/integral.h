@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fe/basis.h"
+#include "operator/cloud.h"
 #include "operator/restriction.h"
 
 enum { MAX_OPERANDS = 32 }; /* inputs, and outputs */
@@ -55,6 +56,7 @@ typedef struct {
   Pointwise pointwise;
   int       numInputs, numOutputs;
   Operand   inputs[MAX_OPERANDS], outputs[MAX_OPERANDS];
+  Cloud     cloud;   /* the points, if the domain's rule only stands in for them */
   Buffer    context; /* of a user's function; may be NULL */
   PetscBool tangled; /* an active input and an active output share entries, and not a restriction and a basis */
 } Integrand;

@@ -109,8 +109,10 @@ static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
   };
 
   PetscFunctionBegin;
-  PetscCall(TextAdd(text, "%" PetscInt64_FMT " cells, %d points each; geometry: %s\n", is->domain->numCells,
-                    is->domain->rule->numPoints, geometries[is->geometry ? is->geometry->kind : GEOMETRY_NONE]));
+  PetscCall(TextAdd(text, "%" PetscInt64_FMT " cells, ", is->domain->numCells));
+  if (is->cloud) PetscCall(TextAdd(text, "%" PetscInt_FMT " material points in all", is->cloud->count));
+  else PetscCall(TextAdd(text, "%d points each", is->domain->rule->numPoints));
+  PetscCall(TextAdd(text, "; geometry: %s\n", geometries[is->geometry ? is->geometry->kind : GEOMETRY_NONE]));
   for (int k = 0; k < is->numInputs; k++) {
     const Operand *field = &is->inputs[k];
 

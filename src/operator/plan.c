@@ -15,7 +15,7 @@ static Field DescribeOperand(const Operand *operand)
     f.coded       = operand->restriction->coded;
     f.transformed = operand->restriction->transforms != NULL;
   }
-  if (operand->basis) f.low = !operand->value, f.high = operand->gradient;
+  if (operand->basis) f.grid = operand->basis->grid, f.low = !operand->value, f.high = operand->gradient;
   if (operand->basis && operand->kind == FIELD_TENSOR) {
     f.nodes      = operand->basis->nodes1D;
     f.symmetric  = operand->basis->symmetric;
@@ -33,7 +33,8 @@ static int AddField(Plan *plan, const Operand *operand, Field f)
   f.number = plan->numFields++;
   f.offset = *size;
   *size += f.components * f.channels;
-  if (f.kind == FIELD_TENSOR) {
+  if (plan->atPoints) plan->maxNodes = PetscMax(plan->maxNodes, f.grid);
+  else if (f.kind == FIELD_TENSOR) {
     f.line = *rows;
     *rows += f.components * f.channels;
     plan->maxNodes = PetscMax(plan->maxNodes, f.nodes);
@@ -141,11 +142,32 @@ static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
       }
 }
 
+/* The nodes of a grid, and the factors that make their Lagrange polynomials 1 there. */
+static void AddGrid(Plan *plan, Field *f, Basis basis)
+{
+  f->table = plan->numTables;
+  for (int k = 0; k < f->number; k++)
+    if (plan->operands[k] && plan->operands[k]->basis == basis) f->table = plan->fields[k].table;
+  if (f->table < plan->numTables) return;
+  for (int n = 0; n < f->grid; n++) {
+    double product = 1;
+
+    for (int m = 0; m < f->grid; m++) product *= m == n ? 1 : basis->gridLine[n] - basis->gridLine[m];
+    plan->tables[f->table + n]           = basis->gridLine[n];
+    plan->tables[f->table + f->grid + n] = 1 / product;
+  }
+  plan->numTables += 2 * f->grid;
+}
+
 static double FieldFlops(const Plan *plan, Field f)
 {
   const double P = f.nodes, Q = plan->line, contraction = f.symmetric ? P * Q + P + Q : 2 * P * Q;
   double       lines = f.channels * plan->lines;
 
+  if (plan->atPoints)
+    return f.kind == FIELD_ABSENT || !f.grid
+               ? 0
+               : 2.0 * f.components * (f.high + 1) * PetscPowInt(f.grid, plan->dim) + 12.0 * plan->dim * f.grid;
   if (f.kind == FIELD_DENSE) return 2 * P * f.components * f.channels * Q * plan->lines;
   if (f.kind != FIELD_TENSOR) return 0;
   if (plan->dim == 2) lines += (f.high + 1) * P;
@@ -170,8 +192,9 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .dim          = rule->dim,
       .embed        = is->geometry ? is->geometry->embed : rule->dim,
       .geometry     = is->geometry ? is->geometry->kind : GEOMETRY_NONE,
-      .line         = rule->lineLength,
-      .lines        = rule->numLines,
+      .atPoints     = rule->anywhere,
+      .line         = rule->anywhere ? 1 : rule->lineLength,
+      .lines        = rule->anywhere ? 1 : rule->numLines,
       .lanes        = is->domain->lanes,
       .numInputs    = is->numInputs,
       .numOutputs   = is->numOutputs,
@@ -185,9 +208,11 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
     plan->tables[plan->line + q] = rule->tensor ? rule->points1D[q] : 0;
   }
   plan->numTables = 2 * plan->line;
-  plan->flops = rule->numPoints * (is->pointwise->flops + geometryFlops[plan->geometry] * plan->dim * plan->dim / 9);
+  plan->flops =
+      plan->line * plan->lines * (is->pointwise->flops + geometryFlops[plan->geometry] * plan->dim * plan->dim / 9);
   for (int k = 0; k < plan->numFields; k++) {
-    if (plan->fields[k].kind == FIELD_TENSOR)
+    if (plan->fields[k].grid) AddGrid(plan, &plan->fields[k], plan->operands[k]->basis);
+    else if (plan->fields[k].kind == FIELD_TENSOR)
       AddTables(plan, &plan->fields[k], plan->operands[k]->basis, task.kind == KERNEL_DIAGONAL && k >= plan->numRead);
     plan->flops += FieldFlops(plan, plan->fields[k]);
   }

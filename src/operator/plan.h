@@ -38,7 +38,10 @@ typedef struct {
   int          scratchSize, scratchStride; /* of a group, in Reals */
   int          threads, groups, minBlocks;
   PetscBool    unroll, tensorCores;
-  double       flops; /* for a cell */
+  double       flops; /* for a cell, or for a material point */
+
+  PetscBool atPoints;
+  int       records, recordSize, maxComponents; /* as in common/points.h */
 } Plan;
 
 /* The plan refers to the integral. */

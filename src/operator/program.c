@@ -9,6 +9,7 @@ struct _n_Program {
   Task       task;
   Domain     domain;
   Buffer     context;
+  Cloud      cloud;
   Plan       plan;
   Kernel     kernel;
   Arguments  arguments;
@@ -28,7 +29,8 @@ static double DenseEntry(Basis basis, Field f, PetscBool squared, int k, int poi
   return first[k * stride] * first[b * stride];
 }
 
-/* The table that Product() needs for a field that is read or written. It is kept with the basis. */
+/* The table that Product() needs for a field that is read or written, or that of common/points.h. It is kept with the
+ * basis. */
 static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f, PetscBool written, PetscBool squared,
                                     Buffer *table)
 {
@@ -40,7 +42,12 @@ static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f
   double *tiles;
 
   PetscFunctionBegin;
-  if (!*kept) {
+  if (basis->grid) {
+    kept = basis->copies;
+    if (!*kept)
+      PetscCall(BufferCreate(backend, sizeof(double) * basis->numNodes * PetscPowInt(basis->grid, basis->rule->dim),
+                             basis->onGrid, (Buffer *)kept));
+  } else if (!*kept) {
     PetscCall(PetscCalloc1(size, &tiles));
     for (int r = 0; r < rows; r++)
       for (int c = 0; c < columns; c++) {
@@ -63,6 +70,11 @@ static PetscErrorCode BindFields(Program program)
   PetscFunctionBegin;
   program->arguments.numCells = program->domain->numCells;
   program->arguments.rule     = program->domain->lines->memory;
+  if (program->cloud) {
+    program->arguments.starts      = program->cloud->starts->memory;
+    program->arguments.origins     = program->cloud->origins->memory;
+    program->arguments.coordinates = program->cloud->coordinates->memory;
+  }
   for (int k = 0; k < plan->numFields; k++) {
     const Operand  *operand = plan->operands[k];
     FieldArguments *field   = &program->arguments.field[k];
@@ -97,7 +109,7 @@ static PetscErrorCode BindScratch(Program program)
     program->mostBatches =
         PetscMin((PetscInt64)(globalScratchBytes / bytes / plan->workPerBatch) + 1, program->domain->numBatches);
     bytes *= program->mostBatches * plan->workPerBatch + plan->groups;
-  } else bytes *= plan->lanes;
+  } else bytes *= plan->width;
   PetscCall(BufferCreate(backend, bytes, NULL, &program->scratch));
   program->arguments.scratch = program->scratch->memory;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -137,6 +149,7 @@ static PetscErrorCode GetProgram(Integral integral, Task task, Program *result)
     PetscCall(SharedNew(ProgramClear, link));
     (*link)->task    = task;
     (*link)->domain  = integral->is.domain;
+    (*link)->cloud   = integral->is.cloud;
     (*link)->context = integral->is.context;
     status           = ProgramSetUp(integral, *link, &source);
     PetscCall(TextDestroy(&source));
@@ -179,8 +192,10 @@ static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
 
 static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
 {
-  const Plan *plan = &program->plan;
-  Grid        grid = {.threads = plan->lanes * plan->threads * plan->groups};
+  const Plan  *plan = &program->plan;
+  const double flops =
+      plan->flops * (program->cloud ? (double)program->cloud->count / (double)program->domain->numCells : 1);
+  Grid grid = {.threads = plan->lanes * plan->threads * plan->groups};
 
   PetscFunctionBegin;
   if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = sizeof(double) * plan->scratchSize * plan->groups;
@@ -193,8 +208,7 @@ static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
     program->arguments.firstBatch = first;
     program->arguments.numBatches = count;
     grid.blocks                   = CeilDiv(count * plan->workPerBatch, plan->groups);
-    PetscCall(
-        program->domain->backend->launch(program->kernel, grid, &program->arguments, plan->flops * (double)cells));
+    PetscCall(program->domain->backend->launch(program->kernel, grid, &program->arguments, flops * (double)cells));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -28,8 +28,8 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   const int values = rule->numPoints * components * (1 + rule->dim);
 
   PetscFunctionBegin;
-  *lanes = backend->vectorLanes;
-  if (!backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  *lanes = rule->anywhere ? 1 : backend->vectorLanes;
+  if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
   if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
@@ -236,6 +236,45 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static int RoundUp(int count, int step)
+{
+  return step * (int)CeilDiv(count, step);
+}
+
+/* The scratch of common/points.h. On a GPU a cell has one warp, and pairs of doubles are aligned; a record has an odd
+   number of pairs, so that the threads write theirs to different banks. */
+static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
+{
+  PetscFunctionBegin;
+  plan->threads = backend->onDevice ? WARP : 1;
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++) {
+    const PetscBool dense = f->kind == FIELD_DENSE, squares = dense && plan->kind == KERNEL_DIAGONAL;
+    const int       size = (int)PetscPowInt(f->grid, plan->dim);
+
+    if (f->kind != FIELD_TENSOR && !dense) continue;
+    f->scratch = plan->records;
+    if (f->number < plan->numRead) plan->records += RoundUp(f->components * (size + dense * f->nodes), 2);
+    else {
+      const int sharers = PetscMax(plan->threads / (squares ? f->nodes : size / f->grid), 1);
+
+      plan->records += RoundUp(sharers * (squares ? f->nodes : f->components * size), 2);
+      f->record = plan->recordSize;
+      plan->recordSize +=
+          RoundUp(plan->dim * f->grid * (1 + (squares ? f->high / 2 : f->high)) + f->components * f->channels, 2);
+      plan->maxComponents = PetscMax(plan->maxComponents, f->components);
+    }
+  }
+  plan->recordSize |= 2;
+  plan->scratchSize = plan->records + plan->threads * plan->recordSize;
+  if (backend->onDevice) {
+    plan->scratchPlace =
+        sizeof(double) * plan->scratchSize <= backend->maxSharedBytes ? SCRATCH_SHARED : SCRATCH_GLOBAL;
+    plan->minBlocks = plan->maxNodes <= 4 && plan->numIn <= 16 ? 16 : 12;
+    PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   const int rows = PetscMax(plan->rowsIn, plan->rowsOut);
@@ -243,16 +282,20 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
 
   PetscFunctionBegin;
   plan->threads = plan->groups = plan->minBlocks = plan->scratchStride = 1;
-  if (backend->onDevice) {
+  if (plan->atPoints) {
+    unroll = plan->maxNodes <= (backend->onDevice ? 7 : 3);
+    PetscCall(ChooseAtPoints(backend, plan));
+  } else if (backend->onDevice) {
     /* Unrolled loops keep a line in registers; past what registers hold, they only take long to compile. */
     unroll = rows * plan->line <= 120 && pointwiseFlops * plan->line <= 8000;
     PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
     unroll = rows <= 4 && pointwiseFlops <= 100;
     LayOutScratch(plan, PETSC_FALSE);
-    plan->scratchPlace =
-        sizeof(double) * plan->scratchSize * plan->lanes <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
   }
+  if (!backend->onDevice)
+    plan->scratchPlace =
+        sizeof(double) * plan->scratchSize * plan->width <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
   PetscCall(Tune("-unroll", 0, 1, &unroll));
   plan->unroll = unroll;
   PetscFunctionReturn(PETSC_SUCCESS);

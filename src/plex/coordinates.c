@@ -101,16 +101,20 @@ static PetscErrorCode CompareWithField(DM dm, Domain domain, PetscFE fe, const E
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMapped(DM dm, Domain domain, PetscFE fe, double values[], Geometry *geometry)
+PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *values[])
 {
   Element   element;
   PetscBool fits;
+  PetscFE   fe;
 
   PetscFunctionBegin;
+  PetscCall(GetCoordinateElement(dm, domain->cells[0], &fe));
   PetscCall(ElementCreate(fe, domain->rule, NULL, 0, &element));
-  PetscCall(ReadCoordinates(dm, domain, &element, values, &fits));
-  PetscCall(GeometryCreateMapped(domain, element.basis, element.components, values, geometry));
+  PetscCall(PetscMalloc1(domain->numCells * element.components * element.basis->numNodes, values));
+  PetscCall(ReadCoordinates(dm, domain, &element, *values, &fits));
+  *basis = Retain(element.basis);
   PetscCall(ElementDestroy(&element));
+  PetscCall(PetscFEDestroy(&fe));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,6 +123,7 @@ PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geo
   const int      dim = domain->rule->dim;
   DMPolytopeType type;
   Element        corners;
+  Basis          basis;
   PetscBool      fits;
   PetscFE        fe;
   Rule           rule;
@@ -136,8 +141,13 @@ PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geo
   if (fits && likeField) PetscCall(CompareWithField(dm, domain, fe, &corners, values, &fits));
   if (fits && type != DM_POLYTOPE_PYRAMID)
     PetscCall(GeometryFit(domain, corners.basis, corners.components, values, geometry));
-  if (fits && !*geometry) PetscCall(CreateMapped(dm, domain, fe, values, geometry));
   PetscCall(PetscFree(values));
+  if (fits && !*geometry) {
+    PetscCall(PlexReadCoordinates(dm, domain, &basis, &values));
+    PetscCall(GeometryCreateMapped(domain, basis, corners.components, values, geometry));
+    PetscCall(Release(&basis));
+    PetscCall(PetscFree(values));
+  }
   PetscCall(ElementDestroy(&corners));
   PetscCall(Release(&rule));
   PetscCall(PetscFEDestroy(&fe));

@@ -138,7 +138,7 @@ static PetscErrorCode UpdateGeometry(Image *image, Geometry original)
 
 static PetscErrorCode AddIntegral(Level level, Integrand is, Operator op)
 {
-  PetscBool keepRule = is.domain->onFaces || (is.geometry && is.geometry->operand.kind != FIELD_CELL);
+  PetscBool keepRule = is.domain->onFaces || is.cloud || (is.geometry && is.geometry->operand.kind != FIELD_CELL);
   Image    *image    = NULL;
 
   PetscFunctionBegin;

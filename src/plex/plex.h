@@ -56,6 +56,10 @@ PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, Pets
    `likeField`, not those of DMGetCoordinateField(), which must have been called. */
 PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geometry *geometry);
 
+/* For cells that have a geometry: their basis on the domain's rule, and values[cell][component][node] for PetscFree().
+ */
+PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *values[]);
+
 /* Which face of its first cell a facet is. */
 PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt *face);
 

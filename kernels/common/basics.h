@@ -1,0 +1,37 @@
+/* What the pipeline for a quadrature and that for material points share. */
+#pragma once
+
+#define FOR(i, count) UNROLL for (int i = 0, i##End = (count); i < i##End; i++)
+#if UNROLL_LINES
+#define FOR_COMPONENTS(i, count) FOR (i, count)
+#else
+#define FOR_COMPONENTS(i, count) ROLL for (int i = 0; i < (count); i++)
+#endif
+
+/* x + (-0) is x for every x, so compilers drop the addition; x + 0 is not. */
+#define ZERO Splat(-0.0)
+
+#include "common/restriction.h"
+#include "common/tensor.h"
+#include "common/geometry.h"
+
+/* The integral's own text defines this. It finds input k at in + IN_k and output k at out + OUT_k (the other way round
+   for the active ones under TRANSPOSE), as [component][channel] on the reference cell; `out` starts as zero. It may
+   skip the components of active fields for which NEEDS_IN(k, c) or NEEDS_OUT(k, c) is false. */
+INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column);
+#define NEEDS_IN(k, c)  ((PRESENT_IN >> (k)&1) && (column < 0 || column == (c)))
+#define NEEDS_OUT(k, c) ((PRESENT_OUT >> (k)&1) && (row < 0 || row == (c)))
+
+#if DIAGONAL
+#include "common/diagonal.h"
+#endif
+
+INLINE void RunPointwise(Cell cell, const Geometry *g, Real *in, Real *out)
+{
+  FOR (k, NUM_WRITTEN) out[k] = ZERO;
+#if DIAGONAL
+  PointwiseDiagonal(cell, g, in, out);
+#else
+  Pointwise(g, in, out, -1, -1);
+#endif
+}

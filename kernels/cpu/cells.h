@@ -1,0 +1,93 @@
+/* CPU, with a quadrature: each lane is a cell. */
+#pragma once
+
+/* The last batch has spare lanes, unless it is full. */
+INLINE int LiveLanes(Cell cell)
+{
+  const long long left = cell.arguments->numCells - cell.batch * LANES;
+
+  return left < WIDTH ? (int)left : WIDTH;
+}
+
+INLINE Real LoadLanes(Cell cell, const double *lanes)
+{
+  return *(const Unaligned *)lanes;
+}
+
+INLINE void StoreLanes(Cell cell, double *lanes, Real value)
+{
+  *(Unaligned *)lanes = value;
+}
+
+static __attribute__((noinline)) void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)
+{
+  FOR_LANES (lane)
+    if (offsets[lane] >= 0) array[offsets[lane]] = value[lane];
+}
+
+/* Whether every lane has a plain offset: the sign bits, two at a time. */
+INLINE int ArePlain(const int *index)
+{
+  typedef unsigned long long __attribute__((may_alias)) Pair;
+  Pair bits = 0;
+
+  UNROLL for (int pair = 0; pair < LANES / 2; pair++) bits |= ((const Pair *)index)[pair];
+  return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
+}
+
+static __attribute__((noinline)) void GatherAny(const FieldArguments *field, int coded, const int *index, int shift,
+                                                double *values)
+{
+  FOR_LANES (lane) values[lane] = ReadEntry(field, coded, index[lane], shift);
+}
+
+static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, int coded, const int *index, int shift,
+                                                 const double *values)
+{
+  FOR_LANES (lane) AddEntry(field, coded, index[lane], shift, values[lane]);
+}
+
+INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
+{
+  const FieldArguments *field = &cell.arguments->field[f.number];
+  const double         *x     = field->data + shift;
+  Real                  slow;
+
+#if LANES == 8
+  if (ArePlain(index))
+    return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]],
+                  x[index[4]], x[index[5]], x[index[6]], x[index[7]]};
+#elif LANES == 4
+  if (ArePlain(index)) return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};
+#else
+  if (ArePlain(index)) return (Real){x[index[0]], x[index[1]]};
+#endif
+  GatherAny(field, f.coded, index, shift, (double *)&slow);
+  return slow;
+}
+
+/* Lane after lane, as two cells of a batch can share an entry. */
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, Real value)
+{
+  const FieldArguments *field = &cell.arguments->field[f.number];
+  double               *y     = field->data + shift;
+
+  if (ArePlain(index)) {
+    FOR_LANES (lane) y[index[lane]] += value[lane];
+  } else {
+    const Real slow = value;
+
+    ScatterAny(field, f.coded, index, shift, (const double *)&slow);
+  }
+}
+
+INLINE Real SignLanes(Cell cell, Field f, const int *index)
+{
+  Real signs = Splat(1);
+
+  if (f.coded & INDEX_FLIPPED)
+    FOR_LANES (lane) signs[lane] = SignOfEntry(f.coded, index[lane]);
+  return signs;
+}
+
+#include "common/product.h"

@@ -1,0 +1,38 @@
+/* CPU, at material points: each lane is a point of one cell, whose data go to all lanes and come from their sum. */
+#pragma once
+
+#define LiveLanes(cell) WIDTH
+
+INLINE double SumOfLanes(Real x)
+{
+  typedef double Pair __attribute__((vector_size(16)));
+  Pair           sum = {x[0], x[1]};
+
+  UNROLL for (int lane = 2; lane < WIDTH; lane += 2) sum += (Pair){x[lane], x[lane + 1]};
+  return sum[0] + sum[1];
+}
+
+INLINE Real LoadLanes(Cell cell, const double *lanes)
+{
+  return Splat(*lanes);
+}
+
+INLINE void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)
+{
+  if (*offsets >= 0) array[*offsets] = SumOfLanes(value);
+}
+
+INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
+{
+  return Splat(ReadEntry(&cell.arguments->field[f.number], f.coded, *index, shift));
+}
+
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, Real value)
+{
+  AddEntry(&cell.arguments->field[f.number], f.coded, *index, shift, SumOfLanes(value));
+}
+
+INLINE Real SignLanes(Cell cell, Field f, const int *index)
+{
+  return Splat(SignOfEntry(f.coded, *index));
+}

@@ -1,0 +1,41 @@
+#include "operator/cloud.h"
+
+static PetscErrorCode CloudClear(void *object)
+{
+  Cloud cloud = object;
+
+  PetscFunctionBegin;
+  PetscCall(Release(&cloud->starts));
+  PetscCall(Release(&cloud->origins));
+  PetscCall(Release(&cloud->coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], const double coordinates[], Cloud *result)
+{
+  const size_t dim = (size_t)domain->rule->dim;
+  double      *sorted;
+  int         *starts, *origins;
+  Cloud        cloud;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(domain->numCells + 2, &starts));
+  PetscCall(PetscMalloc2(count, &origins, count * dim, &sorted));
+  for (PetscInt p = 0; p < count; p++) starts[cells[p] + 2]++;
+  for (PetscInt64 c = 0; c < domain->numCells; c++) starts[c + 2] += starts[c + 1];
+  for (int p = 0; p < count; p++) { /* moves each start one place down */
+    const int at = starts[cells[p] + 1]++;
+
+    origins[at] = p;
+    for (size_t d = 0; d < dim; d++) sorted[at * dim + d] = coordinates[p * dim + d];
+  }
+  PetscCall(SharedNew(CloudClear, &cloud));
+  cloud->count = count;
+  PetscCall(BufferCreate(domain->backend, (domain->numCells + 1) * sizeof *starts, starts, &cloud->starts));
+  PetscCall(BufferCreate(domain->backend, count * sizeof *origins, origins, &cloud->origins));
+  PetscCall(BufferCreate(domain->backend, count * dim * sizeof *sorted, sorted, &cloud->coordinates));
+  PetscCall(PetscFree2(origins, sorted));
+  PetscCall(PetscFree(starts));
+  *result = cloud;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

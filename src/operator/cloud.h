@@ -1,0 +1,15 @@
+/* Points that lie anywhere in the cells of a domain, sorted by cell. A cloud never changes once it is built. */
+#pragma once
+
+#include "operator/domain.h"
+
+typedef struct {
+  Shared   shared;
+  PetscInt count;
+  Buffer   starts;      /* [cell + 1]: of its points among the sorted ones */
+  Buffer   origins;     /* [point]: its number as it was given, which data at the points follow */
+  Buffer   coordinates; /* [point][dim], on the reference cell */
+} * Cloud;
+
+/* cells[point] is the position of its cell in the domain. */
+PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], const double coordinates[], Cloud *result);
