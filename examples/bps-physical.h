@@ -3,9 +3,9 @@
 
 #include <ceedgenpointwise.h>
 
-/* The program gives the kernels these with CeedGenFunctionAddDefine(). The values here only let the host compile. */
+/* The program gives the kernels this with CeedGenFunctionAddDefine(). The value here only lets the host compile. */
 #ifndef SIZE
-#define SIZE 1 /* of the first output; of the first input in SquaredError */
+#define SIZE 1 /* the number of values of u or v at a point */
 #endif
 
 /* The solution is a product of sines with these wavenumbers, so -div grad u = EIGENVALUE u. */

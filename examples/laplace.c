@@ -1,18 +1,18 @@
-static const char help[] = "Solves -div grad u = f in the unit square. Takes DMPlex's options and -petscspace_degree\n";
-
+static const char help[] = "Solves -div grad u = f in the unit square or cube. Takes DMPlex's mesh options.\n\n";
 #include <ceedgen.h>
 #include <petscdmplex.h>
 #include "laplace.h"
 
 static PetscErrorCode Exact(PetscInt dim, PetscReal t, const PetscReal x[], PetscInt Nc, PetscScalar u[], void *ctx)
 {
-  u[0] = PetscSinReal(PETSC_PI * x[0]) * PetscSinReal(PETSC_PI * x[1]);
+  u[0] = PetscSinReal(PETSC_PI * x[0]) * PetscSinReal(PETSC_PI * x[1]) * (dim == 3 ? PetscSinReal(PETSC_PI * x[2]) : 1);
   return PETSC_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
   DM                 dm;
+  PetscInt           dim;
   PetscBool          simplex;
   PetscFE            fe;
   DMLabel            wall;
@@ -31,8 +31,9 @@ int main(int argc, char **argv)
   PetscCall(DMCreate(PETSC_COMM_WORLD, &dm));
   PetscCall(DMSetType(dm, DMPLEX));
   PetscCall(DMSetFromOptions(dm));
+  PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMPlexIsSimplex(dm, &simplex));
-  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, 2, 1, simplex, NULL, PETSC_DETERMINE, &fe));
+  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, 1, simplex, NULL, PETSC_DETERMINE, &fe));
   PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMGetLabel(dm, "marker", &wall));
@@ -41,9 +42,9 @@ int main(int argc, char **argv)
 
   PetscCall(CeedGenFunctionCreate(Poisson_loc, &f));
   PetscCall(CeedGenFunctionSetPhysical(f, PETSC_TRUE)); /* ceedgen maps the gradients and weights the outputs */
-  PetscCall(CeedGenFunctionAddInput(f, "grad u", 2, CEEDGEN_EVAL_GRADIENT));
-  PetscCall(CeedGenFunctionAddInput(f, "x", 2, CEEDGEN_EVAL_COORDINATES));
-  PetscCall(CeedGenFunctionAddOutput(f, "grad v", 2, CEEDGEN_EVAL_GRADIENT));
+  PetscCall(CeedGenFunctionAddInput(f, "grad u", dim, CEEDGEN_EVAL_GRADIENT));
+  PetscCall(CeedGenFunctionAddInput(f, "x", dim, CEEDGEN_EVAL_COORDINATES));
+  PetscCall(CeedGenFunctionAddOutput(f, "grad v", dim, CEEDGEN_EVAL_GRADIENT));
   PetscCall(CeedGenFunctionAddOutput(f, "v", 1, CEEDGEN_EVAL_VALUE));
   PetscCall(CeedGenDomainCreatePlex(dm, NULL, 0, 0, NULL, &cells));
   PetscCall(CeedGenRestrictionCreatePlex(cells, dm, 0, &space));

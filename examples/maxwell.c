@@ -145,7 +145,6 @@ static PetscErrorCode CreateFunction(const Problem *problem, const char location
   PetscFunctionBeginUser;
   PetscCall(CeedGenFunctionCreate(location, f));
   PetscCall(CeedGenFunctionSetPhysical(*f, PETSC_TRUE));
-  PetscCall(CeedGenFunctionAddDefine(*f, "DIM", problem->dim == 3 ? "3" : "2"));
   PetscCall(CeedGenFunctionAddDefine(*f, "DERIVATIVES", DerivativeSize(problem) == 3 ? "3" : "1"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

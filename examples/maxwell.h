@@ -3,9 +3,8 @@
 
 #include <ceedgenpointwise.h>
 
-/* The program gives the kernels these with CeedGenFunctionAddDefine(). The values here only let the host compile. */
-#ifndef DIM
-#define DIM         3
+/* The program gives the kernels this with CeedGenFunctionAddDefine(). The value here only lets the host compile. */
+#ifndef DERIVATIVES
 #define DERIVATIVES 3 /* the size of the curl or the divergence */
 #endif
 
@@ -19,7 +18,7 @@ CEEDGEN_HELPER double Phase(const Wave *wave, int Q, int i, const double *x)
 {
   double phase = 1;
 
-  for (int d = 0; d < DIM; d++) phase += wave->k[d] * x[d * Q + i];
+  for (int d = 0; d < CEEDGEN_DIM; d++) phase += wave->k[d] * x[d * Q + i];
   return phase;
 }
 
@@ -28,7 +27,7 @@ CEEDGEN_FUNCTION(Definite)(void *context, int Q, const double *const *in, double
 {
   CEEDGEN_SIMD
   for (int i = 0; i < Q; i++) {
-    for (int d = 0; d < DIM; d++) out[0][d * Q + i] = in[0][d * Q + i];
+    for (int d = 0; d < CEEDGEN_DIM; d++) out[0][d * Q + i] = in[0][d * Q + i];
     for (int d = 0; d < DERIVATIVES; d++) out[1][d * Q + i] = in[1][d * Q + i];
   }
   return 0;
@@ -43,10 +42,10 @@ CEEDGEN_FUNCTION(Source)(void *context, int Q, const double *const *in, double *
   for (int i = 0; i < Q; i++) {
     const double sine = sin(Phase(wave, Q, i, in[0]));
 
-    for (int d = 0; d < DIM; d++) {
+    for (int d = 0; d < CEEDGEN_DIM; d++) {
       double amplitude = wave->a[d];
 
-      for (int e = 0; e < DIM; e++) amplitude += wave->M[d][e] * wave->k[e];
+      for (int e = 0; e < CEEDGEN_DIM; e++) amplitude += wave->M[d][e] * wave->k[e];
       out[0][d * Q + i] = amplitude * sine;
     }
   }
@@ -62,10 +61,10 @@ CEEDGEN_FUNCTION(Flux)(void *context, int Q, const double *const *in, double *co
   for (int i = 0; i < Q; i++) {
     const double cosine = cos(Phase(wave, Q, i, in[0]));
 
-    for (int d = 0; d < DIM; d++) {
+    for (int d = 0; d < CEEDGEN_DIM; d++) {
       double amplitude = 0;
 
-      for (int e = 0; e < DIM; e++) amplitude += wave->M[d][e] * in[1][e * Q + i];
+      for (int e = 0; e < CEEDGEN_DIM; e++) amplitude += wave->M[d][e] * in[1][e * Q + i];
       out[0][d * Q + i] = amplitude * cosine;
     }
   }
