@@ -9,7 +9,8 @@ enum { DIM = 3, MAX_LIST = 64, MAX_INPUTS = 3, MAX_STEPS = 3 };
 
 /* ceedgen takes the first three, which are a DMPlex, through PetscDS; and the last, trilinear, through its C API. */
 typedef enum { MESH_TRILINEAR, MESH_CURVED, MESH_TETRAHEDRA, MESH_ARRAYS } MeshKind;
-typedef enum { TIME_PRODUCT, TIME_DIAGONAL, TIME_ASSEMBLY } Operation;
+typedef enum { TIME_PRODUCT, TIME_DIAGONAL, TIME_ASSEMBLY, TIME_REFILL } Operation;
+typedef enum { CLOUD_NONE, CLOUD_UNIFORM, CLOUD_CLUSTERED } CloudKind;
 typedef enum { CODE_CEEDGEN, CODE_STORED, CODE_LIBCEED, CODE_AIJ, NUM_CODES } Code;
 
 /* Where a field's values are. The first NUM_STORED are kept at the points, and written by a step. */
@@ -46,6 +47,7 @@ typedef struct {
   Operation   operation;
   PetscInt    extra_points; /* on arrays: how many more than degree + 1 along an edge */
   PetscBool   lobatto;      /* on arrays: in place of Gauss points */
+  CloudKind   cloud;        /* on arrays: material points in place of a quadrature */
 } Case;
 
 /* cases.c */
@@ -58,8 +60,8 @@ typedef struct {
 } Words;
 
 typedef struct {
-  PetscBool codes[NUM_CODES], libceed_diagonal; /* which run */
-  char      functions[PETSC_MAX_PATH_LEN];      /* the absolute path of functions.h, or empty */
+  PetscBool codes[NUM_CODES], libceed_named; /* which run, and whether -codes said so */
+  char      functions[PETSC_MAX_PATH_LEN];   /* the absolute path of functions.h, or empty */
   PetscBool on_gpu;
   PetscReal aij_seconds; /* AIJ runs where its assembly is expected to take no longer */
   Words     resources;   /* libCEED's back ends; empty for all that suit the processor */
@@ -85,10 +87,19 @@ typedef struct {
   Vec       coordinates;
 } Space;
 
+/* Material points, sorted by cell. */
+typedef struct {
+  PetscInt   count;
+  PetscInt  *starts;    /* each cell's first point, and then count */
+  PetscInt  *cells;     /* each point's */
+  PetscReal *reference; /* [point][direction] */
+} Cloud;
+
 typedef struct {
   const Case *kind;
   PetscInt    degree, dofs;
   Space      *space;
+  Cloud       cloud;     /* empty if the case has a quadrature */
   Vec         state;     /* on a DMPlex, local and zero; on arrays, the displacement or NULL */
   Vec         x, y;      /* the operand and the latest result */
   Vec         reference; /* the first result, or NULL before there is one */
@@ -108,6 +119,11 @@ PetscErrorCode SpaceNumber(Space *space);
 PetscErrorCode SpaceCreateVec(const Space *space, Vec *v);
 PetscErrorCode SpaceClear(Space *space);
 
+/* cloud.c. The caller frees the positions, which are [point][direction] in space. */
+PetscErrorCode CloudCreate(const Space *space, CloudKind kind, Cloud *cloud);
+PetscErrorCode CloudCreatePositions(const Space *space, const Cloud *cloud, PetscReal *positions[]);
+PetscErrorCode CloudClear(Cloud *cloud);
+
 /* problem.c. Sizes are given as the number of cubes along an edge. */
 PetscInt       CubesForDofs(const Case *kind, PetscInt degree, PetscReal dofs);
 PetscReal      ExpectedAIJSeconds(const Case *kind, PetscInt degree, PetscInt n);
@@ -116,6 +132,8 @@ PetscErrorCode ProblemDestroy(Problem *problem);
 /* A DM of its own with the problem's mesh, numbering and form, and an empty Mat from it. */
 PetscErrorCode ProblemCloneDM(const Problem *problem, DM *dm);
 PetscErrorCode ProblemCreateMatrix(DM dm, MatType type, Mat *A);
+/* An AIJ matrix of the problem's size, with no pattern yet. */
+PetscErrorCode ProblemCreateAIJ(const Settings *settings, const Problem *problem, Mat *A);
 /* Keeps y as the reference if it is the first result; else raises an error unless it agrees with the reference. */
 PetscErrorCode ProblemCheck(Problem *problem, const char code[]);
 
@@ -127,7 +145,7 @@ PetscErrorCode Clock(const Settings *settings, double *seconds);
 PetscErrorCode Lock(const Settings *settings);
 PetscErrorCode Unlock(const Settings *settings);
 /* The time of one call in the best of several batches, under the lock. The action must have run before. One that
-   takes more than twice `rival` seconds gets only one batch. */
+   takes more than twice `rival` seconds gets only one batch, and one of over half a second only one call. */
 PetscErrorCode TimeBest(const Settings *settings, Action *action, void *context, double rival, double *seconds);
 /* One line on the console and one in the table. `ours` is ceedgen's time for the same work, or 0. */
 PetscErrorCode Record(const Settings *settings, const Problem *problem, const char name[], const char code[],
@@ -154,10 +172,12 @@ typedef struct {
 
 /* "file:function", as both libraries take it. */
 PetscErrorCode StepLocate(const Settings *settings, const Step *step, char location[PETSC_MAX_PATH_LEN]);
-/* `*parts` and `*A` must be zero. */
+/* `*parts` and `*A` must be zero. For TIME_REFILL, A is assembled and `parts` keeps the operator. */
 PetscErrorCode StepsCreateMat(const Settings *settings, const Problem *problem, PetscBool physical, Parts *parts,
                               Mat *A);
 PetscErrorCode PartsClear(Parts *parts);
+/* The time of CeedGenDomainSetPoints() from positions in space, for each point. */
+PetscErrorCode TimeSetPoints(const Settings *settings, const Problem *problem, double *seconds);
 
 /* The codes: matrices.c, assembly.c and libceed.c. Each releases all that it made before it returns. */
 PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem);

@@ -61,6 +61,12 @@ static const Form laplace = {
     .physical   = {{"Copy3", {&du1}, &dv1}},
     .stored     = {{"BuildDiffusion", {&jacobian, &weight}, &metric}, {"Diffusion", {&du1, &metric}, &dv1}},
 };
+/* At points the weight is 1, and a physical function weights its own output: Mass3 scales the gradient by det J. */
+static const Form laplace_at_points = {
+    .components = 1,
+    .physical   = {{"BuildMass", {&jacobian, &weight}, &volume}, {"Mass3", {&du1, &volume}, &dv1}},
+    .stored     = {{"BuildDiffusion", {&jacobian, &weight}, &metric}, {"Diffusion", {&du1, &metric}, &dv1}},
+};
 static const Form laplace3 = {
     .components = 3,
     .physical   = {{"Copy9", {&du3}, &dv3}},
@@ -97,6 +103,10 @@ const Case cases[] = {
     {"bp1", &mass, MESH_ARRAYS, TIME_PRODUCT, .extra_points = 1},
     {"bp3", &laplace, MESH_ARRAYS, TIME_PRODUCT, .extra_points = 1},
     {"bp5", &laplace, MESH_ARRAYS, TIME_PRODUCT, .lobatto = PETSC_TRUE},
+    {"points", &laplace_at_points, MESH_ARRAYS, TIME_PRODUCT, .cloud = CLOUD_UNIFORM},
+    {"points-diagonal", &laplace_at_points, MESH_ARRAYS, TIME_DIAGONAL, .cloud = CLOUD_UNIFORM},
+    {"points-clustered", &laplace_at_points, MESH_ARRAYS, TIME_PRODUCT, .cloud = CLOUD_CLUSTERED},
+    {"points-assemble", &laplace_at_points, MESH_ARRAYS, TIME_REFILL, .cloud = CLOUD_UNIFORM},
     {"bp2", &mass3, MESH_ARRAYS, TIME_PRODUCT, .extra_points = 1},
     {"bp4", &laplace3, MESH_ARRAYS, TIME_PRODUCT, .extra_points = 1},
     {"bp6", &laplace3, MESH_ARRAYS, TIME_PRODUCT, .lobatto = PETSC_TRUE},

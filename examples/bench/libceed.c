@@ -59,6 +59,9 @@ typedef struct {
   Ceed         ceed;
   CeedOperator op;
   CeedVector   x, y;
+  CeedVector   entries; /* for TIME_REFILL, the values of the COO list */
+  CeedMemType  memory;  /* where A reads them */
+  Mat          A;
 } Peer;
 
 /* PETSc tabulates [point][node, component][component][direction]; libCEED wants [direction][point][node]. */
@@ -133,6 +136,26 @@ static PetscErrorCode BindNodes(Ceed ceed, const Problem *problem, const Numberi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Data at material points are [point][value], the only layout that libCEED has for them. Its offsets are each cell's
+   start in that same array, and then the points' numbers. */
+static PetscErrorCode BindCloud(Ceed ceed, const Problem *problem, PetscInt size, Binding *binding)
+{
+  const Cloud   *cloud = &problem->cloud;
+  const PetscInt cells = problem->space->solution.cells;
+  CeedInt       *offsets, length;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscCIntCast((PetscInt64)cloud->count * size, &length));
+  PetscCall(PetscMalloc1((size_t)cells + 1 + cloud->count, &offsets));
+  for (PetscInt c = 0; c <= cells; c++) offsets[c] = (CeedInt)(cells + 1 + cloud->starts[c]);
+  for (CeedInt i = 0; i < cloud->count; i++) offsets[cells + 1 + i] = i;
+  CALL(CeedElemRestrictionCreateAtPoints(ceed, cells, cloud->count, size, length, CEED_MEM_HOST, CEED_COPY_VALUES,
+                                         offsets, &binding->restriction));
+  PetscCall(PetscFree(offsets));
+  CALL(CeedVectorCreate(ceed, length, &binding->vector));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode BindPoints(Ceed ceed, const Binding *mesh, PetscInt size, Binding *binding)
 {
   CeedInt cells, points;
@@ -177,18 +200,29 @@ static PetscErrorCode SetField(Ceed ceed, CeedOperator op, const Field *field, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first input and the output are the active fields. */
+/* The first input and the output are the active fields. `cloud` is empty if there is a quadrature. */
 static PetscErrorCode CreateOperator(Ceed ceed, const Settings *settings, const Step *step, const Binding bindings[],
-                                     CeedOperator *op)
+                                     const Binding *cloud, CeedOperator *op)
 {
   CeedQFunction function;
 
   PetscFunctionBeginUser;
   PetscCall(CreateFunction(ceed, settings, step, &function));
-  CALL(CeedOperatorCreate(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, op));
+  if (cloud->vector) CALL(CeedOperatorCreateAtPoints(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, op));
+  else CALL(CeedOperatorCreate(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, op));
   CALL(CeedQFunctionDestroy(&function));
   for (PetscInt i = 0; step->inputs[i]; i++) PetscCall(SetField(ceed, *op, step->inputs[i], bindings, i == 0));
   PetscCall(SetField(ceed, *op, step->output, bindings, PETSC_TRUE));
+  if (cloud->vector) CALL(CeedOperatorAtPointsSetPoints(*op, cloud->restriction, cloud->vector));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BindingClear(Ceed ceed, Binding *binding)
+{
+  PetscFunctionBeginUser;
+  CALL(CeedVectorDestroy(&binding->vector));
+  CALL(CeedBasisDestroy(&binding->basis));
+  CALL(CeedElemRestrictionDestroy(&binding->restriction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -197,30 +231,32 @@ static PetscErrorCode PeerSetUp(Peer *peer, const Settings *settings, const Prob
   Ceed         ceed                    = peer->ceed;
   const Space *space                   = problem->space;
   const Step  *step                    = problem->kind->form->stored;
-  Binding      bindings[DATA_MESH + 1] = {0};
+  Binding      bindings[DATA_MESH + 1] = {0}, cloud = {0};
 
   PetscFunctionBeginUser;
   PetscCall(BindNodes(ceed, problem, &space->geometry, space->coordinates, &bindings[DATA_MESH]));
   PetscCall(BindNodes(ceed, problem, &space->solution, problem->x, &bindings[DATA_ACTIVE]));
   if (problem->kind->form->deformed)
     PetscCall(BindNodes(ceed, problem, &space->solution, problem->state, &bindings[DATA_STATE]));
+  if (problem->cloud.count) {
+    PetscCall(BindCloud(ceed, problem, DIM, &cloud));
+    CALL(CeedVectorSetArray(cloud.vector, CEED_MEM_HOST, CEED_COPY_VALUES, problem->cloud.reference));
+  }
   for (; !IsLastStep(step); step++) {
     Binding     *result = &bindings[step->output->data];
     CeedOperator build;
 
-    PetscCall(BindPoints(ceed, &bindings[DATA_MESH], step->output->size, result));
-    PetscCall(CreateOperator(ceed, settings, step, bindings, &build));
+    if (cloud.vector) PetscCall(BindCloud(ceed, problem, step->output->size, result));
+    else PetscCall(BindPoints(ceed, &bindings[DATA_MESH], step->output->size, result));
+    PetscCall(CreateOperator(ceed, settings, step, bindings, &cloud, &build));
     CALL(CeedOperatorApply(build, bindings[step->inputs[0]->data].vector, result->vector, CEED_REQUEST_IMMEDIATE));
     CALL(CeedOperatorDestroy(&build));
   }
-  PetscCall(CreateOperator(ceed, settings, step, bindings, &peer->op));
+  PetscCall(CreateOperator(ceed, settings, step, bindings, &cloud, &peer->op));
   CALL(CeedVectorReferenceCopy(bindings[DATA_ACTIVE].vector, &peer->x));
   CALL(CeedVectorCreate(ceed, problem->dofs, &peer->y));
-  for (PetscInt i = 0; i <= DATA_MESH; i++) {
-    CALL(CeedVectorDestroy(&bindings[i].vector));
-    CALL(CeedBasisDestroy(&bindings[i].basis));
-    CALL(CeedElemRestrictionDestroy(&bindings[i].restriction));
-  }
+  for (PetscInt i = 0; i <= DATA_MESH; i++) PetscCall(BindingClear(ceed, &bindings[i]));
+  PetscCall(BindingClear(ceed, &cloud));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -229,6 +265,8 @@ static PetscErrorCode PeerDestroy(Peer *peer)
   Ceed ceed = peer->ceed;
 
   PetscFunctionBeginUser;
+  PetscCall(MatDestroy(&peer->A));
+  CALL(CeedVectorDestroy(&peer->entries));
   CALL(CeedVectorDestroy(&peer->y));
   CALL(CeedVectorDestroy(&peer->x));
   CALL(CeedOperatorDestroy(&peer->op));
@@ -256,21 +294,70 @@ static PetscErrorCode Diagonal(void *context)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PeerMeasure(Peer *peer, const Settings *settings, Problem *problem, const char resource[],
-                                  double rival, double *seconds)
+static PetscErrorCode Refill(void *context)
 {
-  Action           *action = problem->kind->operation == TIME_DIAGONAL ? Diagonal : Product;
-  Ceed              ceed   = peer->ceed;
+  Peer             *peer = context;
+  Ceed              ceed = peer->ceed;
+  const CeedScalar *entries;
+
+  PetscFunctionBeginUser;
+  CALL(CeedOperatorLinearAssemble(peer->op, peer->entries));
+  CALL(CeedVectorGetArrayRead(peer->entries, peer->memory, &entries));
+  PetscCall(MatSetValuesCOO(peer->A, entries, INSERT_VALUES));
+  CALL(CeedVectorRestoreArrayRead(peer->entries, &entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PeerSetPattern(Peer *peer, const Settings *settings, const Problem *problem)
+{
+  Ceed      ceed = peer->ceed;
+  CeedSize  count;
+  CeedInt  *rows, *columns;
+  PetscInt *i, *j;
+
+  PetscFunctionBeginUser;
+  CALL(CeedOperatorLinearAssembleSymbolic(peer->op, &count, &rows, &columns));
+  PetscCall(PetscMalloc2(count, &i, count, &j));
+  for (CeedSize k = 0; k < count; k++) {
+    i[k] = rows[k];
+    j[k] = columns[k];
+  }
+  free(rows);
+  free(columns);
+  PetscCall(ProblemCreateAIJ(settings, problem, &peer->A));
+  PetscCall(MatSetPreallocationCOO(peer->A, count, i, j));
+  PetscCall(PetscFree2(i, j));
+  CALL(CeedVectorCreate(ceed, count, &peer->entries));
+  peer->memory = settings->on_gpu ? CEED_MEM_DEVICE : CEED_MEM_HOST;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PeerCopyResult(const Peer *peer, Problem *problem)
+{
+  Ceed              ceed = peer->ceed;
   const CeedScalar *result;
   PetscScalar      *y;
 
   PetscFunctionBeginUser;
-  PetscCall(action(peer));
   CALL(CeedVectorGetArrayRead(peer->y, CEED_MEM_HOST, &result));
   PetscCall(VecGetArrayWrite(problem->y, &y));
   PetscCall(PetscArraycpy(y, result, problem->dofs));
   PetscCall(VecRestoreArrayWrite(problem->y, &y));
   CALL(CeedVectorRestoreArrayRead(peer->y, &result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PeerMeasure(Peer *peer, const Settings *settings, Problem *problem, const char resource[],
+                                  double rival, double *seconds)
+{
+  static Action *const actions[] = {[TIME_PRODUCT] = Product, [TIME_DIAGONAL] = Diagonal, [TIME_REFILL] = Refill};
+  Action              *action    = actions[problem->kind->operation];
+
+  PetscFunctionBeginUser;
+  if (action == Refill) PetscCall(PeerSetPattern(peer, settings, problem));
+  PetscCall(action(peer));
+  if (action == Refill) PetscCall(MatMult(peer->A, problem->x, problem->y));
+  else PetscCall(PeerCopyResult(peer, problem));
   PetscCall(ProblemCheck(problem, resource));
   PetscCall(TimeBest(settings, action, peer, rival, seconds));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -305,20 +392,46 @@ static const Words on_cpu = {HAS_CPU_GEN ? 8 : 6,
                               "/cpu/self/gen/blocked", "/cpu/self/gen/serial"}};
 static const Words on_gpu = {2, {"/gpu/cuda/gen", "/gpu/cuda/shared"}};
 
+/* At points, the diagonal and assembly repeat a cell's product for each of its nodes, too slow to try on every back
+   end. Only gen has GPU kernels for them; on a CPU, the back end with the best product is taken. */
+static PetscErrorCode ChooseForPoints(const Settings *settings, const Problem *problem, Words *chosen)
+{
+  double best = PETSC_MAX_REAL, seconds;
+
+  PetscFunctionBeginUser;
+  *chosen       = settings->on_gpu ? on_gpu : on_cpu;
+  chosen->count = 1;
+  for (PetscInt i = 0; i < on_cpu.count && !settings->on_gpu; i++) {
+    Peer peer = {0};
+
+    PetscCall(Open(settings, on_cpu.items[i], &peer.ceed));
+    if (!peer.ceed) continue;
+    PetscCall(PeerSetUp(&peer, settings, problem));
+    PetscCall(Product(&peer));
+    PetscCall(TimeBest(settings, Product, &peer, best, &seconds));
+    PetscCall(PeerDestroy(&peer));
+    if (seconds < best) chosen->items[0] = on_cpu.items[i];
+    best = PetscMin(best, seconds);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem)
 {
-  const Words *usual     = settings->on_gpu ? &on_gpu : &on_cpu;
-  const Words *resources = settings->resources.count ? &settings->resources : usual;
+  Words        usual     = settings->on_gpu ? on_gpu : on_cpu;
+  const Words *resources = settings->resources.count ? &settings->resources : &usual;
   const char  *winner    = NULL;
   double       best      = PETSC_MAX_REAL, seconds;
 
   PetscFunctionBeginUser;
   PetscCall(SpaceNumber(problem->space));
+  if (resources == &usual && problem->kind->cloud && problem->kind->operation != TIME_PRODUCT)
+    PetscCall(ChooseForPoints(settings, problem, &usual));
   for (PetscInt i = 0; i < resources->count; i++) {
     Peer peer = {0};
 
     PetscCall(Open(settings, resources->items[i], &peer.ceed));
-    PetscCheck(peer.ceed || resources == usual, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+    PetscCheck(peer.ceed || resources == &usual, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
                "libCEED could not start %s; was it built with that back end?", resources->items[i]);
     if (!peer.ceed) continue;
     PetscCall(PeerSetUp(&peer, settings, problem));

@@ -7,10 +7,11 @@
 static const char help[] =
     "Times ceedgen beside PETSc's AIJ and libCEED, on one rank, and checks their results against each other.\n"
     "  -cases LIST        laplace, laplace-variable, laplace-diagonal, laplace-curved, laplace-tet, elasticity,\n"
-    "                     assemble, bp1 to bp6, neohookean (all)\n"
+    "                     assemble, bp1 to bp6, neohookean, points, points-diagonal, points-clustered,\n"
+    "                     points-assemble (all)\n"
     "  -degrees LIST      (1,2,3,4,6)\n"
     "  -dofs LIST         rough sizes (1e4,1e5)\n"
-    "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; libCEED's diagonal only if it is named here)\n"
+    "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; libCEED's slow cases only if it is named here)\n"
     "  -ceed LIST         libCEED's resources, of which the best counts (its optimised ones for the processor)\n"
     "  -aij_seconds S     AIJ runs where its assembly should take less; `assemble` shrinks to that size (5)\n"
     "  -dm_vec_type cuda  run on the GPU\n"
@@ -122,8 +123,8 @@ static PetscErrorCode ReadCodes(Settings *settings)
     PetscCall(PetscPrintf(PETSC_COMM_SELF, "No libCEED: give make its CEED_DIR.\n"));
     settings->codes[CODE_LIBCEED] = PETSC_FALSE;
   }
-  settings->libceed_diagonal = given;
-  settings->resources.count  = MAX_LIST;
+  settings->libceed_named   = given;
+  settings->resources.count = MAX_LIST;
   PetscCall(
       PetscOptionsGetStringArray(NULL, NULL, "-ceed", settings->resources.items, &settings->resources.count, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -204,6 +205,15 @@ static PetscErrorCode SettingsDestroy(Settings *settings)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* At points, libCEED's diagonal and assembly cost a product for each node of a cell. On a CPU that is about 4 times
+   PETSc's assembly. */
+static PetscBool LibCEEDEnters(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n)
+{
+  if (kind->operation == TIME_ASSEMBLY || kind->cloud == CLOUD_CLUSTERED) return PETSC_FALSE;
+  if (kind->operation == TIME_PRODUCT || settings->libceed_named) return PETSC_TRUE;
+  return kind->cloud && (settings->on_gpu || 4 * ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds);
+}
+
 static PetscBool Enters(const Settings *settings, Code code, const Case *kind, PetscInt degree, PetscInt n)
 {
   if (!settings->codes[code]) return PETSC_FALSE;
@@ -211,7 +221,7 @@ static PetscBool Enters(const Settings *settings, Code code, const Case *kind, P
   case CODE_STORED:
     return kind->mesh == MESH_ARRAYS;
   case CODE_LIBCEED:
-    return kind->operation == TIME_PRODUCT || (kind->operation == TIME_DIAGONAL && settings->libceed_diagonal);
+    return LibCEEDEnters(settings, kind, degree, n);
   case CODE_AIJ:
     return kind->mesh != MESH_ARRAYS && ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds;
   default:
@@ -252,13 +262,15 @@ static PetscErrorCode RunProblem(const Settings *settings, const Case *kind, Pet
 }
 
 /* PETSc's assembly is what `assemble` compares with, so that case shrinks until it fits, and is left out if one cell
-   does not. */
+   does not. A refilled matrix has at most 1e8 entries in its COO list. */
 static PetscInt ChooseCubes(const Settings *settings, const Case *kind, PetscInt degree, PetscReal dofs)
 {
   PetscInt n = CubesForDofs(kind, degree, dofs);
 
   if (kind->operation == TIME_ASSEMBLY && settings->codes[CODE_AIJ])
     while (n && ExpectedAIJSeconds(kind, degree, n) > settings->aij_seconds) n--;
+  if (kind->operation == TIME_REFILL)
+    while (n > 1 && PetscPowRealInt(n * PetscSqr(degree + 1.0), DIM) > 1e8) n--;
   return n;
 }
 

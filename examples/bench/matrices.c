@@ -1,4 +1,4 @@
-/* Products and diagonals of PETSc Mats: ceedgen's by either route, their variants, and AIJ. */
+/* Products, diagonals and refills of PETSc Mats: ceedgen's by either route, their variants, and AIJ. */
 #include "bench.h"
 #include <petscsnes.h>
 
@@ -30,9 +30,18 @@ static PetscErrorCode Diagonal(void *context)
   return MatGetDiagonal(entrant->A, entrant->problem->y);
 }
 
+static PetscErrorCode Refill(void *context)
+{
+  Entrant *entrant = context;
+
+  return CeedGenOperatorUpdateMat(entrant->parts.op, entrant->A);
+}
+
 static Action *ActionOf(const Entrant *entrant)
 {
-  return entrant->problem->kind->operation == TIME_DIAGONAL ? Diagonal : Product;
+  static Action *const actions[] = {[TIME_PRODUCT] = Product, [TIME_DIAGONAL] = Diagonal, [TIME_REFILL] = Refill};
+
+  return actions[entrant->problem->kind->operation];
 }
 
 /* The first call compiles the kernel, and its result is the one that is checked. */
@@ -40,9 +49,11 @@ static PetscErrorCode WarmUp(Entrant *entrant)
 {
   PetscFunctionBeginUser;
   PetscCall(VecSet(entrant->problem->y, 1e30));
+  if (ActionOf(entrant) == Refill) PetscCall(MatZeroEntries(entrant->A));
   PetscCall(ActionOf(entrant)(entrant));
+  if (ActionOf(entrant) == Refill) PetscCall(Product(entrant));
   PetscCall(ProblemCheck(entrant->problem, entrant->code));
-  if (ActionOf(entrant) != Product) PetscCall(Product(entrant));
+  if (ActionOf(entrant) == Diagonal) PetscCall(Product(entrant));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -113,23 +124,42 @@ static PetscErrorCode TearDown(Entrant *entrant)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The same code's product with as many points, spread evenly over the cells. */
+static PetscErrorCode TimeUniform(const Entrant *entrant, double *seconds)
+{
+  Problem problem = *entrant->problem;
+  Entrant uniform = {entrant->settings, &problem, entrant->set_up};
+
+  PetscFunctionBeginUser;
+  PetscCall(CloudCreate(problem.space, CLOUD_UNIFORM, &problem.cloud));
+  PetscCall(uniform.set_up(&uniform));
+  PetscCall(Product(&uniform));
+  PetscCall(TimeBest(uniform.settings, Product, &uniform, PETSC_MAX_REAL, seconds));
+  PetscCall(TearDown(&uniform));
+  PetscCall(CloudClear(&problem.cloud));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Report(Entrant *entrant)
 {
   const Problem *problem = entrant->problem;
   MatInfo        info;
   double         product;
-  char           second[64] = "", diagonal[64] = "", remark[256];
+  char           second[64] = "", ratio[64] = "", remark[256];
 
   PetscFunctionBeginUser;
   PetscCall(MatGetInfo(entrant->A, MAT_LOCAL, &info));
   if (info.memory <= 0) info.memory = info.nz_allocated * (sizeof(PetscScalar) + sizeof(PetscInt)); /* AIJ gives none */
   if (entrant->second_jacobian > 0)
     PetscCall(PetscSNPrintf(second, sizeof(second), ", then %.3f s", entrant->second_jacobian));
-  if (ActionOf(entrant) != Product) {
+  if (ActionOf(entrant) == Diagonal) {
     PetscCall(TimeBest(entrant->settings, Product, entrant, PETSC_MAX_REAL, &product));
-    PetscCall(PetscSNPrintf(diagonal, sizeof(diagonal), "%.2f products, ", entrant->seconds / product));
+    PetscCall(PetscSNPrintf(ratio, sizeof(ratio), "%.2f products, ", entrant->seconds / product));
+  } else if (problem->kind->cloud == CLOUD_CLUSTERED) {
+    PetscCall(TimeUniform(entrant, &product));
+    PetscCall(PetscSNPrintf(ratio, sizeof(ratio), "%.2f x the uniform cloud's time, ", entrant->seconds / product));
   }
-  PetscCall(PetscSNPrintf(remark, sizeof(remark), "(%s%.1f bytes a DoF, Jacobian %.3f s%s)", diagonal,
+  PetscCall(PetscSNPrintf(remark, sizeof(remark), "(%s%.1f bytes a DoF, Jacobian %.3f s%s)", ratio,
                           info.memory / problem->dofs, entrant->first_jacobian, second));
   PetscCall(
       Record(entrant->settings, problem, problem->kind->name, entrant->code, entrant->seconds, problem->ours, remark));
@@ -187,6 +217,13 @@ PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem)
   PetscFunctionBeginUser;
   PetscCall(Run(&plain, weak_form));
   problem->ours = plain.seconds;
+  if (problem->kind->cloud == CLOUD_CLUSTERED) {
+    double seconds;
+
+    PetscCall(TimeSetPoints(settings, problem, &seconds));
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "  CeedGenDomainSetPoints() from positions in space: %.1f ns a point\n",
+                          1e9 * seconds));
+  }
   PetscCall(RunVariants(&plain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -28,18 +28,53 @@ static PetscErrorCode CreateElement(const Numbering *numbering, CeedGenRestricti
 static PetscErrorCode CreateDomain(const Problem *problem, CeedGenDomain *domain)
 {
   const Space       *space = problem->space;
+  const Cloud       *cloud = &problem->cloud;
   PetscQuadrature    quadrature;
   CeedGenRestriction restriction;
   CeedGenBasis       basis;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateQuadrature(problem, &quadrature));
-  PetscCall(CeedGenDomainCreate(PETSC_COMM_SELF, space->geometry.cells, quadrature, domain));
-  PetscCall(PetscQuadratureDestroy(&quadrature));
+  if (cloud->count) {
+    PetscCall(CeedGenDomainCreateAtPoints(PETSC_COMM_SELF, space->geometry.cells, DM_POLYTOPE_HEXAHEDRON, domain));
+  } else {
+    PetscCall(CreateQuadrature(problem, &quadrature));
+    PetscCall(CeedGenDomainCreate(PETSC_COMM_SELF, space->geometry.cells, quadrature, domain));
+    PetscCall(PetscQuadratureDestroy(&quadrature));
+  }
   PetscCall(CreateElement(&space->geometry, &restriction, &basis));
   PetscCall(CeedGenDomainSetCoordinates(*domain, restriction, basis, space->coordinates));
   PetscCall(CeedGenRestrictionDestroy(&restriction));
   PetscCall(CeedGenBasisDestroy(&basis));
+  if (cloud->count)
+    PetscCall(CeedGenDomainSetPoints(*domain, cloud->count, cloud->cells, PETSC_TRUE, cloud->reference));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  CeedGenDomain domain;
+  const Cloud  *cloud;
+  PetscReal    *positions;
+} Placement;
+
+static PetscErrorCode Place(void *context)
+{
+  const Placement *p = context;
+
+  return CeedGenDomainSetPoints(p->domain, p->cloud->count, p->cloud->cells, PETSC_FALSE, p->positions);
+}
+
+PetscErrorCode TimeSetPoints(const Settings *settings, const Problem *problem, double *seconds)
+{
+  Placement placement = {.cloud = &problem->cloud};
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateDomain(problem, &placement.domain));
+  PetscCall(CloudCreatePositions(problem->space, placement.cloud, &placement.positions));
+  PetscCall(Place(&placement));
+  PetscCall(TimeBest(settings, Place, &placement, PETSC_MAX_REAL, seconds));
+  *seconds /= placement.cloud->count;
+  PetscCall(PetscFree(placement.positions));
+  PetscCall(CeedGenDomainDestroy(&placement.domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,6 +133,11 @@ PetscErrorCode StepsCreateMat(const Settings *settings, const Problem *problem, 
     PetscCall(CeedGenFunctionDestroy(&function));
     for (const Field *const *in = step->inputs; *in; in++) PetscCall(SetField(problem, *in, parts));
     PetscCall(SetField(problem, step->output, parts));
+    if (IsLastStep(step) && problem->kind->operation == TIME_REFILL) {
+      PetscCall(ProblemCreateAIJ(settings, problem, A));
+      PetscCall(CeedGenOperatorUpdateMat(parts->op, *A));
+      PetscFunctionReturn(PETSC_SUCCESS);
+    }
     if (IsLastStep(step)) PetscCall(CeedGenOperatorCreateMat(parts->op, A));
     else PetscCall(CeedGenOperatorApply(parts->op, NULL, NULL));
     PetscCall(CeedGenOperatorDestroy(&parts->op));

@@ -41,6 +41,7 @@ PetscErrorCode ProblemCreate(const Case *kind, Space *space, Problem *problem)
   PetscCall(VecDuplicate(problem->x, &problem->y));
   PetscCall(VecGetSize(problem->x, &problem->dofs));
   PetscCall(FillRough(0, 1, problem->x));
+  if (kind->cloud) PetscCall(CloudCreate(space, kind->cloud, &problem->cloud));
   if (space->dm) {
     PetscCall(DMCreateLocalVector(space->dm, &problem->state));
   } else if (kind->form->deformed) { /* nodes are about 1 / (n degree^2) apart, so strains stay near 0.1 */
@@ -57,6 +58,7 @@ PetscErrorCode ProblemDestroy(Problem *problem)
   PetscCall(VecDestroy(&problem->y));
   PetscCall(VecDestroy(&problem->x));
   PetscCall(VecDestroy(&problem->state));
+  PetscCall(CloudClear(&problem->cloud));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -86,6 +88,15 @@ PetscErrorCode ProblemCreateMatrix(DM dm, MatType type, Mat *A)
   PetscCall(DMSetMatType(dm, type));
   PetscCall(DMSetMatrixPreallocateSkip(dm, matrix_free));
   PetscCall(DMCreateMatrix(dm, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemCreateAIJ(const Settings *settings, const Problem *problem, Mat *A)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatCreate(PETSC_COMM_SELF, A));
+  PetscCall(MatSetSizes(*A, problem->dofs, problem->dofs, problem->dofs, problem->dofs));
+  PetscCall(MatSetType(*A, AIJType(settings)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

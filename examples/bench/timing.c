@@ -53,11 +53,14 @@ static PetscErrorCode TimeBatch(const Settings *settings, Action *action, void *
 static PetscErrorCode TimeBatches(const Settings *settings, Action *action, void *context, double rival, double *best)
 {
   const double batch_seconds = 0.02; /* long against a synchronisation, short against a rival's interruptions */
+  const double slow_seconds  = 0.5;
   double       first = 0, seconds = 0;
   PetscInt     calls;
 
   PetscFunctionBeginUser;
   PetscCall(TimeBatch(settings, action, context, 1, &first));
+  *best = first;
+  if (first > slow_seconds) PetscFunctionReturn(PETSC_SUCCESS);
   calls = (PetscInt)PetscClipInterval(batch_seconds / first, 1, 1000);
   *best = PETSC_MAX_REAL;
   for (PetscInt batch = 0; batch < settings->batches; batch++) {
