@@ -15,12 +15,13 @@ static void FillClustered(PetscInt cells, PetscInt mean, uint64_t *state, PetscI
   PetscInt       crowded = PetscMin(PetscMax(cells / 100, 1), cells - 1), rest = total - crowded * crowd;
 
   for (PetscInt c = 0; c < cells; c++) { /* `crowded` and `rest` count what is left */
-    PetscInt count = crowd;
+    const PetscInt others = cells - c - crowded;
+    PetscInt       count  = crowd;
 
-    if (Random(state) * (cells - c) < crowded) {
+    if (!others || Random(state) * (cells - c) < crowded) {
       crowded--;
     } else {
-      count = rest / (cells - c - crowded);
+      count = rest / others;
       rest -= count;
     }
     starts[c + 1] = starts[c] + count;
