@@ -52,7 +52,7 @@ $(LIBRARY): $(OBJECTS) $(BUILD)/files
 # PETSc's pointwise callbacks have 18 parameters, and use two or three.
 $(BUILD)/obj/examples/%.o $(BUILD)/obj/tests/%.o: private ALL_CFLAGS += -Wno-unused-parameter
 
-include conf/examples.mk conf/test.mk conf/lint.mk
+include conf/examples.mk conf/scaling.mk conf/test.mk conf/lint.mk
 
 $(BUILD)/ceedgen.pc: conf/ceedgen.pc.in FORCE
 	@conf/update $@ sed 's|@PREFIX@|$(abspath $(PREFIX))|' $<
