@@ -1,12 +1,12 @@
 /* Operators from arrays, with no DM, against dense sums on the host. */
 // run: 2 cpu,emulator*,gpu -cases lopsided
-// run: 1 cpu,emulator*,gpu -cases curl_transforms,failure,quadrature,pack
+// run: 1 cpu,emulator*,gpu -cases failure,quadrature,pack
 // run: 1 cpu,emulator*,gpu -cases value,point_blocks,pointwise
 // run: 1 cpu,emulator,gpu -cases passive -apply_only
 // run: 1 cpu*,emulator*,gpu -cases line,plane,cube,constant -cell_counts 33
 // run: 1 cpu*,emulator*,gpu -cases one_point,collocated,collocated_descending,line_tables
 // run: 2 cpu*,gpu -cases cube_tables,tensor_scattered,tables,tables_on_grid,repeated
-// run: 2 cpu*,emulator*,gpu -cases tensor_signs,tensor_transforms,div
+// run: 2 cpu*,emulator*,gpu -cases tensor_signs,tensor_transforms,div,curl_transforms
 // run: 2 cpu*,gpu -cases div_transforms,curl,vector_plane,vector_cube,sixteen
 // run: 2 cpu*,emulator*,gpu -cases overlapping,two_bases,two_kinds
 // run: 3 cpu*,gpu -cases rectangular,strided,passive,sum,coordinates,surface -cell_counts 1,0,40
@@ -23,11 +23,11 @@ typedef enum { GAUSS, PETSC_ORDER, DESCENDING, SCATTERED } Points;
 
 /* One space, with its value and its derivative as inputs and as outputs. */
 typedef struct {
-  PetscInt     dim, nodes, points, components;
-  Kind         kind;
-  Points       rule;
-  int          flags;
-  CeedGenSpace space;
+  PetscInt          dim, nodes, points, components;
+  Kind              kind;
+  Points            rule;
+  int               flags;
+  CeedGenBasisSpace space;
 } Simple;
 
 typedef struct {

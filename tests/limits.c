@@ -388,7 +388,7 @@ static PetscErrorCode Cycles(const void *shape)
 
 /* Each number of components meets fewer, as many and more points than nodes. */
 static const ModelCase cases[] = {
-    {"fallback", Fallback, SHAPE(3, 8, 9, 9)},
+    {"fallback", Fallback, SHAPE(3, 10, 11, 9)},
     {"q1", Degree, SHAPE(3, 1, 3, 9)},
     {"q2", Degree, SHAPE(3, 2, 2, 5)},
     {"q3", Degree, SHAPE(3, 3, 4, 3)},

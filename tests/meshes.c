@@ -1,6 +1,7 @@
 /* Operators on a DMPlex, against dense sums over PETSc's closures and tabulations, and against exact integrals. */
-// run: 3 cpu,emulator*,gpu -cases regions -cells 2,1 -partition first_empty
-// run: 1 cpu,emulator*,gpu -cases newton,flux,rt_flux,volume,zbox_volume
+// run: 1 cpu,gpu -cases regions
+// run: 3 cpu*,emulator*,gpu -cases regions -cells 2,1 -partition first_empty
+// run: 1 cpu,emulator*,gpu -cases flux,interface,volume
 // run: 1 cpu*,emulator*,gpu -cases segments,affine,multilinear,triangles
 // run: 2 cpu*,gpu -cases curved,tetrahedra,periodic,zbox,discontinuous
 // run: 1 cpu*,gpu -cases surface,flat_triangles,plane_curve,space_curve,vector,vector_hexahedra
@@ -8,8 +9,9 @@
 // run: 1 cpu*,emulator*,gpu -cases edges,triangle_faces,rt
 // run: 2 cpu*,gpu -cases ends,faces,rim,periodic_edges,zbox_edges,rt_faces
 // run: 2 cpu*,gpu -cases rt_tetrahedra,bdm,nedelec,nedelec_tetrahedra,nedelec_hexahedra -partition scattered
-// run: 3 cpu*,gpu -cases q2_q1,edges,regions,local,other_dm,moved,alone,rt_alone,newton -overlap 1
-// run: 3 cpu*,gpu -cases q2_q1,edges,local,other_dm,moved,alone,newton -cells 2,1 -partition first_empty
+// run: 3 cpu*,gpu -cases q2_q1,edges,regions,local,other_dm,moved,alone,rt_alone,interface -overlap 1
+// run: 3 cpu*,gpu -cases q2_q1,edges,local,other_dm,moved,alone,interface -cells 2,1 -partition first_empty
+// run: 3 cpu*,gpu -cases newton,rt_flux,zbox_volume,interface,interface_tetrahedra -partition scattered
 // run: 2 cpu*,gpu -cases multigrid,stokes
 #include "support/apicases.h"
 
@@ -101,75 +103,6 @@ static PetscErrorCode VectorModes(const void *options)
   ModelTerm        term       = {&m.domain, {divergence, curl}, {curl, m.value, divergence}, PETSC_TRUE};
 
   PetscCall(ModelCheck(&term));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The integral of an expression in u, its derivative du and the normal n, for a Vec u of the mesh's field. */
-static PetscErrorCode Integrate(const Mesh *m, const char integrand[], Vec u, PetscReal *integral)
-{
-  static const char source[] = "#include <ceedgenpointwise.h>\n"
-                               "#define u(k) in[1][k * Q + q]\n"
-                               "#define du in[2][q]\n"
-                               "#define n(k) in[3][k * Q + q]\n"
-                               "CEEDGEN_FUNCTION(F)(void *c, int Q, const double *const *in, double *const *out)\n"
-                               "{\n"
-                               "  for (int q = 0; q < Q; q++) out[0][q] = in[0][q] * (INTEGRAND);\n"
-                               "  return 0;\n"
-                               "}\n";
-  CeedGenFunction   function;
-  CeedGenOperator   op;
-  Vec               values;
-
-  PetscFunctionBeginUser;
-  PetscCall(CeedGenFunctionCreateFromString(source, "F", &function));
-  PetscCall(CeedGenFunctionAddDefine(function, "INTEGRAND", integrand));
-  PetscCall(CeedGenFunctionSetPhysical(function, PETSC_TRUE));
-  PetscCall(CeedGenFunctionAddInput(function, "volume", 1, VOLUME));
-  PetscCall(CeedGenFunctionAddInput(function, "u", m->domain.dim, VALUE));
-  PetscCall(CeedGenFunctionAddInput(function, "du", 1, DIVERGENCE));
-  if (m->domain.side) PetscCall(CeedGenFunctionAddInput(function, "n", m->domain.dim, NORMAL));
-  PetscCall(CeedGenFunctionAddOutput(function, "values", 1, NONE));
-  PetscCall(CeedGenOperatorCreate(m->domain.object, function, &op));
-  PetscCall(CeedGenOperatorSetField(op, "u", m->space.global.object, NULL, CEEDGEN_ACTIVE));
-  PetscCall(CeedGenOperatorSetField(op, "du", m->space.global.object, NULL, CEEDGEN_ACTIVE));
-  PetscCall(CeedGenOperatorSetField(op, "values", NULL, NULL, CEEDGEN_ACTIVE));
-  PetscCall(CeedGenDomainCreateVec(m->domain.object, 1, &values));
-  PetscCall(CeedGenOperatorApply(op, u, values));
-  PetscCall(VecSum(values, integral));
-  PetscCall(VecDestroy(&values));
-  PetscCall(CeedGenOperatorDestroy(&op));
-  PetscCall(CeedGenFunctionDestroy(&function));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The divergence theorem, for a random conforming field and rules that are exact for it. */
-static PetscErrorCode Flux(const void *options)
-{
-  Mesh      cells, faces;
-  PetscReal inside = 0, across = 0;
-
-  PetscFunctionBeginUser;
-  PetscCall(MeshCreate(options, 0, &cells));
-  faces = cells;
-  PetscCall(Restrict(NULL, 0, 1, &faces));
-  PetscCall(Integrate(&cells, "du", cells.space.global.vec, &inside));
-  PetscCall(Integrate(&faces,
-                      cells.domain.dim == 2 ? "u(0) * n(0) + u(1) * n(1)" : "u(0) * n(0) + u(1) * n(1) + u(2) * n(2)",
-                      cells.space.global.vec, &across));
-  REQUIRE(PetscAbsReal(inside) > 1e-3 && PetscAbsReal(inside - across) < 1e-11,
-          "The divergence sums to %.15g and the flux to %.15g", (double)inside, (double)across);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode PeriodicVolume(const void *options)
-{
-  Mesh      m;
-  PetscReal volume = 0;
-
-  PetscFunctionBeginUser;
-  PetscCall(MeshCreate(options, 0, &m));
-  PetscCall(Integrate(&m, "1", m.space.global.vec, &volume));
-  REQUIRE(PetscAbsReal(volume - TEST_PERIODIC_VOLUME) < 1e-12, "The volume is %.15g", (double)volume);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -376,10 +309,12 @@ static const ModelCase cases[] = {
     {"nedelec_tetrahedra", Physical, TETRAHEDRA "-space nedelec"},
     {"nedelec_hexahedra", Physical, HEXAHEDRA "-space nedelec -constrained 1"},
     {"q2_q1", Mixed, "-layout shuffled -fields 2 -degree 2,1 -components 2,1 -constrained 3"},
-    {"flux", Flux, HEXAHEDRA "-geometry curved -degree 2 -components 3 -points 4"},
-    {"rt_flux", Flux, TRIANGLES "-geometry curved -space rt"},
-    {"volume", PeriodicVolume, "-periodic 3 -cells 4,3 -components 2"},
-    {"zbox_volume", PeriodicVolume, "-layout zbox -periodic 3 -cells 1,4 -geometry curved -components 2 -points 3"},
+    {"flux", ModelCaseFlux, HEXAHEDRA "-geometry curved -degree 2 -components 3 -points 4"},
+    {"rt_flux", ModelCaseFlux, TRIANGLES "-geometry curved -space rt"},
+    {"interface", ModelCaseInterface, "-layout shuffled -cells 3,3 -space discontinuous -degree 2 -components 2"},
+    {"interface_tetrahedra", ModelCaseInterface, TETRAHEDRA "-space discontinuous -components 3"},
+    {"volume", ModelCaseVolume, "-periodic 3 -cells 4,3 -components 2"},
+    {"zbox_volume", ModelCaseVolume, "-layout zbox -periodic 3 -cells 1,4 -geometry curved -components 2 -points 3"},
     {"regions", Regions, "-layout shuffled -degree 2 -constrained 1"},
     {"local", LocalVecs, "-layout shuffled -degree 2 -components 2 -constrained 1"},
     {"other_dm", OtherDM, "-layout shuffled -degree 2 -constrained 1"},

@@ -155,6 +155,7 @@ static PetscErrorCode Fields(const Parts *p)
   WRONG("trial", r.mode = NONE);
   WRONG("trial", r.mode = DIVERGENCE);
   WRONG("density", r.densityMode = WEIGHT);
+  WRONG("density", r.density = NULL);
   WRONG("coordinates", r.densityMode = VOLUME, r.noDensity = PETSC_TRUE);
   WRONG("coordinates", r.physical = PETSC_TRUE);
   unfinished.noDensity = PETSC_TRUE;
@@ -174,7 +175,8 @@ static PetscErrorCode Sizes(const Parts *p)
   ModelDomain      fewer = p->domain, finer, line;
   ModelBasis       cubic, tables, lines, segment, curl;
   ModelRestriction fewerCells, wide;
-  Vec              longer;
+  Vec              longer, plain;
+  PetscInt         n;
 
   PetscFunctionBeginUser;
   fewer.cells -= odd;
@@ -188,6 +190,8 @@ static PetscErrorCode Sizes(const Parts *p)
   PetscCall(ModelRestrictionCreate(&fewer, 4, 2, 20, 0, &fewerCells));
   PetscCall(ModelRestrictionCreatePacked(&p->domain, 2, &wide));
   PetscCall(ModelVecCreate(20 + PetscGlobalRank + 57 * odd, &longer));
+  PetscCall(VecGetLocalSize(p->data.vec, &n));
+  PetscCall(ModelVecCreate(n, &plain));
   WRONG("trial", r.size = 7);
   WRONG("trial", r.mode = GRADIENT);
   WRONG("trial", r.mode = GRADIENT, r.size = 2, r.basis = curl.object);
@@ -197,6 +201,7 @@ static PetscErrorCode Sizes(const Parts *p)
   WRONG("points", r.basis = lines.object);
   WRONG("dimension", r.basis = segment.object);
   WRONG("density", r.density = wide.vec);
+  WRONG("density", r.density = plain);
   WRONG("density", r.densityRestriction = p->r.object, r.density = p->r.vec);
   WRONG("density", r.densityMode = VALUE, r.densityRestriction = p->r.object, r.densityBasis = p->basis.object,
         r.density = longer);
@@ -269,7 +274,8 @@ static PetscErrorCode Meshes(const Parts *p)
   ModelSpace         space;
   PetscQuadrature    cube;
   CeedGenDomain      domain;
-  CeedGenRestriction r;
+  CeedGenRestriction r, edges;
+  DMLabel            depth;
 
   PetscFunctionBeginUser;
   PetscCall(ModelMeshCreate("-cells 4,3", &problem, &other));
@@ -290,6 +296,14 @@ static PetscErrorCode Meshes(const Parts *p)
   WRONG("trial", r.restriction = space.global.object, r.basis = NULL);
   WRONG("density", r.domain = cells.object, r.restriction = space.global.object, r.basis = NULL, r.x = space.global.vec,
         r.y = space.local.vec, r.densityMode = NORMAL, r.noDensity = PETSC_TRUE);
+  PetscCall(DMPlexGetDepthLabel(dm, &depth));
+  REFUSED("side", CeedGenDomainCreatePlexInterface(dm, NULL, 0, NULL, 0, NULL, &domain));
+  PetscCall(CeedGenDomainCreatePlex(dm, depth, 1, 1, NULL, &domain));
+  PetscCall(ModelKeep(domain));
+  PetscCall(CeedGenRestrictionCreatePlex(domain, dm, 0, &edges));
+  PetscCall(ModelKeep(edges));
+  WRONG("inner facet", r.domain = domain, r.restriction = edges, r.basis = NULL, r.mode = GRADIENT, r.size = 2,
+        r.x = space.global.vec, r.y = space.local.vec, r.densityMode = VOLUME, r.noDensity = PETSC_TRUE);
   PetscCall(DMClearFields(other));
   REFUSED("quadrature", CeedGenDomainCreatePlex(other, NULL, 0, 0, NULL, &domain));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -395,7 +409,7 @@ static PetscErrorCode Nulls(const Parts *p)
   REFUSED("", CeedGenOperatorCreate(p->domain.object, NULL, &op));
   REFUSED("", CeedGenOperatorCreate((CeedGenDomain)p->term.function, (CeedGenFunction)p->domain.object, &op));
   REFUSED("", CeedGenOperatorCreateSum(2, (CeedGenOperator[]){p->term.op, NULL}, &op));
-  REFUSED("", CeedGenOperatorSetField(p->term.op, NULL, NULL, NULL, NULL));
+  REFUSED("", CeedGenOperatorSetField(NULL, "in1", NULL, NULL, p->data.vec));
   REFUSED("", CeedGenOperatorApply(NULL, p->right.x, p->right.y));
   REFUSED("", CeedGenOperatorCreateMat(p->term.op, NULL));
   REFUSED("", CeedGenOperatorUpdateMat(p->term.op, NULL));

@@ -4,8 +4,8 @@
 
 #include "oracle.h"
 
-#define MODEL_MAX_FIELDS 32
-#define LENGTH(array) ((PetscInt)PETSC_STATIC_ARRAY_LENGTH(array))
+#define MODEL_MAX_FIELDS        32
+#define LENGTH(array)           ((PetscInt)PETSC_STATIC_ARRAY_LENGTH(array))
 #define REQUIRE(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
 
 /* api.c: cases, memory and Vecs. */
@@ -63,10 +63,10 @@ typedef struct {
 } ModelDomain;
 
 typedef struct {
-  CeedGenBasis object;
-  CeedGenSpace space;
-  PetscInt     nodes;
-  PetscReal   *values, *derivatives; /* [direction][side][point][node] */
+  CeedGenBasis      object;
+  CeedGenBasisSpace space;
+  PetscInt          nodes;
+  PetscReal        *values, *derivatives; /* [direction][side][point][node] */
 } ModelBasis;
 
 typedef struct {
@@ -87,7 +87,7 @@ PetscErrorCode ModelDomainCreateScattered(PetscInt dim, PetscInt points, ModelDo
 PetscErrorCode ModelBasisCreateLagrange(const ModelDomain *, PetscInt nodes1D, const PetscReal nodes[], ModelBasis *);
 /* These two have random tables. */
 PetscErrorCode ModelBasisCreateTensorTables(const ModelDomain *, PetscInt nodes1D, ModelBasis *);
-PetscErrorCode ModelBasisCreateTables(const ModelDomain *, CeedGenSpace, PetscInt nodes, ModelBasis *);
+PetscErrorCode ModelBasisCreateTables(const ModelDomain *, CeedGenBasisSpace, PetscInt nodes, ModelBasis *);
 
 enum {
   MODEL_BLOCKED    = 1, /* the Vec has one component after the other, so a node's components are on several ranks */
@@ -107,7 +107,7 @@ PetscErrorCode ModelRestrictionCreatePacked(const ModelDomain *, PetscInt size, 
 
 /* apifields.c: B E as a table. */
 
-/* An input from the domain has only a mode. */
+/* An input from the domain has only a mode. Any other field is active if it has no Vec. */
 typedef struct {
   CeedGenEvalMode         mode;
   const ModelRestriction *restriction;
@@ -115,7 +115,8 @@ typedef struct {
   Vec                     vec;
 } ModelField;
 
-/* Entry channel * copies + copy at a point is sum_node table[cell][node][channel][point] whole[index[cell][node][copy]]. */
+/* Entry channel * copies + copy at a point is the sum over the nodes of
+   table[cell][node][channel][point] whole[index[cell][node][copy]]. */
 typedef struct {
   PetscInt        cells, points, nodes, channels, copies, size;
   const PetscInt *index; /* NULL for an input from the domain, which is table[cell][point][size] itself */
@@ -123,9 +124,9 @@ typedef struct {
   size_t          cellStride; /* 0 if all cells have one table */
 } ModelTable;
 
-PetscInt ModelDerivatives(CeedGenSpace space, PetscInt dim);
+PetscInt ModelDerivatives(CeedGenBasisSpace space, PetscInt dim);
 /* Fills domain->map for one cell, from coordinates[node][embed]. */
-void           ModelMapCell(const ModelDomain *, PetscInt cell, const ModelBasis *, const PetscReal coordinates[]);
+void ModelMapCell(const ModelDomain *, PetscInt cell, const ModelBasis *, const PetscReal coordinates[]);
 /* Takes the directions of the first `count` rows, which are orthonormal, out of the next. Returns its length then. */
 PetscReal      ModelOrthonormalize(PetscInt count, PetscReal rows[][3]);
 PetscErrorCode ModelTableCreate(const ModelDomain *, ModelField, PetscBool physical, PetscBool output, ModelTable *);
@@ -195,7 +196,7 @@ typedef struct {
 /* The mesh and the fields of these options of a TestProblem, with its constraints. */
 PetscErrorCode ModelMeshCreate(const char options[], TestProblem *problem, DM *dm);
 /* The label and the quadrature may be NULL, as for CeedGenDomainCreatePlex(). */
-PetscErrorCode ModelDomainCreatePlex(DM, const char label[], PetscInt value, PetscInt height, PetscQuadrature,
+PetscErrorCode ModelDomainCreatePlex(DM, const char labelName[], PetscInt value, PetscInt height, PetscQuadrature,
                                      ModelDomain *);
 /* Reads the DM's coordinates again. */
 PetscErrorCode ModelDomainMapPlex(DM, const ModelDomain *);

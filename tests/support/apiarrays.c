@@ -119,7 +119,7 @@ PetscErrorCode ModelBasisCreateLagrange(const ModelDomain *domain, PetscInt node
 
 PetscErrorCode ModelBasisCreateTensorTables(const ModelDomain *domain, PetscInt nodes1D, ModelBasis *basis)
 {
-  const PetscInt points1D = (PetscInt)lround(pow(domain->points, 1.0 / domain->dim));
+  const PetscInt points1D                    = (PetscInt)lround(pow(domain->points, 1.0 / domain->dim));
   PetscReal      values[MAX_LINE * MAX_LINE] = {0}, derivatives[MAX_LINE * MAX_LINE] = {0};
   Lines          lines = {0};
 
@@ -144,7 +144,8 @@ PetscErrorCode ModelBasisCreateTensorTables(const ModelDomain *domain, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelBasisCreateTables(const ModelDomain *domain, CeedGenSpace space, PetscInt nodes, ModelBasis *basis)
+PetscErrorCode ModelBasisCreateTables(const ModelDomain *domain, CeedGenBasisSpace space, PetscInt nodes,
+                                      ModelBasis *basis)
 {
   const PetscInt values      = (space == CEEDGEN_SPACE_H1 ? 1 : domain->dim) * domain->points * nodes;
   const PetscInt derivatives = ModelDerivatives(space, domain->dim) * domain->points * nodes;

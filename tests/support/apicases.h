@@ -17,6 +17,11 @@ PetscErrorCode ModelCasePointBlocks(const void *unused);
 PetscErrorCode ModelCasePointwise(const void *unused);
 PetscErrorCode ModelCaseFailure(const void *unused);
 
+/* apiintegrals.c: known integrals, on the mesh of these options. */
+PetscErrorCode ModelCaseFlux(const void *options);
+PetscErrorCode ModelCaseInterface(const void *options);
+PetscErrorCode ModelCaseVolume(const void *options);
+
 /* apisolvers.c: solvers, on the mesh of these options. */
 PetscErrorCode ModelCaseNewton(const void *options);
 PetscErrorCode ModelCaseMultigrid(const void *options);

@@ -52,7 +52,8 @@ static PetscErrorCode AddTerm(const ModelTerm *term, PetscBool diagonalOnly, Mat
       law[k] = term->law->entry((int)(k / n / columns), (int)(k / n % columns), s[cell * n + k % n], term->context);
     for (PetscInt o = 0, row = 0; o < term->numOut; row += term->outTables[o++].size)
       for (PetscInt i = 0, column = 0; i < term->numIn && !term->out[o].vec; i++) {
-        const Block block = {&term->outTables[o], &term->inTables[i], cell, columns, law + (row * columns + column) * n};
+        const Block block = {&term->outTables[o], &term->inTables[i], cell, columns,
+                             law + (row * columns + column) * n};
 
         if (!term->in[i].restriction || term->in[i].vec) continue;
         PetscCall(AddBlock(block, diagonalOnly, aij));

@@ -1,7 +1,7 @@
 /* Geometry, and each evaluation mode as a dense table, straight from their definitions. */
 #include "api.h"
 
-PetscInt ModelDerivatives(CeedGenSpace space, PetscInt dim)
+PetscInt ModelDerivatives(CeedGenBasisSpace space, PetscInt dim)
 {
   if (space == CEEDGEN_SPACE_H1) return dim;
   return space == CEEDGEN_SPACE_HCURL && dim == 3 ? 3 : 1;
@@ -101,7 +101,7 @@ static PetscErrorCode TabulateGiven(const ModelDomain *domain, CeedGenEvalMode m
 
 /* Gradients and H(curl) values are covariant. H(div) values and 3D curls are contravariant, and like divergences and
    2D curls they are densities. */
-static void MapShape(const ModelPoint *p, CeedGenSpace space, PetscBool value, PetscInt dim, PetscReal v[3])
+static void MapShape(const ModelPoint *p, CeedGenBasisSpace space, PetscBool value, PetscInt dim, PetscReal v[3])
 {
   const PetscBool covariant = value ? space == CEEDGEN_SPACE_HCURL : space == CEEDGEN_SPACE_H1;
   const PetscReal r[3]      = {v[0], v[1], v[2]};

@@ -26,7 +26,7 @@ PetscErrorCode ModelMeshCreate(const char options[], TestProblem *problem, DM *d
 }
 
 /* Entry k of the divergence or of the curl, from gradient[component][direction]. */
-static PetscReal Derivative(CeedGenSpace space, PetscInt dim, const PetscReal gradient[], PetscInt k)
+static PetscReal Derivative(CeedGenBasisSpace space, PetscInt dim, const PetscReal gradient[], PetscInt k)
 {
   const PetscInt a = dim == 3 ? (k + 1) % 3 : 0, b = dim == 3 ? (k + 2) % 3 : 1;
   PetscReal      trace = 0;
@@ -176,7 +176,8 @@ static PetscErrorCode MoveToCells(DM dm, ModelDomain *domain)
       PetscReal *x = &xi[side * domain->points * dim + i];
 
       *x = face.corner[i % dim];
-      for (PetscInt k = 0; k < dim - 1; k++) *x += (domain->xi[i / dim * (dim - 1) + k] + 1) * face.directions[k][i % dim];
+      for (PetscInt k = 0; k < dim - 1; k++)
+        *x += (domain->xi[i / dim * (dim - 1) + k] + 1) * face.directions[k][i % dim];
     }
   }
   domain->meshCells = cells, domain->xi = xi;
@@ -186,9 +187,9 @@ static PetscErrorCode MoveToCells(DM dm, ModelDomain *domain)
 /* Over all ranks, the domain must have each point with the label once, and no other. */
 static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt height, const ModelDomain *domain)
 {
-  PetscSF   sf;
-  PetscInt  start, end, chart, roots, *here, *all;
-  DMLabel   sides;
+  PetscSF  sf;
+  PetscInt start, end, chart, roots, *here, *all;
+  DMLabel  sides;
 
   PetscFunctionBeginUser;
   PetscCall(DMPlexGetChart(dm, NULL, &chart));
@@ -220,7 +221,7 @@ static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelDomainCreatePlex(DM dm, const char name[], PetscInt value, PetscInt height,
+PetscErrorCode ModelDomainCreatePlex(DM dm, const char labelName[], PetscInt value, PetscInt height,
                                      PetscQuadrature quadrature, ModelDomain *domain)
 {
   DMLabel    label = NULL;
@@ -229,11 +230,12 @@ PetscErrorCode ModelDomainCreatePlex(DM dm, const char name[], PetscInt value, P
 
   PetscFunctionBeginUser;
   *domain = (ModelDomain){.sides = 1};
-  if (name) PetscCall(DMGetLabel(dm, name, &label));
+  if (labelName) PetscCall(DMGetLabel(dm, labelName, &label));
   PetscCall(CeedGenDomainCreatePlex(dm, label, value, height, quadrature, &domain->object));
   PetscCall(ModelKeep(domain->object));
   PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
-  if (!quadrature) PetscCall(height ? PetscFEGetFaceQuadrature(fe, &quadrature) : PetscFEGetQuadrature(fe, &quadrature));
+  if (!quadrature)
+    PetscCall(height ? PetscFEGetFaceQuadrature(fe, &quadrature) : PetscFEGetQuadrature(fe, &quadrature));
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &domain->points, &domain->xi, &domain->weights));
   PetscCall(DMGetDimension(dm, &domain->dim));
   PetscCall(DMGetCoordinateDim(dm, &domain->embed));

@@ -48,7 +48,7 @@ static PetscErrorCode CreateDiffusion(DM dm, Vec state, CeedGenOperator *op)
   PetscCall(CeedGenOperatorCreate(domain, f, op));
   PetscCall(ModelKeep(*op));
   for (int k = 0; k < (state ? 6 : 4); k++)
-    PetscCall(CeedGenOperatorSetField(*op, names[k], r, NULL, k < 2 ? state : CEEDGEN_ACTIVE));
+    PetscCall(CeedGenOperatorSetField(*op, names[k], r, NULL, state && k < 2 ? state : CEEDGEN_ACTIVE));
   PetscCall(CeedGenRestrictionDestroy(&r));
   PetscCall(CeedGenDomainDestroy(&domain));
   PetscCall(CeedGenFunctionDestroy(&f));
@@ -258,9 +258,9 @@ PetscErrorCode ModelCaseStokes(const void *options)
   DM                       dm;
   ModelDomain              domain;
   ModelSpace               spaces[2];
-  ModelRestriction viscosity;
-  const ModelField         u = {GRADIENT, &spaces[0].global, &spaces[0].basis};
-  const ModelField         p = {VALUE, &spaces[1].global, &spaces[1].basis};
+  ModelRestriction         viscosity;
+  const ModelField         u    = {GRADIENT, &spaces[0].global, &spaces[0].basis};
+  const ModelField         p    = {VALUE, &spaces[1].global, &spaces[1].basis};
   ModelTerm                term = {&domain, {u, p}, {u, p}, PETSC_TRUE, &stokes};
   Mat                      A, expected;
   KSP                      ksp;

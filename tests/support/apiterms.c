@@ -82,11 +82,12 @@ static PetscErrorCode Declare(ModelTerm *term, PetscBool toFunction)
     char             name[16] = "";
 
     Append(name, sizeof name, "%s%d", output ? "out" : "in", (int)k);
-    if (toFunction && output) PetscCall(CeedGenFunctionAddOutput(term->function, name, term->outTables[k].size, f.mode));
+    if (toFunction && output)
+      PetscCall(CeedGenFunctionAddOutput(term->function, name, term->outTables[k].size, f.mode));
     else if (toFunction) PetscCall(CeedGenFunctionAddInput(term->function, name, term->inTables[k].size, f.mode));
     else if (f.restriction)
-      PetscCall(
-          CeedGenOperatorSetField(term->op, name, f.restriction->object, f.basis ? f.basis->object : NULL, f.vec));
+      PetscCall(CeedGenOperatorSetField(term->op, name, f.restriction->object, f.basis ? f.basis->object : NULL,
+                                        f.vec ? f.vec : CEEDGEN_ACTIVE));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
