@@ -17,7 +17,7 @@ typedef struct _p_CeedGenOperator    *CeedGenOperator;    /* an integral over a 
 typedef enum {
   CEEDGEN_EVAL_NONE,       /* [c]: data at the points, with no basis */
   CEEDGEN_EVAL_VALUE,      /* [width][c] */
-  CEEDGEN_EVAL_GRADIENT,   /* [dim][c] */
+  CEEDGEN_EVAL_GRADIENT,   /* [dim][c]: libCEED's order, and the transpose of PetscDS's */
   CEEDGEN_EVAL_DIVERGENCE, /* [c] in H(div); [1] for dim components in H1 */
   CEEDGEN_EVAL_CURL,       /* [3, or 1 in 2D][c] in H(curl); [3, or 1 in 2D] for dim components in H1 */
   /* The rest are inputs that come from the domain, and need no CeedGenOperatorSetField(). */
@@ -29,10 +29,10 @@ typedef enum {
   CEEDGEN_EVAL_NORMAL            /* [embed], of length 1: out of the cell on faces; else that of a surface or a curve */
 } CeedGenEvalMode;
 
-typedef enum { CEEDGEN_SPACE_H1, CEEDGEN_SPACE_HDIV, CEEDGEN_SPACE_HCURL } CeedGenSpace;
+typedef enum { CEEDGEN_SPACE_H1, CEEDGEN_SPACE_HDIV, CEEDGEN_SPACE_HCURL } CeedGenBasisSpace;
 
 /* In place of a field's Vec: the field is the operator's own input or output. */
-#define CEEDGEN_ACTIVE ((Vec)NULL)
+#define CEEDGEN_ACTIVE ((Vec)1)
 
 /* Pointwise functions; <ceedgenpointwise.h> says how to write one. */
 PETSC_EXTERN PetscErrorCode CeedGenFunctionCreate(const char location[], CeedGenFunction *);
@@ -52,7 +52,7 @@ PETSC_EXTERN PetscErrorCode CeedGenBasisCreateTensor(PetscInt dim, PetscInt node
 PETSC_EXTERN PetscErrorCode CeedGenBasisCreateTensorFromTables(PetscInt dim, PetscInt nodes1D, PetscInt points1D,
                                                                const PetscReal values[], const PetscReal derivatives[],
                                                                CeedGenBasis *);
-PETSC_EXTERN PetscErrorCode CeedGenBasisCreateFromTables(CeedGenSpace, PetscInt dim, PetscInt numNodes,
+PETSC_EXTERN PetscErrorCode CeedGenBasisCreateFromTables(CeedGenBasisSpace, PetscInt dim, PetscInt numNodes,
                                                          PetscInt numPoints, const PetscReal values[],
                                                          const PetscReal derivatives[], CeedGenBasis *);
 PETSC_EXTERN PetscErrorCode CeedGenBasisCreateFromFE(PetscFE, CeedGenBasis *);
@@ -83,6 +83,8 @@ PETSC_EXTERN PetscErrorCode CeedGenQuadratureCreateTensor(PetscInt dim, PetscInt
                                                           const PetscReal weights[], PetscQuadrature *);
 PETSC_EXTERN PetscErrorCode CeedGenDomainCreatePlex(DM, DMLabel, PetscInt value, PetscInt height, PetscQuadrature,
                                                     CeedGenDomain *);
+PETSC_EXTERN PetscErrorCode CeedGenDomainCreatePlexInterface(DM, DMLabel, PetscInt value, DMLabel side,
+                                                             PetscInt sideValue, PetscQuadrature, CeedGenDomain *);
 PETSC_EXTERN PetscErrorCode CeedGenDomainCreate(MPI_Comm, PetscInt numCells, PetscQuadrature, CeedGenDomain *);
 PETSC_EXTERN PetscErrorCode CeedGenDomainSetCoordinates(CeedGenDomain, CeedGenRestriction, CeedGenBasis, Vec);
 PETSC_EXTERN PetscErrorCode CeedGenDomainGetSizes(CeedGenDomain, PetscInt *numCells, PetscInt64 *numPoints);

@@ -136,6 +136,9 @@ PetscErrorCode ProblemCreateMatrix(DM dm, MatType type, Mat *A);
 PetscErrorCode ProblemCreateAIJ(const Settings *settings, const Problem *problem, Mat *A);
 /* Keeps y as the reference if it is the first result; else raises an error unless it agrees with the reference. */
 PetscErrorCode ProblemCheck(Problem *problem, const char code[]);
+/* The same, but only gives the relative difference. */
+PetscErrorCode ProblemCompare(Problem *problem, PetscReal *error);
+#define TOLERANCE 1e-11
 
 /* timing.c */
 typedef PetscErrorCode Action(void *context);

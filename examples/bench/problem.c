@@ -100,12 +100,12 @@ PetscErrorCode ProblemCreateAIJ(const Settings *settings, const Problem *problem
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ProblemCheck(Problem *problem, const char code[])
+PetscErrorCode ProblemCompare(Problem *problem, PetscReal *error)
 {
-  const PetscReal tolerance = 1e-11;
-  PetscReal       size, difference;
+  PetscReal size;
 
   PetscFunctionBeginUser;
+  *error = 0;
   if (!problem->reference) {
     PetscCall(VecDuplicate(problem->y, &problem->reference));
     PetscCall(VecCopy(problem->y, problem->reference));
@@ -113,10 +113,20 @@ PetscErrorCode ProblemCheck(Problem *problem, const char code[])
   }
   PetscCall(VecNorm(problem->reference, NORM_2, &size));
   PetscCall(VecAXPY(problem->y, -1, problem->reference));
-  PetscCall(VecNorm(problem->y, NORM_2, &difference));
-  PetscCheck(difference < tolerance * size, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+  PetscCall(VecNorm(problem->y, NORM_2, error));
+  *error /= size;
+  problem->agreed += *error < TOLERANCE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemCheck(Problem *problem, const char code[])
+{
+  PetscReal error;
+
+  PetscFunctionBeginUser;
+  PetscCall(ProblemCompare(problem, &error));
+  PetscCheck(error < TOLERANCE, PETSC_COMM_SELF, PETSC_ERR_PLIB,
              "%s, degree %" PetscInt_FMT ": %s differs from the first result by %g of its norm, and %g is allowed",
-             problem->kind->name, problem->degree, code, (double)(difference / size), (double)tolerance);
-  problem->agreed++;
+             problem->kind->name, problem->degree, code, (double)error, TOLERANCE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -52,8 +52,9 @@ static PetscErrorCode TimeBatch(const Settings *settings, Action *action, void *
 
 static PetscErrorCode TimeBatches(const Settings *settings, Action *action, void *context, double rival, double *best)
 {
-  const double batch_seconds = 0.02; /* long against a synchronisation, short against a rival's interruptions */
-  const double slow_seconds  = 0.5;
+  const double batch_seconds =
+      settings->on_gpu ? 0.005 : 0.02; /* long against a synchronisation, short against a rival's interruptions */
+  const double slow_seconds = 0.5;
   double       first = 0, seconds = 0;
   PetscInt     calls;
 

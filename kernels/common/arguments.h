@@ -81,6 +81,7 @@ typedef struct {
   int nodes;       /* in one direction for a tensor basis */
   int indexSets;   /* the restriction has this many indices for each node; with one, components are adjacent */
   int coded;       /* the flags that its indices may have */
+  int exclusive;   /* it can have such entries */
   int transformed; /* its restriction has a tridiagonal matrix for each cell */
   int table, symmetric, collocated; /* tensor: the 1D tables' place in tables[], and their structure */
   int line;                         /* tensor: the first row in the arrays of a line */
@@ -97,8 +98,10 @@ typedef struct {
 
 typedef struct {
   long long        firstBatch, numBatches, numCells;
-  const void      *context;     /* of a user's function */
+  const void      *context;   /* of a user's function */
+  int              exclusive; /* CUDA: the entries of the active output before this one are stored, and not added to */
   int              row, column; /* diagonal: the components of the test and trial functions */
+  double           scale;       /* of what is added to the active vector */
   const double    *rule;        /* [weight, coordinates][line] */
   double          *scratch;     /* if it is in global memory */
   double          *entries;     /* element matrices, each row in one piece */
@@ -116,8 +119,8 @@ typedef struct {
 enum { MAX_BLOCK_SIZE = 6 };
 
 typedef struct {
-  long long     numBlocks;
-  int           transpose;
-  double       *columns[MAX_BLOCK_SIZE], *y;
-  const double *x;
+  long long numBlocks;
+  int       transpose, hasD, keep, hasX, addsOld;
+  double    gain, decay, *columns[MAX_BLOCK_SIZE];
+  double   *r, *d, *x, *copy;
 } BlockArguments;

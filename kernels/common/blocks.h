@@ -18,7 +18,7 @@
 #define FOR(i)             _Pragma("GCC unroll 16") for (int i = 0; i < SIZE; i++)
 #endif
 
-/* Adds x, if there is one, to the diagonal, and inverts in place by Gauss and Jordan. Rows are exchanged by
+/* Adds r, if there is one, to the diagonal, and inverts in place by Gauss and Jordan. Rows are exchanged by
    conditional moves, so that they stay in registers. */
 KERNEL(InvertBlocks)
 {
@@ -26,7 +26,7 @@ KERNEL(InvertBlocks)
     double m[SIZE][2 * SIZE];
 
     FOR (r)
-      FOR (c) m[r][c] = a.columns[c][b * SIZE + r] + (r == c && a.x ? a.x[b * SIZE + r] : 0), m[r][SIZE + c] = r == c;
+      FOR (c) m[r][c] = a.columns[c][b * SIZE + r] + (r == c && a.r ? a.r[b * SIZE + r] : 0), m[r][SIZE + c] = r == c;
     FOR (k) {
       FOR (r) {
         const int larger = r > k && m[r][k] * m[r][k] > m[k][k] * m[k][k];
@@ -52,13 +52,18 @@ KERNEL(InvertBlocks)
   }
 }
 
-KERNEL(MultiplyBlocks)
+/* A Relaxation, as src/mat/mat.h describes it. All loads come before the stores, which might alias them. */
+KERNEL(RelaxBlocks)
 {
   FOR_EACH (row, a.numBlocks * SIZE) {
     const long long first = row / SIZE * SIZE;
-    double          sum   = 0;
+    const double    own = a.r[row], old = a.hasD ? a.d[row] : 0, start = a.hasX ? a.x[row] : 0;
+    double          sum = 0;
 
-    FOR (c) sum += (a.transpose ? a.columns[row - first][first + c] : a.columns[c][row]) * a.x[first + c];
-    a.y[row] = sum;
+    FOR (c) sum += (SIZE > 1 && a.transpose ? a.columns[row - first][first + c] : a.columns[c][row]) * a.r[first + c];
+    sum = a.gain * sum + a.decay * old;
+    if (a.keep) a.d[row] = sum;
+    if (a.x) a.x[row] = start + (a.addsOld ? old : 0) + sum;
+    if (a.copy) a.copy[row] = own;
   }
 }

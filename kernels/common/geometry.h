@@ -19,8 +19,9 @@ typedef struct {
   Real metric[NUM_SYMMETRIC];
   Real line[4][3][2]; /* along a line, x and each J[d] are line[][][0] + r line[][][1] */
 
-  const void *context; /* of a user's function */
-  int         live;    /* the lanes of a Real that belong to cells */
+  Real        lineDet[3]; /* and det is a quadratic */
+  const void *context;    /* of a user's function */
+  int         live;       /* the lanes of a Real that belong to cells */
 } Geometry;
 
 INLINE Real Dot(const Real *a, const Real *b)
@@ -73,7 +74,7 @@ INLINE const double *Polynomial(Cell cell)
 
 INLINE Real Monomial(Cell cell, int monomial, int e)
 {
-  return LoadLanes(cell, Polynomial(cell) + (monomial * EMBED + e) * LANES);
+  return LoadOfMany(cell, Polynomial(cell), POLYNOMIAL_SIZE, monomial * EMBED + e);
 }
 
 INLINE void GeometryOfCell(Cell cell, Geometry *g)
@@ -86,6 +87,22 @@ INLINE void GeometryOfCell(Cell cell, Geometry *g)
     FOR (e, EMBED) g->J[d][e] = Monomial(cell, 1 + d, e);
   Invert(g);
   FindMetric(g);
+}
+
+/* Where nothing else needs K, the determinant of a trilinear cell is cheaper as a polynomial. */
+#define LINE_DETERMINANT (GEOMETRY == GEOMETRY_MULTILINEAR && DIM == 3 && !GRADIENTS && LINE > 2)
+
+INLINE void FindLineDeterminant(Geometry *g)
+{
+  FOR (k, 3) g->lineDet[k] = ZERO;
+  FOR (a, 2) {
+    Real first[3], second[3], normal[3];
+
+    FOR (e, 3) first[e] = g->line[0][e][1], second[e] = g->line[2][e][a];
+    Cross(first, second, normal);
+    FOR (b, 2)
+      FOR (e, 3) g->lineDet[a + b] += normal[e] * g->line[3][e][b];
+  }
 }
 
 INLINE void GeometryOfLine(Cell cell, Real s, Real t, Geometry *g)
@@ -110,6 +127,7 @@ INLINE void GeometryOfLine(Cell cell, Real s, Real t, Geometry *g)
       }
     }
   }
+  if (LINE_DETERMINANT) FindLineDeterminant(g);
 }
 
 INLINE void GeometryOfPoint(Real r, double weight, const Real *stored, Geometry *g)
@@ -133,6 +151,7 @@ INLINE void GeometryOfPoint(Real r, double weight, const Real *stored, Geometry 
     }
   }
   if (GEOMETRY != GEOMETRY_AFFINE) Invert(g);
+  if (LINE_DETERMINANT) g->det = g->lineDet[0] + (g->lineDet[1] + g->lineDet[2] * r) * r;
   if (GEOMETRY == GEOMETRY_FACE) g->weight = stored[DIM * EMBED] * g->invDet;
   g->volume = g->weight * g->det;
 }

@@ -155,7 +155,9 @@ INLINE void ReadPoint(Cell cell, Field f, const Point *point, Real *in)
     else if (HasBasis(f)) Evaluate(cell, f, &p, f.scratch + c * GridSize(f), 0, result);
     FOR (k, f.channels) own[k] = HasBasis(f) ? result[f.low + k] : ZERO;
     if (f.kind == FIELD_POINT)
-      FOR_LANES (lane) LANE(own[0], lane) = LoadShared(data + (long long)point->origin[lane] * f.components + c);
+      FOR_LANES (lane)
+        LANE(own[0], lane) = WRITES_POINTS ? data[(long long)point->origin[lane] * f.components + c]
+                                           : LoadShared(data + (long long)point->origin[lane] * f.components + c);
   }
 }
 
@@ -319,12 +321,14 @@ INLINE void ProcessPoint(Cell cell, const Point *point, Geometry *g)
   OUTPUTS(WritePoint, point, out)
 }
 
+/* The launch counts the cloud's pieces; for element matrices, which are stored and not added, it counts cells. */
 INLINE void ProcessCell(Cell cell)
 {
-  const int start = cell.arguments->starts[cell.batch], end = cell.arguments->starts[cell.batch + 1];
-  Geometry  g;
+  const int *range = cell.arguments->starts + (ENTRIES ? cell.batch : 3 * cell.batch + 1);
+  const int  start = range[0], end = range[1];
+  Geometry   g;
 
-  if (start == end && !ENTRIES) return;
+  if (!ENTRIES) cell.batch = range[-1];
   INPUTS(Load, 0)
   OUTPUTS(Clear, 0)
   BARRIER;

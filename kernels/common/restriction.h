@@ -33,7 +33,9 @@ INLINE void Scatter(Cell cell, Field f, int component, int node, Real value)
 
     PlaceLanes(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * LANES,
                SignLanes(cell, f, index) * value);
-  } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, value);
+  } else
+    ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component,
+                 f.active && !DIAGONAL ? cell.arguments->scale * value : value);
 }
 
 /* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */

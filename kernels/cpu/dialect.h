@@ -34,7 +34,8 @@ typedef struct {
   Real            *scratch;
 } Cell;
 
-#define Scratch(entry) cell.scratch[entry]
+#define LoadOfMany(cell, lanes, count, entry) LoadLanes(cell, (lanes) + (entry)*LANES)
+#define Scratch(entry)                        cell.scratch[entry]
 
 INLINE Real Splat(double x)
 {

@@ -78,10 +78,19 @@ INLINE double LoadShared(const double *value)
   return __ldg(value);
 }
 
-/* `lanes` is the address of lane 0. */
+/* `lanes` is the address of lane 0. Data at the points may be updated in place, which the read-only path forbids. */
 INLINE Real LoadLanes(Cell cell, const double *lanes)
 {
-  return __ldg(lanes + cell.lane);
+  return WRITES_POINTS ? lanes[cell.lane] : __ldg(lanes + cell.lane);
+}
+
+/* One of `count` entries that are all read. Those of a lone cell are adjacent, and come two at a time. */
+INLINE Real LoadOfMany(Cell cell, const double *lanes, int count, int entry)
+{
+  if (LANES > 1 || count % 2) return LoadLanes(cell, lanes + entry * LANES);
+  const double2 pair = __ldg((const double2 *)lanes + entry / 2);
+
+  return entry % 2 ? pair.y : pair.x;
 }
 
 INLINE void StoreLanes(Cell cell, double *lanes, Real value)
@@ -115,9 +124,12 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
 
 INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, Real value)
 {
-  const int own = __ldg(index + cell.lane);
+  const FieldArguments *field = &cell.arguments->field[f.number];
+  const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
+  const bool            alone = f.exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
 
-  AddEntry(&cell.arguments->field[f.number], f.coded, cell.live ? own : INDEX_MASKED, shift, value);
+  if (alone) field->data[own + shift] = value;
+  AddEntry(field, f.coded, alone ? INDEX_MASKED : own, shift, value);
 }
 
 INLINE Real SignLanes(Cell cell, Field f, const int *index)

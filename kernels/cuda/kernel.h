@@ -5,25 +5,8 @@
 #include "common/points.h"
 #else
 #include "common/pipeline.h"
+#include "cuda/prefetch.h"
 #endif
-
-/* The cell's polynomial is first needed after two barriers; ask for it now. */
-INLINE void PrefetchForCell(Cell cell)
-{
-#ifdef __CUDA_ARCH__
-  for (int k = 4 * (cell.thread * LANES + cell.lane); THREADS > 1 && k < POLYNOMIAL_SIZE * LANES;
-       k += 4 * THREADS * LANES)
-    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(Polynomial(cell) + k)));
-#endif
-}
-
-INLINE void PrefetchForLine(Cell cell, int line)
-{
-}
-
-INLINE void PrefetchForPoint(Cell cell, int turn)
-{
-}
 
 extern "C" __global__ void __launch_bounds__(LANES *THREADS *GROUPS, MIN_BLOCKS)
     ENTRY(const __grid_constant__ Arguments arguments)

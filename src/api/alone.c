@@ -26,8 +26,8 @@ static PetscErrorCode CreateCopy(CeedGenDomain domain, int size, const End *from
   PetscCall(CeedGenFunctionAddOutput(function, to->name, size, (CeedGenEvalMode)to->mode));
   PetscCall(CeedGenOperatorCreate(domain, function, op));
   PetscCall(CeedGenFunctionDestroy(&function));
-  if (from->mode != EVAL_WEIGHT) PetscCall(OperatorBind(*op, IN, 0, from->table, from->shapes, CEEDGEN_ACTIVE));
-  PetscCall(OperatorBind(*op, OUT, 0, to->table, to->shapes, CEEDGEN_ACTIVE));
+  if (from->mode != EVAL_WEIGHT) PetscCall(OperatorBind(*op, IN, 0, from->table, from->shapes, NULL));
+  PetscCall(OperatorBind(*op, OUT, 0, to->table, to->shapes, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -68,7 +68,10 @@ static PetscErrorCode PrepareBasis(CeedGenBasis basis, CeedGenDomain domain, int
   const PetscInt64 key[3] = {((PetscObject)domain)->id, mode, components};
   Alone           *alone  = &basis->alone[transpose];
 
-  if (!memcmp(alone->key, key, sizeof key)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscBool fits = !memcmp(alone->key, key, sizeof key);
+
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_C_BOOL, MPI_LAND, CommOf(domain)));
+  if (fits) PetscFunctionReturn(PETSC_SUCCESS);
   size = mode == EVAL_WEIGHT ? 1 : SizeOfField(mode, basis->shapes, (int)components, domain->dim);
   PetscCheck(size, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
              "This basis with %" PetscInt_FMT " components has no CEEDGEN_EVAL_%s", components, modeNames[mode]);
@@ -99,7 +102,7 @@ static PetscErrorCode PrepareBasis(CeedGenBasis basis, CeedGenDomain domain, int
 
   Output Parameter:
 . points - [point][size], where `CeedGenEvalMode` gives the size. Quadrature points come cell by cell, and material
-points in the order in which they were given.
+           points in the order in which they were given.
 
 .seealso: `CeedGenBasisApplyTranspose()`, `CeedGenRestrictionApply()`
 @*/

@@ -26,6 +26,7 @@ PetscErrorCode           ClassesRegister(void);
 
 /* Unlike PETSc's checks, these are also made in an optimised build. */
 PetscErrorCode CheckObject(const void *object, Class class);
+PetscErrorCode CheckPetscObject(const void *object, PetscClassId id, const char className[]); /* or NULL */
 #define CheckGiven(pointer, name) PetscCheck(pointer, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "%s is NULL", name)
 PetscErrorCode CheckRange(const char name[], PetscInt64 value, PetscInt64 lowest, PetscInt64 highest);
 
@@ -71,16 +72,20 @@ typedef struct {
   PetscBool   used;
   PetscBool   adjacent; /* the components of each node are a block of the global Vec */
 
-  DM         dm; /* with its field, that field's shapes, and the cells */
-  PetscInt   field, *cells;
-  Shapes     shapes;
-  PetscBool  hasGhosts; /* without a DM: on any rank */
-  IS         numbers;   /* then: the global number of each local entry */
-  VecScatter scatter;
+  DM            dm; /* with its field, that field's shapes, and the cells */
+  PetscInt      field, *cells;
+  Shapes        shapes;
+  PetscObjectId sections[2]; /* its local and its global one */
+  PetscBool     hasGhosts;   /* without a DM: on any rank */
+  IS            numbers;     /* then: the global number of each local entry */
+  VecScatter    scatter;
 } * Table;
 
 PetscErrorCode TableCreate(MPI_Comm comm, PetscInt numCells, int numNodes, int components, PetscInt localSize,
                            Table *result);
+
+/* Collective where the DM has to make a section. An error if they are not those that were first seen. */
+PetscErrorCode TableCheckSections(Table table);
 
 /* Whether the Vec serves as the local one; an error if it is not the global one either. */
 PetscErrorCode TableIsLocal(Table table, Vec vec, const char name[], PetscBool *local);
@@ -121,6 +126,7 @@ typedef struct {
   Geometry   geometry;  /* once it is needed */
   Cloud      cloud;     /* of material points */
   Buffer     normal;    /* of the reference face */
+  PetscBool  onMesh;    /* then all restrictions of one field of a DM are the same */
   PetscInt   firstCell; /* among the cells of all parts */
   PetscInt64 firstSlot; /* likewise among the points, with those of spare lanes */
 } Part;
@@ -128,13 +134,15 @@ typedef struct {
 struct _p_CeedGenDomain {
   PETSCHEADER(int); /* its state is the geometry's */
   const Backend *backend;
-  int            dim, embed; /* the second is 0 without coordinates */
-  PetscBool      onFaces;
+  int            dim, embed;                /* the second is 0 without coordinates */
+  PetscBool      onFaces, twoSided;         /* some facet has two cells, and no side was chosen */
   PetscInt       numCells, *cells, *facets; /* in the mesh */
   int            pointsInCell;
-  PetscInt64     numPoints, numSlots;
-  int            numParts;
-  Part           parts[MAX_PARTS];
+  int components; /* that its batches are sized for; without a DM they grow until something has used the batches */
+  PetscBool  settled;
+  PetscInt64 numPoints, numSlots;
+  int        numParts;
+  Part       parts[MAX_PARTS];
 
   DM        dm;
   Table     table; /* without a DM: the coordinates as a field */
@@ -157,6 +165,7 @@ struct _p_CeedGenDomain {
 PetscErrorCode DomainStart(MPI_Comm comm, DM dm, int dim, CeedGenDomain *result);
 PetscErrorCode DomainAddPart(CeedGenDomain domain, Rule rule, PetscInt numCells, int components, const double normal[]);
 PetscErrorCode DomainCreateFromRule(MPI_Comm comm, PetscInt numCells, Rule rule, CeedGenDomain *domain);
+PetscErrorCode DomainExpect(CeedGenDomain domain, int components);
 PetscErrorCode CheckQuadrature(PetscQuadrature quadrature, PetscInt *dim);
 
 /* mesh.c. With DM_POLYTOPE_UNKNOWN, any one shape will do. */
@@ -246,7 +255,8 @@ struct _p_CeedGenOperator {
   Kept            *kept;
   Operator         built[NUM_PURPOSES];
   PetscInt64       builtState[NUM_PURPOSES];
-  PetscBool        compiled[NUM_PURPOSES], linear;
+  PetscBool        compiled[NUM_PURPOSES];
+  int              foundLinear; /* times */
   Vec              work;
   PetscObjectState workState;
 };
@@ -265,6 +275,7 @@ PetscErrorCode CheckField(CeedGenOperator op, const Argument *argument, Table ta
 PetscErrorCode CheckFit(const char name[], CeedGenDomain domain, Table table, Shapes shapes);
 PetscErrorCode CheckGrid(Basis basis);
 PetscErrorCode CheckSameRanks(MPI_Comm own, MPI_Comm other, const char what[]);
+PetscInt64     LengthOf(const TermField *field); /* of its global Vec on this rank */
 int            SizeOfField(int mode, Shapes shapes, int components, int directions);
 
 /* numbers.c. Collective. */
@@ -285,3 +296,4 @@ PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result)
 /* apply.c and matrix.c */
 PetscErrorCode CheckFieldVec(const TermField *field, Vec vec, PetscBool *local);
 PetscErrorCode CheckBothSides(CeedGenOperator op);
+PetscErrorCode FillRoughly(Vec x); /* with values of both signs and no pattern; VecSetRandom() would start cuRAND */

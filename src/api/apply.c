@@ -43,11 +43,17 @@ static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run, const Ter
   PetscFunctionBegin;
   FOR_FIELDS (other, op) {
     const PetscBool points = !out->binding->table && !other.binding->table;
+    const char     *own = out->binding->swarmField, *theirs = other.binding->swarmField;
 
-    if (other.binding == out->binding || vec != (other.binding->vec ? other.binding->vec : run->active[other.side]))
+    PetscCheck(!own || !theirs || other.side == IN || other.position == out->position || strcmp(own, theirs) ||
+                   other.term->domain->swarm != out->term->domain->swarm,
+               PETSC_COMM_SELF, PETSC_ERR_ARG_IDN,
+               "The outputs \"%s\" and \"%s\" both write the swarm's field %s; give them two", out->argument->name,
+               other.argument->name, own);
+    if (other.position == out->position || vec != (other.binding->vec ? other.binding->vec : run->active[other.side]))
       continue;
     PetscCheck(
-        other.side == IN ? points && other.term == out->term
+        other.side == IN ? points && other.position / (2 * MAX_OPERANDS) == out->position / (2 * MAX_OPERANDS)
                          : out->binding->table && other.binding->table && !out->binding->vec == !other.binding->vec,
         PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The output \"%s\" and the %s \"%s\" have the same Vec; give them two",
         out->argument->name, other.side == IN ? "input" : "output", other.argument->name);
@@ -138,8 +144,8 @@ static PetscErrorCode Execute(CeedGenOperator op, Run *run)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)op->numTerms * 2 * MAX_OPERANDS, &run->accesses));
   PetscCall(Open(op, run));
-  PetscCall(OperatorApply(op->built[run->purpose], PETSC_FALSE, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
-                          IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL));
+  PetscCall(OperatorApply(op->built[run->purpose], PETSC_FALSE, 1, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
+                          PETSC_FALSE, IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL));
   PetscCall(Close(run));
   PetscCall(PetscFree(run->accesses));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -170,6 +176,8 @@ static PetscErrorCode Apply(CeedGenOperator op, Vec in, PetscBool add, Vec out)
   Run run = {.active = {in, out}};
 
   PetscFunctionBegin;
+  PetscCall(CheckPetscObject(in, VEC_CLASSID, "Vec"));
+  PetscCall(CheckPetscObject(out, VEC_CLASSID, "Vec"));
   PetscCall(OperatorCheck(op));
   PetscCall(ReadSwarmFields(op));
   Together(CommOf(op), CheckVecs(op, &run));
@@ -235,7 +243,7 @@ PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
 
   Output Parameter:
 . values - a new Vec like those of `CeedGenDomainCreateVec()`. At each point it has [input][output], where both count
-the entries of the active fields, field after field.
+           the entries of the active fields, field after field.
 
   Note:
   The entries are the function's own: the maps and weights of a physical function are not among them.

@@ -109,8 +109,8 @@ PetscErrorCode CeedGenBasisCreateTensorFromTables(PetscInt dim, PetscInt nodes1D
 
 .seealso: `CeedGenBasisCreateFromFE()`, `CeedGenRestrictionSetSigns()`, `CeedGenRestrictionSetTransforms()`
 @*/
-PetscErrorCode CeedGenBasisCreateFromTables(CeedGenSpace space, PetscInt dim, PetscInt numNodes, PetscInt numPoints,
-                                            const PetscReal values[], const PetscReal derivatives[],
+PetscErrorCode CeedGenBasisCreateFromTables(CeedGenBasisSpace space, PetscInt dim, PetscInt numNodes,
+                                            PetscInt numPoints, const PetscReal values[], const PetscReal derivatives[],
                                             CeedGenBasis *basis)
 {
   static const int maps[] = {[CEEDGEN_SPACE_H1]    = MAP_IDENTITY,

@@ -148,6 +148,7 @@ static PetscErrorCode CheckTerm(CeedGenOperator op)
   CeedGenFunction function = op->function;
 
   PetscFunctionBegin;
+  op->domain->settled = PETSC_TRUE;
   PetscCheck(function->counts[OUT], PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The function %s has no output; call CeedGenFunctionAddOutput()", function->name);
   PetscCheck(op->domain->embed || !FunctionNeedsGeometry(function), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
@@ -156,14 +157,20 @@ static PetscErrorCode CheckTerm(CeedGenOperator op)
   for (int side = IN; side <= OUT; side++)
     for (int k = 0; k < function->counts[side]; k++) {
       const Argument *argument = &function->arguments[side][k];
+      const int       mode     = argument->mode;
 
-      if (argument->mode >= EVAL_WEIGHT) PetscCall(CheckGeometryInput(op->domain, argument));
+      PetscCheck(!op->domain->twoSided || mode <= EVAL_VALUE || (mode >= EVAL_WEIGHT && mode <= EVAL_COORDINATES),
+                 PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+                 "The field \"%s\" has CEEDGEN_EVAL_%s, which differs between the two cells of an inner facet; choose "
+                 "a side with CeedGenDomainCreatePlexInterface()",
+                 argument->name, modeNames[mode]);
+      if (mode >= EVAL_WEIGHT) PetscCall(CheckGeometryInput(op->domain, argument));
       else PetscCall(CheckBinding(op, argument, &op->bindings[side][k]));
     }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscInt64 LengthOf(const TermField *field)
+PetscInt64 LengthOf(const TermField *field)
 {
   return field->binding->table ? field->binding->table->layout->n
                                : field->term->domain->numSlots * field->argument->size;
@@ -179,7 +186,7 @@ static PetscErrorCode CheckActive(CeedGenOperator op)
 
     if (field.binding->vec) continue;
     if (!first->binding) op->active[field.side] = field;
-    else if (field.binding != first->binding) {
+    else {
       PetscCheck(LengthOf(first) == LengthOf(&field), PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
                  "The active fields \"%s\" and \"%s\" share a Vec, and need %" PetscInt64_FMT " and %" PetscInt64_FMT
                  " entries on this rank",
@@ -209,6 +216,7 @@ PetscErrorCode OperatorCheck(CeedGenOperator op)
   PetscFunctionBegin;
   PetscCall(CheckObject(op, CLASS_OPERATOR));
   for (int t = 0; t < op->numTerms; t++) structure += op->terms[t]->structure;
+  FOR_FIELDS (field, op) PetscCall(TableCheckSections(field.binding->table));
   if (structure == op->checked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OperatorForget(op));
   Together(CommOf(op), CheckAll(op));

@@ -20,12 +20,19 @@ PetscErrorCode ClassesRegister(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CheckPetscObject(const void *object, PetscClassId id, const char className[])
+{
+  PetscFunctionBegin;
+  PetscCheck(!object || ((PetscObject)object)->classid == id, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "An argument must be a %s, and is another object or a destroyed one", className);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CheckObject(const void *object, Class class)
 {
   PetscFunctionBegin;
   PetscCheck(object, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "The %s is NULL", classNames[class]);
-  PetscCheck(((PetscObject)object)->classid == classIds[class], PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "An argument must be a %s, and is another object or a destroyed one", classNames[class]);
+  PetscCall(CheckPetscObject(object, classIds[class], classNames[class]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -98,6 +98,7 @@ PetscErrorCode DomainAddPart(CeedGenDomain domain, Rule rule, PetscInt numCells,
 
   PetscFunctionBegin;
   if (!numCells) PetscFunctionReturn(PETSC_SUCCESS);
+  part->onMesh    = domain->dm != NULL;
   part->firstCell = domain->numCells;
   part->firstSlot = domain->numSlots;
   PetscCall(DomainCreate(domain->backend, rule, numCells, domain->cells + part->firstCell, components, &part->domain));
@@ -107,6 +108,24 @@ PetscErrorCode DomainAddPart(CeedGenDomain domain, Rule rule, PetscInt numCells,
   domain->numCells += numCells;
   domain->numPoints += (PetscInt64)numCells * rule->numPoints;
   domain->numSlots += part->domain->numBatches * part->domain->lanes * rule->numPoints;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainExpect(CeedGenDomain domain, int components)
+{
+  Rule rule;
+
+  PetscFunctionBegin;
+  if (domain->settled || domain->dm || domain->atPoints || !domain->numParts || components <= domain->components)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  const PetscInt numCells = domain->numCells;
+
+  rule = Retain(domain->parts->domain->rule);
+  PetscCall(Release(&domain->parts->domain));
+  domain->components = components;
+  domain->numPoints = domain->numSlots = domain->numCells = domain->numParts = 0;
+  PetscCall(DomainAddPart(domain, rule, numCells, components, NULL));
+  PetscCall(Release(&rule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

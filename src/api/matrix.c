@@ -121,45 +121,64 @@ static PetscErrorCode CopyInput(const TermField *field)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The diagonal, the transpose and the entries of a function that is not linear would silently disagree with its
-   product. Scaling by -2 is exact, so A(-2 x) + 2 A(x) is zero but for the order of the sums. */
-static PetscErrorCode CheckLinear(CeedGenOperator op)
+PetscErrorCode FillRoughly(Vec x)
 {
-  PetscReal    size, error;
   PetscScalar *values;
-  PetscInt     n;
-  Vec          x, y, z;
+  PetscInt     start, end;
 
   PetscFunctionBegin;
-  if (op->linear) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CeedGenOperatorCreateVecs(op, &x, &y));
-  PetscCall(VecDuplicate(y, &z));
-  PetscCall(VecGetLocalSize(x, &n));
+  PetscCall(VecGetOwnershipRange(x, &start, &end));
   PetscCall(VecGetArrayWrite(x, &values));
-  for (PetscInt k = 0; k < n; k++) values[k] = (double)(((uint32_t)k + 1) * 2654435761U >> 20) / 4096 - 0.4;
+  for (PetscInt k = start; k < end; k++) {
+    const uint64_t bits = ((uint64_t)k + 1) * 0x9e3779b97f4a7c15;
+
+    values[k - start] = (double)((bits ^ bits >> 31) * 0xbf58476d1ce4e5b9 >> 11) * 0x1p-53 - 0.4;
+  }
   PetscCall(VecRestoreArrayWrite(x, &values));
-  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, x, y));
-  PetscCall(VecScale(x, -2));
-  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, x, z));
-  PetscCall(VecAXPY(z, 2, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The diagonal, the transpose and the entries of a function that is not linear would silently disagree with its
+   product. Scaling by -2 is exact, so A(-2 x) + 2 A(x) is zero but for the order of the sums. The first
+   values are often special, such as a state of zero, so a few are tried. */
+enum { NUM_TRIALS = 3 };
+
+static PetscErrorCode CheckLinear(CeedGenOperator op)
+{
+  PetscReal size, error;
+  Vec       x, y;
+
+  PetscFunctionBegin;
+  if (op->foundLinear >= NUM_TRIALS) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CeedGenOperatorCreateVecs(op, &x, &y));
+
+  PetscCall(FillRoughly(x));
+  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 2, x, PETSC_FALSE, y));
   PetscCall(VecNorm(y, NORM_2, &size));
-  PetscCall(VecNorm(z, NORM_2, &error));
+  PetscCall(VecScale(x, -2));
+  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_TRUE, y));
+  PetscCall(VecNorm(y, NORM_2, &error));
+  if (PetscIsInfOrNanReal(
+          error)) { /* from NaN in its data, which spoil A 0 as well, or from the root of a negative value */
+    PetscCall(VecZeroEntries(x));
+    PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_FALSE, y));
+    PetscCall(VecNorm(y, NORM_2, &error));
+    size = 0, error = !PetscIsInfOrNanReal(error);
+  }
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
-  PetscCall(VecDestroy(&z));
-  PetscCheck(!(error > 1e-6 * size), CommOf(op), PETSC_ERR_ARG_WRONG,
+
+  PetscCheck(error <= 1e-6 * size, CommOf(op), PETSC_ERR_ARG_WRONG,
              "The operator with the function %s is not linear in its active inputs, so it is no Mat; use "
              "CeedGenOperatorApply(), or pass the state as a passive input",
              op->terms[0]->function->name);
-  op->linear = PETSC_TRUE;
+  op->foundLinear += size > 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Linearize(CeedGenOperator op)
 {
   PetscFunctionBegin;
-  PetscCall(OperatorCheck(op));
-  PetscCall(CheckBothSides(op));
   PetscCall(ReadSwarmFields(op));
   Together(CommOf(op), CheckPassiveInputs(op));
   PetscCall(EventBegin(EVENT_JACOBIAN));
@@ -171,17 +190,16 @@ static PetscErrorCode Linearize(CeedGenOperator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckMat(Operator built, Mat mat)
+static PetscErrorCode CheckMat(CeedGenOperator op, Mat mat)
 {
-  PetscInt m, n;
+  const PetscInt64 rows = LengthOf(&op->active[OUT]), columns = LengthOf(&op->active[IN]);
 
   PetscFunctionBegin;
-  PetscCall(CheckSameRanks(OperatorComm(built), CommOf(mat), "The Mat"));
-  PetscCall(MatGetLocalSize(mat, &m, &n));
-  PetscCheck(m == built->rows->layout->n && n == built->columns->layout->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "The Mat is %" PetscInt_FMT " by %" PetscInt_FMT " on this rank, and the operator %" PetscInt_FMT
-             " by %" PetscInt_FMT,
-             m, n, built->rows->layout->n, built->columns->layout->n);
+  PetscCall(CheckSameRanks(CommOf(op), CommOf(mat), "The Mat"));
+  PetscCheck(mat->rmap->n == rows && mat->cmap->n == columns, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The Mat is %" PetscInt_FMT " by %" PetscInt_FMT " on this rank, and the operator %" PetscInt64_FMT
+             " by %" PetscInt64_FMT,
+             mat->rmap->n, mat->cmap->n, rows, columns);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,7 +236,8 @@ static PetscErrorCode SetMat(CeedGenOperator op, Mat mat)
 
   Note:
   Call this when passive inputs, the context, the coordinates or the material points have changed, as in the Jacobian
-  routine of a `SNES`. Only the Vecs that have changed are copied, and nothing is recompiled.
+  routine of a `SNES`. Nothing is recompiled. A Vec that has not changed is not copied again,
+  unless it is a global one that has ghosts or constraints.
 
 .seealso: `CeedGenOperatorCreateMat()`
 @*/
@@ -226,12 +245,15 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
 {
   PetscFunctionBegin;
   CheckGiven(mat, "The Mat");
+  PetscCall(CheckPetscObject(mat, MAT_CLASSID, "Mat"));
   PetscCheck(((PetscObject)mat)->type_name, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The Mat has no type; call MatSetType(), or use CeedGenOperatorCreateMat()");
-  PetscCall(Linearize(op));
+  PetscCall(OperatorCheck(op));
+  PetscCall(CheckBothSides(op));
   PetscCall(PetscLayoutSetUp(mat->rmap));
   PetscCall(PetscLayoutSetUp(mat->cmap));
-  Together(CommOf(op), CheckMat(op->built[FOR_MATRIX], mat));
+  Together(CommOf(op), CheckMat(op, mat));
+  PetscCall(Linearize(op));
   PetscCall(SetMat(op, mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -242,7 +264,7 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
   Collective
 
   Input Parameter:
-. op - an operator that is linear in its active inputs; any other is an error
+. op - an operator that is linear in its active inputs; that is tested here and in the first updates
 
   Output Parameter:
 . mat - the Mat, between global Vecs, with the `DM` of the active fields if they have one
@@ -254,8 +276,8 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
   The Mat has transposes, diagonals, point blocks, submatrices and assembly, from the one function. It writes no passive
   output.
 
-  It keeps a copy of the passive inputs and of the context, so that it changes only in `CeedGenOperatorUpdateMat()`. If
-it will never change, destroy the operator and those Vecs to get their memory back.
+  It keeps a copy of the passive inputs and of the context, so that it changes only in `CeedGenOperatorUpdateMat()`.
+  If it will never change, destroy the operator and those Vecs to get their memory back.
 
 .seealso: `CeedGenOperatorUpdateMat()`, `PCCEEDPMG`
 @*/
@@ -267,6 +289,8 @@ PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator op, Mat *mat)
 
   PetscFunctionBegin;
   CheckGiven(mat, "The address for the Mat");
+  PetscCall(OperatorCheck(op));
+  PetscCall(CheckBothSides(op));
   PetscCall(Linearize(op));
   PetscCall(CeedGenOperatorCreateVecs(op, &vecs[IN], &vecs[OUT]));
   for (int side = IN; side <= OUT; side++) PetscCall(VecGetLayout(vecs[side], &layouts[side]));

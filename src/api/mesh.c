@@ -2,33 +2,99 @@
 #include "api/api.h"
 #include "plex/plex.h"
 
-/* Leaves out the points that other ranks own, and, with `boundary`, the facets that have a cell on each side. */
-static PetscErrorCode KeepOwn(DM dm, PetscBool boundary, PetscInt *count, PetscInt points[])
+/* Both sides of a periodic seam are facets with one cell. */
+static PetscErrorCode MarkSeams(DM dm, PetscBT marked)
 {
-  const PetscInt *leaves, *copies = NULL;
-  PetscInt        numRoots, numLeaves, end, overlap, kept = 0;
-  PetscBT         foreign;
+  const PetscSF *seams;
+  PetscInt       count;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &count, &seams));
+  for (PetscInt s = 0; s < count; s++) {
+    const PetscInt *leaves, *images;
+    PetscInt        numRoots, numLeaves;
+
+    PetscCall(PetscSFGetGraph(seams[s], &numRoots, &numLeaves, &leaves, NULL));
+    PetscCall(PetscSFComputeDegreeBegin(seams[s], &images));
+    PetscCall(PetscSFComputeDegreeEnd(seams[s], &images));
+    for (PetscInt k = 0; k < numLeaves; k++) PetscCall(PetscBTSet(marked, leaves ? leaves[k] : k));
+    for (PetscInt k = 0; k < numRoots; k++)
+      if (images[k]) PetscCall(PetscBTSet(marked, k));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What chooses the points of a domain. */
+typedef struct {
+  DMLabel  label, side; /* the second marks the cells from which facets are seen */
+  PetscInt value, sideValue;
+  PetscInt count, *points, *cells; /* those that are chosen, and for facets their cells */
+} Choice;
+
+/* Marks the points that other ranks own, and the facets that have a cell on another rank or across a seam. */
+static PetscErrorCode MarkPoints(DM dm, PetscBool facets, PetscBT foreign, PetscBT joined)
+{
+  const PetscInt *leaves, *copies;
+  PetscInt        numRoots, numLeaves, overlap;
   PetscSF         sf;
 
   PetscFunctionBegin;
   PetscCall(DMGetPointSF(dm, &sf));
   PetscCall(PetscSFGetGraph(sf, &numRoots, &numLeaves, &leaves, NULL));
   PetscCall(DMPlexGetOverlap(dm, &overlap));
-  PetscCall(DMPlexGetChart(dm, NULL, &end));
-  PetscCall(PetscBTCreate(end, &foreign));
   for (PetscInt k = 0; k < numLeaves; k++) PetscCall(PetscBTSet(foreign, leaves ? leaves[k] : k));
-  if (boundary && numRoots >= 0 && !overlap) {
-    PetscCall(PetscSFComputeDegreeBegin(sf, &copies));
-    PetscCall(PetscSFComputeDegreeEnd(sf, &copies));
-  }
-  for (PetscInt k = 0; k < *count; k++) {
-    PetscInt cells = 1;
+  if (facets) PetscCall(MarkSeams(dm, joined));
+  if (!facets || numRoots < 0 || overlap) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFComputeDegreeBegin(sf, &copies));
+  PetscCall(PetscSFComputeDegreeEnd(sf, &copies));
+  for (PetscInt k = 0; k < numRoots; k++)
+    if (copies[k]) PetscCall(PetscBTSet(joined, k));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    if (boundary) PetscCall(DMPlexGetSupportSize(dm, points[k], &cells));
-    if (!PetscBTLookup(foreign, points[k]) && cells == 1 && !(copies && copies[points[k]])) points[kept++] = points[k];
+/* With a side, a facet goes with each owned cell on that side. Without one, it goes with its own owner. */
+static PetscErrorCode ChooseFacet(CeedGenDomain domain, PetscInt facet, PetscBT foreign, PetscBT joined, Choice *choice)
+{
+  const PetscInt *support;
+  PetscInt        size;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetSupportSize(domain->dm, facet, &size));
+  PetscCall(DMPlexGetSupport(domain->dm, facet, &support));
+  for (PetscInt s = 0; s < PetscMin(size, choice->side ? 2 : 1); s++) {
+    const PetscBool inner = size > 1 || PetscBTLookup(joined, facet);
+    PetscBool       taken = choice->label || !inner;
+
+    if (choice->side) PetscCall(DMLabelStratumHasPoint(choice->side, choice->sideValue, support[s], &taken));
+    if (!taken || PetscBTLookup(foreign, choice->side ? support[s] : facet)) continue;
+    domain->twoSided               = domain->twoSided || (inner && !choice->side);
+    choice->points[choice->count]  = facet;
+    choice->cells[choice->count++] = support[s];
   }
-  *count = kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Choose(CeedGenDomain domain, Choice *choice)
+{
+  PetscInt depth, end, count, *candidates;
+  PetscBT  foreign, joined;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetDepth(domain->dm, &depth));
+  PetscCall(DMPlexGetChart(domain->dm, NULL, &end));
+  PetscCall(PlexListPoints(domain->dm, depth - domain->onFaces, choice->label, choice->value, &count, &candidates));
+  PetscCall(PetscBTCreate(end, &foreign));
+  PetscCall(PetscBTCreate(end, &joined));
+  PetscCall(MarkPoints(domain->dm, domain->onFaces, foreign, joined));
+  PetscCall(PetscMalloc2((size_t)(1 + domain->onFaces) * count, &choice->points, (size_t)2 * domain->onFaces * count,
+                         &choice->cells));
+  for (PetscInt k = 0; k < count; k++) {
+    if (domain->onFaces) PetscCall(ChooseFacet(domain, candidates[k], foreign, joined, choice));
+    else if (!PetscBTLookup(foreign, candidates[k])) choice->points[choice->count++] = candidates[k];
+  }
   PetscCall(PetscBTDestroy(&foreign));
+  PetscCall(PetscBTDestroy(&joined));
+  PetscCall(PetscFree(candidates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -71,35 +137,39 @@ PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMP
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddCells(CeedGenDomain domain, PetscInt count, PetscQuadrature quadrature, int components)
+static PetscErrorCode AddCells(CeedGenDomain domain, const Choice *choice, PetscQuadrature quadrature, int components)
 {
   Rule rule;
 
   PetscFunctionBegin;
-  PetscCall(PlexOrderCells(domain->dm, count, domain->cells));
+  PetscCall(PetscArraycpy(domain->cells, choice->points, choice->count));
+  PetscCall(PlexOrderCells(domain->dm, choice->count, domain->cells));
   PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
-  PetscCall(DomainAddPart(domain, rule, count, components, NULL));
+  PetscCall(DomainAddPart(domain, rule, choice->count, components, NULL));
   PetscCall(Release(&rule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Sorts the facets by which face of their cell they are. */
-static PetscErrorCode AddFacets(CeedGenDomain domain, PetscInt count, PetscQuadrature quadrature, int components)
+static PetscErrorCode AddFacets(CeedGenDomain domain, const Choice *choice, PetscQuadrature quadrature, int components)
 {
-  PetscInt *given = domain->cells;
-
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(count, &domain->cells));
-  PetscCall(PetscMalloc1(count, &domain->facets));
+  PetscCall(CheckOneShape(domain->dm, choice->count, choice->cells, DM_POLYTOPE_UNKNOWN));
+  PetscCall(PetscMalloc1(choice->count, &domain->facets));
   for (PetscInt face = 0, end = 0; face < MAX_PARTS; face++) {
     DMPolytopeType type;
-    PetscInt       cell, own;
     double         normal[3];
     Rule           rule;
 
-    for (PetscInt k = 0; k < count; k++) {
-      PetscCall(PlexGetFacetCell(domain->dm, given[k], &cell, &own));
-      if (own == face) domain->cells[end] = cell, domain->facets[end++] = given[k];
+    for (PetscInt k = 0; k < choice->count; k++) {
+      const PetscInt *cone;
+      PetscInt        size;
+
+      PetscCall(DMPlexGetConeSize(domain->dm, choice->cells[k], &size));
+      PetscCall(DMPlexGetCone(domain->dm, choice->cells[k], &cone));
+      if (face >= size || cone[face] != choice->points[k] || end == choice->count) continue;
+      domain->cells[end]    = choice->cells[k];
+      domain->facets[end++] = choice->points[k];
     }
     if (end == domain->numCells) continue;
     PetscCall(DMPlexGetCellType(domain->dm, domain->cells[0], &type));
@@ -107,19 +177,19 @@ static PetscErrorCode AddFacets(CeedGenDomain domain, PetscInt count, PetscQuadr
     PetscCall(DomainAddPart(domain, rule, end - domain->numCells, components, normal));
     PetscCall(Release(&rule));
   }
-  PetscCall(PetscFree(given));
-  PetscCall(CheckOneShape(domain->dm, domain->numCells, domain->cells, DM_POLYTOPE_UNKNOWN));
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddParts(CeedGenDomain domain, PetscInt count, PetscQuadrature quadrature)
+static PetscErrorCode AddParts(CeedGenDomain domain, const Choice *choice, PetscQuadrature quadrature)
 {
   DMPolytopeType shape;
   PetscInt       numFields, components = 0, own;
 
   PetscFunctionBegin;
   PetscCall(PetscQuadratureGetCellType(quadrature, &shape));
-  PetscCall(CheckOneShape(domain->dm, count, domain->cells, shape));
+  PetscCall(CheckOneShape(domain->dm, choice->count, choice->points, shape));
+  PetscCall(PetscMalloc1(choice->count, &domain->cells));
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &own, NULL, NULL));
   domain->pointsInCell = (int)own;
   PetscCall(DMGetNumFields(domain->dm, &numFields));
@@ -130,19 +200,15 @@ static PetscErrorCode AddParts(CeedGenDomain domain, PetscInt count, PetscQuadra
     PetscCall(DMGetField(domain->dm, f, NULL, &fe));
     if (fe && fe->classid == PETSCFE_CLASSID) PetscCall(PetscFEGetNumComponents((PetscFE)fe, &own));
   }
-  PetscCall((domain->onFaces ? AddFacets : AddCells)(domain, count, quadrature, (int)PetscMax(components, 1)));
+  PetscCall((domain->onFaces ? AddFacets : AddCells)(domain, choice, quadrature, (int)PetscMax(components, 1)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUp(CeedGenDomain domain, DMLabel label, PetscInt value, PetscQuadrature quadrature)
+static PetscErrorCode SetUp(CeedGenDomain domain, Choice *choice, PetscQuadrature quadrature)
 {
-  PetscInt depth, count;
-
   PetscFunctionBegin;
-  PetscCall(DMPlexGetDepth(domain->dm, &depth));
-  PetscCall(PlexListPoints(domain->dm, depth - domain->onFaces, label, value, &count, &domain->cells));
-  PetscCall(KeepOwn(domain->dm, domain->onFaces && !label, &count, domain->cells));
-  Together(CommOf(domain), AddParts(domain, count, quadrature));
+  PetscCall(Choose(domain, choice));
+  Together(CommOf(domain), AddParts(domain, choice, quadrature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -154,6 +220,29 @@ PetscErrorCode CheckPlex(DM dm)
   CheckGiven(dm, "The DM");
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
   PetscCheck(plex, CommOf(dm), PETSC_ERR_ARG_WRONG, "The DM is no DMPlex; give its cells as arrays instead");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrature quadrature, CeedGenDomain *domain)
+{
+  DMPlexInterpolatedFlag interpolated;
+  PetscErrorCode         status;
+  PetscInt               dim;
+
+  PetscFunctionBegin;
+  PetscCall(CheckPlex(dm));
+  PetscCall(CheckRange("The height", height, 0, 1));
+  PetscCall(DMPlexIsInterpolatedCollective(dm, &interpolated));
+  PetscCheck(!height || interpolated == DMPLEX_INTERPOLATED_FULL, CommOf(dm), PETSC_ERR_ARG_WRONGSTATE,
+             "The mesh has no facets; call DMPlexInterpolate()");
+  PetscCall(FindQuadrature(dm, height, &quadrature));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DomainStart(CommOf(dm), dm, (int)dim, domain));
+  (*domain)->onFaces = height == 1;
+  status             = SetUp(*domain, &choice, quadrature);
+  PetscCall(PetscFree2(choice.points, choice.cells));
+  if (status) PetscCall(CeedGenDomainDestroy(domain));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -176,7 +265,8 @@ PetscErrorCode CheckPlex(DM dm)
 . -mat_ceedgen_backend (auto|cuda|cpu) - where the kernels of the domain's operators run
 
   Note:
-  On a facet, the fields and the Jacobian are those of the first cell beside it, and the normal points out of that cell.
+  On a facet, the fields and the Jacobian are those of the cell beside it, and the normal points out of that cell. One
+  that has two cells may get either, so it has only values; see `CeedGenDomainCreatePlexInterface()`.
   The geometry follows the `DM`'s coordinates whenever they change.
 
 .seealso: `CeedGenRestrictionCreatePlex()`, `CeedGenDomainCreate()`, `CeedGenDomainGetCells()`
@@ -184,22 +274,32 @@ PetscErrorCode CheckPlex(DM dm)
 PetscErrorCode CeedGenDomainCreatePlex(DM dm, DMLabel label, PetscInt value, PetscInt height,
                                        PetscQuadrature quadrature, CeedGenDomain *domain)
 {
-  DMPlexInterpolatedFlag interpolated;
-  PetscErrorCode         status;
-  PetscInt               dim;
+  return Create(dm, (Choice){.label = label, .value = value}, height, quadrature, domain);
+}
 
+/*@
+  CeedGenDomainCreatePlexInterface - Creates a domain of facets inside a `DMPLEX`, as the cells on one side see them
+
+  Collective
+
+  Input Parameters:
++ dm         - the mesh
+. label      - the label that chooses the facets, or `NULL` for all facets of the side's cells
+. value      - their value in the label
+. side       - a label of cells
+. sideValue  - the value of those whose fields count, and out of which the normal points
+- quadrature - a rule of the facets' dimension, or `NULL` for that of the `DM`'s field 0
+
+  Output Parameter:
+. domain - the domain, with an entry for each such facet of each such cell that this rank owns
+
+.seealso: `CeedGenDomainCreatePlex()`
+@*/
+PetscErrorCode CeedGenDomainCreatePlexInterface(DM dm, DMLabel label, PetscInt value, DMLabel side, PetscInt sideValue,
+                                                PetscQuadrature quadrature, CeedGenDomain *domain)
+{
   PetscFunctionBegin;
-  PetscCall(CheckPlex(dm));
-  PetscCall(CheckRange("The height", height, 0, 1));
-  PetscCall(DMPlexIsInterpolatedCollective(dm, &interpolated));
-  PetscCheck(!height || interpolated == DMPLEX_INTERPOLATED_FULL, CommOf(dm), PETSC_ERR_ARG_WRONGSTATE,
-             "The mesh has no facets; call DMPlexInterpolate()");
-  PetscCall(FindQuadrature(dm, height, &quadrature));
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DomainStart(CommOf(dm), dm, (int)dim, domain));
-  (*domain)->onFaces = height == 1;
-  status             = SetUp(*domain, label, value, quadrature);
-  if (status) PetscCall(CeedGenDomainDestroy(domain));
-  PetscCall(status);
+  CheckGiven(side, "The label of the side");
+  PetscCall(Create(dm, (Choice){label, side, value, sideValue}, 1, quadrature, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -108,6 +108,7 @@ PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, Table table, Sh
   PetscFunctionBegin;
   if (!shapes && table && argument->mode != EVAL_NONE) shapes = table->shapes;
   Together(CommOf(op), CheckField(op, argument, table, shapes));
+  if (shapes) PetscCall(DomainExpect(op->domain, table->components * shapes->width));
   PetscCall(PetscObjectReference((PetscObject)vec));
   if (!binding->slot || binding->table != table || binding->shapes != shapes || !binding->vec != !vec) {
     Retain(table), Retain(shapes);
@@ -151,7 +152,10 @@ PetscErrorCode CeedGenOperatorSetField(CeedGenOperator op, const char name[], Ce
   PetscCall(CheckObject(op, CLASS_OPERATOR));
   if (restriction) PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
   if (basis) PetscCall(CheckObject(basis, CLASS_BASIS));
-  PetscCheck(!vec || ((PetscObject)vec)->classid == VEC_CLASSID, CommOf(op), PETSC_ERR_ARG_WRONG, "The Vec is no Vec");
+  PetscCheck(vec, CommOf(op), PETSC_ERR_ARG_NULL, "The Vec of the field %s is NULL; create it, or pass CEEDGEN_ACTIVE",
+             name ? name : "");
+  if (vec == CEEDGEN_ACTIVE) vec = NULL;
+  PetscCall(CheckPetscObject(vec, VEC_CLASSID, "Vec"));
   PetscCheck(op->function, CommOf(op), PETSC_ERR_ARG_WRONG, "A sum has no fields of its own; set those of its terms");
   for (int side = IN; side <= OUT; side++)
     for (int k = 0; k < op->function->counts[side]; k++) {
@@ -229,8 +233,8 @@ PetscErrorCode OperatorForget(CeedGenOperator op)
   PetscCall(Release(&op->numbers[IN]));
   PetscCall(Release(&op->numbers[OUT]));
   PetscCall(VecDestroy(&op->work));
-  op->checked = 0;
-  op->linear  = PETSC_FALSE;
+  op->checked     = 0;
+  op->foundLinear = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

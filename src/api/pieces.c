@@ -107,8 +107,9 @@ PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Bindin
   PetscCall(OrderNodes(table, binding->shapes, basis, part->domain->rule, order));
   for (int n = 0; n < table->numNodes; n++) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + order[n] + 1;
   PetscCall(Find(op,
-                 (uintptr_t[6]){KEPT_RESTRICTION, (uintptr_t)part, table->dm ? (uintptr_t)table->dm : (uintptr_t)table,
-                                table->field, hash, (uintptr_t)numbers},
+                 (uintptr_t[6]){KEPT_RESTRICTION, (uintptr_t)part,
+                                table->dm && part->onMesh ? (uintptr_t)table->dm : (uintptr_t)table, table->field, hash,
+                                (uintptr_t)numbers},
                  &kept));
   if (!kept->object) status = CreateRestriction(part, table, order, numbers, (Restriction *)&kept->object);
   PetscCall(PetscFree(order));

@@ -2,6 +2,14 @@
    Material points have the plain layout. */
 #include "api/api.h"
 
+/* What such a Vec and its duplicates carry, since a plain one can have the same length. */
+typedef struct {
+  Shared shared;
+  int    lanes, points;
+} * Stamp;
+
+static const char stampName[] = "CeedGenPointLayout";
+
 VecType DomainVecType(CeedGenDomain domain)
 {
   return domain->backend->usesDeviceVecs ? VECCUDA : VECSTANDARD;
@@ -40,7 +48,7 @@ static PetscErrorCode CheckLength(CeedGenDomain domain, PetscInt size)
 
   Note:
   It serves fields of mode `CEEDGEN_EVAL_NONE`, with no restriction, in any operator on this domain. Its order is
-private and it may have padding, which operators leave as it is: so `VecSum()` of an output sums over the points.
+  private and it may have padding, which operators leave as it is: so `VecSum()` of an output sums over the points.
 
   At material points it is simply [point][value], and any Vec of that size will do.
 
@@ -48,19 +56,28 @@ private and it may have padding, which operators leave as it is: so `VecSum()` o
 @*/
 PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *vec)
 {
+  Stamp stamp;
+
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
   CheckGiven(vec, "The address for the Vec");
+  domain->settled = PETSC_TRUE;
   Together(CommOf(domain), CheckLength(domain, size));
   PetscCall(VecCreate(CommOf(domain), vec));
   PetscCall(VecSetSizes(*vec, (PetscInt)(domain->numSlots * size), PETSC_DECIDE));
   PetscCall(VecSetType(*vec, DomainVecType(domain)));
+  PetscCall(SharedNew(NULL, &stamp));
+  stamp->lanes  = domain->numParts ? domain->parts->domain->lanes : 0;
+  stamp->points = domain->pointsInCell;
+  PetscCall(SharedAttach((PetscObject)*vec, stampName, stamp));
+  PetscCall(Release(&stamp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DomainCheckVec(CeedGenDomain domain, PetscInt size, Vec vec, const char name[])
 {
   PetscInt length;
+  Stamp    stamp;
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(vec, &length));
@@ -69,6 +86,13 @@ PetscErrorCode DomainCheckVec(CeedGenDomain domain, PetscInt size, Vec vec, cons
              " values at each point need %" PetscInt64_FMT
              "; make it with CeedGenDomainCreateVec(), or give the field a restriction",
              name, length, size, domain->numSlots * size);
+  PetscCall(SharedQuery((PetscObject)vec, stampName, &stamp));
+  PetscCheck(!length || domain->atPoints ||
+                 (stamp && stamp->lanes == domain->parts->domain->lanes && stamp->points == domain->pointsInCell),
+             PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The Vec of \"%s\" is not from CeedGenDomainCreateVec() on this domain; see CeedGenDomainPackVec(), or "
+             "give the field a restriction",
+             name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

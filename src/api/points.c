@@ -133,11 +133,13 @@ static PetscErrorCode FindCells(CeedGenDomain domain, Given *given)
 {
   const size_t width = (size_t)(given->reference ? domain->dim : domain->embed);
   char         text[128];
+  PetscInt     first = 0;
 
   PetscFunctionBegin;
-  for (int c = 0; c < domain->numCells; c++) given->places[domain->cells[c]] = c;
+  if (domain->dm && domain->numCells) PetscCall(DMPlexGetHeightStratum(domain->dm, 0, &first, NULL));
+  for (int c = 0; c < domain->numCells; c++) given->places[domain->cells[c] - first] = c;
   for (size_t p = 0; p < (size_t)given->count; p++) {
-    const PetscBool known  = given->cells[p] >= 0 && given->cells[p] < domain->numCells;
+    const PetscBool known  = given->cells[p] >= first && given->cells[p] - first < domain->numCells;
     PetscBool       finite = PETSC_TRUE;
 
     for (size_t e = 0; e < width; e++) finite = finite && isfinite(given->x[p * width + e]);
@@ -147,7 +149,7 @@ static PetscErrorCode FindCells(CeedGenDomain domain, Given *given)
                "%s is in cell %" PetscInt_FMT ", and this rank has %" PetscInt_FMT " cells; locate the points, as "
                "DMSwarmMigrate() does",
                text, given->cells[p], domain->numCells);
-    given->positions[p] = given->places[given->cells[p]];
+    given->positions[p] = given->places[given->cells[p] - first];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -230,7 +232,7 @@ PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, cons
 }
 
 /*@
-  MatCeedGenFillEmptyRows - Puts a value on the diagonal of a square Mat wherever that is zero
+  MatCeedGenFillEmptyRows - Puts a value on the diagonal of each row of a square Mat that is zero
 
   Collective
 
@@ -240,25 +242,31 @@ PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, cons
 
   Note:
   An operator at material points has a zero row and column, and a zero residual, at each node that no point touches.
-With a value on the diagonal a solver leaves those unknowns as they are. Call this after each
-`CeedGenOperatorUpdateMat()`.
+  With a value on the diagonal a solver leaves those unknowns as they are. Call this after each
+  `CeedGenOperatorUpdateMat()`.
 
 .seealso: `CeedGenDomainSetPoints()`, `MatFindZeroDiagonals()`
 @*/
 PetscErrorCode MatCeedGenFillEmptyRows(Mat mat, PetscScalar value)
 {
-  PetscScalar *entries;
-  PetscInt     n;
-  Vec          diagonal;
+  const PetscScalar *sums;
+  PetscScalar       *entries;
+  PetscInt           n;
+  Vec                diagonal, product;
 
   PetscFunctionBegin;
   CheckGiven(mat, "The Mat");
-  PetscCall(MatCreateVecs(mat, NULL, &diagonal));
+  PetscCall(MatCreateVecs(mat, &diagonal, &product));
+  PetscCall(FillRoughly(diagonal));
+  PetscCall(MatMult(mat, diagonal, product)); /* tells an empty row from one that has only its diagonal zero */
   PetscCall(MatGetDiagonal(mat, diagonal));
   PetscCall(VecGetLocalSize(diagonal, &n));
   PetscCall(VecGetArray(diagonal, &entries));
-  for (PetscInt k = 0; k < n; k++) entries[k] = entries[k] == 0 ? value : 0;
+  PetscCall(VecGetArrayRead(product, &sums));
+  for (PetscInt k = 0; k < n; k++) entries[k] = entries[k] == 0 && sums[k] == 0 ? value : 0;
+  PetscCall(VecRestoreArrayRead(product, &sums));
   PetscCall(VecRestoreArray(diagonal, &entries));
+  PetscCall(VecDestroy(&product));
   PetscCall(MatDiagonalSet(mat, diagonal, ADD_VALUES));
   PetscCall(VecDestroy(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -69,6 +69,7 @@ static PetscErrorCode ReadClosures(Table table, PetscFE fe, Element *element)
   PetscSection section;
 
   PetscFunctionBegin;
+  PetscCall(TableCheckSections(table));
   PetscCall(ShapesCreateFromFE(fe, &table->shapes));
   PetscCall(DMGetLocalSection(table->dm, &section));
   PetscCall(PetscSectionGetStorageSize(section, &table->numLocal));

@@ -2,6 +2,19 @@
 #include "api/api.h"
 #include <petsc/private/dmswarmimpl.h>
 
+static PetscErrorCode SetPoints(CeedGenDomain domain, PetscInt count, const PetscInt cells[], const char name[])
+{
+  PetscErrorCode status;
+  PetscReal     *x;
+
+  PetscFunctionBegin;
+  PetscCall(DMSwarmGetField(domain->swarm, name, NULL, NULL, (void **)&x));
+  status = CeedGenDomainSetPoints(domain, count, cells, PETSC_FALSE, x);
+  PetscCall(DMSwarmRestoreField(domain->swarm, name, NULL, NULL, (void **)&x));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   CeedGenDomainUpdateSwarm - Takes up the present cells and positions of a swarm's points
 
@@ -21,7 +34,6 @@ PetscErrorCode CeedGenDomainUpdateSwarm(CeedGenDomain domain)
   const char    *cellName, **names;
   PetscErrorCode status;
   PetscInt       count, numNames, width = 0, *cells;
-  PetscReal     *x;
 
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
@@ -35,9 +47,7 @@ PetscErrorCode CeedGenDomainUpdateSwarm(CeedGenDomain domain)
              "The swarm's coordinates must be one field of %d values, as the mesh's are", domain->embed);
   PetscCall(DMSwarmGetLocalSize(domain->swarm, &count));
   PetscCall(DMSwarmGetField(domain->swarm, cellName, NULL, NULL, (void **)&cells));
-  PetscCall(DMSwarmGetField(domain->swarm, names[0], NULL, NULL, (void **)&x));
-  status = CeedGenDomainSetPoints(domain, PetscMax(count, 0), cells, PETSC_FALSE, x);
-  PetscCall(DMSwarmRestoreField(domain->swarm, names[0], NULL, NULL, (void **)&x));
+  status = SetPoints(domain, PetscMax(count, 0), cells, names[0]);
   PetscCall(DMSwarmRestoreField(domain->swarm, cellName, NULL, NULL, (void **)&cells));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -90,8 +100,8 @@ PetscErrorCode CeedGenDomainCreateSwarm(DM swarm, CeedGenDomain *domain)
 
   Note:
   An input is read from the swarm in each application and in each update of a Mat, and an output is written to it in
-each application. One field of the swarm may be both. On a GPU these are copies from and to the host, so state that only
-  kernels use is better kept in a Vec of `CeedGenDomainCreateVec()`.
+  each application. One field of the swarm may be both. On a GPU these are copies from and to the host, so state that
+  only kernels use is better kept in a Vec of `CeedGenDomainCreateVec()`.
 
 .seealso: `CeedGenOperatorSetField()`, `DMSwarmRegisterPetscDatatypeField()`
 @*/

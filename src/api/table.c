@@ -37,6 +37,23 @@ PetscErrorCode TableCreate(MPI_Comm comm, PetscInt numCells, int numNodes, int c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TableCheckSections(Table table)
+{
+  PetscSection sections[2];
+
+  PetscFunctionBegin;
+  if (!table || !table->dm) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetLocalSection(table->dm, &sections[0]));
+  PetscCall(DMGetGlobalSection(table->dm, &sections[1]));
+  for (int k = 0; k < 2; k++) {
+    if (!table->sections[k]) table->sections[k] = ((PetscObject)sections[k])->id;
+    PetscCheck(
+        table->sections[k] == ((PetscObject)sections[k])->id, table->comm, PETSC_ERR_ARG_WRONGSTATE,
+        "The DM's section has changed since a restriction was made from it; make another, and set the fields again");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* On several ranks a DM's local Vecs are sequential. On one, equal sizes mean equal Vecs. */
 PetscErrorCode TableIsLocal(Table table, Vec vec, const char name[], PetscBool *local)
 {
@@ -101,8 +118,6 @@ PetscErrorCode TableListNumbers(Table table, PetscInt numbers[])
   PetscFunctionBegin;
   if (table->dm) {
     PetscCall(PlexCreateGlobalNumbers(table->dm, &layout, &count, &made));
-    PetscCheck(count == table->numLocal, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-               "The DM's section has changed since the restriction was made; create another");
     PetscCall(PetscArraycpy(numbers, made, count));
     PetscCall(PetscFree(made));
     PetscCall(PetscLayoutDestroy(&layout));

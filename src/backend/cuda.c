@@ -265,6 +265,7 @@ static PetscErrorCode SetUp(void)
   DriverCall(cuDeviceGetAttribute, &major, DEVICE_MAJOR, device);
   DriverCall(cuDeviceGetAttribute, &minor, DEVICE_MINOR, device);
   DriverCall(cuDeviceGetAttribute, &sharedBytes, DEVICE_MAX_SHARED_BYTES, device);
+  DriverCall(cuDeviceGetAttribute, &cudaBackend.multiprocessors, DEVICE_MULTIPROCESSORS, device);
   cudaBackend.maxSharedBytes = (size_t)sharedBytes;
   cudaBackend.usesDeviceVecs = cuda.gpu.isPetscs;
   cuda.kernels.load          = Load_CUDA;

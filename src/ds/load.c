@@ -135,8 +135,9 @@ static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, Sou
     PetscCall(SamplerSelect(&sampler, first));
     EvaluateChunk(list, &sampler, f, chunk);
     PetscCall(domain->backend->upload(values->memory, chunk, sizeof(double) * size * sampler.numBatches));
-    PetscCall(IntegralRun(integral, (Task){KERNEL_APPLY},
-                          &(Launch){first, sampler.numBatches, .in = values->memory, .out = residual->memory}));
+    PetscCall(
+        IntegralRun(integral, (Task){KERNEL_APPLY},
+                    &(Launch){first, sampler.numBatches, .in = values->memory, .out = residual->memory, .scale = 1}));
   }
   PetscCall(PetscFree2(f, chunk));
   PetscCall(Release(&values));

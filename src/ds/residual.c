@@ -42,7 +42,7 @@ static PetscErrorCode TryKernels(DM dm, const State *state, Vec residual, PetscB
 
   Note:
   The arguments and the result are those of `DMPlexSNESComputeResidualFEM()`, which computes any residual for which
-there is no kernel. The back end is that of the `DM`'s last Jacobian, or else that of `-mat_ceedgen_backend`.
+  there is no kernel. The back end is that of the `DM`'s last Jacobian, or else that of `-mat_ceedgen_backend`.
 
 .seealso: `CeedGenComputeIFunctionFEM()`, `CeedGenComputeJacobianFEM()`
 @*/

@@ -29,9 +29,12 @@ static PetscErrorCode CreateWithLayouts(PetscLayout rows, PetscLayout columns, M
 
 PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij)
 {
-  DM dm;
+  const Sum *sum;
+  DM         dm;
 
   PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(model, &sum));
+  for (PetscInt t = 0; sum && t < sum->numTerms; t++) PetscCall(OperatorCheckAssembly(sum->terms[t].op));
   PetscCall(CreateWithLayouts(model->rmap, model->cmap, type, aij));
   PetscCall(MatGetDM(model, &dm));
   PetscCall(MatSetDM(*aij, dm));

@@ -2,7 +2,7 @@
 #include "mat/shell.h"
 #include "operator/operatorimpl.h"
 
-enum { THREADS = 128 };
+enum { THREADS = 256 };
 
 struct _n_InverseBlocks {
   Shared         shared;
@@ -10,7 +10,7 @@ struct _n_InverseBlocks {
   int            size;
   PetscInt       count;
   Vec            columns[MAX_BLOCK_SIZE];
-  Kernel         multiply;
+  Kernel         relax;
 };
 
 static PetscErrorCode InverseClear(void *object)
@@ -32,27 +32,48 @@ static PetscErrorCode Compile(InverseBlocks inverse, const char entry[], Kernel 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Without y, the kernel changes the columns, and has a thread for each block. */
-static PetscErrorCode Run(InverseBlocks inverse, Kernel kernel, PetscBool transpose, Vec x, Vec y)
+/* The kernel that inverts changes the columns, and has a thread for each block. */
+static PetscErrorCode Run(InverseBlocks inverse, Kernel kernel, PetscBool transpose, const Relaxation *step)
 {
+  const PetscBool  inverts   = kernel != inverse->relax;
   const PetscInt64 rows      = (PetscInt64)inverse->count * inverse->size;
-  BlockArguments   arguments = {inverse->count, transpose};
-  Loan             columns[MAX_BLOCK_SIZE], in = {0}, out = {0};
+  const Vec        vecs[]    = {step->r, step->d, step->x, step->copy};
+  BlockArguments   arguments = {inverse->count, transpose,     step->hasD, step->keep,
+                                step->hasX,     step->addsOld, step->gain, step->decay};
+  double         **arrays[]  = {&arguments.r, &arguments.d, &arguments.x, &arguments.copy};
+  Loan             columns[MAX_BLOCK_SIZE], loans[4] = {{0}};
 
   PetscFunctionBegin;
   for (int c = 0; c < inverse->size; c++) {
-    PetscCall(LoanBegin(inverse->backend, inverse->columns[c], !y, &columns[c]));
+    PetscCall(LoanBegin(inverse->backend, inverse->columns[c], inverts, &columns[c]));
     arguments.columns[c] = columns[c].buffer->memory;
   }
-  if (x) PetscCall(LoanBegin(inverse->backend, x, PETSC_FALSE, &in));
-  if (y) PetscCall(LoanBegin(inverse->backend, y, PETSC_TRUE, &out));
-  arguments.x = x ? in.buffer->memory : NULL;
-  arguments.y = y ? out.buffer->memory : NULL;
-  PetscCall(inverse->backend->launch(kernel, (Grid){CeilDiv(y ? rows : inverse->count, THREADS), THREADS}, &arguments,
-                                     2.0 * (double)rows * inverse->size * (y ? 1 : 2 * inverse->size)));
+  for (int k = 0; k < 4; k++) {
+    if (vecs[k]) PetscCall(LoanBegin(inverse->backend, vecs[k], k > 0, &loans[k]));
+    if (vecs[k]) *arrays[k] = loans[k].buffer->memory;
+  }
+  PetscCall(
+      inverse->backend->launch(kernel, (Grid){CeilDiv(inverts ? inverse->count : rows, THREADS), THREADS}, &arguments,
+                               2.0 * (double)rows * (inverts ? 2 * inverse->size * inverse->size : inverse->size + 2)));
   for (int c = 0; c < inverse->size; c++) PetscCall(LoanEnd(&columns[c]));
-  PetscCall(LoanEnd(&in));
-  PetscCall(LoanEnd(&out));
+  for (int k = 0; k < 4; k++) PetscCall(LoanEnd(&loans[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Host Vecs with a GPU are better served by PETSc's host code. */
+static PetscBool SuitsVecs(Mat mat, const Backend *backend)
+{
+  return strstr(mat->defaultvectype, VECCUDA) ? backend->usesDeviceVecs : !backend->onDevice;
+}
+
+static PetscErrorCode InverseCreate(Mat mat, const Backend *backend, int size, InverseBlocks *inverse)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(InverseClear, inverse));
+  (*inverse)->backend = backend;
+  (*inverse)->size    = size;
+  (*inverse)->count   = mat->rmap->n / size;
+  PetscCall(Compile(*inverse, "RelaxBlocks", &(*inverse)->relax));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -66,7 +87,7 @@ static PetscErrorCode CanInvert(Mat mat, const Sum *sum, PetscBool *can)
     const Backend *backend = OperatorGetBackend(term->op);
 
     *can = !term->transposed && !term->left && !term->right && backend == OperatorGetBackend(sum->terms->op) &&
-           (strstr(mat->defaultvectype, VECCUDA) ? backend->usesDeviceVecs : !backend->usesDeviceVecs);
+           SuitsVecs(mat, backend);
     if (*can) PetscCall(OperatorHasNodalBlocks(term->op, (int)mat->rmap->bs, can));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -104,15 +125,11 @@ PetscErrorCode MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result)
   PetscCall(MatCeedGenGetSum(mat, &sum));
   PetscCall(CanInvert(mat, sum, &can));
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedNew(InverseClear, &inverse));
-  inverse->backend = OperatorGetBackend(sum->terms->op);
-  inverse->size    = (int)mat->rmap->bs;
-  inverse->count   = mat->rmap->n / inverse->size;
+  PetscCall(InverseCreate(mat, OperatorGetBackend(sum->terms->op), (int)mat->rmap->bs, &inverse));
   PetscCall(FillColumns(mat, sum, inverse));
   PetscCall(Compile(inverse, "InvertBlocks", &invert));
-  PetscCall(Compile(inverse, "MultiplyBlocks", &inverse->multiply));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  PetscCall(Run(inverse, invert, PETSC_FALSE, sum->diagonal, NULL));
+  PetscCall(Run(inverse, invert, PETSC_FALSE, &(Relaxation){sum->diagonal}));
   PetscCall(VecNorm(inverse->columns[inverse->size - 1], NORM_1, &norm)); /* a zero pivot spreads to every entry */
   PetscCall(PetscFPTrapPop());
   if (PetscIsInfOrNanReal(norm)) PetscCall(Release(&inverse));
@@ -122,5 +139,24 @@ PetscErrorCode MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result)
 
 PetscErrorCode InverseBlocksApply(InverseBlocks inverse, PetscBool transpose, Vec x, Vec y)
 {
-  return Run(inverse, inverse->multiply, transpose, x, y);
+  return Run(inverse, inverse->relax, transpose, &(Relaxation){.r = x, .x = y, .gain = 1});
+}
+
+PetscErrorCode MatCeedGenWrapInverse(Mat mat, Vec inverses, InverseBlocks *result)
+{
+  const Sum *sum;
+
+  PetscFunctionBegin;
+  *result = NULL;
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  if (!sum || !sum->numTerms || !SuitsVecs(mat, OperatorGetBackend(sum->terms->op))) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(InverseCreate(mat, OperatorGetBackend(sum->terms->op), 1, result));
+  PetscCall(PetscObjectReference((PetscObject)inverses));
+  (*result)->columns[0] = inverses;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode InverseBlocksRelax(InverseBlocks inverse, const Relaxation *step)
+{
+  return Run(inverse, inverse->relax, PETSC_FALSE, step);
 }

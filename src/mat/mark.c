@@ -106,7 +106,7 @@ static PetscErrorCode MarkRequire(Mat mat, Mark **mark)
 
   Note:
   A back end that is named here and cannot run is an error. With `CEEDGEN_BACKEND_AUTO` and no back end that can run,
-  the matrix is assembled.
+  the matrix is assembled. A matrix of `CeedGenOperatorCreateMat()` keeps the back end of its domain.
 
 .seealso: `MatCeedGenGetBackend()`, `CeedGenComputeJacobianFEM()`
 @*/

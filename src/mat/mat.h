@@ -78,3 +78,20 @@ PetscErrorCode MatCeedGenStayAIJ(Mat mat, const char why[]);
 typedef struct _n_InverseBlocks *InverseBlocks;
 PetscErrorCode                   MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result);
 PetscErrorCode                   InverseBlocksApply(InverseBlocks inverse, PetscBool transpose, Vec x, Vec y);
+#define INVERSE_KEY "CeedGenInverseBlocks" /* on a PCPBJACOBI that has them */
+
+/* Blocks of one row, with these inverses. *result is NULL unless the Mat is a shell whose kernels reach its Vecs. */
+PetscErrorCode MatCeedGenWrapInverse(Mat mat, Vec inverses, InverseBlocks *result);
+
+/* One pass that makes a correction, gain B r + decay d. */
+typedef struct {
+  Vec       r, d, x, copy; /* the last gets r; it and x may be NULL */
+  PetscReal gain, decay;
+  PetscBool hasD, keep;    /* d is read; it gets the correction */
+  PetscBool hasX, addsOld; /* x gets the correction, plus what it had, plus the old d */
+} Relaxation;
+
+PetscErrorCode InverseBlocksRelax(InverseBlocks inverse, const Relaxation *step);
+
+/* y += a A x, for a shell. */
+PetscErrorCode MatCeedGenMultAdd(Mat mat, PetscScalar a, Vec x, Vec y);

@@ -1,4 +1,4 @@
-/* Products of a shell with a Vec. A lone plain term costs one OperatorApply() and no work Vec. */
+/* Products of a shell with a Vec. A plain term costs one OperatorApply() and no work Vec. */
 #include "mat/shell.h"
 
 static PetscErrorCode GetWork(Mat mat, Shell *shell, PetscBool likeRows, Vec *work)
@@ -11,9 +11,9 @@ static PetscErrorCode GetWork(Mat mat, Shell *shell, PetscBool likeRows, Vec *wo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* y = T x, or y += T x, where T is the term or its transpose. */
-static PetscErrorCode TermApply(Mat mat, Shell *shell, const Term *term, PetscBool transpose, PetscBool add, Vec x,
-                                Vec y)
+/* y = a T x, or y += a T x, where T is the term or its transpose. */
+static PetscErrorCode TermApply(Mat mat, Shell *shell, const Term *term, PetscBool transpose, PetscScalar a, Vec x,
+                                PetscBool add, Vec y)
 {
   Vec before = transpose ? term->left : term->right, after = transpose ? term->right : term->left;
   Vec in = x, out = y;
@@ -23,19 +23,19 @@ static PetscErrorCode TermApply(Mat mat, Shell *shell, const Term *term, PetscBo
     PetscCall(GetWork(mat, shell, transpose, &in));
     PetscCall(VecPointwiseMult(in, before, x));
   }
-  if (add) PetscCall(GetWork(mat, shell, !transpose, &out));
-  PetscCall(OperatorApply(term->op, transpose != term->transposed, in, out));
+  if (add && after) PetscCall(GetWork(mat, shell, !transpose, &out));
+  PetscCall(OperatorApply(term->op, transpose != term->transposed, a * term->scale, in, add && !after, out));
   if (after) PetscCall(VecPointwiseMult(out, out, after));
-  if (add) PetscCall(VecAXPY(y, term->scale, out));
-  else if (term->scale != 1) PetscCall(VecScale(y, term->scale));
+  if (add && after) PetscCall(VecAXPY(y, 1, out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* y = start + A x, or the same with A^T. `start` may be NULL or y. */
-static PetscErrorCode Apply(Mat mat, PetscBool transpose, Vec x, Vec start, Vec y)
+/* y = start + a A x, or the same with A^T. `start` may be NULL or y. */
+static PetscErrorCode Apply(Mat mat, PetscBool transpose, PetscScalar a, Vec x, Vec start, Vec y)
 {
   Shell     *shell;
   const Sum *sum;
+  Vec        work = NULL;
 
   PetscFunctionBegin;
   PetscCall(ShellGet(mat, &shell));
@@ -43,41 +43,57 @@ static PetscErrorCode Apply(Mat mat, PetscBool transpose, Vec x, Vec start, Vec 
   if (start) PetscCall(VecCopy(start, y));
   else if (!sum->numTerms) PetscCall(VecZeroEntries(y));
   for (PetscInt t = 0; t < sum->numTerms; t++)
-    PetscCall(TermApply(mat, shell, &sum->terms[t], transpose, start || t, x, y));
+    PetscCall(TermApply(mat, shell, &sum->terms[t], transpose, a, x, start || t, y));
+  if (sum->diagonal || sum->extra) PetscCall(GetWork(mat, shell, !transpose, &work));
   if (sum->diagonal) {
-    Vec work;
-
-    PetscCall(GetWork(mat, shell, !transpose, &work));
     PetscCall(VecPointwiseMult(work, sum->diagonal, x));
-    PetscCall(VecAXPY(y, 1, work));
+    PetscCall(VecAXPY(y, a, work));
   }
-  if (sum->extra) PetscCall(transpose ? MatMultTransposeAdd(sum->extra, x, y, y) : MatMultAdd(sum->extra, x, y, y));
+  if (sum->extra) {
+    PetscCall((transpose ? MatMultTranspose : MatMult)(sum->extra, x, work));
+    PetscCall(VecAXPY(y, a, work));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenMultAdd(Mat mat, PetscScalar a, Vec x, Vec y)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(MAT_MultAdd, mat, x, y, 0));
+  PetscCall(Apply(mat, PETSC_FALSE, a, x, y, y));
+  PetscCall(PetscLogEventEnd(MAT_MultAdd, mat, x, y, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatMult_CeedGen(Mat mat, Vec x, Vec y)
 {
-  return Apply(mat, PETSC_FALSE, x, NULL, y);
+  return Apply(mat, PETSC_FALSE, 1, x, NULL, y);
 }
 
 static PetscErrorCode MatMultAdd_CeedGen(Mat mat, Vec x, Vec start, Vec y)
 {
-  return Apply(mat, PETSC_FALSE, x, start, y);
+  return Apply(mat, PETSC_FALSE, 1, x, start, y);
 }
 
 static PetscErrorCode MatMultTranspose_CeedGen(Mat mat, Vec x, Vec y)
 {
-  return Apply(mat, PETSC_TRUE, x, NULL, y);
+  return Apply(mat, PETSC_TRUE, 1, x, NULL, y);
 }
 
 static PetscErrorCode MatMultTransposeAdd_CeedGen(Mat mat, Vec x, Vec start, Vec y)
 {
-  return Apply(mat, PETSC_TRUE, x, start, y);
+  return Apply(mat, PETSC_TRUE, 1, x, start, y);
+}
+
+static PetscErrorCode MatResidual_CeedGen(Mat mat, Vec b, Vec x, Vec r)
+{
+  return Apply(mat, PETSC_FALSE, -1, x, b, r);
 }
 
 void ShellSetMultiplyOps(MatOps ops)
 {
   ops->mult             = MatMult_CeedGen;
+  ops->residual         = MatResidual_CeedGen;
   ops->multadd          = MatMultAdd_CeedGen;
   ops->multtranspose    = MatMultTranspose_CeedGen;
   ops->multtransposeadd = MatMultTransposeAdd_CeedGen;

@@ -74,7 +74,7 @@ PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *resul
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckSize(Operator op)
+PetscErrorCode OperatorCheckAssembly(Operator op)
 {
   PetscCount entries = op->rows->layout->n;
 
@@ -155,7 +155,6 @@ static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity pattern)
   PetscInt       *rows, *columns;
 
   PetscFunctionBegin;
-  PetscCall(CheckSize(op));
   PetscCall(PetscCalloc1(layout->n + op->rows->numGhosts + 1, &next));
   PetscCall(CountRows(op, square, next));
   pattern->count = next[layout->n + op->rows->numGhosts];
@@ -217,6 +216,7 @@ PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
   Buffer         values;
 
   PetscFunctionBegin;
+  PetscCall(OperatorCheckAssembly(op));
   PetscCall(EventBegin(EVENT_ASSEMBLE));
   PetscCall(GetSparsity(op, matrix, &pattern));
   PetscCall(BufferCreate(backend, sizeof(double) * pattern->count, NULL, &values));

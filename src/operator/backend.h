@@ -15,12 +15,13 @@ typedef struct {
 } Grid;
 
 typedef struct {
-  const char *name;           /* "cpu" or "cuda" */
-  char        device[128];    /* for MatView(): the GPU's name, or the compiler and its target */
-  PetscBool   onDevice;       /* its memory is not the host's */
-  PetscBool   usesDeviceVecs; /* PETSc's CUDA Vecs, Mats and PetscSFs work on its memory and its stream */
-  int         vectorLanes;    /* CPU: the doubles in a SIMD register of the compiler's target */
-  size_t      maxSharedBytes; /* GPU: the most that one block can have */
+  const char *name;            /* "cpu" or "cuda" */
+  char        device[128];     /* for MatView(): the GPU's name, or the compiler and its target */
+  PetscBool   onDevice;        /* its memory is not the host's */
+  PetscBool   usesDeviceVecs;  /* PETSc's CUDA Vecs, Mats and PetscSFs work on its memory and its stream */
+  int         vectorLanes;     /* CPU: the doubles in a SIMD register of the compiler's target */
+  int         multiprocessors; /* GPU */
+  size_t      maxSharedBytes;  /* GPU: the most that one block can have */
 
   /* Memory is aligned to 64 bytes, and 0 bytes give NULL. Everything is ordered with the launches; when upload() and
      download() return, the host array may be used again. */

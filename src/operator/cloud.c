@@ -6,8 +6,29 @@ static PetscErrorCode CloudClear(void *object)
 
   PetscFunctionBegin;
   PetscCall(Release(&cloud->starts));
+  PetscCall(Release(&cloud->pieces));
+  PetscCall(PetscFree(cloud->firstPieces));
   PetscCall(Release(&cloud->origins));
   PetscCall(Release(&cloud->coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CutIntoPieces(Domain domain, const int starts[], Cloud cloud)
+{
+  enum { MOST = 256 }; /* points: few enough that the last piece does not keep a GPU waiting */
+  int *pieces, *next;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(domain->numCells + 1, &cloud->firstPieces));
+  PetscCall(PetscMalloc1(3 * (domain->numCells + cloud->count / MOST), &pieces));
+  next = pieces;
+  for (int c = 0; c <= domain->numCells; c++) {
+    cloud->firstPieces[c] = (int)((next - pieces) / 3);
+    for (int start = starts[c]; c < domain->numCells && start < starts[c + 1]; start = next[2], next += 3)
+      next[0] = c, next[1] = start, next[2] = start + PetscMin(MOST, starts[c + 1] - start);
+  }
+  PetscCall(BufferCreate(domain->backend, (next - pieces) * sizeof *pieces, pieces, &cloud->pieces));
+  PetscCall(PetscFree(pieces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -34,6 +55,7 @@ PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], con
   PetscCall(BufferCreate(domain->backend, (domain->numCells + 1) * sizeof *starts, starts, &cloud->starts));
   PetscCall(BufferCreate(domain->backend, count * sizeof *origins, origins, &cloud->origins));
   PetscCall(BufferCreate(domain->backend, count * dim * sizeof *sorted, sorted, &cloud->coordinates));
+  PetscCall(CutIntoPieces(domain, starts, cloud));
   PetscCall(PetscFree2(origins, sorted));
   PetscCall(PetscFree(starts));
   *result = cloud;

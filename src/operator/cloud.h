@@ -9,6 +9,10 @@ typedef struct {
   Buffer   starts;      /* [cell + 1]: of its points among the sorted ones */
   Buffer   origins;     /* [point]: its number as it was given, which data at the points follow */
   Buffer   coordinates; /* [point][dim], on the reference cell */
+
+  /* The work of a kernel that adds: no empty cell, and a full one in several pieces. */
+  Buffer pieces;      /* [piece][cell, start, end] */
+  int   *firstPieces; /* [cell + 1], on the host */
 } * Cloud;
 
 /* cells[point] is the position of its cell in the domain. */

@@ -49,7 +49,7 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
   Port y;
 
   PetscFunctionBegin;
-  PetscCall(PortWriteBegin(op->rows, v, &y));
+  PetscCall(PortWriteBegin(op->rows, v, PETSC_FALSE, 0, &y));
   for (int i = 0; i < op->numIntegrals; i++) {
     const Integrand *is = &op->integrals[i]->is;
 
@@ -142,7 +142,8 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
   MPI_Datatype   row;
 
   PetscFunctionBegin;
-  PetscCall(PetscInfo(NULL, "Diagonal blocks are not those of nodes: taking them from element matrices\n"));
+  PetscCall(Notice(OperatorComm(op), "a diagonal or its blocks are picked from element matrices, which is slower, "
+                                     "because they are not those of whole nodes with one restriction and basis"));
   PetscCall(PetscCalloc3(all, &band.first, all, &band.size, (size_t)all * largest, &band.values));
   for (PetscInt b = 0, first = 0; b < numBlocks; first += sizes ? sizes[b] : 1, b++)
     for (PetscInt k = 0; k < (sizes ? sizes[b] : 1); k++)

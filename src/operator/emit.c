@@ -52,6 +52,8 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"DIM", plan->dim},
       {"EMBED", plan->embed},
       {"GEOMETRY", plan->geometry},
+      {"WRITES_POINTS", plan->writesPoints},
+      {"GRADIENTS", plan->gradients},
       {"LINE", plan->line},
       {"LINES", plan->lines},
       {"LANES", plan->lanes},
@@ -79,6 +81,8 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"THREADS", plan->threads},
       {"GROUPS", plan->groups},
       {"MIN_BLOCKS", plan->minBlocks},
+      {"LOOK_AHEAD", plan->lookAhead},
+      {"PREFETCH", plan->prefetch},
       {"UNROLL_LINES", plan->unroll},
       {"TENSOR_CORES", plan->tensorCores},
   };

@@ -162,7 +162,8 @@ void TallyIntegral(Tally *tally, Integral integral)
   Cloud cloud = integral->is.cloud;
 
   if (cloud)
-    TallyBuffer(tally, cloud->starts), TallyBuffer(tally, cloud->origins), TallyBuffer(tally, cloud->coordinates);
+    TallyBuffer(tally, cloud->starts), TallyBuffer(tally, cloud->pieces), TallyBuffer(tally, cloud->origins),
+        TallyBuffer(tally, cloud->coordinates);
   TallyGeometry(tally, integral->is.geometry);
   TallyOperands(tally, integral->is.numInputs, integral->is.inputs);
   TallyOperands(tally, integral->is.numOutputs, integral->is.outputs);
@@ -185,4 +186,19 @@ int IntegralNumRows(Integral integral)
 int IntegralNumColumns(Integral integral)
 {
   return CountEntries(integral->is.numInputs, integral->is.inputs);
+}
+
+int IntegralExclusive(Integral integral, PetscBool transpose)
+{
+  const Integrand *is       = &integral->is;
+  const Operand   *operands = transpose ? is->inputs : is->outputs;
+  Restriction      only     = NULL;
+
+  if (!is->domain->backend->onDevice || is->cloud) return 0;
+  for (int k = 0; k < (transpose ? is->numInputs : is->numOutputs); k++) {
+    if (operands[k].data || operands[k].kind == FIELD_ABSENT) continue;
+    if (only || !operands[k].restriction || operands[k].restriction->transforms) return 0;
+    only = operands[k].restriction;
+  }
+  return only && only->exclusive >= is->domain->numCells * RestrictionSize(only) / 10 ? only->exclusive : 0;
 }

@@ -78,3 +78,7 @@ void TallyIntegral(Tally *tally, Integral integral);
 /* The size of its element matrices: the entries of the restrictions of the active fields, field after field. */
 int IntegralNumRows(Integral integral);
 int IntegralNumColumns(Integral integral);
+
+/* How many of the result's first entries its kernel can store, so that they need no zeros. In a DMPlex the insides of
+   the cells come first, and from degree 3 on they are a good part. */
+int IntegralExclusive(Integral integral, PetscBool transpose);

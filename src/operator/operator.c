@@ -52,33 +52,40 @@ static PetscInt64 FirstGhostBatch(const Integrand *is)
 
 typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
 
-/* The batches without ghosts hide the two exchanges, half of them each. */
-static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, const Port *x, const Port *y)
+/* The batches without ghosts hide the two exchanges. The first gets a fixed share of all, so that ranks reach its end
+ * together. */
+static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const Port *x,
+                                 const Port *y)
 {
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) {
     const Integrand *is    = &op->integrals[k]->is;
-    const PetscInt64 inner = FirstGhostBatch(is), half = y->space && y->space->sf && !y->staged ? inner / 2 : inner;
+    const PetscInt64 inner = FirstGhostBatch(is), half = y->space && y->space->sf && !y->staged
+                                                             ? PetscMin(inner, 2 * is->domain->numBatches / 5)
+                                                             : inner;
     const PetscInt64 first[] = {0, inner, half}, end[] = {half, is->domain->numBatches, inner};
-    const Launch launch = {first[phase], end[phase] - first[phase], x->data, x->ghosts, y->data, y->ghosts, 0, 0, NULL};
+    const Launch     launch = {first[phase], end[phase] - first[phase],     x->data,       x->ghosts, y->data,
+                               y->ghosts,    .exclusive = k ? 0 : y->unset, .scale = scale};
 
     PetscCall(IntegralRun(op->integrals[k], (Task){transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY}, &launch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorApply(Operator op, PetscBool transpose, Vec x, Vec y)
+PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y)
 {
   Port in = {0}, out = {0};
 
   PetscFunctionBegin;
   if (x) PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
-  if (y) PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, &out));
-  PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, &in, &out));
+  if (y)
+    PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, add,
+                             add || !op->numIntegrals ? 0 : IntegralExclusive(op->integrals[0], transpose), &out));
+  PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out));
   if (x) PetscCall(PortReadFinish(&in));
-  PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, &in, &out));
+  PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out));
   if (y) PetscCall(PortWriteSend(&out));
-  PetscCall(ApplyPhase(op, transpose, WHILE_SENDING, &in, &out));
+  PetscCall(ApplyPhase(op, transpose, WHILE_SENDING, scale, &in, &out));
   if (y) PetscCall(PortWriteEnd(&out));
   if (x) PetscCall(PortReadEnd(&in));
   PetscFunctionReturn(PETSC_SUCCESS);

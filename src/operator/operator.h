@@ -11,8 +11,9 @@ typedef struct _n_Operator *Operator;
 
 const Backend *OperatorGetBackend(Operator op);
 
-/* y = A x, or A^T x. A side that has no space, and so only passive fields, has no Vec. */
-PetscErrorCode OperatorApply(Operator op, PetscBool transpose, Vec x, Vec y);
+/* Sets y to scale A x or scale A^T x, or adds that. A side that has no space, and so only passive fields, has no Vec.
+ */
+PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y);
 
 /* Overwrites the Vec. The rows and columns must have one layout. */
 PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal);
@@ -31,6 +32,9 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v);
    as DMCreateMatrix()'s does, and has the whole diagonal if the Mat is square. The pattern is set in the first call,
    and again only if the Mat's pattern has changed since or the operator has other restrictions. */
 PetscErrorCode OperatorAssemble(Operator op, Mat matrix);
+
+/* The error that it would raise if there are too many entries. */
+PetscErrorCode OperatorCheckAssembly(Operator op);
 
 /* The given rows and columns, laid out as by MatCreateSubMatrix(). Only fields that keep an entry are computed. Indices
    may belong to any rank; *sub is NULL if one is repeated. `previous`, unless NULL, is an earlier result for the same

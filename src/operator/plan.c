@@ -30,8 +30,10 @@ static int AddField(Plan *plan, const Operand *operand, Field f)
   int *size = plan->numRead ? &plan->numWritten : &plan->numIn, *rows = plan->numRead ? &plan->rowsOut : &plan->rowsIn;
   int *stages = plan->numRead ? &plan->stagesOut : &plan->stagesIn;
 
-  f.number = plan->numFields++;
-  f.offset = *size;
+  plan->gradients    = plan->gradients || f.high;
+  plan->writesPoints = plan->writesPoints || (plan->numRead && f.kind == FIELD_POINT);
+  f.number           = plan->numFields++;
+  f.offset           = *size;
   *size += f.components * f.channels;
   if (plan->atPoints) plan->maxNodes = PetscMax(plan->maxNodes, f.grid);
   else if (f.kind == FIELD_TENSOR) {
@@ -57,7 +59,8 @@ static void AddOperands(Plan *plan, int count, const Operand operands[], PetscBo
     if (f.active) f.entry = entry, entry += RestrictionSize(operands[k].restriction);
     if (plan->kind == KERNEL_DIAGONAL && f.active) f.kind = FIELD_ABSENT;
     if (plan->kind != KERNEL_APPLY && !f.active && plan->numRead) f.kind = FIELD_ABSENT;
-    offsets[k] = AddField(plan, &operands[k], f);
+    f.exclusive = plan->numRead && f.active && plan->exclusive;
+    offsets[k]  = AddField(plan, &operands[k], f);
   }
 }
 
@@ -196,6 +199,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .line         = rule->anywhere ? 1 : rule->lineLength,
       .lines        = rule->anywhere ? 1 : rule->numLines,
       .lanes        = is->domain->lanes,
+      .exclusive    = task.kind <= KERNEL_TRANSPOSE && IntegralExclusive(integral, task.kind == KERNEL_TRANSPOSE) > 0,
       .numInputs    = is->numInputs,
       .numOutputs   = is->numOutputs,
       .numRows      = IntegralNumRows(integral),

@@ -25,8 +25,10 @@ typedef struct {
   int            numIn, numOut, numWritten, rowsIn, rowsOut, stagesIn, stagesOut, maxNodes, maxWidth;
 
   /* The integral's fields, as the pointwise text names them. */
-  int      numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
-  unsigned presentIn, presentOut;
+  int       numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
+  unsigned  presentIn, presentOut;
+  PetscBool exclusive;               /* as in a Field */
+  PetscBool gradients, writesPoints; /* of any field */
 
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
   int   numRows, workPerBatch;
@@ -36,7 +38,7 @@ typedef struct {
 
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
-  int          threads, groups, minBlocks;
+  int          threads, groups, minBlocks, lookAhead, prefetch;
   PetscBool    unroll, tensorCores;
   double       flops; /* for a cell, or for a material point */
 

@@ -71,7 +71,8 @@ static PetscErrorCode BindFields(Program program)
   program->arguments.numCells = program->domain->numCells;
   program->arguments.rule     = program->domain->lines->memory;
   if (program->cloud) {
-    program->arguments.starts      = program->cloud->starts->memory;
+    program->arguments.starts =
+        (plan->kind == KERNEL_ENTRIES ? program->cloud->starts : program->cloud->pieces)->memory;
     program->arguments.origins     = program->cloud->origins->memory;
     program->arguments.coordinates = program->cloud->coordinates->memory;
   }
@@ -184,6 +185,8 @@ static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
     if (f.kind == FIELD_POINT) field->data += done * f.components * plan->line * plan->lines * plan->lanes;
   }
   program->arguments.context   = program->context ? program->context->memory : NULL;
+  program->arguments.exclusive = launch->exclusive;
+  program->arguments.scale     = launch->scale;
   program->arguments.row       = launch->row;
   program->arguments.column    = launch->column;
   program->arguments.entries   = launch->out;
@@ -192,23 +195,27 @@ static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
 
 static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
 {
-  const Plan  *plan = &program->plan;
-  const double flops =
-      plan->flops * (program->cloud ? (double)program->cloud->count / (double)program->domain->numCells : 1);
-  Grid grid = {.threads = plan->lanes * plan->threads * plan->groups};
+  const Plan      *plan   = &program->plan;
+  Cloud            cloud  = program->cloud;
+  const int       *pieces = cloud && plan->kind != KERNEL_ENTRIES ? cloud->firstPieces : NULL;
+  const PetscInt64 start  = pieces ? pieces[launch->firstBatch] : launch->firstBatch;
+  const PetscInt64 total  = pieces ? pieces[launch->firstBatch + launch->numBatches] - start : launch->numBatches;
+  const PetscInt64 units  = pieces ? pieces[program->domain->numCells] : program->domain->numCells;
+  Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups};
 
   PetscFunctionBegin;
   if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = sizeof(double) * plan->scratchSize * plan->groups;
-  for (PetscInt64 done = 0; done < launch->numBatches; done += program->mostBatches) {
-    const PetscInt64 first = launch->firstBatch + done,
-                     count = PetscMin(launch->numBatches - done, program->mostBatches);
-    const PetscInt64 cells = PetscMin(count * plan->lanes, program->domain->numCells - first * plan->lanes);
+  for (PetscInt64 done = 0; done < total; done += program->mostBatches) {
+    const PetscInt64 first = start + done, count = PetscMin(total - done, program->mostBatches);
+    const PetscInt64 cells = PetscMin(count * plan->lanes, units - first * plan->lanes);
 
     BindVectors(program, launch, done);
     program->arguments.firstBatch = first;
     program->arguments.numBatches = count;
     grid.blocks                   = CeilDiv(count * plan->workPerBatch, plan->groups);
-    PetscCall(program->domain->backend->launch(program->kernel, grid, &program->arguments, flops * (double)cells));
+    PetscCall(program->domain->backend->launch(program->kernel, grid, &program->arguments,
+                                               plan->flops * (double)cells *
+                                                   (cloud ? (double)cloud->count / (double)units : 1)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

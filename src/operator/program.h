@@ -8,6 +8,8 @@ typedef struct {
   double          *in, *inGhosts, *out, *outGhosts; /* for the active fields; `out` also takes element matrices */
   int              row, column;                     /* as in Arguments */
   const long long *rowStarts;
+  int              exclusive; /* as in Arguments */
+  double           scale;     /* of what a product adds to the active vector */
 } Launch;
 
 /* Runs a kernel on some batches, adding to the output vectors. Compiles it in the first call that has any. */

@@ -23,6 +23,7 @@ static PetscErrorCode Inspect(Restriction r, const int indices[], PetscInt numOw
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(numOwned + numGhosts, &lastCell));
+  r->exclusive       = (int)numOwned;
   r->indexSets       = 1;
   r->firstGhostBatch = r->domain->numBatches;
   for (PetscInt cell = 0; cell < r->domain->numCells; cell++) {
@@ -41,9 +42,13 @@ static PetscErrorCode Inspect(Restriction r, const int indices[], PetscInt numOw
         if (IndexFlags(index) & ~r->coded & INDEX_GHOST) r->firstGhostBatch = cell / r->domain->lanes;
         r->coded |= IndexFlags(index);
         if (lastCell[IndexPlace(index, numOwned)] == cell + 1) r->repeats = PETSC_TRUE;
+        if (lastCell[IndexPlace(index, numOwned)] || index < 0)
+          r->exclusive = (int)PetscMin(r->exclusive, IndexPlace(index, numOwned));
         lastCell[IndexPlace(index, numOwned)] = cell + 1;
       }
   }
+  for (int k = 0; k < r->exclusive; k++)
+    if (!lastCell[k]) r->exclusive = k;
   PetscCall(PetscFree(lastCell));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,6 +10,7 @@ typedef struct {
   int        components, numNodes;
   int        indexSets;       /* 1 if the components of every node are adjacent, else `components` */
   int        coded;           /* the flags that occur */
+  int        exclusive;       /* the entries before this one are each held exactly once */
   PetscBool  repeats;         /* some cell holds an entry twice */
   PetscInt64 firstGhostBatch; /* the batches before it touch no ghost */
   Buffer     index;

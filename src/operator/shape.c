@@ -30,7 +30,8 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   PetscFunctionBegin;
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
+  if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 10;
+  else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
   PetscCall(Tune("-lanes", 1, 128, lanes));
@@ -204,6 +205,7 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
     *place = SCRATCH_PRIVATE;
     return 1;
   }
+  if (lines == 9 && plan->maxNodes == 2) return 3; /* the first sweeps have 4 and 6 lines */
   if (plan->maxNodes) return PetscMax(1, PetscMin(lines, 320 / plan->lanes));
   return PetscMax(1, PetscMin(plan->lines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
 }
@@ -211,7 +213,7 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
-  int       place = SCRATCH_SHARED;
+  int       place = SCRATCH_SHARED, waves = 1;
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
@@ -233,6 +235,12 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   plan->scratchPlace = (ScratchPlace)place;
   plan->minBlocks    = ChooseResidentBlocks(backend, plan);
   PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
+  PetscCall(Tune("-ahead", 0, 8, &waves));
+  plan->prefetch = 2;
+  PetscCall(Tune("-prefetch", 0, 7, &plan->prefetch));
+  if (plan->kind != KERNEL_ENTRIES)
+    plan->lookAhead =
+        waves * backend->multiprocessors * (place == SCRATCH_PRIVATE ? 8 : plan->minBlocks) * plan->groups;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -95,18 +95,18 @@ PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm)
                                         : "a PETSc built with CUDA and -dm_vec_type cuda avoid that");
 }
 
-static PetscErrorCode PortOpen(Space space, Vec vec, int use, Port *port)
+static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Port *port)
 {
   const Backend *backend = space->backend;
   PetscBool      onDevice;
 
   PetscFunctionBegin;
   PetscCall(IsOnDevice(backend, vec, &onDevice));
-  *port = (Port){.space = space, .vec = vec, .staged = backend->onDevice && !onDevice};
+  *port = (Port){.space = space, .vec = vec, .staged = backend->onDevice && !onDevice, .added = add};
   if (use == READING && onDevice) PetscCall(VecGetArrayReadAndMemType(vec, (const double **)&port->array, NULL));
   else if (use == READING) PetscCall(VecGetArrayRead(vec, (const double **)&port->array));
-  else if (onDevice) PetscCall(VecGetArrayWriteAndMemType(vec, &port->array, NULL));
-  else PetscCall(VecGetArrayWrite(vec, &port->array));
+  else if (onDevice) PetscCall((add ? VecGetArrayAndMemType : VecGetArrayWriteAndMemType)(vec, &port->array, NULL));
+  else PetscCall((add ? VecGetArray : VecGetArrayWrite)(vec, &port->array));
   if (!space->work[use].ghosts)
     PetscCall(BufferCreate(backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
   if (port->staged && !space->work[use].owned) {
@@ -133,7 +133,7 @@ static double *LeavesOf(const Port *port, int use)
 PetscErrorCode PortReadBegin(Space space, Vec x, Port *port)
 {
   PetscFunctionBegin;
-  PetscCall(PortOpen(space, x, READING, port));
+  PetscCall(PortOpen(space, x, READING, PETSC_FALSE, port));
   if (space->sf)
     PetscCall(PetscSFBcastWithMemTypeBegin(space->sf, MPIU_SCALAR, MemTypeOf(port), port->array, MemTypeOf(port),
                                            LeavesOf(port, READING), MPI_REPLACE));
@@ -161,11 +161,15 @@ PetscErrorCode PortReadEnd(Port *port)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PortWriteBegin(Space space, Vec y, Port *port)
+PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port)
 {
   PetscFunctionBegin;
-  PetscCall(PortOpen(space, y, WRITING, port));
-  PetscCall(space->backend->zero(port->data, space->layout->n * sizeof(double)));
+  PetscCall(PortOpen(space, y, WRITING, add, port));
+  port->unset = unset;
+  if (!add)
+    PetscCall(
+        space->backend->zero(port->data + unset / 32 * 32, (space->layout->n - unset / 32 * 32) * sizeof(double)));
+  else if (port->staged) PetscCall(space->backend->upload(port->data, port->array, space->layout->n * sizeof(double)));
   if (space->numGhosts) PetscCall(space->backend->zero(port->ghosts, space->numGhosts * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -197,8 +201,9 @@ PetscErrorCode PortWriteEnd(Port *port)
     PetscCall(ReduceBegin(port));
   }
   if (space->sf) PetscCall(PetscSFReduceEnd(space->sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
-  if (MemTypeOf(port) == PETSC_MEMTYPE_HOST) PetscCall(VecRestoreArrayWrite(port->vec, &port->array));
-  else PetscCall(VecRestoreArrayWriteAndMemType(port->vec, &port->array));
+  if (MemTypeOf(port) == PETSC_MEMTYPE_HOST)
+    PetscCall((port->added ? VecRestoreArray : VecRestoreArrayWrite)(port->vec, &port->array));
+  else PetscCall((port->added ? VecRestoreArrayAndMemType : VecRestoreArrayWriteAndMemType)(port->vec, &port->array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -42,6 +42,8 @@ typedef struct {
   Vec       vec;
   double   *array;  /* the Vec's own */
   PetscBool staged; /* which is not `data` */
+  PetscBool added;
+  int       unset;
 } Port;
 
 /* Collective. `data` can be read after Begin, and `ghosts` after Finish. */
@@ -49,8 +51,9 @@ PetscErrorCode PortReadBegin(Space space, Vec x, Port *port);
 PetscErrorCode PortReadFinish(Port *port);
 PetscErrorCode PortReadEnd(Port *port);
 
-/* Collective. Both arrays start as zero. `ghosts` can be added to until Send, and `data` until End. */
-PetscErrorCode PortWriteBegin(Space space, Vec y, Port *port);
+/* Collective. Both arrays start as zero, unless the Vec is added to, and but for its first `unset` entries. `ghosts`
+ * can be added to until Send, and `data` until End. */
+PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port);
 PetscErrorCode PortWriteSend(Port *port);
 PetscErrorCode PortWriteEnd(Port *port);
 

@@ -1,12 +1,14 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
 #include "pc/hierarchy.h"
 #include "pc/inner.h"
+#include "pc/smoother.h"
 #include <petsc/private/matimpl.h>
 
 typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
   Hierarchy hierarchy;
   PC        mg;
+  PetscBool unfused;
   PetscBool geometric; /* the coarse solver */
 } PMG;
 
@@ -163,6 +165,18 @@ static PetscErrorCode GuardSingular(PMG *pmg)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FuseSmoothers(PMG *pmg)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 1; k < pmg->hierarchy.count && !pmg->unfused; k++) {
+    KSP smoother;
+
+    PetscCall(PCMGGetSmoother(pmg->mg, k, &smoother));
+    PetscCall(SmootherFuse(smoother));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCReset_CeedPMG(PC pc)
 {
   PMG *pmg = pc->data;
@@ -203,6 +217,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
   PetscCall(PCSetUp(pmg->mg));
   PetscCall(GuardSingular(pmg));
+  PetscCall(FuseSmoothers(pmg));
   PetscCall(InheritFailure(pc, pmg->mg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -244,6 +259,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
 
 static PetscErrorCode PCSetFromOptions_CeedPMG(PC pc, PetscOptionItems PetscOptionsObject)
 {
+  PMG      *pmg   = pc->data;
   PetscInt  count = MAX_LEVELS, degrees[MAX_LEVELS] = {0};
   PetscBool given;
 
@@ -253,6 +269,8 @@ static PetscErrorCode PCSetFromOptions_CeedPMG(PC pc, PetscOptionItems PetscOpti
                                  "Degrees of the coarser levels (by default they halve, down to 1)",
                                  "PCCeedPMGSetDegrees", degrees, &count, &given));
   if (given) PetscCall(PCCeedPMGSetDegrees(pc, count, degrees));
+  PetscCall(PetscOptionsBool("-pc_ceedpmg_unfused", "Leave Chebyshev's vector operations to PETSc", "PCCEEDPMG",
+                             pmg->unfused, &pmg->unfused, NULL));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -271,12 +289,13 @@ static PetscErrorCode PCDestroy_CeedPMG(PC pc)
   Options Database Keys:
 + -pc_type ceedpmg              - selects the type
 . -pc_ceedpmg_degrees d1,d2,... - the degrees of the coarser levels; by default they halve, down to 1
+. -pc_ceedpmg_unfused            - runs PETSc's own Chebyshev iteration, with the same result in more passes
 . -mg_levels_...                - the smoothers; by default 3 Chebyshev steps over Jacobi, by point blocks for a vector
 - -mg_coarse_...                - the solver of the coarsest level, which is assembled; by default one cycle of `PCGAMG`
 
   Note:
   It builds its levels from the matrix for the preconditioner and its `DM`. The defaults are symmetric, so `KSPCG`
-works.
+  works.
 
 .seealso: `MATCEEDGEN`, `PCCeedPMGSetDegrees()`, `PCCeedPMGGetMG()`, `PCMG`
 M*/

@@ -69,28 +69,25 @@ PetscErrorCode RuleCreateOnReferenceFace(DMPolytopeType cell, PetscInt face, Pet
                                          double normal[3])
 {
   const int        dim = (int)DMPolytopeTypeGetDim(cell);
-  const PetscReal *given, *givenWeights;
+  const PetscReal *given, *weights;
   PetscInt         count;
-  double           origin[3] = {0}, edges[2][3] = {{0}}, *points, *weights, area;
+  double           origin[3] = {0}, edges[2][3] = {{0}}, *points;
   DM               reference;
 
   PetscFunctionBegin;
   PetscCall(DMPlexCreateReferenceCell(PETSC_COMM_SELF, cell, &reference));
   PetscCall(MapFace(reference, face, origin, edges, normal));
   PetscCall(DMDestroy(&reference));
-  area = PetscSqrtReal(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
-  for (int e = 0; e < 3; e++) normal[e] /= area;
-  PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &count, &given, &givenWeights));
-  PetscCall(PetscMalloc2(count * dim, &points, count, &weights));
+  PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &count, &given, &weights));
+  PetscCall(PetscMalloc1(count * dim, &points));
   for (int q = 0; q < count; q++) {
-    weights[q] = area * givenWeights[q];
     for (int e = 0; e < dim; e++) {
       points[q * dim + e] = origin[e];
       for (int d = 0; d < dim - 1; d++) points[q * dim + e] += (given[q * (dim - 1) + d] + 1) * edges[d][e];
     }
   }
   PetscCall(RuleCreate(dim, (int)count, points, weights, PETSC_FALSE, rule));
-  PetscCall(PetscFree2(points, weights));
+  PetscCall(PetscFree(points));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -63,8 +63,8 @@ PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *v
 /* Which face of its first cell a facet is. */
 PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt *face);
 
-/* A quadrature of a face's own, on one face of the reference cell, with weights for its area there, and that face's
-   outward unit normal. */
+/* A quadrature of a face's own, on one face of the reference cell, and that face's outward normal, whose length is
+   the ratio of its area there to its own. */
 PetscErrorCode RuleCreateOnReferenceFace(DMPolytopeType cell, PetscInt face, PetscQuadrature quadrature, Rule *rule,
                                          double normal[3]);
 

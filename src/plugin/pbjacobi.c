@@ -4,8 +4,6 @@
 #include "plugin/plugin.h"
 #include <petsc/private/pcimpl.h>
 
-#define INVERSE_KEY "CeedGenInverseBlocks"
-
 static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec x, Vec y)
 {
   InverseBlocks inverse;
