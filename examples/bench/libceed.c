@@ -413,7 +413,7 @@ static PetscErrorCode ChooseForPoints(const Settings *settings, const Problem *p
     if (!peer.ceed) continue;
     PetscCall(PeerSetUp(&peer, settings, problem));
     PetscCall(Product(&peer));
-    PetscCall(TimeBest(settings, Product, &peer, best, &seconds, &right));
+    PetscCall(TimeBest(settings, Product, &peer, best, &seconds));
     PetscCall(PeerDestroy(&peer));
     if (seconds < best) chosen->items[0] = on_cpu.items[i];
     best = PetscMin(best, seconds);
@@ -442,7 +442,7 @@ PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem)
                "libCEED could not start %s; was it built with that back end?", resources->items[i]);
     if (!peer.ceed) continue;
     PetscCall(PeerSetUp(&peer, settings, problem));
-    PetscCall(PeerMeasure(&peer, settings, problem, resources->items[i], best, &seconds));
+    PetscCall(PeerMeasure(&peer, settings, problem, resources->items[i], best, &seconds, &right));
     PetscCall(PeerDestroy(&peer));
     if (seconds < best) winner = resources->items[i];
     best = PetscMin(best, seconds);

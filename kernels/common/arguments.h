@@ -92,7 +92,7 @@ typedef struct {
 
 typedef struct {
   const int    *index;
-  double       *data, *ghosts;
+  double       *data, *ghosts, *shares;
   const double *table, *transforms;
 } FieldArguments;
 
@@ -124,3 +124,12 @@ typedef struct {
   double    gain, decay, *columns[MAX_BLOCK_SIZE];
   double   *r, *d, *x, *copy;
 } BlockArguments;
+
+/* For cuda/sum.h. Entries count the owned ones and then the ghosts. */
+typedef struct {
+  long long     first, end, numOwned, unset;
+  int           signs;
+  const int    *starts, *slots;
+  const double *shares;
+  double       *owned, *ghosts;
+} SumArguments;

@@ -321,14 +321,14 @@ INLINE void ProcessPoint(Cell cell, const Point *point, Geometry *g)
   OUTPUTS(WritePoint, point, out)
 }
 
-/* The launch counts the cloud's pieces; for element matrices, which are stored and not added, it counts cells. */
+/* The launch counts the cloud's pieces; where the results are stored and not added, it counts cells. */
 INLINE void ProcessCell(Cell cell)
 {
-  const int *range = cell.arguments->starts + (ENTRIES ? cell.batch : 3 * cell.batch + 1);
+  const int *range = cell.arguments->starts + (ENTRIES || DETERMINISTIC ? cell.batch : 3 * cell.batch + 1);
   const int  start = range[0], end = range[1];
   Geometry   g;
 
-  if (!ENTRIES) cell.batch = range[-1];
+  if (!ENTRIES && !DETERMINISTIC) cell.batch = range[-1];
   INPUTS(Load, 0)
   OUTPUTS(Clear, 0)
   BARRIER;

@@ -22,9 +22,14 @@ INLINE Real Gather(Cell cell, Field f, int component, int node)
   return GatherLanes(cell, f, index, f.indexSets > 1 ? 0 : component);
 }
 
+/* Its place among the shares of a deterministic kernel. A diagonal's field has lost its components. */
+#define SLOT(cell, f, component, node) \
+  (((cell.batch * (DIAGONAL ? TEST_COMPONENTS : f.components) + component) * NodesOf(f) + node) * LANES)
+
 INLINE void Scatter(Cell cell, Field f, int component, int node, Real value)
 {
   if (DIAGONAL) component = cell.arguments->row;
+  if (f.active && !DIAGONAL && !ENTRIES) value *= cell.arguments->scale;
   const int *index = IndexOf(cell, f, component, node);
 
   if (ENTRIES) {
@@ -33,9 +38,7 @@ INLINE void Scatter(Cell cell, Field f, int component, int node, Real value)
 
     PlaceLanes(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * LANES,
                SignLanes(cell, f, index) * value);
-  } else
-    ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component,
-                 f.active && !DIAGONAL ? cell.arguments->scale * value : value);
+  } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, SLOT(cell, f, component, node), value);
 }
 
 /* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */

@@ -122,14 +122,15 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
   return ReadEntry(&cell.arguments->field[f.number], f.coded, __ldg(index + cell.lane), shift);
 }
 
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, Real value)
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, long long slot, Real value)
 {
   const FieldArguments *field = &cell.arguments->field[f.number];
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
   const bool            alone = f.exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
 
   if (alone) field->data[own + shift] = value;
-  AddEntry(field, f.coded, alone ? INDEX_MASKED : own, shift, value);
+  if (DETERMINISTIC && !alone) StoreLanes(cell, field->shares + slot, value);
+  if (!DETERMINISTIC) AddEntry(field, f.coded, alone ? INDEX_MASKED : own, shift, value);
 }
 
 INLINE Real SignLanes(Cell cell, Field f, const int *index)

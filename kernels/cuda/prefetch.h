@@ -18,18 +18,14 @@ INLINE void PrefetchIndices(Cell cell, Field f, int unused)
     PrefetchArray(IndexOf(cell, f, 0, 0), f.indexSets * NodesOf(f) * LANES * sizeof(int));
 }
 
-/* A batch starts by waiting for its indices and then for the values, and needs its polynomial after two barriers. So it
-   asks for its own polynomial, and for the indices and the polynomial of the batch that will take its place. */
+/* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of
+   the batch that will take its place. */
 INLINE void PrefetchForCell(Cell cell)
 {
-  const int own = threadIdx.x % (THREADS * LANES);
-
-#ifdef __CUDA_ARCH__
-  for (int k = 4 * own; THREADS > 1 && k < POLYNOMIAL_SIZE * LANES && (PREFETCH & 2); k += 4 * THREADS * LANES)
-    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(Polynomial(cell) + k)));
-#endif
   cell.batch += LOOK_AHEAD;
-  if (!LOOK_AHEAD || own || cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
+  if (!LOOK_AHEAD || threadIdx.x % (THREADS * LANES) ||
+      cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches)
+    return;
   INPUTS(PrefetchIndices, 0)
   PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * LANES * sizeof(double));
 }

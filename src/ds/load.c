@@ -139,6 +139,7 @@ static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, Sou
         IntegralRun(integral, (Task){KERNEL_APPLY},
                     &(Launch){first, sampler.numBatches, .in = values->memory, .out = residual->memory, .scale = 1}));
   }
+  PetscCall(IntegralFinish(integral, (Task){KERNEL_APPLY}, &(Launch){.out = residual->memory}, 0));
   PetscCall(PetscFree2(f, chunk));
   PetscCall(Release(&values));
   PetscCall(Release(&integral));

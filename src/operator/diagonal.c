@@ -58,13 +58,13 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
       const Operand *in = &is->inputs[task.input], *out = &is->outputs[task.output];
 
       if (!IsActive(in) || !IsActive(out) || in->restriction != out->restriction) continue;
-      for (int row = 0; row < out->components; row++)
-        PetscCall(IntegralRun(op->integrals[i], task,
-                              &(Launch){.numBatches = is->domain->numBatches,
-                                        .out        = y.data,
-                                        .outGhosts  = y.ghosts,
-                                        .row        = row,
-                                        .column     = column < 0 ? row : column}));
+      Launch launch = {.numBatches = is->domain->numBatches, .out = y.data, .outGhosts = y.ghosts};
+
+      for (launch.row = 0; launch.row < out->components; launch.row++) {
+        launch.column = column < 0 ? launch.row : column;
+        PetscCall(IntegralRun(op->integrals[i], task, &launch));
+      }
+      PetscCall(IntegralFinish(op->integrals[i], task, &launch, 0));
     }
   }
   PetscCall(PortWriteSend(&y));

@@ -73,6 +73,8 @@ PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells
   domain->numCells = numCells;
   PetscCall(PetscMalloc1(numCells, &domain->cells));
   PetscCall(PetscArraycpy(domain->cells, cells, numCells));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_deterministic", &domain->deterministic, NULL));
+  domain->deterministic = domain->deterministic && backend->onDevice;
   PetscCall(ChooseLanes(backend, rule, components, &domain->lanes));
   domain->numBatches = CeilDiv(numCells, domain->lanes);
   PetscCall(PetscMalloc1((1 + rule->dim) * n, &lines));

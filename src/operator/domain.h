@@ -32,9 +32,10 @@ typedef struct {
   Rule           rule;
   PetscInt64     numCells, numBatches;
   int            lanes;
-  PetscInt      *cells;   /* their numbers in the mesh */
-  PetscBool      onFaces; /* the rule lies on a face of the cells */
-  Buffer         lines;   /* Arguments.rule */
+  PetscInt      *cells;         /* their numbers in the mesh */
+  PetscBool      onFaces;       /* the rule lies on a face of the cells */
+  PetscBool      deterministic; /* as the CPU always is */
+  Buffer         lines;         /* Arguments.rule */
 } * Domain;
 
 /* `components` is the number of values that the unknowns will have at a point; it guides the size of a batch. */

@@ -72,6 +72,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"STAGES_OUT", plan->stagesOut},
       {"MAX_NODES", PetscMax(plan->maxNodes, plan->line)},
       {"MAX_WIDTH", PetscMax(plan->maxWidth, 1)},
+      {"TEST_COMPONENTS", plan->test.components},
       {"NUM_ROWS", plan->numRows},
       {"WORK_A_BATCH", plan->workPerBatch},
       {"PRIVATE_SCRATCH", plan->scratchPlace == SCRATCH_PRIVATE},
@@ -82,7 +83,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"GROUPS", plan->groups},
       {"MIN_BLOCKS", plan->minBlocks},
       {"LOOK_AHEAD", plan->lookAhead},
-      {"PREFETCH", plan->prefetch},
+      {"DETERMINISTIC", plan->deterministic},
       {"UNROLL_LINES", plan->unroll},
       {"TENSOR_CORES", plan->tensorCores},
   };

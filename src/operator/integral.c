@@ -33,8 +33,11 @@ static void TallyOperands(Tally *tally, int count, const Operand operands[])
 {
   for (int k = 0; k < count; k++) {
     TallyBuffer(tally, operands[k].data);
-    if (operands[k].restriction) TallyBuffer(tally, operands[k].restriction->index);
-    if (operands[k].restriction) TallyBuffer(tally, operands[k].restriction->transforms);
+    Restriction r = operands[k].restriction;
+
+    if (r)
+      TallyBuffer(tally, r->index), TallyBuffer(tally, r->transforms), TallyBuffer(tally, r->starts),
+          TallyBuffer(tally, r->slots);
     for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++) TallyBuffer(tally, operands[k].basis->copies[t]);
   }
 }

@@ -59,17 +59,39 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
 {
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) {
-    const Integrand *is    = &op->integrals[k]->is;
-    const PetscInt64 inner = FirstGhostBatch(is), half = y->space && y->space->sf && !y->staged
-                                                             ? PetscMin(inner, 2 * is->domain->numBatches / 5)
-                                                             : inner;
+    const Integrand *is      = &op->integrals[k]->is;
+    const PetscBool  split   = y->space && y->space->sf && !y->staged && !is->domain->deterministic;
+    const PetscInt64 inner   = FirstGhostBatch(is),
+                     half    = split ? PetscMin(inner, 2 * is->domain->numBatches / 5) : inner;
     const PetscInt64 first[] = {0, inner, half}, end[] = {half, is->domain->numBatches, inner};
-    const Launch     launch = {first[phase], end[phase] - first[phase],     x->data,       x->ghosts, y->data,
-                               y->ghosts,    .exclusive = k ? 0 : y->unset, .scale = scale};
+    const Launch     launch = {first[phase],
+                               end[phase] - first[phase],
+                               x->data,
+                               x->ghosts,
+                               y->data,
+                               y->ghosts,
+                               .exclusive = k || !y->unset ? 0 : IntegralExclusive(op->integrals[0], transpose),
+                               .scale     = scale};
+    const Task       task   = {transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY};
 
-    PetscCall(IntegralRun(op->integrals[k], (Task){transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY}, &launch));
+    PetscCall(IntegralRun(op->integrals[k], task, &launch));
+    if (phase == WITH_GHOSTS) PetscCall(IntegralFinish(op->integrals[k], task, &launch, k ? 0 : y->unset));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The entries of the result that the first integral sets. The sum of a deterministic one sets them all. */
+static int CountUnset(Operator op, PetscBool transpose)
+{
+  const Integrand *is = op->numIntegrals ? &op->integrals[0]->is : NULL;
+
+  for (int k = 0; is && is->domain->deterministic && k < (transpose ? is->numInputs : is->numOutputs); k++) {
+    const Operand *operand = transpose ? &is->inputs[k] : &is->outputs[k];
+
+    if (!operand->data && operand->kind != FIELD_ABSENT && operand->restriction)
+      return (int)operand->restriction->numOwned;
+  }
+  return is ? IntegralExclusive(op->integrals[0], transpose) : 0;
 }
 
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y)
@@ -79,8 +101,7 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
   PetscFunctionBegin;
   if (x) PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
   if (y)
-    PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, add,
-                             add || !op->numIntegrals ? 0 : IntegralExclusive(op->integrals[0], transpose), &out));
+    PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, add, add ? 0 : CountUnset(op, transpose), &out));
   PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out));
   if (x) PetscCall(PortReadFinish(&in));
   PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out));

@@ -27,6 +27,7 @@ typedef struct {
   /* The integral's fields, as the pointwise text names them. */
   int       numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
   unsigned  presentIn, presentOut;
+  PetscBool deterministic;           /* it stores shares; see shares.h */
   PetscBool exclusive;               /* as in a Field */
   PetscBool gradients, writesPoints; /* of any field */
 
@@ -38,7 +39,7 @@ typedef struct {
 
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
-  int          threads, groups, minBlocks, lookAhead, prefetch;
+  int          threads, groups, minBlocks, lookAhead;
   PetscBool    unroll, tensorCores;
   double       flops; /* for a cell, or for a material point */
 

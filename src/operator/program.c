@@ -1,4 +1,5 @@
 #include "operator/program.h"
+#include "operator/shares.h"
 
 /* A launch with its scratch in global memory is cut into pieces that use about this much. */
 static const size_t globalScratchBytes = (size_t)32 << 20;
@@ -13,7 +14,7 @@ struct _n_Program {
   Plan       plan;
   Kernel     kernel;
   Arguments  arguments;
-  Buffer     scratch;
+  Buffer     scratch, shares[MAX_FIELDS];
   PetscInt64 mostBatches; /* in one launch */
 };
 
@@ -63,6 +64,12 @@ static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* At material points, a kernel that stores its results cannot cut a cell into pieces. */
+static PetscBool TakesWholeCells(const Plan *plan)
+{
+  return plan->kind == KERNEL_ENTRIES || plan->deterministic;
+}
+
 static PetscErrorCode BindFields(Program program)
 {
   const Plan *plan = &program->plan;
@@ -71,8 +78,7 @@ static PetscErrorCode BindFields(Program program)
   program->arguments.numCells = program->domain->numCells;
   program->arguments.rule     = program->domain->lines->memory;
   if (program->cloud) {
-    program->arguments.starts =
-        (plan->kind == KERNEL_ENTRIES ? program->cloud->starts : program->cloud->pieces)->memory;
+    program->arguments.starts      = (TakesWholeCells(plan) ? program->cloud->starts : program->cloud->pieces)->memory;
     program->arguments.origins     = program->cloud->origins->memory;
     program->arguments.coordinates = program->cloud->coordinates->memory;
   }
@@ -85,6 +91,12 @@ static PetscErrorCode BindFields(Program program)
     if (!operand) continue;
     if (operand->restriction) field->index = operand->restriction->index->memory;
     if (plan->fields[k].transformed) field->transforms = operand->restriction->transforms->memory;
+    if (plan->deterministic && written && operand->restriction && plan->fields[k].kind != FIELD_ABSENT) {
+      PetscCheck(!plan->fields[k].transformed || operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
+                 "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
+      PetscCall(SharesCreate(operand->restriction, &program->shares[k]));
+      field->shares = program->shares[k]->memory;
+    }
     if (plan->fields[k].kind != FIELD_DENSE) continue;
     PetscCall(GetDenseTable(program->domain->backend, operand->basis, plan->fields[k], written,
                             written && plan->kind == KERNEL_DIAGONAL, &table));
@@ -123,6 +135,7 @@ static PetscErrorCode ProgramClear(void *object)
   PetscFunctionBegin;
   PetscCall(PlanDestroy(&program->plan));
   PetscCall(Release(&program->scratch));
+  for (int k = 0; k < MAX_FIELDS; k++) PetscCall(Release(&program->shares[k]));
   PetscCall(Release(&program->next));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -197,7 +210,7 @@ static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
 {
   const Plan      *plan   = &program->plan;
   Cloud            cloud  = program->cloud;
-  const int       *pieces = cloud && plan->kind != KERNEL_ENTRIES ? cloud->firstPieces : NULL;
+  const int       *pieces = cloud && !TakesWholeCells(plan) ? cloud->firstPieces : NULL;
   const PetscInt64 start  = pieces ? pieces[launch->firstBatch] : launch->firstBatch;
   const PetscInt64 total  = pieces ? pieces[launch->firstBatch + launch->numBatches] - start : launch->numBatches;
   const PetscInt64 units  = pieces ? pieces[program->domain->numCells] : program->domain->numCells;
@@ -228,5 +241,25 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   if (!launch->numBatches) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetProgram(integral, task, &program));
   PetscCall(ProgramLaunch(program, launch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch, int unset)
+{
+  Program program;
+
+  PetscFunctionBegin;
+  if (!integral->is.domain->deterministic) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetProgram(integral, task, &program));
+  BindVectors(program, launch, 0);
+  for (int k = program->plan.numRead; k < program->plan.numFields; k++) {
+    const FieldArguments *field = &program->arguments.field[k];
+    const Field           f     = program->plan.fields[k];
+
+    if (!program->shares[k]) continue;
+    PetscCall(SharesSum(program->plan.operands[k]->restriction, program->shares[k], task.kind != KERNEL_DIAGONAL,
+                        f.exclusive ? launch->exclusive : 0, f.active ? unset : 0, field->data, field->ghosts));
+    if (f.active) unset = 0;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,3 +17,7 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch);
 
 /* Only compiles it. */
 PetscErrorCode IntegralCompile(Integral integral, Task task);
+
+/* Follows the launches of all batches, and of all rows of a diagonal. In a deterministic domain the results reach the
+   vectors only now, and the first `unset` entries of the active one are set and not added to. */
+PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch, int unset);

@@ -7,6 +7,8 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscFunctionBegin;
   PetscCall(Release(&restriction->domain));
   PetscCall(Release(&restriction->index));
+  PetscCall(Release(&restriction->starts));
+  PetscCall(Release(&restriction->slots));
   PetscCall(Release(&restriction->transforms));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,6 +67,8 @@ PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, co
   r->domain     = Retain(domain);
   r->components = components;
   r->numNodes   = numNodes;
+  r->numOwned   = numOwned;
+  r->numGhosts  = numGhosts;
   PetscCall(Inspect(r, indices, numOwned, numGhosts));
   if (r->indexSets < components) {
     PetscCall(PetscMalloc1(domain->numCells * n, &first));

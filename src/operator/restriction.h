@@ -16,6 +16,10 @@ typedef struct {
   Buffer     index;
   Buffer     transforms;   /* [node][3] for each cell, a tridiagonal matrix that follows the gather; usually NULL */
   int        nodesChecked; /* whether every node is a block of the rows: 0 if unknown, else 1 or -1 */
+
+  PetscInt numOwned, numGhosts;
+  Buffer   starts, slots; /* for shares.c, once needed */
+  Kernel   sum;
 } * Restriction;
 
 /* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */

@@ -31,6 +31,7 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
   if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 10;
+  else if (rule->lineLength > 1 && rule->numLines == 49) *lanes = 2;
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
@@ -236,11 +237,8 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   plan->minBlocks    = ChooseResidentBlocks(backend, plan);
   PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
   PetscCall(Tune("-ahead", 0, 8, &waves));
-  plan->prefetch = 2;
-  PetscCall(Tune("-prefetch", 0, 7, &plan->prefetch));
-  if (plan->kind != KERNEL_ENTRIES)
-    plan->lookAhead =
-        waves * backend->multiprocessors * (place == SCRATCH_PRIVATE ? 8 : plan->minBlocks) * plan->groups;
+  if (plan->kind != KERNEL_ENTRIES && place != SCRATCH_PRIVATE)
+    plan->lookAhead = waves * backend->multiprocessors * plan->minBlocks * plan->groups;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
