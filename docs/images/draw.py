@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Draw a picture of docs/examples.md from an example's VTK output on one rank. Needs meshio and matplotlib."""
+"""Draw a picture of docs/examples.md from an example's output, which for VTK is that of one rank.
+
+Needs meshio and matplotlib.
+"""
 
 import argparse
 from collections import Counter
@@ -57,11 +60,26 @@ def draw_stokes(source: Path) -> None:
     axes.streamplot(x, y, u, v, start_points=starts, density=4, color="0.15", linewidth=0.8)
 
 
+def draw_mpm(source: Path) -> None:
+    """The default run, whose mesh has 16 by 16 cells."""
+    points = np.genfromtxt(source, delimiter=",", names=True)
+    figure = plt.figure(figsize=(9, 3), layout="constrained")
+    panels = figure.subplots(1, 3, subplot_kw={"aspect": "equal", "xticks": [], "yticks": []})
+    lines = np.linspace(0, 1, 17)
+    for axes, time in zip(panels, (0.25, 0.5, 0.75), strict=True):
+        now = points[np.isclose(points["time"], time)]
+        axes.hlines(lines, 0, 1, color="0.8", linewidth=0.5, zorder=0)
+        axes.vlines(lines, 0, 1, color="0.8", linewidth=0.5, zorder=0)
+        dots = axes.scatter(now["x"], now["y"], c=now["stretch"], s=3, linewidth=0, vmin=0.88, vmax=1.12)
+        axes.set(xlim=(0, 1), ylim=(0, 1), title=f"t = {time}")
+    figure.colorbar(dots, ax=panels, label="stretch", shrink=0.85)
+
+
 def main() -> None:
-    pictures = {"hyperelasticity": draw_hyperelasticity, "stokes": draw_stokes}
+    pictures = {"hyperelasticity": draw_hyperelasticity, "stokes": draw_stokes, "mpm": draw_mpm}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("example", choices=pictures)
-    parser.add_argument("source", type=Path, help="the file of -solution_view vtk:FILE.vtu")
+    parser.add_argument("source", type=Path, help="the file of -solution_view vtk:FILE.vtu, or of mpm's -points_file")
     args = parser.parse_args()
     pictures[args.example](args.source)
     target = Path(__file__).with_name(f"{args.example}.png")
