@@ -224,7 +224,8 @@ static PetscErrorCode MeasureMemory(Scene *s, const PetscInt counts[], PetscLogD
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A point costs its reference coordinates, its number and its data, wherever it is. */
+/* A point costs its reference coordinates, its number and its data, wherever it is. A cell that has points
+   takes 12 bytes more, and both clouds have some in every cell. */
 static PetscErrorCode CaseMemory(const void *options)
 {
   const PetscInt mean = 5;
@@ -243,7 +244,7 @@ static PetscErrorCode CaseMemory(const void *options)
     for (PetscInt k = 1; k <= 19 * mean; k++) counts[c]++, counts[c + k]--;
   PetscCall(MeasureMemory(&s, counts, &clustered));
   REQUIRE(clustered == uniform, "A clustered cloud takes %g bytes, and a uniform one %g", clustered, uniform);
-  REQUIRE(uniform - none == s.points.count * (8.0 * s.dim + 4 + 8 * 2), "A point takes %g bytes",
+  REQUIRE(uniform - none == s.points.count * (8.0 * s.dim + 4 + 8 * 2) + 12.0 * s.cells, "A point takes %g bytes",
           (uniform - none) / s.points.count);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
