@@ -29,7 +29,8 @@ typedef struct {
   const Arguments *arguments;
   long long        batch;
   int              lane, thread, column;
-  bool             live; /* false in spare lanes and groups, which repeat another cell but do not write */
+  bool             live;  /* false in spare lanes and groups, which repeat another cell but do not write */
+  bool             spare; /* true in those lanes, whose data at the points are zeros */
   Real            *scratch;
 } Cell;
 
@@ -95,7 +96,7 @@ INLINE Real LoadOfMany(Cell cell, const double *lanes, int count, int entry)
 
 INLINE void StoreLanes(Cell cell, double *lanes, Real value)
 {
-  if (cell.live) lanes[cell.lane] = value;
+  if (cell.live || cell.spare) lanes[threadIdx.x % LANES] = cell.live ? value : 0;
 }
 
 INLINE void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)

@@ -30,6 +30,7 @@ extern "C" __global__ void __launch_bounds__(LANES *THREADS *GROUPS, MIN_BLOCKS)
   extern __shared__ __align__(16) double shared[];
   cell.scratch = shared + group * SCRATCH_SIZE + cell.lane;
 #endif
-  if (LANES > 1 && cell.batch * LANES + cell.lane >= arguments.numCells) cell.live = false, cell.lane = 0;
+  cell.spare = LANES > 1 && cell.batch * LANES + cell.lane >= arguments.numCells;
+  if (cell.spare) cell.live = false, cell.lane = 0;
   ProcessCell(cell);
 }

@@ -2,7 +2,7 @@
    tells common/function.h which field uses which. */
 #include "api/api.h"
 
-/* Zeros follow a context, so that a function that was given none, or a short one, does not crash. */
+/* NaNs follow a context, so that a function that was given none, or a short one, shows it and does not crash. */
 enum { CONTEXT_PADDING = 1024 };
 
 typedef struct {
@@ -141,6 +141,7 @@ static PetscErrorCode CreatePointwise(Draft *draft)
   Text            text     = {0};
 
   PetscFunctionBegin;
+  flops += 0.5 * draft->activeSize[IN] * draft->activeSize[OUT];
   if (draft->purpose == FOR_POINTWISE) flops *= draft->activeSize[IN];
   PetscCall(WritePage(draft, &text));
   PetscCall(PointwiseCreate(text.data, function->name, flops, &draft->is.pointwise));
@@ -220,16 +221,22 @@ static PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix)
 {
   CeedGenFunction function = term->function;
   Buffer         *buffer   = &term->contexts[forMatrix];
+  const size_t    bytes    = function->contextBytes + CONTEXT_PADDING;
+  char           *padded;
 
   PetscFunctionBegin;
   if (*buffer && term->contextStates[forMatrix] == ((PetscObject)function)->state) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!*buffer || forMatrix || (*buffer)->bytes < function->contextBytes) {
+  if (!*buffer || forMatrix || (*buffer)->bytes != bytes) {
     PetscCall(Release(buffer));
-    PetscCall(BufferCreate(term->domain->backend, function->contextBytes + CONTEXT_PADDING, NULL, buffer));
-    PetscCall(term->domain->backend->zero((*buffer)->memory, (*buffer)->bytes));
+    PetscCall(BufferCreate(term->domain->backend, bytes, NULL, buffer));
+
     if (!forMatrix) PetscCall(PetscObjectStateIncrease((PetscObject)term));
   }
-  PetscCall(term->domain->backend->upload((*buffer)->memory, function->context, function->contextBytes));
+  PetscCall(PetscMalloc1(bytes, &padded));
+  memset(padded, 0xff, bytes);
+  PetscCall(PetscMemcpy(padded, function->context, function->contextBytes));
+  PetscCall(term->domain->backend->upload((*buffer)->memory, padded, bytes));
+  PetscCall(PetscFree(padded));
   term->contextStates[forMatrix] = ((PetscObject)function)->state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -129,9 +129,8 @@ PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMP
     if (shape >= DM_POLYTOPE_UNKNOWN) shape = type;
     PetscCheck(DMPolytopeTypeGetNumVertices(type) == DMPolytopeTypeGetNumVertices(shape), PETSC_COMM_SELF,
                PETSC_ERR_ARG_INCOMP,
-               "Mesh point %" PetscInt_FMT
-               " is a %s, where the quadrature, the element or another point is a %s; make a "
-               "domain for each shape with a label, and sum the operators",
+               "Mesh point %" PetscInt_FMT " is a %s, where the quadrature, the element or another point is a %s; use "
+               "an element of the cells' shape, or a domain for each shape",
                points[k], DMPolytopeTypes[type], DMPolytopeTypes[shape]);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -206,9 +205,15 @@ static PetscErrorCode AddParts(CeedGenDomain domain, const Choice *choice, Petsc
 
 static PetscErrorCode SetUp(CeedGenDomain domain, Choice *choice, PetscQuadrature quadrature)
 {
+  PetscInt most;
+
   PetscFunctionBegin;
   PetscCall(Choose(domain, choice));
   Together(CommOf(domain), AddParts(domain, choice, quadrature));
+  PetscCallMPI(MPIU_Allreduce(&choice->count, &most, 1, MPIU_INT, MPI_MAX, CommOf(domain)));
+  if (!most && choice->label)
+    PetscCall(Notice(CommOf(domain), "a domain is empty, because no %s has the value %" PetscInt_FMT " in its label",
+                     domain->onFaces ? "facet" : "cell", choice->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -231,6 +236,9 @@ static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrat
 
   PetscFunctionBegin;
   PetscCall(CheckPlex(dm));
+  PetscCheck(choice.label || !choice.value, CommOf(dm), PETSC_ERR_ARG_NULL,
+             "The label is NULL, and its value is %" PetscInt_FMT "; check the label's name, or pass 0 for all",
+             choice.value);
   PetscCall(CheckRange("The height", height, 0, 1));
   PetscCall(DMPlexIsInterpolatedCollective(dm, &interpolated));
   PetscCheck(!height || interpolated == DMPLEX_INTERPOLATED_FULL, CommOf(dm), PETSC_ERR_ARG_WRONGSTATE,
@@ -254,7 +262,7 @@ static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrat
   Input Parameters:
 + dm         - the mesh
 . label      - the label that chooses them, or `NULL` for all cells, or for all facets on the boundary
-. value      - their value in the label
+. value      - their value in the label; 0 without one
 . height     - 0 for cells and 1 for facets
 - quadrature - a rule of their dimension, or `NULL` for that of the `DM`'s field 0
 

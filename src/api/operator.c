@@ -153,7 +153,7 @@ PetscErrorCode CeedGenOperatorSetField(CeedGenOperator op, const char name[], Ce
   if (restriction) PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
   if (basis) PetscCall(CheckObject(basis, CLASS_BASIS));
   PetscCheck(vec, CommOf(op), PETSC_ERR_ARG_NULL, "The Vec of the field %s is NULL; create it, or pass CEEDGEN_ACTIVE",
-             name ? name : "");
+             name ? name : "that is to be set");
   if (vec == CEEDGEN_ACTIVE) vec = NULL;
   PetscCall(CheckPetscObject(vec, VEC_CLASSID, "Vec"));
   PetscCheck(op->function, CommOf(op), PETSC_ERR_ARG_WRONG, "A sum has no fields of its own; set those of its terms");

@@ -48,7 +48,7 @@ static PetscErrorCode CheckLength(CeedGenDomain domain, PetscInt size)
 
   Note:
   It serves fields of mode `CEEDGEN_EVAL_NONE`, with no restriction, in any operator on this domain. Its order is
-  private and it may have padding, which operators leave as it is: so `VecSum()` of an output sums over the points.
+  private and it may have padding, which operators set to zero: so `VecSum()` of an output sums over the points.
 
   At material points it is simply [point][value], and any Vec of that size will do.
 

@@ -24,7 +24,8 @@ static PetscErrorCode SetPoints(CeedGenDomain domain, PetscInt count, const Pets
 . domain - a domain of `CeedGenDomainCreateSwarm()`
 
   Note:
-  Call this after `DMSwarmMigrate()`. It is `CeedGenDomainSetPoints()` with the swarm's arrays.
+  Call this after `DMSwarmMigrate()`. It is `CeedGenDomainSetPoints()` with the swarm's arrays. Until then
+  operators keep the old positions, and only a changed number of points is noticed.
 
 .seealso: `CeedGenDomainCreateSwarm()`, `CeedGenOperatorUpdateMat()`
 @*/

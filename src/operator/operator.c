@@ -50,6 +50,14 @@ static PetscInt64 FirstGhostBatch(const Integrand *is)
   return first;
 }
 
+/* Other integrals add to the entries that the first one stores, so all of its batches must come before theirs. */
+static int CountStored(Operator op, PetscBool transpose)
+{
+  const PetscBool phased = (op->rows && op->rows->sf) || (op->columns && op->columns->sf);
+
+  return op->numIntegrals == 1 || (op->numIntegrals && !phased) ? IntegralExclusive(op->integrals[0], transpose) : 0;
+}
+
 typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
 
 /* The batches without ghosts hide the two exchanges. The first gets a fixed share of all, so that ranks reach its end
@@ -70,7 +78,7 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
                                x->ghosts,
                                y->data,
                                y->ghosts,
-                               .exclusive = k || !y->unset ? 0 : IntegralExclusive(op->integrals[0], transpose),
+                               .exclusive = k || !y->unset ? 0 : CountStored(op, transpose),
                                .scale     = scale};
     const Task       task   = {transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY};
 
@@ -91,7 +99,7 @@ static int CountUnset(Operator op, PetscBool transpose)
     if (!operand->data && operand->kind != FIELD_ABSENT && operand->restriction)
       return (int)operand->restriction->numOwned;
   }
-  return is ? IntegralExclusive(op->integrals[0], transpose) : 0;
+  return CountStored(op, transpose);
 }
 
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y)

@@ -284,7 +284,9 @@ static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
 PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   const int rows = PetscMax(plan->rowsIn, plan->rowsOut);
-  int       unroll;
+  const int calls =
+      plan->preamble && plan->kind == KERNEL_DIAGONAL ? 2 * plan->trial.channels : 1; /* it skips nothing */
+  int unroll;
 
   PetscFunctionBegin;
   plan->threads = plan->groups = plan->minBlocks = plan->scratchStride = 1;
@@ -293,7 +295,7 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
     PetscCall(ChooseAtPoints(backend, plan));
   } else if (backend->onDevice) {
     /* Unrolled loops keep a line in registers; past what registers hold, they only take long to compile. */
-    unroll = rows * plan->line <= 120 && pointwiseFlops * plan->line <= 8000;
+    unroll = rows * plan->line <= 120 && pointwiseFlops * plan->line * calls <= 8000;
     PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
     unroll = rows <= 4 && pointwiseFlops <= 100;
