@@ -26,6 +26,9 @@ PETSC_EXTERN PetscErrorCode MatCeedGenSetBackend(Mat, CeedGenBackend);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetBackend(Mat, CeedGenBackend *);
 PETSC_EXTERN PetscErrorCode MatCeedGenSetStrict(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetStrict(Mat, PetscBool *);
+/* Compares each Jacobian of a PetscDS, and the residual at its state, with PETSc's own, and prints the differences. */
+PETSC_EXTERN PetscErrorCode MatCeedGenSetCheck(Mat, PetscBool);
+PETSC_EXTERN PetscErrorCode MatCeedGenGetCheck(Mat, PetscBool *);
 
 /* The inner PC, which is borrowed. */
 PETSC_EXTERN PetscErrorCode PCCeedAssembledGetPC(PC, PC *);

@@ -1,27 +1,10 @@
 /* The Jacobian of a DMPlex's weak form, into Mats that asked for ceedgen and into any others. */
 #include "mat/choice.h"
-#include "ds/weakform.h"
+#include "ds/check.h"
 #include "mat/mat.h"
 #include <petscdmplex.h>
 #include <petscds.h>
 #include <petscts.h>
-
-/* The arguments of PETSc's routine. */
-typedef struct {
-  DM        dm;
-  State     state;
-  PetscBool transient;
-  void     *context;
-} Request;
-
-static PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second)
-{
-  const State *state = &request->state;
-
-  if (!request->transient) return DMPlexSNESComputeJacobianFEM(request->dm, state->u, first, second, request->context);
-  return DMPlexTSComputeIJacobianFEM(request->dm, state->time, state->u, state->u_t, state->shift, first, second,
-                                     request->context);
-}
 
 /* Gives a back end that has kernels for the DM's form, or NULL and the end of the sentence "assembled because ...". */
 static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char why[], size_t length)
@@ -119,6 +102,19 @@ static PetscErrorCode Linearize(const Request *request, const Backend *backend, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckIfAsked(const Request *request, const Backend *backend, const Mat mats[2],
+                                   const PetscBool asked[2])
+{
+  PetscBool wanted[2] = {PETSC_FALSE, PETSC_FALSE}, both;
+
+  PetscFunctionBegin;
+  PetscCall(WeakFormFillsBoth(request->dm, &both));
+  if (asked[0] && both && mats[0] != mats[1]) PetscCall(MatCeedGenGetCheck(mats[0], &wanted[0]));
+  if (asked[1]) PetscCall(MatCeedGenGetCheck(mats[1], &wanted[1]));
+  PetscCall(CompareWithPETSc(request, backend, mats, wanted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
 {
   const Mat      mats[2] = {first, second};
@@ -140,6 +136,7 @@ static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
     status = Linearize(request, backend, mats, asked);
     PetscCall(EventEnd(EVENT_JACOBIAN));
     PetscCall(status);
+    PetscCall(CheckIfAsked(request, backend, mats, asked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   for (int k = 0; k < 2; k++) {

@@ -24,6 +24,8 @@ static PetscErrorCode MarkSetFromOptions(PetscObject object, PetscOptionItems Pe
   mark->backend = (CeedGenBackend)backend;
   PetscCall(PetscOptionsBool("-mat_ceedgen_strict", "Fail rather than assemble", "MatCeedGenSetStrict", mark->strict,
                              &mark->strict, NULL));
+  PetscCall(PetscOptionsBool("-mat_ceedgen_check", "Compare each Jacobian, and the residual, with PETSc's own",
+                             "MatCeedGenSetCheck", mark->check, &mark->check, NULL));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -203,5 +205,61 @@ PetscErrorCode MatCeedGenGetStrict(Mat mat, PetscBool *strict)
   PetscCall(MarkRequire(mat, &mark));
   PetscAssertPointer(strict, 2);
   *strict = mark->strict;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenSetCheck - Has each Jacobian that fills a `MATCEEDGEN`, and the residual, compared with PETSc's own
+
+  Logically Collective
+
+  Input Parameters:
++ mat   - the matrix; other types ignore the call
+- check - `PETSC_TRUE` for a line on standard error after each Jacobian
+
+  Options Database Key:
+. -mat_ceedgen_check (true|false) - compare with PETSc
+
+  Note:
+  The line gives the relative differences of the product, the transpose, the diagonal and the residual, each for the
+  block of fields where it is largest. It costs an assembly by PETSc, and changes no result.
+
+.seealso: `MatCeedGenGetCheck()`, `CeedGenComputeJacobianFEM()`
+@*/
+PetscErrorCode MatCeedGenSetCheck(Mat mat, PetscBool check)
+{
+  Mark     *mark;
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
+  PetscCall(MatAskedForCeedGen(mat, &asked));
+  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet(mat, &mark));
+  mark->check = check;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenGetCheck - Tells whether the Jacobians that fill a `MATCEEDGEN` are compared with PETSc's own
+
+  Not Collective
+
+  Input Parameter:
+. mat - the matrix
+
+  Output Parameter:
+. check - the setting
+
+.seealso: `MatCeedGenSetCheck()`
+@*/
+PetscErrorCode MatCeedGenGetCheck(Mat mat, PetscBool *check)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkRequire(mat, &mark));
+  PetscAssertPointer(check, 2);
+  *check = mark->check;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,6 +9,7 @@ typedef struct {
   Shared         shared;
   CeedGenBackend backend;
   PetscBool      strict;
+  PetscBool      check;     /* not inherited: only a Jacobian can be compared */
   PetscBool      explained; /* the user knows why this AIJ is assembled */
 
   /* AIJ's own methods, which a marked AIJ wraps */

@@ -1,0 +1,19 @@
+/* -mat_ceedgen_check: our Jacobian and residual beside PETSc's own. */
+#pragma once
+
+#include "ds/weakform.h"
+
+/* The arguments of PETSc's routine. */
+typedef struct {
+  DM        dm;
+  State     state;
+  PetscBool transient;
+  void     *context;
+} Request;
+
+PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second);
+
+/* Collective. `mats` are the two of the request, and `wanted` says which of them have just been filled by kernels and
+   are to be compared. Prints one line for each. */
+PetscErrorCode CompareWithPETSc(const Request *request, const Backend *backend, const Mat mats[2],
+                                const PetscBool wanted[2]);
