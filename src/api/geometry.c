@@ -35,7 +35,8 @@ static PetscErrorCode CheckCoordinates(CeedGenDomain domain, Table table, Shapes
 
   Note:
   Only physical functions and the modes from `CEEDGEN_EVAL_VOLUME` on need this. If the basis has nodes and no cell is
-  curved, the kernels keep one polynomial for each cell. Otherwise they interpolate the coordinates.
+  curved, the kernels keep one polynomial for each cell. Otherwise they interpolate the coordinates. A cell may be
+  mirrored. One that is flat or tangled is an error when an operator first needs the geometry.
 
 .seealso: `CeedGenDomainCreate()`, `CeedGenFunctionSetPhysical()`
 @*/
@@ -136,6 +137,7 @@ static PetscErrorCode CreateGeometry(CeedGenDomain domain, Vec local)
     else PetscCall(CreateFromField(domain, local, part));
     PetscCheck(part->geometry, PETSC_COMM_SELF, PETSC_ERR_SUP,
                "The DM's coordinates are not a Lagrange field on the domain's cells; see DMSetCoordinateDisc()");
+    PetscCall(CheckCells(part->geometry));
     if (domain->atPoints) PetscCall(KeepMap(domain, local));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -151,9 +153,10 @@ static PetscErrorCode Sign(CeedGenDomain domain, Signature *signature)
 
 PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
 {
-  Signature now   = {0};
-  Vec       local = NULL;
-  PetscBool same, direct = PETSC_TRUE;
+  Signature      now   = {0};
+  Vec            local = NULL;
+  PetscBool      same, direct = PETSC_TRUE;
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(Sign(domain, &now));
@@ -165,8 +168,10 @@ PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
   PetscCall(PetscObjectStateIncrease((PetscObject)domain));
   if (domain->table) PetscCall(TableIsLocal(domain->table, domain->coordinates, "coordinates", &direct));
   if (!direct) PetscCall(TableToLocal(domain->table, domain->coordinates, &local));
-  Together(CommOf(domain), CreateGeometry(domain, direct ? domain->coordinates : local));
+  PetscCall(TogetherBegin());
+  status = CreateGeometry(domain, direct ? domain->coordinates : local);
   PetscCall(VecDestroy(&local));
+  PetscCall(TogetherEnd(CommOf(domain), status));
   PetscCall(Sign(domain, &domain->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
