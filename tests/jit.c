@@ -6,6 +6,7 @@
 #include "jit/blocks.h"
 #include "jit/cache.h"
 #include "jit/compiler.h"
+#include "jit/faults.h"
 
 static PetscBool HasDigest(const char piece[], int repeats, const char expected[])
 {
@@ -203,6 +204,10 @@ static PetscErrorCode TestAlone(const char root[], PetscBool first)
   PetscCall(TestPermissions(root));
   PetscCall(TestLimit(root));
   PetscCall(TestDefaultFolder(root));
+  if (backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TestFullDisk(root));
+  PetscCall(TestManyWriters(root));
+  PetscCall(TestKilled());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -64,6 +64,7 @@ static bool Build(const Compiler *compiler, const char source[], Bytes *binary, 
     error = BuildIn(folder, strncmp(source, USER_TEXT, strlen(USER_TEXT)) ? compiler->command : compiler->forLoops,
                     source, binary, log);
     RemoveFolder(folder);
+    RemoveAbandonedFolders(folder);
     StripFolder(log, folder);
   }
   if (error > 0) {

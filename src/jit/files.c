@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #endif
 #include "jit/files.h"
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -9,7 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+#define SCRATCH "ceedgen-scratch-"
 
 int BytesAdd(Bytes *bytes, const void *data, size_t size)
 {
@@ -126,7 +130,7 @@ int MakeTemporaryFolder(char path[PATH_BYTES])
   const char *const parents[] = {GetVariable("TMPDIR"), "/tmp"};
 
   for (int p = 0; p < 2; p++) /* clang replaces each % in a temporary file's path with a random digit */
-    if (parents[p] && !strchr(parents[p], '%') && !JoinPath(path, parents[p], "ceedgen-XXXXXX") && mkdtemp(path))
+    if (parents[p] && !strchr(parents[p], '%') && !JoinPath(path, parents[p], SCRATCH "XXXXXX") && mkdtemp(path))
       return 0;
   return errno;
 }
@@ -141,4 +145,23 @@ static int RemoveEntry(const char path[], const struct stat *status, int kind, s
 void RemoveFolder(const char path[])
 {
   (void)nftw(path, RemoveEntry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+void RemoveAbandonedFolders(const char sibling[])
+{
+  const double day = 24 * 3600;
+  char         parent[PATH_BYTES], path[PATH_BYTES];
+  DIR         *listing;
+
+  snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(sibling, '/') - sibling), sibling);
+  if (!(listing = opendir(parent))) return;
+  for (const struct dirent *file; (file = readdir(listing));) {
+    struct stat status;
+
+    if (strncmp(file->d_name, SCRATCH, strlen(SCRATCH)) != 0 || strlen(file->d_name) != strlen(SCRATCH "XXXXXX"))
+      continue;
+    if (JoinPath(path, parent, file->d_name) || lstat(path, &status) || !S_ISDIR(status.st_mode)) continue;
+    if (status.st_uid == geteuid() && difftime(time(NULL), status.st_mtime) > day) RemoveFolder(path);
+  }
+  closedir(listing);
 }

@@ -37,3 +37,6 @@ int MakeFolder(const char path[]);
 /* A new private folder under TMPDIR, else under /tmp. */
 int  MakeTemporaryFolder(char path[PATH_BYTES]);
 void RemoveFolder(const char path[]);
+
+/* Removes this user's folders of that kind, beside `sibling`, that killed processes left more than a day ago. */
+void RemoveAbandonedFolders(const char sibling[]);
