@@ -185,6 +185,7 @@ static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Discre
   Numbering      numbering;
   PetscInt       numRegions, depth, overlap;
   PetscBool      same;
+  PetscErrorCode status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   PetscCall(SharedNew(DiscretizationClear, &d));
@@ -195,14 +196,30 @@ static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Discre
   PetscCall(DMGetNumDS(dm, &numRegions));
   for (PetscInt r = 0; r < numRegions; r++) PetscCall(AddRegion(dm, depth, r, d));
   PetscCall(AddBoundaries(dm, d));
-  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchSetUp(dm, backend, &numbering, &d->patches[p]));
+  for (int p = 0; p < d->numPatches && !status; p++) status = PatchSetUp(dm, backend, &numbering, &d->patches[p]);
   PetscCall(NumberingDestroy(&numbering));
+  status = FailTogether(PetscObjectComm((PetscObject)dm), status);
+  if (status) PetscCall(Release(&d));
+  PetscCall(status);
   PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
   PetscCall(DMPlexGetOverlap(dm, &overlap));
   if (overlap && d->space->sf)
     PetscCall(Notice(PetscObjectComm((PetscObject)dm), "the mesh has overlap cells, which PETSc integrates on every "
                                                        "rank that has them; so do we, and they count twice or more"));
   *result = d;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UpdatePatches(DM dm, Discretization d)
+{
+  PetscBool same;
+
+  PetscFunctionBegin;
+  PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  if (!same) PetscCall(SignatureDestroy(&d->coordinates));
+  for (int p = 0; p < d->numPatches && !same; p++) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
+  if (!same) PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -226,11 +243,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
     PetscCall(SharedAttach((PetscObject)dm, name, d = created));
     PetscCall(Release(&created));
   }
-  PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
-  if (!same) PetscCall(SignatureDestroy(&d->coordinates));
-  for (int p = 0; p < d->numPatches && !same; p++) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
-  if (!same) PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
-  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
+  PetscCall(FailTogether(PetscObjectComm((PetscObject)dm), UpdatePatches(dm, d)));
   *result = d;
   PetscCall(EventEnd(EVENT_SETUP));
   PetscFunctionReturn(PETSC_SUCCESS);

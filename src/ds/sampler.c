@@ -85,6 +85,7 @@ static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source 
 {
   static const char *const names[] = {"state", "time derivative", "auxiliary Vec"};
   Vec                      vecs[3] = {source->state->u, source->state->u_t, auxiliary};
+  PetscErrorCode           status;
 
   PetscFunctionBegin;
   for (int k = 0; k < 3; k++) {
@@ -96,7 +97,9 @@ static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source 
   for (int k = 0; k < 3; k++) {
     if (source->loans[k].vec == vecs[k]) continue;
     PetscCall(LoanEnd(&source->loans[k]));
-    if (vecs[k]) PetscCall(LoanBegin(backend, vecs[k], PETSC_FALSE, &source->loans[k]));
+    status = vecs[k] ? LoanBegin(backend, vecs[k], PETSC_FALSE, &source->loans[k]) : PETSC_SUCCESS;
+    if (status) source->loans[k].vec = NULL; /* there is nothing to end */
+    PetscCall(status);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -149,7 +152,7 @@ PetscErrorCode SamplerSelect(Sampler *s, PetscInt64 firstBatch)
 PetscErrorCode SamplerEnd(Sampler *s)
 {
   PetscFunctionBegin;
-  if (s->output->backend->onDevice) PetscCall(PetscFree(s->values));
+  if (s->output && s->output->backend->onDevice) PetscCall(PetscFree(s->values));
   PetscCall(PetscFree2(s->record, s->point.constants));
   PetscCall(Release(&s->output));
   PetscCall(Release(&s->integral));

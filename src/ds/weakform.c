@@ -81,34 +81,44 @@ static PetscErrorCode EvaluatePass(Evaluation *e, PetscBool *widened)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode EvaluateTerms(DM dm, Patch *patch, Source *source, Evaluation *e, Operator op)
+{
+  PetscBool widened = PETSC_TRUE;
+  Integrand is;
+
+  PetscFunctionBegin;
+  if (!e->pattern->leader || e->pattern->numEntries != e->terms.numEntries) {
+    PetscCall(PatternDestroy(e->pattern));
+    PetscCall(PatternCreate(e->terms.numEntries, patch->domain->lanes, e->pattern));
+  }
+  if (e->terms.count) PetscCall(SamplerBegin(dm, patch, source, e->terms.numEntries / 2, &e->sampler));
+  while (e->terms.count && widened) PetscCall(EvaluatePass(e, &widened));
+  for (int k = 0; k < e->pattern->count[VARIES_NOT]; k++)
+    e->terms.entries[k] = e->pattern->uniform[e->pattern->slots[VARIES_NOT][k]];
+  PetscCall(BufferCreate(patch->domain->backend, sizeof(double) * e->pattern->count[VARIES_NOT], e->terms.entries,
+                         &e->data[VARIES_NOT]));
+  PetscCall(TermsCreateIntegrand(&e->terms, e->pattern, patch, e->data, &is));
+  /* A region without terms still gives the pattern of an assembled matrix its couplings. */
+  for (int k = 0; k < patch->repeats && (e->terms.count || patch->face < 0); k++)
+    PetscCall(OperatorAddIntegral(op, &is));
+  PetscCall(Release(&is.pointwise));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The coefficients are the largest allocation on a device, and the one that grows during a run. If it fails, all that
+   was made for it is released. */
 static PetscErrorCode AddTerms(DM dm, Patch *patch, Source *source, PetscBool preconditioner, Operator op)
 {
-  Evaluation e       = {.pattern = &patch->patterns[preconditioner]};
-  PetscBool  widened = PETSC_TRUE;
-  Integrand  is;
+  Evaluation     e = {.pattern = &patch->patterns[preconditioner]};
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(TermsCreate(dm, patch, preconditioner, &e.terms));
-  if (!e.pattern->leader || e.pattern->numEntries != e.terms.numEntries) {
-    PetscCall(PatternDestroy(e.pattern));
-    PetscCall(PatternCreate(e.terms.numEntries, patch->domain->lanes, e.pattern));
-  }
-  if (e.terms.count) {
-    PetscCall(SamplerBegin(dm, patch, source, e.terms.numEntries / 2, &e.sampler));
-    while (widened) PetscCall(EvaluatePass(&e, &widened));
-    PetscCall(SamplerEnd(&e.sampler));
-  }
-  for (int k = 0; k < e.pattern->count[VARIES_NOT]; k++)
-    e.terms.entries[k] = e.pattern->uniform[e.pattern->slots[VARIES_NOT][k]];
-  PetscCall(BufferCreate(patch->domain->backend, sizeof(double) * e.pattern->count[VARIES_NOT], e.terms.entries,
-                         &e.data[VARIES_NOT]));
-  PetscCall(TermsCreateIntegrand(&e.terms, e.pattern, patch, e.data, &is));
-  /* A region without terms still gives the pattern of an assembled matrix its couplings. */
-  for (int k = 0; k < patch->repeats && (e.terms.count || patch->face < 0); k++)
-    PetscCall(OperatorAddIntegral(op, &is));
-  PetscCall(Release(&is.pointwise));
+  status = EvaluateTerms(dm, patch, source, &e, op);
+  PetscCall(SamplerEnd(&e.sampler));
   PetscCall(DropStorage(&e));
   PetscCall(TermsDestroy(&e.terms));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -179,12 +189,30 @@ static PetscErrorCode CountKeptBytes(Discretization d, Operator op)
 
 /* Where PETSc puts a patch's terms. A region without preconditioner terms adds its Jacobian to the second Mat. A
    boundary always adds its Jacobian to the first, and its preconditioner terms too if the two Mats are one. */
+static PetscErrorCode AddPatches(DM dm, Discretization d, Source *source, PetscBool distinct, Operator first,
+                                 Operator second)
+{
+  PetscBool jacobian, preconditioner;
+
+  PetscFunctionBegin;
+  for (Patch *patch = d->patches; patch < d->patches + d->numPatches; patch++) {
+    PetscCall(HasForms(patch, &jacobian, &preconditioner));
+    if (patch->face < 0 && jacobian && !distinct) preconditioner = PETSC_FALSE;
+    if (jacobian || (patch->face < 0 && !preconditioner))
+      PetscCall(
+          AddTerms(dm, patch, source, PETSC_FALSE, (preconditioner || patch->face >= 0) && first ? first : second));
+    if (preconditioner) PetscCall(AddTerms(dm, patch, source, PETSC_TRUE, second));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
                                  Operator *second)
 {
   Source         source = {state};
   Discretization d;
-  PetscBool      both, jacobian, preconditioner;
+  PetscBool      both;
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   *first = NULL;
@@ -192,15 +220,11 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *sta
   PetscCall(WeakFormFillsBoth(dm, &both));
   if (both && distinct) PetscCall(OperatorCreate(d->space, d->space, first));
   PetscCall(OperatorCreate(d->space, d->space, second));
-  for (Patch *patch = d->patches; patch < d->patches + d->numPatches; patch++) {
-    PetscCall(HasForms(patch, &jacobian, &preconditioner));
-    if (patch->face < 0 && jacobian && !distinct) preconditioner = PETSC_FALSE;
-    if (jacobian || (patch->face < 0 && !preconditioner))
-      PetscCall(
-          AddTerms(dm, patch, &source, PETSC_FALSE, (preconditioner || patch->face >= 0) && *first ? *first : *second));
-    if (preconditioner) PetscCall(AddTerms(dm, patch, &source, PETSC_TRUE, *second));
-  }
+  status = FailTogether(PetscObjectComm((PetscObject)dm), AddPatches(dm, d, &source, distinct, *first, *second));
   PetscCall(SourceEnd(&source));
+  if (status) PetscCall(Release(first));
+  if (status) PetscCall(Release(second));
+  PetscCall(status);
   if (*first) PetscCall(CountKeptBytes(d, *first));
   PetscCall(CountKeptBytes(d, *second));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -164,6 +164,25 @@ static PetscErrorCode FixRightHandSide(Mat mat, Vec kept, Vec zeroed, PetscBool 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A shell zeroes rows by a product, which would keep a NaN or an infinity in them. Any such entry shows in its row's
+   sum. If columns go too, it may be in any row. */
+static PetscErrorCode AssembleIfNotFinite(Mat mat, Vec zeroed, PetscBool columns)
+{
+  PetscScalar total;
+  Vec         ones, sums;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(mat, &ones, &sums));
+  PetscCall(VecSet(ones, 1));
+  PetscUseTypeMethod(mat, mult, ones, sums);
+  if (!columns) PetscCall(Select(zeroed, sums));
+  PetscCall(VecSum(sums, &total));
+  PetscCall(VecDestroy(&ones));
+  PetscCall(VecDestroy(&sums));
+  if (!isfinite(total)) PetscCall(MatCeedGenBecomeAIJ(mat, "rows are zeroed, and it has entries that are not finite"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ZeroRows(Mat mat, PetscInt count, const PetscInt rows[], PetscBool columns, PetscScalar pivot,
                                Vec x, Vec b)
 {
@@ -177,9 +196,13 @@ static PetscErrorCode ZeroRows(Mat mat, PetscInt count, const PetscInt rows[], P
   PetscCall(VecDuplicate(kept, &zeroed));
   PetscCall(VecSet(zeroed, 1));
   PetscCall(VecAXPY(zeroed, -1, kept));
-  if (x && b) PetscCall(FixRightHandSide(mat, kept, zeroed, columns, pivot, x, b));
-  PetscCall(SumDiagonalScale(sum, kept, columns ? kept : NULL));
-  if (pivot != 0) PetscCall(SumAddDiagonal(sum, pivot, zeroed));
+  PetscCall(AssembleIfNotFinite(mat, zeroed, columns));
+  PetscCall(GetSum(mat, &sum));
+  if (sum) {
+    if (x && b) PetscCall(FixRightHandSide(mat, kept, zeroed, columns, pivot, x, b));
+    PetscCall(SumDiagonalScale(sum, kept, columns ? kept : NULL));
+    if (pivot != 0) PetscCall(SumAddDiagonal(sum, pivot, zeroed));
+  } else PetscCall((columns ? MatZeroRowsColumns : MatZeroRows)(mat, count, rows, pivot, x, b));
   PetscCall(VecDestroy(&kept));
   PetscCall(VecDestroy(&zeroed));
   PetscCall(PetscObjectStateIncrease((PetscObject)mat)); /* PETSc runs -mat_view before it does this itself */

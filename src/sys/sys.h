@@ -52,6 +52,10 @@ PetscErrorCode Notice(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_F
 PetscErrorCode TogetherBegin(void);
 PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status);
 
+/* Collective. Fails on all ranks if the status does on one. The ranks that failed have said why themselves, so this
+   suits calls that run the program's own callbacks, whose errors Together() would silence. */
+PetscErrorCode FailTogether(MPI_Comm comm, PetscErrorCode status);
+
 static inline PetscInt64 CeilDiv(PetscInt64 a, PetscInt64 b)
 {
   return (a + b - 1) / b;

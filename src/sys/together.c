@@ -34,3 +34,17 @@ PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status)
   if (failed) PetscCall(PetscSNPrintf(where, sizeof where, "On rank %d: ", failed));
   SETERRQ(comm, (PetscErrorCode)code, "%s%s", where, firstMessage);
 }
+
+PetscErrorCode FailTogether(MPI_Comm comm, PetscErrorCode status)
+{
+  struct {
+    int code, rank;
+  } worst = {(int)status};
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &worst.rank));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_2INT, MPI_MAXLOC, comm));
+  PetscCall(status);
+  PetscCheck(!worst.code, comm, (PetscErrorCode)worst.code, "Rank %d has failed; see its message", worst.rank);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
