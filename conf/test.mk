@@ -17,8 +17,17 @@ test: programs
 	@$(PYTHON) tests/run --build $(BUILD) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' \
 	  --nvrtc "$$(conf/find-nvrtc $(abspath $(DEPS)))" $(TEST_OPTIONS) -- '$(value MATCH)'
 
+# A build of its own, whose kernels get the same flags. PETSc and MPI keep memory to the end, so leaks are left to the
+# plain tests.
+SANITIZERS := -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+sanitize:
+	@CEEDGEN_CFLAGS='$(SANITIZERS)' ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 \
+	  $(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 $(SANITIZERS)' \
+	  TEST_OPTIONS='--places cpu,auto --bare-malloc --limit 900 $(TEST_OPTIONS)'
+
 corpus: $(LIBRARY) tutorials
 	@CEEDGEN_CACHE_DIR=$(abspath $(BUILD))/cache $(PYTHON) tests/corpus/compare tests/corpus/cases.tsv \
 	  --programs $(BUILD)/tutorials --plugin $(LIBRARY) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' $(CORPUS_OPTIONS)
 
-.PHONY: programs test corpus
+.PHONY: programs test sanitize corpus

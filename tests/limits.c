@@ -1,5 +1,5 @@
 /* High degrees, many registers, large indices, and costs that must not grow. */
-// run: 1 cpu,emulator*,gpu -cases compiles,cycles,too_large
+// run: 1 cpu,emulator*,gpu -cases compiles,cycles,too_large -malloc_debug
 // run: 1 cpu*,emulator*,gpu -cases fallback -cell_counts 2
 // run: 1 cpu*,gpu -cases q1,q2,q3,q4,q5,q6 -cell_counts 3
 // run: 1 cpu*,gpu -cases q7,q8,q9 -cell_counts 3
