@@ -3,9 +3,13 @@
 // run: 1 emulator* -fault full_device -form per_point -degree 2 -cells 8,8 -terms 9
 // run: 2 cpu -fault no_driver -cases vector -strict 0
 // run: 2 emulator -fault no_nvrtc -cases vector -strict 0
-// run: 1 cpu,gpu -fault cells -cases vector -layout grid
+// run: 1 cpu,gpu -fault cells -geometry box -cells 3,2 -form constant -terms 9
 // run: 2 cpu,emulator*,gpu -fault nan_rows -cases vector -strict 0
 // run: 1 cpu,emulator*,gpu -fault mat_first
+// run: 1 cpu,gpu -fault many_fields
+// run: 1 cpu,gpu -fault options_twice -geometry box -cells 3,2 -form constant -terms 9
+// run: 2 emulator -fault spread
+#include "backend/gpu.h"
 #include "operator/backend.h"
 #include "support/api.h"
 #include "support/program.h"
@@ -142,11 +146,11 @@ static PetscErrorCode RowSumsAreFinite(Mat mat, PetscBool *finite)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* As with AIJ, a determinant keeps its sign, and a flat cell gives entries that are not finite. */
+/* As with AIJ, a determinant keeps its sign, and a flat cell adds nothing. The latter takes an AIJ. */
 static PetscErrorCode Cells(const TestProblem *problem)
 {
-  TestSystem system;
-  PetscBool  ours, aij;
+  TestSystem  system;
+  TestProblem lenient = *problem;
 
   PetscFunctionBeginUser;
   PetscCall(CreateDistorted(problem, -1, -1, 0, &system));
@@ -155,10 +159,11 @@ static PetscErrorCode Cells(const TestProblem *problem)
   PetscCall(CreateDistorted(problem, 1, 1, 3, &system));
   PetscCall(TestCheckProduct("A tangled cell", &system.random, system.P, PETSC_FALSE, 0));
   PetscCall(TestSystemDestroy(&system));
-  PetscCall(CreateDistorted(problem, -1, 0, 0, &system));
-  PetscCall(RowSumsAreFinite(system.P.ours, &ours));
-  PetscCall(RowSumsAreFinite(system.P.aij, &aij));
-  EXPECT(!ours && !aij, "Flat cells give finite entries: %d by ceedgen, %d by PETSc", (int)ours, (int)aij);
+  lenient.strict = 0;
+  PetscCall(CreateDistorted(&lenient, problem->cells[0] + 1, 0, 0.5, &system));
+  PetscCall(TestCheckSystem("A row of flat cells", &system));
+  PetscCall(MatCeedGenSetStrict(system.P.ours, PETSC_TRUE));
+  PetscCall(Fails(&system, PETSC_ERR_SUP, "flat cells"));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -230,12 +235,87 @@ static PetscErrorCode MatFirst(const TestProblem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* One field past the limit is refused before anything is compiled. */
+static PetscErrorCode ManyFields(const TestProblem *problem)
+{
+  TestSystem   system = {0};
+  PetscOptions options;
+  PetscFE      fe;
+  PetscDS      ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestPushOptions("-mat_type ceedgen", "-mat_ceedgen_strict", &options));
+  PetscCall(TestCreateDiffusion(&system.dm));
+  PetscCall(DMGetField(system.dm, 0, NULL, (PetscObject *)&fe));
+  for (int f = 1; f < 17; f++) PetscCall(DMAddField(system.dm, NULL, (PetscObject)fe));
+  PetscCall(DMCreateDS(system.dm));
+  PetscCall(DMGetDS(system.dm, &ds));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, test_cell_callbacks[TEST_JACOBIAN][0], NULL, NULL, NULL));
+  PetscCall(DMCreateMatrix(system.dm, &system.P.ours));
+  PetscCall(DMCreateLocalVector(system.dm, &system.u));
+  system.A = system.P;
+  PetscCall(Fails(&system, PETSC_ERR_SUP, "more than 32 fields"));
+  PetscCall(VecDestroy(&system.u));
+  PetscCall(MatDestroy(&system.P.ours));
+  PetscCall(DMDestroy(&system.dm));
+  PetscCall(TestPopOptions(&options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A second DMSetFromOptions() can replace the coordinates' section, and with it their order in a cell. */
+static PetscErrorCode OptionsTwice(const TestProblem *problem)
+{
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(problem, &system));
+  PetscCall(TestSystemLinearize(&system));
+  for (int call = 0; call < 2; call++) {
+    PetscCall(DMSetFromOptions(system.dm));
+    PetscCall(TestSystemLinearizeOurs(&system, system.A.ours, system.P.ours));
+    PetscCall(TestCheckProduct("After DMSetFromOptions()", &system.random, system.P, PETSC_FALSE, 0));
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int CountThree(int *count)
+{
+  *count = 3;
+  return 0;
+}
+
+static int GetOnlyDevice(int *device, int ordinal)
+{
+  return *device = 0;
+}
+
+/* The ranks of a node take its GPUs in turn. */
+static PetscErrorCode Spread(const TestProblem *problem)
+{
+  Gpu  gpu = {0};
+  Text why = {0};
+
+  PetscFunctionBeginUser;
+  PetscCall(GpuFind(&gpu, &why));
+  gpu.driver.cuDeviceGetCount = CountThree;
+  gpu.driver.cuDeviceGet      = GetOnlyDevice;
+  for (int round = 0; round < 2; round++) {
+    PetscCall(GpuOpen(&gpu, &why));
+    EXPECT(!why.data && gpu.ordinal == (round ? 2 : PetscGlobalRank), "This rank has GPU %d", gpu.ordinal);
+    PetscCall(GpuClose(&gpu));
+    EXPECT(!setenv("OMPI_COMM_WORLD_LOCAL_RANK", "5", 1), "No setenv()");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static const struct {
   const char *name;
   PetscErrorCode (*check)(const TestProblem *);
 } faults[] = {
-    {"full_device", FullDevice}, {"no_driver", NoDriver}, {"no_nvrtc", NoNVRTC}, {"cells", Cells},
-    {"nan_rows", NaNRows},       {"mat_first", MatFirst},
+    {"full_device", FullDevice}, {"no_driver", NoDriver}, {"no_nvrtc", NoNVRTC},       {"cells", Cells},
+    {"nan_rows", NaNRows},       {"mat_first", MatFirst}, {"many_fields", ManyFields}, {"options_twice", OptionsTwice},
+    {"spread", Spread},
 };
 
 int main(int argc, char **argv)

@@ -263,6 +263,13 @@ static PetscErrorCode Arrays(const Parts *p)
   PetscCall(ModelKeep(quadrature));
   REFUSED("-5", CeedGenDomainCreate(PETSC_COMM_WORLD, -5, quadrature, &domain));
   REFUSED("-1", CeedGenDomainCreateVec(p->domain.object, -1, &v));
+  /* One past each limit. None of these arrays is long enough to be read. */
+  REFUSED("64", CeedGenBasisCreateTensor(3, 65, twice, &basis));
+  REFUSED("64", CeedGenQuadratureCreateTensor(3, 65, twice, twice, &quadrature));
+  REFUSED("8192", CeedGenBasisCreateFromTables(CEEDGEN_SPACE_H1, 3, 8193, 1, twice, twice, &basis));
+  REFUSED("4096", CeedGenRestrictionCreate(PETSC_COMM_WORLD, 1, 1, 4097, 1, 4097, (PetscInt[]){0}, &r));
+  REFUSED("262144", CeedGenRestrictionCreate(PETSC_COMM_WORLD, 1, 262145, 1, 1, 10, (PetscInt[]){0}, &r));
+  REFUSED("2147483646", CeedGenRestrictionCreate(PETSC_COMM_WORLD, 1, 1, 1, 1, INT_MAX, (PetscInt[]){0}, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

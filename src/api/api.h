@@ -174,8 +174,6 @@ PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMP
 
 /* geometry.c. Collective. Gives each part the geometry of the present coordinates. */
 PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain);
-/* cells.c. An error that names the first cell that is flat or tangled. Not collective. */
-PetscErrorCode CheckCells(Geometry geometry);
 
 /* locate.c. cells[] are positions in the domain. A point that is not in its cell gets an xi that is not inside. */
 PetscErrorCode LocatePoints(CeedGenDomain domain, PetscInt count, const int cells[], const double x[], double xi[]);

@@ -2,6 +2,7 @@
 #include "api/api.h"
 #include "operator/fit.h"
 #include "plex/plex.h"
+#include "plex/soundness.h"
 
 static PetscErrorCode CheckCoordinates(CeedGenDomain domain, Table table, Shapes shapes, Vec coordinates)
 {
@@ -125,6 +126,21 @@ static PetscErrorCode KeepMap(CeedGenDomain domain, Vec local)
     PetscCall(ReadValues(domain, local, domain->map.basis, domain->map.values));
   }
   PetscCall(CheckGrid(domain->map.basis));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Kernels take |det J|, so a tangled cell would count a part of space twice. */
+static PetscErrorCode CheckCells(Geometry geometry)
+{
+  static const char *const texts[] = {[CELL_TANGLED] = "is tangled: the determinant of its Jacobian changes sign",
+                                      [CELL_FLAT]    = "is flat at a point, or has coordinates that are not finite"};
+  CellFault                fault;
+  PetscInt                 cell;
+
+  PetscFunctionBegin;
+  PetscCall(FindFaultyCell(geometry, CELL_TANGLED, &fault, &cell));
+  PetscCheck(!fault, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "Cell %" PetscInt_FMT " %s. Check its coordinates and the order of its nodes", cell, texts[fault]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,5 +1,6 @@
 /* The domain, fields and geometry of one patch. Bases come from the tabulations that PETSc's own integrals use. */
 #include "ds/patch.h"
+#include "plex/soundness.h"
 
 static PetscErrorCode CreateElements(const Patch *patch, PetscDS ds, FieldSet *fields, PetscBool *fits)
 {
@@ -81,7 +82,9 @@ PetscErrorCode PatchSetUp(DM dm, const Backend *backend, const Numbering *number
 
 PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
 {
-  PetscFE fe;
+  CellFault fault = CELL_SOUND;
+  PetscInt  cell;
+  PetscFE   fe;
 
   PetscFunctionBegin;
   if (patch->lack == LACKS_CLOSURE) PetscFunctionReturn(PETSC_SUCCESS);
@@ -94,6 +97,9 @@ PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
     PetscCall(PlexCreateFaceGeometry(dm, fe, patch->facets, patch->face, patch->domain, &patch->geometry,
                                      &patch->loadGeometry, &patch->surface));
   if (patch->face < 0) patch->loadGeometry = Retain(patch->geometry);
+  if (patch->face < 0 && patch->geometry) PetscCall(FindFaultyCell(patch->geometry, CELL_FLAT, &fault, &cell));
+  if (fault) PetscCall(PetscInfo(dm, "Cell %" PetscInt_FMT " is flat\n", cell));
+  patch->flat = fault == CELL_FLAT;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -168,6 +174,7 @@ PetscErrorCode PatchUpdateAuxiliary(DM dm, Patch *patch)
   patch->lack = SUPPORTED;
   if (2 * patch->fields.count + patch->auxiliary.count > MAX_OPERANDS) patch->lack = LACKS_ROOM;
   if (values && !patch->auxiliaryFits) patch->lack = LACKS_AUXILIARY;
+  if (patch->flat) patch->lack = LACKS_THICKNESS;
   if (!patch->geometry) patch->lack = LACKS_COORDINATES;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

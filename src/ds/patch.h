@@ -20,6 +20,7 @@ typedef enum {
   LACKS_ROTATION,
   LACKS_CLOSURE,
   LACKS_COORDINATES,
+  LACKS_THICKNESS,
   LACKS_AUXILIARY,
   LACKS_PRECONDITIONER,
   LACKS_GHOST_CELLS,
@@ -41,6 +42,7 @@ typedef struct {
   Lack          lack;
   Domain        domain;
   Geometry      geometry, loadGeometry; /* the second is for the test functions of a residual */
+  PetscBool     flat;                   /* a cell is; PETSc lets it add nothing, where a kernel would divide by zero */
   double       *surface;                /* as PlexCreateFaceGeometry() gives it */
   FieldSet      fields, auxiliary;
   PetscObjectId auxiliaryIds[2]; /* its section and its PetscDS */

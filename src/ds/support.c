@@ -17,6 +17,7 @@ PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)
       [LACKS_CLOSURE]    = "cells whose unknowns are not those of their PetscDS",
       [LACKS_COORDINATES] =
           "coordinates that are not Lagrange, or not the coordinate field's; see DMSetCoordinateField()",
+      [LACKS_THICKNESS]      = "flat cells",
       [LACKS_AUXILIARY]      = "auxiliary fields that do not cover the cells with the same quadrature",
       [LACKS_PRECONDITIONER] = "preconditioner terms on a boundary or a later region alone",
       [LACKS_GHOST_CELLS]    = "a mesh with a ghost label",

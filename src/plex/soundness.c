@@ -1,6 +1,4 @@
-/* Flat and tangled cells. A mirrored cell is valid, since kernels take |det J|; one whose determinant vanishes or
-   changes sign among its points would give infinities, or count a part of space twice. */
-#include "api/api.h"
+#include "plex/soundness.h"
 #include "common/arguments.h"
 
 /* The derivatives of the coordinates at some points. Direction d takes one contraction with tables[d], or on a tensor
@@ -62,10 +60,9 @@ static int Orientation(int dim, int embed, const double J[3][3])
   return measure > 0 ? 1 : -1;
 }
 
-/* NULL for a sound cell. */
-static const char *FindFault(const Probe *p, const double cell[])
+static CellFault FindFault(const Probe *p, const double cell[])
 {
-  int first = 0;
+  int sum = 0;
 
   for (int k = 0; k < p->dim * p->embed; k++)
     Differentiate(p, cell + k % p->embed * p->gap, k / p->embed, p->jacobians + k * p->numPoints);
@@ -74,11 +71,10 @@ static const char *FindFault(const Probe *p, const double cell[])
     int    sign;
 
     for (int k = 0; k < p->dim * p->embed; k++) J[k / p->embed][k % p->embed] = p->jacobians[k * p->numPoints + q];
-    if (!(sign = Orientation(p->dim, p->embed, J))) return "is flat at a point, or has coordinates that are not finite";
-    if (first && sign != first) return "is tangled: the determinant of its Jacobian changes sign";
-    first = sign;
+    if (!(sign = Orientation(p->dim, p->embed, J))) return CELL_FLAT;
+    sum += sign;
   }
-  return NULL;
+  return abs(sum) == p->numPoints ? CELL_SOUND : CELL_TANGLED;
 }
 
 /* table[d][q][m] is the derivative of monomial m, whose bits are its powers. An affine cell has only 1, x, y and z. */
@@ -121,15 +117,13 @@ static Probe ProbeOfPolynomial(Geometry geometry, int numPoints, const double po
 
 /* A multilinear cell that is sound at its corners passes at once. Others are judged at the rule's points, since a cell
    may have a collapsed edge. */
-PetscErrorCode CheckCells(Geometry geometry)
+PetscErrorCode FindFaultyCell(Geometry geometry, CellFault least, CellFault *fault, PetscInt *cell)
 {
-  Domain      domain = geometry->domain;
-  Rule        rule   = domain->rule;
-  const int   dim = rule->dim, kind = geometry->kind, numCorners = kind == GEOMETRY_AFFINE ? 1 : 1 << dim;
-  const char *fault = NULL;
-  double     *values, *table, corners[8 * 3], atCorners[3 * 8 * 8];
-  PetscInt64  c;
-  Probe       full, quick;
+  Domain    domain = geometry->domain;
+  Rule      rule   = domain->rule;
+  const int dim = rule->dim, kind = geometry->kind, numCorners = kind == GEOMETRY_AFFINE ? 1 : 1 << dim;
+  double   *values, *table, corners[8 * 3], atCorners[3 * 8 * 8];
+  Probe     full, quick;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(geometry->operand.data->bytes / sizeof *values, &values, 3 * 8 * rule->numPoints, &table));
@@ -144,12 +138,14 @@ PetscErrorCode CheckCells(Geometry geometry)
   }
   PetscCall(PetscMalloc2(2 * PetscMax(MostValues(&full), 8), &full.work, 9 * (rule->numPoints + 8), &full.jacobians));
   quick.work = full.work, quick.jacobians = full.jacobians;
-  for (c = 0; c < domain->numCells && !fault; c++)
-    if (FindFault(&quick, values + c * full.cellSize)) fault = FindFault(&full, values + c * full.cellSize);
+  *fault = CELL_SOUND;
+  for (PetscInt64 c = 0; c < domain->numCells && !*fault; c++) {
+    const double *own = values + c * full.cellSize;
+
+    if (FindFault(&quick, own) && FindFault(&full, own) >= least) *fault = FindFault(&full, own);
+    *cell = domain->cells[c];
+  }
   PetscCall(PetscFree2(full.work, full.jacobians));
   PetscCall(PetscFree2(values, table));
-  PetscCheck(!fault, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "Cell %" PetscInt_FMT " %s. Check its coordinates and the order of its nodes", domain->cells[c - 1],
-             fault);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
