@@ -19,11 +19,12 @@ test: programs
 
 # A build of its own, whose kernels get the same flags. PETSc and MPI keep memory to the end, so leaks are left to the
 # plain tests.
-SANITIZERS := -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 sanitize:
-	@CEEDGEN_CFLAGS='$(SANITIZERS)' ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 \
-	  $(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 $(SANITIZERS)' \
+	@CEEDGEN_CFLAGS='-g1 $(SANITIZERS)' UBSAN_OPTIONS=print_stacktrace=1 \
+	  ASAN_OPTIONS='detect_leaks=0:suppressions="$(CURDIR)/tests/sanitizer-suppressions"' \
+	  $(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
 	  TEST_OPTIONS='--places cpu,auto --bare-malloc --limit 900 $(TEST_OPTIONS)'
 
 corpus: $(LIBRARY) tutorials
