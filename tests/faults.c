@@ -33,9 +33,9 @@ static PetscErrorCode Fails(TestSystem *system, PetscErrorCode expected, const c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Fills the last rank's device, and gives it back in small steps, so that each allocation of a Jacobian fails in turn.
- */
-static PetscErrorCode Squeeze(TestSystem *system)
+/* Fills the last rank's device, and gives it back in small steps, so that the allocations of a Jacobian, or of a
+   residual, fail in turn. */
+static PetscErrorCode Squeeze(TestSystem *system, Vec residual)
 {
   const Backend *backend;
   const char    *message;
@@ -51,13 +51,14 @@ static PetscErrorCode Squeeze(TestSystem *system)
   PetscCall(ModelCatchEnd(&message));
   do {
     PetscCall(ModelCatchBegin());
-    code = CeedGenComputeJacobianFEM(system->dm, system->u, system->A.ours, system->P.ours, NULL);
+    if (residual) code = CeedGenComputeResidualFEM(system->dm, system->u, residual, NULL);
+    else code = CeedGenComputeJacobianFEM(system->dm, system->u, system->A.ours, system->P.ours, NULL);
     PetscCall(ModelCatchEnd(&message));
     EXPECT(!code || (code == PETSC_ERR_GPU_RESOURCE && strstr(message, IsLastRank() ? "Out of GPU memory" : "Rank")),
            "Error %d: \"%s\"", (int)code, message);
     if (count) PetscCall(backend->deallocate(ballast[--count]));
   } while (code && ++failures < 256);
-  EXPECT(!code && failures > 3, "The Jacobian failed %d times", failures);
+  EXPECT(!code && failures > 3, "The call failed %d times", failures);
   while (count) PetscCall(backend->deallocate(ballast[--count]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,12 +66,17 @@ static PetscErrorCode Squeeze(TestSystem *system)
 static PetscErrorCode FullDevice(const TestProblem *problem)
 {
   TestSystem system;
+  Vec        residual;
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreate(problem, &system));
   PetscCall(TestSystemLinearize(&system));
   PetscCall(MatZeroEntries(system.P.ours));
-  PetscCall(Squeeze(&system));
+  PetscCall(Squeeze(&system, NULL));
+  PetscCall(TestSystemSetLoads(&system));
+  PetscCall(DMCreateLocalVector(system.dm, &residual));
+  PetscCall(Squeeze(&system, residual));
+  PetscCall(VecDestroy(&residual));
   PetscCall(TestSystemLinearize(&system));
   PetscCall(TestCheckProduct("With room again", &system.random, system.P, PETSC_FALSE, 0));
   PetscCall(TestSystemDestroy(&system));

@@ -117,33 +117,51 @@ static void EvaluateChunk(const Loads *list, Sampler *s, double f[], double chun
       }
 }
 
-static PetscErrorCode AddLoads(DM dm, const Patch *patch, const Loads *list, Source *source, Buffer residual)
+typedef struct {
+  Sampler  sampler;
+  Integral integral;
+  Buffer   values;
+  double  *f, *chunk;
+} Work;
+
+static PetscErrorCode Integrate(DM dm, const Patch *patch, const Loads *list, Source *source, Buffer residual, Work *w)
 {
   Domain       domain = patch->domain;
   const size_t size   = (size_t)list->width * domain->rule->numPoints * domain->lanes;
-  Sampler      sampler;
-  Integral     integral;
-  Buffer       values;
-  double      *f, *chunk;
 
   PetscFunctionBegin;
-  PetscCall(SamplerBegin(dm, patch, source, list->width, &sampler));
-  PetscCall(CreateIntegral(patch, list, &integral));
-  PetscCall(BufferCreate(domain->backend, sizeof(double) * size * sampler.chunk, NULL, &values));
-  PetscCall(PetscCalloc2(3 * PetscMax(list->width, 3), &f, size * sampler.chunk, &chunk));
-  for (PetscInt64 first = 0; first < domain->numBatches; first += sampler.chunk) {
-    PetscCall(SamplerSelect(&sampler, first));
-    EvaluateChunk(list, &sampler, f, chunk);
-    PetscCall(domain->backend->upload(values->memory, chunk, sizeof(double) * size * sampler.numBatches));
-    PetscCall(
-        IntegralRun(integral, (Task){KERNEL_APPLY},
-                    &(Launch){first, sampler.numBatches, .in = values->memory, .out = residual->memory, .scale = 1}));
+  PetscCall(SamplerBegin(dm, patch, source, list->width, &w->sampler));
+  PetscCall(CreateIntegral(patch, list, &w->integral));
+  PetscCall(BufferCreate(domain->backend, sizeof(double) * size * w->sampler.chunk, NULL, &w->values));
+  PetscCall(PetscCalloc2(3 * PetscMax(list->width, 3), &w->f, size * w->sampler.chunk, &w->chunk));
+  for (PetscInt64 first = 0; first < domain->numBatches; first += w->sampler.chunk) {
+    PetscCall(SamplerSelect(&w->sampler, first));
+    EvaluateChunk(list, &w->sampler, w->f, w->chunk);
+    PetscCall(domain->backend->upload(w->values->memory, w->chunk, sizeof(double) * size * w->sampler.numBatches));
+    PetscCall(IntegralRun(
+        w->integral, (Task){KERNEL_APPLY},
+        &(Launch){first, w->sampler.numBatches, .in = w->values->memory, .out = residual->memory, .scale = 1}));
   }
-  PetscCall(IntegralFinish(integral, (Task){KERNEL_APPLY}, &(Launch){.out = residual->memory}, 0));
-  PetscCall(PetscFree2(f, chunk));
-  PetscCall(Release(&values));
-  PetscCall(Release(&integral));
-  PetscCall(SamplerEnd(&sampler));
+  PetscCall(IntegralFinish(w->integral, (Task){KERNEL_APPLY}, &(Launch){.out = residual->memory}, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Releases what it has made even if the device is full. */
+static PetscErrorCode AddLoads(DM dm, const Patch *patch, Source *source, Buffer residual)
+{
+  Work           w = {0};
+  Loads          list;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(ListLoads(patch, &list));
+  if (!list.count) PetscFunctionReturn(PETSC_SUCCESS);
+  status = Integrate(dm, patch, &list, source, residual, &w);
+  PetscCall(PetscFree2(w.f, w.chunk));
+  PetscCall(Release(&w.values));
+  PetscCall(Release(&w.integral));
+  PetscCall(SamplerEnd(&w.sampler));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -168,7 +186,7 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   Lack           lack = SUPPORTED;
   Discretization d;
   PetscBool      ghosts;
-  Loads          list;
+  PetscErrorCode status;
   Loan           loan;
   Source         source = {state};
 
@@ -183,13 +201,11 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckLocalVec(dm, residual, "residual"));
   PetscCall(EventBegin(EVENT_RESIDUAL));
-  PetscCall(LoanBegin(backend, residual, PETSC_TRUE, &loan));
-  for (int p = 0; p < d->numPatches; p++) {
-    PetscCall(ListLoads(&d->patches[p], &list));
-    if (list.count) PetscCall(AddLoads(dm, &d->patches[p], &list, &source, loan.buffer));
-  }
+  status = LoanBegin(backend, residual, PETSC_TRUE, &loan);
+  for (int p = 0; p < d->numPatches && !status; p++) status = AddLoads(dm, &d->patches[p], &source, loan.buffer);
   PetscCall(SourceEnd(&source));
-  PetscCall(LoanEnd(&loan));
+  if (loan.buffer) PetscCall(LoanEnd(&loan));
   PetscCall(EventEnd(EVENT_RESIDUAL));
+  PetscCall(FailTogether(PetscObjectComm((PetscObject)dm), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
