@@ -4,13 +4,13 @@
 // run: 3 cpu*,gpu -cases empty_rank,nested
 // run: 1 cpu*,gpu -cases rotated,scaled,rt,materials
 // run: 1 cpu,emulator*,gpu -faults
+// run: 1 cpu*,emulator*,gpu -solves
 #include "support/oracle.h"
 #include "support/program.h"
 #include <petscts.h>
 
-static char   *said;
-static size_t  saidBytes;
-static PetscDS current;
+static char  *said;
+static size_t saidBytes;
 
 static PetscErrorCode Listen(void)
 {
@@ -99,7 +99,7 @@ static void SmallLoad(BEFORE, AFTER)
   out[0] = Small();
 }
 
-static PetscErrorCode CreateTwoFields(DM *dm)
+static PetscErrorCode CreateTwoFields(DM *dm, PetscDS *ds)
 {
   PetscFunctionBeginUser;
   PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
@@ -114,11 +114,11 @@ static PetscErrorCode CreateTwoFields(DM *dm)
     PetscCall(PetscFEDestroy(&fe));
   }
   PetscCall(DMCreateDS(*dm));
-  PetscCall(DMGetDS(*dm, &current));
-  PetscCall(PetscDSSetJacobian(current, 0, 0, Large, NULL, NULL, NULL));
-  PetscCall(PetscDSSetJacobian(current, 0, 1, SmallJacobian, NULL, NULL, NULL));
-  PetscCall(PetscDSSetJacobian(current, 1, 1, SmallJacobian, NULL, NULL, NULL));
-  PetscCall(PetscDSSetResidual(current, 1, SmallLoad, NULL));
+  PetscCall(DMGetDS(*dm, ds));
+  PetscCall(PetscDSSetJacobian(*ds, 0, 0, Large, NULL, NULL, NULL));
+  PetscCall(PetscDSSetJacobian(*ds, 0, 1, SmallJacobian, NULL, NULL, NULL));
+  PetscCall(PetscDSSetJacobian(*ds, 1, 1, SmallJacobian, NULL, NULL, NULL));
+  PetscCall(PetscDSSetResidual(*ds, 1, SmallLoad, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,20 +137,21 @@ static PetscErrorCode Finds(DM dm, Vec u, Mat J, const char event[], double fact
 static PetscErrorCode CheckFaults(void)
 {
   PetscOptions options;
+  PetscDS      ds;
   DM           dm;
   Mat          J;
   Vec          u;
 
   PetscFunctionBeginUser;
   PetscCall(TestPushOptions("-mat_type ceedgen -mat_ceedgen_check", "-mat_ceedgen_strict", &options));
-  PetscCall(CreateTwoFields(&dm));
+  PetscCall(CreateTwoFields(&dm, &ds));
   PetscCall(DMCreateMatrix(dm, &J));
   PetscCall(DMCreateLocalVector(dm, &u));
   PetscCall(Finds(dm, u, J, "", 1, "residual"));
   PetscCall(Finds(dm, u, J, "DMPlexResidualFE", 1 + 1e-6, "residual 1e-06 (small)"));
   PetscCall(Finds(dm, u, J, "DMPlexResidualFE", NAN, "residual inf (small)"));
   PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-6, "diagonal 1e-06 (small)"));
-  PetscCall(PetscDSSetJacobian(current, 1, 1, Large, NULL, NULL, NULL));
+  PetscCall(PetscDSSetJacobian(ds, 1, 1, Large, NULL, NULL, NULL));
   PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-6, "1e-06 (large, small), transpose 1e-06 (large, small)"));
   PetscCall(VecDestroy(&u));
   PetscCall(MatDestroy(&J));
@@ -218,14 +219,15 @@ static PetscErrorCode CheckSameResults(PetscBool transient)
 
 int main(int argc, char **argv)
 {
-  PetscBool faults;
+  PetscBool faults, solves;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(PetscLogDefaultBegin());
   PetscCall(CeedGenInitializePackage());
   PetscCall(PetscOptionsHasName(NULL, NULL, "-faults", &faults));
-  PetscCall(faults ? CheckFaults() : TestForEachCase(CheckCase));
-  for (int transient = 0; transient < 2 && faults; transient++) PetscCall(CheckSameResults(transient));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-solves", &solves));
+  if (!solves) PetscCall(faults ? CheckFaults() : TestForEachCase(CheckCase));
+  for (int transient = 0; transient < 2 && solves; transient++) PetscCall(CheckSameResults(transient));
   free(said);
   PetscCall(PetscFinalize());
   return 0;
