@@ -20,18 +20,19 @@ static PetscErrorCode Listen(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* At least `least` lines were printed since Listen(), or none if that is 0, and each has these words. */
+/* The check has printed at least `least` lines since Listen(), or none if that is 0, and each has these words. */
 static PetscErrorCode Heard(int least, const char words[])
 {
-  int lines = 0;
+  int lines = 0, matches = 0;
 
   PetscFunctionBeginUser;
   fclose(PETSC_STDERR);
   PETSC_STDERR = stderr;
   if (PetscGlobalRank) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s", said));
-  for (const char *line = said; *line; line = strchr(line, '\n') + 1, lines++)
-    EXPECT(strstr(line, words) && strstr(line, words) < strchr(line, '\n'), "No \"%s\" in: %s", words, line);
+  for (const char *at = said; (at = strstr(at, "PETSc's: ")); at++) lines++;
+  for (const char *at = said; (at = strstr(at, words)); at++) matches++;
+  EXPECT(matches == lines, "Not each line has \"%s\": %s", words, said);
   EXPECT(least ? lines >= least : !lines, "%d lines were printed", lines);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -204,7 +205,7 @@ static PetscErrorCode CheckSameResults(PetscBool transient)
   PetscFunctionBeginUser;
   PetscCall(Listen());
   PetscCall(Solve(transient, "", &plain));
-  PetscCall(Heard(0, ""));
+  PetscCall(Heard(0, "agrees with"));
   PetscCall(Listen());
   PetscCall(Solve(transient, "-mat_ceedgen_check", &checked));
   PetscCall(Heard(3, "agrees with"));
