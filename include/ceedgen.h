@@ -4,6 +4,14 @@
 #include "ceedgenoperator.h"
 #include <petscksp.h>
 
+#define CEEDGEN_VERSION_MAJOR 0
+#define CEEDGEN_VERSION_MINOR 1
+#define CEEDGEN_VERSION_PATCH 0
+
+#define CEEDGEN_VERSION_GE(major, minor, patch) \
+  (CEEDGEN_VERSION_MAJOR * 1000000 + CEEDGEN_VERSION_MINOR * 1000 + CEEDGEN_VERSION_PATCH >= \
+   1000000 * (major) + 1000 * (minor) + (patch))
+
 #define MATCEEDGEN      "ceedgen"
 #define PCCEEDPMG       "ceedpmg"
 #define PCCEEDASSEMBLED "ceedassembled"

@@ -278,7 +278,7 @@ static PetscErrorCode CheckChanges(const Case *c, TestSystem *system, KSP ksp)
     if (change == COORDINATES) PetscCall(TestMeshWarp(&system->problem, system->dm));
     PetscCall(TestSystemLinearize(system));
     /* PETSc's matrix keeps its first geometry, so it is no oracle on the moved mesh */
-    PetscCall(change == COORDINATES ? KSPSetUp(ksp) : CheckSolve(c, system, ksp));
+    PetscCall(change == COORDINATES ? PCSetUp(pc) : CheckSolve(c, system, ksp));
     PetscCall(CheckStructure(names[change], pc, &before));
     PetscCall(CreateSolver(c, system, &fresh));
     PetscCall(KSPSetUp(fresh));

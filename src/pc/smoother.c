@@ -19,7 +19,7 @@ typedef struct {
   PetscReal transform[4];
 } Chebyshev;
 
-static const PetscBool layoutIsKnown = PETSC_VERSION_GE(3, 24, 0) && PETSC_VERSION_LT(3, 27, 0);
+static const PetscBool layoutIsKnown = CHEBYSHEV_LAYOUT_IS_KNOWN;
 
 /* The lower end (0) or the upper one (1). */
 static PetscReal EndOfInterval(const Chebyshev *c, int end)

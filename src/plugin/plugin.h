@@ -19,6 +19,8 @@ PetscErrorCode OptionsChooseCeedGen(MatType otherwise, PetscBool *chosen);
 
 PetscErrorCode ReplaceBoundaryValues(DM dm);
 
+PetscErrorCode ListOptions(void);
+
 PetscErrorCode HookPlex(void);
 PetscErrorCode HookSNES(void);
 PetscErrorCode HookIRK(void);

@@ -58,14 +58,16 @@ PetscErrorCode GetReplacedConstructor(const char className[], const char type[],
 
   Note:
   A program that links the library calls this after `PetscInitialize()`, before it makes a mesh or a solver.
-  `-dll_append libceedgen.so` does it for one that does not. Further calls do nothing.
+  `-dll_append libceedgen.so` does it for one that does not. Further calls do nothing. It fails if the library
+  was built for another PETSc than the one that runs.
 
 .seealso: `MATCEEDGEN`, `PCCEEDPMG`, `PCCEEDASSEMBLED`
 @*/
 PetscErrorCode CeedGenInitializePackage(void)
 {
+  if (initialized) return PETSC_SUCCESS;
+  if (CheckRunningPetsc()) return PETSC_ERR_LIB; /* before PetscFunctionBegin, which may write to a struct of PETSc's */
   PetscFunctionBegin;
-  if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
   initialized = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(CeedGenFinalizePackage));
   PetscCall(MatCeedGenRegister());
@@ -78,6 +80,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(HookPointBlocks());
   PetscCall(HookSNES());
   PetscCall(HookIRK());
+  PetscCall(ListOptions());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

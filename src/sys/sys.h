@@ -1,11 +1,7 @@
 /* What every layer uses: shared ownership, log events and notices. */
 #pragma once
 
-#include <petscsys.h>
-
-#if defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
-#error "ceedgen needs a PETSc with real, double-precision scalars"
-#endif
+#include "sys/versions.h"
 
 /* The first member of every reference-counted struct. `clear` releases what the struct holds, and may be NULL. */
 typedef struct {

@@ -2,6 +2,7 @@
    option of the same name, so a printed problem can be run again: `forms -shape hexahedron -degree 3,2 ...`. */
 #pragma once
 
+#include "sys/versions.h"
 #include <ceedgen.h>
 #include <petscdmplex.h>
 #include <petscds.h>
