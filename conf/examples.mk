@@ -3,6 +3,7 @@
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/bin/%,$(wildcard examples/*.c))
 PLAIN    := $(addprefix $(BUILD)/bin/,poisson hyperelasticity stokes)
 BENCH    := $(BUILD)/bin/bench
+FFLAGS   ?= -O2 -ffree-line-length-none
 USE_LIBRARY := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lceedgen
 
 $(PLAIN): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o
@@ -28,7 +29,10 @@ $(call objects,$(BENCH_SOURCES)): private ALL_CPPFLAGS += $(CEED_CPPFLAGS)
 $(BENCH): $(call objects,$(BENCH_SOURCES)) $(LIBRARY)
 	$(LINK) $(USE_LIBRARY) $(CEED_LDLIBS) $(PETSC_LDLIBS)
 
-examples: $(EXAMPLES) $(BENCH)
+$(BUILD)/bin/reaction: examples/reaction.F90 $(PETSC_FOUND)
+	$(call say,FC)conf/fortran $(PETSC_ROOT) '$(PETSC_FC)' $(FFLAGS) $(PETSC_INCLUDES) -o $(abspath $@ $<) $(PETSC_LDLIBS)
+
+examples: $(EXAMPLES) $(BENCH) $(BUILD)/bin/reaction
 
 demo: $(BUILD)/bin/poisson $(LIBRARY)
 	@$(PYTHON) examples/demo --program $< --plugin $(LIBRARY) -- $(DEMO_OPTIONS)
