@@ -24,6 +24,11 @@ COMPILE       = $(call say,CC)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o
 LINK          = $(call say,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 objects       = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
+# Before 1.0, each minor version may change the binary interface.
+version  = $(shell sed -n 's/^.define CEEDGEN_VERSION_$1 //p' include/ceedgen.h)
+VERSION := $(call version,MAJOR).$(call version,MINOR).$(call version,PATCH)
+SONAME  := libceedgen.so.$(basename $(VERSION))
+
 LIBRARY := $(BUILD)/lib/libceedgen.so
 SOURCES := $(sort $(wildcard src/*/*.c))
 KERNELS := $(sort $(shell find kernels -type f ! -name '.*')) include/ceedgenpointwise.h
@@ -47,20 +52,13 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c $(PETSC_FOUND) $(BUILD)/flags
 	$(COMPILE)
 
 $(LIBRARY): $(OBJECTS) $(BUILD)/files
-	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--no-undefined $(PETSC_LDLIBS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined $(PETSC_LDLIBS)
+	@ln -sf $(@F) $(@D)/$(SONAME)
 
 # PETSc's pointwise callbacks have 18 parameters, and use two or three.
 $(BUILD)/obj/examples/%.o $(BUILD)/obj/tests/%.o: private ALL_CFLAGS += -Wno-unused-parameter
 
-include conf/examples.mk conf/scaling.mk conf/test.mk conf/lint.mk
-
-$(BUILD)/ceedgen.pc: conf/ceedgen.pc.in FORCE
-	@conf/update $@ sed 's|@PREFIX@|$(abspath $(PREFIX))|' $<
-
-install: $(LIBRARY) $(BUILD)/ceedgen.pc
-	install -D -m 755 -t $(DESTDIR)$(PREFIX)/lib $(LIBRARY)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/pkgconfig $(BUILD)/ceedgen.pc
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include $(wildcard include/*.h)
+include conf/examples.mk conf/scaling.mk conf/test.mk conf/lint.mk conf/install.mk
 
 clean:
 	rm -rf $(BUILD)
@@ -69,6 +67,6 @@ help:
 	@cat conf/help.txt
 
 FORCE:
-.PHONY: all install clean help FORCE
+.PHONY: all clean help FORCE
 
 -include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -7,7 +7,7 @@ export PETSC_VERSION PETSC_SOURCE
 
 # Looked for on every run, except by the targets that must work without one. Everything compiled depends on the answer.
 PETSC_FOUND := $(BUILD)/petsc-found.mk
-ifneq ($(filter-out help clean format petsc-cuda,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out help clean dist format matrix petsc-cuda,$(or $(MAKECMDGOALS),all)),)
 include $(PETSC_FOUND)
 endif
 $(PETSC_FOUND): FORCE

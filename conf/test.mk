@@ -31,4 +31,11 @@ corpus: $(LIBRARY) tutorials
 	@CEEDGEN_CACHE_DIR=$(abspath $(BUILD))/cache $(PYTHON) tests/corpus/compare tests/corpus/cases.tsv \
 	  --programs $(BUILD)/tutorials --plugin $(LIBRARY) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' $(CORPUS_OPTIONS)
 
-.PHONY: programs test sanitize corpus
+# Each version, each MPI and each compiler, and each pair of an MPI and a compiler.
+MATRIX ?= 3.24-openmpi-gcc 3.25-mpich-clang 3.26-openmpi-clang 3.26-mpich-gcc
+
+matrix: | $(PETSC_SOURCE)/configure
+	+@TEST_OPTIONS='$(TEST_OPTIONS)' conf/matrix $(abspath $(DEPS)) $(BUILD)/matrix $(MESHES) \
+	  '^(?!corpus/).*?(?:$(value MATCH))' $(MATRIX)
+
+.PHONY: programs test sanitize corpus matrix

@@ -1,0 +1,28 @@
+# Installing, and the source archive.
+
+DIST    := ceedgen-$(VERSION)
+INSTALL  = $(DESTDIR)$(abspath $(PREFIX))
+
+# The library works with one minor version of PETSc, such as 3.26.
+PETSC_SERIES = $(shell echo PETSC_VERSION_MAJOR.PETSC_VERSION_MINOR | \
+                 $(CC) $(PETSC_CPPFLAGS) -include petscversion.h -E -P -x c - | tail -n 1 | tr -d ' ')
+
+$(BUILD)/ceedgen.pc: conf/ceedgen.pc.in FORCE
+	@conf/update $@ sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|; s|@PETSC@|$(PETSC_SERIES)|g' $<
+
+install: $(LIBRARY) $(BUILD)/ceedgen.pc
+	$(if $(word 2,$(PREFIX)),$(error PREFIX must not have a space, since options and pkg-config split there))
+	install -D -m 755 $(LIBRARY) '$(INSTALL)/lib/libceedgen.so.$(VERSION)'
+	ln -sf libceedgen.so.$(VERSION) '$(INSTALL)/lib/$(SONAME)'
+	ln -sf $(SONAME) '$(INSTALL)/lib/libceedgen.so'
+	install -D -m 644 -t '$(INSTALL)/lib/pkgconfig' $(BUILD)/ceedgen.pc
+	install -D -m 644 -t '$(INSTALL)/include' $(wildcard include/*.h)
+	install -D -m 644 -t '$(INSTALL)/share/doc/ceedgen' LICENSE
+
+dist:
+	@test -e .git || { echo "make dist packs the last commit, and this is no git checkout." >&2; false; }
+	@git diff --quiet HEAD || echo "Uncommitted changes are left out."
+	@mkdir -p $(BUILD)
+	git archive --prefix=$(DIST)/ --output=$(BUILD)/$(DIST).tar.gz HEAD
+
+.PHONY: install dist
