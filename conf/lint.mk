@@ -3,7 +3,8 @@
 
 C_FILES      := $(sort $(shell find include src kernels tests examples -name '*.[ch]' -o -name '*.cuh'))
 TIDY_SOURCES := $(filter-out kernels/% examples/bench/%,$(filter %.c,$(C_FILES))) $(BENCH_SOURCES)
-PYTHON_FILES := $(sort $(shell grep -rlIE '^.!.*python' conf examples tests; find conf docs examples tests -name '*.py'))
+PYTHON_FILES := $(sort $(shell grep -rlIE '^.!.*python' conf examples tests; \
+                  find conf docs examples packaging tests -name '*.py'))
 
 # Other versions lay code out differently, or have other checks.
 TOOLS := clang-format==14.0.6 clang-tidy==14.0.6 ruff==0.17.8 mypy==2.5.0
@@ -19,7 +20,7 @@ lint-layout:
 lint-python:
 	@echo "  LINT   $(PYTHON_FILES)"
 	@tool=$(call tool,ruff) && $$tool check --quiet $(PYTHON_FILES) && $$tool format --quiet --diff $(PYTHON_FILES)
-	@tool=$(call tool,mypy) && $$tool --no-error-summary $(filter-out tests/%,$(PYTHON_FILES))
+	@tool=$(call tool,mypy) && $$tool --no-error-summary $(filter-out packaging/% tests/%,$(PYTHON_FILES))
 
 # clang-tidy does not go through MPI's compiler wrapper, so it needs to be told where that finds mpi.h.
 $(BUILD)/tidy/setup.sh: $(PETSC_FOUND) conf/lint.mk

@@ -1,0 +1,5 @@
+petsc: ["3.24", "3.25", "3.26"]
+mpi: [mpich, openmpi]
+c_compiler: [gcc]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]

@@ -1,0 +1,27 @@
+# ruff: noqa: F403, F405
+"""Copy this to packages/ceedgen in a Spack repository, then, in the checkout: spack dev-build ceedgen@0.1.0"""
+
+from spack.package import *
+from spack_repo.builtin.build_systems.makefile import MakefilePackage
+
+
+class Ceedgen(MakefilePackage):
+    """Matrix-free finite-element operators for PETSc, with kernels that are compiled at run time."""
+
+    license("BSD-2-Clause")
+
+    version("0.1.0")
+
+    depends_on("c", type="build")
+    depends_on("petsc@3.24:3.26 +shared +double ~complex")
+    depends_on("mpi", when="^petsc+mpi")
+
+    requires("platform=linux")
+
+    @property
+    def build_targets(self) -> list[str]:
+        return [f"PETSC_DIR={self.spec['petsc'].prefix}", "PETSC_ARCH=", f"PREFIX={self.prefix}"]
+
+    @property
+    def install_targets(self) -> list[str]:
+        return ["install", *self.build_targets]
