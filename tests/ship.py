@@ -89,7 +89,7 @@ def scalars(build: Build) -> None:
         configuration = Path("other/include/petscconf.h").resolve()
         configuration.write_text((root / "include/petscconf.h").read_text().replace(double, other))
         make = ["make", "-C", SOURCE, f"BUILD={Path.cwd()}/build", f"PETSC_DIR={Path.cwd()}/other"]
-        compiler = [*shlex.split(build.petsc("CC")), "-Iother/include", *shlex.split(build.petsc("INCLUDES"))]
+        compiler = [*shlex.split(build.petsc("CC")), "-include", configuration, *shlex.split(build.petsc("INCLUDES"))]
         for command in (make, [*compiler, "-fsyntax-only", "-x", "c", SOURCE / "src/sys/versions.h"]):
             done = attempt(*command)
             expect(done.returncode and "real, double-precision scalars" in done.stdout, f"{other}\n{done.stdout}")

@@ -23,6 +23,8 @@ requirements:
     - ${{ mpi }}
     - petsc
     - petsc * real*
+    - libblas * *netlib # linked against the reference, it runs with any BLAS
+    - liblapack * *netlib
   run:
     - ${{ mpi }}
     - ${{ pin_compatible('petsc', lower_bound='x.x', upper_bound='x.x') }}
