@@ -74,8 +74,8 @@ def options(build: Build) -> None:
     names = set(re.findall(r'"(-(?:[a-z]+_)?ceed\w*)"', text))
     names |= {f"-ceedgen_tune_{name}" for name in re.findall(r'Tune\("-(\w+)"', text)}
     expect(len(names) > 10, f"only {names} were found in the source")
-    solver = ["-mat_type", "ceedgen", "-pc_type", "ceedpmg"]
-    output = run(build.folder / "bin" / "poisson", *SMALL, "-dll_append", build.plugin, *solver, "-help")
+    solver = shlex.split("-dm_plex_dim 1 -dm_plex_box_faces 3 -petscspace_degree 1 -mat_type ceedgen -pc_type ceedpmg")
+    output = run(build.folder / "bin" / "poisson", "-dll_append", build.plugin, *solver, "-help")
     missing = names - set(re.findall(r"^ +(-\w+)", output, re.M))
     expect(not missing, f"-help lacks {sorted(missing)}")
 
