@@ -126,7 +126,7 @@ static void CopyPoint(const PetscFEGeom *data, PetscInt facet, int q, const Pets
 /* On a facet that is reversed in its cell, PETSc's point q is the face's point p, counted from the other end. */
 static int FacePoint(const PetscFEGeom *data, PetscInt facet, int numPoints, int q)
 {
-  return data->face[facet][1] < 0 ? numPoints - 1 - q : q;
+  return REVERSED_FACETS_ARE_REORDERED && data->face[facet][1] < 0 ? numPoints - 1 - q : q;
 }
 
 static PetscErrorCode StoreJacobians(const PetscFEGeom *data, PetscInt face, Domain domain, PetscBool reorder,

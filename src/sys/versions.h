@@ -17,6 +17,9 @@
 #define PetscErrorMessage(code, text, specific) PetscErrorMessage(code, text, (char **)(specific))
 #endif
 
+/* Whether PetscFE counts the points of a facet that is reversed in its cell from the other end. */
+#define REVERSED_FACETS_ARE_REORDERED PETSC_VERSION_GE(3, 25, 0)
+
 /* Whether this is a version in whose source the head of KSP_Chebyshev was read. */
 #define CHEBYSHEV_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 
