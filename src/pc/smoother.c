@@ -1,12 +1,15 @@
 #include "pc/smoother.h"
 #include "mat/mat.h"
 #include <petsc/private/kspimpl.h>
+#include <petsc/private/pcimpl.h>
 
 #define FUSED_KEY "CeedGenFused"
 
 typedef struct {
   Shared        shared;
   InverseBlocks inverse;
+  PetscObjectId pc; /* whose factors those are, while it has this type */
+  PetscErrorCode (*apply)(PC, Vec, Vec);
   PetscErrorCode (*solve)(KSP); /* PETSc's */
 } * Fused;
 
@@ -37,10 +40,14 @@ static PetscErrorCode Iterate(KSP ksp, Mat mat, InverseBlocks inverse)
   const PetscReal low = EndOfInterval(ksp->data, 0), high = EndOfInterval(ksp->data, 1);
   const PetscReal centre = (high + low) / 2, half = (high - low) / 2;
   PetscReal       ratio = half / centre;
-  PetscBool       fresh = ksp->guess_zero;
+  PetscReal       norm;
+  PetscBool       fresh;
   Vec             d = ksp->work[0], r = ksp->work[1];
 
   PetscFunctionBegin;
+  /* PCMG clears the solution and then calls it a guess. VecSet() leaves a record of the norm. */
+  PetscCall(VecNormAvailable(ksp->vec_sol, NORM_1, &fresh, &norm));
+  fresh = ksp->guess_zero || (fresh && norm == 0);
   if (!fresh) PetscCall(MatResidual(mat, ksp->vec_rhs, ksp->vec_sol, r));
   for (PetscInt k = 0; k < ksp->max_it; k++) {
     const PetscBool last = k == ksp->max_it - 1;
@@ -65,6 +72,11 @@ static PetscErrorCode Iterate(KSP ksp, Mat mat, InverseBlocks inverse)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool IsCurrent(Fused fused, PC pc)
+{
+  return ((PetscObject)pc)->id == fused->pc && pc->ops->apply == fused->apply && pc->setupcalled;
+}
+
 static PetscErrorCode KSPSolve_Fused(KSP ksp)
 {
   const Sum   *sum;
@@ -77,7 +89,8 @@ static PetscErrorCode KSPSolve_Fused(KSP ksp)
   PetscCall(PCGetOperators(ksp->pc, &mat, NULL));
   PetscCall(MatCeedGenGetSum(mat, &sum));
   PetscCall(MatGetNullSpace(mat, &null));
-  if (!sum || null || ksp->normtype != KSP_NORM_NONE || ksp->transpose_solve || ksp->max_it < 1 || ksp->err_hist)
+  if (!IsCurrent(fused, ksp->pc) || !sum || null || ksp->normtype != KSP_NORM_NONE || ksp->transpose_solve ||
+      ksp->max_it < 1 || ksp->err_hist)
     PetscFunctionReturn(fused->solve(ksp));
   PetscCall(Iterate(ksp, mat, fused->inverse));
   ksp->its    = ksp->max_it;
@@ -130,6 +143,8 @@ PetscErrorCode SmootherFuse(KSP ksp)
   if (!inverse) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SharedNew(FusedClear, &fused));
   fused->inverse  = inverse;
+  fused->pc       = ((PetscObject)ksp->pc)->id;
+  fused->apply    = ksp->pc->ops->apply;
   fused->solve    = ksp->ops->solve;
   ksp->ops->solve = KSPSolve_Fused;
   PetscCall(SharedAttach((PetscObject)ksp, FUSED_KEY, fused));
