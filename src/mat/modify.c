@@ -175,8 +175,11 @@ static PetscErrorCode AssembleIfNotFinite(Mat mat, Vec zeroed, PetscBool columns
   PetscCall(MatCreateVecs(mat, &ones, &sums));
   PetscCall(VecSet(ones, 1));
   PetscUseTypeMethod(mat, mult, ones, sums);
-  if (!columns) PetscCall(Select(zeroed, sums));
   PetscCall(VecSum(sums, &total));
+  if (!columns && !isfinite(total)) { /* only now, as Select() runs on the host */
+    PetscCall(Select(zeroed, sums));
+    PetscCall(VecSum(sums, &total));
+  }
   PetscCall(VecDestroy(&ones));
   PetscCall(VecDestroy(&sums));
   if (!isfinite(total)) PetscCall(MatCeedGenBecomeAIJ(mat, "rows are zeroed, and it has entries that are not finite"));

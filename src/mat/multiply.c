@@ -85,9 +85,20 @@ static PetscErrorCode MatMultTransposeAdd_CeedGen(Mat mat, Vec x, Vec start, Vec
   return Apply(mat, PETSC_TRUE, 1, x, start, y);
 }
 
+/* MatResidual() leaves all checks to this. */
 static PetscErrorCode MatResidual_CeedGen(Mat mat, Vec b, Vec x, Vec r)
 {
-  return Apply(mat, PETSC_FALSE, -1, x, b, r);
+  MPI_Comm comm = PetscObjectComm((PetscObject)mat);
+  PetscInt sizes[3];
+
+  PetscFunctionBegin;
+  PetscCheck(mat->assembled, comm, PETSC_ERR_ARG_WRONGSTATE, "The Mat is not assembled; call MatAssemblyEnd() first");
+  PetscCheck(r != x && r != b, comm, PETSC_ERR_ARG_IDN, "The residual must be another Vec than x and b");
+  for (int k = 0; k < 3; k++) PetscCall(VecGetLocalSize(k == 0 ? x : k == 1 ? b : r, &sizes[k]));
+  PetscCheck(sizes[0] == mat->cmap->n && sizes[1] == mat->rmap->n && sizes[2] == mat->rmap->n, PETSC_COMM_SELF,
+             PETSC_ERR_ARG_SIZ, "A Vec is not laid out like the Mat's rows or columns; make it with MatCreateVecs()");
+  PetscCall(Apply(mat, PETSC_FALSE, -1, x, b, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 void ShellSetMultiplyOps(MatOps ops)

@@ -39,6 +39,14 @@ static PetscErrorCode ReadMultAdd(TestSubject *s)
     PetscCall(add(s->pair.ours, x, y, y));
     PetscCall(TestCompareVecs(transpose ? "MatMultTransposeAdd in place" : "MatMultAdd in place", y, expected, scale));
   }
+  PetscCall(MatResidual(s->pair.aij, y, x, expected));
+  PetscCall(MatResidual(s->pair.ours, y, x, found));
+  PetscCall(TestCompareVecs("MatResidual", found, expected, scale));
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode inPlace = MatResidual(s->pair.ours, y, x, x);
+
+  PetscCall(PetscPopErrorHandler());
+  PetscCheck(inPlace, PETSC_COMM_SELF, PETSC_ERR_PLIB, "MatResidual() overwrote its own x");
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
   PetscCall(VecDestroy(&found));
