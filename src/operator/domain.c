@@ -59,6 +59,15 @@ static PetscErrorCode DomainClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic)
+{
+  PetscFunctionBegin;
+  *deterministic = PETSC_FALSE;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_deterministic", deterministic, NULL));
+  *deterministic = *deterministic && backend->onDevice;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],
                             int components, Domain *result)
 {
@@ -73,8 +82,7 @@ PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells
   domain->numCells = numCells;
   PetscCall(PetscMalloc1(numCells, &domain->cells));
   PetscCall(PetscArraycpy(domain->cells, cells, numCells));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_deterministic", &domain->deterministic, NULL));
-  domain->deterministic = domain->deterministic && backend->onDevice;
+  PetscCall(IsDeterministic(backend, &domain->deterministic));
   PetscCall(ChooseLanes(backend, rule, components, &domain->lanes));
   domain->numBatches = CeilDiv(numCells, domain->lanes);
   PetscCall(PetscMalloc1((1 + rule->dim) * n, &lines));

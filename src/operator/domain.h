@@ -48,3 +48,6 @@ PetscErrorCode DomainPackValues(Domain domain, size_t width, const double values
 PetscErrorCode DomainPackIndices(Domain domain, size_t width, const int indices[], Buffer *buffer);
 PetscErrorCode DomainUnpackValues(Domain domain, size_t width, Buffer buffer, double values[]);
 PetscErrorCode DomainUnpackIndices(Domain domain, size_t width, Buffer buffer, int indices[]);
+
+/* Whether sums need care to have a fixed order: the user asks for that, and the back end's own order varies. */
+PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic);

@@ -127,7 +127,10 @@ PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes)
   PetscFunctionBegin;
   TallySpace(&tally, op->rows);
   TallySpace(&tally, op->columns);
-  for (int k = 0; k < op->numIntegrals; k++) TallyIntegral(&tally, op->integrals[k]);
+  for (int k = 0; k < op->numIntegrals; k++) {
+    TallyIntegral(&tally, op->integrals[k]);
+    TallyPrograms(&tally, op->integrals[k]);
+  }
   *bytes = tally.bytes + op->keptBytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -263,3 +263,11 @@ PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+void TallyPrograms(Tally *tally, Integral integral)
+{
+  for (Program program = integral->programs; program; program = program->next) {
+    TallyBuffer(tally, program->scratch);
+    for (int k = 0; k < MAX_FIELDS; k++) TallyBuffer(tally, program->shares[k]);
+  }
+}

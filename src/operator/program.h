@@ -21,3 +21,5 @@ PetscErrorCode IntegralCompile(Integral integral, Task task);
 /* Follows the launches of all batches, and of all rows of a diagonal. In a deterministic domain the results reach the
    vectors only now, and the first `unset` entries of the active one are set and not added to. */
 PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch, int unset);
+
+void TallyPrograms(Tally *tally, Integral integral);

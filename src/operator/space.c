@@ -12,6 +12,8 @@ static PetscErrorCode SpaceClear(void *object)
     PetscCall(Release(&space->work[use].ghosts));
     PetscCall(PetscFree(space->work[use].hostGhosts));
   }
+  for (PetscInt turn = 0; turn < space->numTurns; turn++) PetscCall(PetscSFDestroy(&space->turns[turn]));
+  PetscCall(PetscFree(space->turns));
   PetscCall(PetscSFDestroy(&space->sf));
   PetscCall(PetscLayoutDestroy(&space->layout));
   PetscCall(PetscFree(space->ghosts));
@@ -21,6 +23,30 @@ static PetscErrorCode SpaceClear(void *object)
 static PetscBool IsGhost(PetscLayout layout, PetscInt number)
 {
   return number >= 0 && (number < layout->rstart || number >= layout->rend);
+}
+
+/* On a GPU, PetscSF adds several ranks' shares of one entry by atomics. Each ghost draws a number from its owner. */
+static PetscErrorCode CreateTurns(Space space)
+{
+  PetscInt *drawn, *ones, *numbers, *chosen, count = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc4(space->layout->n, &drawn, space->numGhosts, &ones, space->numGhosts, &numbers,
+                         space->numGhosts, &chosen));
+  for (PetscInt k = 0; k < space->numGhosts; k++) ones[k] = 1;
+  PetscCall(PetscSFFetchAndOpBegin(space->sf, MPIU_INT, drawn, ones, numbers, MPI_SUM));
+  PetscCall(PetscSFFetchAndOpEnd(space->sf, MPIU_INT, drawn, ones, numbers, MPI_SUM));
+  for (PetscInt k = 0; k < space->numGhosts; k++) count = PetscMax(count, numbers[k] + 1);
+  PetscCallMPI(MPIU_Allreduce(&count, &space->numTurns, 1, MPIU_INT, MPI_MAX, space->layout->comm));
+  PetscCall(PetscCalloc1(space->numTurns, &space->turns));
+  for (PetscInt turn = 0; turn < space->numTurns; turn++) {
+    count = 0;
+    for (PetscInt k = 0; k < space->numGhosts; k++)
+      if (numbers[k] == turn) chosen[count++] = k;
+    PetscCall(PetscSFCreateEmbeddedLeafSF(space->sf, count, chosen, &space->turns[turn]));
+  }
+  PetscCall(PetscFree4(drawn, ones, numbers, chosen));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt count, const PetscInt numbers[],
@@ -53,7 +79,7 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
     } else indices[k] = numbers[k] < 0 ? INDEX_MASKED : (int)(numbers[k] - layout->rstart);
   }
   if (most[1]) {
-    PetscBool window;
+    PetscBool window, deterministic;
 
     PetscCall(PetscSFCreate(layout->comm, &space->sf));
     PetscCall(PetscSFSetFromOptions(space->sf));
@@ -62,6 +88,8 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
     if (window) PetscCall(PetscSFSetType(space->sf, PETSCSFBASIC));
     PetscCall(PetscSFSetGraphLayout(space->sf, layout, space->numGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
     PetscCall(PetscSFSetUp(space->sf));
+    PetscCall(IsDeterministic(backend, &deterministic));
+    if (deterministic) PetscCall(CreateTurns(space));
   }
   *result = space;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -174,19 +202,22 @@ PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReduceBegin(Port *port)
+static PetscErrorCode ReduceBegin(Port *port, PetscSF sf)
 {
-  PetscFunctionBegin;
-  if (port->space->sf)
-    PetscCall(PetscSFReduceWithMemTypeBegin(port->space->sf, MPIU_SCALAR, MemTypeOf(port), LeavesOf(port, WRITING),
-                                            MemTypeOf(port), port->array, MPIU_SUM));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PetscSFReduceWithMemTypeBegin(sf, MPIU_SCALAR, MemTypeOf(port), LeavesOf(port, WRITING), MemTypeOf(port),
+                                       port->array, MPIU_SUM);
+}
+
+/* Otherwise the ghosts leave only when all cells are done. */
+static PetscBool SendsEarly(const Port *port)
+{
+  return port->space->sf && !port->staged && !port->space->turns;
 }
 
 PetscErrorCode PortWriteSend(Port *port)
 {
   PetscFunctionBegin;
-  if (!port->staged) PetscCall(ReduceBegin(port));
+  if (SendsEarly(port)) PetscCall(ReduceBegin(port, port->space->sf));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -198,9 +229,13 @@ PetscErrorCode PortWriteEnd(Port *port)
   if (port->staged) {
     PetscCall(space->backend->download(port->array, port->data, space->layout->n * sizeof(double)));
     PetscCall(space->backend->download(LeavesOf(port, WRITING), port->ghosts, space->numGhosts * sizeof(double)));
-    PetscCall(ReduceBegin(port));
   }
-  if (space->sf) PetscCall(PetscSFReduceEnd(space->sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
+  for (PetscInt turn = 0; space->sf && turn < PetscMax(space->numTurns, 1); turn++) {
+    PetscSF sf = space->turns ? space->turns[turn] : space->sf;
+
+    if (!SendsEarly(port)) PetscCall(ReduceBegin(port, sf));
+    PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
+  }
   if (MemTypeOf(port) == PETSC_MEMTYPE_HOST)
     PetscCall((port->added ? VecRestoreArray : VecRestoreArrayWrite)(port->vec, &port->array));
   else PetscCall((port->added ? VecRestoreArrayAndMemType : VecRestoreArrayWriteAndMemType)(port->vec, &port->array));

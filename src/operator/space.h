@@ -12,6 +12,8 @@ typedef struct {
   PetscLayout    layout;
   PetscInt       numGhosts, *ghosts; /* global numbers, ascending */
   PetscSF        sf;                 /* from the owners to the ghosts; NULL if no rank has any */
+  PetscInt       numTurns;
+  PetscSF       *turns; /* for a fixed order of sums: parts of `sf`, in each of which an owned entry has one ghost */
   struct {
     Buffer  owned, ghosts; /* `owned` stands in for a Vec that the back end cannot reach */
     double *hostGhosts;
