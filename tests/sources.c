@@ -228,6 +228,23 @@ static PetscErrorCode Remember(MPI_Comm comm, int line, const char function[], c
   return code;
 }
 
+static PetscErrorCode TestParameterMacro(void)
+{
+  static const char text[] = "#define ARGS (void *context, int Q, const double *const *in, double *const *out)\n"
+                             "CEEDGEN_FUNCTION(Triple) ARGS\n"
+                             "{ for (int i = 0; i < Q; i++) out[0][i] = 3 * in[0][i]; return 0; }";
+  const double    factors[LIBRARY_VALUES] = {3};
+  CeedGenFunction function;
+  Case            c;
+
+  PetscFunctionBeginUser;
+  PetscCall(CeedGenFunctionCreateFromString(text, "Triple", &function));
+  PetscCall(CaseCreate(function, 1, &c));
+  PetscCall(Check("A macro for the parameters", &c, factors, NULL));
+  PetscCall(CaseDestroy(&c));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Compilers write a place as file:line or as file(line). */
 static PetscErrorCode TestErrors(void)
 {
@@ -278,6 +295,7 @@ int main(int argc, char **argv)
   PetscCall(TestErrors());
   PetscCall(TestLibrary());
   PetscCall(TestLibceed());
+  PetscCall(TestParameterMacro());
   PetscCall(TestIncludes("Includes", 1));
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
   PetscCall(Write("tree/nested.h", "static const int nested = 2;"));

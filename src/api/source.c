@@ -174,14 +174,14 @@ static Token NextInCode(Token token)
   return token;
 }
 
-/* Whether a name is followed by (...) or by )(...), and then by a body or by a directive that may hold one. */
+/* Whether a name is followed by (...) or by )(...), and then by a body or by a directive that may hold one. A macro may stand for the (...). */
 static bool StartsDefinition(Token name)
 {
   Token t     = NextInCode(name);
   int   depth = 0;
 
   if (TokenIs(t, ")")) t = NextInCode(t);
-  if (!TokenIs(t, "(")) return false;
+  if (!TokenIs(t, "(")) return TokenIsName(t);
   do {
     depth += TokenIs(t, "(") - TokenIs(t, ")");
     t = NextInCode(t);
