@@ -17,6 +17,9 @@ static const char loopFlags[] = "-O3"
 #endif
     ;
 
+/* GCC would turn a loop that copies into a call, around which all vector registers go to memory. */
+static const char gccLoopFlags[] = "-fno-tree-loop-distribute-patterns";
+
 /* In order of preference. Only on x86 does -march choose both the instructions and the tuning. */
 static const char *const targetFlags[] = {
 #if !defined(__x86_64__) && !defined(__i386__)
@@ -90,8 +93,11 @@ static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
     if (!CommandRun(&probe, NULL, macros) || !strstr(macros->data, "#define __GNUC__ ")) continue;
     compiler->forLoops = compiler->command;
     CommandAddWords(&compiler->forLoops, loopFlags);
+    if (!strstr(macros->data, "#define __clang__ ")) {
+      CommandAddWords(&compiler->command, gccFlags);
+      CommandAddWords(&compiler->forLoops, gccLoopFlags);
+    }
     CommandAddWords(&compiler->forLoops, GetVariable("CEEDGEN_CFLAGS"));
-    if (!strstr(macros->data, "#define __clang__ ")) CommandAddWords(&compiler->command, gccFlags);
     CommandAddWords(&compiler->command, GetVariable("CEEDGEN_CFLAGS"));
     return true;
   }
