@@ -58,6 +58,12 @@ $(LIBRARY): $(OBJECTS) $(BUILD)/files
 # PETSc's pointwise callbacks have 18 parameters, and use two or three.
 $(BUILD)/obj/examples/%.o $(BUILD)/obj/tests/%.o: private ALL_CFLAGS += -Wno-unused-parameter
 
+# A program finds its pointwise functions in the folders above it, or else needs their whole paths.
+ifeq ($(filter $(CURDIR)/%,$(abspath $(BUILD))),)
+$(BUILD)/obj/examples/%.o: private ALL_CFLAGS += '-fmacro-prefix-map=examples/=$(CURDIR)/examples/'
+$(BUILD)/obj/tests/%.o: private ALL_CFLAGS += '-fmacro-prefix-map=tests/=$(CURDIR)/tests/'
+endif
+
 include conf/examples.mk conf/scaling.mk conf/test.mk conf/lint.mk conf/install.mk
 
 clean:
