@@ -6,8 +6,9 @@ static PetscErrorCode GetSum(Mat mat, Sum **sum)
   Shell *shell;
 
   PetscFunctionBegin;
+  *sum = NULL;
   PetscCall(ShellGet(mat, &shell));
-  *sum = shell ? &shell->sum : NULL;
+  if (shell) *sum = &shell->sum;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -17,6 +18,7 @@ static PetscErrorCode GetSumWithDiagonal(Mat mat, Sum **sum)
   PetscBool square;
 
   PetscFunctionBegin;
+  *sum = NULL;
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (!square) PetscCall(MatCeedGenBecomeAIJ(mat, "its diagonal is set, and its rows and columns differ in layout"));
   PetscCall(GetSum(mat, sum));
