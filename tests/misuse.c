@@ -168,6 +168,20 @@ static PetscErrorCode Fields(const Parts *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A mistake that shows only once the application has begun. */
+static PetscErrorCode Locks(const Parts *p)
+{
+  Vec cells;
+
+  PetscFunctionBeginUser;
+  PetscCall(ModelVecCreate(4 * p->domain.cells, &cells));
+  PetscCall(VecLockReadPush(cells));
+  REFUSED("locked", CeedGenRestrictionApply(p->r.object, p->r.vec, cells));
+  PetscCall(VecLockReadPop(cells));
+  PetscCall(CeedGenRestrictionApply(p->r.object, p->r.vec, cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Where a size is the rank's own, only the last rank has it wrong. */
 static PetscErrorCode Sizes(const Parts *p)
 {
@@ -463,7 +477,7 @@ static const ModelCase cases[] = {
     {"functions", Check, &(const Group){Functions}}, {"fields", Check, &(const Group){Fields}},
     {"sizes", Check, &(const Group){Sizes}},         {"arrays", Check, &(const Group){Arrays}},
     {"meshes", Check, &(const Group){Meshes}},       {"mats", Check, &(const Group){Mats}},
-    {"nulls", Check, &(const Group){Nulls}},
+    {"nulls", Check, &(const Group){Nulls}},         {"locks", Check, &(const Group){Locks}},
 };
 
 int main(int argc, char **argv)

@@ -98,9 +98,8 @@ static PetscErrorCode FindAccess(Run *run, const TermField *field, Access **resu
     if ((*result)->given == vec && (own == table || (own && table && own->dm && own->dm == table->dm)))
       PetscFunctionReturn(PETSC_SUCCESS);
   }
-  run->count++;
   if (table) PetscCall(TableCreateLocal(table, vec, &field->binding->local));
-  **result = (Access){vec, table ? field->binding->local : vec, table};
+  run->accesses[run->count++] = (Access){vec, table ? field->binding->local : vec, table};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -130,24 +129,22 @@ static PetscErrorCode Open(CeedGenOperator op, Run *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Close(Run *run)
-{
-  PetscFunctionBegin;
-  for (Access *access = run->accesses; access < run->accesses + run->count; access++) PetscCall(LoanEnd(&access->loan));
-  for (Access *access = run->accesses; access < run->accesses + run->count; access++)
-    if (access->table && access->added) PetscCall(TableAddToGlobal(access->table, access->used, access->given));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
+/* Gives the Vecs back after a failure too, and then does not communicate. */
 static PetscErrorCode Execute(CeedGenOperator op, Run *run)
 {
+  PetscErrorCode status;
+
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)op->numTerms * 2 * MAX_OPERANDS, &run->accesses));
-  PetscCall(Open(op, run));
-  PetscCall(OperatorApply(op->built[run->purpose], PETSC_FALSE, 1, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
-                          PETSC_FALSE, IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL));
-  PetscCall(Close(run));
+  status = Open(op, run);
+  if (!status)
+    status = OperatorApply(op->built[run->purpose], PETSC_FALSE, 1, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
+                           PETSC_FALSE, IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL);
+  for (Access *access = run->accesses; access < run->accesses + run->count; access++) PetscCall(LoanEnd(&access->loan));
+  for (Access *access = run->accesses; access < run->accesses + run->count && !status; access++)
+    if (access->table && access->added) status = TableAddToGlobal(access->table, access->used, access->given);
   PetscCall(PetscFree(run->accesses));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -233,6 +230,24 @@ PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
   return Apply(op, in, PETSC_TRUE, out);
 }
 
+/* The integrals write to `slot`, which stands for the new Vec. */
+static PetscErrorCode FillPointwise(CeedGenOperator op, PetscInt size, Buffer slot, Vec *values)
+{
+  PetscErrorCode status;
+  Loan           loan;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorBuild(op, FOR_POINTWISE, slot));
+  PetscCall(CeedGenDomainCreateVec(op->domain, size, values));
+  status = LoanBegin(op->domain->backend, *values, PETSC_TRUE, &loan);
+  if (!status) slot->memory = loan.buffer->memory;
+  if (!status) status = Execute(op, &(Run){FOR_POINTWISE});
+  PetscCall(LoanEnd(&loan));
+  if (status) PetscCall(VecDestroy(values));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   CeedGenOperatorAssemblePointwise - Computes the matrix of a linear pointwise function at every point
 
@@ -252,10 +267,9 @@ PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
 @*/
 PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator op, Vec *values)
 {
-  Run      run      = {FOR_POINTWISE};
-  PetscInt sizes[2] = {0, 0};
-  Buffer   slot;
-  Loan     loan;
+  PetscInt       sizes[2] = {0, 0};
+  PetscErrorCode status;
+  Buffer         slot;
 
   PetscFunctionBegin;
   PetscCall(OperatorCheck(op));
@@ -266,17 +280,10 @@ PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator op, Vec *values)
   FOR_FIELDS (field, op) sizes[field.side] += field.binding->vec ? 0 : field.argument->size;
   PetscCall(CheckRange("The size of the function's matrix", (PetscInt64)sizes[IN] * sizes[OUT], 1, 1 << 12));
   PetscCall(ReadSwarmFields(op));
-  Together(CommOf(op), CheckVecs(op, &run));
+  Together(CommOf(op), CheckVecs(op, &(Run){FOR_POINTWISE}));
   PetscCall(BufferBorrow(op->domain->backend, NULL, &slot));
-  const PetscErrorCode status = OperatorBuild(op, FOR_POINTWISE, slot);
-  Buffer               held   = slot;
-
-  PetscCall(Release(&held));
+  status = FillPointwise(op, sizes[IN] * sizes[OUT], slot, values);
+  PetscCall(Release(&slot));
   PetscCall(status);
-  PetscCall(CeedGenDomainCreateVec(op->domain, sizes[IN] * sizes[OUT], values));
-  PetscCall(LoanBegin(op->domain->backend, *values, PETSC_TRUE, &loan));
-  if (op->domain->numParts) slot->memory = loan.buffer->memory;
-  PetscCall(Execute(op, &run));
-  PetscCall(LoanEnd(&loan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -204,7 +204,7 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   status = LoanBegin(backend, residual, PETSC_TRUE, &loan);
   for (int p = 0; p < d->numPatches && !status; p++) status = AddLoads(dm, &d->patches[p], &source, loan.buffer);
   PetscCall(SourceEnd(&source));
-  if (loan.buffer) PetscCall(LoanEnd(&loan));
+  PetscCall(LoanEnd(&loan));
   PetscCall(EventEnd(EVENT_RESIDUAL));
   PetscCall(FailTogether(PetscObjectComm((PetscObject)dm), status));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -85,7 +85,6 @@ static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source 
 {
   static const char *const names[] = {"state", "time derivative", "auxiliary Vec"};
   Vec                      vecs[3] = {source->state->u, source->state->u_t, auxiliary};
-  PetscErrorCode           status;
 
   PetscFunctionBegin;
   for (int k = 0; k < 3; k++) {
@@ -97,9 +96,7 @@ static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source 
   for (int k = 0; k < 3; k++) {
     if (source->loans[k].vec == vecs[k]) continue;
     PetscCall(LoanEnd(&source->loans[k]));
-    status = vecs[k] ? LoanBegin(backend, vecs[k], PETSC_FALSE, &source->loans[k]) : PETSC_SUCCESS;
-    if (status) source->loans[k].vec = NULL; /* there is nothing to end */
-    PetscCall(status);
+    if (vecs[k]) PetscCall(LoanBegin(backend, vecs[k], PETSC_FALSE, &source->loans[k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -123,6 +123,24 @@ PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm)
                                         : "a PETSc built with CUDA and -dm_vec_type cuda avoid that");
 }
 
+typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_MODIFY } Access;
+
+static PetscErrorCode GetArray(Vec vec, PetscBool onDevice, Access access, double **array)
+{
+  if (access == ACCESS_MODIFY) return onDevice ? VecGetArrayAndMemType(vec, array, NULL) : VecGetArray(vec, array);
+  if (access == ACCESS_WRITE)
+    return onDevice ? VecGetArrayWriteAndMemType(vec, array, NULL) : VecGetArrayWrite(vec, array);
+  return onDevice ? VecGetArrayReadAndMemType(vec, (const double **)array, NULL)
+                  : VecGetArrayRead(vec, (const double **)array);
+}
+
+static PetscErrorCode RestoreArray(Vec vec, PetscBool onDevice, Access access, double **array)
+{
+  if (access == ACCESS_MODIFY) return (onDevice ? VecRestoreArrayAndMemType : VecRestoreArray)(vec, array);
+  if (access == ACCESS_WRITE) return (onDevice ? VecRestoreArrayWriteAndMemType : VecRestoreArrayWrite)(vec, array);
+  return (onDevice ? VecRestoreArrayReadAndMemType : VecRestoreArrayRead)(vec, (const double **)array);
+}
+
 static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Port *port)
 {
   const Backend *backend = space->backend;
@@ -131,10 +149,7 @@ static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Por
   PetscFunctionBegin;
   PetscCall(IsOnDevice(backend, vec, &onDevice));
   *port = (Port){.space = space, .vec = vec, .staged = backend->onDevice && !onDevice, .added = add};
-  if (use == READING && onDevice) PetscCall(VecGetArrayReadAndMemType(vec, (const double **)&port->array, NULL));
-  else if (use == READING) PetscCall(VecGetArrayRead(vec, (const double **)&port->array));
-  else if (onDevice) PetscCall((add ? VecGetArrayAndMemType : VecGetArrayWriteAndMemType)(vec, &port->array, NULL));
-  else PetscCall((add ? VecGetArray : VecGetArrayWrite)(vec, &port->array));
+  PetscCall(GetArray(vec, onDevice, use == READING ? ACCESS_READ : add ? ACCESS_MODIFY : ACCESS_WRITE, &port->array));
   if (!space->work[use].ghosts)
     PetscCall(BufferCreate(backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
   if (port->staged && !space->work[use].owned) {
@@ -147,10 +162,15 @@ static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Por
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool ArrayIsOnDevice(const Port *port)
+{
+  return port->space->backend->onDevice && !port->staged;
+}
+
 /* The exchange runs where the Vec's array is. */
 static PetscMemType MemTypeOf(const Port *port)
 {
-  return port->space->backend->onDevice && !port->staged ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
+  return ArrayIsOnDevice(port) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
 }
 
 static double *LeavesOf(const Port *port, int use)
@@ -183,10 +203,7 @@ PetscErrorCode PortReadFinish(Port *port)
 
 PetscErrorCode PortReadEnd(Port *port)
 {
-  PetscFunctionBegin;
-  if (MemTypeOf(port) == PETSC_MEMTYPE_HOST) PetscCall(VecRestoreArrayRead(port->vec, (const double **)&port->array));
-  else PetscCall(VecRestoreArrayReadAndMemType(port->vec, (const double **)&port->array));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return RestoreArray(port->vec, ArrayIsOnDevice(port), ACCESS_READ, &port->array);
 }
 
 PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port)
@@ -236,43 +253,32 @@ PetscErrorCode PortWriteEnd(Port *port)
     if (!SendsEarly(port)) PetscCall(ReduceBegin(port, sf));
     PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
   }
-  if (MemTypeOf(port) == PETSC_MEMTYPE_HOST)
-    PetscCall((port->added ? VecRestoreArray : VecRestoreArrayWrite)(port->vec, &port->array));
-  else PetscCall((port->added ? VecRestoreArrayAndMemType : VecRestoreArrayWriteAndMemType)(port->vec, &port->array));
+  PetscCall(RestoreArray(port->vec, ArrayIsOnDevice(port), port->added ? ACCESS_MODIFY : ACCESS_WRITE, &port->array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan *loan)
 {
-  PetscBool onDevice;
-  PetscInt  n;
+  PetscInt n;
 
   PetscFunctionBegin;
-  *loan = (Loan){.vec = vec, .modify = modify};
-  PetscCall(IsOnDevice(backend, vec, &onDevice));
+  *loan = (Loan){.modify = modify};
+  PetscCall(IsOnDevice(backend, vec, &loan->onDevice));
   PetscCall(VecGetLocalSize(vec, &n));
-  if (modify && onDevice) PetscCall(VecGetArrayAndMemType(vec, &loan->array, NULL));
-  else if (modify) PetscCall(VecGetArray(vec, &loan->array));
-  else if (onDevice) PetscCall(VecGetArrayReadAndMemType(vec, (const double **)&loan->array, NULL));
-  else PetscCall(VecGetArrayRead(vec, (const double **)&loan->array));
-  if (onDevice || !backend->onDevice) PetscCall(BufferBorrow(backend, loan->array, &loan->buffer));
+  PetscCall(GetArray(vec, loan->onDevice, modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
+  loan->vec = vec;
+  if (loan->onDevice || !backend->onDevice) PetscCall(BufferBorrow(backend, loan->array, &loan->buffer));
   else PetscCall(BufferCreate(backend, n * sizeof(double), loan->array, &loan->buffer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode LoanEnd(Loan *loan)
 {
-  PetscBool onDevice;
-
   PetscFunctionBegin;
   if (!loan->vec) PetscFunctionReturn(PETSC_SUCCESS);
-  onDevice = loan->buffer->borrowed && loan->buffer->backend->onDevice;
-  if (loan->modify && !loan->buffer->borrowed)
+  if (loan->modify && loan->buffer && !loan->buffer->borrowed)
     PetscCall(loan->buffer->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes));
-  if (loan->modify && onDevice) PetscCall(VecRestoreArrayAndMemType(loan->vec, &loan->array));
-  else if (loan->modify) PetscCall(VecRestoreArray(loan->vec, &loan->array));
-  else if (onDevice) PetscCall(VecRestoreArrayReadAndMemType(loan->vec, (const double **)&loan->array));
-  else PetscCall(VecRestoreArrayRead(loan->vec, (const double **)&loan->array));
+  PetscCall(RestoreArray(loan->vec, loan->onDevice, loan->modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
   PetscCall(Release(&loan->buffer));
   loan->vec = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
