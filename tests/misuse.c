@@ -127,6 +127,9 @@ static PetscErrorCode Functions(const Parts *p)
   WRONG("undeclared_name", r.text = "#include <ceedgenpointwise.h>\n"
                                     "CEEDGEN_FUNCTION(Scale)(void *c, int Q, const double *const *i, double *const *o)"
                                     "{ return undeclared_name; }\n");
+  WRONG("on_host", r.text = "#include <ceedgenpointwise.h>\nint on_host(void);\n"
+                            "CEEDGEN_FUNCTION(Scale)(void *c, int Q, const double *const *i, double *const *o)"
+                            "{ return on_host(); }\n");
   WRONG("size is 0", r.size = 0);
   WRONG("77", r.mode = (CeedGenEvalMode)77);
   PetscCall(CeedGenFunctionCreateFromString(source, "Scale", &f));

@@ -57,14 +57,19 @@ static PetscErrorCode Synchronize_CPU(void)
 static PetscErrorCode Load_CPU(Bytes binary, const char entry[], void **module, void **function)
 {
   Library     library, *kept;
-  const char *failure;
+  const char *failure, *undefined;
 
   PetscFunctionBegin;
-  failure = LibraryLoad(binary.data, binary.size, &library);
+  failure   = LibraryLoad(binary.data, binary.size, &library);
+  undefined = failure ? strstr(failure, "undefined symbol") : NULL;
+  PetscCheck(!undefined, PETSC_COMM_SELF, PETSC_ERR_LIB,
+             "Could not load the kernel %s (%s). A pointwise function can call only what its source text defines, and "
+             "the functions of math.h; define a helper there with CEEDGEN_HELPER, and pass data in the context. If "
+             "the name is not the text's, check CEEDGEN_CFLAGS",
+             entry, undefined);
   PetscCheck(!failure, PETSC_COMM_SELF, PETSC_ERR_LIB,
-             "Could not load the kernel %s (%s); check that its text defines all that it calls, and that CEEDGEN_CC "
-             "and CEEDGEN_CFLAGS suit this program",
-             entry, failure);
+             "Could not load the kernel %s (%s); check that CEEDGEN_CC and CEEDGEN_CFLAGS suit this program", entry,
+             failure);
   PetscCall(PetscNew(&kept));
   *kept     = library;
   *module   = kept;
