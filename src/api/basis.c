@@ -101,8 +101,8 @@ PetscErrorCode CeedGenBasisCreateTensorFromTables(PetscInt dim, PetscInt nodes1D
 . numNodes    - the number of functions
 . numPoints   - the number of points of the domain's quadrature; the tables follow its order
 . values      - [point][node] in H1, and else [dim][point][node]
-- derivatives - in H1 the gradient [dim][point][node]; the divergence [point][node]; or the curl [3, or 1 in
-2D][point][node]
+- derivatives - in H1 the gradient [dim][point][node]; the divergence [point][node]; or the curl
+                [3, or 1 in 2D][point][node]
 
   Output Parameter:
 . basis - the basis

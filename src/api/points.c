@@ -203,7 +203,8 @@ static PetscErrorCode PlaceOnAllRanks(CeedGenDomain domain, Given *given, Cloud 
   `CeedGenOperatorUpdateMat()`. Nothing is recompiled.
 
   A point outside its cell, a cell that does not exist and a coordinate that is not finite are errors, which leave the
-  domain as it was. In a periodic mesh, any image of a point will do. If the mesh moves later, the points move with it.
+  domain as it was. If the `DM` has periods (see `DMGetPeriodicity()`), any image of a point will do; in any other
+  periodic mesh, give the image that lies in the cell. If the mesh moves later, the points move with it.
 
 .seealso: `CeedGenDomainCreateAtPoints()`, `CeedGenDomainCreatePlexAtPoints()`, `CeedGenDomainUpdateSwarm()`
 @*/

@@ -23,9 +23,11 @@ static PetscErrorCode SetPoints(CeedGenDomain domain, PetscInt count, const Pets
   Input Parameter:
 . domain - a domain of `CeedGenDomainCreateSwarm()`
 
-  Note:
-  Call this after `DMSwarmMigrate()`. It is `CeedGenDomainSetPoints()` with the swarm's arrays. Until then
-  operators keep the old positions, and only a changed number of points is noticed.
+  Notes:
+  Call this after `DMSwarmMigrate()`. It is `CeedGenDomainSetPoints()` with the swarm's arrays.
+
+  Forgetting the call is an error only if the number of points on some rank has changed. With an unchanged number it is
+  not detected: operators keep the old cells and positions, and pair them with the swarm's fields in their new order.
 
 .seealso: `CeedGenDomainCreateSwarm()`, `CeedGenOperatorUpdateMat()`
 @*/

@@ -185,13 +185,18 @@ static PetscErrorCode MatCreate_MPIAIJCeedGen(Mat mat)
   Options Database Keys:
 + -mat_type ceedgen                    - selects the type wherever there would be a `MATAIJ`
 . -mat_ceedgen_backend (auto|cuda|cpu) - see `MatCeedGenSetBackend()`
-- -mat_ceedgen_strict (true|false)     - see `MatCeedGenSetStrict()`
+. -mat_ceedgen_strict (true|false)     - see `MatCeedGenSetStrict()`
+. -mat_ceedgen_check (true|false)      - see `MatCeedGenSetCheck()`
+. -mat_ceedgen_deterministic           - makes sums on a GPU repeatable to the bit; it takes no prefix
+. -ceedgen_dump_source folder          - writes the text of each kernel there
+- -ceedgen_tune_...                    - override the shape of the kernels, for experiments; `-help` lists them
 
   Note:
   The matrix is matrix-free once `CeedGenComputeJacobianFEM()` has filled it, which `SNES` and `TS` do by themselves.
-  One that the program fills with `MatSetValues()` is a `MATAIJ`, and `MatGetType()` says so.
+  So is one of `CeedGenOperatorCreateMat()`. One that the program fills with `MatSetValues()` is a `MATAIJ`, and
+  `MatGetType()` says so.
 
-.seealso: `CeedGenInitializePackage()`, `CeedGenComputeJacobianFEM()`, `PCCEEDASSEMBLED`
+.seealso: `CeedGenInitializePackage()`, `CeedGenComputeJacobianFEM()`, `PCCEEDPMG`, `PCCEEDASSEMBLED`
 M*/
 PetscErrorCode MatCeedGenRegister(void)
 {

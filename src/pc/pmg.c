@@ -289,7 +289,7 @@ static PetscErrorCode PCDestroy_CeedPMG(PC pc)
   Options Database Keys:
 + -pc_type ceedpmg              - selects the type
 . -pc_ceedpmg_degrees d1,d2,... - the degrees of the coarser levels; by default they halve, down to 1
-. -pc_ceedpmg_unfused            - runs PETSc's own Chebyshev iteration, with the same result in more passes
+. -pc_ceedpmg_unfused           - runs PETSc's own Chebyshev iteration, with the same result in more passes
 . -mg_levels_...                - the smoothers; by default 3 Chebyshev steps over Jacobi, by point blocks for a vector
 - -mg_coarse_...                - the solver of the coarsest level, which is assembled; by default one cycle of `PCGAMG`
 
