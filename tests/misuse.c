@@ -300,6 +300,7 @@ static PetscErrorCode Meshes(const Parts *p)
   CeedGenDomain      domain;
   CeedGenRestriction r, edges;
   DMLabel            depth;
+  PetscFE            triangle;
 
   PetscFunctionBeginUser;
   PetscCall(ModelMeshCreate("-cells 4,3", &problem, &other));
@@ -328,6 +329,10 @@ static PetscErrorCode Meshes(const Parts *p)
   PetscCall(ModelKeep(edges));
   WRONG("inner facet", r.domain = domain, r.restriction = edges, r.basis = NULL, r.mode = GRADIENT, r.size = 2,
         r.x = space.global.vec, r.y = space.local.vec, r.densityMode = VOLUME, r.noDensity = PETSC_TRUE);
+  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, 2, 1, DM_POLYTOPE_TRIANGLE, 1, PETSC_DETERMINE, &triangle));
+  PetscCall(ModelKeep(triangle));
+  PetscCall(DMSetField(other, 0, NULL, (PetscObject)triangle));
+  REFUSED("PetscFECreateByCell", CeedGenDomainCreatePlex(other, NULL, 0, 0, NULL, &domain));
   PetscCall(DMClearFields(other));
   REFUSED("quadrature", CeedGenDomainCreatePlex(other, NULL, 0, 0, NULL, &domain));
   PetscFunctionReturn(PETSC_SUCCESS);

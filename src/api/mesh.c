@@ -121,18 +121,25 @@ static PetscErrorCode FindQuadrature(DM dm, PetscInt height, PetscQuadrature *qu
 
 PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape)
 {
-  PetscFunctionBegin;
-  for (PetscInt k = 0; k < count; k++) {
-    DMPolytopeType type;
+  DMPolytopeType first, second;
+  PetscInt       other;
 
-    PetscCall(DMPlexGetCellType(dm, points[k], &type));
-    if (shape >= DM_POLYTOPE_UNKNOWN) shape = type;
-    PetscCheck(DMPolytopeTypeGetNumVertices(type) == DMPolytopeTypeGetNumVertices(shape), PETSC_COMM_SELF,
-               PETSC_ERR_ARG_INCOMP,
-               "Mesh point %" PetscInt_FMT " is a %s, where the quadrature, the element or another point is a %s; use "
-               "an element of the cells' shape, or a domain for each shape",
-               points[k], DMPolytopeTypes[type], DMPolytopeTypes[shape]);
+  PetscFunctionBegin;
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetCellType(dm, points[0], &first));
+  PetscCall(PlexFindOtherShape(dm, count, points, first, &other));
+  if (other >= 0) {
+    PetscCall(DMPlexGetCellType(dm, other, &second));
+    SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+            "Mesh point %" PetscInt_FMT " is a %s, and point %" PetscInt_FMT " is a %s; make a domain for each shape "
+            "with a label",
+            points[0], DMPolytopeTypes[first], other, DMPolytopeTypes[second]);
   }
+  if (shape < DM_POLYTOPE_UNKNOWN) PetscCall(PlexFindOtherShape(dm, 1, points, shape, &other));
+  PetscCheck(other < 0, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "Each mesh point of the domain on this rank is a %s, and the element or the quadrature is for a %s; make "
+             "one for the mesh's cell type, as PetscFECreateByCell() does",
+             DMPolytopeTypes[first], DMPolytopeTypes[shape]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -16,8 +16,6 @@ static PetscErrorCode CheckMesh(CeedGenDomain domain, DM dm, PetscInt field, Pet
   PetscBool      flag;
   IS             anchors;
   DMPolytopeType shape;
-  PetscDualSpace dual;
-  DM             reference;
 
   PetscFunctionBegin;
   CheckGiven(dm, "The DM");
@@ -39,9 +37,7 @@ static PetscErrorCode CheckMesh(CeedGenDomain domain, DM dm, PetscInt field, Pet
   PetscCall(PetscFEGetSpatialDimension((PetscFE)*fe, &dim));
   PetscCheck(dim == domain->dim, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
              "Field %" PetscInt_FMT " has dimension %" PetscInt_FMT ", and the cells have %d", field, dim, domain->dim);
-  PetscCall(PetscFEGetDualSpace((PetscFE)*fe, &dual));
-  PetscCall(PetscDualSpaceGetDM(dual, &reference));
-  PetscCall(DMPlexGetCellType(reference, 0, &shape));
+  PetscCall(GetReferenceShape((PetscFE)*fe, &shape));
   PetscCall(CheckOneShape(dm, domain->numCells, domain->cells, shape));
   PetscCall(DMPlexGetAnchors(dm, NULL, &anchors));
   PetscCall(DMHasBasisTransform(dm, &flag));

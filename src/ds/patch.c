@@ -47,21 +47,15 @@ static PetscErrorCode CreateDomain(const Backend *backend, Patch *patch)
 /* Whether the cells have the shape of the reference cell. */
 static PetscErrorCode CheckShapes(DM dm, const Patch *patch, PetscBool *fits)
 {
-  DMPolytopeType expected, type;
-  PetscDualSpace dual;
+  DMPolytopeType shape;
+  PetscInt       other;
   PetscFE        fe;
-  DM             reference;
 
   PetscFunctionBegin;
   PetscCall(PetscDSGetDiscretization(patch->ds, 0, (PetscObject *)&fe));
-  PetscCall(PetscFEGetDualSpace(fe, &dual));
-  PetscCall(PetscDualSpaceGetDM(dual, &reference));
-  PetscCall(DMPlexGetCellType(reference, 0, &expected));
-  *fits = PETSC_TRUE;
-  for (PetscInt c = 0; c < patch->numCells && *fits; c++) {
-    PetscCall(DMPlexGetCellType(dm, patch->cells[c], &type));
-    *fits = DMPolytopeTypeGetNumVertices(type) == DMPolytopeTypeGetNumVertices(expected);
-  }
+  PetscCall(GetReferenceShape(fe, &shape));
+  PetscCall(PlexFindOtherShape(dm, patch->numCells, patch->cells, shape, &other));
+  *fits = other < 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,4 @@
-/* Lists of mesh points. */
+/* Lists of mesh points, and their shapes. */
 #include "plex/plex.h"
 
 PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count, PetscInt *points[])
@@ -61,6 +61,31 @@ PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[])
   PetscCall(PetscArraycpy(cells + numInner, outer, numOuter));
   PetscCall(PetscFree(outer));
   PetscCall(PetscBTDestroy(&marked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetReferenceShape(PetscFE fe, DMPolytopeType *shape)
+{
+  PetscDualSpace dual;
+  DM             reference;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetDualSpace(fe, &dual));
+  PetscCall(PetscDualSpaceGetDM(dual, &reference));
+  PetscCall(DMPlexGetCellType(reference, 0, shape));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexFindOtherShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape, PetscInt *other)
+{
+  PetscFunctionBegin;
+  *other = -1;
+  for (PetscInt k = 0; k < count && *other < 0; k++) {
+    DMPolytopeType type;
+
+    PetscCall(DMPlexGetCellType(dm, points[k], &type));
+    if (DMPolytopeTypeGetNumVertices(type) != DMPolytopeTypeGetNumVertices(shape)) *other = points[k];
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -7,11 +7,10 @@
 static PetscErrorCode GetCoordinateElement(DM dm, PetscInt cell, PetscFE *fe)
 {
   DMPolytopeType type, own;
-  PetscDualSpace dual;
   PetscObject    object;
   PetscClassId   id;
   PetscInt       numFields, dim, embed;
-  DM             coordinates, reference;
+  DM             coordinates;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetCellType(dm, cell, &type));
@@ -21,9 +20,7 @@ static PetscErrorCode GetCoordinateElement(DM dm, PetscInt cell, PetscFE *fe)
     PetscCall(DMGetField(coordinates, f, NULL, &object));
     PetscCall(PetscObjectGetClassId(object, &id));
     if (id != PETSCFE_CLASSID) continue;
-    PetscCall(PetscFEGetDualSpace((PetscFE)object, &dual));
-    PetscCall(PetscDualSpaceGetDM(dual, &reference));
-    PetscCall(DMPlexGetCellType(reference, 0, &own));
+    PetscCall(GetReferenceShape((PetscFE)object, &own));
     if (DMPolytopeTypeGetDim(own) != DMPolytopeTypeGetDim(type) ||
         DMPolytopeTypeGetNumVertices(own) != DMPolytopeTypeGetNumVertices(type))
       continue;

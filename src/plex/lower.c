@@ -84,20 +84,16 @@ static PetscErrorCode CreateSection(DM dm, PetscFE fe, DMLabel label, DM lower)
 PetscErrorCode PlexCreateLowerDegree(DM dm, PetscInt degree, DM *lower)
 {
   DMPolytopeType type;
-  PetscDualSpace dual;
   PetscInt       components, dim;
   PetscBool      rotated;
   PetscFE        fe;
   DMLabel        label;
-  DM             reference;
 
   PetscFunctionBegin;
   PetscCall(DMGetField(dm, 0, &label, (PetscObject *)&fe));
   PetscCall(PetscFEGetNumComponents(fe, &components));
   PetscCall(PetscFEGetSpatialDimension(fe, &dim));
-  PetscCall(PetscFEGetDualSpace(fe, &dual));
-  PetscCall(PetscDualSpaceGetDM(dual, &reference));
-  PetscCall(DMPlexGetCellType(reference, 0, &type));
+  PetscCall(GetReferenceShape(fe, &type));
   PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, dim, components, type, degree, PETSC_DETERMINE, &fe));
   PetscCall(DMClone(dm, lower));
   PetscCall(DMSetField(*lower, 0, label, (PetscObject)fe));

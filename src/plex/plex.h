@@ -14,6 +14,13 @@ PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt val
 /* Moves the cells that touch a point of another rank to the end, keeping the order otherwise. */
 PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[]);
 
+/* The type of the element's reference cell. */
+PetscErrorCode GetReferenceShape(PetscFE fe, DMPolytopeType *shape);
+
+/* The first of the points that does not have this shape, or -1. Tensor-product cells count as their plain kind. */
+PetscErrorCode PlexFindOtherShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape,
+                                  PetscInt *other);
+
 PetscErrorCode RuleCreateFromQuadrature(PetscQuadrature quadrature, Rule *rule);
 
 /* The DM's global Vecs as a space, and the index in it of each entry of a local Vec. */
