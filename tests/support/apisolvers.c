@@ -195,7 +195,7 @@ PetscErrorCode ModelCaseMultigrid(const void *options)
   for (int t = 0; t < 2; t++) {
     const ModelField u = {t ? VALUE : GRADIENT, &spaces[t].global, &spaces[t].basis};
 
-    PetscCall(ModelDomainCreatePlex(dm, t ? "sides" : NULL, TEST_TOP, t, NULL, &domains[t]));
+    PetscCall(ModelDomainCreatePlex(dm, t ? "sides" : NULL, t ? TEST_TOP : 0, t, NULL, &domains[t]));
     PetscCall(ModelSpaceCreate(&domains[t], dm, 0, &spaces[t]));
     PetscCall(ModelRestrictionCreatePacked(&domains[t], 1, &data[t]));
     terms[t] = (ModelTerm){&domains[t], {u, {NONE, &data[t], NULL, data[t].vec}}, {u}, PETSC_TRUE, &positive};
