@@ -1,7 +1,7 @@
 /* Operators on a DMPlex, against dense sums over PETSc's closures and tabulations, and against exact integrals. */
 // run: 1 cpu,gpu -cases regions
 // run: 3 cpu*,emulator*,gpu -cases regions -cells 2,1 -partition first_empty
-// run: 1 cpu,emulator*,gpu -cases flux,interface,volume
+// run: 1 cpu,emulator*,gpu -cases flux,interface,seam,volume
 // run: 1 cpu*,emulator*,gpu -cases segments,affine,multilinear,triangles
 // run: 2 cpu*,gpu -cases curved,tetrahedra,periodic,zbox,discontinuous
 // run: 1 cpu*,gpu -cases surface,flat_triangles,plane_curve,space_curve,vector,vector_hexahedra
@@ -273,6 +273,33 @@ static PetscErrorCode Alone(const void *options)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* In a periodic mesh that is one cell across, a facet of the seam is two faces of its cell, and still counts once. */
+static PetscErrorCode Seam(const void *options)
+{
+  TestProblem     problem;
+  CeedGenDomain   domain;
+  const PetscInt *facets;
+  PetscInt        start, end, count;
+  DMLabel         depth;
+  DM              dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(ModelMeshCreate(options, &problem, &dm));
+  PetscCall(DMPlexGetDepthLabel(dm, &depth));
+  PetscCall(DMPlexGetDepthStratum(dm, 1, &start, &end));
+  PetscCall(CeedGenDomainCreatePlex(dm, depth, 1, 1, NULL, &domain));
+  PetscCall(ModelKeep(domain));
+  PetscCall(CeedGenDomainGetSizes(domain, &count, NULL));
+  PetscCall(CeedGenDomainGetCells(domain, &facets));
+  for (PetscInt facet = start; facet < end; facet++) {
+    int times = 0;
+
+    for (PetscInt k = 0; k < count; k++) times += facets[k] == facet;
+    REQUIRE(times == 1, "Facet %" PetscInt_FMT " is in the domain %d times", facet, times);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static const ModelCase cases[] = {
     {"segments", Physical, "-shape segment -cells 5 -degree 3 -constrained 1"},
     {"affine", Physical, "-layout shuffled -geometry affine -degree 2 -components 2 -constrained 2"},
@@ -312,6 +339,7 @@ static const ModelCase cases[] = {
     {"flux", ModelCaseFlux, HEXAHEDRA "-geometry curved -degree 2 -components 3 -points 4"},
     {"rt_flux", ModelCaseFlux, TRIANGLES "-geometry curved -space rt"},
     {"interface", ModelCaseInterface, "-layout shuffled -cells 3,3 -space discontinuous -degree 2 -components 2"},
+    {"seam", Seam, "-periodic 2 -cells 3,1"},
     {"interface_tetrahedra", ModelCaseInterface, TETRAHEDRA "-space discontinuous -components 3"},
     {"volume", ModelCaseVolume, "-periodic 3 -cells 4,3 -components 2"},
     {"zbox_volume", ModelCaseVolume, "-layout zbox -periodic 3 -cells 1,4 -geometry curved -components 2 -points 3"},

@@ -1,102 +1,7 @@
 /* Domains on the cells or the facets of a DMPlex. */
 #include "api/api.h"
 #include "plex/plex.h"
-
-/* Both sides of a periodic seam are facets with one cell. */
-static PetscErrorCode MarkSeams(DM dm, PetscBT marked)
-{
-  const PetscSF *seams;
-  PetscInt       count;
-
-  PetscFunctionBegin;
-  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &count, &seams));
-  for (PetscInt s = 0; s < count; s++) {
-    const PetscInt *leaves, *images;
-    PetscInt        numRoots, numLeaves;
-
-    PetscCall(PetscSFGetGraph(seams[s], &numRoots, &numLeaves, &leaves, NULL));
-    PetscCall(PetscSFComputeDegreeBegin(seams[s], &images));
-    PetscCall(PetscSFComputeDegreeEnd(seams[s], &images));
-    for (PetscInt k = 0; k < numLeaves; k++) PetscCall(PetscBTSet(marked, leaves ? leaves[k] : k));
-    for (PetscInt k = 0; k < numRoots; k++)
-      if (images[k]) PetscCall(PetscBTSet(marked, k));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* What chooses the points of a domain. */
-typedef struct {
-  DMLabel  label, side; /* the second marks the cells from which facets are seen */
-  PetscInt value, sideValue;
-  PetscInt count, *points, *cells; /* those that are chosen, and for facets their cells */
-} Choice;
-
-/* Marks the points that other ranks own, and the facets that have a cell on another rank or across a seam. */
-static PetscErrorCode MarkPoints(DM dm, PetscBool facets, PetscBT foreign, PetscBT joined)
-{
-  const PetscInt *leaves, *copies;
-  PetscInt        numRoots, numLeaves, overlap;
-  PetscSF         sf;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetPointSF(dm, &sf));
-  PetscCall(PetscSFGetGraph(sf, &numRoots, &numLeaves, &leaves, NULL));
-  PetscCall(DMPlexGetOverlap(dm, &overlap));
-  for (PetscInt k = 0; k < numLeaves; k++) PetscCall(PetscBTSet(foreign, leaves ? leaves[k] : k));
-  if (facets) PetscCall(MarkSeams(dm, joined));
-  if (!facets || numRoots < 0 || overlap) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFComputeDegreeBegin(sf, &copies));
-  PetscCall(PetscSFComputeDegreeEnd(sf, &copies));
-  for (PetscInt k = 0; k < numRoots; k++)
-    if (copies[k]) PetscCall(PetscBTSet(joined, k));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* With a side, a facet goes with each owned cell on that side. Without one, it goes with its own owner. */
-static PetscErrorCode ChooseFacet(CeedGenDomain domain, PetscInt facet, PetscBT foreign, PetscBT joined, Choice *choice)
-{
-  const PetscInt *support;
-  PetscInt        size;
-
-  PetscFunctionBegin;
-  PetscCall(DMPlexGetSupportSize(domain->dm, facet, &size));
-  PetscCall(DMPlexGetSupport(domain->dm, facet, &support));
-  for (PetscInt s = 0; s < PetscMin(size, choice->side ? 2 : 1); s++) {
-    const PetscBool inner = size > 1 || PetscBTLookup(joined, facet);
-    PetscBool       taken = choice->label || !inner;
-
-    if (choice->side) PetscCall(DMLabelStratumHasPoint(choice->side, choice->sideValue, support[s], &taken));
-    if (!taken || PetscBTLookup(foreign, choice->side ? support[s] : facet)) continue;
-    domain->twoSided               = domain->twoSided || (inner && !choice->side);
-    choice->points[choice->count]  = facet;
-    choice->cells[choice->count++] = support[s];
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Choose(CeedGenDomain domain, Choice *choice)
-{
-  PetscInt depth, end, count, *candidates;
-  PetscBT  foreign, joined;
-
-  PetscFunctionBegin;
-  PetscCall(DMPlexGetDepth(domain->dm, &depth));
-  PetscCall(DMPlexGetChart(domain->dm, NULL, &end));
-  PetscCall(PlexListPoints(domain->dm, depth - domain->onFaces, choice->label, choice->value, &count, &candidates));
-  PetscCall(PetscBTCreate(end, &foreign));
-  PetscCall(PetscBTCreate(end, &joined));
-  PetscCall(MarkPoints(domain->dm, domain->onFaces, foreign, joined));
-  PetscCall(PetscMalloc2((size_t)(1 + domain->onFaces) * count, &choice->points, (size_t)2 * domain->onFaces * count,
-                         &choice->cells));
-  for (PetscInt k = 0; k < count; k++) {
-    if (domain->onFaces) PetscCall(ChooseFacet(domain, candidates[k], foreign, joined, choice));
-    else if (!PetscBTLookup(foreign, candidates[k])) choice->points[choice->count++] = candidates[k];
-  }
-  PetscCall(PetscBTDestroy(&foreign));
-  PetscCall(PetscBTDestroy(&joined));
-  PetscCall(PetscFree(candidates));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+#include "plex/selection.h"
 
 static PetscErrorCode FindQuadrature(DM dm, PetscInt height, PetscQuadrature *quadrature)
 {
@@ -143,39 +48,36 @@ PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMP
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddCells(CeedGenDomain domain, const Choice *choice, PetscQuadrature quadrature, int components)
+static PetscErrorCode AddCells(CeedGenDomain domain, const Selection *chosen, PetscQuadrature quadrature,
+                               int components)
 {
   Rule rule;
 
   PetscFunctionBegin;
-  PetscCall(PetscArraycpy(domain->cells, choice->points, choice->count));
-  PetscCall(PlexOrderCells(domain->dm, choice->count, domain->cells));
+  PetscCall(PetscArraycpy(domain->cells, chosen->points, chosen->count));
+  PetscCall(PlexOrderCells(domain->dm, chosen->count, domain->cells));
   PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
-  PetscCall(DomainAddPart(domain, rule, choice->count, components, NULL));
+  PetscCall(DomainAddPart(domain, rule, chosen->count, components, NULL));
   PetscCall(Release(&rule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Sorts the facets by which face of their cell they are. */
-static PetscErrorCode AddFacets(CeedGenDomain domain, const Choice *choice, PetscQuadrature quadrature, int components)
+static PetscErrorCode AddFacets(CeedGenDomain domain, const Selection *chosen, PetscQuadrature quadrature,
+                                int components)
 {
   PetscFunctionBegin;
-  PetscCall(CheckOneShape(domain->dm, choice->count, choice->cells, DM_POLYTOPE_UNKNOWN));
-  PetscCall(PetscMalloc1(choice->count, &domain->facets));
+  PetscCall(CheckOneShape(domain->dm, chosen->count, chosen->cells, DM_POLYTOPE_UNKNOWN));
+  PetscCall(PetscMalloc1(chosen->count, &domain->facets));
   for (PetscInt face = 0, end = 0; face < MAX_PARTS; face++) {
     DMPolytopeType type;
     double         normal[3];
     Rule           rule;
 
-    for (PetscInt k = 0; k < choice->count; k++) {
-      const PetscInt *cone;
-      PetscInt        size;
-
-      PetscCall(DMPlexGetConeSize(domain->dm, choice->cells[k], &size));
-      PetscCall(DMPlexGetCone(domain->dm, choice->cells[k], &cone));
-      if (face >= size || cone[face] != choice->points[k] || end == choice->count) continue;
-      domain->cells[end]    = choice->cells[k];
-      domain->facets[end++] = choice->points[k];
+    for (PetscInt k = 0; k < chosen->count; k++) {
+      if (chosen->faces[k] != face) continue;
+      domain->cells[end]    = chosen->cells[k];
+      domain->facets[end++] = chosen->points[k];
     }
     if (end == domain->numCells) continue;
     PetscCall(DMPlexGetCellType(domain->dm, domain->cells[0], &type));
@@ -183,19 +85,18 @@ static PetscErrorCode AddFacets(CeedGenDomain domain, const Choice *choice, Pets
     PetscCall(DomainAddPart(domain, rule, end - domain->numCells, components, normal));
     PetscCall(Release(&rule));
   }
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddParts(CeedGenDomain domain, const Choice *choice, PetscQuadrature quadrature)
+static PetscErrorCode AddParts(CeedGenDomain domain, const Selection *chosen, PetscQuadrature quadrature)
 {
   DMPolytopeType shape;
   PetscInt       numFields, components = 0, own;
 
   PetscFunctionBegin;
   PetscCall(PetscQuadratureGetCellType(quadrature, &shape));
-  PetscCall(CheckOneShape(domain->dm, choice->count, choice->points, shape));
-  PetscCall(PetscMalloc1(choice->count, &domain->cells));
+  PetscCall(CheckOneShape(domain->dm, chosen->count, chosen->points, shape));
+  PetscCall(PetscMalloc1(chosen->count, &domain->cells));
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &own, NULL, NULL));
   domain->pointsInCell = (int)own;
   PetscCall(DMGetNumFields(domain->dm, &numFields));
@@ -206,21 +107,23 @@ static PetscErrorCode AddParts(CeedGenDomain domain, const Choice *choice, Petsc
     PetscCall(DMGetField(domain->dm, f, NULL, &fe));
     if (fe && fe->classid == PETSCFE_CLASSID) PetscCall(PetscFEGetNumComponents((PetscFE)fe, &own));
   }
-  PetscCall((domain->onFaces ? AddFacets : AddCells)(domain, choice, quadrature, (int)PetscMax(components, 1)));
+  PetscCall((domain->onFaces ? AddFacets : AddCells)(domain, chosen, quadrature, (int)PetscMax(components, 1)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUp(CeedGenDomain domain, Choice *choice, PetscQuadrature quadrature)
+static PetscErrorCode SetUp(CeedGenDomain domain, Selection *chosen, PetscQuadrature quadrature)
 {
   PetscInt most;
 
   PetscFunctionBegin;
-  PetscCall(Choose(domain, choice));
-  Together(CommOf(domain), AddParts(domain, choice, quadrature));
-  PetscCallMPI(MPIU_Allreduce(&choice->count, &most, 1, MPIU_INT, MPI_MAX, CommOf(domain)));
-  if (!most && choice->label)
+  PetscCall(SelectionFill(domain->dm, chosen));
+  domain->onFaces  = chosen->onFaces;
+  domain->twoSided = chosen->twoSided;
+  Together(CommOf(domain), AddParts(domain, chosen, quadrature));
+  PetscCallMPI(MPIU_Allreduce(&chosen->count, &most, 1, MPIU_INT, MPI_MAX, CommOf(domain)));
+  if (!most && chosen->label)
     PetscCall(Notice(CommOf(domain), "a domain is empty, because no %s has the value %" PetscInt_FMT " in its label",
-                     domain->onFaces ? "facet" : "cell", choice->value));
+                     domain->onFaces ? "facet" : "cell", chosen->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -235,7 +138,8 @@ PetscErrorCode CheckPlex(DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrature quadrature, CeedGenDomain *domain)
+static PetscErrorCode Create(DM dm, Selection chosen, PetscInt height, PetscQuadrature quadrature,
+                             CeedGenDomain *domain)
 {
   DMPlexInterpolatedFlag interpolated;
   PetscErrorCode         status;
@@ -243,9 +147,9 @@ static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrat
 
   PetscFunctionBegin;
   PetscCall(CheckPlex(dm));
-  PetscCheck(choice.label || !choice.value, CommOf(dm), PETSC_ERR_ARG_NULL,
+  PetscCheck(chosen.label || !chosen.value, CommOf(dm), PETSC_ERR_ARG_NULL,
              "The label is NULL, and its value is %" PetscInt_FMT "; check the label's name, or pass 0 for all",
-             choice.value);
+             chosen.value);
   PetscCall(CheckRange("The height", height, 0, 1));
   PetscCall(DMPlexIsInterpolatedCollective(dm, &interpolated));
   PetscCheck(!height || interpolated == DMPLEX_INTERPOLATED_FULL, CommOf(dm), PETSC_ERR_ARG_WRONGSTATE,
@@ -253,9 +157,9 @@ static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrat
   PetscCall(FindQuadrature(dm, height, &quadrature));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DomainStart(CommOf(dm), dm, (int)dim, domain));
-  (*domain)->onFaces = height == 1;
-  status             = SetUp(*domain, &choice, quadrature);
-  PetscCall(PetscFree2(choice.points, choice.cells));
+  chosen.onFaces = height == 1;
+  status         = SetUp(*domain, &chosen, quadrature);
+  PetscCall(SelectionDestroy(&chosen));
   if (status) PetscCall(CeedGenDomainDestroy(domain));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -289,7 +193,7 @@ static PetscErrorCode Create(DM dm, Choice choice, PetscInt height, PetscQuadrat
 PetscErrorCode CeedGenDomainCreatePlex(DM dm, DMLabel label, PetscInt value, PetscInt height,
                                        PetscQuadrature quadrature, CeedGenDomain *domain)
 {
-  return Create(dm, (Choice){.label = label, .value = value}, height, quadrature, domain);
+  return Create(dm, (Selection){.label = label, .value = value}, height, quadrature, domain);
 }
 
 /*@
@@ -315,6 +219,6 @@ PetscErrorCode CeedGenDomainCreatePlexInterface(DM dm, DMLabel label, PetscInt v
 {
   PetscFunctionBegin;
   CheckGiven(side, "The label of the side");
-  PetscCall(Create(dm, (Choice){label, side, value, sideValue}, 1, quadrature, domain));
+  PetscCall(Create(dm, (Selection){label, side, value, sideValue}, 1, quadrature, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

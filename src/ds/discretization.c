@@ -140,7 +140,7 @@ static PetscErrorCode AddFacets(DM dm, PetscInt depth, Patch patch, Discretizati
   PetscCall(PlexListPoints(dm, depth, patch.key.label, patch.key.value, &count, &facets));
   PetscCall(PetscMalloc2(count, &cells, count, &faces));
   for (PetscInt k = 0; k < count; k++) {
-    PetscCall(PlexGetFacetCell(dm, facets[k], &cells[k], &faces[k]));
+    PetscCall(PlexGetFacetCell(dm, facets[k], 0, &cells[k], &faces[k]));
     lastFace = PetscMax(lastFace, faces[k]);
   }
   PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, facets, PETSC_OWN_POINTER, &patch.facets));

@@ -2,20 +2,24 @@
 #include "plex/plex.h"
 #include <petscdmfield.h>
 
-PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt *face)
+/* Where a periodic mesh is one cell across, both sides have the same cell, and the facet is two of its faces. */
+PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt side, PetscInt *cell, PetscInt *face)
 {
   const PetscInt *support, *cone;
-  PetscInt        size;
+  PetscInt        size, earlier = 0;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetSupportSize(dm, facet, &size));
-  PetscCheck(size, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "Facet %" PetscInt_FMT " has a boundary condition but belongs to no cell", facet);
+  PetscCheck(side < size, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "Facet %" PetscInt_FMT " has a boundary condition but belongs to no cell; take it out of the label",
+             facet);
   PetscCall(DMPlexGetSupport(dm, facet, &support));
-  *cell = support[0];
+  *cell = support[side];
+  for (PetscInt k = 0; k < side; k++) earlier += support[k] == *cell;
   PetscCall(DMPlexGetConeSize(dm, *cell, &size));
   PetscCall(DMPlexGetCone(dm, *cell, &cone));
-  for (*face = 0; *face < size - 1 && cone[*face] != facet;) ++*face;
+  for (*face = 0; *face < size - 1; ++*face)
+    if (cone[*face] == facet && !earlier--) break;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

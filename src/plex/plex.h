@@ -67,8 +67,8 @@ PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geo
  */
 PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *values[]);
 
-/* Which face of its first cell a facet is. */
-PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt *cell, PetscInt *face);
+/* A facet's cell on one side, counted as in its support, and which face of that cell it is. */
+PetscErrorCode PlexGetFacetCell(DM dm, PetscInt facet, PetscInt side, PetscInt *cell, PetscInt *face);
 
 /* A quadrature of a face's own, on one face of the reference cell, and that face's outward normal, whose length is
    the ratio of its area there to its own. */
