@@ -70,7 +70,7 @@ static PetscErrorCode PrepareBasis(CeedGenBasis basis, CeedGenDomain domain, int
 
   PetscBool fits = !memcmp(alone->key, key, sizeof key);
 
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_C_BOOL, MPI_LAND, CommOf(domain)));
+  PetscCall(OnAllRanks(CommOf(domain), &fits));
   if (fits) PetscFunctionReturn(PETSC_SUCCESS);
   size = mode == EVAL_WEIGHT ? 1 : SizeOfField(mode, basis->shapes, (int)components, domain->dim);
   PetscCheck(size, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,

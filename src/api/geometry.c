@@ -178,16 +178,15 @@ PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
   PetscCall(Sign(domain, &now));
   same = SignaturesAreEqual(&now, &domain->signature);
   PetscCall(SignatureDestroy(&now));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, CommOf(domain)));
+  PetscCall(OnAllRanks(CommOf(domain), &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SignatureDestroy(&domain->signature));
   PetscCall(PetscObjectStateIncrease((PetscObject)domain));
   if (domain->table) PetscCall(TableIsLocal(domain->table, domain->coordinates, "coordinates", &direct));
   if (!direct) PetscCall(TableToLocal(domain->table, domain->coordinates, &local));
-  PetscCall(TogetherBegin());
-  status = CreateGeometry(domain, direct ? domain->coordinates : local);
+  status = TryTogether(CommOf(domain), CreateGeometry(domain, direct ? domain->coordinates : local));
   PetscCall(VecDestroy(&local));
-  PetscCall(TogetherEnd(CommOf(domain), status));
+  PetscCall(status);
   PetscCall(Sign(domain, &domain->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

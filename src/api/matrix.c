@@ -31,7 +31,7 @@ static PetscErrorCode FindBlockSize(CeedGenOperator op, int side, PetscInt *size
 
     if (field.side == side && !field.binding->vec) whole = whole && own && own->adjacent && own->components == c;
   }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &whole, 1, MPI_C_BOOL, MPI_LAND, CommOf(op)));
+  PetscCall(OnAllRanks(CommOf(op), &whole));
   *size = whole ? c : 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

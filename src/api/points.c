@@ -72,13 +72,6 @@ static PetscErrorCode AddMeshCells(CeedGenDomain domain)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUpOnMesh(CeedGenDomain domain)
-{
-  PetscFunctionBegin;
-  Together(CommOf(domain), AddMeshCells(domain));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@
   CeedGenDomainCreatePlexAtPoints - Creates a domain for material points in the cells of a `DMPLEX`
 
@@ -101,7 +94,7 @@ PetscErrorCode CeedGenDomainCreatePlexAtPoints(DM dm, CeedGenDomain *domain)
   PetscCall(CheckPlex(dm));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DomainStart(CommOf(dm), dm, (int)dim, domain));
-  status = SetUpOnMesh(*domain);
+  status = TryTogether(CommOf(dm), AddMeshCells(*domain));
   if (status) PetscCall(CeedGenDomainDestroy(domain));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -179,13 +172,6 @@ static PetscErrorCode PlacePoints(CeedGenDomain domain, Given *given, Cloud *clo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PlaceOnAllRanks(CeedGenDomain domain, Given *given, Cloud *cloud)
-{
-  PetscFunctionBegin;
-  Together(CommOf(domain), PlacePoints(domain, given, cloud));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@
   CeedGenDomainSetPoints - Replaces the material points of a domain
 
@@ -222,7 +208,7 @@ PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, cons
   PetscCheck(reference || domain->embed, CommOf(domain), PETSC_ERR_ARG_WRONGSTATE,
              "The points are in space, and the domain has no coordinates; call CeedGenDomainSetCoordinates()");
   if (!reference) PetscCall(DomainUpdateGeometry(domain));
-  status = PlaceOnAllRanks(domain, &given, &cloud);
+  status = TryTogether(CommOf(domain), PlacePoints(domain, &given, &cloud));
   PetscCall(PetscFree3(given.places, given.positions, given.xi));
   PetscCall(Release(status ? &cloud : &domain->parts->cloud));
   PetscCall(status);

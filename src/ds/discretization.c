@@ -234,7 +234,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
   PetscCall(SharedQuery((PetscObject)dm, name, &d));
   if (d) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
   if (!d || !same) {
     Discretization created;
 

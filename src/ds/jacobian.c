@@ -30,7 +30,7 @@ static PetscErrorCode CheckSizes(DM dm, Mat mat)
   PetscSection section;
   PetscLayout  rows, columns;
   PetscInt     size, m, n;
-  int          fits;
+  PetscBool    fits;
 
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(mat, &rows, &columns));
@@ -40,7 +40,7 @@ static PetscErrorCode CheckSizes(DM dm, Mat mat)
   PetscCall(DMGetGlobalSection(dm, &section));
   PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
   fits = m == size && n == size;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, comm));
+  PetscCall(OnAllRanks(comm, &fits));
   PetscCheck(fits, comm, PETSC_ERR_ARG_SIZ,
              "The Mat is not laid out like the DM's global Vecs; make it with DMCreateMatrix()");
   PetscFunctionReturn(PETSC_SUCCESS);

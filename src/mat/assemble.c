@@ -45,8 +45,7 @@ PetscErrorCode GraphGetDM(Mat mat, DM *dm)
 {
   PetscSection section;
   PetscInt     size;
-  PetscBool    plex;
-  int          fits;
+  PetscBool    plex, fits;
 
   PetscFunctionBegin;
   PetscCall(MatGetDM(mat, dm));
@@ -58,7 +57,7 @@ PetscErrorCode GraphGetDM(Mat mat, DM *dm)
   PetscCall(DMGetGlobalSection(*dm, &section));
   PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
   fits = size == mat->rmap->n && size == mat->cmap->n;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)mat)));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &fits));
   if (!fits) *dm = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -130,7 +129,7 @@ static PetscErrorCode CreateFromTerm(const Term *term, Mat like, Mat *aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode HaveSamePattern(Mat a, Mat b, int *same)
+static PetscErrorCode HaveSamePattern(Mat a, Mat b, PetscBool *same)
 {
   PetscFunctionBegin;
   *same = b->assembled;
@@ -144,7 +143,7 @@ static PetscErrorCode HaveSamePattern(Mat a, Mat b, int *same)
     PetscCall(MatRestoreRow(a, row, &m, &inA, NULL));
     PetscCall(MatRestoreRow(b, row, &n, &inB, NULL));
   }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, same, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)a)));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)a), same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -155,7 +154,7 @@ static PetscErrorCode Overwrite(Mat source, Mat target)
   PetscScalar *values;
   PetscCount   count = 0;
   MatInfo      info;
-  int          same;
+  PetscBool    same;
 
   PetscFunctionBegin;
   PetscCall(HaveSamePattern(source, target, &same));

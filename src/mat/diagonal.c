@@ -49,7 +49,7 @@ static PetscErrorCode BlocksInitialize(Mat mat, PetscInt count, const PetscInt s
 {
   MPI_Comm   comm = PetscObjectComm((PetscObject)mat);
   PetscInt64 rows = 0;
-  int        fits = 1;
+  PetscBool  fits = PETSC_TRUE;
 
   PetscFunctionBegin;
   *blocks = (Blocks){.count = count, .sizes = sizes};
@@ -60,7 +60,7 @@ static PetscErrorCode BlocksInitialize(Mat mat, PetscInt count, const PetscInt s
     blocks->numValues += (size_t)sizes[b] * sizes[b];
   }
   fits &= rows == mat->rmap->n && rows == mat->cmap->n;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, comm));
+  PetscCall(OnAllRanks(comm, &fits));
   PetscCheck(fits, comm, PETSC_ERR_ARG_SIZ,
              "The diagonal blocks do not add up to the rows and the columns of each rank; see "
              "MatSetVariableBlockSizes()");

@@ -53,15 +53,15 @@ static PetscErrorCode MatScale_CeedGen(Mat mat, PetscScalar a)
 
 static PetscErrorCode MatDiagonalScale_CeedGen(Mat mat, Vec left, Vec right)
 {
-  Sum     *sum;
-  PetscInt m = mat->rmap->n, n = mat->cmap->n;
-  int      fits;
+  Sum      *sum;
+  PetscInt  m = mat->rmap->n, n = mat->cmap->n;
+  PetscBool fits;
 
   PetscFunctionBegin;
   if (left) PetscCall(VecGetLocalSize(left, &m));
   if (right) PetscCall(VecGetLocalSize(right, &n));
   fits = m == mat->rmap->n && n == mat->cmap->n;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)mat)));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &fits));
   PetscCheck(fits, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_SIZ,
              "A scaling Vec is not laid out like the Mat's rows or columns; make it with MatCreateVecs()");
   PetscCall(GetSum(mat, &sum));
@@ -112,12 +112,12 @@ static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode m
 /* Ones, with zeros in the rows that any rank names. */
 static PetscErrorCode CreateRowMask(Mat mat, PetscInt count, const PetscInt rows[], Vec *mask)
 {
-  MPI_Comm comm  = PetscObjectComm((PetscObject)mat);
-  int      valid = 1;
+  MPI_Comm  comm  = PetscObjectComm((PetscObject)mat);
+  PetscBool valid = PETSC_TRUE;
 
   PetscFunctionBegin;
   for (PetscInt r = 0; r < count; r++) valid &= rows[r] >= 0 && rows[r] < mat->rmap->N;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &valid, 1, MPI_INT, MPI_LAND, comm));
+  PetscCall(OnAllRanks(comm, &valid));
   PetscCheck(valid, comm, PETSC_ERR_ARG_OUTOFRANGE, "A row to be zeroed is not in [0, %" PetscInt_FMT ")",
              mat->rmap->N);
   PetscCall(MatCreateVecs(mat, NULL, mask));

@@ -52,14 +52,13 @@ static PetscErrorCode CutEntries(Mat aij, IS rows, IS columns, Sum *result)
 /* The diagonal stays one if the index sets are equal and repeat nothing, which a term that was cut has shown. */
 static PetscErrorCode CutDiagonal(Mat mat, Vec diagonal, IS rows, IS columns, Mat sub, Sum *result)
 {
-  PetscBool equal;
-  int       stays;
+  PetscBool stays;
   Mat       aij;
 
   PetscFunctionBegin;
-  PetscCall(ISEqualUnsorted(rows, columns, &equal));
-  stays = equal && result->numTerms;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &stays, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)mat)));
+  PetscCall(ISEqualUnsorted(rows, columns, &stays));
+  stays = stays && result->numTerms;
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &stays));
   if (stays) PetscFunctionReturn(CutVec(diagonal, rows, sub, PETSC_TRUE, &result->diagonal));
   PetscCall(CreateAIJ(mat, MATAIJ, &aij));
   PetscCall(MatSetDM(aij, NULL));
@@ -106,14 +105,14 @@ static PetscErrorCode CreateEmpty(Mat mat, IS rows, IS columns, Mat *sub)
 
 static PetscErrorCode CheckFits(Mat sub, IS rows, IS columns)
 {
-  PetscInt m, n;
-  int      fits;
+  PetscInt  m, n;
+  PetscBool fits;
 
   PetscFunctionBegin;
   PetscCall(ISGetLocalSize(rows, &m));
   PetscCall(ISGetLocalSize(columns, &n));
   fits = m == sub->rmap->n && n == sub->cmap->n;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)sub)));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)sub), &fits));
   PetscCheck(fits, PetscObjectComm((PetscObject)sub), PETSC_ERR_ARG_SIZ,
              "The submatrix was made for index sets of other sizes; use MAT_INITIAL_MATRIX");
   PetscFunctionReturn(PETSC_SUCCESS);

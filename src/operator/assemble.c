@@ -180,7 +180,7 @@ static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
   PetscCall(SparsityCreate(op, &fresh));
   fits = kept && kept->nonzeroState == state && kept->numKeys == fresh->numKeys &&
          !memcmp(kept->keys, fresh->keys, fresh->numKeys * sizeof(void *));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
+  PetscCall(OnAllRanks(OperatorComm(op), &fits));
   *result = fits ? kept : fresh;
   if (!fits) {
     PetscCall(Preallocate(op, matrix, fresh));

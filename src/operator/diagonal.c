@@ -40,7 +40,7 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
       PetscCall(CheckNodes(op->rows, r));
       *nodal = r->nodesChecked > 0;
     }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, nodal, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
+  PetscCall(OnAllRanks(OperatorComm(op), nodal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -150,7 +150,7 @@ static PetscErrorCode SubsetCreate(Operator op, IS rows, IS columns, Subset *res
   PetscCall(SharedNew(SubsetClear, &subset));
   PetscCall(ISEqualUnsorted(rows, columns, &subset->square));
   subset->square = subset->square && op->rows == op->columns;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &subset->square, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
+  PetscCall(OnAllRanks(OperatorComm(op), &subset->square));
   PetscCall(SideSetUp(op, subset, ROWS, rows, &distinct));
   if (distinct && !subset->square) PetscCall(SideSetUp(op, subset, COLUMNS, columns, &distinct));
   if (!distinct) PetscCall(Release(&subset));
@@ -168,7 +168,7 @@ static PetscErrorCode SubsetFits(Subset subset, Operator op, PetscBool *fits)
 
       if (r && !FindPair(SideOf(subset, k % 2), r)) *fits = PETSC_FALSE;
     }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, OperatorComm(op)));
+  PetscCall(OnAllRanks(OperatorComm(op), fits));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

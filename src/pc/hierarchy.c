@@ -37,7 +37,7 @@ static PetscErrorCode HasWholeNodes(DM dm, PetscInt components, PetscBool *whole
     PetscCall(PetscSectionGetConstraintDof(section, p, &constrained));
     *whole = !constrained || constrained == size;
   }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, whole, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), whole));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -108,7 +108,7 @@ static PetscErrorCode CheckDM(Mat mat, DM dm, PetscInt *degree, PetscInt *compon
   PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
   PetscCall(MatGetLocalSize(mat, &rows, NULL));
   same = size == rows;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &same, 1, MPI_C_BOOL, MPI_LAND, comm));
+  PetscCall(OnAllRanks(comm, &same));
   PetscCheck(
       same, comm, PETSC_ERR_SUP,
       "ceedpmg cannot coarsen a part of a field, and the matrix is not the size of its DM; use -pc_type ceedassembled");

@@ -1,4 +1,4 @@
-/* What every layer uses: shared ownership, log events and notices. */
+/* What every layer uses: shared ownership, log events, notices, and agreement between ranks. */
 #pragma once
 
 #include "sys/versions.h"
@@ -39,12 +39,13 @@ PetscErrorCode EventEnd(Event event);
 /* Prints "ceedgen: <text>" on standard error, from rank 0 of comm, once a run for each text. Does not communicate. */
 PetscErrorCode Notice(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 
-/* Collective. Makes a call that does not communicate, and raises the first failing rank's error on all ranks. */
-#define Together(comm, ...) \
-  do { \
-    PetscCall(TogetherBegin()); \
-    PetscCall(TogetherEnd(comm, __VA_ARGS__)); \
-  } while (0)
+/* Collective. Leaves *flag true only if it is so on every rank. */
+PetscErrorCode OnAllRanks(MPI_Comm comm, PetscBool *flag);
+
+/* Collective. Makes a call that does not communicate, and raises the first failing rank's error on all ranks.
+   TryTogether() gives the status to a caller that has something to release. */
+#define Together(comm, ...)    PetscCall(TryTogether(comm, __VA_ARGS__))
+#define TryTogether(comm, ...) (TogetherBegin() ? PETSC_ERR_MEM : TogetherEnd(comm, __VA_ARGS__))
 PetscErrorCode TogetherBegin(void);
 PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status);
 

@@ -1,7 +1,14 @@
-/* Errors that one rank finds, raised on all. */
+/* What one rank finds, known to all: a condition that fails, or an error. */
 #include "sys/sys.h"
 
 static char firstMessage[2048];
+
+PetscErrorCode OnAllRanks(MPI_Comm comm, PetscBool *flag)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, flag, 1, MPI_C_BOOL, MPI_LAND, comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char function[],
                                   PETSC_UNUSED const char file[], PetscErrorCode status, PetscErrorType type,
