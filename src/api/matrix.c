@@ -294,13 +294,13 @@ PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator op, Mat *mat)
   PetscCall(Linearize(op));
   PetscCall(CeedGenOperatorCreateVecs(op, &vecs[IN], &vecs[OUT]));
   for (int side = IN; side <= OUT; side++) PetscCall(VecGetLayout(vecs[side], &layouts[side]));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)vecs[IN], &onDevice, VECSEQCUDA, VECMPICUDA, ""));
+  PetscCall(HasDeviceType(vecs[IN], &onDevice));
   PetscCall(MatCreate(CommOf(op), mat));
   PetscCall(MatSetSizes(*mat, layouts[OUT]->n, layouts[IN]->n, layouts[OUT]->N, layouts[IN]->N));
   PetscCall(MatSetBlockSizes(*mat, layouts[OUT]->bs, layouts[IN]->bs));
   for (int side = IN; side <= OUT; side++) PetscCall(VecDestroy(&vecs[side]));
   PetscCall(MatSetType(*mat, MATCEEDGEN));
-  PetscCall(MatSetVecType(*mat, onDevice ? VECCUDA : VECSTANDARD));
+  PetscCall(MatSetVecType(*mat, VecTypeFor(onDevice)));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_strict", &strict, NULL));
   PetscCall(MatCeedGenSetStrict(*mat, strict));
   PetscCall(SetMat(op, *mat));

@@ -12,7 +12,7 @@ static const char stampName[] = "CeedGenPointLayout";
 
 VecType DomainVecType(CeedGenDomain domain)
 {
-  return domain->backend->usesDeviceVecs ? VECCUDA : VECSTANDARD;
+  return VecTypeFor(domain->backend->usesDeviceVecs);
 }
 
 /* Where a value is, for a point in the numbering of the rule. */

@@ -82,10 +82,10 @@ PetscErrorCode TableCreateLocal(Table table, Vec global, Vec *local)
 
   PetscFunctionBegin;
   if (*local) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)global, &onDevice, VECSEQCUDA, VECMPICUDA, ""));
+  PetscCall(HasDeviceType(global, &onDevice));
   PetscCall(VecCreate(PETSC_COMM_SELF, local));
   PetscCall(VecSetSizes(*local, table->numLocal, table->numLocal));
-  PetscCall(VecSetType(*local, onDevice ? VECSEQCUDA : VECSEQ));
+  PetscCall(VecSetType(*local, VecTypeFor(onDevice)));
   if (!table->dm && !table->scatter) PetscCall(VecScatterCreate(global, table->numbers, *local, NULL, &table->scatter));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,7 +6,7 @@ PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type)
 {
   const Sum *sum;
   MatType    wanted = "";
-  PetscBool  device = followVecs && strstr(mat->defaultvectype, VECCUDA);
+  PetscBool  device = followVecs && IsDeviceVecType(mat->defaultvectype);
   DM         dm;
 
   PetscFunctionBegin;
@@ -14,7 +14,7 @@ PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type)
   if (sum->numTerms && !OperatorGetBackend(sum->terms[0].op)->usesDeviceVecs) device = PETSC_FALSE;
   PetscCall(MatGetDM(mat, &dm));
   if (dm) PetscCall(DMGetMatType(dm, &wanted));
-  *type = device || (wanted && strstr(wanted, MATAIJCUSPARSE)) ? MATAIJCUSPARSE : MATAIJ;
+  *type = device || IsDeviceMatType(wanted) ? DEVICE_AIJ : MATAIJ;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -63,7 +63,7 @@ static PetscErrorCode Run(InverseBlocks inverse, Kernel kernel, PetscBool transp
 /* Host Vecs with a GPU are better served by PETSc's host code. */
 static PetscBool SuitsVecs(Mat mat, const Backend *backend)
 {
-  return strstr(mat->defaultvectype, VECCUDA) ? backend->usesDeviceVecs : !backend->onDevice;
+  return IsDeviceVecType(mat->defaultvectype) ? backend->usesDeviceVecs : !backend->onDevice;
 }
 
 static PetscErrorCode InverseCreate(Mat mat, const Backend *backend, int size, InverseBlocks *inverse)

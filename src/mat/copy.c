@@ -109,7 +109,7 @@ static PetscErrorCode MatTranspose_CeedGen(Mat mat, MatReuse reuse, Mat *result)
 static PetscBool IsAIJ(MatType type)
 {
   if (!strncmp(type, "seq", 3) || !strncmp(type, "mpi", 3)) type += 3;
-  return !strcmp(type, MATAIJ) || !strcmp(type, MATAIJCUSPARSE);
+  return !strcmp(type, MATAIJ) || !strcmp(type, DEVICE_AIJ);
 }
 
 /* Types other than AIJ are reached through AIJ. */

@@ -192,14 +192,14 @@ static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
 
 static PetscErrorCode SetValues(const Backend *backend, Buffer values, Mat matrix)
 {
-  PetscBool onDevice = PETSC_FALSE, bound;
-  double   *copy     = NULL;
+  PetscBool bound;
+  MatType   type;
+  double   *copy = NULL;
 
   PetscFunctionBegin;
   PetscCall(MatBoundToCPU(matrix, &bound));
-  if (backend->usesDeviceVecs && !bound)
-    PetscCall(PetscObjectTypeCompareAny((PetscObject)matrix, &onDevice, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, ""));
-  if (backend->onDevice && !onDevice) {
+  PetscCall(MatGetType(matrix, &type));
+  if (backend->onDevice && !(backend->usesDeviceVecs && !bound && IsDeviceMatType(type))) {
     PetscCall(PetscMalloc(values->bytes, &copy));
     PetscCall(backend->download(copy, values->memory, values->bytes));
   }

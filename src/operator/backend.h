@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "sys/device.h"
 #include "sys/sys.h"
-#include <petscdevicetypes.h>
 
 typedef struct _n_Kernel *Kernel; /* owned by its back end */
 

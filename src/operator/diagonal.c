@@ -193,7 +193,7 @@ static PetscErrorCode GetNodalBlocks(Operator op, int size, double values[])
   PetscFunctionBegin;
   PetscCall(VecCreate(OperatorComm(op), &column));
   PetscCall(VecSetSizes(column, op->rows->layout->n, op->rows->layout->N));
-  PetscCall(VecSetType(column, OperatorGetBackend(op)->usesDeviceVecs ? VECCUDA : VECSTANDARD));
+  PetscCall(VecSetType(column, VecTypeFor(OperatorGetBackend(op)->usesDeviceVecs)));
   for (int c = 0; c < size; c++) {
     PetscCall(OperatorGetNodalColumn(op, size > 1 ? c : -1, column));
     PetscCall(VecGetArrayRead(column, &entries));

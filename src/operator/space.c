@@ -112,7 +112,7 @@ static PetscErrorCode IsOnDevice(const Backend *backend, Vec vec, PetscBool *onD
   *onDevice = PETSC_FALSE;
   if (!backend->usesDeviceVecs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecBoundToCPU(vec, &bound));
-  if (!bound) PetscCall(PetscObjectTypeCompareAny((PetscObject)vec, onDevice, VECSEQCUDA, VECMPICUDA, ""));
+  if (!bound) PetscCall(HasDeviceType(vec, onDevice));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -170,7 +170,7 @@ static PetscBool ArrayIsOnDevice(const Port *port)
 /* The exchange runs where the Vec's array is. */
 static PetscMemType MemTypeOf(const Port *port)
 {
-  return ArrayIsOnDevice(port) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
+  return ArrayIsOnDevice(port) ? DEVICE_MEMORY : PETSC_MEMTYPE_HOST;
 }
 
 static double *LeavesOf(const Port *port, int use)

@@ -113,7 +113,7 @@ static PetscErrorCode CreateMG(PC pc)
   PetscCall(PetscOptionsGetString(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_coarse_pc_type", type,
                                   sizeof type, NULL));
   pmg->geometric = !strcmp(type, PCMG);
-  if (pmg->geometric && strstr(pc->pmat->defaultvectype, VECCUDA))
+  if (pmg->geometric && IsDeviceVecType(pc->pmat->defaultvectype))
     PetscCall(Notice(PetscObjectComm((PetscObject)pc),
                      "the geometric multigrid below ceedpmg runs on the host; gamg runs on the GPU"));
   PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), &pmg->mg));
