@@ -116,7 +116,9 @@ struct _p_CeedGenRestriction {
   Alone alone[2];
 };
 
+/* basis.c and restriction.c. The restriction takes over the table. */
 PetscErrorCode CheckElement(PetscObject fe);
+PetscErrorCode RestrictionWrap(Table table, CeedGenRestriction *restriction);
 
 /* domain.c. The facets that are one face of their cells make a part. Any other domain has one part, or none. */
 enum { MAX_PARTS = 6 };
@@ -296,4 +298,3 @@ PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result)
 /* apply.c and matrix.c */
 PetscErrorCode CheckFieldVec(const TermField *field, Vec vec, PetscBool *local);
 PetscErrorCode CheckBothSides(CeedGenOperator op);
-PetscErrorCode FillRoughly(Vec x); /* with values of both signs and no pattern; VecSetRandom() would start cuRAND */

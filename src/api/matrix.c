@@ -121,7 +121,8 @@ static PetscErrorCode CopyInput(const TermField *field)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FillRoughly(Vec x)
+/* With values of both signs and no pattern; VecSetRandom() would start cuRAND. */
+static PetscErrorCode FillRoughly(Vec x)
 {
   PetscScalar *values;
   PetscInt     start, end;
@@ -304,5 +305,46 @@ PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator op, Mat *mat)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_strict", &strict, NULL));
   PetscCall(MatCeedGenSetStrict(*mat, strict));
   PetscCall(SetMat(op, *mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenFillEmptyRows - Puts a value on the diagonal of each row of a square Mat that is zero
+
+  Collective
+
+  Input Parameters:
++ mat   - a Mat of any type
+- value - the value, best of the size of the other diagonal entries
+
+  Note:
+  An operator at material points has a zero row and column, and a zero residual, at each node that no point touches.
+  With a value on the diagonal a solver leaves those unknowns as they are. Call this after each
+  `CeedGenOperatorUpdateMat()`.
+
+.seealso: `CeedGenDomainSetPoints()`, `MatFindZeroDiagonals()`
+@*/
+PetscErrorCode MatCeedGenFillEmptyRows(Mat mat, PetscScalar value)
+{
+  const PetscScalar *sums;
+  PetscScalar       *entries;
+  PetscInt           n;
+  Vec                diagonal, product;
+
+  PetscFunctionBegin;
+  CheckGiven(mat, "The Mat");
+  PetscCall(MatCreateVecs(mat, &diagonal, &product));
+  PetscCall(FillRoughly(diagonal));
+  PetscCall(MatMult(mat, diagonal, product)); /* tells an empty row from one that has only its diagonal zero */
+  PetscCall(MatGetDiagonal(mat, diagonal));
+  PetscCall(VecGetLocalSize(diagonal, &n));
+  PetscCall(VecGetArray(diagonal, &entries));
+  PetscCall(VecGetArrayRead(product, &sums));
+  for (PetscInt k = 0; k < n; k++) entries[k] = entries[k] == 0 && sums[k] == 0 ? value : 0;
+  PetscCall(VecRestoreArrayRead(product, &sums));
+  PetscCall(VecRestoreArray(diagonal, &entries));
+  PetscCall(VecDestroy(&product));
+  PetscCall(MatDiagonalSet(mat, diagonal, ADD_VALUES));
+  PetscCall(VecDestroy(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
