@@ -1,7 +1,7 @@
 # Layout and static checks. `make -j lint` spreads clang-tidy over the cores, and a file that passed is not read again
 # until it, a header or the configuration changes.
 
-C_FILES      := $(sort $(shell find include src kernels tests examples -name '*.[ch]' -o -name '*.cuh'))
+C_FILES      := $(sort $(shell find include src kernels tests examples -name '*.[ch]'))
 TIDY_SOURCES := $(filter-out kernels/% examples/bench/%,$(filter %.c,$(C_FILES))) $(BENCH_SOURCES)
 PYTHON_FILES := $(sort $(shell grep -rlIE '^.!.*python' conf examples tests; \
                   find conf docs examples packaging tests -name '*.py'))

@@ -3,18 +3,18 @@
 #include "backend/kernels.h"
 
 /* One for each allocation, so that -malloc_dump reports leaks of device memory too. */
-typedef struct Buffer {
-  struct Buffer *next;
-  void          *memory;
-  size_t         bytes;
-} Buffer;
+typedef struct Allocation {
+  struct Allocation *next;
+  void              *memory;
+  size_t             bytes;
+} Allocation;
 
 static struct {
-  PetscBool probed; /* and not finalized since */
-  Text      why;    /* empty if the back end can run */
-  Gpu       gpu;
-  Kernels   kernels;
-  Buffer   *buffers;
+  PetscBool   probed; /* and not finalized since */
+  Text        why;    /* empty if the back end can run */
+  Gpu         gpu;
+  Kernels     kernels;
+  Allocation *allocations;
 } cuda;
 
 static Backend cudaBackend;
@@ -28,7 +28,8 @@ static PetscErrorCode ReportFullDevice(size_t bytes)
 
   PetscFunctionBegin;
   DriverCall(cuMemGetInfo_v2, &available, &total);
-  for (const Buffer *buffer = cuda.buffers; buffer; buffer = buffer->next) held += buffer->bytes;
+  for (const Allocation *allocation = cuda.allocations; allocation; allocation = allocation->next)
+    held += allocation->bytes;
   SETERRQ(
       PETSC_COMM_SELF, PETSC_ERR_GPU_RESOURCE,
       "Out of GPU memory: %zu bytes (%.0f MB) are needed, and %.0f of the %.0f MB of the %s are free (ceedgen holds "
@@ -39,9 +40,9 @@ static PetscErrorCode ReportFullDevice(size_t bytes)
 
 static PetscErrorCode Allocate_CUDA(size_t bytes, void **memory)
 {
-  Buffer *buffer;
-  void   *made;
-  int     result;
+  Allocation *allocation;
+  void       *made;
+  int         result;
 
   PetscFunctionBegin;
   *memory = NULL;
@@ -51,32 +52,32 @@ static PetscErrorCode Allocate_CUDA(size_t bytes, void **memory)
   if (result == DRIVER_OUT_OF_MEMORY) PetscCall(ReportFullDevice(bytes));
   PetscCheck(!result, PETSC_COMM_SELF, PETSC_ERR_GPU, "CUDA error %d in allocating %zu bytes: %s", result, bytes,
              GpuExplain(&cuda.gpu, result));
-  PetscCall(PetscNew(&buffer));
-  *buffer      = (Buffer){cuda.buffers, made, bytes};
-  cuda.buffers = buffer;
-  *memory      = made;
+  PetscCall(PetscNew(&allocation));
+  *allocation      = (Allocation){cuda.allocations, made, bytes};
+  cuda.allocations = allocation;
+  *memory          = made;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Other finalizers may destroy objects after ours has run, so the context lasts until the last buffer is gone. */
+/* Other finalizers may destroy objects after ours has run, so the context lasts until the last allocation is gone. */
 static PetscErrorCode CloseIfUnused(void)
 {
   PetscFunctionBegin;
-  if (!cuda.probed && !cuda.buffers) PetscCall(GpuClose(&cuda.gpu));
+  if (!cuda.probed && !cuda.allocations) PetscCall(GpuClose(&cuda.gpu));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Deallocate_CUDA(void *memory)
 {
-  Buffer **link = &cuda.buffers, *buffer;
+  Allocation **link = &cuda.allocations, *allocation;
 
   PetscFunctionBegin;
   if (!memory) PetscFunctionReturn(PETSC_SUCCESS);
   while (*link && (*link)->memory != memory) link = &(*link)->next;
   PetscCheck(*link, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%p is not a live allocation of the CUDA back end", memory);
-  buffer = *link;
-  *link  = buffer->next;
-  PetscCall(PetscFree(buffer));
+  allocation = *link;
+  *link      = allocation->next;
+  PetscCall(PetscFree(allocation));
   PetscCall(GpuEnter(&cuda.gpu, NULL));
   DriverCall(cuCtxSynchronize, ); /* a kernel may still be using it */
   DriverCall(cuMemFree_v2, memory);
@@ -288,7 +289,7 @@ PetscErrorCode BackendGetCUDA(const Backend **backend, const char **why)
     PetscCall(GpuFind(&cuda.gpu, &cuda.why));
     if (!cuda.why.data) PetscCall(GpuOpen(&cuda.gpu, &cuda.why));
     if (!cuda.why.data) PetscCall(SetUp());
-    if (cuda.why.data && !cuda.buffers) PetscCall(GpuClose(&cuda.gpu));
+    if (cuda.why.data && !cuda.allocations) PetscCall(GpuClose(&cuda.gpu));
     if (cuda.why.data) PetscCall(PetscInfo(NULL, "No CUDA back end: %s\n", cuda.why.data));
     PetscCall(PetscFPTrapPop());
     cuda.probed = PETSC_TRUE;

@@ -189,7 +189,6 @@ static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Discre
 
   PetscFunctionBegin;
   PetscCall(SharedNew(DiscretizationClear, &d));
-  d->backend = backend;
   PetscCall(PlexCreateNumbering(dm, backend, &numbering));
   d->space = Retain(numbering.space);
   PetscCall(DMPlexGetDepth(dm, &depth));

@@ -51,12 +51,11 @@ typedef struct {
 } Patch;
 
 typedef struct {
-  Shared         shared;
-  const Backend *backend;
-  Signature      spaces, coordinates;
-  Space          space;
-  int            numPatches;
-  Patch         *patches;
+  Shared    shared;
+  Signature spaces, coordinates;
+  Space     space;
+  int       numPatches;
+  Patch    *patches;
 } * Discretization;
 
 /* Collective. Brings what the DM keeps up to date, and lends it. The patches lack what they say. */

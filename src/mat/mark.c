@@ -5,18 +5,28 @@
 
 const char *const backendNames[] = {"auto", "cuda", "cpu", "CeedGenBackend", "CEEDGEN_BACKEND_", NULL};
 
+/* *mark is NULL unless the Mat has asked for ceedgen. */
+static PetscErrorCode MarkFind(Mat mat, Mark **mark)
+{
+  PetscBool asked;
+
+  PetscFunctionBegin;
+  *mark = NULL;
+  PetscCall(MatAskedForCeedGen(mat, &asked));
+  if (asked) PetscCall(MarkGet(mat, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* An options handler, not a method, so that it outlives changes between shell and AIJ. */
 static PetscErrorCode MarkSetFromOptions(PetscObject object, PetscOptionItems PetscOptionsObject,
                                          PETSC_UNUSED void *context)
 {
   Mark     *mark;
-  PetscBool asked;
   PetscEnum backend;
 
   PetscFunctionBegin;
-  PetscCall(MatAskedForCeedGen((Mat)object, &asked));
-  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet((Mat)object, &mark));
+  PetscCall(MarkFind((Mat)object, &mark));
+  if (!mark) PetscFunctionReturn(PETSC_SUCCESS);
   backend = (PetscEnum)mark->backend;
   PetscOptionsHeadBegin(PetscOptionsObject, "ceedgen options");
   PetscCall(PetscOptionsEnum("-mat_ceedgen_backend", "Where the kernels run", "MatCeedGenSetBackend", backendNames,
@@ -83,14 +93,11 @@ PetscErrorCode MarkReport(Mat mat, const char why[])
 
 static PetscErrorCode MarkRequire(Mat mat, Mark **mark)
 {
-  PetscBool asked;
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
-  PetscCall(MatAskedForCeedGen(mat, &asked));
-  PetscCheck(asked, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONG,
+  PetscCall(MarkFind(mat, mark));
+  PetscCheck(*mark, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONG,
              "This Mat did not ask for ceedgen; call MatSetType(mat, MATCEEDGEN) first");
-  PetscCall(MarkGet(mat, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,17 +121,14 @@ static PetscErrorCode MarkRequire(Mat mat, Mark **mark)
 @*/
 PetscErrorCode MatCeedGenSetBackend(Mat mat, CeedGenBackend backend)
 {
-  Mark     *mark;
-  PetscBool asked;
+  Mark *mark;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
   PetscCheck((unsigned)backend <= CEEDGEN_BACKEND_CPU, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_OUTOFRANGE,
              "%d is no back end; use CEEDGEN_BACKEND_AUTO, CEEDGEN_BACKEND_CUDA or CEEDGEN_BACKEND_CPU", (int)backend);
-  PetscCall(MatAskedForCeedGen(mat, &asked));
-  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet(mat, &mark));
-  mark->backend = backend;
+  PetscCall(MarkFind(mat, &mark));
+  if (mark) mark->backend = backend;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,15 +176,12 @@ PetscErrorCode MatCeedGenGetBackend(Mat mat, CeedGenBackend *backend)
 @*/
 PetscErrorCode MatCeedGenSetStrict(Mat mat, PetscBool strict)
 {
-  Mark     *mark;
-  PetscBool asked;
+  Mark *mark;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
-  PetscCall(MatAskedForCeedGen(mat, &asked));
-  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet(mat, &mark));
-  mark->strict = strict;
+  PetscCall(MarkFind(mat, &mark));
+  if (mark) mark->strict = strict;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -228,15 +229,12 @@ PetscErrorCode MatCeedGenGetStrict(Mat mat, PetscBool *strict)
 @*/
 PetscErrorCode MatCeedGenSetCheck(Mat mat, PetscBool check)
 {
-  Mark     *mark;
-  PetscBool asked;
+  Mark *mark;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
-  PetscCall(MatAskedForCeedGen(mat, &asked));
-  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet(mat, &mark));
-  mark->check = check;
+  PetscCall(MarkFind(mat, &mark));
+  if (mark) mark->check = check;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

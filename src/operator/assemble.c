@@ -12,42 +12,42 @@ typedef struct {
   void           **keys; /* the spaces and restrictions that it was made for */
 } * Sparsity;
 
-static const char patternName[] = "CeedGenPattern";
+static const char sparsityName[] = "CeedGenPattern";
 
 static PetscErrorCode SparsityClear(void *object)
 {
-  Sparsity pattern = object;
+  Sparsity sparsity = object;
 
   PetscFunctionBegin;
-  for (int k = 0; k < pattern->numIntegrals; k++) PetscCall(Release(&pattern->rowStarts[k]));
-  for (int k = 0; k < pattern->numKeys; k++) PetscCall(Release(&pattern->keys[k]));
-  PetscCall(PetscFree2(pattern->rowStarts, pattern->keys));
+  for (int k = 0; k < sparsity->numIntegrals; k++) PetscCall(Release(&sparsity->rowStarts[k]));
+  for (int k = 0; k < sparsity->numKeys; k++) PetscCall(Release(&sparsity->keys[k]));
+  PetscCall(PetscFree2(sparsity->rowStarts, sparsity->keys));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A pattern with only its keys. */
+/* One with only its keys. */
 static PetscErrorCode SparsityCreate(Operator op, Sparsity *result)
 {
-  Sparsity pattern;
+  Sparsity sparsity;
 
   PetscFunctionBegin;
-  PetscCall(SharedNew(SparsityClear, &pattern));
-  PetscCall(PetscCalloc2(op->numIntegrals, &pattern->rowStarts, 2 + (size_t)op->numIntegrals * (2 * MAX_OPERANDS + 1),
-                         &pattern->keys));
-  pattern->numIntegrals             = op->numIntegrals;
-  pattern->keys[pattern->numKeys++] = Retain(op->rows);
-  pattern->keys[pattern->numKeys++] = Retain(op->columns);
+  PetscCall(SharedNew(SparsityClear, &sparsity));
+  PetscCall(PetscCalloc2(op->numIntegrals, &sparsity->rowStarts, 2 + (size_t)op->numIntegrals * (2 * MAX_OPERANDS + 1),
+                         &sparsity->keys));
+  sparsity->numIntegrals              = op->numIntegrals;
+  sparsity->keys[sparsity->numKeys++] = Retain(op->rows);
+  sparsity->keys[sparsity->numKeys++] = Retain(op->columns);
   for (int i = 0; i < op->numIntegrals; i++) {
     const Integrand *is = &op->integrals[i]->is;
 
     for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
       const Operand *operand = k < is->numInputs ? &is->inputs[k] : &is->outputs[k - is->numInputs];
 
-      if (!operand->data) pattern->keys[pattern->numKeys++] = Retain(operand->restriction);
+      if (!operand->data) sparsity->keys[sparsity->numKeys++] = Retain(operand->restriction);
     }
-    pattern->keys[pattern->numKeys++] = Retain(is->domain);
+    sparsity->keys[sparsity->numKeys++] = Retain(is->domain);
   }
-  *result = pattern;
+  *result = sparsity;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,7 +147,7 @@ static PetscErrorCode ListIntegral(Operator op, Integral integral, PetscCount ne
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity pattern)
+static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity sparsity)
 {
   PetscLayout     layout = op->rows->layout;
   const PetscBool square = layout->N == op->columns->layout->N;
@@ -157,13 +157,13 @@ static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity pattern)
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(layout->n + op->rows->numGhosts + 1, &next));
   PetscCall(CountRows(op, square, next));
-  pattern->count = next[layout->n + op->rows->numGhosts];
-  PetscCall(PetscMalloc2(pattern->count, &rows, pattern->count, &columns));
+  sparsity->count = next[layout->n + op->rows->numGhosts];
+  PetscCall(PetscMalloc2(sparsity->count, &rows, sparsity->count, &columns));
   for (int i = 0; i < op->numIntegrals; i++)
-    PetscCall(ListIntegral(op, op->integrals[i], next, rows, columns, &pattern->rowStarts[i]));
+    PetscCall(ListIntegral(op, op->integrals[i], next, rows, columns, &sparsity->rowStarts[i]));
   for (PetscInt row = 0; row < layout->n && square; row++) rows[next[row]] = columns[next[row]] = layout->rstart + row;
   PetscCall(PetscFree(next));
-  PetscCall(MatSetPreallocationCOO(matrix, pattern->count, rows, columns));
+  PetscCall(MatSetPreallocationCOO(matrix, sparsity->count, rows, columns));
   PetscCall(PetscFree2(rows, columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -175,7 +175,7 @@ static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
   PetscBool        fits;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)matrix, patternName, &kept));
+  PetscCall(SharedQuery((PetscObject)matrix, sparsityName, &kept));
   PetscCall(MatGetNonzeroState(matrix, &state));
   PetscCall(SparsityCreate(op, &fresh));
   fits = kept && kept->nonzeroState == state && kept->numKeys == fresh->numKeys &&
@@ -184,7 +184,7 @@ static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
   *result = fits ? kept : fresh;
   if (!fits) {
     PetscCall(Preallocate(op, matrix, fresh));
-    PetscCall(SharedAttach((PetscObject)matrix, patternName, fresh));
+    PetscCall(SharedAttach((PetscObject)matrix, sparsityName, fresh));
   }
   PetscCall(Release(&fresh));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -211,25 +211,25 @@ static PetscErrorCode SetValues(const Backend *backend, Buffer values, Mat matri
 
 PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
 {
-  const Backend *backend = OperatorGetBackend(op);
-  Sparsity       pattern = NULL;
+  const Backend *backend  = OperatorGetBackend(op);
+  Sparsity       sparsity = NULL;
   Buffer         values;
 
   PetscFunctionBegin;
   PetscCall(OperatorCheckAssembly(op));
   PetscCall(EventBegin(EVENT_ASSEMBLE));
-  PetscCall(GetSparsity(op, matrix, &pattern));
-  PetscCall(BufferCreate(backend, sizeof(double) * pattern->count, NULL, &values));
+  PetscCall(GetSparsity(op, matrix, &sparsity));
+  PetscCall(BufferCreate(backend, sizeof(double) * sparsity->count, NULL, &values));
   PetscCall(backend->zero(values->memory, values->bytes));
   for (int i = 0; i < op->numIntegrals; i++) {
     PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ENTRIES},
                           &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
                                     .out        = values->memory,
-                                    .rowStarts  = pattern->rowStarts[i]->memory}));
+                                    .rowStarts  = sparsity->rowStarts[i]->memory}));
   }
   PetscCall(SetValues(backend, values, matrix));
   PetscCall(Release(&values));
-  PetscCall(MatGetNonzeroState(matrix, &pattern->nonzeroState));
+  PetscCall(MatGetNonzeroState(matrix, &sparsity->nonzeroState));
   PetscCall(EventEnd(EVENT_ASSEMBLE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -22,25 +22,6 @@ static PetscErrorCode GetSum(Mat mat, const Sum **sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether every node is whole and in one piece, so that the components can be the block size. */
-static PetscErrorCode HasWholeNodes(DM dm, PetscInt components, PetscBool *whole)
-{
-  PetscSection section;
-  PetscInt     start, end, size, constrained;
-
-  PetscFunctionBegin;
-  *whole = PETSC_TRUE;
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetChart(section, &start, &end));
-  for (PetscInt p = start; p < end && *whole && components > 1; p++) {
-    PetscCall(PetscSectionGetDof(section, p, &size));
-    PetscCall(PetscSectionGetConstraintDof(section, p, &constrained));
-    *whole = !constrained || constrained == size;
-  }
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), whole));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Takes over the DM. */
 static PetscErrorCode RungCreate(Mat model, Operator op, DM dm, PetscInt degree, PetscInt components, Rung *rung)
 {
@@ -50,7 +31,7 @@ static PetscErrorCode RungCreate(Mat model, Operator op, DM dm, PetscInt degree,
   PetscFunctionBegin;
   *rung = (Rung){degree, dm};
   PetscCall(LevelCreate(dm, OperatorGetBackend(op), &rung->level));
-  PetscCall(HasWholeNodes(dm, components, &whole));
+  PetscCall(PlexHasWholeNodes(dm, components, &whole));
   PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), LevelGetLayout(rung->level)->n, PETSC_DECIDE,
                                        whole ? components : 1, &layout));
   PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &rung->mat));

@@ -32,6 +32,24 @@ PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PlexHasWholeNodes(DM dm, PetscInt components, PetscBool *whole)
+{
+  PetscSection section;
+  PetscInt     start, end, size, constrained;
+
+  PetscFunctionBegin;
+  *whole = PETSC_TRUE;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  for (PetscInt p = start; p < end && *whole && components > 1; p++) {
+    PetscCall(PetscSectionGetDof(section, p, &size));
+    PetscCall(PetscSectionGetConstraintDof(section, p, &constrained));
+    *whole = !constrained || constrained == size;
+  }
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The points on which one component is constrained. */
 static PetscErrorCode ListConstrained(PetscSection section, PetscInt components, PetscInt component, IS *points)
 {

@@ -91,3 +91,6 @@ PetscErrorCode PlexCreateLowerDegree(DM dm, PetscInt degree, DM *lower);
 /* The degree of the DM's only field, if that is a continuous Lagrange field or of degree 1 at most. Otherwise *why says
    what it is. */
 PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why);
+
+/* Collective. Whether no node of that field is partly constrained, so that the components can be the block size. */
+PetscErrorCode PlexHasWholeNodes(DM dm, PetscInt components, PetscBool *whole);
