@@ -67,8 +67,7 @@ static PetscErrorCode PrepareBasis(CeedGenBasis basis, CeedGenDomain domain, int
   PetscCall(CheckRange("The number of components", components, 1, 1 << 12));
   const PetscInt64 key[3] = {((PetscObject)domain)->id, mode, components};
   Alone           *alone  = &basis->alone[transpose];
-
-  PetscBool fits = !memcmp(alone->key, key, sizeof key);
+  PetscBool        fits   = !memcmp(alone->key, key, sizeof key);
 
   PetscCall(OnAllRanks(CommOf(domain), &fits));
   if (fits) PetscFunctionReturn(PETSC_SUCCESS);

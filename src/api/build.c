@@ -229,7 +229,6 @@ static PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix)
   if (!*buffer || forMatrix || (*buffer)->bytes != bytes) {
     PetscCall(Release(buffer));
     PetscCall(BufferCreate(term->domain->backend, bytes, NULL, buffer));
-
     if (!forMatrix) PetscCall(PetscObjectStateIncrease((PetscObject)term));
   }
   PetscCall(PetscMalloc1(bytes, &padded));

@@ -2,7 +2,7 @@
 #include "api/api.h"
 
 /* How far outside its cell a point may be, as a share of half the cell. PETSc's point location is looser than
- * round-off. */
+   round-off. */
 static const double slack = 1e-6;
 
 typedef struct {

@@ -152,15 +152,14 @@ static PetscErrorCode CheckLinear(CeedGenOperator op)
   PetscFunctionBegin;
   if (op->foundLinear >= NUM_TRIALS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CeedGenOperatorCreateVecs(op, &x, &y));
-
   PetscCall(FillRoughly(x));
   PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 2, x, PETSC_FALSE, y));
   PetscCall(VecNorm(y, NORM_2, &size));
   PetscCall(VecScale(x, -2));
   PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_TRUE, y));
   PetscCall(VecNorm(y, NORM_2, &error));
-  if (PetscIsInfOrNanReal(
-          error)) { /* from NaN in its data, which spoil A 0 as well, or from the root of a negative value */
+  /* from NaN in its data, which spoil A 0 as well, or from the root of a negative value */
+  if (PetscIsInfOrNanReal(error)) {
     PetscCall(VecZeroEntries(x));
     PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_FALSE, y));
     PetscCall(VecNorm(y, NORM_2, &error));
@@ -168,7 +167,6 @@ static PetscErrorCode CheckLinear(CeedGenOperator op)
   }
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
-
   PetscCheck(error <= 1e-6 * size, CommOf(op), PETSC_ERR_ARG_WRONG,
              "The operator with the function %s is not linear in its active inputs, so it is no Mat; use "
              "CeedGenOperatorApply(), or pass the state as a passive input",

@@ -20,7 +20,7 @@ typedef struct {
 } Site;
 
 /* What one condition does: entry offsets[k] gets component sources[k] % width of the function at sites[sources[k] /
- * width]. */
+   width]. */
 typedef struct {
   PetscInt count, width, *offsets, *sources;
   Site    *sites;

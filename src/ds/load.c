@@ -22,13 +22,11 @@ static PetscErrorCode ListLoads(const Patch *patch, Loads *list)
   PetscFunctionBegin;
   list->count = list->width = 0;
   PetscCall(PetscDSGetNumFields(patch->ds, &numFields));
-
   for (int f = 0; f < numFields; f++) {
     Load      found[2] = {{f, 0}, {f, 1}};
     PetscBool implicit;
 
     PetscCall(PetscDSGetImplicit(patch->ds, f, &implicit));
-
     if (patch->face < 0 && implicit)
       PetscCall(PetscWeakFormGetResidual(patch->wf, key.label, key.value, f, 0, &found[0].count,
                                          (PetscPointFn ***)&found[0].callbacks, &found[1].count,

@@ -79,7 +79,7 @@ PetscErrorCode GetRotation(DM dm, const double **rotation)
 }
 
 /* PETSc rotates only the first node on each mesh point. If that is all there is, the rotation moves to the
- * coefficients. */
+   coefficients. */
 static PetscErrorCode CheckRotation(DM dm, PetscDS ds, Lack *lack)
 {
   const double *rotation;

@@ -3,8 +3,8 @@
 
 #include "ds/sampler.h"
 
-/* One array of one pair of fields. Its entries are [test component][trial component][test direction][trial direction].
- */
+/* One array of one pair of fields. Its entries are [test component][trial component][test direction][trial
+   direction]. */
 typedef struct {
   int           test, trial;
   PetscBool     testGradient, trialGradient;

@@ -24,6 +24,6 @@ PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool *both);
 PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
                                  Operator *second);
 
-/* Adds PETSc's residual to a local Vec. If there is no kernel for some of it, nothing is added, and *why is as above.
- */
+/* Adds PETSc's residual to a local Vec. If there is no kernel for some of it, nothing is added, and *why is as
+   above. */
 PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *state, Vec residual, const char **why);

@@ -90,8 +90,8 @@ PetscErrorCode OperatorCheckAssembly(Operator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* next[place] is where the entries of each owned or ghost row begin in the list, and its last element is their count.
- */
+/* next[place] is where the entries of each owned or ghost row begin in the list, and its last element is their
+   count. */
 static PetscErrorCode CountRows(Operator op, PetscBool square, PetscCount next[])
 {
   const PetscInt n = op->rows->layout->n;

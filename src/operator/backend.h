@@ -1,5 +1,5 @@
-/* What the operator layer asks of a back end: memory, a compiler and launches. A back end lives until PetscFinalize().
- */
+/* What the operator layer asks of a back end: memory, a compiler and launches. A back end lives until
+   PetscFinalize(). */
 #pragma once
 
 #include "sys/device.h"

@@ -100,8 +100,8 @@ PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `size` is a constant at each call, so that the copies compile to moves. Without `spare`, the last cell is repeated.
- */
+/* `size` is a constant at each call, so that the copies compile to moves. Without `spare`, the last cell is
+   repeated. */
 static inline PetscErrorCode Pack(Domain domain, size_t width, size_t size, const char *cells, const void *spare,
                                   Buffer *buffer)
 {

@@ -7,8 +7,8 @@
 /* What a coordinate may be off by on a cell, with the round-off of cells that are small for their distance from 0. */
 double Negligible(int numNodes, const double x[]);
 
-/* The corners of [-1, 1]^dim, and then a point inside. A pyramid, which has poles at the top ones, gets only the first.
- */
+/* The corners of [-1, 1]^dim, and then a point inside. A pyramid, which has poles at the top ones, gets only the
+   first. */
 PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule);
 
 /* Affine or multilinear, from a Lagrange basis on that rule. Leaves *geometry NULL if a cell is curved. */

@@ -32,9 +32,9 @@ static PetscErrorCode OperandsRelease(int count, Operand operands[])
 static void TallyOperands(Tally *tally, int count, const Operand operands[])
 {
   for (int k = 0; k < count; k++) {
-    TallyBuffer(tally, operands[k].data);
     Restriction r = operands[k].restriction;
 
+    TallyBuffer(tally, operands[k].data);
     if (r)
       TallyBuffer(tally, r->index), TallyBuffer(tally, r->transforms), TallyBuffer(tally, r->starts),
           TallyBuffer(tally, r->slots);

@@ -61,7 +61,7 @@ static int CountStored(Operator op, PetscBool transpose)
 typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
 
 /* The batches without ghosts hide the two exchanges. The first gets a fixed share of all, so that ranks reach its end
- * together. */
+   together. */
 static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const Port *x,
                                  const Port *y)
 {

@@ -11,8 +11,8 @@ typedef struct _n_Operator *Operator;
 
 const Backend *OperatorGetBackend(Operator op);
 
-/* Sets y to scale A x or scale A^T x, or adds that. A side that has no space, and so only passive fields, has no Vec.
- */
+/* Sets y to scale A x or scale A^T x, or adds that. A side that has no space, and so only passive fields, has no
+   Vec. */
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y);
 
 /* Overwrites the Vec. The rows and columns must have one layout. */

@@ -31,7 +31,7 @@ static double DenseEntry(Basis basis, Field f, PetscBool squared, int k, int poi
 }
 
 /* The table that Product() needs for a field that is read or written, or that of common/points.h. It is kept with the
- * basis. */
+   basis. */
 static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f, PetscBool written, PetscBool squared,
                                     Buffer *table)
 {

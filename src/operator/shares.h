@@ -7,7 +7,6 @@
 PetscErrorCode SharesCreate(Restriction restriction, Buffer *shares);
 
 /* Adds to the entries, and sets the first `unset` of them. Those before `stored` are left alone. A diagonal has no
- * signs.
- */
+   signs. */
 PetscErrorCode SharesSum(Restriction restriction, Buffer shares, PetscBool signs, int stored, int unset, double *owned,
                          double *ghosts);

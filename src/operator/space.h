@@ -54,7 +54,7 @@ PetscErrorCode PortReadFinish(Port *port);
 PetscErrorCode PortReadEnd(Port *port);
 
 /* Collective. Both arrays start as zero, unless the Vec is added to, and but for its first `unset` entries. `ghosts`
- * can be added to until Send, and `data` until End. */
+   can be added to until Send, and `data` until End. */
 PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port);
 PetscErrorCode PortWriteSend(Port *port);
 PetscErrorCode PortWriteEnd(Port *port);

@@ -1,5 +1,5 @@
-/* Submatrices. The integrals stay as they are, but for restrictions that mask what is left out and renumber the rest.
- */
+/* Submatrices. The integrals stay as they are, but for restrictions that mask what is left out and renumber the
+   rest. */
 #include "operator/operatorimpl.h"
 
 typedef struct {

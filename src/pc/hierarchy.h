@@ -32,8 +32,8 @@ PetscErrorCode HierarchyFits(const Hierarchy *hierarchy, Mat mat, PetscBool *fit
 PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 
 /* Sets the null space and the near-null space of the coarsest matrix from those that the program has given, in either
-   matrix or on the DM's field; failing that, the near-null space is the rigid-body modes, where the field is a vector.
- */
+   matrix or on the DM's field; failing that, the near-null space is the rigid-body modes, where the field is a
+   vector. */
 PetscErrorCode HierarchySetNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);
 
 /* A new DM with the coarsest level's space and the coarser meshes of the finest, for geometric multigrid. */

@@ -91,8 +91,7 @@ static PetscErrorCode SetOperators(PMG *pmg)
     Mat mat = h->rungs[k].mat;
     KSP solver;
 
-    /* Geometric multigrid breaks down on the Galerkin products of an aijcusparse twin, for a cause that is not known.
-     */
+    /* Geometric multigrid breaks down on the Galerkin products of a twin that is on the device. */
     if (!k) PetscCall(pmg->geometric ? MatCeedGenGetHostTwin(mat, &mat) : MatCeedGenGetTwin(mat, NULL, &mat));
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
     PetscCall(KSPSetOperators(solver, mat, mat));
@@ -141,8 +140,8 @@ static PetscErrorCode CreateMG(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the SVD.
- */
+/* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the
+   SVD. */
 static PetscErrorCode GuardSingular(PMG *pmg)
 {
   MatNullSpace space;

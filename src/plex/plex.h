@@ -1,5 +1,5 @@
 /* From a DMPlex to domains, restrictions and geometry. Nothing here changes the DM or its sections, or communicates
- * unless it says so. */
+   unless it says so. */
 #pragma once
 
 #include "operator/integral.h"
@@ -49,8 +49,8 @@ typedef struct {
 } FieldSet;
 
 /* Makes the restrictions of a set that has its elements: the local ones if asked, and the global ones if there is a
-   numbering. cells[] are the domain's, as this DM numbers them. *fits says whether each closure has just these fields.
- */
+   numbering. cells[] are the domain's, as this DM numbers them. *fits says whether each closure has just these
+   fields. */
 PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells[], PetscBool local,
                                       const Numbering *numbering, FieldSet *fields, PetscBool *fits);
 PetscErrorCode FieldSetDestroy(FieldSet *fields);
@@ -63,8 +63,8 @@ PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, Pets
    `likeField`, not those of DMGetCoordinateField(), which must have been called. */
 PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geometry *geometry);
 
-/* For cells that have a geometry: their basis on the domain's rule, and values[cell][component][node] for PetscFree().
- */
+/* For cells that have a geometry: their basis on the domain's rule, and values[cell][component][node] for
+   PetscFree(). */
 PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *values[]);
 
 /* A facet's cell on one side, counted as in its support, and which face of that cell it is. */
