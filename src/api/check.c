@@ -8,7 +8,7 @@ PetscErrorCode CheckSameRanks(MPI_Comm own, MPI_Comm other, const char what[])
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_compare(own, other, &result));
   PetscCheck(result == MPI_IDENT || result == MPI_CONGRUENT, PETSC_COMM_SELF, PETSC_ERR_ARG_NOTSAMECOMM,
-             "%s is on another communicator than the domain", what);
+             "%s is on another communicator than the domain; create all parts of an operator on the same ranks", what);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

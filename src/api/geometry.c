@@ -16,7 +16,8 @@ static PetscErrorCode CheckCoordinates(CeedGenDomain domain, Table table, Shapes
              domain->dim);
   PetscCall(CheckRange("The number of the coordinates' components", table->components, domain->dim, 3));
   PetscCheck(!domain->embed || domain->embed == table->components, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
-             "The coordinates have %d components, and had %d", table->components, domain->embed);
+             "The coordinates have %d components, and had %d; create another domain for them", table->components,
+             domain->embed);
   PetscCall(CheckFit("coordinates", domain, table, shapes));
   CheckGiven(coordinates, "The Vec of coordinates");
   PetscCall(TableIsLocal(table, coordinates, "coordinates", &local));

@@ -310,7 +310,8 @@ static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *bran
 {
   PetscFunctionBegin;
   PetscCheck(++state->depth <= MAX_DEPTH, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "%s:%d: #include and #if are nested more than %d deep", reader->path, reader->number, MAX_DEPTH);
+             "%s:%d: #include and #if are nested more than %d deep; flatten them, and give each header a #pragma once",
+             reader->path, reader->number, MAX_DEPTH);
   while (*reader->line && !EndsBranch(LineDirective(reader->line))) {
     const Token directive = LineDirective(reader->line), operand = TokenNext(directive);
 

@@ -197,7 +197,7 @@ static PetscErrorCode CheckMat(CeedGenOperator op, Mat mat)
   PetscCall(CheckSameRanks(CommOf(op), CommOf(mat), "The Mat"));
   PetscCheck(mat->rmap->n == rows && mat->cmap->n == columns, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The Mat is %" PetscInt_FMT " by %" PetscInt_FMT " on this rank, and the operator %" PetscInt64_FMT
-             " by %" PetscInt64_FMT,
+             " by %" PetscInt64_FMT "; size it like the Vecs of CeedGenOperatorCreateVecs()",
              mat->rmap->n, mat->cmap->n, rows, columns);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -59,7 +59,10 @@ PetscErrorCode CeedGenOperatorCreateSum(PetscInt count, const CeedGenOperator te
     PetscCall(CheckObject(terms[t], CLASS_OPERATOR));
     PetscCall(CheckSameRanks(CommOf(terms[0]), CommOf(terms[t]), "A term of the sum"));
     PetscCheck(terms[t]->terms[0]->domain->backend == terms[0]->terms[0]->domain->backend, PETSC_COMM_SELF,
-               PETSC_ERR_ARG_INCOMP, "Term %" PetscInt_FMT " has another back end than the first", t);
+               PETSC_ERR_ARG_INCOMP,
+               "Term %" PetscInt_FMT
+               " has another back end than the first; make all their domains with one -mat_ceedgen_backend",
+               t);
     total += terms[t]->numTerms;
   }
   ObjectCreate(CLASS_OPERATOR, CommOf(terms[0]), CeedGenOperatorDestroy, CeedGenOperatorView, made);

@@ -157,8 +157,8 @@ static PetscErrorCode AddIntegral(Level level, Integrand is, Operator op)
     PetscCheck(operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
                "ceedpmg cannot coarsen an active field that has no basis; use CEEDGEN_EVAL_VALUE, or ceedassembled");
     PetscCheck(operand->components == image->field.elements[0].components, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
-               "The matrix has a field of %d components, and its DM one of %d", operand->components,
-               image->field.elements[0].components);
+               "The matrix has a field of %d components, and its DM one of %d; give the PC the DM of that field",
+               operand->components, image->field.elements[0].components);
     *operand =
         BasisOperand(image->field.elements[0].basis, image->field.global[0], operand->value, operand->gradient, NULL);
   }
