@@ -1,0 +1,322 @@
+"""The jobs that tests/run schedules, and how each is run and judged."""
+
+import csv
+import ctypes
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+TESTS = Path(__file__).resolve().parent
+CASES = TESTS / "corpus" / "cases.tsv"
+PLACES = ("cpu", "emulator", "gpu")
+QUICK_GROUPS = ("tensor", "transient", "entries", "plain")  # of the corpus, on one rank; its other cases are long
+SMALL_POISSON = ["-dm_plex_box_faces", "3,2,2", "-petscspace_degree", "3"]
+
+# program, ranks, options, and a bound on the L2 error a little above the discretisation's
+EXAMPLES = [
+    ("poisson", 2, "-dm_plex_box_faces 4,3,3 -dll_append PLUGIN -mat_type ceedgen -mat_ceedgen_strict", 2e-4),
+    ("helmholtz", 1, "-dm_plex_box_faces 4,4 -mat_ceedgen_strict", 2e-5),
+    ("helmholtz", 2, "-dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -degree 3 -mat_ceedgen_strict", 7e-4),
+    (
+        "hyperelasticity",
+        1,
+        f"-dm_plex_filename {TESTS.parent}/examples/meshes/twisted-beam.msh -patch_test -petscspace_degree 1"
+        " -dll_append PLUGIN -mat_type ceedgen -mat_ceedgen_strict -pc_type ceedpmg",
+        1e-7,
+    ),
+    ("stokes", 2, "-dll_append PLUGIN -mat_type ceedgen -fieldsplit_velocity_pc_type ceedpmg", 4.3e-3),
+]
+
+# program, ranks, places, options, the two values of {} (the second halves the cells), and the order of the L2 error
+BOX = "-dm_plex_box_faces 3,2,3 -dm_refine {}"
+BEAM = f"-dm_plex_filename {TESTS.parent}/examples/meshes/twisted-beam.msh -dm_refine {{}}"
+TETRAHEDRA = "-dm_plex_reference_cell_domain -dm_plex_cell tetrahedron -dm_refine {}"
+CONVERGENCE = [
+    ("laplace", 1, "cpu,emulator*,gpu", "-pc_type jacobi -ksp_rtol 1e-10 -dm_refine {}", (1, 2), 4),
+    ("laplace", 2, "cpu*,gpu", f"-dm_plex_dim 3 -ksp_rtol 1e-10 {BOX}", (0, 1), 4),
+    ("arrays", 2, "cpu,emulator*,gpu", "-degree 2 -cells {}", (5, 10), 3),
+    ("bps", 1, "cpu*,gpu", f"-problem bp1 -degree 2 {BOX}", (1, 2), 3),
+    ("bps", 1, "cpu*,gpu", f"-problem bp2 -degree 3 -geometry stored {BOX}", (0, 1), 4),
+    ("bps", 1, "cpu,gpu", f"-problem bp3 -degree 2 -geometry stored {BEAM}", (0, 1), 3),
+    ("bps", 2, "cpu*,gpu", f"-problem bp4 -degree 3 -pc_type ceedpmg {BOX}", (0, 1), 4),
+    ("bps", 1, "cpu*,gpu", f"-problem bp5 -degree 4 {BOX}", (0, 1), 5),
+    ("bps", 1, "cpu*,gpu", f"-problem bp6 -degree 2 -geometry stored {BOX}", (0, 1), 3),
+    # only the exact Jacobian converges in so few steps
+    ("neohookean", 1, "cpu,gpu", f"-snes_max_it 3 {BOX}", (0, 1), 3),
+    ("neohookean", 2, "cpu*,gpu", f"-snes_max_it 3 {BEAM}", (0, 1), 3),
+    ("maxwell", 1, "cpu,gpu", TETRAHEDRA, (2, 3), 1),
+    ("maxwell", 1, "cpu*,gpu", f"-degree 2 {BEAM}", (0, 1), 2),
+    ("maxwell", 2, "cpu*,gpu", f"-hdiv -degree 2 {TETRAHEDRA}", (1, 2), 2),
+    ("maxwell", 1, "cpu*,gpu", "-dm_plex_filename MESHES/square.msh -dm_refine {}", (0, 1), 1),
+    ("maxwell", 1, "cpu*,gpu", "-hdiv -degree 3 -dm_refine {}", (0, 1), 3),
+    ("projection", 2, "cpu,emulator*,gpu", "-dm_refine {}", (2, 3), 3),
+    ("mpm", 2, "cpu,gpu", "-dm_plex_box_faces 8,8 -snes_max_it 3 -dm_refine {}", (0, 1), 2),
+    ("mpm", 1, "cpu*,emulator*,gpu", "-dm_plex_box_faces 8,8 -pc_type ceedpmg -dm_refine {}", (0, 1), 2),
+]
+
+# Open MPI refuses to run as root or on more ranks than cores, and would pin concurrent jobs to the same core.
+# MPICH would spin through its time slice where ranks outnumber cores.
+ENVIRONMENT = {
+    "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class Failed(Exception):
+    pass
+
+
+class Skipped(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    place: str
+    ranks: int
+    action: Callable[[], object]
+    long: bool = False
+
+
+@dataclass
+class Setting:
+    """What a place adds to a run."""
+
+    options: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@cache
+def has_gpu() -> bool:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int(0)
+    return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
+
+
+@cache
+def has_cuda_petsc(program: Path) -> bool:
+    return "libcudart" in subprocess.run(["ldd", str(program)], capture_output=True, text=True).stdout
+
+
+@dataclass(frozen=True)
+class Runner:
+    build: Path
+    meshes: Path
+    mpiexec: str
+    nvrtc: str
+    limit: float
+    memory_options: tuple[str, ...]
+
+    @property
+    def plugin(self) -> Path:
+        return self.build / "lib" / "libceedgen.so"
+
+    def execute(self, command: list[str], environment: dict[str, str], limit: float) -> str:
+        """Run a command in an empty folder, and return all that it printed."""
+        with tempfile.TemporaryDirectory() as folder:
+            done = subprocess.run(
+                ["timeout", "--foreground", "--kill-after=5", str(limit), *command],
+                cwd=folder,
+                env={**ENVIRONMENT, "CEEDGEN_CACHE_DIR": str(self.build / "cache"), **os.environ, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            )
+        leaked = re.search(r"^\[ *\d+\] *\d+ bytes \w+\(\)", done.stdout, re.M)
+        if done.returncode or leaked:
+            reasons = {0: "-malloc_dump reports a leak", 124: f"no end after {limit:g} s"}
+            shown = shlex.join([*(f"{name}={value}" for name, value in environment.items()), *command])
+            lines = done.stdout.splitlines()
+            excerpt = lines if len(lines) <= 50 else [*lines[:25], "...", *lines[-25:]]
+            raise Failed("\n".join([reasons.get(done.returncode, f"exit {done.returncode}"), f"$ {shown}", *excerpt]))
+        return done.stdout
+
+    def launch(self, program: Path, ranks: int, setting: Setting) -> str:
+        options = [w.replace("MESHES", str(self.meshes)).replace("PLUGIN", str(self.plugin)) for w in setting.options]
+        command = [*shlex.split(self.mpiexec), "-n", str(ranks), str(program), *options, *self.memory_options]
+        return self.execute(command, setting.environment, self.limit)
+
+    def setting(self, place: str, program: Path) -> Setting:
+        if place == "cpu":
+            return Setting(["-mat_ceedgen_backend", "cpu"])
+        cuda = ["-mat_ceedgen_backend", "cuda"]
+        if place == "gpu":
+            if not has_gpu():
+                raise Skipped("no GPU")
+            vectors = ["-dm_vec_type", "cuda", "-use_gpu_aware_mpi", "0"]
+            return Setting(cuda + vectors if has_cuda_petsc(program) else cuda)
+        if has_cuda_petsc(program):
+            raise Skipped("the emulator needs a PETSc without CUDA")
+        libraries = {
+            "CEEDGEN_CUDA_DRIVER": str(self.build / "emulator" / "libdriver.so"),
+            "CEEDGEN_NVRTC": str(self.build / "emulator" / "libnvrtc.so"),
+        }
+        if self.nvrtc:
+            libraries["CEEDGEN_EMULATOR_NVRTC"] = self.nvrtc
+        return Setting(cuda, libraries)
+
+    def test_program(self, name: str, ranks: int, place: str, options: list[str]) -> None:
+        program = self.build / "tests" / name
+        setting = self.setting(place, program)
+        self.launch(program, ranks, Setting(options + setting.options, setting.environment))
+
+    def corpus_case(self, name: str) -> None:
+        command = [sys.executable, str(CASES.with_name("compare")), str(CASES), "--match", f"^{name}$"]
+        command += ["--programs", str(self.build / "tutorials"), "--plugin", str(self.plugin)]
+        command += ["--meshes", str(self.meshes), "--mpiexec", self.mpiexec, "--limit", str(self.limit)]
+        if skip := re.search(r"^SKIP \S+ (.*)", self.execute(command, {}, 3 * self.limit), re.M):
+            raise Skipped(skip[1])
+
+    def error(self, name: str, ranks: int, setting: Setting) -> float:
+        output = self.launch(self.build / "bin" / name, ranks, setting)
+        if not (line := re.search(r"^L2 error: (\S+)", output, re.M)):
+            raise Failed(f"no L2 error\n{output}")
+        return float(line[1])
+
+    def example(self, name: str, ranks: int, options: str, bound: float) -> None:
+        if not (error := self.error(name, ranks, Setting(options.split()))) < bound:
+            raise Failed(f"the L2 error is {error:g}, not below {bound:g}, with {options}")
+
+    def convergence(self, name: str, ranks: int, place: str, meshes: list[str], order: int) -> None:
+        setting = self.setting(place, self.build / "bin" / name)
+        coarse, fine = (self.error(name, ranks, replace(setting, options=m.split() + setting.options)) for m in meshes)
+        if not 2 ** (order - 0.25) * fine < coarse < 2 ** (order + 0.5) * fine:
+            raise Failed(f"the L2 error goes from {coarse:g} to {fine:g}, which is not order {order}, with {meshes[1]}")
+
+    def demo(self) -> None:
+        command = [sys.executable, str(TESTS.parent / "examples" / "demo"), "--plugin", str(self.plugin)]
+        self.execute([*command, "--program", str(self.build / "bin" / "poisson"), "--", *SMALL_POISSON], {}, self.limit)
+
+    def benchmark(self) -> None:
+        """The benchmark fails by itself if two codes disagree. Its times are not looked at."""
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder) / "bench.csv"
+            options = ["-degrees", "2", "-dofs", "400", "-batches", "1", "-csv", str(table)]
+            options += ["-checkout", str(TESTS.parent)]
+            self.launch(self.build / "bin" / "bench", 1, Setting(options))
+            rows = [line.split(",") for line in table.read_text().splitlines()[1:]]
+        ours = {row[0] for row in rows if row[2] == "ceedgen"}
+        compared = {row[0] for row in rows if row[2] in ("aij", "ceedgen-stored")}
+        if not ours or ours != compared:
+            raise Failed(f"ceedgen ran {sorted(ours)}, and AIJ or ceedgen-stored {sorted(compared)}")
+
+    def scaling(self) -> None:
+        """A sweep solves its problem, has the halo that the model assumes, and can be plotted. Times are not read."""
+        with tempfile.TemporaryDirectory() as folder:
+
+            def script(name: str, *words: str) -> str:
+                command = [sys.executable, str(TESTS.parent / "examples" / "scaling" / name), *words]
+                return self.execute(command, {}, self.limit)
+
+            table, bench = Path(folder) / "scaling.csv", Path(folder) / "bench.csv"
+            options = ["--program", str(self.build / "bin" / "scaling"), "--launcher", f"{self.mpiexec} -n {{ranks}}"]
+            options += ["--csv", str(table), "--degree", "2", "--weak", "700", "--strong", "2200", "--"]
+            script("run", *options, "-batches", "1", "-dm_plex_check_all", "-malloc_dump")
+            script("plot", str(table))
+            model = script("model", str(table), "--weak", "700", "--gpus", "2")
+            bench.write_text("case,degree,code,dofs,seconds\nbp1,2,ceedgen,729,1e-5\nbp1,3,ceedgen,1000,1e-5\n")
+            script("plot-bench", str(bench), "--bandwidth", "10")
+            plots = [ElementTree.parse(path).find(".//{*}polyline") for path in Path(folder).glob("*.svg")]
+            rows = list(csv.DictReader(table.read_text().splitlines()))
+        # cubes of 5 and 7 cells of degree 2 have 9 and 13 free nodes along an edge
+        expected = {"weak 1 729 0", "weak 2 1539 81", "independent 2 1458 0", "strong 1 2197 0", "strong 2 2197 169"}
+        found = {" ".join(row[name] for name in ("mode", "ranks", "dofs", "ghosts")) for row in rows}
+        if found != expected or not all(float(row["error"]) < 1e-5 for row in rows):
+            raise Failed(f"the rows are not {sorted(expected)} with errors below 1e-5\n{rows}")
+        if "\nweak,1,2,1539,81," not in model:
+            raise Failed(f"the model's halo is not the driver's\n{model}")
+        if sum(line is not None for line in plots) != 4:
+            raise Failed("there are not 4 plots with lines")
+
+    def ship(self, name: str) -> None:
+        launcher = "" if "petsc-mpiexec.uni" in self.mpiexec else f"{self.mpiexec} -n 2"
+        command = [sys.executable, str(TESTS / "ship.py"), name, str(self.build), launcher]
+        if skip := re.search(r"^SKIP (.*)", self.execute(command, {}, 5 * self.limit), re.M):
+            raise Skipped(skip[1])
+
+    def second_run(self) -> None:
+        options = [*SMALL_POISSON, "-dll_append", "PLUGIN", "-mat_type", "ceedgen", "-log_view"]
+        with tempfile.TemporaryDirectory() as folder:
+            setting = Setting(options, {"CEEDGEN_CACHE_DIR": folder})
+            first, second = (self.launch(self.build / "bin" / "poisson", 2, setting) for _ in range(2))
+        compiled = re.compile(r"^CeedGenCompile\b.*", re.M)
+        if not compiled.search(first):
+            raise Failed("the first run, with an empty cache, logged no compilation")
+        if again := compiled.search(second):
+            raise Failed(f"the second run compiled again\n{again[0]}")
+
+
+def refuse(reason: str) -> None:
+    raise Failed(reason)
+
+
+def postpone() -> None:
+    raise Skipped("long; --long runs it")
+
+
+def program_jobs(runner: Runner, source: Path) -> Iterator[Job]:
+    comments = re.findall(r"^\s*// run:(.*)", source.read_text(), re.M)
+    if not comments:
+        yield Job(source.stem, "cpu", 1, partial(refuse, f"{source.name} has no `// run:` comment"))
+    for number, comment in enumerate(comments, 1):
+        parts = re.fullmatch(r"\s*([1-9]\d*)\s+(\S+)(.*)", comment)
+        if not parts or not set(parts[2].replace("*", "").split(",")) <= set(PLACES):
+            yield Job(f"{source.stem}/{number}", "cpu", 1, partial(refuse, f"not RANKS WHERE OPTIONS:{comment}"))
+            continue
+        ranks, options = int(parts[1]), shlex.split(parts[3])
+        for word in parts[2].split(","):
+            place = word.replace("*", "")
+            action = partial(runner.test_program, source.stem, ranks, place, options)
+            yield Job(f"{source.stem}/{number}/{place}", place, ranks, action, long=word != place)
+
+
+def convergence_jobs(runner: Runner) -> Iterator[Job]:
+    numbers: Counter[str] = Counter()
+    for name, ranks, places, options, sizes, order in CONVERGENCE:
+        numbers[name] += 1
+        for word in places.split(","):
+            place = word.replace("*", "")
+            action = partial(runner.convergence, name, ranks, place, [options.format(n) for n in sizes], order)
+            yield Job(f"examples/{name}/{numbers[name]}/{place}", place, ranks, action, long=word != place)
+
+
+def all_jobs(runner: Runner) -> Iterator[Job]:
+    for source in sorted(TESTS.glob("*.c")):
+        yield from program_jobs(runner, source)
+    for line in CASES.read_text().splitlines():
+        if not line.startswith("#"):
+            name, _, ranks, group, _ = line.split("\t")
+            long = ranks != "1" or group not in QUICK_GROUPS
+            yield Job(f"corpus/{group}/{name}", "auto", int(ranks), partial(runner.corpus_case, name), long)
+    for name, count, options, bound in EXAMPLES:
+        yield Job(f"examples/{name}/np{count}", "auto", count, partial(runner.example, name, count, options, bound))
+    yield from convergence_jobs(runner)
+    yield Job("examples/demo", "auto", 1, runner.demo)
+    yield Job("examples/bench", "auto", 1, runner.benchmark)
+    yield Job("examples/scaling", "auto", 2, runner.scaling)
+    yield Job("cache/second-run", "auto", 2, runner.second_run)
+    for name in ("exports", "options", "scalars", "python", "fortran", "tarball", "clone"):
+        yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name), long=name in ("tarball", "clone"))
