@@ -16,7 +16,7 @@ int SizeOfField(int mode, Shapes shapes, int components, int directions)
 {
   const int values = components * (shapes ? shapes->width : 1), curl = directions == 3 ? 3 : directions - 1;
 
-  if (mode <= EVAL_VALUE) return values;
+  if (mode <= EVAL_VALUE || !shapes) return values;
   if (shapes->map == MAP_CONTRAVARIANT) return mode == EVAL_DIVERGENCE ? components : 0;
   if (shapes->map == MAP_COVARIANT) return mode == EVAL_CURL ? components * curl : 0;
   if (mode == EVAL_GRADIENT) return values * directions;

@@ -39,7 +39,7 @@ static PetscErrorCode FindBlockSize(CeedGenOperator op, int side, PetscInt *size
 static PetscErrorCode CreateVec(CeedGenOperator op, int side, Vec *vec)
 {
   const TermField *field = &op->active[side];
-  PetscInt         size;
+  PetscInt         size  = 1;
 
   PetscFunctionBegin;
   *vec = NULL;

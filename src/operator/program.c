@@ -90,7 +90,8 @@ static PetscErrorCode BindFields(Program program)
 
     if (!operand) continue;
     if (operand->restriction) field->index = operand->restriction->index->memory;
-    if (plan->fields[k].transformed) field->transforms = operand->restriction->transforms->memory;
+    if (operand->restriction && plan->fields[k].transformed)
+      field->transforms = operand->restriction->transforms->memory;
     if (plan->deterministic && written && operand->restriction && plan->fields[k].kind != FIELD_ABSENT) {
       PetscCheck(!plan->fields[k].transformed || operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
                  "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
