@@ -10,6 +10,16 @@
 #define SYMMETRIC(a, b) ((a) < (b) ? (b) * ((b) + 1) / 2 + (a) : (a) * ((a) + 1) / 2 + (b))
 #define NUM_SYMMETRIC   (DIM * (DIM + 1) / 2)
 
+/* Along a line of a trilinear cell, J[0] is constant and these are polynomials in r. K K^T factors as
+   L diag(det^2 / |J[0]|^2, H) L^T, where L is the identity with the first row (1, -shear). With that, the Laplacian at
+   a point takes half the arithmetic that it takes with K. */
+typedef struct {
+  Real det[3], K[3][3][3];
+  Real inverseSquare; /* of |J[0]| */
+  Real shear[2][2];   /* J[0] . J[1 + a] / |J[0]|^2 */
+  Real H[3][3];       /* K[1 + a] . K[1 + b], symmetric */
+} Trilinear;
+
 typedef struct {
   Real x[3];
   Real J[3][3];     /* J[d] is the derivative of x in the reference direction d */
@@ -19,9 +29,11 @@ typedef struct {
   Real metric[NUM_SYMMETRIC];
   Real line[4][3][2]; /* along a line, x and each J[d] are line[][][0] + r line[][][1] */
 
-  Real        lineDet[3]; /* and det is a quadratic */
-  const void *context;    /* of a user's function */
-  int         live;       /* the lanes of a Real that belong to cells */
+  Trilinear   trilinear;
+  Real        r;
+  int         central; /* the compiler knows that r is 0 */
+  const void *context; /* of a user's function */
+  int         live;    /* the lanes of a Real that belong to cells */
 } Geometry;
 
 INLINE Real Dot(const Real *a, const Real *b)
@@ -81,6 +93,7 @@ INLINE void GeometryOfCell(Cell cell, Geometry *g)
 {
   g->context = cell.arguments->context;
   g->live    = LiveLanes(cell);
+  g->central = 0;
   g->det = g->invDet = Splat(1);
   if (GEOMETRY != GEOMETRY_AFFINE) return;
   FOR (d, DIM)
@@ -89,19 +102,60 @@ INLINE void GeometryOfCell(Cell cell, Geometry *g)
   FindMetric(g);
 }
 
-/* Where nothing else needs K, the determinant of a trilinear cell is cheaper as a polynomial. */
-#define LINE_DETERMINANT (GEOMETRY == GEOMETRY_MULTILINEAR && DIM == 3 && !GRADIENTS && LINE > 2)
+/* Polynomials along a line repay their cost if it has enough points. The compiler drops those that nothing uses. */
+#define TRILINEAR        (GEOMETRY == GEOMETRY_MULTILINEAR && DIM == 3)
+#define SPLIT_METRIC     (TRILINEAR && LINE > 3)
+#define LINE_COFACTORS   (TRILINEAR && GRADIENTS && LINE > 5 && WIDTH > 1) /* a GPU lacks the registers */
+#define LINE_DETERMINANT (LINE_COFACTORS || (TRILINEAR && !GRADIENTS && LINE > 2))
 
-INLINE void FindLineDeterminant(Geometry *g)
+INLINE Real Linear(const Geometry *g, const Real *c)
 {
-  FOR (k, 3) g->lineDet[k] = ZERO;
-  FOR (a, 2) {
-    Real first[3], second[3], normal[3];
+  return g->central ? c[0] : c[0] + c[1] * g->r;
+}
 
-    FOR (e, 3) first[e] = g->line[0][e][1], second[e] = g->line[2][e][a];
-    Cross(first, second, normal);
-    FOR (b, 2)
-      FOR (e, 3) g->lineDet[a + b] += normal[e] * g->line[3][e][b];
+INLINE Real Quadratic(const Geometry *g, const Real *c)
+{
+  return g->central ? c[0] : c[0] + Linear(g, c + 1) * g->r;
+}
+
+/* The dot product of two vectors that are linear in r. */
+INLINE void DotAlongLine(Real (*a)[3], Real (*b)[3], Real *c)
+{
+  FOR (k, 3) c[k] = ZERO;
+  FOR (i, 2)
+    FOR (j, 2)
+      if (a != b || i <= j)
+        FOR (e, 3) c[i + j] += a[i][e] * b[j][e];
+  if (a == b) c[1] += c[1];
+}
+
+INLINE void FindLinePolynomials(Geometry *g)
+{
+  Trilinear *p = &g->trilinear;
+  Real       along[3], dual[3], J[2][2][3], K[2][2][3]; /* [direction - 1][power of r] */
+
+  FOR (e, 3) along[e] = g->line[0][e][1];
+  p->inverseSquare = Reciprocal(Dot(along, along));
+  FOR (e, 3) dual[e] = along[e] * p->inverseSquare;
+  FOR (k, 2) {
+    FOR (a, 2) {
+      FOR (e, 3) J[a][k][e] = g->line[2 + a][e][k];
+      p->shear[a][k] = Dot(dual, J[a][k]);
+    }
+    Cross(J[1][k], along, K[0][k]);
+    Cross(along, J[0][k], K[1][k]);
+  }
+  DotAlongLine(K[1], J[1], p->det);
+  FOR (b, 2)
+    FOR (a, b + 1) DotAlongLine(K[a], K[b], p->H[SYMMETRIC(a, b)]);
+  FOR (e, 3) {
+    FOR (k, 2) p->K[1][e][k] = K[0][k][e], p->K[2][e][k] = K[1][k][e];
+    FOR (k, 3) p->K[0][e][k] = ZERO;
+    FOR (i, 2)
+      FOR (j, 2) {
+        p->K[0][e][i + j] += J[0][i][(e + 1) % 3] * J[1][j][(e + 2) % 3];
+        p->K[0][e][i + j] -= J[0][i][(e + 2) % 3] * J[1][j][(e + 1) % 3];
+      }
   }
 }
 
@@ -127,12 +181,13 @@ INLINE void GeometryOfLine(Cell cell, Real s, Real t, Geometry *g)
       }
     }
   }
-  if (LINE_DETERMINANT) FindLineDeterminant(g);
+  if (LINE_DETERMINANT || SPLIT_METRIC) FindLinePolynomials(g);
 }
 
 INLINE void GeometryOfPoint(Real r, double weight, const Real *stored, Geometry *g)
 {
   g->weight = Splat(weight);
+  g->r      = r;
   if (GEOMETRY == GEOMETRY_NONE) return;
   if (GEOMETRY == GEOMETRY_METRIC) {
     FOR (m, NUM_SYMMETRIC) g->metric[m] = stored[m];
@@ -142,18 +197,44 @@ INLINE void GeometryOfPoint(Real r, double weight, const Real *stored, Geometry 
   FOR (e, EMBED) {
     if (GEOMETRY == GEOMETRY_MAPPED) g->x[e] = stored[e * (DIM + 1)];
     else if (GEOMETRY > GEOMETRY_MAPPED) g->x[e] = Splat(0); /* not kept */
-    else g->x[e] = g->line[0][e][0] + g->line[0][e][1] * r;
+    else g->x[e] = Linear(g, g->line[0][e]);
     FOR (d, DIM) {
-      if (GEOMETRY == GEOMETRY_MULTILINEAR)
-        g->J[d][e] = d ? g->line[1 + d][e][0] + g->line[1 + d][e][1] * r : g->line[0][e][1];
+      if (GEOMETRY == GEOMETRY_MULTILINEAR) g->J[d][e] = d ? Linear(g, g->line[1 + d][e]) : g->line[0][e][1];
       if (GEOMETRY == GEOMETRY_MAPPED) g->J[d][e] = stored[e * (DIM + 1) + 1 + d];
       if (GEOMETRY > GEOMETRY_MAPPED) g->J[d][e] = stored[d * EMBED + e];
     }
   }
   if (GEOMETRY != GEOMETRY_AFFINE) Invert(g);
-  if (LINE_DETERMINANT) g->det = g->lineDet[0] + (g->lineDet[1] + g->lineDet[2] * r) * r;
+  if (LINE_DETERMINANT) g->det = Quadratic(g, g->trilinear.det), g->invDet = Reciprocal(g->det);
+  FOR (d, LINE_COFACTORS ? 3 : 0)
+    FOR (e, 3) g->K[d][e] = d ? Linear(g, g->trilinear.K[d][e]) : Quadratic(g, g->trilinear.K[d][e]);
   if (GEOMETRY == GEOMETRY_FACE) g->weight = stored[DIM * EMBED] * g->invDet;
   g->volume = g->weight * g->det;
+}
+
+/* out += factor weight det in: the mass beside AddMetric(). */
+INLINE void AddMass(const Geometry *g, Real factor, Real in, Real *out)
+{
+  *out += factor * (SPLIT_METRIC ? g->weight * Quadratic(g, g->trilinear.det) : g->volume) * in;
+}
+
+INLINE void AddSplitMetric(const Geometry *g, Real factor, const Real *in, Real *out)
+{
+  const Real det = Quadratic(g, g->trilinear.det), scale = factor * Reciprocal(det);
+  Real       first = factor * det * g->trilinear.inverseSquare * in[0], shear[2], across[2];
+
+  FOR (a, 2) {
+    shear[a]  = Linear(g, g->trilinear.shear[a]);
+    across[a] = scale * (in[1 + a] - shear[a] * in[0]);
+  }
+  FOR (a, 2) {
+    Real sum = ZERO;
+
+    FOR (b, 2) sum += Quadratic(g, g->trilinear.H[SYMMETRIC(a, b)]) * across[b];
+    out[1 + a] += sum;
+    first -= shear[a] * sum;
+  }
+  out[0] += first;
 }
 
 /* out += factor weight K K^T in / det: the Laplacian, between reference gradients. */
@@ -166,6 +247,8 @@ INLINE void AddMetric(const Geometry *g, Real factor, const Real *in, Real *out)
       FOR (b, DIM) sum += g->metric[SYMMETRIC(a, b)] * in[b];
       out[a] += (GEOMETRY == GEOMETRY_AFFINE ? factor * g->weight : factor) * sum;
     }
+  } else if (SPLIT_METRIC) {
+    AddSplitMetric(g, factor * g->weight, in, out);
   } else {
     FOR (e, EMBED) {
       Real flux = ZERO;

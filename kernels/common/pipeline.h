@@ -29,6 +29,7 @@ INLINE int DenseValues(Field f, int component)
 INLINE void StageIn(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
+    if (stage == 1) cell = Reseat(cell, f);
     FOR_ITEMS (item, NumLines(f, stage)) Sweep(cell, f, stage, item, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2) {
     FOR_COMPONENTS (c, f.components)
@@ -43,10 +44,11 @@ INLINE void StageIn(Cell cell, Field f, int stage)
 INLINE void StageOut(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
+    if (stage == 1) cell = Reseat(cell, f);
     FOR_ITEMS (item, NumLines(f, stage)) SweepTranspose(cell, f, stage, item, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2) {
     FOR_COMPONENTS (c, f.components)
-      FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, TransformBack(cell, f, f.scratch + c * f.nodes, node));
+      FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, 0, TransformBack(cell, f, f.scratch + c * f.nodes, node));
   } else if (f.kind == FIELD_DENSE) {
     FOR_COMPONENTS (c, f.components)
       Product(cell, cell.arguments->field[f.number].table, f.nodes, f.channels * POINTS, DenseValues(f, c),
@@ -78,7 +80,8 @@ INLINE void ReadPoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], 
   const int count = f.components * f.channels;
 
   FOR (k, count > 1000 ? 0 : count) in[f.offset + k] = ReadValue(cell, f, i, point, rows, k);
-  ROLL for (int k = 0; k < (count > 1000 ? count : 0); k++) in[f.offset + k] = ReadValue(cell, f, i, point, rows, k);
+  ROLL for (int k = 0, end = count > 1000 ? count : 0; k < end; k++) in[f.offset + k] =
+      ReadValue(cell, f, i, point, rows, k);
 }
 
 INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], const Real *out)
@@ -116,6 +119,7 @@ INLINE void ProcessLine(Cell cell, int line, Geometry *g)
 
     PrefetchForPoint(cell, line * LINE + i);
     INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
+    g->central = UNROLL_LINES && LINE > 1 && tables[LINE + i] == 0;
     GeometryOfPoint(Splat(LINE > 1 ? tables[LINE + i] : rule[1]), LINE > 1 ? tables[i] * rule[0] : rule[0], in, g);
     RunPointwise(cell, g, in, out);
     OUTPUTS(WritePoint, i, i * LINES + line, rowsOut, out)

@@ -53,16 +53,16 @@ INLINE void Tabulate(Field f, const Point *point, Polynomials *p)
     Real before[2] = {Splat(1), ZERO}, after[2] = {Splat(1), ZERO};
 
     FOR (n, f.grid) {
-      const Real offset = point->xi[d] - tables[f.table + n];
+      const Real offset = point->xi[d] - TableValue(f.table + n);
 
-      p->at[d][0][n] = d < DIM ? before[0] * tables[f.table + f.grid + n] : Splat(1);
-      p->at[d][1][n] = d < DIM && n ? before[1] * tables[f.table + f.grid + n] : ZERO;
+      p->at[d][0][n] = d < DIM ? before[0] * TableValue(f.table + f.grid + n) : Splat(1);
+      p->at[d][1][n] = d < DIM && n ? before[1] * TableValue(f.table + f.grid + n) : ZERO;
       before[1]      = n ? before[1] * offset + before[0] : before[0];
       before[0] *= offset;
     }
     FOR (m, d < DIM ? f.grid - 1 : 0) {
       const int  n      = f.grid - 2 - m;
-      const Real offset = point->xi[d] - tables[f.table + n + 1];
+      const Real offset = point->xi[d] - TableValue(f.table + n + 1);
 
       after[1] = m ? after[1] * offset + after[0] : after[0];
       after[0] *= offset;
@@ -129,7 +129,7 @@ INLINE void Load(Cell cell, Field f, int stage)
   if (!HasBasis(f) || IsUnitVector(f)) return;
   FOR (c, f.components) {
     if (stage == 0) {
-      FOR_ITEMS (node, NodesOf(f)) Scratch(nodal + c * NodesOf(f) + node) = Gather(cell, f, c, node);
+      FOR_ITEMS (node, NodesOf(f)) Scratch(nodal + c * NodesOf(f) + node) = Gather(cell, f, c, node, 0);
     } else if (f.kind == FIELD_DENSE) {
       FOR_ITEMS (at, GridSize(f)) {
         Real sum = ZERO;
@@ -293,7 +293,7 @@ INLINE void Store(Cell cell, Field f, int unused)
       else
         for (int at = 0; at < GridSize(f); at++)
           sum += LoadShared(table + node * GridSize(f) + at) * Total(cell, f, c, at);
-      Scatter(cell, f, c, node, sum);
+      Scatter(cell, f, c, node, 0, sum);
     }
 }
 

@@ -13,9 +13,10 @@ INLINE const int *IndexOf(Cell cell, Field f, int component, int node)
   return batch + ((f.indexSets > 1 ? component : 0) * NodesOf(f) + node) * LANES;
 }
 
-INLINE Real Gather(Cell cell, Field f, int component, int node)
+/* The node is first + step. With a constant step apart, the nodes of a line share one address register. */
+INLINE Real Gather(Cell cell, Field f, int component, int first, int step)
 {
-  const int *index = IndexOf(cell, f, component, node);
+  const int *index = IndexOf(cell, f, component, first) + step * LANES, node = first + step;
 
   if (ENTRIES && f.active)
     return f.entry + component * NodesOf(f) + node == cell.column ? SignLanes(cell, f, index) : Splat(0);
@@ -26,11 +27,11 @@ INLINE Real Gather(Cell cell, Field f, int component, int node)
 #define SLOT(cell, f, component, node) \
   (((cell.batch * (DIAGONAL ? TEST_COMPONENTS : f.components) + component) * NodesOf(f) + node) * LANES)
 
-INLINE void Scatter(Cell cell, Field f, int component, int node, Real value)
+INLINE void Scatter(Cell cell, Field f, int component, int first, int step, Real value)
 {
   if (DIAGONAL) component = cell.arguments->row;
   if (f.active && !DIAGONAL && !ENTRIES) value *= cell.arguments->scale;
-  const int *index = IndexOf(cell, f, component, node);
+  const int *index = IndexOf(cell, f, component, first) + step * LANES, node = first + step;
 
   if (ENTRIES) {
     const long long row =
@@ -58,16 +59,16 @@ INLINE Real GatherNode(Cell cell, Field f, int component, int node)
 {
   Real sum = ZERO;
 
-  if (!f.transformed) return Gather(cell, f, component, node);
-  FOR (k, 3) sum += Transform(cell, f, node, k) * Gather(cell, f, component, Neighbour(f, node, k));
+  if (!f.transformed) return Gather(cell, f, component, node, 0);
+  FOR (k, 3) sum += Transform(cell, f, node, k) * Gather(cell, f, component, Neighbour(f, node, k), 0);
   return sum;
 }
 
 INLINE void ScatterNode(Cell cell, Field f, int component, int node, Real value)
 {
-  if (!f.transformed) Scatter(cell, f, component, node, value);
+  if (!f.transformed) Scatter(cell, f, component, node, 0, value);
   else
-    FOR (k, 3) Scatter(cell, f, component, Neighbour(f, node, k), Transform(cell, f, node, k) * value);
+    FOR (k, 3) Scatter(cell, f, component, Neighbour(f, node, k), 0, Transform(cell, f, node, k) * value);
 }
 
 /* An entry of T^T times the values in scratch. */

@@ -62,7 +62,7 @@ INLINE void Sweep(Cell cell, Field f, int direction, int item, Real (*rows)[LINE
       Real in[MAX_NODES], folded[MAX_NODES], out[LINE];
 
       FOR (n, f.nodes) {
-        if (direction == DIM - 1) in[n] = Gather(cell, f, c, line.node + n * line.nodeStride);
+        if (direction == DIM - 1) in[n] = Gather(cell, f, c, line.node, n * line.nodeStride);
         else in[n] = Scratch(ArrayOf(f, c, y, z) + line.scratch + n * line.stride);
       }
       Fold(f, in, folded);
@@ -99,7 +99,7 @@ INLINE void SweepTranspose(Cell cell, Field f, int direction, int item, Real (*r
       }
       if (y + z < f.high || !f.collocated) Fold(f, folded, out);
       FOR (n, f.nodes) {
-        if (direction == DIM - 1) Scatter(cell, f, c, line.node + n * line.nodeStride, out[n] + direct[n]);
+        if (direction == DIM - 1) Scatter(cell, f, c, line.node, n * line.nodeStride, out[n] + direct[n]);
         else Scratch(ArrayOf(f, c, y, z) + line.scratch + n * line.stride) = out[n] + direct[n];
       }
     }

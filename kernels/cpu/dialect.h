@@ -23,9 +23,11 @@ typedef long long Bits __attribute__((vector_size(8 * WIDTH)));
 #define FOR_ITEMS(item, count) ROLL for (int item = 0, end = (count); item < end; item++)
 #define LANE(x, lane)          (x)[lane]
 #define THREAD(cell)           0
+#define Reseat(cell, f)        (cell)
 #define FOR_LANES(lane)        UNROLL for (int lane = 0; lane < WIDTH; lane++)
 
 static const double tables[] = {TABLES};
+#define TableValue(entry) tables[entry]
 
 typedef struct {
   const Arguments *arguments;

@@ -23,7 +23,10 @@ typedef double Real;
 #define FOR_ITEMS(item, count) ITEM_LOOP(item, count)
 #endif
 
-__constant__ double tables[] = {TABLES};
+/* The compiler sees the first copy, and so its zeros. The second costs one instruction a number, and a literal two. */
+GLOBAL const double tables[]    = {TABLES};
+__constant__ double constants[] = {TABLES};
+#define TableValue(entry) constants[entry]
 
 typedef struct {
   const Arguments *arguments;
@@ -35,6 +38,20 @@ typedef struct {
 } Cell;
 
 #define Scratch(entry) cell.scratch[(entry)*SCRATCH_STRIDE]
+
+/* In the sweep along y, which touches only scratch, a thread does the work of another, chosen so that neighbours use
+   different banks. */
+GLOBAL const short seats[] = {SEATS};
+
+INLINE Cell Reseat(Cell cell, Field f)
+{
+  if (!f.seats) return cell;
+  const unsigned seat = __ldg(seats + f.seats + threadIdx.x);
+
+  cell.thread = seat / LANES;
+  cell.scratch += (int)(seat % LANES) - (int)(threadIdx.x % LANES);
+  return cell;
+}
 
 INLINE Real Splat(double x)
 {

@@ -112,7 +112,7 @@ static PetscErrorCode WriteIsotropic(const Map *map, int from, Text *text)
                       sideNames[to], b.field, b.copy));
     if (a.gradient)
       PetscCall(TextAdd(text, "AddMetric(g, in[IN_%d + %d], in + %s, out + %s);\n", z->input, z->slot, in, out));
-    else PetscCall(TextAdd(text, "out[%s] += in[IN_%d + %d] * g->volume * in[%s];\n", out, z->input, z->slot, in));
+    else PetscCall(TextAdd(text, "AddMass(g, in[IN_%d + %d], in[%s], out + %s);\n", z->input, z->slot, in, out));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

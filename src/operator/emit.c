@@ -110,7 +110,9 @@ PetscErrorCode PlanEmit(const Plan *plan, Text *text)
     PetscCall(EmitField(k ? plan->test : plan->trial, text));
     PetscCall(TextAdd(text, "\n"));
   }
-  PetscCall(TextAdd(text, "#define TABLES"));
+  PetscCall(TextAdd(text, "#define SEATS 0"));
+  for (int k = 1; k < plan->numSeats; k++) PetscCall(TextAdd(text, ",%s%d", k % 24 ? " " : " \\\n  ", plan->seats[k]));
+  PetscCall(TextAdd(text, "\n#define TABLES"));
   for (int k = 0; k < plan->numTables; k++) PetscCall(TextAdd(text, "%s%a,", k % 5 ? " " : " \\\n  ", plan->tables[k]));
   PetscCall(TextAdd(text, "\n#include \"%s/kernel.h\"\n\n%s", plan->backend, plan->pointwise));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -35,7 +35,7 @@ struct _n_Geometry {
 PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand *operand, Geometry *geometry);
 
 /* The fastest form for repeated use, which may lack the coordinates. `isotropic` says that the pointwise function uses
-   only AddMetric() and the volume. Borrowed. */
+   only AddMetric() and AddMass(). Borrowed. */
 PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest);
 
 /* Text that defines Pointwise(), as common/pipeline.h describes it. */

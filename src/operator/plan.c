@@ -230,5 +230,6 @@ PetscErrorCode PlanDestroy(Plan *plan)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(plan->tables));
+  PetscCall(PetscFree(plan->seats));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

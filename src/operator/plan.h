@@ -36,11 +36,13 @@ typedef struct {
 
   int     numTables;
   double *tables;
+  int     numSeats;
+  short  *seats; /* as in cuda/dialect.h */
 
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
   int          threads, groups, minBlocks, lookAhead;
-  PetscBool    unroll, tensorCores;
+  PetscBool    unroll, tensorCores, reseats;
   double       flops; /* for a cell, or for a material point */
 
   PetscBool atPoints;

@@ -1,6 +1,7 @@
 #include "operator/shape.h"
+#include "operator/banks.h"
 
-enum { WARP = 32, BANKS = 16 /* of doubles */, MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18 };
+enum { WARP = 32, MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18 };
 
 /* The -ceedgen_tune_* options override the choices below, for experiments. */
 static PetscErrorCode Tune(const char name[], int lowest, int highest, int *value)
@@ -37,96 +38,6 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
   PetscCall(Tune("-lanes", 1, 128, lanes));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Padding against bank conflicts, and all that it depends on. */
-typedef struct {
-  int dim, nodes, line, lanes, laneStride, threads, groups, fixedGroupStride;
-} Sweeps;
-
-typedef struct {
-  int row, plane, group; /* the last, modulo BANKS */
-} Strides;
-
-/* The bank of the first element of a thread's line, or -1 if it has none. */
-static int BankOf(Sweeps s, Strides strides, int direction, int thread)
-{
-  const int across = direction ? s.nodes : s.line,
-            lines  = s.dim == 2 ? across : across * (direction == 2 ? s.nodes : s.line);
-  const int item = thread / s.lanes % s.threads, fast = item % across, slow = item / across;
-  int       entry;
-
-  if (direction) entry = slow * (direction == 2 ? strides.row : strides.plane) + fast;
-  else entry = s.dim == 3 ? fast * strides.plane + slow * strides.row : item * strides.row;
-  return item < lines
-             ? (thread / (s.lanes * s.threads) * strides.group + entry * s.laneStride + thread % s.lanes) % BANKS
-             : -1;
-}
-
-/* The passes that shared memory makes in the sweeps of a block. Half a warp is served at once, unless two of its
-   doubles share a bank. */
-static int CountPasses(Sweeps s, Strides strides)
-{
-  static const int arrays[] = {3, 5, 2}; /* that a gradient's sweep touches */
-  const int        size     = s.lanes * s.threads * s.groups;
-  int              passes   = 0;
-
-  for (int direction = 0; direction < s.dim; direction++)
-    for (int first = 0; first < size; first += BANKS) {
-      int load[1 + BANKS] = {0}, most = 0;
-
-      for (int t = first; t < PetscMin(first + BANKS, size); t++) load[1 + BankOf(s, strides, direction, t)]++;
-      for (int bank = 0; bank < BANKS; bank++) most = PetscMax(most, load[1 + bank]);
-      passes += most * arrays[direction];
-    }
-  return passes;
-}
-
-static int RowsOf(Sweeps s)
-{
-  return s.dim == 3 ? PetscMax(s.nodes, s.line) : s.line;
-}
-
-/* Tries every padding. That takes milliseconds, and each Newton step asks again, so the last answers are kept. */
-static Strides SearchStrides(Sweeps s)
-{
-  static struct {
-    Sweeps  sweeps;
-    Strides strides;
-  } known[32];
-  static size_t count;
-  const int     fixed = s.groups > 1 ? s.fixedGroupStride : 0, rows = RowsOf(s);
-  double        least = PETSC_MAX_REAL;
-  Strides       best  = {0}, t;
-
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(known); k++)
-    if (!memcmp(&known[k].sweeps, &s, sizeof s)) return known[k].strides;
-  for (t.row = s.nodes; t.row <= s.nodes + 1; t.row++)
-    for (t.plane = t.row * rows; t.plane < t.row * rows + (s.dim == 3 ? BANKS : 1); t.plane++)
-      for (t.group = PetscMax(fixed, 0); t.group < (fixed < 0 ? BANKS : fixed + 1); t.group++) {
-        const double cost =
-            CountPasses(s, t) * (2.0 + (double)t.plane / (s.nodes * rows)); /* padding costs occupancy */
-
-        if (cost < least) least = cost, best = t;
-      }
-  count                = (count + 1) % PETSC_STATIC_ARRAY_LENGTH(known);
-  known[count].sweeps  = s;
-  known[count].strides = best;
-  return best;
-}
-
-/* The first tensor field also chooses *groupStride, which is negative until then. */
-static void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
-{
-  const Sweeps  s       = {plan->dim,           f->nodes,      plan->line,   plan->lanes,
-                           plan->scratchStride, plan->threads, plan->groups, *groupStride};
-  const Strides strides = pad && plan->dim > 1 ? SearchStrides(s) : (Strides){f->nodes, f->nodes * RowsOf(s), 0};
-
-  f->rowStride   = strides.row;
-  f->planeStride = strides.plane;
-  f->arrayStride = strides.plane * (plan->dim == 3 ? plan->line : 1);
-  f->arrays      = plan->dim == 1 ? 0 : plan->dim == 2 ? f->high + 1 : (f->high + 1) * (f->high + 2) / 2;
-  *groupStride   = strides.group;
 }
 
 static int ScratchOf(const Plan *plan, Field f)
@@ -186,7 +97,11 @@ static int ChooseGroups(const Plan *plan)
 static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
 {
   const int live      = PetscMax(plan->rowsIn, plan->rowsOut) * plan->line + (plan->numIn + plan->numWritten) / 2;
-  const int registers = !plan->maxNodes && live <= 8 ? 80 : live <= 27 ? 128 : live <= 44 ? 168 : 255;
+  const int registers = !plan->maxNodes && live <= 8                  ? 80
+                        : plan->line == 5 && live >= 15 && live <= 18 ? 96
+                        : live <= 27                                  ? 128
+                        : live <= 44                                  ? 168
+                                                                      : 255;
   const int threads   = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
   int       blocks    = REGISTERS / (threads * registers);
 
@@ -214,7 +129,7 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
-  int       place = SCRATCH_SHARED, waves = 1;
+  int       place = SCRATCH_SHARED, waves = 1, reseat = 1;
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
@@ -230,11 +145,14 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
     plan->groups = ChooseGroups(plan);
     PetscCall(Tune("-groups", 1, MAX_THREADS / (plan->lanes * plan->threads), &plan->groups));
   }
+  PetscCall(Tune("-reseat", 0, 1, &reseat));
+  plan->reseats = reseat && plan->dim == 3 && plan->groups == 1 && plan->scratchStride % BANKS;
   if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % BANKS != 0);
   if (place == SCRATCH_SHARED && sizeof(double) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
   plan->minBlocks    = ChooseResidentBlocks(backend, plan);
+  if (place == SCRATCH_SHARED && plan->reseats) PetscCall(ChooseSeats(plan));
   PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
   PetscCall(Tune("-ahead", 0, 8, &waves));
   if (plan->kind != KERNEL_ENTRIES && place != SCRATCH_PRIVATE)
@@ -298,7 +216,7 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
     unroll = rows * plan->line <= 120 && pointwiseFlops * plan->line * calls <= 8000;
     PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
-    unroll = rows <= 4 && pointwiseFlops <= 100;
+    unroll = rows <= 4 && pointwiseFlops <= 100 && (rows == 1 || plan->line <= 5 || !plan->preamble);
     LayOutScratch(plan, PETSC_FALSE);
   }
   if (!backend->onDevice)

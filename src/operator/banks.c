@@ -1,0 +1,180 @@
+#include "operator/banks.h"
+
+/* All that the padding depends on. */
+typedef struct {
+  int dim, nodes, line, lanes, laneStride, threads, groups, reseats, fixedGroupStride;
+} Sweeps;
+
+typedef struct {
+  int row, plane, group; /* the last, modulo BANKS */
+} Strides;
+
+enum { IDLE = BANKS }; /* in place of a bank */
+
+static Sweeps SweepsOf(const Plan *plan, const Field *f, int groupStride)
+{
+  return (Sweeps){plan->dim,     f->nodes,     plan->line,    plan->lanes, plan->scratchStride,
+                  plan->threads, plan->groups, plan->reseats, groupStride};
+}
+
+/* The bank of the first element of a thread's line. */
+static int BankOf(Sweeps s, Strides strides, int direction, int thread)
+{
+  const int across = direction ? s.nodes : s.line,
+            lines  = s.dim == 2 ? across : across * (direction == 2 ? s.nodes : s.line);
+  const int item = thread / s.lanes % s.threads, fast = item % across, slow = item / across;
+  int       entry;
+
+  if (direction) entry = slow * (direction == 2 ? strides.row : strides.plane) + fast;
+  else entry = s.dim == 3 ? fast * strides.plane + slow * strides.row : item * strides.row;
+  return item < lines
+             ? (thread / (s.lanes * s.threads) * strides.group + entry * s.laneStride + thread % s.lanes) % BANKS
+             : IDLE;
+}
+
+/* How many of some threads use the busiest bank. */
+static int CountBusiest(Sweeps s, Strides strides, int direction, int first, int end)
+{
+  int load[BANKS + 1] = {0}, most = 0;
+
+  for (int t = first; t < end; t++) load[BankOf(s, strides, direction, t)]++;
+  for (int bank = 0; bank < BANKS; bank++) most = PetscMax(most, load[bank]);
+  return most;
+}
+
+/* The passes that shared memory makes for one access by each thread of a block, in its own seat. */
+static int CountPasses(Sweeps s, Strides strides, int direction)
+{
+  const int size   = s.lanes * s.threads * s.groups;
+  int       passes = 0;
+
+  for (int first = 0; first < size; first += BANKS)
+    passes += CountBusiest(s, strides, direction, first, PetscMin(first + BANKS, size));
+  return passes;
+}
+
+/* In the best seats, only the busiest bank of the whole block counts. */
+static int CountPassesReseated(Sweeps s, Strides strides)
+{
+  return CountBusiest(s, strides, 1, 0, s.lanes * s.threads);
+}
+
+static int RowsOf(Sweeps s)
+{
+  return s.dim == 3 ? PetscMax(s.nodes, s.line) : s.line;
+}
+
+static double CostOf(Sweeps s, Strides strides)
+{
+  static const int arrays[] = {3, 5, 2}; /* that a gradient's sweep touches */
+  int              passes   = 0;
+
+  for (int d = 0; d < s.dim; d++)
+    passes += arrays[d] * (s.reseats && d == 1 ? CountPassesReseated(s, strides) : CountPasses(s, strides, d));
+  return passes * (2.0 + (double)strides.plane / (s.nodes * RowsOf(s))); /* padding costs occupancy */
+}
+
+/* Tries every padding. That takes milliseconds, and each Newton step asks again, so the last answers are kept. */
+static Strides SearchStrides(Sweeps s)
+{
+  static struct {
+    Sweeps  sweeps;
+    Strides strides;
+  } known[32];
+  static size_t count;
+  const int     fixed = s.groups > 1 ? s.fixedGroupStride : 0, rows = RowsOf(s);
+  double        least = PETSC_MAX_REAL;
+  Strides       best  = {0}, t;
+
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(known); k++)
+    if (!memcmp(&known[k].sweeps, &s, sizeof s)) return known[k].strides;
+  for (t.row = s.nodes; t.row <= s.nodes + 1; t.row++)
+    for (t.plane = t.row * rows; t.plane < t.row * rows + (s.dim == 3 ? BANKS : 1); t.plane++)
+      for (t.group = PetscMax(fixed, 0); t.group < (fixed < 0 ? BANKS : fixed + 1); t.group++) {
+        const double cost = CostOf(s, t);
+
+        if (cost < least) least = cost, best = t;
+      }
+  count                = (count + 1) % PETSC_STATIC_ARRAY_LENGTH(known);
+  known[count].sweeps  = s;
+  known[count].strides = best;
+  return best;
+}
+
+void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
+{
+  const Sweeps  s       = SweepsOf(plan, f, *groupStride);
+  const Strides strides = pad && plan->dim > 1 ? SearchStrides(s) : (Strides){f->nodes, f->nodes * RowsOf(s), 0};
+
+  f->rowStride   = strides.row;
+  f->planeStride = strides.plane;
+  f->arrayStride = strides.plane * (plan->dim == 3 ? plan->line : 1);
+  f->arrays      = plan->dim == 1 ? 0 : plan->dim == 2 ? f->high + 1 : (f->high + 1) * (f->high + 2) / 2;
+  *groupStride   = strides.group;
+}
+
+/* Of the banks that a half-warp has used less than `limit` times, the one with the most lines left. */
+static int ChooseBank(const int used[], const int left[], int limit)
+{
+  int best = IDLE;
+
+  for (int bank = 0; bank < BANKS; bank++)
+    if (left[bank] && used[bank] < limit && (best == IDLE || left[bank] > left[best])) best = bank;
+  return best;
+}
+
+/* A permutation of the block's threads, which leaves whole warps at its end idle if it can. Banks with more lines than
+   there are half-warps put their extra ones into the same few. */
+static void Deal(Sweeps s, Strides strides, short seats[])
+{
+  const int size            = s.lanes * s.threads;
+  int       left[BANKS + 1] = {0}, next[BANKS + 1] = {0}, used[BANKS + 1], limit = 1;
+
+  for (int t = 0; t < size; t++) left[BankOf(s, strides, 1, t)]++;
+  const int end   = PetscMin(size, 2 * BANKS * (int)CeilDiv(size - left[IDLE], 2 * BANKS));
+  int       spare = end - (size - left[IDLE]);
+
+  for (int t = 0; t < size; t++) {
+    int bank;
+
+    if (t % BANKS == 0) {
+      memset(used, 0, sizeof used);
+      limit = t < end ? (int)CeilDiv(left[ChooseBank(used, left, 1)], CeilDiv(end - t, BANKS)) : 1;
+    }
+    while ((bank = ChooseBank(used, left, limit)) == IDLE && !spare && t < end) limit++;
+    while (BankOf(s, strides, 1, next[bank]) != bank) next[bank]++;
+    seats[t] = (short)next[bank]++;
+    used[bank]++, left[bank]--;
+    spare -= bank == IDLE && t < end;
+  }
+}
+
+/* An earlier field with the same lines and strides, or f itself. */
+static const Field *FindAlike(const Plan *plan, const Field *f)
+{
+  const Field *other = plan->fields;
+
+  while (other->kind != FIELD_TENSOR || other->nodes != f->nodes || other->planeStride != f->planeStride) other++;
+  return other;
+}
+
+PetscErrorCode ChooseSeats(Plan *plan)
+{
+  const int size = plan->lanes * plan->threads;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(1 + plan->numFields * size, &plan->seats));
+  plan->numSeats = 1;
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++) {
+    const Sweeps  s       = SweepsOf(plan, f, 0);
+    const Strides strides = {f->rowStride, f->planeStride, 0};
+
+    if (f->kind != FIELD_TENSOR) continue;
+    f->seats = FindAlike(plan, f)->seats;
+    if (f->seats || CountPassesReseated(s, strides) > 0.9 * CountPasses(s, strides, 1)) continue;
+    f->seats = plan->numSeats;
+    plan->numSeats += size;
+    Deal(s, strides, plan->seats + f->seats);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
