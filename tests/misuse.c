@@ -267,7 +267,7 @@ static PetscErrorCode Arrays(const Parts *p)
   REFUSED(last, CreateWithOffset(10 * PetscGlobalSize - 1, 1));
   REFUSED("12345", CreateWithOffset(12345, 1));
   REFUSED("-2", CreateWithOffset(-2, 1));
-  REFUSED("offset", CreateWithOffset(5, PETSC_INT_MAX - 2));
+  REFUSED("offset", CreateWithOffset(5, INT_MAX - 2));
   REFUSED("-3", CeedGenRestrictionCreate(PETSC_COMM_WORLD, 1, -3, 1, 1, 10, (PetscInt[]){0}, &r));
   REFUSED("tride", CeedGenRestrictionCreateStrided(PETSC_COMM_WORLD, 2, 3, 2, (PetscInt[]){1, 3, 7}, &r));
   REFUSED("use", CeedGenRestrictionSetSigns(p->r.object, flipped));

@@ -22,6 +22,7 @@ static PetscErrorCode Compute(Mat mat, Result result, Vec x, Vec y)
   if (result == ASSEMBLY) {
     PetscCall(PetscObjectStateIncrease((PetscObject)mat)); /* so that no kept copy is used */
     PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &aij));
+    PetscCall(MatBindToCPU(aij, PETSC_TRUE)); /* cuSPARSE's own sums vary */
     PetscCall(MatMult(aij, x, y));
     PetscCall(MatDestroy(&aij));
   }

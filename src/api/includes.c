@@ -154,6 +154,8 @@ static PetscErrorCode Find(State *state, const Reader *reader, char opening, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The functions that recurse have no PetscFunctionBegin: past 64 frames, a debug PETSc's allocator overruns its copy of
+   the stack. */
 static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Branch *branch, const Found *found)
 {
   Header      *header = found->header;
@@ -161,12 +163,11 @@ static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Bra
   const Branch unless = {branch, ++state->branches};
   int          open   = reader->header == header;
 
-  PetscFunctionBegin;
-  if (IsSure(once, branch)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (IsSure(once, branch)) return PETSC_SUCCESS;
   for (const Reader *r = reader->includer; r; r = r->includer) open += r->header == header;
   if (open > 1) { /* the second copy had its chance to stop at a guard */
     PetscCall(Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once"));
-    PetscFunctionReturn(PETSC_SUCCESS);
+    return PETSC_SUCCESS;
   }
   PetscCheck(++state->copies <= MAX_COPIES, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "%s:%d: The function's headers are included more than %d times; give each a #pragma once, and include "
@@ -175,7 +176,7 @@ static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Bra
   if (once) PetscCall(TextAdd(state->text, "#ifndef %s\n", header->once));
   PetscCall(CopyFile(state, (Reader){reader, header, once && !header->alwaysOnce ? &unless : branch, found->path}));
   if (once) PetscCall(TextAdd(state->text, "#endif\n"));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch)
@@ -184,7 +185,6 @@ static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch
   Found      found   = {0};
   const char opening = GetName(state, TokenNext(LineDirective(reader->line)), name);
 
-  PetscFunctionBegin;
   PetscCall(Find(state, reader, opening, name, &found));
   if (found.header) PetscCall(CopyIncluded(state, reader, branch, &found));
   else if (!opening)
@@ -196,7 +196,7 @@ static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch
                      "CeedGenFunctionAddIncludePath()"));
   Advance(reader);
   PetscCall(Jump(state, reader));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode PragmaOnce(State *state, Reader *reader, const Branch *branch)
@@ -279,7 +279,6 @@ static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch
 {
   const int first = reader->number, jumps = state->jumps;
 
-  PetscFunctionBegin;
   for (;;) {
     const bool   last    = TokenIs(LineDirective(reader->line), "endif");
     const Token  negated = GetNegated(reader->line);
@@ -287,7 +286,7 @@ static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch
 
     PetscCall(CopyCondition(state, reader));
     if (state->jumps != jumps) PetscCall(Jump(state, reader));
-    if (last) PetscFunctionReturn(PETSC_SUCCESS);
+    if (last) return PETSC_SUCCESS;
     if (negated.length && IsSure(FindMacro(state, negated), outer)) {
       SkipBranch(reader);
       state->jumps++;
@@ -308,7 +307,6 @@ static bool HasOpenComment(const char line[])
 /* Up to the end of the branch or the file. */
 static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *branch)
 {
-  PetscFunctionBegin;
   PetscCheck(++state->depth <= MAX_DEPTH, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "%s:%d: #include and #if are nested more than %d deep; flatten them, and give each header a #pragma once",
              reader->path, reader->number, MAX_DEPTH);
@@ -327,19 +325,18 @@ static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *bran
     }
   }
   state->depth--;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode CopyFile(State *state, Reader reader)
 {
-  PetscFunctionBegin;
   reader.line   = reader.header->text;
   reader.number = 1;
   PetscCall(Jump(state, &reader));
   PetscCall(CopyLines(state, &reader, reader.branch));
   PetscCheck(!*reader.line, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This directive has no #if", reader.path,
              reader.number);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode CopyAll(State *state, Text *defines)
