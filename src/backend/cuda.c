@@ -143,6 +143,20 @@ static PetscErrorCode Synchronize_CUDA(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whatever its current stream, PETSc scales, copies and adds Vecs on the default one, which a nonblocking one ignores.
+ */
+static PetscErrorCode Join_CUDA(void)
+{
+  void *stream;
+
+  PetscFunctionBegin;
+  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  if (!stream) PetscFunctionReturn(PETSC_SUCCESS);
+  DriverCall(cuStreamSynchronize, NULL);
+  DriverCall(cuStreamSynchronize, stream);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Load_CUDA(Bytes binary, const char entry[], void **module, void **function)
 {
   int result, registers, localBytes;
@@ -240,6 +254,7 @@ static Backend cudaBackend = {
     .download    = Download_CUDA,
     .copy        = Copy_CUDA,
     .synchronize = Synchronize_CUDA,
+    .join        = Join_CUDA,
     .compile     = Compile_CUDA,
     .launch      = Launch_CUDA,
 };

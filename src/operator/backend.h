@@ -33,6 +33,9 @@ typedef struct {
   PetscErrorCode (*copy)(void *to, const void *from, size_t bytes);
   PetscErrorCode (*synchronize)(void);
 
+  /* GPU: orders our work so far and PETSc's before all that follows. It comes where a Vec's array changes hands. */
+  PetscErrorCode (*join)(void);
+
   /* The function `entry` of `source`, which may include the files of kernels/ by their paths there. A source that this
      process has seen before costs only a look-up. */
   PetscErrorCode (*compile)(const char entry[], const char source[], Kernel *kernel);

@@ -125,20 +125,29 @@ PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm)
 
 typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_MODIFY } Access;
 
-static PetscErrorCode GetArray(Vec vec, PetscBool onDevice, Access access, double **array)
+static PetscErrorCode GetArray(const Backend *backend, Vec vec, PetscBool onDevice, Access access, double **array)
 {
-  if (access == ACCESS_MODIFY) return onDevice ? VecGetArrayAndMemType(vec, array, NULL) : VecGetArray(vec, array);
-  if (access == ACCESS_WRITE)
-    return onDevice ? VecGetArrayWriteAndMemType(vec, array, NULL) : VecGetArrayWrite(vec, array);
-  return onDevice ? VecGetArrayReadAndMemType(vec, (const double **)array, NULL)
-                  : VecGetArrayRead(vec, (const double **)array);
+  const double **fixed = (const double **)array;
+
+  PetscFunctionBegin;
+  if (onDevice) PetscCall(backend->join());
+  if (access == ACCESS_READ)
+    PetscCall(onDevice ? VecGetArrayReadAndMemType(vec, fixed, NULL) : VecGetArrayRead(vec, fixed));
+  else if (!onDevice) PetscCall((access == ACCESS_WRITE ? VecGetArrayWrite : VecGetArray)(vec, array));
+  else PetscCall((access == ACCESS_WRITE ? VecGetArrayWriteAndMemType : VecGetArrayAndMemType)(vec, array, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RestoreArray(Vec vec, PetscBool onDevice, Access access, double **array)
+static PetscErrorCode RestoreArray(const Backend *backend, Vec vec, PetscBool onDevice, Access access, double **array)
 {
-  if (access == ACCESS_MODIFY) return (onDevice ? VecRestoreArrayAndMemType : VecRestoreArray)(vec, array);
-  if (access == ACCESS_WRITE) return (onDevice ? VecRestoreArrayWriteAndMemType : VecRestoreArrayWrite)(vec, array);
-  return (onDevice ? VecRestoreArrayReadAndMemType : VecRestoreArrayRead)(vec, (const double **)array);
+  PetscFunctionBegin;
+  if (access == ACCESS_READ)
+    PetscCall((onDevice ? VecRestoreArrayReadAndMemType : VecRestoreArrayRead)(vec, (const double **)array));
+  else if (access == ACCESS_WRITE)
+    PetscCall((onDevice ? VecRestoreArrayWriteAndMemType : VecRestoreArrayWrite)(vec, array));
+  else PetscCall((onDevice ? VecRestoreArrayAndMemType : VecRestoreArray)(vec, array));
+  if (onDevice) PetscCall(backend->join());
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Port *port)
@@ -149,7 +158,11 @@ static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Por
   PetscFunctionBegin;
   PetscCall(IsOnDevice(backend, vec, &onDevice));
   *port = (Port){.space = space, .vec = vec, .staged = backend->onDevice && !onDevice, .added = add};
-  PetscCall(GetArray(vec, onDevice, use == READING ? ACCESS_READ : add ? ACCESS_MODIFY : ACCESS_WRITE, &port->array));
+  PetscCall(GetArray(backend, vec, onDevice,
+                     use == READING ? ACCESS_READ
+                     : add          ? ACCESS_MODIFY
+                                    : ACCESS_WRITE,
+                     &port->array));
   if (!space->work[use].ghosts)
     PetscCall(BufferCreate(backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
   if (port->staged && !space->work[use].owned) {
@@ -203,7 +216,7 @@ PetscErrorCode PortReadFinish(Port *port)
 
 PetscErrorCode PortReadEnd(Port *port)
 {
-  return RestoreArray(port->vec, ArrayIsOnDevice(port), ACCESS_READ, &port->array);
+  return RestoreArray(port->space->backend, port->vec, ArrayIsOnDevice(port), ACCESS_READ, &port->array);
 }
 
 PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port)
@@ -253,7 +266,8 @@ PetscErrorCode PortWriteEnd(Port *port)
     if (!SendsEarly(port)) PetscCall(ReduceBegin(port, sf));
     PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
   }
-  PetscCall(RestoreArray(port->vec, ArrayIsOnDevice(port), port->added ? ACCESS_MODIFY : ACCESS_WRITE, &port->array));
+  PetscCall(RestoreArray(space->backend, port->vec, ArrayIsOnDevice(port), port->added ? ACCESS_MODIFY : ACCESS_WRITE,
+                         &port->array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -262,10 +276,10 @@ PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan
   PetscInt n;
 
   PetscFunctionBegin;
-  *loan = (Loan){.modify = modify};
+  *loan = (Loan){.backend = backend, .modify = modify};
   PetscCall(IsOnDevice(backend, vec, &loan->onDevice));
   PetscCall(VecGetLocalSize(vec, &n));
-  PetscCall(GetArray(vec, loan->onDevice, modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
+  PetscCall(GetArray(backend, vec, loan->onDevice, modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
   loan->vec = vec;
   if (loan->onDevice || !backend->onDevice) PetscCall(BufferBorrow(backend, loan->array, &loan->buffer));
   else PetscCall(BufferCreate(backend, n * sizeof(double), loan->array, &loan->buffer));
@@ -277,8 +291,9 @@ PetscErrorCode LoanEnd(Loan *loan)
   PetscFunctionBegin;
   if (!loan->vec) PetscFunctionReturn(PETSC_SUCCESS);
   if (loan->modify && loan->buffer && !loan->buffer->borrowed)
-    PetscCall(loan->buffer->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes));
-  PetscCall(RestoreArray(loan->vec, loan->onDevice, loan->modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
+    PetscCall(loan->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes));
+  PetscCall(
+      RestoreArray(loan->backend, loan->vec, loan->onDevice, loan->modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
   PetscCall(Release(&loan->buffer));
   loan->vec = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -62,10 +62,11 @@ PetscErrorCode PortWriteEnd(Port *port);
 /* The local entries of any Vec as a buffer, which is the Vec's own array if the back end can reach that. With `modify`,
    changes are in the Vec after the end. A loan that is all zeros, or that failed to begin, may be ended too. */
 typedef struct {
-  Buffer    buffer;
-  Vec       vec;
-  double   *array;
-  PetscBool modify, onDevice; /* the second: the array is */
+  const Backend *backend;
+  Buffer         buffer;
+  Vec            vec;
+  double        *array;
+  PetscBool      modify, onDevice; /* the second: the array is */
 } Loan;
 
 PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan *loan);
