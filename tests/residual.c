@@ -46,6 +46,7 @@ static PetscErrorCode CheckDirect(const char *what, TestSystem *s, DM oracle, Pe
 {
   Vec    found, expected;
   Counts before;
+  DMField field;
 
   PetscFunctionBeginUser;
   PetscCall(VecDuplicate(s->u, &found));
@@ -57,6 +58,7 @@ static PetscErrorCode CheckDirect(const char *what, TestSystem *s, DM oracle, Pe
   if (transient) PetscCall(CeedGenComputeIFunctionFEM(s->dm, s->time, s->u, s->u_t, found, NULL));
   else PetscCall(CeedGenComputeResidualFEM(s->dm, s->u, found, NULL));
   PetscCall(CheckWhoComputed(what, before, HasKernels(&s->problem)));
+  PetscCall(DMGetCoordinateField(oracle, &field)); /* collective, but PETSc asks for it only on ranks with cells */
   if (transient) PetscCall(DMPlexTSComputeIFunctionFEM(oracle, s->time, s->u, s->u_t, expected, NULL));
   else PetscCall(DMPlexSNESComputeResidualFEM(oracle, s->u, expected, NULL));
   PetscCall(TestCompareVecs(what, found, expected, 0));

@@ -7,11 +7,11 @@
 #pragma once
 
 /* A point that is also a node has a row of zeros and a one, which need no arithmetic. */
-INLINE Real Times(Field f, int order, int point, int node, Real x)
+INLINE Real Times(Field f, int order, int point, int node, int transposed, Real x)
 {
   const int entry = f.table + (order * LINE + point) * f.nodes + node;
 
-  return tables[entry] == 0 ? ZERO : tables[entry] == 1 ? x : TableValue(entry) * x;
+  return tables[entry] == 0 ? ZERO : tables[entry] == 1 ? x : TableValue(entry, transposed) * x;
 }
 
 /* Sums to the front and differences to the back. This is its own transpose. */
@@ -32,8 +32,8 @@ INLINE void Contract(Field f, int order, const Real *folded, Real *out)
     Real even = ZERO, odd = ZERO;
 
     FOR (n, f.nodes) {
-      if (n < sums) even += Times(f, order, q, n, folded[n]);
-      else odd += Times(f, order, q, n, folded[n]);
+      if (n < sums) even += Times(f, order, q, n, 0, folded[n]);
+      else odd += Times(f, order, q, n, 0, folded[n]);
     }
     if (!f.symmetric) out[q] = even;
     else if (2 * q + 1 == LINE) out[q] = order % 2 ? odd : even;
@@ -53,7 +53,7 @@ INLINE void ContractTranspose(Field f, int order, const Real *in, Real *folded)
     FOR (n, f.nodes) {
       const int takesSum = (n < sums) != order % 2;
 
-      if (!f.symmetric || !alone || takesSum) folded[n] += Times(f, order, q, n, takesSum ? sum : difference);
+      if (!f.symmetric || !alone || takesSum) folded[n] += Times(f, order, q, n, 1, takesSum ? sum : difference);
     }
   }
 }

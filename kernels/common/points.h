@@ -53,16 +53,16 @@ INLINE void Tabulate(Field f, const Point *point, Polynomials *p)
     Real before[2] = {Splat(1), ZERO}, after[2] = {Splat(1), ZERO};
 
     FOR (n, f.grid) {
-      const Real offset = point->xi[d] - TableValue(f.table + n);
+      const Real offset = point->xi[d] - TableValue(f.table + n, 0);
 
-      p->at[d][0][n] = d < DIM ? before[0] * TableValue(f.table + f.grid + n) : Splat(1);
-      p->at[d][1][n] = d < DIM && n ? before[1] * TableValue(f.table + f.grid + n) : ZERO;
+      p->at[d][0][n] = d < DIM ? before[0] * TableValue(f.table + f.grid + n, 0) : Splat(1);
+      p->at[d][1][n] = d < DIM && n ? before[1] * TableValue(f.table + f.grid + n, 0) : ZERO;
       before[1]      = n ? before[1] * offset + before[0] : before[0];
       before[0] *= offset;
     }
     FOR (m, d < DIM ? f.grid - 1 : 0) {
       const int  n      = f.grid - 2 - m;
-      const Real offset = point->xi[d] - TableValue(f.table + n + 1);
+      const Real offset = point->xi[d] - TableValue(f.table + n + 1, 0);
 
       after[1] = m ? after[1] * offset + after[0] : after[0];
       after[0] *= offset;

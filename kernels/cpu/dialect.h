@@ -27,7 +27,7 @@ typedef long long Bits __attribute__((vector_size(8 * WIDTH)));
 #define FOR_LANES(lane)        UNROLL for (int lane = 0; lane < WIDTH; lane++)
 
 static const double tables[] = {TABLES};
-#define TableValue(entry) tables[entry]
+#define TableValue(entry, transposed) tables[entry]
 
 typedef struct {
   const Arguments *arguments;

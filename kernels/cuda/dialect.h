@@ -23,10 +23,18 @@ typedef double Real;
 #define FOR_ITEMS(item, count) ITEM_LOOP(item, count)
 #endif
 
-/* The compiler sees the first copy, and so its zeros. The second costs one instruction a number, and a literal two. */
-GLOBAL const double tables[]    = {TABLES};
+/* The compiler sees tables[], and so its zeros. A number from constant memory costs one instruction, and a literal two.
+   With a second copy for the transposed sweeps, the compiler does not hold the first in registers until then. */
+GLOBAL const double tables[] = {TABLES};
+#if TABLE_COPIES == 2
+__constant__ double constants[][sizeof tables / sizeof(double)] = {{TABLES}, {TABLES}};
+#define TableValue(entry, transposed) constants[transposed][entry]
+#elif TABLE_COPIES == 1
 __constant__ double constants[] = {TABLES};
-#define TableValue(entry) constants[entry]
+#define TableValue(entry, transposed) constants[entry]
+#else
+#define TableValue(entry, transposed) tables[entry]
+#endif
 
 typedef struct {
   const Arguments *arguments;

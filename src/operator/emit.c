@@ -83,6 +83,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"GROUPS", plan->groups},
       {"MIN_BLOCKS", plan->minBlocks},
       {"LOOK_AHEAD", plan->lookAhead},
+      {"TABLE_COPIES", plan->tableCopies},
       {"DETERMINISTIC", plan->deterministic},
       {"UNROLL_LINES", plan->unroll},
       {"TENSOR_CORES", plan->tensorCores},

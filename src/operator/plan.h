@@ -34,7 +34,7 @@ typedef struct {
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
   int   numRows, workPerBatch;
 
-  int     numTables;
+  int     numTables, tableCopies;
   double *tables;
   int     numSeats;
   short  *seats; /* as in cuda/dialect.h */

@@ -32,7 +32,7 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
   if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 10;
-  else if (rule->lineLength > 1 && rule->numLines == 49) *lanes = 2;
+
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
@@ -93,17 +93,21 @@ static int ChooseGroups(const Plan *plan)
   return groups;
 }
 
-/* Left alone, the compiler takes registers freely and few blocks fit. Allow what a line needs, and ask for the rest. */
+/* Left alone, the compiler takes registers freely and few blocks fit. This is what a line needs. */
+static int CountRegisters(const Plan *plan)
+{
+  const int rows = PetscMax(plan->rowsIn, plan->rowsOut),
+            live = rows * plan->line + (plan->numIn + plan->numWritten) / 2;
+
+  if (!plan->maxNodes && live <= 8) return 80;
+  if (rows == 3 && plan->dim == 3 && plan->line > 3 && live <= (plan->preamble ? 18 : 21)) return 96;
+  return live <= 27 ? 128 : live <= 44 ? 168 : 255;
+}
+
 static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
 {
-  const int live      = PetscMax(plan->rowsIn, plan->rowsOut) * plan->line + (plan->numIn + plan->numWritten) / 2;
-  const int registers = !plan->maxNodes && live <= 8                  ? 80
-                        : plan->line == 5 && live >= 15 && live <= 18 ? 96
-                        : live <= 27                                  ? 128
-                        : live <= 44                                  ? 168
-                                                                      : 255;
-  const int threads   = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
-  int       blocks    = REGISTERS / (threads * registers);
+  const int threads = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
+  int       blocks  = REGISTERS / (threads * CountRegisters(plan));
 
   if (plan->scratchPlace == SCRATCH_PRIVATE) return 1;
   if (plan->scratchPlace == SCRATCH_SHARED)
@@ -129,7 +133,7 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
-  int       place = SCRATCH_SHARED, waves = 1, reseat = 1;
+  int       place = SCRATCH_SHARED, waves = 1;
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
@@ -145,8 +149,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
     plan->groups = ChooseGroups(plan);
     PetscCall(Tune("-groups", 1, MAX_THREADS / (plan->lanes * plan->threads), &plan->groups));
   }
-  PetscCall(Tune("-reseat", 0, 1, &reseat));
-  plan->reseats = reseat && plan->dim == 3 && plan->groups == 1 && plan->scratchStride % BANKS;
+  plan->reseats = plan->dim == 3 && plan->groups == 1 && plan->scratchStride % BANKS;
   if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % BANKS != 0);
   if (place == SCRATCH_SHARED && sizeof(double) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
@@ -199,6 +202,14 @@ static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Constant memory has 64 kB, and its fastest cache 2 kB. */
+static int CountTableCopies(const Plan *plan)
+{
+  const size_t bytes = plan->numTables * sizeof(double);
+
+  return bytes <= 1024 && plan->line > 5 ? 2 : bytes <= 60000;
+}
+
 PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   const int rows = PetscMax(plan->rowsIn, plan->rowsOut);
@@ -222,6 +233,8 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
   if (!backend->onDevice)
     plan->scratchPlace =
         sizeof(double) * plan->scratchSize * plan->width <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
+  plan->tableCopies = CountTableCopies(plan);
+  PetscCall(Tune("-copies", 0, 2, &plan->tableCopies));
   PetscCall(Tune("-unroll", 0, 1, &unroll));
   plan->unroll = unroll;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -15,6 +15,7 @@ static const char *const options[][3] = {
     {"-ceedgen_tune_blocks", "<n> CUDA: blocks that must fit a multiprocessor", "MATCEEDGEN"},
     {"-ceedgen_tune_scratch", "<0, 1 or 2> CUDA: scratch in registers, shared or global memory", "MATCEEDGEN"},
     {"-ceedgen_tune_ahead", "<n> CUDA: waves of blocks between a prefetch and its use", "MATCEEDGEN"},
+    {"-ceedgen_tune_copies", "<0, 1 or 2> CUDA: copies of the 1D tables in constant memory", "MATCEEDGEN"},
     {"-ceedgen_tune_unroll", "<0 or 1> Whether points and components are unrolled", "MATCEEDGEN"},
 };
 
