@@ -153,7 +153,8 @@ static PetscErrorCode CreateGeometry(CeedGenDomain domain, Vec local)
     if (domain->dm) PetscCall(PlexCreateGeometry(domain->dm, part->domain, PETSC_FALSE, &part->geometry));
     else PetscCall(CreateFromField(domain, local, part));
     PetscCheck(part->geometry, PETSC_COMM_SELF, PETSC_ERR_SUP,
-               "The DM's coordinates are not a Lagrange field on the domain's cells; see DMSetCoordinateDisc()");
+               "The DM's coordinates are not a Lagrange field on the domain's cells; see DMSetCoordinateDisc(). "
+               "A periodic box that is one cell across needs -dm_plex_shape zbox");
     PetscCall(CheckCells(part->geometry));
     if (domain->atPoints) PetscCall(KeepMap(domain, local));
   }
