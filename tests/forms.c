@@ -6,7 +6,7 @@
 // run: 3 cpu,emulator,gpu -cases empty_rank
 // run: 4 cpu,gpu -cases empty_rank -partition contiguous
 // run: 3 cpu*,gpu -cases hexes,overlap,periodic,materials
-// run: 1 cpu,gpu -cases elastic,few_points,lobatto
+// run: 1 cpu,gpu -cases elastic,few_points,lobatto,tapered,long_lines
 // run: 1 cpu,gpu -cases lopsided,uneven,zbox,one_across
 // run: 2 cpu,gpu -cases prisms,mixed_shapes,zbox
 // run: 1 cpu,gpu -cases surface,facets,curve

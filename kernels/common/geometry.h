@@ -102,8 +102,9 @@ INLINE void GeometryOfCell(Cell cell, Geometry *g)
   FindMetric(g);
 }
 
-/* Polynomials along a line repay their cost if it has enough points. The compiler drops those that nothing uses. */
-#define TRILINEAR        (GEOMETRY == GEOMETRY_MULTILINEAR && DIM == 3)
+/* Polynomials along a line repay their cost if it has enough points. The compiler drops those that nothing uses. At the
+   narrow end of a tapered cell they cancel, so a rule with points at the ends does without them. */
+#define TRILINEAR        (GEOMETRY == GEOMETRY_MULTILINEAR && DIM == 3 && !END_POINTS)
 #define SPLIT_METRIC     (TRILINEAR && LINE > 3)
 #define LINE_COFACTORS   (TRILINEAR && GRADIENTS && LINE > 5 && WIDTH > 1) /* a GPU lacks the registers */
 #define LINE_DETERMINANT (LINE_COFACTORS || (TRILINEAR && !GRADIENTS && LINE > 2))

@@ -90,10 +90,24 @@ PetscErrorCode TableCreateLocal(Table table, Vec global, Vec *local)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* These scatters run on PETSc's current stream, like our kernels. */
+static PetscErrorCode Join(Vec vec)
+{
+  const Backend *backend = NULL;
+  PetscBool      onDevice;
+
+  PetscFunctionBegin;
+  PetscCall(HasDeviceType(vec, &onDevice));
+  if (onDevice) PetscCall(BackendGetCUDA(&backend, NULL));
+  if (backend) PetscCall(backend->join());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TableToLocal(Table table, Vec global, Vec *local)
 {
   PetscFunctionBegin;
   PetscCall(TableCreateLocal(table, global, local));
+  PetscCall(Join(global));
   if (table->dm) PetscFunctionReturn(DMGlobalToLocal(table->dm, global, INSERT_VALUES, *local));
   PetscCall(VecScatterBegin(table->scatter, global, *local, INSERT_VALUES, SCATTER_FORWARD));
   PetscCall(VecScatterEnd(table->scatter, global, *local, INSERT_VALUES, SCATTER_FORWARD));
@@ -103,9 +117,13 @@ PetscErrorCode TableToLocal(Table table, Vec global, Vec *local)
 PetscErrorCode TableAddToGlobal(Table table, Vec local, Vec global)
 {
   PetscFunctionBegin;
-  if (table->dm) PetscFunctionReturn(DMLocalToGlobal(table->dm, local, ADD_VALUES, global));
-  PetscCall(VecScatterBegin(table->scatter, local, global, ADD_VALUES, SCATTER_REVERSE));
-  PetscCall(VecScatterEnd(table->scatter, local, global, ADD_VALUES, SCATTER_REVERSE));
+  PetscCall(Join(global));
+  if (table->dm) PetscCall(DMLocalToGlobal(table->dm, local, ADD_VALUES, global));
+  else {
+    PetscCall(VecScatterBegin(table->scatter, local, global, ADD_VALUES, SCATTER_REVERSE));
+    PetscCall(VecScatterEnd(table->scatter, local, global, ADD_VALUES, SCATTER_REVERSE));
+  }
+  PetscCall(Join(global));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

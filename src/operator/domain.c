@@ -64,7 +64,7 @@ PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic)
   PetscFunctionBegin;
   *deterministic = PETSC_FALSE;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_deterministic", deterministic, NULL));
-  *deterministic = *deterministic && backend->onDevice;
+  *deterministic = *deterministic && backend && backend->onDevice;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

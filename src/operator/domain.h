@@ -49,5 +49,6 @@ PetscErrorCode DomainPackIndices(Domain domain, size_t width, const int indices[
 PetscErrorCode DomainUnpackValues(Domain domain, size_t width, Buffer buffer, double values[]);
 PetscErrorCode DomainUnpackIndices(Domain domain, size_t width, Buffer buffer, int indices[]);
 
-/* Whether sums need care to have a fixed order: the user asks for that, and the back end's own order varies. */
+/* Whether sums need care to have a fixed order: the user asks for that, and the back end's own order varies. `backend`
+ * may be NULL. */
 PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic);

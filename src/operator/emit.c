@@ -56,6 +56,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"GRADIENTS", plan->gradients},
       {"LINE", plan->line},
       {"LINES", plan->lines},
+      {"END_POINTS", plan->endPoints},
       {"LANES", plan->lanes},
       {"WIDTH", plan->width},
       {"AT_POINTS", plan->atPoints},

@@ -211,6 +211,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
   for (int q = 0; q < plan->line; q++) {
     plan->tables[q]              = rule->tensor ? rule->weights1D[q] : 1;
     plan->tables[plan->line + q] = rule->tensor ? rule->points1D[q] : 0;
+    plan->endPoints              = plan->endPoints || PetscAbsReal(plan->tables[plan->line + q]) > 0.98;
   }
   plan->numTables = 2 * plan->line;
   plan->flops =

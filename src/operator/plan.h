@@ -30,6 +30,7 @@ typedef struct {
   PetscBool deterministic;           /* it stores shares; see shares.h */
   PetscBool exclusive;               /* as in a Field */
   PetscBool gradients, writesPoints; /* of any field */
+  PetscBool endPoints;               /* the rule has a point at or near an end of its line */
 
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
   int   numRows, workPerBatch;

@@ -40,14 +40,10 @@ static PetscErrorCode Iterate(KSP ksp, Mat mat, InverseBlocks inverse)
   const PetscReal low = EndOfInterval(ksp->data, 0), high = EndOfInterval(ksp->data, 1);
   const PetscReal centre = (high + low) / 2, half = (high - low) / 2;
   PetscReal       ratio = half / centre;
-  PetscReal       norm;
-  PetscBool       fresh;
+  PetscBool       fresh = ksp->guess_zero;
   Vec             d = ksp->work[0], r = ksp->work[1];
 
   PetscFunctionBegin;
-  /* PCMG clears the solution and then calls it a guess. VecSet() leaves a record of the norm. */
-  PetscCall(VecNormAvailable(ksp->vec_sol, NORM_1, &fresh, &norm));
-  fresh = ksp->guess_zero || (fresh && norm == 0);
   if (!fresh) PetscCall(MatResidual(mat, ksp->vec_rhs, ksp->vec_sol, r));
   for (PetscInt k = 0; k < ksp->max_it; k++) {
     const PetscBool last = k == ksp->max_it - 1;

@@ -22,6 +22,8 @@ static const struct {
      HEXAHEDRA "-cells 2,2,1 -geometry affine -degree 2 -components 3 -form elastic -terms 8 -constrained 5"},
     {"curved", TWO_TURNED "-geometry curved -degree 3 -points 5 -form per_point -terms 9"},
     {"few_points", "-geometry cubic -degree 5 -points 3 -nodes equispaced -form corner"},
+        {"tapered", HEXAHEDRA ONE_BOX "-geometry affine -tapered 1 -degree 1 -rule lobatto -points 4 -form constant -terms 9"},
+    {"long_lines", HEXAHEDRA ONE_BOX "-degree 1 -points 7"},
     {"lobatto", "-geometry box -degree 4 -rule lobatto -components 5 -form constant -terms 9"},
     {"lopsided", "-layout shuffled -space discontinuous -nodes gauss -degree 3 -rule lopsided -terms 6"},
     {"uneven", TWO_TURNED "-degree 2 -rule uneven"},

@@ -237,6 +237,11 @@ static void Dent(PETSC_UNUSED const TestProblem *problem, PetscInt embedding, Pe
   for (PetscInt d = 0; d < embedding && distance < 1e-9; d++) x[d] -= 0.02 * (d + 1);
 }
 
+static void Taper(PETSC_UNUSED const TestProblem *problem, PetscInt embedding, PetscScalar x[])
+{
+  for (PetscInt d = 1; d < embedding; d++) x[d] *= 3e-5 + x[0];
+}
+
 /* Shears, which keep the volume, then a stretch. */
 static void Shear(PETSC_UNUSED const TestProblem *problem, PetscInt embedding, PetscScalar x[])
 {
@@ -303,6 +308,7 @@ PetscErrorCode TestMeshCreate(const TestProblem *problem, DM *dm)
   if (PetscGlobalSize > 1 && problem->layout != TEST_ZBOX) PetscCall(Distribute(problem, dm));
   if (degree > 1) PetscCall(DMPlexCreateCoordinateSpace(*dm, degree, PETSC_FALSE, PETSC_TRUE));
   if (problem->geometry == TEST_DENTED) PetscCall(Move(problem, *dm, Dent));
+  if (problem->tapered) PetscCall(Move(problem, *dm, Taper));
   if (problem->geometry >= TEST_MULTILINEAR) PetscCall(Move(problem, *dm, Warp));
   if (problem->geometry != TEST_BOX) PetscCall(Move(problem, *dm, Shear));
   for (PetscInt k = 0; k < problem->refine; k++) PetscCall(Refine(dm));
