@@ -32,6 +32,7 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
   if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 10;
+  else if (rule->lineLength > 1 && rule->numLines == 49 && components == 1) *lanes = 2;
 
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
