@@ -37,6 +37,7 @@ int main(int argc, char **argv)
   PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMGetLabel(dm, "marker", &wall));
+  PetscCheck(wall, PETSC_COMM_WORLD, PETSC_ERR_USER, "No boundary is marked; add -dm_plex_boundary_label marker");
   PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "wall", wall, 1, (PetscInt[]){1}, 0, 0, NULL, NULL, NULL, NULL, NULL));
   PetscCall(DMCreateGlobalVector(dm, &b));
 

@@ -5,7 +5,7 @@
 // run: 2 emulator*,gpu -cases vector,stokes -mat_ceedgen_deterministic -rounds 2
 // run: 1 gpu -cases laplace,rt,robin,tets,elastic,stokes -mat_ceedgen_deterministic
 // run: 1 gpu -shape hexahedron -cells 14,13,12 -degree 2 -form constant -terms 8 -mat_ceedgen_deterministic
-// run: 4 emulator*,gpu -shape hexahedron -partition scattered -cells 4,4,3 -degree 3 -form constant -terms 8 -mat_ceedgen_deterministic
+// run: 4 emulator*,gpu -cases laplace -partition scattered -cells 4,4,3 -degree 3 -mat_ceedgen_deterministic
 #include "support/oracle.h"
 #include <petsc/private/petscimpl.h>
 

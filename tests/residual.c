@@ -44,8 +44,8 @@ static PetscBool HasKernels(const TestProblem *problem)
 /* Both routines add to what is there, constrained entries and ghosts included. */
 static PetscErrorCode CheckDirect(const char *what, TestSystem *s, DM oracle, PetscBool transient)
 {
-  Vec    found, expected;
-  Counts before;
+  Vec     found, expected;
+  Counts  before;
   DMField field;
 
   PetscFunctionBeginUser;

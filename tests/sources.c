@@ -233,9 +233,9 @@ static PetscErrorCode TestParameterMacro(void)
   static const char text[] = "#define ARGS (void *context, int Q, const double *const *in, double *const *out)\n"
                              "CEEDGEN_FUNCTION(Triple) ARGS\n"
                              "{ for (int i = 0; i < Q; i++) out[0][i] = 3 * in[0][i]; return 0; }";
-  const double    factors[LIBRARY_VALUES] = {3};
-  CeedGenFunction function;
-  Case            c;
+  const double      factors[LIBRARY_VALUES] = {3};
+  CeedGenFunction   function;
+  Case              c;
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenFunctionCreateFromString(text, "Triple", &function));

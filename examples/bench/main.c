@@ -302,6 +302,7 @@ int main(int argc, char **argv)
   Settings    settings;
   Sweep       sweep;
   PetscMPIInt ranks;
+  PetscBool   onlyHelp;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
@@ -310,7 +311,9 @@ int main(int argc, char **argv)
   PetscCheck(ranks == 1, PETSC_COMM_WORLD, PETSC_ERR_WRONG_MPI_SIZE, "The benchmark runs on 1 rank, not %d", ranks);
   PetscCall(ReadSweep(&sweep));
   PetscCall(SettingsCreate(variants, &settings));
-  for (PetscInt i = 0; i < sweep.num_degrees; i++) PetscCall(RunDegree(&settings, &sweep, sweep.degrees[i]));
+  PetscCall(PetscOptionsHasHelp(NULL, &onlyHelp));
+  for (PetscInt i = 0; i < sweep.num_degrees && !onlyHelp; i++)
+    PetscCall(RunDegree(&settings, &sweep, sweep.degrees[i]));
   PetscCall(SettingsDestroy(&settings));
   PetscCall(PetscFinalize());
   return 0;

@@ -283,7 +283,7 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
 PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator op, Mat *mat)
 {
   PetscLayout layouts[2];
-  PetscBool   strict = PETSC_FALSE, onDevice;
+  PetscBool   strict = PETSC_FALSE, check = PETSC_FALSE, onDevice;
   Vec         vecs[2];
 
   PetscFunctionBegin;
@@ -302,6 +302,11 @@ PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator op, Mat *mat)
   PetscCall(MatSetVecType(*mat, VecTypeFor(onDevice)));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_strict", &strict, NULL));
   PetscCall(MatCeedGenSetStrict(*mat, strict));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_check", &check, NULL));
+  if (check)
+    PetscCall(Notice(
+        CommOf(op),
+        "a Mat of the C API is not checked, as PETSc has no routine to compare it with; try -snes_test_jacobian"));
   PetscCall(SetMat(op, *mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

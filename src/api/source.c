@@ -174,7 +174,8 @@ static Token NextInCode(Token token)
   return token;
 }
 
-/* Whether a name is followed by (...) or by )(...), and then by a body or by a directive that may hold one. A macro may stand for the (...). */
+/* Whether a name is followed by (...) or by )(...), and then by a body or by a directive that may hold one. A macro may
+ * stand for the (...). */
 static bool StartsDefinition(Token name)
 {
   Token t     = NextInCode(name);

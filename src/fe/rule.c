@@ -118,7 +118,7 @@ PetscErrorCode RuleCreateInside(int dim, Rule *rule)
 
 PetscErrorCode RuleCreateAnywhere(int dim, Rule *rule)
 {
-  double points[8 * 3];
+  double points[8 * 3] = {0};
 
   PetscFunctionBegin;
   for (int k = 0; k < dim << dim; k++) points[k] = InsideCoordinate(k / dim >> k % dim & 1);

@@ -69,7 +69,7 @@ static double CostOf(Sweeps s, Strides strides)
   static const int arrays[] = {3, 5, 2}; /* that a gradient's sweep touches */
   int              passes   = 0;
 
-  for (int d = 0; d < s.dim; d++)
+  for (int d = 0; d < PetscMin(s.dim, 3); d++)
     passes += arrays[d] * (s.reseats && d == 1 ? CountPassesReseated(s, strides) : CountPasses(s, strides, d));
   return passes * (2.0 + (double)strides.plane / (s.nodes * RowsOf(s))); /* padding costs occupancy */
 }

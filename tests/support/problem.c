@@ -26,7 +26,7 @@ static const Member members[] = {
     MEMBER(layout, NAMES("grid", "shuffled", "unstructured", "zbox", "hanging")),
     MEMBER(geometry, NAMES("box", "affine", "dented", "multilinear", "curved", "cubic")),
     MEMBER(tapered, NULL),
- MEMBER(periodic, NULL),
+    MEMBER(periodic, NULL),
     MEMBER(embed, NULL),
     MEMBER(partition, NAMES("contiguous", "scattered", "first_empty")),
     MEMBER(overlap, NULL),

@@ -53,7 +53,7 @@ enum { TEST_G0 = 1, TEST_G1 = 2, TEST_G2 = 4, TEST_G3 = 8, TEST_ALL_TERMS = 15 }
 typedef struct {
   PetscInt shape, cells[3]; /* cells[] counts the boxes of a grid, each cut into cells of this shape */
   PetscInt layout, geometry;
-  PetscInt tapered; /* the box becomes nearly a pyramid */
+  PetscInt tapered;  /* the box becomes nearly a pyramid */
   PetscInt periodic; /* bit d for direction d */
   PetscInt embed;    /* coordinates beyond the cells' dimension */
   PetscInt partition, overlap;
