@@ -3,12 +3,12 @@
 // run: 2 cpu,emulator,gpu -cases quads,one_across
 // run: 2 cpu*,emulator*,gpu -cases tets,stokes
 // run: 1 cpu,emulator*,gpu -cases curved,triangles
-// run: 3 cpu,emulator,gpu -cases empty_rank
+// run: 3 cpu,emulator*,gpu -cases empty_rank
 // run: 4 cpu,gpu -cases empty_rank -partition contiguous
 // run: 3 cpu*,gpu -cases hexes,overlap,periodic,materials
 // run: 1 cpu,gpu -cases elastic,few_points,lobatto,tapered,long_lines
 // run: 1 cpu,gpu -cases lopsided,uneven,zbox,one_across
-// run: 2 cpu,gpu -cases prisms,mixed_shapes,zbox
+// run: 2 cpu*,gpu -cases prisms,mixed_shapes,zbox
 // run: 1 cpu,gpu -cases surface,facets,curve
 // run: 2 cpu*,gpu -cases scaled,rt,bdm
 // run: 2 cpu,gpu -cases robin,transient

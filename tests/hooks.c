@@ -1,7 +1,7 @@
 /* The hooks, as an unmodified program meets them. Each scenario runs three times: before the library is loaded, with it
    loaded and not asked for, and with -mat_type ceedgen. The second run must equal the first to the bit. */
-// run: 1 cpu,emulator,gpu
-// run: 2 cpu,gpu
+// run: 1 cpu,emulator*,gpu
+// run: 2 cpu*,gpu
 #include "support/program.h"
 #include <petscts.h>
 

@@ -1,7 +1,7 @@
 /* Sequences of Mat operations, done alike to ours and to AIJ. `-steps N` draws N modifications; the default is each
    once, in an order that `-stream` decides. See support/oracle.h for how to narrow a failure down. */
-// run: 1 cpu,emulator,gpu -cases vector
-// run: 2 cpu,emulator*,gpu -cases stokes -stream 1
+// run: 1 cpu,emulator*,gpu -cases vector
+// run: 2 cpu*,emulator*,gpu -cases stokes -stream 1
 // run: 2 cpu,gpu -cases vector,empty_rank -stream 2
 // run: 3 cpu*,gpu -cases vector -steps 5 -stream 7
 // run: 1 cpu,gpu -cases one_across,rt,rotated -stream 3

@@ -1,7 +1,7 @@
 /* Operators at material points, against dense sums over PETSc's tabulations and against the ordinary operator. */
 // run: 1 cpu,gpu -cases quads,counts,state,pointwise,memory,swarm,errors,bases,arrays,fill,solvers
 // run: 1 cpu,gpu -cases triangles,counts_triangles,errors_triangles,arrays_triangles,inverse_hexes,images
-// run: 3 cpu,gpu -cases counts,swarm,errors -partition first_empty -overlap 1
+// run: 3 cpu*,gpu -cases counts,swarm,errors -partition first_empty -overlap 1
 // run: 1 emulator,gpu -cases state
 // run: 1 emulator*,gpu -cases quads,counts,pointwise,swarm,bases,arrays,counts_triangles
 // run: 1 cpu*,emulator*,gpu -cases segments,vector_segments,hexes,scalar_hexes,counts_hexes
