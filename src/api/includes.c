@@ -154,8 +154,23 @@ static PetscErrorCode Find(State *state, const Reader *reader, char opening, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The functions that recurse have no PetscFunctionBegin: past 64 frames, a debug PETSc's allocator overruns its copy of
-   the stack. */
+/* The functions that recurse stay off a debug PETSc's stack, since past 64 frames its allocator overruns its copy of
+   it. So they pass errors on with this, where PetscCall() would take a frame off, and raise their own with Fail(). */
+#define Pass(...) \
+  do { \
+    const PetscErrorCode passed = __VA_ARGS__; \
+    if (passed) return passed; \
+  } while (0)
+
+static PetscErrorCode Fail(PetscErrorCode code, const char path[], int line, const char format[], int limit)
+{
+  char message[256];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(message, sizeof message, format, limit));
+  SETERRQ(PETSC_COMM_SELF, code, "%s:%d: %s", path, line, message);
+}
+
 static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Branch *branch, const Found *found)
 {
   Header      *header = found->header;
@@ -166,16 +181,17 @@ static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Bra
   if (IsSure(once, branch)) return PETSC_SUCCESS;
   for (const Reader *r = reader->includer; r; r = r->includer) open += r->header == header;
   if (open > 1) { /* the second copy had its chance to stop at a guard */
-    PetscCall(Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once"));
+    Pass(Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once"));
     return PETSC_SUCCESS;
   }
-  PetscCheck(++state->copies <= MAX_COPIES, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "%s:%d: The function's headers are included more than %d times; give each a #pragma once, and include "
-             "those that many others need outside any #if",
-             reader->path, reader->number, MAX_COPIES);
-  if (once) PetscCall(TextAdd(state->text, "#ifndef %s\n", header->once));
-  PetscCall(CopyFile(state, (Reader){reader, header, once && !header->alwaysOnce ? &unless : branch, found->path}));
-  if (once) PetscCall(TextAdd(state->text, "#endif\n"));
+  if (++state->copies > MAX_COPIES)
+    return Fail(PETSC_ERR_SUP, reader->path, reader->number,
+                "The function's headers are included more than %d times; give each a #pragma once, and include those "
+                "that many others need outside any #if",
+                MAX_COPIES);
+  if (once) Pass(TextAdd(state->text, "#ifndef %s\n", header->once));
+  Pass(CopyFile(state, (Reader){reader, header, once && !header->alwaysOnce ? &unless : branch, found->path}));
+  if (once) Pass(TextAdd(state->text, "#endif\n"));
   return PETSC_SUCCESS;
 }
 
@@ -185,17 +201,17 @@ static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch
   Found      found   = {0};
   const char opening = GetName(state, TokenNext(LineDirective(reader->line)), name);
 
-  PetscCall(Find(state, reader, opening, name, &found));
-  if (found.header) PetscCall(CopyIncluded(state, reader, branch, &found));
+  Pass(Find(state, reader, opening, name, &found));
+  if (found.header) Pass(CopyIncluded(state, reader, branch, &found));
   else if (!opening)
-    PetscCall(Refuse(state, reader, branch, name, "write the name of a file, or a macro with just one definition"));
-  else if (!found.builtIn && opening == '<') PetscCall(TextAdd(state->text, "#include <%s>\n", name));
+    Pass(Refuse(state, reader, branch, name, "write the name of a file, or a macro with just one definition"));
+  else if (!found.builtIn && opening == '<') Pass(TextAdd(state->text, "#include <%s>\n", name));
   else if (!found.builtIn)
-    PetscCall(Refuse(state, reader, branch, name,
-                     "it is not beside this file or in the include folders; give its folder with -ceedgen_include or "
-                     "CeedGenFunctionAddIncludePath()"));
+    Pass(Refuse(state, reader, branch, name,
+                "it is not beside this file or in the include folders; give its folder with -ceedgen_include or "
+                "CeedGenFunctionAddIncludePath()"));
   Advance(reader);
-  PetscCall(Jump(state, reader));
+  Pass(Jump(state, reader));
   return PETSC_SUCCESS;
 }
 
@@ -284,15 +300,14 @@ static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch
     const Token  negated = GetNegated(reader->line);
     const Branch branch  = {outer, ++state->branches};
 
-    PetscCall(CopyCondition(state, reader));
-    if (state->jumps != jumps) PetscCall(Jump(state, reader));
+    Pass(CopyCondition(state, reader));
+    if (state->jumps != jumps) Pass(Jump(state, reader));
     if (last) return PETSC_SUCCESS;
     if (negated.length && IsSure(FindMacro(state, negated), outer)) {
       SkipBranch(reader);
       state->jumps++;
-    } else PetscCall(CopyLines(state, reader, IsGuard(state, negated, reader->line) ? outer : &branch));
-    PetscCheck(*reader->line, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This #if has no #endif", reader->path,
-               first);
+    } else Pass(CopyLines(state, reader, IsGuard(state, negated, reader->line) ? outer : &branch));
+    if (!*reader->line) return Fail(PETSC_ERR_USER_INPUT, reader->path, first, "This #if has no #endif", 0);
   }
 }
 
@@ -307,21 +322,22 @@ static bool HasOpenComment(const char line[])
 /* Up to the end of the branch or the file. */
 static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *branch)
 {
-  PetscCheck(++state->depth <= MAX_DEPTH, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "%s:%d: #include and #if are nested more than %d deep; flatten them, and give each header a #pragma once",
-             reader->path, reader->number, MAX_DEPTH);
+  if (++state->depth > MAX_DEPTH)
+    return Fail(PETSC_ERR_SUP, reader->path, reader->number,
+                "#include and #if are nested more than %d deep; flatten them, and give each header a #pragma once",
+                MAX_DEPTH);
   while (*reader->line && !EndsBranch(LineDirective(reader->line))) {
     const Token directive = LineDirective(reader->line), operand = TokenNext(directive);
 
-    if (Opens(directive)) PetscCall(CopyConditional(state, reader, branch));
-    else if (TokenIs(directive, "include")) PetscCall(Include(state, reader, branch));
-    else if (TokenIs(directive, "pragma") && TokenIs(operand, "once")) PetscCall(PragmaOnce(state, reader, branch));
+    if (Opens(directive)) Pass(CopyConditional(state, reader, branch));
+    else if (TokenIs(directive, "include")) Pass(Include(state, reader, branch));
+    else if (TokenIs(directive, "pragma") && TokenIs(operand, "once")) Pass(PragmaOnce(state, reader, branch));
     else {
-      PetscCheck(!HasOpenComment(reader->line), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This comment has no end",
-                 reader->path, reader->number);
-      if (TokenIs(directive, "define") || TokenIs(directive, "undef")) PetscCall(Define(state, operand, branch));
+      if (HasOpenComment(reader->line))
+        return Fail(PETSC_ERR_USER_INPUT, reader->path, reader->number, "This comment has no end", 0);
+      if (TokenIs(directive, "define") || TokenIs(directive, "undef")) Pass(Define(state, operand, branch));
       if (TokenIs(directive, "undef")) FindMacro(state, operand)->undefined = true;
-      PetscCall(CopyLine(state, reader));
+      Pass(CopyLine(state, reader));
     }
   }
   state->depth--;
@@ -332,11 +348,10 @@ static PetscErrorCode CopyFile(State *state, Reader reader)
 {
   reader.line   = reader.header->text;
   reader.number = 1;
-  PetscCall(Jump(state, &reader));
-  PetscCall(CopyLines(state, &reader, reader.branch));
-  PetscCheck(!*reader.line, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "%s:%d: This directive has no #if", reader.path,
-             reader.number);
-  return PETSC_SUCCESS;
+  Pass(Jump(state, &reader));
+  Pass(CopyLines(state, &reader, reader.branch));
+  return *reader.line ? Fail(PETSC_ERR_USER_INPUT, reader.path, reader.number, "This directive has no #if", 0)
+                      : PETSC_SUCCESS;
 }
 
 static PetscErrorCode CopyAll(State *state, Text *defines)
