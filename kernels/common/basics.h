@@ -8,6 +8,9 @@
 #define FOR_COMPONENTS(i, count) ROLL for (int i = 0; i < (count); i++)
 #endif
 
+/* The lines of a rule, in groups that have one y. */
+#define PLANES (DIM == 3 && LINE > 1 ? LINE : LINES)
+
 /* x + (-0) is x for every x, so compilers drop the addition; x + 0 is not. */
 #define ZERO Splat(-0.0)
 

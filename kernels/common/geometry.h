@@ -27,6 +27,7 @@ typedef struct {
   Real det, invDet; /* det is signed, unless the cell is a segment or is embedded */
   Real weight, volume;
   Real metric[NUM_SYMMETRIC];
+  Real plane[3][2];   /* x in a plane of constant s, at t = 0, is plane[][0] + r plane[][1] */
   Real line[4][3][2]; /* along a line, x and each J[d] are line[][][0] + r line[][][1] */
 
   Trilinear   trilinear;
@@ -160,34 +161,38 @@ INLINE void FindLinePolynomials(Geometry *g)
   }
 }
 
-INLINE void GeometryOfLine(Cell cell, Real s, Real t, Geometry *g)
+INLINE void GeometryOfPlane(Cell cell, Real s, Geometry *g)
 {
   FOR (e, EMBED) {
     if (GEOMETRY == GEOMETRY_AFFINE) {
-      g->line[0][e][0] = Monomial(cell, 0, e) + (DIM > 1 ? g->J[1][e] * s : ZERO) + (DIM > 2 ? g->J[2][e] * t : ZERO);
-      g->line[0][e][1] = g->J[0][e];
+      g->plane[e][0] = Monomial(cell, 0, e) + (DIM > 1 ? g->J[1][e] * s : ZERO);
+      g->plane[e][1] = g->J[0][e];
     }
-    if (GEOMETRY == GEOMETRY_MULTILINEAR) {
-      FOR (r, 2) { /* the factor of r^0, then of r^1 */
-        Real constant = Monomial(cell, r, e), ds = Monomial(cell, 2 + r, e);
+    FOR (r, GEOMETRY == GEOMETRY_MULTILINEAR ? 2 : 0) { /* the factor of r^0, then of r^1 */
+      g->plane[e][r] = Monomial(cell, r, e) + Monomial(cell, 2 + r, e) * s;
+      if (DIM == 3) g->line[3][e][r] = Monomial(cell, 4 + r, e) + Monomial(cell, 6 + r, e) * s;
+    }
+  }
+}
 
-        if (DIM == 3) {
-          const Real dt = Monomial(cell, 4 + r, e), dst = Monomial(cell, 6 + r, e);
-
-          constant += dt * t, ds += dst * t;
-          g->line[3][e][r] = dt + dst * s;
-        }
-        g->line[0][e][r] = constant + ds * s;
-        g->line[2][e][r] = ds;
-      }
+INLINE void GeometryOfLine(Cell cell, Real t, Geometry *g)
+{
+  FOR (e, EMBED) {
+    if (GEOMETRY == GEOMETRY_AFFINE) {
+      g->line[0][e][0] = g->plane[e][0] + (DIM == 3 ? g->J[2][e] * t : ZERO);
+      g->line[0][e][1] = g->plane[e][1];
+    }
+    FOR (r, GEOMETRY == GEOMETRY_MULTILINEAR ? 2 : 0) {
+      g->line[0][e][r] = g->plane[e][r] + (DIM == 3 ? g->line[3][e][r] * t : ZERO);
+      g->line[2][e][r] = Monomial(cell, 2 + r, e) + (DIM == 3 ? Monomial(cell, 6 + r, e) * t : ZERO);
     }
   }
   if (LINE_DETERMINANT || SPLIT_METRIC) FindLinePolynomials(g);
 }
 
-INLINE void GeometryOfPoint(Real r, double weight, const Real *stored, Geometry *g)
+INLINE void GeometryOfPoint(Real r, Real weight, const Real *stored, Geometry *g)
 {
-  g->weight = Splat(weight);
+  g->weight = weight;
   g->r      = r;
   if (GEOMETRY == GEOMETRY_NONE) return;
   if (GEOMETRY == GEOMETRY_METRIC) {

@@ -30,7 +30,10 @@ INLINE void StageIn(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
     if (stage == 1) cell = Reseat(cell, f);
-    FOR_ITEMS (item, NumLines(f, stage)) Sweep(cell, f, stage, item, 0);
+    FOR_ROWS (slow, SlowLines(f, stage), f.nodes)
+      FOR_IN_ROW (fast) Sweep(cell, f, stage, slow, fast, 0);
+  } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
+    FOR_ITEMS (node, f.nodes) GatherTogether(cell, f, node, &Scratch(f.scratch + node), f.nodes);
   } else if (f.kind == FIELD_DENSE && stage == 2) {
     FOR_COMPONENTS (c, f.components)
       FOR_ITEMS (node, f.nodes) Scratch(f.scratch + c * f.nodes + node) = GatherNode(cell, f, c, node);
@@ -45,7 +48,10 @@ INLINE void StageOut(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
     if (stage == 1) cell = Reseat(cell, f);
-    FOR_ITEMS (item, NumLines(f, stage)) SweepTranspose(cell, f, stage, item, 0);
+    FOR_ROWS (slow, SlowLines(f, stage), f.nodes)
+      FOR_IN_ROW (fast) SweepTranspose(cell, f, stage, slow, fast, 0);
+  } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
+    FOR_ITEMS (node, f.nodes) ScatterTogether(cell, f, node, &Scratch(f.scratch + node), f.nodes);
   } else if (f.kind == FIELD_DENSE && stage == 2) {
     FOR_COMPONENTS (c, f.components)
       FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, 0, TransformBack(cell, f, f.scratch + c * f.nodes, node));
@@ -94,37 +100,38 @@ INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE],
   }
 }
 
-INLINE void SweepLineIn(Cell cell, Field f, int line, Real (*rows)[LINE])
+INLINE void SweepLineIn(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE])
 {
-  if (f.kind == FIELD_TENSOR) Sweep(cell, f, 0, line, rows);
+  if (f.kind == FIELD_TENSOR) Sweep(cell, f, 0, slow, fast, rows);
 }
 
-INLINE void SweepLineOut(Cell cell, Field f, int line, Real (*rows)[LINE])
+INLINE void SweepLineOut(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE])
 {
-  if (f.kind == FIELD_TENSOR) SweepTranspose(cell, f, 0, line, rows);
+  if (f.kind == FIELD_TENSOR) SweepTranspose(cell, f, 0, slow, fast, rows);
 }
 
 /* tables[] starts with the weights and the coordinates of the points along a line. */
-INLINE void ProcessLine(Cell cell, int line, Geometry *g)
+INLINE void ProcessLine(Cell cell, int slow, int fast, Geometry *g)
 {
-  Real   rowsIn[ROWS_IN][LINE], rowsOut[ROWS_OUT][LINE];
-  double rule[4] = {0, 0, 0, 0};
+  const int line = slow * (LINES / PLANES) + fast;
+  Real      rowsIn[ROWS_IN][LINE], rowsOut[ROWS_OUT][LINE];
+  double    rule[4] = {0, 0, 0, 0};
 
   FOR (k, 1 + DIM) rule[k] = LoadShared(cell.arguments->rule + k * LINES + line);
   PrefetchForLine(cell, line);
-  INPUTS(SweepLineIn, line, rowsIn)
-  GeometryOfLine(cell, Splat(rule[2]), Splat(rule[3]), g);
+  INPUTS(SweepLineIn, slow, fast, rowsIn)
+  GeometryOfLine(cell, Splat(rule[3]), g);
   FOR_POINTS (i) {
     Real in[NUM_IN], out[NUM_WRITTEN];
 
     PrefetchForPoint(cell, line * LINE + i);
     INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
     g->central = UNROLL_LINES && LINE > 1 && tables[LINE + i] == 0;
-    GeometryOfPoint(Splat(LINE > 1 ? tables[LINE + i] : rule[1]), LINE > 1 ? tables[i] * rule[0] : rule[0], in, g);
+    GeometryOfPoint(Splat(LINE > 1 ? tables[LINE + i] : rule[1]), Splat(rule[0]) * (LINE > 1 ? tables[i] : 1), in, g);
     RunPointwise(cell, g, in, out);
     OUTPUTS(WritePoint, i, i * LINES + line, rowsOut, out)
   }
-  OUTPUTS(SweepLineOut, line, rowsOut)
+  OUTPUTS(SweepLineOut, slow, fast, rowsOut)
 }
 
 INLINE void ProcessCell(Cell cell)
@@ -137,7 +144,11 @@ INLINE void ProcessCell(Cell cell)
   INPUTS(StageIn, 1)
   if (STAGES_IN > 0) BARRIER;
   GeometryOfCell(cell, &g);
-  FOR_ITEMS (line, LINES) ProcessLine(cell, line, &g);
+  FOR_ROWS (slow, PLANES, LINES / PLANES) {
+    GeometryOfPlane(cell, Splat(DIM > 1 ? LoadShared(cell.arguments->rule + 2 * LINES + slow * (LINES / PLANES)) : 0),
+                    &g);
+    FOR_IN_ROW (fast) ProcessLine(cell, slow, fast, &g);
+  }
   if (STAGES_OUT > 0) BARRIER;
   OUTPUTS(StageOut, 1)
   if (STAGES_OUT > 1) BARRIER;

@@ -315,8 +315,9 @@ INLINE void ProcessPoint(Cell cell, const Point *point, Geometry *g)
   Real in[NUM_IN], out[NUM_WRITTEN];
 
   INPUTS(ReadPoint, point, in)
-  GeometryOfLine(cell, point->xi[1], point->xi[2], g);
-  GeometryOfPoint(point->xi[0], 1, in, g);
+  GeometryOfPlane(cell, point->xi[1], g);
+  GeometryOfLine(cell, point->xi[2], g);
+  GeometryOfPoint(point->xi[0], Splat(1), in, g);
   RunPointwise(cell, g, in, out);
   OUTPUTS(WritePoint, point, out)
 }

@@ -1,6 +1,8 @@
 /* The source and the sink of the pipeline: vectors, or a unit vector and a column of the element matrix. */
 #pragma once
 
+#include "common/shares.h"
+
 INLINE int NodesOf(Field f)
 {
   return f.kind != FIELD_TENSOR || DIM == 1 ? f.nodes : DIM == 2 ? f.nodes * f.nodes : f.nodes * f.nodes * f.nodes;
@@ -39,7 +41,32 @@ INLINE void Scatter(Cell cell, Field f, int component, int first, int step, Real
 
     PlaceLanes(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * LANES,
                SignLanes(cell, f, index) * value);
-  } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, SLOT(cell, f, component, node), value);
+  } else
+    ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component,
+                 SLOT(cell, f, component, SharePlace(ShareEdge(NodesOf(f)), first, step)), value);
+}
+
+/* A back end may have a faster way to move all the components of a node, to or from values[component * stride]. */
+#ifndef MOST_TOGETHER
+#define MOST_TOGETHER          1
+#define GatherComponents(...)  (void)0
+#define ScatterComponents(...) (void)0
+#endif
+
+INLINE int MovesTogether(Field f)
+{
+  return f.components > 1 && f.components <= MOST_TOGETHER && f.indexSets == 1 && !f.transformed &&
+         !(ENTRIES && f.active);
+}
+
+INLINE void GatherTogether(Cell cell, Field f, int node, Real *values, int stride)
+{
+  GatherComponents(cell, f, IndexOf(cell, f, 0, node), values, stride);
+}
+
+INLINE void ScatterTogether(Cell cell, Field f, int node, const Real *values, int stride)
+{
+  ScatterComponents(cell, f, IndexOf(cell, f, 0, node), f.active ? cell.arguments->scale : 1, values, stride);
 }
 
 /* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */

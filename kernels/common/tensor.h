@@ -13,19 +13,19 @@ typedef struct {
   int node, nodeStride; /* in the restriction */
 } Line;
 
-INLINE int NumLines(Field f, int direction)
+/* The lines of a direction form a grid, in which those along x have z fastest, and the others x. */
+INLINE int SlowLines(Field f, int direction)
 {
-  return direction == 0 ? LINES : direction == 1 ? (DIM == 3 ? LINE : 1) * f.nodes : f.nodes * f.nodes;
+  return direction == 0 ? PLANES : direction == 2 ? f.nodes : DIM == 3 ? LINE : 1;
 }
 
-INLINE Line LineOf(Field f, int direction, int item)
+INLINE Line LineOf(Field f, int direction, int slow, int fast)
 {
-  const int fast = item % (direction ? f.nodes : LINE), slow = item / (direction ? f.nodes : LINE);
-  Line      line = {0, 1, item, direction == 2 ? f.nodes * f.nodes : direction == 1 ? f.nodes : 1};
+  Line line = {0, 1, slow * f.nodes + fast, direction == 2 ? f.nodes * f.nodes : direction == 1 ? f.nodes : 1};
 
   if (direction == 2) line.scratch = slow * f.rowStride + fast, line.stride = f.planeStride;
   else if (direction == 1) line.scratch = slow * f.planeStride + fast, line.stride = f.rowStride;
-  else line.scratch = DIM == 3 ? fast * f.planeStride + slow * f.rowStride : item * f.rowStride;
+  else line.scratch = fast * f.planeStride + slow * f.rowStride;
   return line;
 }
 
@@ -53,16 +53,21 @@ INLINE int RowOf(Field f, int component, int x, int y, int z)
     if (order + y + z <= f.high && (direction || order + y + z >= f.low))
 #define NEW_ARRAY (direction == 2 ? ArrayOf(f, c, 0, order) : ArrayOf(f, c, order, z))
 
-INLINE void Sweep(Cell cell, Field f, int direction, int item, Real (*rows)[LINE])
+INLINE void Sweep(Cell cell, Field f, int direction, int slow, int fast, Real (*rows)[LINE])
 {
-  const Line line = LineOf(f, direction, item);
+  const Line line     = LineOf(f, direction, slow, fast);
+  const int  together = direction == DIM - 1 && MovesTogether(f);
+  Real       nodal[MOST_TOGETHER * MAX_NODES];
 
+  FOR_COMPONENTS (n, together ? f.nodes : 0)
+    GatherTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f.nodes);
   FOR_COMPONENTS (c, f.components) {
     FOR_ORDERS (y, z) {
       Real in[MAX_NODES], folded[MAX_NODES], out[LINE];
 
       FOR (n, f.nodes) {
-        if (direction == DIM - 1) in[n] = Gather(cell, f, c, line.node, n * line.nodeStride);
+        if (together) in[n] = nodal[c * f.nodes + n];
+        else if (direction == DIM - 1) in[n] = Gather(cell, f, c, line.node, n * line.nodeStride);
         else in[n] = Scratch(ArrayOf(f, c, y, z) + line.scratch + n * line.stride);
       }
       Fold(f, in, folded);
@@ -79,9 +84,11 @@ INLINE void Sweep(Cell cell, Field f, int direction, int item, Real (*rows)[LINE
   }
 }
 
-INLINE void SweepTranspose(Cell cell, Field f, int direction, int item, Real (*rows)[LINE])
+INLINE void SweepTranspose(Cell cell, Field f, int direction, int slow, int fast, Real (*rows)[LINE])
 {
-  const Line line = LineOf(f, direction, item);
+  const Line line     = LineOf(f, direction, slow, fast);
+  const int  together = direction == DIM - 1 && MovesTogether(f);
+  Real       nodal[MOST_TOGETHER * MAX_NODES];
 
   FOR_COMPONENTS (c, f.components) {
     FOR_ORDERS (y, z) {
@@ -99,9 +106,12 @@ INLINE void SweepTranspose(Cell cell, Field f, int direction, int item, Real (*r
       }
       if (y + z < f.high || !f.collocated) Fold(f, folded, out);
       FOR (n, f.nodes) {
-        if (direction == DIM - 1) Scatter(cell, f, c, line.node, n * line.nodeStride, out[n] + direct[n]);
+        if (together) nodal[c * f.nodes + n] = out[n] + direct[n];
+        else if (direction == DIM - 1) Scatter(cell, f, c, line.node, n * line.nodeStride, out[n] + direct[n]);
         else Scratch(ArrayOf(f, c, y, z) + line.scratch + n * line.stride) = out[n] + direct[n];
       }
     }
   }
+  FOR_COMPONENTS (n, together ? f.nodes : 0)
+    ScatterTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f.nodes);
 }

@@ -28,10 +28,10 @@ static __attribute__((noinline)) void PlaceLanes(Cell cell, double *array, const
 /* Whether every lane has a plain offset: the sign bits, two at a time. */
 INLINE int ArePlain(const int *index)
 {
-  typedef unsigned long long __attribute__((may_alias)) Pair;
-  Pair bits = 0;
+  typedef unsigned long long __attribute__((may_alias)) TwoIndices;
+  TwoIndices bits = 0;
 
-  UNROLL for (int pair = 0; pair < LANES / 2; pair++) bits |= ((const Pair *)index)[pair];
+  UNROLL for (int pair = 0; pair < LANES / 2; pair++) bits |= ((const TwoIndices *)index)[pair];
   return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
 }
 
@@ -47,21 +47,23 @@ static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, in
   FOR_LANES (lane) AddEntry(field, coded, index[lane], shift, values[lane]);
 }
 
+INLINE Real GatherPlain(const double *x, const int *index)
+{
+#if LANES == 8
+  return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]], x[index[4]], x[index[5]], x[index[6]], x[index[7]]};
+#elif LANES == 4
+  return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};
+#else
+  return (Real){x[index[0]], x[index[1]]};
+#endif
+}
+
 INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
 {
   const FieldArguments *field = &cell.arguments->field[f.number];
-  const double         *x     = field->data + shift;
   Real                  slow;
 
-#if LANES == 8
-  if (ArePlain(index))
-    return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]],
-                  x[index[4]], x[index[5]], x[index[6]], x[index[7]]};
-#elif LANES == 4
-  if (ArePlain(index)) return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};
-#else
-  if (ArePlain(index)) return (Real){x[index[0]], x[index[1]]};
-#endif
+  if (ArePlain(index)) return GatherPlain(field->data + shift, index);
   GatherAny(field, f.coded, index, shift, (double *)&slow);
   return slow;
 }
@@ -91,3 +93,8 @@ INLINE Real SignLanes(Cell cell, Field f, const int *index)
 }
 
 #include "common/product.h"
+#ifdef __has_builtin
+#if __has_builtin(__builtin_shufflevector) /* clang, and GCC from 12 */
+#include "cpu/pairs.h"
+#endif
+#endif

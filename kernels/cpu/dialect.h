@@ -21,10 +21,13 @@ typedef long long Bits __attribute__((vector_size(8 * WIDTH)));
 #define ROLL   _Pragma("GCC unroll 1")
 #endif
 #define FOR_ITEMS(item, count) ROLL for (int item = 0, end = (count); item < end; item++)
-#define LANE(x, lane)          (x)[lane]
-#define THREAD(cell)           0
-#define Reseat(cell, f)        (cell)
-#define FOR_LANES(lane)        UNROLL for (int lane = 0; lane < WIDTH; lane++)
+#define FOR_ROWS(row, rows, columns) \
+  ROLL for (int row = 0, numRows = (rows), numColumns = (columns); row < numRows; row++)
+#define FOR_IN_ROW(column) ROLL for (int column = 0; column < numColumns; column++)
+#define LANE(x, lane)      (x)[lane]
+#define THREAD(cell)       0
+#define Reseat(cell, f)    (cell)
+#define FOR_LANES(lane)    UNROLL for (int lane = 0; lane < WIDTH; lane++)
 
 static const double tables[] = {TABLES};
 #define TableValue(entry, transposed) tables[entry]
@@ -55,9 +58,10 @@ INLINE Real Reciprocal(Real x)
   return 1 / x;
 }
 
-INLINE Real Sign(Real x)
+/* x times the sign of y */
+INLINE Real Signed(Real x, Real y)
 {
-  return (Real)(((Bits)x & (Bits)Splat(-0.0)) | (Bits)Splat(1));
+  return (Real)((Bits)x ^ ((Bits)y & (Bits)Splat(-0.0)));
 }
 
 INLINE int HasSpareLanes(int live)

@@ -23,6 +23,12 @@ typedef double Real;
 #define FOR_ITEMS(item, count) ITEM_LOOP(item, count)
 #endif
 
+/* Items that form a grid. A thread's row has only its own item. */
+#define FOR_ROWS(row, rows, columns) \
+  FOR_ITEMS (item, (rows) * (columns)) \
+    for (int row = item / (columns), own = item % (columns), once = 1; once; once = 0)
+#define FOR_IN_ROW(column) for (int column = own, once = 1; once; once = 0)
+
 /* The compiler sees tables[], and so its zeros. A number from constant memory costs one instruction, and a literal two.
    With a second copy for the transposed sweeps, the compiler does not hold the first in registers until then. */
 GLOBAL const double tables[] = {TABLES};
@@ -85,9 +91,14 @@ INLINE Real Reciprocal(Real x)
 #endif
 }
 
-INLINE Real Sign(Real x)
+/* x times the sign of y */
+INLINE Real Signed(Real x, Real y)
 {
-  return copysign(1.0, x);
+#ifdef __CUDA_ARCH__
+  return __hiloint2double(__double2hiint(x) ^ (__double2hiint(y) & 0x80000000), __double2loint(x));
+#else
+  return x * copysign(1.0, y);
+#endif
 }
 
 /* A Real is one lane, and that of a cell. */

@@ -1,4 +1,5 @@
 #include "operator/shares.h"
+#include "common/shares.h"
 
 enum { THREADS = 256 };
 
@@ -12,6 +13,7 @@ static PetscErrorCode Transpose(Restriction r)
 {
   const size_t size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, count = r->domain->numCells * size;
   const size_t entries = (size_t)r->numOwned + r->numGhosts;
+  const int    edge    = ShareEdge(r->numNodes);
   int         *indices, *starts, *slots;
 
   PetscFunctionBegin;
@@ -22,7 +24,8 @@ static PetscErrorCode Transpose(Restriction r)
   for (size_t e = 0; e < entries; e++) starts[e + 2] += starts[e + 1];
   for (size_t k = 0; k < count; k++) { /* moves each start one place down */
     const size_t cell = k / size;
-    const int    slot = (int)((cell / lanes * size + k % size) * lanes + cell % lanes);
+    const int    node = (int)(k % r->numNodes), place = (int)(k % size) - node + SharePlace(edge, node, 0);
+    const int    slot = (int)((cell / lanes * size + place) * lanes + cell % lanes);
 
     if (indices[k] != INDEX_MASKED)
       slots[starts[IndexPlace(indices[k], r->numOwned) + 1]++] = IndexFlags(indices[k]) & INDEX_FLIPPED ? ~slot : slot;
