@@ -86,27 +86,29 @@ typedef struct {
   int table, symmetric, collocated; /* tensor: the 1D tables' place in tables[], and their structure */
   int line;                         /* tensor: the first row in the arrays of a line */
   int scratch, arrays, arrayStride, planeStride, rowStride;
+  int spreads;      /* CUDA: see Spread() */
   int seats;        /* CUDA: its place in seats[], or 0 if each thread keeps its own */
   int grid, record; /* at points: the polynomials in one direction; an output's place in a point's record */
   int entry;        /* its first row or column in the element matrix */
 } Field;
 
 typedef struct {
-  const int    *index;
+  const int    *index, *places; /* the latter, of each node among the shares */
   double       *data, *ghosts, *shares;
   const double *table, *transforms;
 } FieldArguments;
 
 typedef struct {
-  long long        firstBatch, numBatches, numCells;
-  const void      *context;   /* of a user's function */
-  int              exclusive; /* CUDA: the entries of the active output before this one are stored, and not added to */
-  int              row, column; /* diagonal: the components of the test and trial functions */
-  double           scale;       /* of what is added to the active vector */
-  const double    *rule;        /* [weight, coordinates][line] */
-  double          *scratch;     /* if it is in global memory */
-  double          *entries;     /* element matrices, each row in one piece */
-  const long long *rowStarts;   /* in entries, or -1 to skip a row: [batch][row][lane], from the launch's first batch */
+  long long   firstBatch, numBatches, numCells;
+  const void *context;   /* of a user's function */
+  int         exclusive; /* CUDA: the entries of the active output before this one are stored, and not added to */
+  int    firstField, crowdedNodes; /* deterministic: the field, or -1, that keeps shares only at these; see shares.h */
+  int    row, column;              /* diagonal: the components of the test and trial functions */
+  double scale;                    /* of what is added to the active vector */
+  const double    *rule;           /* [weight, coordinates][line] */
+  double          *scratch;        /* if it is in global memory */
+  double          *entries;        /* element matrices, each row in one piece */
+  const long long *rowStarts; /* in entries, or -1 to skip a row: [batch][row][lane], from the launch's first batch */
   const int       *starts, *origins; /* of a cloud of points */
   const double    *coordinates;
 #ifdef NUM_FIELDS
@@ -128,9 +130,8 @@ typedef struct {
 
 /* For cuda/sum.h. Entries count the owned ones and then the ghosts. */
 typedef struct {
-  long long     first, end, numOwned, unset;
-  int           signs;
-  const int    *starts, *slots;
+  int           count, stored, numOwned, signs;
+  const int    *entries, *starts, *slots;
   const double *shares;
   double       *owned, *ghosts;
 } SumArguments;

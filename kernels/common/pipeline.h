@@ -48,7 +48,7 @@ INLINE void StageOut(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
     if (stage == 1) cell = Reseat(cell, f);
-    FOR_ROWS (slow, SlowLines(f, stage), f.nodes)
+    FOR_ROWS (slow, SlowLines(f, stage), f.nodes * Spread(f, stage))
       FOR_IN_ROW (fast) SweepTranspose(cell, f, stage, slow, fast, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
     FOR_ITEMS (node, f.nodes) ScatterTogether(cell, f, node, &Scratch(f.scratch + node), f.nodes);

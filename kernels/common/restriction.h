@@ -1,8 +1,6 @@
 /* The source and the sink of the pipeline: vectors, or a unit vector and a column of the element matrix. */
 #pragma once
 
-#include "common/shares.h"
-
 INLINE int NodesOf(Field f)
 {
   return f.kind != FIELD_TENSOR || DIM == 1 ? f.nodes : DIM == 2 ? f.nodes * f.nodes : f.nodes * f.nodes * f.nodes;
@@ -25,10 +23,6 @@ INLINE Real Gather(Cell cell, Field f, int component, int first, int step)
   return GatherLanes(cell, f, index, f.indexSets > 1 ? 0 : component);
 }
 
-/* Its place among the shares of a deterministic kernel. A diagonal's field has lost its components. */
-#define SLOT(cell, f, component, node) \
-  (((cell.batch * (DIAGONAL ? TEST_COMPONENTS : f.components) + component) * NodesOf(f) + node) * LANES)
-
 INLINE void Scatter(Cell cell, Field f, int component, int first, int step, Real value)
 {
   if (DIAGONAL) component = cell.arguments->row;
@@ -41,9 +35,7 @@ INLINE void Scatter(Cell cell, Field f, int component, int first, int step, Real
 
     PlaceLanes(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * LANES,
                SignLanes(cell, f, index) * value);
-  } else
-    ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component,
-                 SLOT(cell, f, component, SharePlace(ShareEdge(NodesOf(f)), first, step)), value);
+  } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, component, node, value);
 }
 
 /* A back end may have a faster way to move all the components of a node, to or from values[component * stride]. */

@@ -11,6 +11,7 @@
 typedef struct {
   int scratch, stride;  /* in one array */
   int node, nodeStride; /* in the restriction */
+  int component;        /* the first */
 } Line;
 
 /* The lines of a direction form a grid, in which those along x have z fastest, and the others x. */
@@ -19,9 +20,16 @@ INLINE int SlowLines(Field f, int direction)
   return direction == 0 ? PLANES : direction == 2 ? f.nodes : DIM == 3 ? LINE : 1;
 }
 
-INLINE Line LineOf(Field f, int direction, int slow, int fast)
+/* In the sweep that scatters, adjacent threads can take the components of a node, and so adjacent entries. */
+INLINE int Spread(Field f, int direction)
 {
-  Line line = {0, 1, slow * f.nodes + fast, direction == 2 ? f.nodes * f.nodes : direction == 1 ? f.nodes : 1};
+  return f.spreads && direction == DIM - 1 ? f.components : 1;
+}
+
+INLINE Line LineOf(Field f, int direction, int slow, int item)
+{
+  const int fast = item / Spread(f, direction), step = direction == 2 ? f.nodes * f.nodes : direction ? f.nodes : 1;
+  Line      line = {0, 1, slow * f.nodes + fast, step, item % Spread(f, direction)};
 
   if (direction == 2) line.scratch = slow * f.rowStride + fast, line.stride = f.planeStride;
   else if (direction == 1) line.scratch = slow * f.planeStride + fast, line.stride = f.rowStride;
@@ -90,7 +98,9 @@ INLINE void SweepTranspose(Cell cell, Field f, int direction, int slow, int fast
   const int  together = direction == DIM - 1 && MovesTogether(f);
   Real       nodal[MOST_TOGETHER * MAX_NODES];
 
-  FOR_COMPONENTS (c, f.components) {
+  FOR_COMPONENTS (turn, f.components / Spread(f, direction)) {
+    const int c = line.component + turn;
+
     FOR_ORDERS (y, z) {
       Real in[LINE], folded[MAX_NODES], direct[MAX_NODES], out[MAX_NODES];
 

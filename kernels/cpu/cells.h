@@ -69,7 +69,7 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
 }
 
 /* Lane after lane, as two cells of a batch can share an entry. */
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, long long slot, Real value)
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int component, int node, Real value)
 {
   const FieldArguments *field = &cell.arguments->field[f.number];
   double               *y     = field->data + shift;

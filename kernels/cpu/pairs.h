@@ -57,7 +57,7 @@ INLINE void ScatterComponents(Cell cell, Field f, const int *index, double scale
   long                  offsets[LANES];
 
   if (!ArePlain(index)) {
-    ROLL for (int c = 0; c <= last; c++) ScatterLanes(cell, f, index, c, 0, scale * values[c * stride]);
+    ROLL for (int c = 0; c <= last; c++) ScatterLanes(cell, f, index, c, 0, 0, scale * values[c * stride]);
     return;
   }
   FOR_LANES (lane) offsets[lane] = index[lane];

@@ -27,7 +27,7 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
   return Splat(ReadEntry(&cell.arguments->field[f.number], f.coded, *index, shift));
 }
 
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, long long slot, Real value)
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int component, int node, Real value)
 {
   AddEntry(&cell.arguments->field[f.number], f.coded, *index, shift, SumOfLanes(value));
 }

@@ -159,15 +159,26 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
   return ReadEntry(&cell.arguments->field[f.number], f.coded, __ldg(index + cell.lane), shift);
 }
 
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, long long slot, Real value)
+INLINE int NodesOf(Field f);
+
+/* Among the shares of a deterministic kernel. A diagonal's field has lost its components. */
+INLINE long long SlotOf(Cell cell, Field f, int place, int component)
+{
+  return ((cell.batch * NodesOf(f) + place) * LANES + cell.lane) * (DIAGONAL ? TEST_COMPONENTS : f.components) +
+         component;
+}
+
+INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int component, int node, Real value)
 {
   const FieldArguments *field = &cell.arguments->field[f.number];
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
   const bool            alone = f.exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
+  const int             place = DETERMINISTIC ? __ldg(field->places + node) : 0;
+  const bool adds = !DETERMINISTIC || (f.number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
   if (alone) field->data[own + shift] = value;
-  if (DETERMINISTIC && !alone) StoreLanes(cell, field->shares + slot, value);
-  if (!DETERMINISTIC) AddEntry(field, f.coded, alone ? INDEX_MASKED : own, shift, value);
+  if (cell.live && !alone && !adds) field->shares[SlotOf(cell, f, place, component)] = value;
+  AddEntry(field, f.coded, alone || !adds ? INDEX_MASKED : own, shift, value);
 }
 
 INLINE Real SignLanes(Cell cell, Field f, const int *index)

@@ -3,11 +3,14 @@
 
 extern "C" __global__ void SumShares(const __grid_constant__ SumArguments a)
 {
-  const long long entry = a.first + (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  double          sum   = 0;
+  const long long turn = (long long)blockIdx.x * blockDim.x + threadIdx.x;
 
-  if (entry >= a.end) return;
-  const int start = __ldg(a.starts + entry), end = __ldg(a.starts + entry + 1);
+  if (turn >= a.count) return;
+  const int entry = __ldg(a.entries + turn), start = __ldg(a.starts + turn), end = __ldg(a.starts + turn + 1);
+  double   *target = entry < a.numOwned ? a.owned + entry : a.ghosts + (entry - a.numOwned);
+
+  if (entry < a.stored) return;
+  double sum = *target;
 
   for (int k = start; k < end; k++) {
     const int    slot  = __ldg(a.slots + k);
@@ -15,8 +18,5 @@ extern "C" __global__ void SumShares(const __grid_constant__ SumArguments a)
 
     sum += slot < 0 && a.signs ? -share : share;
   }
-  double *target = entry < a.numOwned ? a.owned + entry : a.ghosts + (entry - a.numOwned);
-
-  if (entry < a.unset) *target = sum;
-  else if (start < end) *target += sum;
+  *target = sum;
 }

@@ -140,7 +140,7 @@ static PetscErrorCode Integrate(DM dm, const Patch *patch, const Loads *list, So
         w->integral, (Task){KERNEL_APPLY},
         &(Launch){first, w->sampler.numBatches, .in = w->values->memory, .out = residual->memory, .scale = 1}));
   }
-  PetscCall(IntegralFinish(w->integral, (Task){KERNEL_APPLY}, &(Launch){.out = residual->memory}, 0));
+  PetscCall(IntegralFinish(w->integral, (Task){KERNEL_APPLY}, &(Launch){.out = residual->memory}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

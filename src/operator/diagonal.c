@@ -46,7 +46,8 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
 
 PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
 {
-  Port y;
+  Port      y;
+  PetscBool first = PETSC_TRUE;
 
   PetscFunctionBegin;
   PetscCall(PortWriteBegin(op->rows, v, PETSC_FALSE, 0, &y));
@@ -58,13 +59,15 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
       const Operand *in = &is->inputs[task.input], *out = &is->outputs[task.output];
 
       if (!IsActive(in) || !IsActive(out) || in->restriction != out->restriction) continue;
-      Launch launch = {.numBatches = is->domain->numBatches, .out = y.data, .outGhosts = y.ghosts};
+      Launch launch = {.numBatches = is->domain->numBatches, .out = y.data, .outGhosts = y.ghosts, .first = first};
 
+      launch.exclusive = first ? IntegralExclusive(op->integrals[i], PETSC_FALSE) : 0;
+      first            = PETSC_FALSE;
       for (launch.row = 0; launch.row < out->components; launch.row++) {
         launch.column = column < 0 ? launch.row : column;
         PetscCall(IntegralRun(op->integrals[i], task, &launch));
       }
-      PetscCall(IntegralFinish(op->integrals[i], task, &launch, 0));
+      PetscCall(IntegralFinish(op->integrals[i], task, &launch));
     }
   }
   PetscCall(PortWriteSend(&y));

@@ -36,8 +36,9 @@ static void TallyOperands(Tally *tally, int count, const Operand operands[])
 
     TallyBuffer(tally, operands[k].data);
     if (r)
-      TallyBuffer(tally, r->index), TallyBuffer(tally, r->transforms), TallyBuffer(tally, r->starts),
-          TallyBuffer(tally, r->slots);
+      TallyBuffer(tally, r->index), TallyBuffer(tally, r->transforms), TallyBuffer(tally, r->shares.places),
+          TallyBuffer(tally, r->shares.entries), TallyBuffer(tally, r->shares.starts),
+          TallyBuffer(tally, r->shares.slots);
     for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++) TallyBuffer(tally, operands[k].basis->copies[t]);
   }
 }

@@ -79,27 +79,14 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
                                y->data,
                                y->ghosts,
                                .exclusive = k || !y->unset ? 0 : CountStored(op, transpose),
+                               .first     = !k && !y->added,
                                .scale     = scale};
     const Task       task   = {transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY};
 
     PetscCall(IntegralRun(op->integrals[k], task, &launch));
-    if (phase == WITH_GHOSTS) PetscCall(IntegralFinish(op->integrals[k], task, &launch, k ? 0 : y->unset));
+    if (phase == WITH_GHOSTS) PetscCall(IntegralFinish(op->integrals[k], task, &launch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The entries of the result that the first integral sets. The sum of a deterministic one sets them all. */
-static int CountUnset(Operator op, PetscBool transpose)
-{
-  const Integrand *is = op->numIntegrals ? &op->integrals[0]->is : NULL;
-
-  for (int k = 0; is && is->domain->deterministic && k < (transpose ? is->numInputs : is->numOutputs); k++) {
-    const Operand *operand = transpose ? &is->inputs[k] : &is->outputs[k];
-
-    if (!operand->data && operand->kind != FIELD_ABSENT && operand->restriction)
-      return (int)operand->restriction->numOwned;
-  }
-  return CountStored(op, transpose);
 }
 
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y)
@@ -109,7 +96,7 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
   PetscFunctionBegin;
   if (x) PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
   if (y)
-    PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, add, add ? 0 : CountUnset(op, transpose), &out));
+    PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, add, add ? 0 : CountStored(op, transpose), &out));
   PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out));
   if (x) PetscCall(PortReadFinish(&in));
   PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out));

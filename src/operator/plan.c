@@ -95,6 +95,7 @@ static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
   channels           = !f.low * test->basis->width + f.high * test->basis->derivatives;
   f.channels         = channels * (channels + 1) / 2;
   f.components       = 1;
+  f.exclusive        = plan->exclusive;
   f.low *= 2, f.high *= 2;
   AddField(plan, test, f);
 }
@@ -199,7 +200,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .line          = rule->anywhere ? 1 : rule->lineLength,
       .lines         = rule->anywhere ? 1 : rule->numLines,
       .lanes         = is->domain->lanes,
-      .exclusive     = task.kind <= KERNEL_TRANSPOSE && IntegralExclusive(integral, task.kind == KERNEL_TRANSPOSE) > 0,
+      .exclusive     = task.kind != KERNEL_ENTRIES && IntegralExclusive(integral, task.kind == KERNEL_TRANSPOSE) > 0,
       .deterministic = is->domain->deterministic && task.kind != KERNEL_ENTRIES,
       .numInputs     = is->numInputs,
       .numOutputs    = is->numOutputs,

@@ -97,6 +97,7 @@ static PetscErrorCode BindFields(Program program)
                  "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
       PetscCall(SharesCreate(operand->restriction, &program->shares[k]));
       field->shares = program->shares[k]->memory;
+      field->places = operand->restriction->shares.places->memory;
     }
     if (plan->fields[k].kind != FIELD_DENSE) continue;
     PetscCall(GetDenseTable(program->domain->backend, operand->basis, plan->fields[k], written,
@@ -182,10 +183,19 @@ PetscErrorCode IntegralCompile(Integral integral, Task task)
   return GetProgram(integral, task, &program);
 }
 
+/* The first active output with shares, or -1. */
+static int FindFirstField(Program program, const Launch *launch)
+{
+  for (int k = program->plan.numRead; k < program->plan.numFields && launch->first; k++)
+    if (program->shares[k] && program->plan.fields[k].active) return k;
+  return -1;
+}
+
 /* A borrowed buffer can stand for other memory at each launch. */
 static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
 {
-  const Plan *plan = &program->plan;
+  const Plan *plan  = &program->plan;
+  const int   first = FindFirstField(program, launch);
 
   for (int k = 0; k < plan->numFields; k++) {
     const Field     f     = plan->fields[k];
@@ -198,13 +208,15 @@ static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
     field->ghosts = k < plan->numRead ? launch->inGhosts : launch->outGhosts;
     if (f.kind == FIELD_POINT) field->data += done * f.components * plan->line * plan->lines * plan->lanes;
   }
-  program->arguments.context   = program->context ? program->context->memory : NULL;
-  program->arguments.exclusive = launch->exclusive;
-  program->arguments.scale     = launch->scale;
-  program->arguments.row       = launch->row;
-  program->arguments.column    = launch->column;
-  program->arguments.entries   = launch->out;
-  program->arguments.rowStarts = launch->rowStarts ? launch->rowStarts + done * plan->numRows * plan->lanes : NULL;
+  program->arguments.context      = program->context ? program->context->memory : NULL;
+  program->arguments.exclusive    = launch->exclusive;
+  program->arguments.firstField   = first;
+  program->arguments.crowdedNodes = first < 0 ? 0 : plan->operands[first]->restriction->shares.crowdedNodes;
+  program->arguments.scale        = launch->scale;
+  program->arguments.row          = launch->row;
+  program->arguments.column       = launch->column;
+  program->arguments.entries      = launch->out;
+  program->arguments.rowStarts    = launch->rowStarts ? launch->rowStarts + done * plan->numRows * plan->lanes : NULL;
 }
 
 static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
@@ -245,7 +257,7 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch, int unset)
+PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch)
 {
   Program program;
 
@@ -259,8 +271,8 @@ PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch
 
     if (!program->shares[k]) continue;
     PetscCall(SharesSum(program->plan.operands[k]->restriction, program->shares[k], task.kind != KERNEL_DIAGONAL,
-                        f.exclusive ? launch->exclusive : 0, f.active ? unset : 0, field->data, field->ghosts));
-    if (f.active) unset = 0;
+                        k == program->arguments.firstField, f.exclusive ? launch->exclusive : 0, field->data,
+                        field->ghosts));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

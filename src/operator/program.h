@@ -9,6 +9,7 @@ typedef struct {
   int              row, column;                     /* as in Arguments */
   const long long *rowStarts;
   int              exclusive; /* as in Arguments */
+  PetscBool        first;     /* nothing else has been written to the active vector */
   double           scale;     /* of what a product adds to the active vector */
 } Launch;
 
@@ -18,8 +19,8 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch);
 /* Only compiles it. */
 PetscErrorCode IntegralCompile(Integral integral, Task task);
 
-/* Follows the launches of all batches, and of all rows of a diagonal. In a deterministic domain the results reach the
-   vectors only now, and the first `unset` entries of the active one are set and not added to. */
-PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch, int unset);
+/* Follows the launches of all batches, and of all rows of a diagonal. In a deterministic domain the shares reach the
+ * vectors only now. */
+PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch);
 
 void TallyPrograms(Tally *tally, Integral integral);

@@ -7,8 +7,10 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscFunctionBegin;
   PetscCall(Release(&restriction->domain));
   PetscCall(Release(&restriction->index));
-  PetscCall(Release(&restriction->starts));
-  PetscCall(Release(&restriction->slots));
+  PetscCall(Release(&restriction->shares.places));
+  PetscCall(Release(&restriction->shares.entries));
+  PetscCall(Release(&restriction->shares.starts));
+  PetscCall(Release(&restriction->shares.slots));
   PetscCall(Release(&restriction->transforms));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,8 +18,11 @@ typedef struct {
   int        nodesChecked; /* whether every node is a block of the rows: 0 if unknown, else 1 or -1 */
 
   PetscInt numOwned, numGhosts;
-  Buffer   starts, slots; /* for shares.c, once needed */
-  Kernel   sum;
+  struct {
+    Buffer places, entries, starts, slots;
+    int    crowdedNodes, crowdedEntries, numEntries;
+    Kernel sum;
+  } shares; /* for shares.c, once needed */
 } * Restriction;
 
 /* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */

@@ -31,9 +31,8 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
   PetscFunctionBegin;
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 10;
+  if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 7;
   else if (rule->lineLength > 1 && rule->numLines == 49 && components == 1) *lanes = 2;
-
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
@@ -131,6 +130,19 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
   return PetscMax(1, PetscMin(plan->lines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
 }
 
+/* A warp's additions then fall into a few memory sectors. A gather gains nothing by it, since the L1 cache has what
+   the first component brought. */
+static PetscErrorCode ChooseSpreads(Plan *plan)
+{
+  int spread = plan->threads > 1 && plan->kind != KERNEL_ENTRIES;
+
+  PetscFunctionBegin;
+  PetscCall(Tune("-spread", 0, 1, &spread));
+  for (Field *f = plan->fields + plan->numRead; f < plan->fields + plan->numFields; f++)
+    f->spreads = spread && plan->dim > 1 && f->kind == FIELD_TENSOR && f->components > 1 && f->indexSets == 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
@@ -140,6 +152,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
   plan->threads = ChooseThreads(plan, dense, pointwiseFlops, &place);
   PetscCall(Tune("-threads", 1, MAX_THREADS / plan->lanes, &plan->threads));
+  PetscCall(ChooseSpreads(plan));
   if (plan->threads > 1) place = SCRATCH_SHARED;
   PetscCall(Tune("-scratch", plan->threads > 1 ? SCRATCH_SHARED : SCRATCH_PRIVATE, SCRATCH_GLOBAL, &place));
   plan->tensorCores = dense && place != SCRATCH_PRIVATE && plan->lanes % 8 == 0 && plan->lanes <= WARP;

@@ -1,69 +1,127 @@
 #include "operator/shares.h"
-#include "common/shares.h"
 
-enum { THREADS = 256 };
+enum { THREADS = 256, CROWDED = 3, MOST_PASSES = 4 };
+
+/* An entry is crowded if it is held CROWDED times or more, or by a crowded node; a node is if any of its entries is. */
+typedef struct {
+  size_t         count, numEntries;
+  int           *indices, *places, *turns; /* the last is each entry's turn in the sum */
+  unsigned char *held, *crowded;           /* of the entries, and of the nodes */
+} Census;
 
 static PetscInt64 CountSlots(Restriction r)
 {
   return r->domain->numBatches * r->domain->lanes * RestrictionSize(r);
 }
 
-/* The transpose of the indices: the slots of each entry, with a flipped one as its complement. */
-static PetscErrorCode Transpose(Restriction r)
+/* Says whether it found more. */
+static bool SpreadCrowds(Restriction r, Census *c)
 {
-  const size_t size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, count = r->domain->numCells * size;
-  const size_t entries = (size_t)r->numOwned + r->numGhosts;
-  const int    edge    = ShareEdge(r->numNodes);
-  int         *indices, *starts, *slots;
+  bool more = false;
+
+  for (size_t k = 0, node = 0; k < c->count; k++, node = node + 1 < (size_t)r->numNodes ? node + 1 : 0) {
+    if (c->indices[k] == INDEX_MASKED) continue;
+    unsigned char *held = &c->held[IndexPlace(c->indices[k], r->numOwned)];
+
+    if ((*held == CROWDED) != c->crowded[node]) *held = CROWDED, c->crowded[node] = 1, more = true;
+  }
+  return more;
+}
+
+/* The nodes and the entries, crowded ones first. On a mesh the crowds stop spreading at once. */
+static void Order(Restriction r, Census *c)
+{
+  for (size_t k = 0; k < c->count; k++) {
+    unsigned char *held = c->indices[k] == INDEX_MASKED ? NULL : &c->held[IndexPlace(c->indices[k], r->numOwned)];
+
+    if (held && *held < CROWDED) ++*held;
+  }
+  for (int pass = 1; SpreadCrowds(r, c); pass++)
+    if (pass == MOST_PASSES) memset(c->crowded, 1, r->numNodes);
+  for (int crowded = 1, places = 0, turns = 0; crowded >= 0; crowded--) {
+    for (int n = 0; n < r->numNodes; n++)
+      if (c->crowded[n] == crowded) c->places[n] = places++;
+    for (size_t e = 0; e < c->numEntries; e++)
+      if (c->held[e] && (c->held[e] == CROWDED) == crowded) c->turns[e] = turns++;
+    r->shares.numEntries = turns;
+    if (crowded) r->shares.crowdedNodes = places, r->shares.crowdedEntries = turns;
+  }
+}
+
+/* The transpose of the indices: the entry and the slots of each turn, with a flipped slot as its complement. */
+static PetscErrorCode Transpose(Restriction r, const Census *c)
+{
+  const Backend *backend = r->domain->backend;
+  const size_t   size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, turns = r->shares.numEntries;
+  int           *entries, *starts, *slots;
 
   PetscFunctionBegin;
-  PetscCall(RestrictionCopyIndices(r, &indices));
-  PetscCall(PetscCalloc2(entries + 2, &starts, count, &slots));
-  for (size_t k = 0; k < count; k++)
-    if (indices[k] != INDEX_MASKED) starts[IndexPlace(indices[k], r->numOwned) + 2]++;
-  for (size_t e = 0; e < entries; e++) starts[e + 2] += starts[e + 1];
-  for (size_t k = 0; k < count; k++) { /* moves each start one place down */
-    const size_t cell = k / size;
-    const int    node = (int)(k % r->numNodes), place = (int)(k % size) - node + SharePlace(edge, node, 0);
-    const int    slot = (int)((cell / lanes * size + place) * lanes + cell % lanes);
+  PetscCall(PetscCalloc3(turns, &entries, turns + 2, &starts, c->count, &slots));
+  for (size_t e = 0; e < c->numEntries; e++)
+    if (c->held[e]) entries[c->turns[e]] = (int)e;
+  for (size_t k = 0; k < c->count; k++)
+    if (c->indices[k] != INDEX_MASKED) starts[c->turns[IndexPlace(c->indices[k], r->numOwned)] + 2]++;
+  for (size_t t = 0; t < turns; t++) starts[t + 2] += starts[t + 1];
+  for (size_t k = 0; k < c->count; k++) { /* moves each start one place down */
+    const size_t cell = k / size, node = cell / lanes * r->numNodes + c->places[k % r->numNodes];
+    const int    index = c->indices[k],
+              slot     = (int)((node * lanes + cell % lanes) * r->components + k % size / r->numNodes);
 
-    if (indices[k] != INDEX_MASKED)
-      slots[starts[IndexPlace(indices[k], r->numOwned) + 1]++] = IndexFlags(indices[k]) & INDEX_FLIPPED ? ~slot : slot;
+    if (index != INDEX_MASKED)
+      slots[starts[c->turns[IndexPlace(index, r->numOwned)] + 1]++] = IndexFlags(index) & INDEX_FLIPPED ? ~slot : slot;
   }
-  PetscCall(BufferCreate(r->domain->backend, (entries + 1) * sizeof *starts, starts, &r->starts));
-  PetscCall(BufferCreate(r->domain->backend, starts[entries] * sizeof *slots, slots, &r->slots));
-  PetscCall(PetscFree2(starts, slots));
-  PetscCall(PetscFree(indices));
+  PetscCall(BufferCreate(backend, turns * sizeof *entries, entries, &r->shares.entries));
+  PetscCall(BufferCreate(backend, (turns + 1) * sizeof *starts, starts, &r->shares.starts));
+  PetscCall(BufferCreate(backend, starts[turns] * sizeof *slots, slots, &r->shares.slots));
+  PetscCall(BufferCreate(backend, r->numNodes * sizeof *c->places, c->places, &r->shares.places));
+  PetscCall(PetscFree3(entries, starts, slots));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp(Restriction r)
+{
+  Census c = {(size_t)r->domain->numCells * RestrictionSize(r), (size_t)r->numOwned + r->numGhosts};
+
+  PetscFunctionBegin;
+  PetscCall(RestrictionCopyIndices(r, &c.indices));
+  PetscCall(
+      PetscCalloc4(r->numNodes, &c.places, c.numEntries, &c.turns, c.numEntries, &c.held, r->numNodes, &c.crowded));
+  Order(r, &c);
+  PetscCall(Transpose(r, &c));
+  PetscCall(PetscFree4(c.places, c.turns, c.held, c.crowded));
+  PetscCall(PetscFree(c.indices));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SharesCreate(Restriction r, Buffer *shares)
 {
+  const PetscInt64 most = PetscMax(CountSlots(r), (PetscInt64)r->numOwned + r->numGhosts);
+
   PetscFunctionBegin;
-  PetscCheck(CountSlots(r) < INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+  PetscCheck(most < INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "-mat_ceedgen_deterministic needs %" PetscInt64_FMT
              " values for the cells of this rank, and allows %d; use more ranks",
-             CountSlots(r), INT_MAX - 1);
-  if (!r->starts) PetscCall(Transpose(r));
-  if (!r->sum) PetscCall(r->domain->backend->compile("SumShares", "#include \"cuda/sum.h\"\n", &r->sum));
+             most, INT_MAX - 1);
+  if (!r->shares.places) PetscCall(SetUp(r));
+  if (!r->shares.sum) PetscCall(r->domain->backend->compile("SumShares", "#include \"cuda/sum.h\"\n", &r->shares.sum));
   PetscCall(BufferCreate(r->domain->backend, CountSlots(r) * sizeof(double), NULL, shares));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SharesSum(Restriction r, Buffer shares, PetscBool signs, int stored, int unset, double *owned,
-                         double *ghosts)
+PetscErrorCode SharesSum(Restriction r, Buffer shares, PetscBool signs, PetscBool crowdedOnly, int stored,
+                         double *owned, double *ghosts)
 {
-  const SumArguments arguments = {stored,
-                                  (long long)r->numOwned + r->numGhosts,
-                                  r->numOwned,
-                                  unset,
+  const SumArguments arguments = {crowdedOnly ? r->shares.crowdedEntries : r->shares.numEntries,
+                                  stored,
+                                  (int)r->numOwned,
                                   signs,
-                                  r->starts->memory,
-                                  r->slots->memory,
+                                  r->shares.entries->memory,
+                                  r->shares.starts->memory,
+                                  r->shares.slots->memory,
                                   shares->memory,
                                   owned,
                                   ghosts};
 
-  return r->domain->backend->launch(r->sum, (Grid){CeilDiv(arguments.end - stored, THREADS), THREADS}, &arguments,
+  return r->domain->backend->launch(r->shares.sum, (Grid){CeilDiv(arguments.count, THREADS), THREADS}, &arguments,
                                     (double)CountSlots(r));
 }
