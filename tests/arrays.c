@@ -14,6 +14,7 @@
 // run: 3 cpu*,gpu -cases bases,restrictions,value,pointwise,pack -cell_counts 3,0,12
 // run: 1 emulator*,gpu -cases bases,restrictions
 // run: 2 cpu,emulator*,gpu -cases lopsided -mat_ceedgen_deterministic
+// run: 2 emulator*,gpu -cases repeated,tensor_signs,curl_transforms,overlapping,sum -mat_ceedgen_deterministic
 #include "support/apicases.h"
 
 static const PetscReal lopsided[] = {-0.9, 0.8, -0.35, 0.1, 1}; /* and out of order */

@@ -1,5 +1,5 @@
 /* Operators on a DMPlex, against dense sums over PETSc's closures and tabulations, and against exact integrals. */
-// run: 1 cpu,gpu -cases regions
+// run: 1 cpu,gpu -cases regions,to_points
 // run: 3 cpu*,emulator*,gpu -cases regions -cells 2,1 -partition first_empty
 // run: 1 cpu,emulator*,gpu -cases flux,interface,seam,volume
 // run: 1 cpu*,emulator*,gpu -cases segments,affine,multilinear,triangles
@@ -101,6 +101,21 @@ static PetscErrorCode VectorModes(const void *options)
   const ModelField divergence = {DIVERGENCE, &m.space.global, &m.space.basis};
   const ModelField curl       = {CURL, &m.space.global, &m.space.basis};
   ModelTerm        term       = {&m.domain, {divergence, curl}, {curl, m.value, divergence}, PETSC_TRUE};
+
+  PetscCall(ModelCheck(&term));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* From derivatives to values at the points, which have no factor of their own. */
+static PetscErrorCode ToPoints(const void *options)
+{
+  Mesh             m;
+  ModelRestriction data;
+
+  PetscFunctionBeginUser;
+  PetscCall(MeshCreate(options, 0, &m));
+  PetscCall(ModelRestrictionCreatePacked(&m.domain, 2, &data));
+  ModelTerm term = {&m.domain, {m.derivative, {COORDINATES}}, {{NONE, &data}}, PETSC_TRUE};
 
   PetscCall(ModelCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -329,6 +344,7 @@ static const ModelCase cases[] = {
     {"rt_faces", Faces, HEXAHEDRA "-space rt"},
     {"vector", VectorModes, TRIANGLES "-geometry curved -degree 2 -components 2"},
     {"vector_hexahedra", VectorModes, HEXAHEDRA "-components 3 -constrained 5"},
+    {"to_points", ToPoints, "-layout shuffled -degree 2"},
     {"rt", Mixed, "-layout shuffled -fields 2 -space rt,discontinuous -degree 2,1 -constrained 1"},
     {"rt_tetrahedra", Physical, TETRAHEDRA "-space rt -geometry curved"},
     {"bdm", Physical, TRIANGLES "-space bdm -degree 2"},

@@ -4,9 +4,12 @@
 // run: 1 cpu,gpu -seed 1 -draws 2
 // run: 3 cpu*,gpu -seed 2 -draws 2
 // run: 2 emulator* -seed 3 -draws 1 -work 1e4
-// run: 1 gpu -seed 4 -draws 12 -work 1e7
-// run: 2 gpu -seed 5 -draws 12 -work 1e6
-// run: 4 gpu -seed 6 -draws 12
+// run: 1 gpu -seed 4 -draws 4 -work 1e7
+// run: 2 gpu -seed 5 -draws 4 -work 1e6
+// run: 4 gpu -seed 6 -draws 4
+// run: 1 gpu -seed 7 -draws 4 -work 1e7
+// run: 1 gpu -seed 8 -draws 4 -work 1e6 -mat_ceedgen_deterministic
+// run: 2 gpu -seed 9 -draws 4 -mat_ceedgen_deterministic
 #include "support/oracle.h"
 
 #define PICK(random, ...) \
