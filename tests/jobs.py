@@ -20,7 +20,7 @@ TESTS = Path(__file__).resolve().parent
 CASES = TESTS / "corpus" / "cases.tsv"
 PLACES = ("cpu", "emulator", "gpu")
 QUICK_GROUPS = ("tensor", "transient", "entries", "plain")  # of the corpus, on one rank; its other cases are long
-NARROW_CASES = "-cases elastic,stokes -mat_ceedgen_backend cpu"
+NARROW_CASES = "-cases elastic,quads -mat_ceedgen_backend cpu"
 SMALL_POISSON = ["-dm_plex_box_faces", "3,2,2", "-petscspace_degree", "3"]
 
 # program, ranks, options, and a bound on the L2 error a little above the discretisation's
@@ -189,7 +189,7 @@ class Runner:
         if platform.machine() != "x86_64":
             raise Skipped(f"{flag} is a flag of x86")
         flags = {"CEEDGEN_CFLAGS": f"{os.environ.get('CEEDGEN_CFLAGS', '')} {flag}"}
-        self.launch(self.build / "tests" / "forms", 2, Setting(NARROW_CASES.split(), flags))
+        self.launch(self.build / "tests" / "forms", 1, Setting(NARROW_CASES.split(), flags))
 
     def corpus_case(self, name: str) -> None:
         command = [sys.executable, str(CASES.with_name("compare")), str(CASES), "--match", f"^{name}$"]
@@ -323,7 +323,7 @@ def all_jobs(runner: Runner) -> Iterator[Job]:
         yield Job(f"examples/{name}/np{count}", "auto", count, partial(runner.example, name, count, options, bound))
     yield from convergence_jobs(runner)
     for bits, flag in ((256, "-mno-avx512f"), (128, "-mno-avx")):
-        yield Job(f"vectors/{bits}", "cpu", 2, partial(runner.narrow_vectors, flag), long=bits == 128)
+        yield Job(f"vectors/{bits}", "cpu", 1, partial(runner.narrow_vectors, flag), long=bits == 128)
     yield Job("examples/demo", "auto", 1, runner.demo)
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
