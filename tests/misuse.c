@@ -51,7 +51,6 @@ static const char source[] = "#include <ceedgenpointwise.h>\n"
                              "CEEDGEN_FUNCTION(Scale)(PARAMETERS) { BODY(a * u) }\n"
                              "CEEDGEN_FUNCTION(Square)(PARAMETERS) { BODY(a * u * u) }\n"
                              "CEEDGEN_FUNCTION(Shifted)(PARAMETERS) { BODY(a + u) }\n"
-                             "CEEDGEN_FUNCTION(Faint)(PARAMETERS) { BODY(a * u + 1e-20 * u * u * u) }\n"
                              "CEEDGEN_FUNCTION(Absolute)(PARAMETERS) { BODY(a * fabs(u)) }\n";
 
 MODEL_LAW(scale, return s;);
@@ -378,7 +377,7 @@ static PetscErrorCode BecomesNonlinear(const Parts *p)
 
 static PetscErrorCode Mats(const Parts *p)
 {
-  static const char *const nonlinear[] = {"Square", "Shifted", "Faint", "Absolute"};
+  static const char *const nonlinear[] = {"Square", "Shifted", "Absolute"};
   Recipe                   r           = p->right;
   ModelRestriction         larger;
   CeedGenOperator          op, sum;

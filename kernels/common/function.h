@@ -88,33 +88,13 @@ INLINE void Couple(const Geometry *g, Use f, int toUser, Real *channels, Real *u
   }
 }
 
-INLINE int IsMapped(Use f)
-{
-  return f.mode > EVAL_VALUE || f.map != MAP_IDENTITY;
-}
-
-INLINE void CountUnmapped(Use f, int *count)
-{
-  *count += f.active && !IsMapped(f);
-}
-
-/* If all active inputs of a linear function lack the same 1 / det, the outputs can take it with their own factor. */
-INLINE int DividesLast(void)
-{
-  int unmapped = 0;
-
-  USES_IN(CountUnmapped, &unmapped)
-  return LINEAR && !TRANSPOSE && !AT_POINTS && !unmapped;
-}
-
 INLINE Real FactorOf(const Geometry *g, const Measure *m, Use f, int isOutput)
 {
-  const Real late = isOutput && DividesLast() ? g->invDet : Splat(1);
+  const int mapped = f.mode > EVAL_VALUE || f.map != MAP_IDENTITY;
 
-  if (!PHYSICAL) return Splat(1);
-  if (f.mode == EVAL_NONE) return late;
-  if (isOutput && !AT_POINTS) return (IsMapped(f) ? m->share : m->volume) * late;
-  return IsMapped(f) && !(f.active && DividesLast()) ? g->invDet : Splat(1);
+  if (!PHYSICAL || f.mode == EVAL_NONE) return Splat(1);
+  if (isOutput && !AT_POINTS) return mapped ? m->share : m->volume;
+  return mapped ? g->invDet : Splat(1);
 }
 
 INLINE int IsPresent(Use f, int isOutput)
@@ -137,8 +117,7 @@ INLINE void FromUser(Use f, const Geometry *g, const Measure *m, int isOutput, i
 {
   if (which == !f.active || !IsPresent(f, isOutput)) return;
   user += f.place;
-  FOR (k, f.size) user[k] *= FactorOf(g, m, f, isOutput);
-  FOR (k, f.mode == EVAL_NONE ? f.size : 0) user[k] = KeepLive(g->live, user[k]);
+  FOR (k, f.size) user[k] = f.mode == EVAL_NONE ? KeepLive(g->live, user[k]) : user[k] * FactorOf(g, m, f, isOutput);
   Couple(g, f, 0, out + f.at, user);
 }
 
@@ -179,8 +158,8 @@ INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int
   Real          u[USER_IN + 1], v[USER_OUT + 1];
 
   USES_IN(ToUser, g, &m, 0, TRANSPOSE || LINEARIZE ? 0 : -1, in, u)
-  if (HasSpareLanes(g->live)) /* zeros could make it fail, though not as the argument of a linear function */
-    FOR (k, USER_IN) u[k] = LINEAR && k < ACTIVE_IN ? u[k] : FillSpareLanes(g->live, u[k]);
+  if (HasSpareLanes(g->live))
+    FOR (k, USER_IN) u[k] = FillSpareLanes(g->live, u[k]);
 #if LINEARIZE
   FOR (j, ACTIVE_IN) {
     Probe(g, j, u, v);

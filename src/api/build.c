@@ -114,8 +114,8 @@ static PetscErrorCode WritePage(const Draft *draft, Text *text)
   static const char *const sides[] = {"IN", "OUT"};
 
   PetscFunctionBegin;
-  PetscCall(TextAdd(text, "#define PHYSICAL %d\n#define LINEAR %d\n#define LINEARIZE %d\n",
-                    draft->term->function->physical, draft->purpose == FOR_MATRIX, draft->purpose == FOR_POINTWISE));
+  PetscCall(TextAdd(text, "#define PHYSICAL %d\n#define LINEARIZE %d\n", draft->term->function->physical,
+                    draft->purpose == FOR_POINTWISE));
   if (draft->normal >= 0) PetscCall(TextAdd(text, "#define FACE_NORMAL IN_%d\n", draft->normal));
   for (int side = IN; side <= OUT; side++) {
     PetscCall(TextAdd(text, "#define USER_%s %d\n#define ACTIVE_%s %d\n#define USES_%s(Do, ...)", sides[side],

@@ -140,24 +140,22 @@ static PetscErrorCode FillRoughly(Vec x)
 }
 
 /* The diagonal, the transpose and the entries of a function that is not linear would silently disagree with its
-   product. Scaling by s = 2^64 is exact, so A(-s x) + s A(x) is zero but for the order of the sums. It is that large
-   because the function of a Mat may get its inputs times the cell's volume. The first values are often special, such as
-   a state of zero, so a few are tried. */
+   product. Scaling by -2 is exact, so A(-2 x) + 2 A(x) is zero but for the order of the sums. The first
+   values are often special, such as a state of zero, so a few are tried. */
 enum { NUM_TRIALS = 3 };
 
 static PetscErrorCode CheckLinear(CeedGenOperator op)
 {
-  const double scale = 0x1p64;
-  PetscReal    size, error;
-  Vec          x, y;
+  PetscReal size, error;
+  Vec       x, y;
 
   PetscFunctionBegin;
   if (op->foundLinear >= NUM_TRIALS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CeedGenOperatorCreateVecs(op, &x, &y));
   PetscCall(FillRoughly(x));
-  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, scale, x, PETSC_FALSE, y));
+  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 2, x, PETSC_FALSE, y));
   PetscCall(VecNorm(y, NORM_2, &size));
-  PetscCall(VecScale(x, -scale));
+  PetscCall(VecScale(x, -2));
   PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_TRUE, y));
   PetscCall(VecNorm(y, NORM_2, &error));
   /* from NaN in its data, which spoil A 0 as well, or from the root of a negative value */

@@ -123,5 +123,6 @@ PetscErrorCode SharesSum(Restriction r, Buffer shares, PetscBool signs, PetscBoo
                                   ghosts};
 
   return r->domain->backend->launch(r->shares.sum, (Grid){CeilDiv(arguments.count, THREADS), THREADS}, &arguments,
-                                    (double)CountSlots(r));
+                                    (double)CountSlots(r) * (crowdedOnly ? r->shares.crowdedNodes : r->numNodes) /
+                                        r->numNodes);
 }
