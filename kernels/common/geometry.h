@@ -31,7 +31,7 @@ typedef struct {
   Real line[4][3][2]; /* along a line, x and each J[d] are line[][][0] + r line[][][1] */
 
   Trilinear   trilinear;
-  Real        r;
+  Real        s, r;
   int         central; /* the compiler knows that r is 0 */
   const void *context; /* of a user's function */
   int         live;    /* the lanes of a Real that belong to cells */
@@ -163,6 +163,7 @@ INLINE void FindLinePolynomials(Geometry *g)
 
 INLINE void GeometryOfPlane(Cell cell, Real s, Geometry *g)
 {
+  g->s = s;
   FOR (e, EMBED) {
     if (GEOMETRY == GEOMETRY_AFFINE) {
       g->plane[e][0] = Monomial(cell, 0, e) + (DIM > 1 ? g->J[1][e] * s : ZERO);
@@ -185,6 +186,8 @@ INLINE void GeometryOfLine(Cell cell, Real t, Geometry *g)
     FOR (r, GEOMETRY == GEOMETRY_MULTILINEAR ? 2 : 0) {
       g->line[0][e][r] = g->plane[e][r] + (DIM == 3 ? g->line[3][e][r] * t : ZERO);
       g->line[2][e][r] = Monomial(cell, 2 + r, e) + (DIM == 3 ? Monomial(cell, 6 + r, e) * t : ZERO);
+      if (DIM == 3 && WIDTH == 1) /* a GPU's thread has one line of a plane, and spills less with t first */
+        g->line[0][e][r] = Monomial(cell, r, e) + Monomial(cell, 4 + r, e) * t + g->line[2][e][r] * g->s;
     }
   }
   if (LINE_DETERMINANT || SPLIT_METRIC) FindLinePolynomials(g);
