@@ -105,10 +105,11 @@ void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
 {
   const Sweeps  s       = SweepsOf(plan, f, *groupStride);
   const Strides strides = pad && plan->dim > 1 ? SearchStrides(s) : (Strides){f->nodes, f->nodes * RowsOf(s), 0};
+  const int     odd = plan->width > 1; /* in a CPU's cache, a stride of a power of two puts a whole line into one set */
 
   f->rowStride   = strides.row;
-  f->planeStride = strides.plane;
-  f->arrayStride = strides.plane * (plan->dim == 3 ? plan->line : 1);
+  f->planeStride = strides.plane | odd;
+  f->arrayStride = (f->planeStride * (plan->dim == 3 ? plan->line : 1)) | odd;
   f->arrays      = plan->dim == 1 ? 0 : plan->dim == 2 ? f->high + 1 : (f->high + 1) * (f->high + 2) / 2;
   *groupStride   = strides.group;
 }
