@@ -32,9 +32,10 @@ static bool SpreadCrowds(Restriction r, Census *c)
 static void Order(Restriction r, Census *c)
 {
   for (size_t k = 0; k < c->count; k++) {
-    unsigned char *held = c->indices[k] == INDEX_MASKED ? NULL : &c->held[IndexPlace(c->indices[k], r->numOwned)];
+    if (c->indices[k] == INDEX_MASKED) continue;
+    unsigned char *held = &c->held[IndexPlace(c->indices[k], r->numOwned)];
 
-    if (held && *held < CROWDED) ++*held;
+    if (*held < CROWDED) ++*held;
   }
   for (int pass = 1; SpreadCrowds(r, c); pass++)
     if (pass == MOST_PASSES) memset(c->crowded, 1, r->numNodes);
