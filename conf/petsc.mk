@@ -32,7 +32,8 @@ tutorial        = $(BUILD)/tutorials/$(subst /,_,$(subst /tutorials/,/,$(basenam
 
 define tutorial_rule
 $(call tutorial,$1): $(PETSC_FOUND) | $(PETSC_SOURCE)/configure
-	$$(call say,CC)$$(CC) -O1 -w $$(PETSC_CPPFLAGS) -o $$@ $(PETSC_SOURCE)/src/$1 $$(PETSC_LDLIBS)
+	$$(call say,CC)$$(CC) -O1 -w $$(filter -fsanitize=%,$$(CFLAGS)) $$(PETSC_CPPFLAGS) -o $$@ \
+	  $(PETSC_SOURCE)/src/$1 $$(PETSC_LDLIBS)
 endef
 $(foreach source,$(sort $(TUTORIALS)),$(eval $(call tutorial_rule,$(source))))
 

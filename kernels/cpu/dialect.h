@@ -93,9 +93,7 @@ INLINE double LoadShared(const double *value)
   return *value;
 }
 
-INLINE void AddIf(int wanted, double *entry, double value)
-{
-  if (wanted) *entry += value;
-}
+/* A macro, since an entry that is not wanted has no address. */
+#define AddIf(wanted, entry, value) ((wanted) ? (void)(*(entry) += (value)) : (void)0)
 
 #include "common/entry.h"
