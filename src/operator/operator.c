@@ -78,7 +78,7 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
                                x->ghosts,
                                y->data,
                                y->ghosts,
-                               .exclusive = k || !y->unset ? 0 : CountStored(op, transpose),
+                               .exclusive = k ? 0 : y->unset,
                                .first     = !k && !y->added,
                                .scale     = scale};
     const Task       task   = {transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY};
