@@ -205,18 +205,23 @@ static PetscErrorCode TestIncludes(const char what[], int nested)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TestLibceed(void)
+static PetscErrorCode CheckString(const char what[], const char text[], const char name[], PetscInt size,
+                                  const double factors[])
 {
-  const double    factors[LIBRARY_VALUES] = {29, 600003};
   CeedGenFunction function;
   Case            c;
 
   PetscFunctionBeginUser;
-  PetscCall(CeedGenFunctionCreateFromString(libceedText, "ApplyMass", &function));
-  PetscCall(CaseCreate(function, 2, &c));
-  PetscCall(Check("libCEED's dialect", &c, factors, NULL));
+  PetscCall(CeedGenFunctionCreateFromString(text, name, &function));
+  PetscCall(CaseCreate(function, size, &c));
+  PetscCall(Check(what, &c, factors, NULL));
   PetscCall(CaseDestroy(&c));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TestLibceed(void)
+{
+  return CheckString("libCEED's dialect", libceedText, "ApplyMass", 2, (double[LIBRARY_VALUES]){29, 600003});
 }
 
 enum { MESSAGE_BYTES = 4096 };
@@ -233,16 +238,8 @@ static PetscErrorCode TestParameterMacro(void)
   static const char text[] = "#define ARGS (void *context, int Q, const double *const *in, double *const *out)\n"
                              "CEEDGEN_FUNCTION(Triple) ARGS\n"
                              "{ for (int i = 0; i < Q; i++) out[0][i] = 3 * in[0][i]; return 0; }";
-  const double      factors[LIBRARY_VALUES] = {3};
-  CeedGenFunction   function;
-  Case              c;
 
-  PetscFunctionBeginUser;
-  PetscCall(CeedGenFunctionCreateFromString(text, "Triple", &function));
-  PetscCall(CaseCreate(function, 1, &c));
-  PetscCall(Check("A macro for the parameters", &c, factors, NULL));
-  PetscCall(CaseDestroy(&c));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return CheckString("A macro for the parameters", text, "Triple", 1, (double[LIBRARY_VALUES]){3});
 }
 
 /* Compilers write a place as file:line or as file(line). */
