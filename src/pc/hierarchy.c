@@ -282,6 +282,8 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
 {
   DM           given = h->rungs[h->count - 1].dm, mesh, coarser;
   PetscSection section;
+  MatType      type;
+  Mat          assembled;
 
   PetscFunctionBegin;
   /* With one level the DM is the program's, whose coarser ones must stay as they are */
@@ -289,7 +291,11 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
   PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
   PetscCall(DMGetLocalSection(h->rungs[0].dm, &section));
   PetscCall(DMSetLocalSection(*dm, section));
-  PetscCall(DMSetMatType(*dm, MATAIJ)); /* of the interpolations; DMCoarsen() hands it down */
+  /* The interpolations get this type, which DMCoarsen() hands down. PETSc cannot multiply a device Mat by a host one.
+   */
+  PetscCall(MatCeedGenGetTwin(h->rungs[0].mat, NULL, &assembled));
+  PetscCall(MatGetType(assembled, &type));
+  PetscCall(DMSetMatType(*dm, type));
   PetscCall(DMGetCoarseDM(given, &mesh));
   for (DM own = *dm; mesh; own = coarser) {
     PetscInt numFields;

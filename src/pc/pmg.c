@@ -2,14 +2,12 @@
 #include "pc/hierarchy.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
-#include <petsc/private/matimpl.h>
 
 typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
   Hierarchy hierarchy;
   PC        mg;
   PetscBool unfused;
-  PetscBool geometric; /* the coarse solver */
 } PMG;
 
 /* Chebyshev's polynomial is small from a tenth of the largest eigenvalue to a little above it. */
@@ -65,8 +63,11 @@ static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
   Hierarchy *h = &((PMG *)pc->data)->hierarchy;
   void      *test;
   PC         inner;
+  char       type[64] = "";
 
   PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_coarse_pc_type", type,
+                                  sizeof type, NULL));
   PetscCall(KSPSetOptionsPrefix(solver, ((PetscObject)pc)->prefix));
   PetscCall(KSPAppendOptionsPrefix(solver, "mg_coarse_"));
   PetscCall(KSPSetType(solver, KSPPREONLY));
@@ -77,7 +78,7 @@ static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
   PetscCall(KSPSetDM(solver, h->rungs[0].dm));
   PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(((PMG *)pc->data)->geometric ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
+  PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
   PetscCall(KSPSetFromOptions(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -91,8 +92,7 @@ static PetscErrorCode SetOperators(PMG *pmg)
     Mat mat = h->rungs[k].mat;
     KSP solver;
 
-    /* Geometric multigrid breaks down on the Galerkin products of a twin that is on the device. */
-    if (!k) PetscCall(pmg->geometric ? MatCeedGenGetHostTwin(mat, &mat) : MatCeedGenGetTwin(mat, NULL, &mat));
+    if (!k) PetscCall(MatCeedGenGetTwin(mat, NULL, &mat));
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
     PetscCall(KSPSetOperators(solver, mat, mat));
     if (k == h->count - 1) PetscCall(PCSetOperators(pmg->mg, mat, mat));
@@ -106,15 +106,8 @@ static PetscErrorCode CreateMG(PC pc)
   Hierarchy *h   = &pmg->hierarchy;
   PetscInt   count;
   KSP        solver;
-  char       type[64] = "";
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsGetString(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_coarse_pc_type", type,
-                                  sizeof type, NULL));
-  pmg->geometric = !strcmp(type, PCMG);
-  if (pmg->geometric && IsDeviceVecType(pc->pmat->defaultvectype))
-    PetscCall(Notice(PetscObjectComm((PetscObject)pc),
-                     "the geometric multigrid below ceedpmg runs on the host; gamg runs on the GPU"));
   PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), &pmg->mg));
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)pmg->mg, (PetscObject)pc, 0));
   PetscCall(PetscObjectSetOptions((PetscObject)pmg->mg, ((PetscObject)pc)->options));
