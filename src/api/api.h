@@ -1,6 +1,7 @@
 /* What the files of src/api share: the public objects, and how they become integrals. */
 #pragma once
 
+#include "api/function.h"
 #include "ceedgen.h"
 #include "fe/shapes.h"
 #include "operator/operatorimpl.h"
@@ -37,27 +38,6 @@ static inline MPI_Comm CommOf(const void *object)
 {
   return PetscObjectComm((PetscObject)object);
 }
-
-/* function.c */
-typedef struct {
-  char *name;
-  int   size, mode;
-} Argument;
-
-struct _p_CeedGenFunction {
-  PETSCHEADER(int); /* its state is the context's */
-  char     *file, *string, *name, **folders, **defines;
-  int       numFolders, numDefines, counts[2];
-  Argument  arguments[2][MAX_OPERANDS];
-  PetscBool physical;
-  size_t    contextBytes;
-  void     *context;
-  Text      text; /* from its first use on, when all but the context is fixed */
-};
-
-extern const char *const modeNames[];
-PetscErrorCode           FunctionRead(CeedGenFunction function);
-PetscBool                FunctionNeedsGeometry(CeedGenFunction function);
 
 /* table.c. What a restriction is made of. Its indices refer to a local Vec: a DM's, or the owned entries and then the
    ghosts. */
