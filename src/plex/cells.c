@@ -1,4 +1,5 @@
 /* Lists of mesh points, and their shapes. */
+#include "plex/ownership.h"
 #include "plex/plex.h"
 
 PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count, PetscInt *points[])
@@ -26,41 +27,20 @@ PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt val
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MarkStar(DM dm, PetscInt point, PetscBT marked)
-{
-  const PetscInt *support;
-  PetscInt        size;
-
-  PetscFunctionBegin;
-  if (PetscBTLookupSet(marked, point)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMPlexGetSupportSize(dm, point, &size));
-  PetscCall(DMPlexGetSupport(dm, point, &support));
-  for (PetscInt s = 0; s < size; s++) PetscCall(MarkStar(dm, support[s], marked));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[])
 {
-  const PetscInt *leaves;
-  PetscInt        numLeaves, end, *outer, numInner = 0, numOuter = 0;
-  PetscBT         marked;
-  PetscSF         sf;
+  PetscInt *outer, numInner = 0, numOuter = 0;
+  Ownership ownership;
 
   PetscFunctionBegin;
-  PetscCall(DMGetPointSF(dm, &sf));
-  PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
-  if (numLeaves <= 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMPlexGetChart(dm, NULL, &end));
-  PetscCall(PetscBTCreate(end, &marked));
-  for (PetscInt k = 0; k < numLeaves; k++) PetscCall(MarkStar(dm, leaves ? leaves[k] : k, marked));
+  PetscCall(OwnershipGet(dm, &ownership));
   PetscCall(PetscMalloc1(count, &outer));
   for (PetscInt k = 0; k < count; k++) {
-    if (PetscBTLookup(marked, cells[k])) outer[numOuter++] = cells[k];
+    if (PetscBTLookup(ownership->outer, cells[k])) outer[numOuter++] = cells[k];
     else cells[numInner++] = cells[k];
   }
   PetscCall(PetscArraycpy(cells + numInner, outer, numOuter));
   PetscCall(PetscFree(outer));
-  PetscCall(PetscBTDestroy(&marked));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

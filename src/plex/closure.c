@@ -1,5 +1,26 @@
 /* Restrictions from the closures of cells. */
 #include "plex/plex.h"
+#include "plex/signature.h"
+
+PetscErrorCode PlexGetLocalSize(DM dm, PetscInt *size)
+{
+  struct {
+    Shared        shared;
+    PetscObjectId section;
+    PetscInt      size;
+  } * kept;
+  PetscSection  section;
+  PetscObjectId id;
+
+  PetscFunctionBegin;
+  PetscCall(PlexKeep(dm, "CeedGenLocalSize", sizeof *kept, NULL, &kept));
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscObjectGetId((PetscObject)section, &id));
+  if (id != kept->section || !kept->size) PetscCall(PetscSectionGetStorageSize(section, &kept->size));
+  kept->section = id;
+  *size         = kept->size;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 PetscErrorCode PlexCreateGlobalNumbers(DM dm, PetscLayout *layout, PetscInt *numLocal, PetscInt *numbers[])
 {
@@ -101,6 +122,29 @@ static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Writes 1, 2, 3, ... only where a cell's closure lies. */
+static PetscErrorCode CountInClosure(DM dm, PetscSection section, PetscInt cell, PetscScalar values[])
+{
+  PetscInt numFields, size, start, end, *closure = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSectionGetNumFields(section, &numFields));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  PetscCall(DMPlexGetTransitiveClosure(dm, cell, PETSC_TRUE, &size, &closure));
+  for (const PetscInt *point = closure; point < closure + 2 * size; point += 2)
+    for (PetscInt f = 0; f < PetscMax(numFields, 1) && *point >= start && *point < end; f++) {
+      PetscSection field = section;
+      PetscInt     offset, count;
+
+      if (numFields) PetscCall(PetscSectionGetField(section, f, &field));
+      PetscCall(PetscSectionGetOffset(field, *point, &offset));
+      PetscCall(PetscSectionGetDof(field, *point, &count));
+      for (PetscInt k = offset; k < offset + count; k++) values[k] = (PetscScalar)k + 1;
+    }
+  PetscCall(DMPlexRestoreTransitiveClosure(dm, cell, PETSC_TRUE, &size, &closure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The set has all the fields of the cells, or, unless `only` is negative, just that one. */
 static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt cells[], PetscInt only,
                                    const FieldSet *fields, int *indices[], PetscBool *fits)
@@ -108,13 +152,16 @@ static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt ce
   PetscSection section;
   PetscScalar *values;
   PetscInt     n;
+  PetscBool    few;
   Vec          counting;
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &n));
+  PetscCall(PlexGetLocalSize(dm, &n));
   PetscCall(PetscMalloc1(n, &values));
-  for (PetscInt k = 0; k < n; k++) values[k] = (PetscScalar)k + 1;
+  few = numCells < n / 1024; /* a closure takes about as long as that many entries */
+  for (PetscInt k = 0; k < n && !few; k++) values[k] = (PetscScalar)k + 1;
+  for (PetscInt64 c = 0; c < numCells && few; c++) PetscCall(CountInClosure(dm, section, cells[c], values));
   PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, n, values, &counting));
   *fits = n < INT_MAX;
   for (PetscInt64 c = 0; c < numCells && *fits; c++)
@@ -133,14 +180,12 @@ PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, Pets
 PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells[], PetscBool local,
                                       const Numbering *numbering, FieldSet *fields, PetscBool *fits)
 {
-  int         *indices[MAX_OPERANDS] = {NULL};
-  PetscSection section;
-  PetscInt     n;
-  PetscBool    any;
+  int      *indices[MAX_OPERANDS] = {NULL};
+  PetscInt  n;
+  PetscBool any;
 
   PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &n));
+  PetscCall(PlexGetLocalSize(dm, &n));
   for (int f = 0; f < fields->count; f++)
     PetscCall(PetscMalloc1(domain->numCells * ElementSize(&fields->elements[f]), &indices[f]));
   PetscCall(ReadClosures(dm, domain->numCells, cells, -1, fields, indices, fits));
@@ -175,12 +220,10 @@ PetscErrorCode FieldSetDestroy(FieldSet *fields)
 
 PetscErrorCode CheckLocalVec(DM dm, Vec vec, const char name[])
 {
-  PetscSection section;
-  PetscInt     expected, size;
+  PetscInt expected, size;
 
   PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &expected));
+  PetscCall(PlexGetLocalSize(dm, &expected));
   PetscCall(VecGetLocalSize(vec, &size));
   PetscCheck(size >= expected, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The %s has %" PetscInt_FMT " entries, and a local Vec of its DM has %" PetscInt_FMT

@@ -37,6 +37,9 @@ PetscErrorCode PlexCreateGlobalNumbers(DM dm, PetscLayout *layout, PetscInt *num
 PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering);
 PetscErrorCode NumberingDestroy(Numbering *numbering);
 
+/* The length of a local Vec. PetscSectionGetStorageSize() adds it up again in each call. */
+PetscErrorCode PlexGetLocalSize(DM dm, PetscInt *size);
+
 /* An error if the Vec is too short for a local one, as a kernel would run past its end. */
 PetscErrorCode CheckLocalVec(DM dm, Vec vec, const char name[]);
 

@@ -1,11 +1,14 @@
 #include "plex/signature.h"
+#include "sys/sys.h"
 #include <petsc/private/petscimpl.h>
+#include <petscdmplex.h>
+#include <petscsf.h>
 
 PetscErrorCode SignWord(Signature *signature, PetscInt64 word)
 {
   PetscFunctionBegin;
   if (signature->count == signature->capacity) {
-    signature->capacity += 64;
+    signature->capacity = 2 * signature->capacity + 64;
     PetscCall(PetscRealloc(sizeof word * signature->capacity, &signature->words));
   }
   signature->words[signature->count++] = word;
@@ -36,6 +39,27 @@ PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
   PetscCall(SignObject(signature, label));
   PetscCall(SignWord(signature, value));
   PetscCall(SignWord(signature, (PetscInt64)hash));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SignTopology(DM dm, Signature *signature)
+{
+  const PetscSF *seams;
+  PetscSection   cones;
+  PetscInt       counts[4];
+  PetscSF        sf;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetConeSection(dm, &cones));
+  PetscCall(SignObject(signature, cones));
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(SignObject(signature, sf));
+  PetscCall(SignWord(signature, ((PetscObject)sf)->state));
+  PetscCall(PetscSFGetGraph(sf, &counts[0], &counts[1], NULL, NULL));
+  PetscCall(DMPlexGetChart(dm, NULL, &counts[2]));
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &counts[3], &seams));
+  for (int k = 0; k < 4; k++) PetscCall(SignWord(signature, counts[k]));
+  for (PetscInt s = 0; s < counts[3]; s++) PetscCall(SignObject(signature, seams[s]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,5 +102,19 @@ PetscErrorCode SignatureDestroy(Signature *signature)
   PetscFunctionBegin;
   PetscCall(PetscFree(signature->words));
   *signature = (Signature){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexKeep(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
+{
+  void *created;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)dm, name, address));
+  if (*(void **)address) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedAllocate(bytes, clear, &created));
+  PetscCall(SharedAttach((PetscObject)dm, name, created));
+  *(void **)address = created;
+  PetscCall(Release(&created));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
