@@ -1,6 +1,6 @@
 /* CeedGenFunction: where its text is, its fields and its context. */
 #include "api/api.h"
-#include "api/source.h"
+#include "source/source.h"
 
 const char *const modeNames[] = {"NONE",   "VALUE",       "GRADIENT", "DIVERGENCE",       "CURL",  "WEIGHT",
                                  "VOLUME", "COORDINATES", "JACOBIAN", "INVERSE_JACOBIAN", "NORMAL"};

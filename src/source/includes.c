@@ -1,8 +1,8 @@
 /* Conditions are left to the compiler, so a file is copied in wherever it may be needed. What keeps the text small, and
    ends cycles, is knowing which macros are sure to be defined: the body of an #ifndef of one of them is left out. */
-#include "api/includes.h"
-#include "api/headers.h"
-#include "api/lexer.h"
+#include "source/includes.h"
+#include "source/headers.h"
+#include "source/lexer.h"
 
 enum { MAX_COPIES = 10000, MAX_DEPTH = 200 };
 

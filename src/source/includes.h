@@ -1,7 +1,7 @@
 /* A user's files as one text. */
 #pragma once
 
-#include "api/source.h"
+#include "source/source.h"
 
 /* Appends the defines, then the file or string with each #include replaced by what it names, under #line directives.
    A file that may not be needed and is missing becomes an #error, and sets *incomplete. */

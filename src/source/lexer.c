@@ -1,4 +1,4 @@
-#include "api/lexer.h"
+#include "source/lexer.h"
 #include <string.h>
 
 /* Not <ctype.h>, which follows the locale. Bytes past ASCII are parts of UTF-8 letters. */

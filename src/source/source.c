@@ -1,8 +1,8 @@
 /* Keeps the user's names and the kernel's apart. The text is: the prelude, the user's files with some names changed,
    the call of the user's function, and an #undef for each of the user's macros. */
-#include "api/source.h"
-#include "api/includes.h"
-#include "api/lexer.h"
+#include "source/source.h"
+#include "source/includes.h"
+#include "source/lexer.h"
 #include "jit/embedded.h"
 
 #define PRELUDE "common/prelude.h"

@@ -1,7 +1,7 @@
 /* Finding and reading a user's files. */
 #pragma once
 
-#include "api/source.h"
+#include "source/source.h"
 #include "jit/files.h"
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "api/headers.h"
+#include "source/headers.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
