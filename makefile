@@ -31,7 +31,7 @@ SONAME  := libceedgen.so.$(basename $(VERSION))
 
 LIBRARY := $(BUILD)/lib/libceedgen.so
 SOURCES := $(sort $(wildcard src/*/*.c))
-KERNELS := $(sort $(shell find kernels -type f ! -name '.*')) include/ceedgenpointwise.h
+KERNELS := $(sort $(shell find kernels -type f ! -name '.*')) include/ceedgenpointwise.h $(BUILD)/petscmacros.h
 OBJECTS := $(call objects,$(SOURCES)) $(BUILD)/obj/embedded.o
 
 all: $(LIBRARY)
@@ -44,6 +44,11 @@ $(BUILD)/files: FORCE
 
 $(BUILD)/obj/%.o: %.c $(PETSC_FOUND) $(BUILD)/flags
 	$(COMPILE)
+
+# PETSc's configuration and version, for the text of pointwise functions; without strings, since many are paths.
+$(BUILD)/petscmacros.h: $(PETSC_FOUND) $(BUILD)/flags
+	$(call say,GEN)$(CC) $(PETSC_CPPFLAGS) -include petscconf.h -include petscversion.h -dM -E -x c /dev/null | \
+	  grep '^#define PETSC_[^"]*$$' >$@ && LC_ALL=C sort -o $@ $@
 
 $(BUILD)/embedded.c: conf/embed $(KERNELS) $(BUILD)/files
 	$(call say,EMBED)conf/embed kernels $(KERNELS) >$@

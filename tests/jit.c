@@ -120,23 +120,23 @@ static PetscErrorCode TestBadTemporaryFolder(const char root[])
 /* Flags, and through them the target, enter the key. */
 static PetscErrorCode TestIdentity(void)
 {
-  static const char *const flags[] = {"-O1", "-O1", "-O1 -fno-inline"};
+  static const char *const flags[] = {"-O1", "-O1", "-O1 -fno-inline", "-include forced.h", "-include forced.h"};
   const char              *old     = getenv("CEEDGEN_CFLAGS");
-  char                    *kept, keys[3][DIGEST_DIGITS + 1];
+  char                    *kept, keys[5][DIGEST_DIGITS + 1];
 
   PetscFunctionBegin;
   PetscCall(PetscStrallocpy(old ? old : "", &kept));
-  for (int f = 0; f < 3; f++) {
+  for (int f = 0; f < 5; f++) {
     Compiler compiler;
     Text     why = {0};
     int      lanes;
 
-    Check(!setenv("CEEDGEN_CFLAGS", flags[f], 1));
+    Check(!setenv("CEEDGEN_CFLAGS", flags[f], 1) && !WriteFile(".", "forced.h", f % 2 ? "int a;" : "int b;", 6));
     PetscCall(CompilerFindC(&compiler, &lanes, &why));
     Check(!why.data && (lanes == 2 || lanes == 4 || lanes == 8));
     DigestFinish(compiler.identity, keys[f]);
   }
-  Check(!strcmp(keys[0], keys[1]) && strcmp(keys[0], keys[2]));
+  Check(!strcmp(keys[0], keys[1]) && strcmp(keys[0], keys[2]) && strcmp(keys[3], keys[4]));
   Check(!setenv("CEEDGEN_CFLAGS", kept, 1));
   PetscCall(PetscFree(kept));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -205,6 +205,7 @@ static PetscErrorCode TestAlone(const char root[], PetscBool first)
   PetscCall(TestLimit(root));
   PetscCall(TestDefaultFolder(root));
   if (backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TestManyEntries(root));
   PetscCall(TestFullDisk(root));
   PetscCall(TestManyWriters(root));
   PetscCall(TestKilled());

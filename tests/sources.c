@@ -224,6 +224,39 @@ static PetscErrorCode TestLibceed(void)
   return CheckString("libCEED's dialect", libceedText, "ApplyMass", 2, (double[LIBRARY_VALUES]){29, 600003});
 }
 
+/* The header has a macro that the kernels have too, and a pragma that would change their structs. */
+static PetscErrorCode TestCompilerFolders(void)
+{
+  static const char text[] =
+      "#include <found.h>\n" HEAD("Found") "{ for (int i = 0; i < Q; i++) out[0][i] = LANES * in[0][i]; return 0; }";
+  static const char *const variables[] = {"CPATH", "CEEDGEN_CFLAGS", "CEEDGEN_NVRTC_FLAGS"};
+  char                     header[128], value[1024], *kept[3];
+
+  PetscFunctionBeginUser;
+  for (int v = 0; v < 3; v++) PetscCall(PetscStrallocpy(getenv(variables[v]), &kept[v]));
+  for (int round = 0; round < 3; round++) {
+    const int factor = round == 1 ? 5 : 3;
+
+    PetscCall(PetscSNPrintf(header, sizeof header, "#define LANES %d\n#pragma pack(1)\n", factor));
+    PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+    PetscCall(Write("elsewhere/found.h", header));
+    PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+    for (int v = 0; v < 3; v++) {
+      PetscCall(PetscSNPrintf(value, sizeof value, "%s%s", kept[v] ? kept[v] : "",
+                              (round == 2) != (v > 0) ? ""
+                              : v                     ? " -Iabsent -I elsewhere"
+                                                      : ":absent:elsewhere"));
+      EXPECT(!setenv(variables[v], value, 1), "Could not set %s", variables[v]);
+    }
+    PetscCall(CheckString("A header in the compiler's folders", text, "Found", 1, (double[LIBRARY_VALUES]){factor}));
+  }
+  for (int v = 0; v < 3; v++) {
+    EXPECT(kept[v] ? !setenv(variables[v], kept[v], 1) : !unsetenv(variables[v]), "Could not set %s", variables[v]);
+    PetscCall(PetscFree(kept[v]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 enum { MESSAGE_BYTES = 4096 };
 
 static PetscErrorCode Remember(MPI_Comm comm, int line, const char function[], const char file[], PetscErrorCode code,
@@ -250,11 +283,11 @@ static PetscErrorCode TestErrors(void)
   } errors[] = {
       {"typo/top.h:Typo", NULL, {"typo/in ner.h:6:", "misspelt"}},
       {"absent.h:Absent", NULL, {"absent.h", "-ceedgen_include"}},
-      {"typo/top.h:Helpers", NULL, {"typo/top.h", "function Helpers"}},
+      {"typo/top.h:Helpers", NULL, {"must define", "function Helpers"}},
       {"bad/includer.h:Any", NULL, {"bad/includer.h:2:", "absent.h"}},
       {"bad/itself.h:Any", NULL, {"bad/itself.h:1:", "includes itself"}},
       {"Any", "#if CEEDGEN_Q\n#include \"bad/includer.h\"\n#endif", {"bad/includer.h:2:", "absent.h"}},
-      {"Any", "/* int Any(void) {} */ int Other(void) { return Any(); }", {"does not define", "function Any"}},
+      {"Any", "/* int Any(void) {} */ int Other(void) { return 0; }", {"must define", "function Any"}},
       {"Any", "\n#if 1\n" HEAD("Any") "{ return 0; }", {":2:", "no #endif"}},
       {"Any", "\n\n#endif", {":3:", "no #if"}},
       {"Any", HEAD("Any") "{ return 0; } /* ", {":2:", "comment has no end"}},
@@ -293,6 +326,7 @@ int main(int argc, char **argv)
   PetscCall(TestLibrary());
   PetscCall(TestLibceed());
   PetscCall(TestParameterMacro());
+  PetscCall(TestCompilerFolders());
   PetscCall(TestIncludes("Includes", 1));
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
   PetscCall(Write("tree/nested.h", "static const int nested = 2;"));

@@ -96,10 +96,10 @@ typedef unsigned long  uint64_t, uintptr_t;
 #endif
 
 /* PETSc. The types have the sizes that they have in the program, so that a context has one layout. */
-#if CEEDGEN_INT_BYTES == 8
+#include "petscmacros.h"
+#if defined(PETSC_USE_64BIT_INDICES)
 typedef int64_t PetscInt;
-#define PETSC_USE_64BIT_INDICES 1
-#define PETSC_INT_MAX           INT64_MAX
+#define PETSC_INT_MAX INT64_MAX
 #else
 typedef int            PetscInt;
 #define PETSC_INT_MAX INT_MAX
@@ -125,9 +125,18 @@ typedef ptrdiff_t PetscCount;
 #define PETSC_REAL_MIN             DBL_MIN
 #define PETSC_INFINITY             (DBL_MAX / 4)
 #define PETSC_NINFINITY            (-PETSC_INFINITY)
-#define PETSC_UNUSED               __attribute__((unused))
 #define PETSC_RESTRICT             __restrict__
 #define PetscPragmaSIMD            CEEDGEN_SIMD
+
+/* 1 if the macro is empty or 1: only then does the pasted name bring a comma, which makes that 1 the second argument.
+ */
+#define PetscDefined(name)                 CEEDGEN_IS_ON(PETSC_##name)
+#define CEEDGEN_IS_ON(value)               CEEDGEN_PASTE_ON(value)
+#define CEEDGEN_PASTE_ON(value)            CEEDGEN_SPLIT(CEEDGEN_ON_##value 1, 0, 0)
+#define CEEDGEN_SPLIT(...)                 CEEDGEN_SECOND(__VA_ARGS__)
+#define CEEDGEN_SECOND(first, second, ...) second
+#define CEEDGEN_ON_                        0,
+#define CEEDGEN_ON_1                       0,
 
 #define PetscFunctionBegin
 #define PetscFunctionBeginUser

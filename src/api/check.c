@@ -205,7 +205,7 @@ static PetscErrorCode CheckAll(CeedGenOperator op)
   PetscFunctionBegin;
   for (int t = 0; t < op->numTerms; t++) PetscCall(CheckTerm(op->terms[t]));
   PetscCall(CheckActive(op));
-  for (int t = 0; t < op->numTerms; t++) PetscCall(FunctionRead(op->terms[t]->function));
+  for (int t = 0; t < op->numTerms; t++) PetscCall(FunctionRead(op->terms[t]->function, op->terms[t]->domain->backend));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -286,9 +286,10 @@ PetscErrorCode CeedGenFunctionDestroy(CeedGenFunction *function)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FunctionRead(CeedGenFunction f)
+PetscErrorCode FunctionRead(CeedGenFunction f, const Backend *backend)
 {
-  const Source   source = {f->file, f->string, f->name, f->numFolders, f->numDefines, f->folders, f->defines};
+  const Source   source = {f->file,       f->string,  f->name,    f->numFolders,
+                           f->numDefines, f->folders, f->defines, backend->onDevice};
   PetscErrorCode status;
 
   PetscFunctionBegin;

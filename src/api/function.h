@@ -22,7 +22,7 @@ struct _p_CeedGenFunction {
 };
 
 extern const char *const modeNames[];
-PetscErrorCode           FunctionRead(CeedGenFunction function);
+PetscErrorCode           FunctionRead(CeedGenFunction function, const Backend *backend);
 PetscBool                FunctionNeedsGeometry(CeedGenFunction function);
 
 /* context.c. Not collective. Brings the term's copy of the context up to date, that for Mats or that for applications.

@@ -1,4 +1,5 @@
-/* An entry is the file KEY.kernel: the digest of the key and the binary, in hexadecimal, and then the binary. */
+/* An entry is the file KEY.kernel: the digest of the key and the binary, in hexadecimal, and then the binary.
+   The length of the file TALLY is the size of all entries in kilobytes, so that a write need not list them. */
 #include "jit/cache.h"
 #include "sys/digest.h"
 #include <dirent.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #define SUFFIX ".kernel"
+#define TALLY  ".kilobytes"
 enum { NAME_BYTES = DIGEST_DIGITS + sizeof SUFFIX, ABANDONED_SECONDS = 3600 };
 
 typedef struct {
@@ -143,10 +145,12 @@ static int NewestFirst(const void *a, const void *b)
   return (first->used < second->used) - (first->used > second->used);
 }
 
-/* Leaves room for `bytes` more. */
-static void Evict(const Cache *cache, double bytes)
+/* Leaves room for `bytes` more, and returns the size with them. An eighth of the limit stays free, so that a full cache
+   is not listed at every write. */
+static double Evict(const Cache *cache, double bytes)
 {
-  Bytes list = {0};
+  Bytes  list = {0};
+  double kept = bytes;
 
   if (!ListEntries(cache->folder, &list) && list.size) {
     Entry       *entries = (Entry *)list.data;
@@ -155,10 +159,31 @@ static void Evict(const Cache *cache, double bytes)
     qsort(entries, count, sizeof(Entry), NewestFirst);
     for (size_t e = 0; e < count; e++) {
       bytes += entries[e].bytes;
-      if (bytes > cache->limit) (void)unlinkat(dirfd(cache->folder), entries[e].name, 0);
+      if (bytes > 0.875 * cache->limit) (void)unlinkat(dirfd(cache->folder), entries[e].name, 0);
+      else kept = bytes;
     }
   }
   BytesDestroy(&list);
+  return kept;
+}
+
+/* Appending needs no lock. The tally may drift, as when entries are deleted, and each listing sets it right. */
+static void MakeRoom(const Cache *cache, size_t bytes)
+{
+  const int tally =
+      openat(dirfd(cache->folder), TALLY, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+  const size_t kilobytes = bytes / 1024 + 1;
+  char        *marks     = calloc(kilobytes, 1);
+  struct stat  status;
+
+  if (!marks || tally < 0 || fstat(tally, &status) || !status.st_size ||
+      1024 * (double)status.st_size + (double)bytes > cache->limit || WriteAll(tally, marks, kilobytes)) {
+    const double size = Evict(cache, (double)bytes);
+
+    if (tally >= 0 && ftruncate(tally, (off_t)(size / 1024) + 1)) (void)unlinkat(dirfd(cache->folder), TALLY, 0);
+  }
+  if (tally >= 0) close(tally);
+  free(marks);
 }
 
 static int WriteEntry(const Cache *cache, const char key[], Bytes binary)
@@ -168,8 +193,8 @@ static int WriteEntry(const Cache *cache, const char key[], Bytes binary)
   int   error;
 
   if ((double)(DIGEST_DIGITS + binary.size) > cache->limit) return EFBIG;
-  Evict(cache, (double)(DIGEST_DIGITS + binary.size));
   snprintf(name, sizeof name, "%s" SUFFIX, key);
+  if (faccessat(dirfd(cache->folder), name, F_OK, 0)) MakeRoom(cache, DIGEST_DIGITS + binary.size);
   GetChecksum(key, binary.data, binary.size, checksum);
   error = BytesAdd(&entry, checksum, DIGEST_DIGITS);
   if (!error) error = BytesAdd(&entry, binary.data, binary.size);

@@ -11,11 +11,10 @@ static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -
 static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts";
 
 /* A user's function is plain loops, which only -O3 unrolls and then vectorises. */
-static const char loopFlags[] = "-O3"
-#if defined(__x86_64__)
-                                " -mprefer-vector-width=512"
-#endif
-    ;
+static const char loopFlags[] = "-O3";
+
+/* Before GCC 8 and clang 7 there is no such flag, and the widest vectors are taken anyway. */
+static const char wideFlag[] = "-mprefer-vector-width=512";
 
 /* GCC would turn a loop that copies into a call, around which all vector registers go to memory. */
 static const char gccLoopFlags[] = "-fno-tree-loop-distribute-patterns";
@@ -50,7 +49,7 @@ static int BuildIn(const char folder[], Command command, const char source[], By
   if (JoinPath(input, folder, "kernel.c") || JoinPath(output, folder, "kernel.so")) return ENAMETOOLONG;
   if ((error = WriteFile(folder, "kernel.c", source, strlen(source)))) return error;
   if ((error = WriteSourceFiles(folder, embeddedFiles))) return error;
-  CommandAddWords(&command, "-shared -I");
+  CommandAddWords(&command, "-shared -iquote");
   CommandAdd(&command, folder);
   CommandAdd(&command, input);
   CommandAddWords(&command, "-lm -o");
@@ -77,6 +76,16 @@ static bool Build(const Compiler *compiler, const char source[], Bytes *binary, 
   return !error;
 }
 
+/* The value of a predefined macro, or 0. */
+static long GetMacro(const char macros[], const char name[])
+{
+  char        start[64];
+  const int   length     = snprintf(start, sizeof start, "#define %s ", name);
+  const char *definition = strstr(macros, start);
+
+  return definition ? strtol(definition + length, NULL, 10) : 0;
+}
+
 /* The predefined macros name the compiler's version, the C library's, and all that "native" stands for here. */
 static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
 {
@@ -90,10 +99,13 @@ static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
     CommandAddWords(&probe, GetVariable("CEEDGEN_CFLAGS"));
     CommandAddWords(&probe, "-dM -E -include math.h -x c /dev/null");
     BytesDestroy(macros);
-    if (!CommandRun(&probe, NULL, macros) || !strstr(macros->data, "#define __GNUC__ ")) continue;
+    if (!CommandRun(&probe, NULL, macros) || !GetMacro(macros->data, "__GNUC__")) continue;
     compiler->forLoops = compiler->command;
     CommandAddWords(&compiler->forLoops, loopFlags);
-    if (!strstr(macros->data, "#define __clang__ ")) {
+    if (GetMacro(macros->data, "__AVX512F__") &&
+        (GetMacro(macros->data, "__GNUC__") >= 8 || GetMacro(macros->data, "__clang_major__") >= 7))
+      CommandAdd(&compiler->forLoops, wideFlag);
+    if (!GetMacro(macros->data, "__clang__")) {
       CommandAddWords(&compiler->command, gccFlags);
       CommandAddWords(&compiler->forLoops, gccLoopFlags);
     }
@@ -110,7 +122,7 @@ static PetscErrorCode Describe(Compiler *compiler, const char path[], const char
   char        version[64] = "";
 
   PetscFunctionBegin;
-  *vectorLanes = strstr(macros, "#define __AVX512F__ ") ? 8 : strstr(macros, "#define __AVX__ ") ? 4 : 2;
+  *vectorLanes = GetMacro(macros, "__AVX512F__") ? 8 : GetMacro(macros, "__AVX__") ? 4 : 2;
   if (definition) (void)sscanf(definition, "#define __VERSION__ \"%63[^\"]", version);
   PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "%s %s, %d-bit vectors",
                           slash ? slash + 1 : path, version, 64 * *vectorLanes));

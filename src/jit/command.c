@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define BLANKS " \t\n"
+
 static void AddWord(Command *command, const char word[], size_t length)
 {
   if (command->size + length >= sizeof command->text) {
@@ -31,7 +33,7 @@ void CommandAdd(Command *command, const char word[])
 void CommandAddWords(Command *command, const char words[])
 {
   while (words && *words) {
-    const size_t length = strcspn(words, " \t\n");
+    const size_t length = strcspn(words, BLANKS);
 
     if (length) AddWord(command, words, length);
     words += length ? length : 1;
@@ -47,6 +49,19 @@ int CommandGetWords(const Command *command, const char *words[MAX_WORDS + 1])
     words[count++] = command->text + next;
   words[count] = NULL;
   return command->overflowed || next < command->size ? -1 : count;
+}
+
+size_t NextFlagValue(const char *const names[], const char **value, size_t length)
+{
+  if (!*value) return 0;
+  for (const char *word = *value + length; *(word += strspn(word, BLANKS)); word += strcspn(word, BLANKS))
+    for (const char *const *name = names; *name; name++) {
+      if (strncmp(word, *name, strlen(*name))) continue;
+      *value = word + strlen(*name);
+      *value += **value == '=' ? 1 : strspn(*value, BLANKS);
+      return strcspn(*value, BLANKS);
+    }
+  return 0;
 }
 
 /* Ours, but for one setting of the form NAME=value. The caller frees the list. */

@@ -3,6 +3,24 @@
 #include "jit/cache.h"
 #include <sys/stat.h>
 
+/* The files that flags put before every kernel. */
+static void AddForcedHeaders(Digest *identity, const Command *command)
+{
+  static const char *const flags[] = {"-include", "-imacros", "--pre-include", NULL};
+  const char              *words[MAX_WORDS + 1];
+
+  (void)CommandGetWords(command, words);
+  for (const char *const *word = words; *word; word++)
+    for (const char *const *flag = flags; *flag; flag++) {
+      if (strncmp(*word, *flag, strlen(*flag))) continue;
+      const char *rest = *word + strlen(*flag), *path = *rest ? rest + (*rest == '=') : word[1];
+      Bytes       text = {0};
+
+      if (path && !ReadFile(*path == '/' ? "" : ".", path, &text)) DigestAddString(identity, text.data);
+      BytesDestroy(&text);
+    }
+}
+
 void CompilerIdentify(Compiler *compiler, const char path[], const char report[])
 {
   Digest     *identity = &compiler->identity;
@@ -13,6 +31,7 @@ void CompilerIdentify(Compiler *compiler, const char path[], const char report[]
   DigestAdd(identity, &compiler->command.size, sizeof compiler->command.size);
   DigestAdd(identity, compiler->command.text, compiler->command.size);
   DigestAdd(identity, compiler->forLoops.text, compiler->forLoops.size);
+  AddForcedHeaders(identity, &compiler->command);
   if (!stat(path, &status)) { /* a patch release may report the same version */
     DigestAdd(identity, &status.st_size, sizeof status.st_size);
     DigestAdd(identity, &status.st_mtime, sizeof status.st_mtime);

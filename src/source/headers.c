@@ -1,8 +1,11 @@
 #include "source/headers.h"
+#include "jit/command.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define SYSTEM_FOLDER "/usr/include/"
 
 static PetscErrorCode Add(Header **list, const char data[], size_t size, Header **header)
 {
@@ -113,6 +116,17 @@ static PetscErrorCode GetOption(const char *folders[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode TryEach(Header **list, const char folders[], const char separator[], const char name[],
+                              Found *found)
+{
+  PetscFunctionBegin;
+  while (folders && *(folders += strspn(folders, separator))) {
+    PetscCall(Try(list, folders, strcspn(folders, separator), name, found));
+    folders += strcspn(folders, separator);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode TryFolders(Header **list, const Source *source, const char name[], Found *found)
 {
   const char *option;
@@ -121,10 +135,25 @@ static PetscErrorCode TryFolders(Header **list, const Source *source, const char
   for (int f = 0; f < source->numFolders; f++)
     PetscCall(Try(list, source->folders[f], strlen(source->folders[f]), name, found));
   PetscCall(GetOption(&option));
-  while (*(option += strspn(option, ","))) {
-    PetscCall(Try(list, option, strcspn(option, ","), name, found));
-    option += strcspn(option, ",");
-  }
+  PetscCall(TryEach(list, option, ",", name, found));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What a compiler would find by itself is copied in too, so that it is part of the cache's key and leaves no macro
+   behind. Only the system's own headers are left to the compiler. */
+static PetscErrorCode TryCompilerFolders(Header **list, const Source *source, bool quoted, const char name[],
+                                         Found *found)
+{
+  static const char *const flags[] = {"-iquote", "-I", "--include-path", "-isystem", "-idirafter", NULL};
+  const char              *folder  = GetVariable(source->onDevice ? "CEEDGEN_NVRTC_FLAGS" : "CEEDGEN_CFLAGS");
+
+  PetscFunctionBegin;
+  for (size_t length = 0; (length = NextFlagValue(flags + !quoted, &folder, length));)
+    PetscCall(Try(list, folder, length, name, found));
+  PetscCall(TryEach(list, GetVariable("CPATH"), ":", name, found));
+  PetscCall(TryEach(list, GetVariable("C_INCLUDE_PATH"), ":", name, found));
+  PetscCall(TryEach(list, "/usr/local/include", ":", name, found));
+  if (!strncmp(found->path, SYSTEM_FOLDER, strlen(SYSTEM_FOLDER))) found->header = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,6 +240,8 @@ PetscErrorCode HeaderFind(Header **list, const Source *source, const char from[]
   if (found->builtIn) PetscFunctionReturn(PETSC_SUCCESS);
   if (from) PetscCall(Try(list, from, slash ? (size_t)(slash - from) + 1 : 0, name, found));
   found->builtIn = !found->header && IsBuiltIn(name);
-  if (!found->builtIn) PetscCall(TryFolders(list, source, name, found));
+  if (found->builtIn) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TryFolders(list, source, name, found));
+  if (!found->header) PetscCall(TryCompilerFolders(list, source, from != NULL, name, found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

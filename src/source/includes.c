@@ -25,7 +25,6 @@ typedef struct {
   Header       *headers;
   Macro        *macros;
   int           branches, copies, depth, jumps; /* counts; a jump is a #line */
-  bool          incomplete;
 } State;
 
 /* A place in a file. */
@@ -121,7 +120,6 @@ static PetscErrorCode Refuse(State *state, const Reader *reader, const Branch *b
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(message, sizeof message, "Could not include %.300s: %s", name, reason));
   PetscCheck(branch, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "%s:%d: %s", reader->path, reader->number, message);
-  state->incomplete = true;
   PetscCall(TextAdd(state->text, "#error "));
   PetscCall(AddQuoted(state->text, message));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -372,7 +370,7 @@ static PetscErrorCode CopyAll(State *state, Text *defines)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode IncludesFlatten(const Source *source, Text *text, bool *incomplete)
+PetscErrorCode IncludesFlatten(const Source *source, Text *text)
 {
   State state   = {source, text};
   Text  defines = {0};
@@ -389,6 +387,5 @@ PetscErrorCode IncludesFlatten(const Source *source, Text *text, bool *incomplet
   PetscCall(HeadersDestroy(&state.headers));
   PetscCall(TextDestroy(&defines));
   PetscCall(copied);
-  *incomplete = state.incomplete;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -105,7 +105,7 @@ static PetscErrorCode FindNames(Work *work)
 {
   PetscFunctionBegin;
   for (const SourceFile *file = embeddedFiles; file->name; file++) {
-    const bool given = !strcmp(file->name, PRELUDE) || !strcmp(file->name, "ceedgenpointwise.h");
+    const bool given = !strcmp(file->name, PRELUDE) || !strchr(file->name, '/');
 
     PetscCall(AddCapitalized(given ? &work->prelude : &work->kernel, file->text));
     if (given) PetscCall(AddMacros(&work->preludeMacros, file->text));
@@ -174,37 +174,6 @@ static Token NextInCode(Token token)
   return token;
 }
 
-/* Whether a name is followed by (...) or by )(...), and then by a body or by a directive that may hold one. A macro may
- * stand for the (...). */
-static bool StartsDefinition(Token name)
-{
-  Token t     = NextInCode(name);
-  int   depth = 0;
-
-  if (TokenIs(t, ")")) t = NextInCode(t);
-  if (!TokenIs(t, "(")) return TokenIsName(t);
-  do {
-    depth += TokenIs(t, "(") - TokenIs(t, ")");
-    t = NextInCode(t);
-  } while (depth && t.length);
-  return TokenIs(t, "{") || TokenIs(t, "#") || TokenIsName(t);
-}
-
-/* If a macro may make the function, only the compiler can tell. */
-static bool MayDefine(const char text[], const char name[])
-{
-  for (const char *line = text; *line; line = LineNext(line)) {
-    const bool inMacro = TokenIs(LineDirective(line), "define");
-
-    for (Token t = TokenAt(line); !TokenEndsLine(t); t = TokenNext(t)) {
-      if (TokenIs(t, name) && (inMacro || StartsDefinition(t))) return true;
-      if (inMacro && (TokenIs(t, "CEEDGEN_FUNCTION") || TokenIs(t, "CEED_QFUNCTION") || TokenIs(t, "return")))
-        return true;
-    }
-  }
-  return false;
-}
-
 /* Whether the text may declare something other than a struct by this name. */
 static bool IsDeclared(const char text[], Token name)
 {
@@ -247,22 +216,18 @@ static PetscErrorCode AddUndefs(Work *work)
 static PetscErrorCode Expand(const Source *source, Work *work)
 {
   const Token name = TokenAt(source->name);
-  bool        incomplete;
 
   PetscFunctionBegin;
   PetscCheck(TokenIsName(name) && name.length == strlen(source->name), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "\"%s\" is not the name of a C function", source->name);
-  PetscCall(IncludesFlatten(source, &work->flat, &incomplete));
-  PetscCheck(incomplete || MayDefine(work->flat.data, source->name), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "%s does not define the function %s; check the name, or define it with CEEDGEN_FUNCTION(%s)",
-             source->file ? source->file : "The string", source->name, source->name);
+  PetscCall(IncludesFlatten(source, &work->flat));
   PetscCall(FindNames(work));
-  PetscCall(TextAdd(&work->result, "#define CEEDGEN_INT_BYTES %zu\n#include \"" PRELUDE "\"\n", sizeof(PetscInt)));
+  PetscCall(TextAdd(&work->result, "#include \"" PRELUDE "\"\n"));
   PetscCall(AddTypedefs(work));
   PetscCall(AddAliases(work, true));
   PetscCall(AddRenamed(work));
   PetscCall(TextAdd(&work->result,
-                    "#line 1 \"<call of %s>\"\n"
+                    "#pragma pack()\n#line 1 \"<call of the function %s, which the text must define>\"\n"
                     "CEEDGEN_CALLER int ceedgen_function(void *ceedgen_context, int ceedgen_count,\n"
                     "                                    const double *const *ceedgen_in, double *const *ceedgen_out)\n"
                     "{\n  return %s%s(ceedgen_context, ceedgen_count, ceedgen_in, ceedgen_out);\n}\n",

@@ -8,7 +8,8 @@ typedef struct {
   const char  *name;          /* of the function */
   int          numFolders, numDefines;
   char *const *folders;
-  char *const *defines; /* each is "NAME VALUE" */
+  char *const *defines;  /* each is "NAME VALUE" */
+  bool         onDevice; /* the text is for NVRTC, and not for the C compiler */
 } Source;
 
 /* Appends text that needs no file of the user's, compiles as C and under NVRTC, and leaves behind no macro and no name

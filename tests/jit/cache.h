@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common.h"
+#include "jit/cache.h"
+#include "sys/digest.h"
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -127,9 +129,10 @@ static PetscErrorCode TestLimit(const char root[])
   Check(List(folder, first) == 1 && !stat(first, &status) && !Backdate(first, 200));
   snprintf(limit, sizeof limit, "%.9f", 2.5 * (double)status.st_size / (1 << 20));
   Check(!setenv("CEEDGEN_CACHE_MB", limit, 1));
-  PetscCall(Use(310, 0, MISS));
   Check(!WriteFile(folder, "notes", "mine", 4) && !JoinPath(path, folder, "notes") && !Backdate(path, 9000));
   Check(!WriteFile(folder, partial, "half", 4) && !JoinPath(path, folder, partial) && !Backdate(path, 9000));
+  PetscCall(Use(310, 0, MISS));
+  Check(!access(path, F_OK)); /* with room left, a write does not look at the other files */
   PetscCall(Use(320, 0, MISS));
   Check(List(folder, first) == 3 && access(path, F_OK) && !JoinPath(path, folder, "notes") && !access(path, F_OK));
   PetscCall(Use(310, 1, HIT));
@@ -139,6 +142,25 @@ static PetscErrorCode TestLimit(const char root[])
   CheckFails(Use(320, 2, HIT), "CEEDGEN_CACHE_MB");
   Check(!setenv("CEEDGEN_CACHE_MB", "0", 1));
   PetscCall(Use(320, 2, MISS));
+  Check(!unsetenv("CEEDGEN_CACHE_MB"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Many small entries, in a folder that loses its tally half-way, stay within the limit and fill most of it. */
+static PetscErrorCode TestManyEntries(const char root[])
+{
+  static char data[(1 << 14) - DIGEST_DIGITS];
+  char        folder[PATH_BYTES], path[PATH_BYTES], key[DIGEST_DIGITS + 1];
+
+  PetscFunctionBegin;
+  PetscCall(SwitchCache(root, "many entries", folder));
+  Check(!setenv("CEEDGEN_CACHE_MB", "0.5", 1));
+  for (int k = 0; k < 100; k++) {
+    snprintf(key, sizeof key, "%0*d", DIGEST_DIGITS, k);
+    PetscCall(CacheWrite(key, (Bytes){data, sizeof data}));
+    Check(List(folder, path) <= 32 && List(folder, path) >= PetscMin(k + 1, 28));
+    if (k == 50) Check(!JoinPath(path, folder, ".kilobytes") && !unlink(path));
+  }
   Check(!unsetenv("CEEDGEN_CACHE_MB"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,7 +19,14 @@
 #define FOR(k, count) for (int k = 0; k < (count); k++)
 #define scratch       DIM /* a variable of the kernels */
 
-enum { LINE = 5, LIBRARY_VALUES = 24 };
+enum { LINE = 5, LIBRARY_VALUES = 25 };
+
+#if defined(PETSC_USE_REAL_DOUBLE) && !PetscDefined(USE_COMPLEX) && PETSC_VERSION_GE(3, 24, 0)
+#define CONFIGURATION \
+  (PETSC_VERSION_MINOR + 100 * PetscDefined(USE_DEBUG) + 200 * PetscDefined(USE_LOG) + PETSC_MEMALIGN)
+#else
+#define CONFIGURATION 1
+#endif
 
 typedef float Real;
 typedef struct {
@@ -81,6 +88,7 @@ CEEDGEN_FUNCTION(Apply)(void *context, int Q, const double *const *in, double *c
         PETSC_MAX_REAL / 8 + PETSC_INFINITY + FLT_MAX * 1e268,
         (double)INT_MAX - 2.0 * INT_MIN + 3.0 * UINT_MAX,
         (double)PETSC_INT_MAX,
+        CONFIGURATION,
         (double)big + 2 * (double)INT64_MAX,
         1.0 + abs((int)g.power) + (int8_t)big + (uint16_t)big,
         fmax(x, y) + 2 * log1p(x) + 3 * pow(x, 3)};
