@@ -28,24 +28,20 @@ static PetscErrorCode AuxiliaryWithoutDM(TestSystem *system)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Either the coordinates or the coordinate field is replaced by a larger one, and the other is left behind. */
-static PetscErrorCode EnlargeOne(TestSystem *system, PetscBool replace_field)
+static PetscErrorCode OwnCoordinateField(TestSystem *system)
 {
   DMField field;
   Vec     x, larger;
   DM      coordinates;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetCoordinateField(system->dm, &field));
   PetscCall(DMGetCoordinateDM(system->dm, &coordinates));
   PetscCall(DMGetCoordinatesLocal(system->dm, &x));
   PetscCall(VecDuplicate(x, &larger));
   PetscCall(VecAXPBY(larger, 1.01, 0, x));
-  if (replace_field) {
-    PetscCall(DMFieldCreateDS(coordinates, 0, larger, &field));
-    PetscCall(DMSetCoordinateField(system->dm, field));
-    PetscCall(DMFieldDestroy(&field));
-  } else PetscCall(DMSetCoordinatesLocal(system->dm, larger));
+  PetscCall(DMFieldCreateDS(coordinates, 0, larger, &field));
+  PetscCall(DMSetCoordinateField(system->dm, field));
+  PetscCall(DMFieldDestroy(&field));
   PetscCall(VecDestroy(&larger));
   PetscCall(Refused("A coordinate field that differs from the coordinates", system));
   PetscCall(DMSetCoordinateField(system->dm, NULL));
@@ -61,10 +57,9 @@ static PetscErrorCode Check(const TestProblem *problem)
   PetscCall(TestSystemCreate(problem, &system));
   PetscCall(AuxiliaryWithoutDM(&system));
   PetscCall(TestSystemLinearizeOurs(&system, system.A.ours, system.P.ours));
-  PetscCall(EnlargeOne(&system, PETSC_TRUE));
-  PetscCall(EnlargeOne(&system, PETSC_FALSE));
+  PetscCall(OwnCoordinateField(&system));
   PetscCall(TestSystemLinearize(&system));
-  PetscCall(TestCheckSystem("After three refusals", &system));
+  PetscCall(TestCheckSystem("After the refusals", &system));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -47,6 +47,7 @@ static PetscErrorCode CheckDirect(const char *what, TestSystem *s, DM oracle, Pe
   Vec     found, expected;
   Counts  before;
   DMField field;
+  DMLabel hidden;
 
   PetscFunctionBeginUser;
   PetscCall(VecDuplicate(s->u, &found));
@@ -59,8 +60,10 @@ static PetscErrorCode CheckDirect(const char *what, TestSystem *s, DM oracle, Pe
   else PetscCall(CeedGenComputeResidualFEM(s->dm, s->u, found, NULL));
   PetscCall(CheckWhoComputed(what, before, HasKernels(&s->problem)));
   PetscCall(DMGetCoordinateField(oracle, &field)); /* collective, but PETSc asks for it only on ranks with cells */
+  PetscCall(TestHideOverlap(oracle, &hidden));
   if (transient) PetscCall(DMPlexTSComputeIFunctionFEM(oracle, s->time, s->u, s->u_t, expected, NULL));
   else PetscCall(DMPlexSNESComputeResidualFEM(oracle, s->u, expected, NULL));
+  PetscCall(TestShowOverlap(oracle, &hidden));
   PetscCall(TestCompareVecs(what, found, expected, 0));
   PetscCall(VecDestroy(&found));
   PetscCall(VecDestroy(&expected));
@@ -101,8 +104,9 @@ static PetscErrorCode ComputeByTS(DM dm, Vec u, Vec F)
 /* With the take-over turned off, and then with the default. */
 static PetscErrorCode CheckSolver(const char *what, TestSystem *s, PetscErrorCode (*compute)(DM, Vec, Vec))
 {
-  Vec    u, F[2];
-  Counts before;
+  DMLabel hidden = NULL;
+  Vec     u, F[2];
+  Counts  before;
 
   PetscFunctionBeginUser;
   PetscCall(DMSetMatType(s->dm, MATCEEDGEN));
@@ -113,7 +117,9 @@ static PetscErrorCode CheckSolver(const char *what, TestSystem *s, PetscErrorCod
     else PetscCall(PetscOptionsSetValue(NULL, "-snes_ceedgen_residual", "0"));
     PetscCall(VecDuplicate(u, &F[on]));
     PetscCall(Count(&before));
+    if (!on) PetscCall(TestHideOverlap(s->dm, &hidden));
     PetscCall(compute(s->dm, u, F[on]));
+    PetscCall(TestShowOverlap(s->dm, &hidden));
     PetscCall(CheckWhoComputed(what, before, on && HasKernels(&s->problem)));
   }
   PetscCall(TestCompareVecs(what, F[1], F[0], 0));

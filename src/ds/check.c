@@ -1,12 +1,14 @@
 /* A difference is taken for each block of one field's rows and one field's columns, relative to that block, so that a
    small term cannot hide beside a large one. The worst block is reported. */
 #include "ds/check.h"
+#include "ds/coverage.h"
 #include "mat/mat.h"
 #include <petsc/private/petscimpl.h>
 #include <petscdmplex.h>
-#include <petscts.h>
 
-#define TOLERANCE 1e-10
+/* The least, and how many times the round-off of the cells' edges it is where that is more. */
+#define TOLERANCE       1e-10
+#define ROUNDOFF_MARGIN 8
 
 enum { PRODUCT, TRANSPOSE, DIAGONAL, RESIDUAL, NUM_MEASURES };
 
@@ -27,15 +29,6 @@ typedef struct {
   Vec         in, out;            /* where our Mat's are */
   Worst       worst[NUM_MEASURES];
 } Comparison;
-
-PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second)
-{
-  const State *state = &request->state;
-
-  if (!request->transient) return DMPlexSNESComputeJacobianFEM(request->dm, state->u, first, second, request->context);
-  return DMPlexTSComputeIJacobianFEM(request->dm, state->time, state->u, state->u_t, state->shift, first, second,
-                                     request->context);
-}
 
 static PetscErrorCode ComparisonCreate(DM dm, Mat ours, Mat theirs, Comparison *c)
 {
@@ -193,12 +186,52 @@ static PetscErrorCode CompareResiduals(const Request *request, const Backend *ba
     PetscCall(MatMult(c->theirs, c->x, c->expected));
     PetscCall(FindLargest(c, c->expected, NULL, c->scales));
     PetscCall(VecZeroEntries(local));
-    if (!request->transient) PetscCall(DMPlexSNESComputeResidualFEM(c->dm, state->u, local, request->context));
-    else PetscCall(DMPlexTSComputeIFunctionFEM(c->dm, state->time, state->u, state->u_t, local, request->context));
+    PetscCall(AddResidualWithPETSc(request, local));
     PetscCall(ToGlobal(c, local, ADD_VALUES, c->expected));
     PetscCall(Judge(c, RESIDUAL, -1));
   }
   PetscCall(VecDestroy(&local));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* By how much, relative to itself, the distance between two of these points changes with their last digits. */
+static double FindRoundOff(PetscInt size, PetscInt embed, const PetscScalar x[])
+{
+  double most = 0;
+
+  for (const double *a = x; a < x + size; a += embed)
+    for (const double *b = x; b < a; b += embed) {
+      double change = 0, square = 0;
+
+      for (PetscInt e = 0; e < embed; e++) {
+        change += fabs(a[e] - b[e]) * fmax(fabs(a[e]), fabs(b[e])) * PETSC_MACHINE_EPSILON;
+        square += (a[e] - b[e]) * (a[e] - b[e]);
+      }
+      if (change < 1e-3 * square) most = fmax(most, change / square); /* else they are one point of a collapsed edge */
+    }
+  return most;
+}
+
+/* A small cell far from the origin has lost digits of its shape, and two sound ways to find that differ by as much. */
+static PetscErrorCode FindTolerance(DM dm, double *tolerance)
+{
+  PetscInt start, end, embed;
+
+  PetscFunctionBegin;
+  *tolerance = TOLERANCE;
+  PetscCall(DMGetCoordinateDim(dm, &embed));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  for (PetscInt cell = start; cell < end; cell++) {
+    const PetscScalar *array;
+    PetscScalar       *x;
+    PetscBool          localized;
+    PetscInt           size;
+
+    PetscCall(DMPlexGetCellCoordinates(dm, cell, &localized, &size, &array, &x));
+    *tolerance = fmax(*tolerance, ROUNDOFF_MARGIN * FindRoundOff(size, embed, x));
+    PetscCall(DMPlexRestoreCellCoordinates(dm, cell, &localized, &size, &array, &x));
+  }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, tolerance, 1, MPI_DOUBLE, MPI_MAX, PetscObjectComm((PetscObject)dm)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,18 +241,28 @@ static PetscErrorCode Report(const Comparison *c, const char subject[])
   PetscBool                agree      = PETSC_TRUE;
   char                     line[1024] = "";
   int                      length     = 0;
+  double                   tolerance;
+  Coverage                 coverage;
 
   PetscFunctionBegin;
+  PetscCall(FindTolerance(c->dm, &tolerance));
+  PetscCall(CoverageGet(c->dm, &coverage));
   for (int m = 0; m < NUM_MEASURES; m++) {
     const Worst *w = &c->worst[m];
 
     if (!w->taken) continue;
-    agree &= w->difference <= TOLERANCE;
+    agree &= w->difference <= tolerance;
     length += snprintf(line + length, sizeof line - length, "%s%s %.0e", m ? ", " : "", measures[m], w->difference);
     if (c->numFields > 1)
       length += snprintf(line + length, sizeof line - length, " (%.60s%s%.60s)", c->names[w->row],
                          w->column < 0 ? "" : ", ", w->column < 0 ? "" : c->names[w->column]);
   }
+  if (tolerance > TOLERANCE)
+    length += snprintf(line + length, sizeof line - length, "; round-off in the coordinates allows %.0e", tolerance);
+  if (coverage->differs)
+    (void)snprintf(line + length, sizeof line - length, "; PETSc's integrals were counted %s",
+                   coverage->likePETSc ? "as in its residual"
+                                       : "once for each cell and facet, which its own routines do not do here");
   PetscCall(PetscFPrintf(PetscObjectComm((PetscObject)c->dm), PETSC_STDERR, "ceedgen: the %s %s PETSc's: %s\n", subject,
                          agree ? "agrees with" : "DIFFERS from", line));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,17 +1,7 @@
 /* -mat_ceedgen_check: our Jacobian and residual beside PETSc's own. */
 #pragma once
 
-#include "ds/weakform.h"
-
-/* The arguments of PETSc's routine. */
-typedef struct {
-  DM        dm;
-  State     state;
-  PetscBool transient;
-  void     *context;
-} Request;
-
-PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second);
+#include "ds/routines.h"
 
 /* Collective. `mats` are the two of the request, and `wanted` says which of them have just been filled by kernels and
    are to be compared. Prints one line for each. */

@@ -4,15 +4,8 @@
 #include "ds/dirichlet.h"
 #include "plex/signature.h"
 #include "plex/plex.h"
-
-typedef struct {
-  DMBoundaryConditionType type;
-  DMLabel                 label;
-  PetscInt                numValues, field, numComponents;
-  const PetscInt         *values, *components;
-  PetscSimplePointFn     *functions[2]; /* the value and its rate */
-  void                   *context;
-} Condition;
+#include <petsc/private/dmimpl.h>
+#include <petsc/private/petscdsimpl.h>
 
 typedef struct {
   PetscInt  cell;
@@ -28,51 +21,43 @@ typedef struct {
 
 typedef struct {
   Shared    shared;
-  Signature signature;
-  PetscBool usable;
+  Signature labels, signature;
+  PetscBool usable, leftToPETSc;
   PetscInt  count;
   Script   *scripts;
 } * Scripts;
 
-static PetscErrorCode GetCondition(DM dm, PetscInt number, Condition *c)
+/* The conditions look their labels up by name, each in the whole list. This shows when they must do so again. */
+static PetscErrorCode SignLabels(DM dm, Signature *signature)
 {
   PetscDS ds;
 
   PetscFunctionBegin;
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetBoundary(ds, number, NULL, &c->type, NULL, &c->label, &c->numValues, &c->values, &c->field,
-                               &c->numComponents, &c->components, (PetscVoidFn **)&c->functions[0],
-                               (PetscVoidFn **)&c->functions[1], &c->context));
+  for (DMLabelLink link = dm->labels; link; link = link->next) PetscCall(SignObject(signature, link->label));
+  for (DSBoundary b = ds->boundary; b; b = b->next) {
+    PetscCall(SignObject(signature, b->wf));
+    PetscCall(SignWord(signature, (PetscInt64)(uintptr_t)b->label)); /* which may be gone */
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CountConditions(DM dm, PetscInt *count)
-{
-  PetscDS ds;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetNumBoundary(ds, count));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
+/* The list of conditions is walked, since PetscDSGetBoundary() starts at its head in each call. */
 static PetscErrorCode SignConditions(DM dm, Signature *signature)
 {
   PetscSection section;
-  PetscInt     count;
-  Condition    c;
+  PetscDS      ds;
 
   PetscFunctionBegin;
   PetscCall(SignCoordinates(dm, signature));
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(SignObject(signature, section));
-  PetscCall(CountConditions(dm, &count));
-  for (PetscInt b = 0; b < count; b++) {
-    PetscCall(GetCondition(dm, b, &c));
-    PetscCall(SignWord(signature, c.type));
-    PetscCall(SignWord(signature, c.field));
-    for (PetscInt k = 0; k < c.numComponents; k++) PetscCall(SignWord(signature, c.components[k]));
-    for (PetscInt v = 0; v < c.numValues; v++) PetscCall(SignStratum(signature, c.label, c.values[v]));
+  PetscCall(DMGetDS(dm, &ds));
+  for (DSBoundary b = ds->boundary; b; b = b->next) {
+    PetscCall(SignWord(signature, b->type));
+    PetscCall(SignWord(signature, b->field));
+    for (PetscInt k = 0; k < b->Nc; k++) PetscCall(SignWord(signature, b->comps[k]));
+    for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SignStratum(signature, b->label, b->values[v]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -105,9 +90,47 @@ static PetscErrorCode Probe(PetscInt dim, PETSC_UNUSED PetscReal time, const Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The entries of the condition's field on its points, in order. No others can be set. */
+static PetscErrorCode ListEntries(DM dm, DSBoundary b, DMLabel label, PetscInt *count, PetscInt *offsets[])
+{
+  PetscSection   section;
+  PetscSegBuffer list;
+  PetscInt       start, end;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  PetscCall(PetscSegBufferCreate(sizeof(PetscInt), 64, &list));
+  *count = 0;
+  for (PetscInt v = 0; v < b->Nv; v++) {
+    const PetscInt *points;
+    PetscInt        numPoints, size, offset, *slots;
+    IS              stratum;
+
+    PetscCall(DMLabelGetStratumIS(label, b->values[v], &stratum));
+    if (!stratum) continue;
+    PetscCall(ISGetLocalSize(stratum, &numPoints));
+    PetscCall(ISGetIndices(stratum, &points));
+    for (PetscInt k = 0; k < numPoints; k++) {
+      if (points[k] < start || points[k] >= end) continue;
+      PetscCall(PetscSectionGetFieldDof(section, points[k], b->field, &size));
+      PetscCall(PetscSectionGetFieldOffset(section, points[k], b->field, &offset));
+      PetscCall(PetscSegBufferGetInts(list, size, &slots));
+      for (PetscInt j = 0; j < size; j++) slots[j] = offset + j;
+      *count += size;
+    }
+    PetscCall(ISRestoreIndices(stratum, &points));
+    PetscCall(ISDestroy(&stratum));
+  }
+  PetscCall(PetscSegBufferExtractAlloc(list, offsets));
+  PetscCall(PetscSegBufferDestroy(&list));
+  PetscCall(PetscSortRemoveDupsInt(count, *offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Keeps the sites that set an entry. Leaves `values` zero. */
-static PetscErrorCode WriteScript(const Recorder *recorder, PetscInt size, double values[], Script *script,
-                                  PetscBool *usable)
+static PetscErrorCode WriteScript(const Recorder *recorder, PetscInt count, const PetscInt offsets[], double values[],
+                                  Script *script, PetscBool *usable)
 {
   const PetscInt width    = recorder->width;
   PetscInt       numSites = 0, last = -1, k = 0;
@@ -115,40 +138,58 @@ static PetscErrorCode WriteScript(const Recorder *recorder, PetscInt size, doubl
 
   PetscFunctionBegin;
   PetscCall(PetscSegBufferExtractInPlace(recorder->sites, &all));
-  for (PetscInt offset = 0; offset < size; offset++) script->count += values[offset] != 0;
+  for (PetscInt j = 0; j < count; j++) script->count += values[offsets[j]] != 0;
   script->width = width;
   PetscCall(
       PetscMalloc3(script->count, &script->offsets, script->count, &script->sources, script->count, &script->sites));
-  for (PetscInt offset = 0; offset < size && *usable; offset++) {
-    const double   value  = values[offset];
+  for (PetscInt j = 0; j < count && *usable; j++) {
+    const double   value  = values[offsets[j]];
     const PetscInt source = value >= 1 && value < (double)recorder->count * width + 1 ? (PetscInt)value - 1 : -1;
 
     if (value == 0) continue;
     if (!(*usable = source >= 0 && value == Serial(source))) break;
     if (source / width != last) script->sites[numSites++] = all[last = source / width];
-    script->offsets[k]   = offset;
+    script->offsets[k]   = offsets[j];
     script->sources[k++] = (numSites - 1) * width + source % width;
-    values[offset]       = 0;
+    values[offsets[j]]   = 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Record(DM dm, const Condition *c, Vec local, Script *script, PetscBool *usable)
+/* The condition's points and a cell beside each. PETSc would add those to all the values of the program's label. */
+static PetscErrorCode CreateLabel(DM dm, DSBoundary b, DMLabel *label)
+{
+  PetscFunctionBegin;
+  PetscCall(DMLabelCreate(PETSC_COMM_SELF, "condition", label));
+  for (PetscInt v = 0; v < b->Nv; v++) {
+    IS stratum;
+
+    PetscCall(DMLabelGetStratumIS(b->label, b->values[v], &stratum));
+    if (stratum) PetscCall(DMLabelInsertIS(*label, stratum, b->values[v]));
+    PetscCall(ISDestroy(&stratum));
+  }
+  PetscCall(DMPlexLabelAddCells(dm, *label));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, Script *script, PetscBool *usable)
 {
   Recorder recorder = {dm, NULL, 0, 1};
-  PetscInt size;
+  PetscInt count, *offsets;
+  DMLabel  label;
   double  *values;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferCreate(sizeof(Site), 1024, &recorder.sites));
-  PetscCall(DMPlexLabelAddCells(dm, c->label));
-  PetscCall(DMPlexInsertBoundaryValuesEssential(dm, 0, c->field, c->numComponents, c->components, c->label,
-                                                c->numValues, c->values, Probe, &recorder, local));
-  PetscCall(DMPlexLabelClearCells(dm, c->label));
-  PetscCall(VecGetLocalSize(local, &size));
+  PetscCall(PetscSegBufferCreate(sizeof(Site), 64, &recorder.sites));
+  PetscCall(CreateLabel(dm, b, &label));
+  PetscCall(DMPlexInsertBoundaryValuesEssential(dm, 0, b->field, b->Nc, b->comps, label, b->Nv, b->values, Probe,
+                                                &recorder, local));
+  PetscCall(ListEntries(dm, b, label, &count, &offsets));
   PetscCall(VecGetArray(local, &values));
-  PetscCall(WriteScript(&recorder, size, values, script, usable));
+  PetscCall(WriteScript(&recorder, count, offsets, values, script, usable));
   PetscCall(VecRestoreArray(local, &values));
+  PetscCall(PetscFree(offsets));
+  PetscCall(DMLabelDestroy(&label));
   PetscCall(PetscSegBufferDestroy(&recorder.sites));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -167,12 +208,13 @@ static PetscErrorCode ScriptsClear(void *object)
 {
   PetscFunctionBegin;
   PetscCall(DropScripts(object));
+  PetscCall(SignatureDestroy(&((Scripts)object)->labels));
   PetscCall(SignatureDestroy(&((Scripts)object)->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Conditions that read the solution, finite volumes, Piola maps and rotated bases stay with PETSc. */
-static PetscErrorCode CanRecord(DM dm, const Condition *c, PetscBool *can)
+static PetscErrorCode CanRecord(DM dm, DSBoundary b, PetscBool *can)
 {
   PetscDualSpace dual;
   PetscObject    field;
@@ -181,7 +223,7 @@ static PetscErrorCode CanRecord(DM dm, const Condition *c, PetscBool *can)
   PetscInt       form = 1, embed;
 
   PetscFunctionBegin;
-  PetscCall(DMGetField(dm, c->field, NULL, &field));
+  PetscCall(DMGetField(dm, b->field, NULL, &field));
   PetscCall(PetscObjectGetClassId(field, &id));
   if (id == PETSCFE_CLASSID) {
     PetscCall(PetscFEGetDualSpace((PetscFE)field, &dual));
@@ -189,59 +231,54 @@ static PetscErrorCode CanRecord(DM dm, const Condition *c, PetscBool *can)
   }
   PetscCall(DMHasBasisTransform(dm, &rotated));
   PetscCall(DMGetCoordinateDim(dm, &embed));
-  *can = c->type == DM_BC_ESSENTIAL && c->label && !form && !rotated && embed <= 3;
+  *can = b->type == DM_BC_ESSENTIAL && b->label && !form && !rotated && embed <= 3;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode RecordAll(DM dm, Scripts s)
 {
-  PetscSection section;
-  PetscInt     size;
-  PetscBool    can = PETSC_TRUE;
-  Condition    c;
-  Vec          local;
+  PetscInt  size, k = 0;
+  PetscBool can = PETSC_TRUE;
+  PetscDS   ds;
+  Vec       local;
 
   PetscFunctionBegin;
   PetscCall(DropScripts(s));
-  PetscCall(CountConditions(dm, &s->count));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &s->count));
   PetscCall(PetscCalloc1(s->count, &s->scripts));
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &size));
+  PetscCall(PlexGetLocalSize(dm, &size));
   PetscCall(VecCreateSeq(PETSC_COMM_SELF, size, &local));
   s->usable = PETSC_TRUE;
-  for (PetscInt b = 0; b < s->count && can; b++) {
-    PetscCall(GetCondition(dm, b, &c));
-    if (!(c.type & DM_BC_ESSENTIAL)) continue;
-    PetscCall(CanRecord(dm, &c, &can));
-    if (can) PetscCall(Record(dm, &c, local, &s->scripts[b], &s->usable));
+  for (DSBoundary b = ds->boundary; b && can; b = b->next, k++) {
+    if (!(b->type & DM_BC_ESSENTIAL)) continue;
+    PetscCall(CanRecord(dm, b, &can));
+    if (can) PetscCall(Record(dm, b, local, &s->scripts[k], &s->usable));
   }
   PetscCall(VecDestroy(&local));
   s->usable = s->usable && can;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetScripts(DM dm, Scripts *result)
+static PetscErrorCode GetScripts(DM dm, Scripts *s)
 {
-  static const char name[] = "CeedGenDirichlet";
-  PetscBool         same;
-  PetscDS           ds;
-  Scripts           s;
+  return PlexKeep(dm, "CeedGenDirichlet", sizeof **s, ScriptsClear, s);
+}
+
+static PetscErrorCode UpdateScripts(DM dm, Scripts s)
+{
+  PetscBool same;
+  PetscDS   ds;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)dm, name, result));
-  if (!*result) {
-    PetscCall(SharedNew(ScriptsClear, &s));
-    PetscCall(SharedAttach((PetscObject)dm, name, s));
-    *result = s;
-    PetscCall(Release(&s));
-  }
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSUpdateBoundaryLabels(ds, dm));
-  PetscCall(Resign(dm, SignConditions, &(*result)->signature, &same));
+  PetscCall(Resign(dm, SignLabels, &s->labels, &same));
+  if (!same) PetscCall(PetscDSUpdateBoundaryLabels(ds, dm));
+  PetscCall(Resign(dm, SignConditions, &s->signature, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SignatureDestroy(&(*result)->signature));
-  PetscCall(RecordAll(dm, *result));
-  PetscCall(Resign(dm, SignConditions, &(*result)->signature, &same)); /* recording takes any cells out of the labels */
+  PetscCall(SignatureDestroy(&s->signature));
+  PetscCall(RecordAll(dm, s));
+  PetscCall(Resign(dm, SignConditions, &s->signature, &same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -270,20 +307,35 @@ static PetscErrorCode Replay(DM dm, const Script *script, PetscSimplePointFn *fu
 
 PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local, PetscBool *done)
 {
-  Scripts   s = NULL;
-  Condition c;
-  double   *values = NULL;
+  Scripts  s;
+  PetscDS  ds;
+  PetscInt k      = 0;
+  double  *values = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PlexFollowCoordinates(dm));
+  PetscCall(GetScripts(dm, &s));
+  if (!s->leftToPETSc) PetscCall(UpdateScripts(dm, s));
+  *done = s->usable && !s->leftToPETSc;
+  PetscCall(DMGetDS(dm, &ds));
+  for (DSBoundary b = ds->boundary; b && *done; b = b->next, k++) {
+    PetscSimplePointFn *function = (PetscSimplePointFn *)(rates ? b->func_t : b->func);
+
+    if (!s->scripts[k].count || !function) continue;
+    if (!values) PetscCall(CheckLocalVec(dm, local, "Vec for boundary values"));
+    if (!values) PetscCall(VecGetArray(local, &values));
+    PetscCall(Replay(dm, &s->scripts[k], function, b->ctx, time, values));
+  }
+  if (values) PetscCall(VecRestoreArray(local, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DirichletLeaveToPETSc(DM dm, PetscBool leave)
+{
+  Scripts s;
 
   PetscFunctionBegin;
   PetscCall(GetScripts(dm, &s));
-  *done = s->usable;
-  for (PetscInt b = 0; b < s->count && s->usable; b++) {
-    PetscCall(GetCondition(dm, b, &c));
-    if (!s->scripts[b].count || !c.functions[rates]) continue;
-    if (!values) PetscCall(CheckLocalVec(dm, local, "Vec for boundary values"));
-    if (!values) PetscCall(VecGetArray(local, &values));
-    PetscCall(Replay(dm, &s->scripts[b], c.functions[rates], c.context, time, values));
-  }
-  if (values) PetscCall(VecRestoreArray(local, &values));
+  s->leftToPETSc = leave;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,3 +7,6 @@
    DMPlexInsertTimeDerivativeBoundaryValues(), if every condition sets nodes to a function's values. Else does
    nothing. */
 PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local, PetscBool *done);
+
+/* With this set, DirichletInsert() only looks whether the mesh has moved. */
+PetscErrorCode DirichletLeaveToPETSc(DM dm, PetscBool leave);

@@ -1,49 +1,15 @@
 /* The list of patches, and when it must be made again. */
 #include "ds/patch.h"
 
-/* A natural boundary condition that has terms. */
-typedef struct {
-  PetscWeakForm   wf; /* NULL for any other */
-  DMLabel         label;
-  PetscInt        numValues, field;
-  const PetscInt *values;
-} Condition;
-
-static PetscErrorCode GetCondition(PetscDS ds, PetscInt number, Condition *c)
-{
-  DMBoundaryConditionType type;
-  PetscBool               jacobian = PETSC_FALSE, preconditioner = PETSC_FALSE, residual = PETSC_FALSE;
-
-  PetscFunctionBegin;
-  PetscCall(PetscDSGetBoundary(ds, number, &c->wf, &type, NULL, &c->label, &c->numValues, &c->values, &c->field, NULL,
-                               NULL, NULL, NULL, NULL));
-  if (!(type & DM_BC_ESSENTIAL) && c->label) {
-    PetscCall(PetscWeakFormHasBdJacobian(c->wf, &jacobian));
-    PetscCall(PetscWeakFormHasBdJacobianPreconditioner(c->wf, &preconditioner));
-    for (PetscInt v = 0; v < c->numValues && !residual; v++) {
-      PetscBdPointFn **f0, **f1;
-      PetscInt         n0, n1;
-
-      PetscCall(PetscWeakFormGetBdResidual(c->wf, c->label, c->values[v], c->field, 0, &n0, &f0, &n1, &f1));
-      residual = n0 || n1;
-    }
-  }
-  if (!jacobian && !preconditioner && !residual) c->wf = NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
 {
   PetscWeakForm wf;
   PetscInt      numFields;
-  DMLabel       label;
   PetscDS       ds;
 
   PetscFunctionBegin;
-  PetscCall(DMGetRegionNumDS(dm, region, &label, NULL, &ds, NULL));
+  PetscCall(DMGetRegionNumDS(dm, region, NULL, NULL, &ds, NULL));
   PetscCall(PetscDSGetWeakForm(ds, &wf));
-  PetscCall(SignStratum(signature, label, 1));
-  PetscCall(SignObject(signature, ds));
   PetscCall(SignObject(signature, wf));
   PetscCall(PetscDSGetNumFields(ds, &numFields));
   for (PetscInt f = 0; f < numFields; f++) {
@@ -62,7 +28,6 @@ static PetscErrorCode SignSpaces(DM dm, Signature *signature)
 {
   PetscSection section;
   PetscInt     count;
-  PetscDS      ds;
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
@@ -71,17 +36,6 @@ static PetscErrorCode SignSpaces(DM dm, Signature *signature)
   PetscCall(SignObject(signature, section));
   PetscCall(DMGetNumDS(dm, &count));
   for (PetscInt r = 0; r < count; r++) PetscCall(SignRegion(dm, r, signature));
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetNumBoundary(ds, &count));
-  for (PetscInt b = 0; b < count; b++) {
-    Condition condition;
-
-    PetscCall(GetCondition(ds, b, &condition));
-    if (!condition.wf) continue;
-    PetscCall(SignObject(signature, condition.wf));
-    for (PetscInt v = 0; v < condition.numValues; v++)
-      PetscCall(SignStratum(signature, condition.label, condition.values[v]));
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,118 +48,106 @@ static PetscErrorCode DiscretizationClear(void *object)
   PetscCall(PetscFree(d->patches));
   PetscCall(SignatureDestroy(&d->spaces));
   PetscCall(SignatureDestroy(&d->coordinates));
+  PetscCall(Release(&d->coverage));
   PetscCall(Release(&d->space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Takes over the patch's cells, and drops it if there are none. */
-static PetscErrorCode AddPatch(Discretization d, Patch *patch)
+static PetscErrorCode AddRegion(DM dm, const Selection *s, PetscSegBuffer patches)
 {
-  PetscFunctionBegin;
-  if (patch->numCells) {
-    PetscCall(PetscRealloc(sizeof *patch * (d->numPatches + 1), &d->patches));
-    PetscCall(PetscObjectReference((PetscObject)patch->facets));
-    d->patches[d->numPatches++] = *patch;
-  } else PetscCall(PetscFree(patch->cells));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AddRegion(DM dm, PetscInt depth, PetscInt region, Discretization d)
-{
-  Patch    patch     = {.face = -1, .repeats = 1};
-  PetscInt numFields = 0;
+  Patch    patch = {.key = {s->label, s->value}, .numCells = s->count, .face = -1, .repeats = 1}, *slot;
+  PetscInt numFields;
 
   PetscFunctionBegin;
-  PetscCall(DMGetRegionNumDS(dm, region, &patch.key.label, NULL, NULL, NULL));
-  patch.key.value    = patch.key.label ? 1 : 0;
+  if (!s->count) PetscFunctionReturn(PETSC_SUCCESS);
   patch.auxiliaryKey = patch.key;
-  PetscCall(PlexListPoints(dm, depth, patch.key.label, patch.key.value, &patch.numCells, &patch.cells));
-  if (patch.numCells) {
-    PetscCall(DMGetCellDS(dm, patch.cells[0], &patch.ds, NULL));
-    PetscCall(PetscDSGetWeakForm(patch.ds, &patch.wf));
-    PetscCall(PetscDSGetNumFields(patch.ds, &numFields));
-    PetscCall(PlexOrderCells(dm, patch.numCells, patch.cells));
-  }
-  if (!numFields) patch.numCells = 0;
-  PetscCall(AddPatch(d, &patch));
+  PetscCall(DMGetCellDS(dm, s->points[0], &patch.ds, NULL));
+  PetscCall(PetscDSGetWeakForm(patch.ds, &patch.wf));
+  PetscCall(PetscDSGetNumFields(patch.ds, &numFields));
+  if (!numFields) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(s->count, &patch.cells));
+  PetscCall(PetscArraycpy(patch.cells, s->points, s->count));
+  PetscCall(PlexOrderCells(dm, patch.numCells, patch.cells));
+  PetscCall(PetscSegBufferGet(patches, 1, &slot));
+  *slot = patch;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A patch for each face of the reference cell. */
-static PetscErrorCode AddFacets(DM dm, PetscInt depth, Patch patch, Discretization d)
+static PetscErrorCode AddFacets(DM dm, DSBoundary b, const Selection *s, int repeats, PetscSegBuffer patches)
 {
-  PetscInt count, *facets, *cells, *faces, lastFace = -1;
+  Patch    patch = {.wf = b->wf, {b->label, s->value, b->field}, {b->label, b->values[0]}, .facets = s, repeats}, *slot;
+  PetscInt lastFace = -1;
 
   PetscFunctionBegin;
-  PetscCall(PlexListPoints(dm, depth, patch.key.label, patch.key.value, &count, &facets));
-  PetscCall(PetscMalloc2(count, &cells, count, &faces));
-  for (PetscInt k = 0; k < count; k++) {
-    PetscCall(PlexGetFacetCell(dm, facets[k], 0, &cells[k], &faces[k]));
-    lastFace = PetscMax(lastFace, faces[k]);
-  }
-  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, facets, PETSC_OWN_POINTER, &patch.facets));
+  PetscCall(DMGetDS(dm, &patch.ds));
+  for (PetscInt k = 0; k < s->count; k++) lastFace = PetscMax(lastFace, s->faces[k]);
   for (patch.face = 0; patch.face <= lastFace; patch.face++) {
     patch.numCells = 0;
-    PetscCall(PetscMalloc1(count, &patch.cells));
-    for (PetscInt k = 0; k < count; k++)
-      if (faces[k] == patch.face) patch.cells[patch.numCells++] = cells[k];
-    PetscCall(AddPatch(d, &patch));
+    for (PetscInt k = 0; k < s->count; k++) patch.numCells += s->faces[k] == patch.face;
+    if (!patch.numCells) continue;
+    PetscCall(PetscMalloc1(patch.numCells, &patch.cells));
+    for (PetscInt k = 0, c = 0; k < s->count; k++)
+      if (s->faces[k] == patch.face) patch.cells[c++] = s->cells[k];
+    PetscCall(PetscSegBufferGet(patches, 1, &slot));
+    *slot = patch;
   }
-  PetscCall(ISDestroy(&patch.facets));
-  PetscCall(PetscFree2(cells, faces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddBoundaries(DM dm, Discretization d)
+static PetscErrorCode ListPatches(DM dm, Discretization d)
 {
-  Patch    patch = {.repeats = d->numPatches};
-  PetscInt count, dim;
+  Coverage       c = d->coverage;
+  PetscSegBuffer patches;
+  PetscCount     count;
 
   PetscFunctionBegin;
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DMGetDS(dm, &patch.ds));
-  PetscCall(PetscDSGetNumBoundary(patch.ds, &count));
-  for (PetscInt b = 0; b < count && patch.repeats; b++) {
-    Condition c;
-
-    PetscCall(GetCondition(patch.ds, b, &c));
-    for (PetscInt v = 0; c.wf && v < c.numValues; v++) {
-      patch.wf           = c.wf;
-      patch.key          = (PetscFormKey){c.label, c.values[v], c.field, 0};
-      patch.auxiliaryKey = (PetscFormKey){c.label, c.values[0], 0, 0};
-      PetscCall(AddFacets(dm, dim - 1, patch, d));
-    }
-  }
+  PetscCall(PetscSegBufferCreate(sizeof(Patch), 4, &patches));
+  for (PetscInt k = 0; k < c->numRegions; k++) PetscCall(AddRegion(dm, &c->selections[k], patches));
+  for (PetscInt k = c->numRegions; k < c->count && c->repeats; k++)
+    PetscCall(AddFacets(dm, c->conditions[k], &c->selections[k], c->repeats, patches));
+  PetscCall(PetscSegBufferGetSize(patches, &count));
+  PetscCall(PetscSegBufferExtractAlloc(patches, &d->patches));
+  d->numPatches = (int)count;
+  PetscCall(PetscSegBufferDestroy(&patches));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Discretization *result)
+static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Coverage coverage, Discretization *result)
 {
   Discretization d;
   Numbering      numbering;
-  PetscInt       numRegions, depth, overlap;
   PetscBool      same;
   PetscErrorCode status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   PetscCall(SharedNew(DiscretizationClear, &d));
   PetscCall(PlexCreateNumbering(dm, backend, &numbering));
-  d->space = Retain(numbering.space);
-  PetscCall(DMPlexGetDepth(dm, &depth));
-  PetscCall(DMGetNumDS(dm, &numRegions));
-  for (PetscInt r = 0; r < numRegions; r++) PetscCall(AddRegion(dm, depth, r, d));
-  PetscCall(AddBoundaries(dm, d));
+  d->space    = Retain(numbering.space);
+  d->coverage = Retain(coverage);
+  PetscCall(ListPatches(dm, d));
   for (int p = 0; p < d->numPatches && !status; p++) status = PatchSetUp(dm, backend, &numbering, &d->patches[p]);
   PetscCall(NumberingDestroy(&numbering));
   status = FailTogether(PetscObjectComm((PetscObject)dm), status);
   if (status) PetscCall(Release(&d));
   PetscCall(status);
   PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
-  PetscCall(DMPlexGetOverlap(dm, &overlap));
-  if (overlap && d->space->sf)
-    PetscCall(Notice(PetscObjectComm((PetscObject)dm), "the mesh has overlap cells, which PETSc integrates on every "
-                                                       "rank that has them; so do we, and they count twice or more"));
   *result = d;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UpdateGeometry(DM dm, Discretization d)
+{
+  FacetData      facets = {0};
+  PetscErrorCode status = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  for (int p = 0; p < d->numPatches && !status; p++) {
+    if (p && d->patches[p].facets != d->patches[p - 1].facets) PetscCall(FacetDataDestroy(&facets));
+    status = PatchUpdateGeometry(dm, &d->patches[p], &facets);
+  }
+  PetscCall(FacetDataDestroy(&facets));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,7 +158,7 @@ static PetscErrorCode UpdatePatches(DM dm, Discretization d)
   PetscFunctionBegin;
   PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
   if (!same) PetscCall(SignatureDestroy(&d->coordinates));
-  for (int p = 0; p < d->numPatches && !same; p++) PetscCall(PatchUpdateGeometry(dm, &d->patches[p]));
+  if (!same) PetscCall(UpdateGeometry(dm, d));
   if (!same) PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
   for (int p = 0; p < d->numPatches; p++) PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -226,19 +168,21 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
 {
   Discretization d;
   PetscBool      same = PETSC_FALSE;
+  Coverage       coverage;
   char           name[64];
 
   PetscFunctionBegin;
   PetscCall(EventBegin(EVENT_SETUP));
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
   PetscCall(SharedQuery((PetscObject)dm, name, &d));
-  if (d) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
+  PetscCall(CoverageGet(dm, &coverage));
+  if (d && d->coverage == coverage) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
   if (!d || !same) {
     Discretization created;
 
     PetscCall(SharedAttach((PetscObject)dm, name, NULL));
-    PetscCall(DiscretizationCreate(dm, backend, &created));
+    PetscCall(DiscretizationCreate(dm, backend, coverage, &created));
     PetscCall(SharedAttach((PetscObject)dm, name, d = created));
     PetscCall(Release(&created));
   }

@@ -168,6 +168,9 @@ static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
   and any for whose form there is no kernel. `SNES` calls this function by itself; a program that uses only `KSP`, or
   that wraps PETSc's function in a callback of its own, calls it directly.
 
+  Each cell and facet counts once, whatever the overlap, the ranks and the regions, so the residual that goes with it is
+  `CeedGenComputeResidualFEM()`. Under a `SNES` whose residual is PETSc's, they count as they do there.
+
   The matrices keep no reference to `u`. If both are `MATCEEDGEN`, the back end is that of `P`.
 
 .seealso: `MATCEEDGEN`, `CeedGenComputeIJacobianFEM()`, `MatCeedGenSetBackend()`, `MatCeedGenSetStrict()`

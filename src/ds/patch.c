@@ -74,7 +74,19 @@ PetscErrorCode PatchSetUp(DM dm, const Backend *backend, const Numbering *number
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
+static PetscErrorCode CreateFacetData(DM dm, PetscFE fe, const Selection *facets, FacetData *data)
+{
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(SelectionSetFirst(dm, facets, PETSC_TRUE));
+  status = PlexCreateFacetData(dm, fe, facets->count, facets->points, data);
+  PetscCall(SelectionSetFirst(dm, facets, PETSC_FALSE));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch, FacetData *facets)
 {
   CellFault fault = CELL_SOUND;
   PetscInt  cell;
@@ -86,9 +98,10 @@ PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch)
   PetscCall(Release(&patch->loadGeometry));
   PetscCall(PetscFree(patch->surface));
   PetscCall(PetscDSGetDiscretization(patch->ds, patch->key.field, (PetscObject *)&fe));
+  if (patch->face >= 0 && !facets->points) PetscCall(CreateFacetData(dm, fe, patch->facets, facets));
   if (patch->face < 0) PetscCall(PlexCreateGeometry(dm, patch->domain, PETSC_TRUE, &patch->geometry));
   else
-    PetscCall(PlexCreateFaceGeometry(dm, fe, patch->facets, patch->face, patch->domain, &patch->geometry,
+    PetscCall(PlexCreateFaceGeometry(fe, facets->points, patch->face, patch->domain, &patch->geometry,
                                      &patch->loadGeometry, &patch->surface));
   if (patch->face < 0) patch->loadGeometry = Retain(patch->geometry);
   if (patch->face < 0 && patch->geometry) PetscCall(FindFaultyCell(patch->geometry, CELL_FLAT, &fault, &cell));
@@ -183,7 +196,6 @@ PetscErrorCode PatchDestroy(Patch *patch)
   PetscCall(Release(&patch->geometry));
   PetscCall(Release(&patch->loadGeometry));
   PetscCall(Release(&patch->domain));
-  PetscCall(ISDestroy(&patch->facets));
   PetscCall(PetscFree(patch->surface));
   PetscCall(PetscFree(patch->cells));
   PetscFunctionReturn(PETSC_SUCCESS);

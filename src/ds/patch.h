@@ -2,8 +2,8 @@
    integrates with one key. */
 #pragma once
 
+#include "ds/coverage.h"
 #include "ds/pattern.h"
-#include "plex/signature.h"
 #include "ds/weakform.h"
 #include "plex/plex.h"
 
@@ -34,10 +34,10 @@ typedef struct {
   PetscWeakForm wf;
   PetscFormKey  key, auxiliaryKey; /* key.field is the test field of a boundary condition */
 
-  PetscInt numCells, *cells; /* until there is a domain */
-  PetscInt face;             /* of the reference cell; -1 for a region */
-  IS       facets;           /* all of the key's, whichever face they are */
-  int      repeats;          /* PETSc adds the boundary terms once for each region that has cells on the rank */
+  PetscInt         numCells, *cells; /* until there is a domain */
+  PetscInt         face;             /* of the reference cell; -1 for a region */
+  const Selection *facets;           /* all of the key's, whichever face they are; the coverage's */
+  int              repeats;          /* how often it is added */
 
   Lack          lack;
   Domain        domain;
@@ -53,6 +53,7 @@ typedef struct {
 typedef struct {
   Shared    shared;
   Signature spaces, coordinates;
+  Coverage  coverage;
   Space     space;
   int       numPatches;
   Patch    *patches;
@@ -62,9 +63,11 @@ typedef struct {
 PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *result);
 
 PetscErrorCode PatchSetUp(DM dm, const Backend *backend, const Numbering *numbering, Patch *patch);
-PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch);
 PetscErrorCode PatchUpdateAuxiliary(DM dm, Patch *patch); /* comes last, and sets the patch's lack */
 PetscErrorCode PatchDestroy(Patch *patch);
+
+/* The patches of one key share `facets`, which is made if it is empty. */
+PetscErrorCode PatchUpdateGeometry(DM dm, Patch *patch, FacetData *facets);
 
 /* Borrowed; NULL if there are no auxiliary fields. */
 PetscErrorCode PatchGetAuxiliary(DM dm, const Patch *patch, Vec *values, PetscDS *ds);

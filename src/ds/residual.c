@@ -1,6 +1,7 @@
 /* The residual of a DMPlex's weak form, by kernels where there are some and by PETSc's routine elsewhere. */
 #include "mat/choice.h"
-#include "ds/weakform.h"
+#include "ds/coverage.h"
+#include "ds/routines.h"
 #include <petscdmplex.h>
 #include <petscts.h>
 
@@ -14,6 +15,7 @@ static PetscErrorCode TryKernels(DM dm, const State *state, Vec residual, PetscB
   PetscFunctionBegin;
   PetscCheck(dm && state->u && residual, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL,
              "The DM, the state and the residual are needed");
+  PetscCall(NoteResidualCall(dm));
   PetscCall(RecallBackendChoice(dm, &choice));
   PetscCall(ChooseBackendFor(dm, choice, &backend, why, sizeof why));
   if (backend) PetscCall(WeakFormAddResidual(dm, backend, state, residual, &missing));
@@ -41,8 +43,9 @@ static PetscErrorCode TryKernels(DM dm, const State *state, Vec residual, PetscB
 . -snes_ceedgen_residual (true|false) - whether a `SNES` with a `MATCEEDGEN` calls this function in place of PETSc's
 
   Note:
-  The arguments and the result are those of `DMPlexSNESComputeResidualFEM()`, which computes any residual for which
-  there is no kernel. The back end is that of the `DM`'s last Jacobian, or else that of `-mat_ceedgen_backend`.
+  The arguments and the result are those of `DMPlexSNESComputeResidualFEM()`, except that each cell and facet counts
+  once, whatever the overlap, the ranks and the regions. PETSc computes any residual for which there is no kernel.
+  The back end is that of the `DM`'s last Jacobian, or else that of `-mat_ceedgen_backend`.
 
 .seealso: `CeedGenComputeIFunctionFEM()`, `CeedGenComputeJacobianFEM()`
 @*/
@@ -52,7 +55,7 @@ PetscErrorCode CeedGenComputeResidualFEM(DM dm, Vec u, Vec F, void *context)
 
   PetscFunctionBegin;
   PetscCall(TryKernels(dm, &(State){.u = u}, F, &done));
-  if (!done) PetscCall(DMPlexSNESComputeResidualFEM(dm, u, F, context));
+  if (!done) PetscCall(AddResidualWithPETSc(&(Request){.dm = dm, .state = {.u = u}, .context = context}, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,11 +81,13 @@ PetscErrorCode CeedGenComputeResidualFEM(DM dm, Vec u, Vec F, void *context)
 @*/
 PetscErrorCode CeedGenComputeIFunctionFEM(DM dm, PetscReal time, Vec u, Vec u_t, Vec F, void *context)
 {
-  PetscBool done = PETSC_FALSE;
+  const Request request = {dm, {.time = time, .u = u, .u_t = u_t}, PETSC_TRUE, context};
+  PetscBool     done    = PETSC_FALSE;
 
   PetscFunctionBegin;
   /* Without a time derivative, PETSc takes the explicit fields instead. */
-  if (u_t) PetscCall(TryKernels(dm, &(State){.time = time, .u = u, .u_t = u_t}, F, &done));
-  if (!done) PetscCall(DMPlexTSComputeIFunctionFEM(dm, time, u, u_t, F, context));
+  if (!u_t) PetscFunctionReturn(DMPlexTSComputeIFunctionFEM(dm, time, u, u_t, F, context));
+  PetscCall(TryKernels(dm, &request.state, F, &done));
+  if (!done) PetscCall(AddResidualWithPETSc(&request, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -55,8 +55,8 @@ static PetscErrorCode ReadCoordinates(DM dm, Domain domain, const Element *eleme
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc integrates with the DM's coordinate field. A program can set its own, and DMSetCoordinates() leaves the old one
-   in place. Compares it with the coordinates at the last point of the element's rule. */
+/* PETSc integrates with the DM's coordinate field. A program can set its own. Compares it with the coordinates at the
+ * last point of the element's rule. */
 static PetscErrorCode CompareWithField(DM dm, Domain domain, PetscFE fe, const Element *element, const double values[],
                                        PetscBool *same)
 {

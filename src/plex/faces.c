@@ -96,18 +96,31 @@ PetscErrorCode RuleCreateOnReferenceFace(DMPolytopeType cell, PetscInt face, Pet
 }
 
 /* PETSc evaluates the geometry of affine facets at one point only. */
-static PetscErrorCode CreateFacetData(DM dm, PetscQuadrature quadrature, IS facets, PetscQuadrature *used,
-                                      PetscFEGeom **data)
+PetscErrorCode PlexCreateFacetData(DM dm, PetscFE fe, PetscInt count, const PetscInt facets[], FacetData *data)
 {
-  DMField  coordinates;
-  PetscInt degree;
+  PetscQuadrature own;
+  DMField         coordinates;
+  PetscInt        degree;
+  IS              set;
 
   PetscFunctionBegin;
-  *used = NULL;
+  *data = (FacetData){0};
+  PetscCall(PetscFEGetFaceQuadrature(fe, &own));
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, facets, PETSC_USE_POINTER, &set));
   PetscCall(DMGetCoordinateField(dm, &coordinates));
-  PetscCall(DMFieldGetDegree(coordinates, facets, NULL, &degree));
-  if (degree <= 1) PetscCall(DMFieldCreateDefaultQuadrature(coordinates, facets, used));
-  PetscCall(DMFieldCreateFEGeom(coordinates, facets, *used ? *used : quadrature, PETSC_FEGEOM_BOUNDARY, data));
+  PetscCall(DMFieldGetDegree(coordinates, set, NULL, &degree));
+  if (degree <= 1) PetscCall(DMFieldCreateDefaultQuadrature(coordinates, set, &data->quadrature));
+  PetscCall(DMFieldCreateFEGeom(coordinates, set, data->quadrature ? data->quadrature : own, PETSC_FEGEOM_BOUNDARY,
+                                &data->points));
+  PetscCall(ISDestroy(&set));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FacetDataDestroy(FacetData *data)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFEGeomDestroy(&data->points));
+  PetscCall(PetscQuadratureDestroy(&data->quadrature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -162,19 +175,17 @@ static PetscErrorCode StoreJacobians(const PetscFEGeom *data, PetscInt face, Dom
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexCreateFaceGeometry(DM dm, PetscFE fe, IS facets, PetscInt face, Domain domain, Geometry *geometry,
-                                      Geometry *loadGeometry, double *surface[])
+PetscErrorCode PlexCreateFaceGeometry(PetscFE fe, const PetscFEGeom *data, PetscInt face, Domain domain,
+                                      Geometry *geometry, Geometry *loadGeometry, double *surface[])
 {
   const int        n = domain->rule->numPoints;
-  PetscQuadrature  quadrature, used;
+  PetscQuadrature  quadrature;
   const PetscReal *points;
-  PetscFEGeom     *data;
   size_t           width;
 
   PetscFunctionBegin;
   PetscCall(PetscFEGetFaceQuadrature(fe, &quadrature));
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, NULL, &points, NULL));
-  PetscCall(CreateFacetData(dm, quadrature, facets, &used, &data));
   width = 2 * (size_t)data->dimEmbed + 1;
   PetscCall(PetscMalloc1(domain->numCells * n * width, surface));
   for (PetscInt facet = 0, c = 0; facet < data->numCells; facet++) {
@@ -186,7 +197,5 @@ PetscErrorCode PlexCreateFaceGeometry(DM dm, PetscFE fe, IS facets, PetscInt fac
   }
   PetscCall(StoreJacobians(data, face, domain, PETSC_TRUE, geometry));
   PetscCall(StoreJacobians(data, face, domain, PETSC_FALSE, loadGeometry));
-  PetscCall(PetscFEGeomDestroy(&data));
-  PetscCall(PetscQuadratureDestroy(&used));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

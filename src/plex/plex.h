@@ -62,6 +62,10 @@ PetscErrorCode FieldSetDestroy(FieldSet *fields);
 PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, PetscInt numCells, const PetscInt cells[],
                              int indices[], PetscBool *fits);
 
+/* Collective. After the mesh has moved, drops what PETSc has kept of its old place: the geometry of earlier integrals,
+   and the coordinate field, unless that is the program's own. */
+PetscErrorCode PlexFollowCoordinates(DM dm);
+
 /* The cheapest kind that is exact for all the cells. NULL if their coordinates are not a Lagrange field, or, with
    `likeField`, not those of DMGetCoordinateField(), which must have been called. */
 PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geometry *geometry);
@@ -81,11 +85,20 @@ PetscErrorCode RuleCreateOnReferenceFace(DMPolytopeType cell, PetscInt face, Pet
 /* The face quadrature of an element, on one face of its reference cell. */
 PetscErrorCode RuleCreateOnFace(PetscFE fe, PetscInt face, Rule *rule);
 
-/* The geometry of those facets that are this face of their first cell, in their order, exactly as PETSc's boundary
-   integrals see it. On a reversed facet, a residual's test functions get the cell's Jacobians in another order than all
-   else does: that is *loadGeometry. *surface is a new host array [facet][point][coordinates, normal, determinant]. */
-PetscErrorCode PlexCreateFaceGeometry(DM dm, PetscFE fe, IS facets, PetscInt face, Domain domain, Geometry *geometry,
-                                      Geometry *loadGeometry, double *surface[]);
+/* What PETSc's boundary integrals know of some facets. That depends on the whole set, so it serves all their faces. */
+typedef struct {
+  PetscQuadrature quadrature; /* NULL if it is the element's */
+  PetscFEGeom    *points;
+} FacetData;
+
+PetscErrorCode PlexCreateFacetData(DM dm, PetscFE fe, PetscInt count, const PetscInt facets[], FacetData *data);
+PetscErrorCode FacetDataDestroy(FacetData *data);
+
+/* The geometry of those facets that are this face of their first cell, in their order. On a reversed facet, a
+   residual's test functions get the cell's Jacobians in another order than all else does: that is *loadGeometry.
+   *surface is a new host array [facet][point][coordinates, normal, determinant]. */
+PetscErrorCode PlexCreateFaceGeometry(PetscFE fe, const PetscFEGeom *data, PetscInt face, Domain domain,
+                                      Geometry *geometry, Geometry *loadGeometry, double *surface[]);
 
 /* A clone of a DM that has one continuous Lagrange field, with that field at a lower degree. Its section constrains the
    same components on the same mesh points, wherever the constraints came from. Collective. */

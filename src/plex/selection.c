@@ -155,6 +155,7 @@ static PetscErrorCode SelectFacet(DM dm, Ownership o, PetscInt facet, Selection 
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetSupportSize(dm, facet, &size));
+  if (!size && !PetscBTLookup(o->joined, facet)) s->orphan = facet;
   inner = size > 1 || PetscBTLookup(o->joined, facet);
   if (!s->likePETSc) PetscCall(OwnershipGetSide(dm, o, facet, &first));
   else if (RESIDUAL_SKIPS_FOREIGN_FACETS && PetscBTLookup(o->foreign, facet)) first = -1;
@@ -181,6 +182,7 @@ static PetscErrorCode Select(DM dm, Ownership o, PetscSegBuffer candidates, Sele
   PetscCount   size;
 
   PetscFunctionBegin;
+  s->orphan = -1;
   PetscCall(PetscSegBufferGetSize(candidates, &size));
   PetscCall(PetscIntCast(size, &count));
   PetscCall(PetscSegBufferExtractInPlace(candidates, &points));

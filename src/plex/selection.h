@@ -16,6 +16,7 @@ typedef struct {
   PetscInt  count, *points;
   PetscInt *cells, *faces; /* of facets: the cell from which each is seen, and which face of it that is */
   PetscInt *sides;         /* and where that cell stands in its support */
+  PetscInt  orphan;        /* a facet that has no cell, and so is left out; or -1 */
   PetscBool twoSided;      /* some facet has two cells, and there is no side */
   PetscBool shared;        /* some point that the label has here is another rank's, or goes with another rank's cell */
 } Selection;

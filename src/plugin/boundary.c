@@ -1,4 +1,5 @@
-/* A DM whose residual we compute also inserts its boundary values our way, unless the program has its own way. */
+/* A DM whose residual we compute also inserts its boundary values our way, unless the program has its own way.
+   That comes before each residual, PETSc's too, and so is also where a mesh is found to have moved. */
 #include "ds/dirichlet.h"
 #include "plugin/plugin.h"
 #include <petscdmplex.h>

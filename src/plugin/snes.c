@@ -1,5 +1,7 @@
 /* A SNES, alone or under a TS, whose DM uses PETSc's finite-element Jacobian or residual gets ours in its place.
    Programs set their callbacks before or after SNESSetFromOptions(), so both that and SNESSetUp() look. */
+#include "ds/coverage.h"
+#include "ds/dirichlet.h"
 #include "mat/choice.h"
 #include "plugin/plugin.h"
 #include <petsc/private/dmimpl.h>
@@ -122,7 +124,47 @@ static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
       PetscOptionsGetBool(((PetscObject)snes)->options, ((PetscObject)snes)->prefix, RESIDUAL_OPTION, &residual, NULL));
   if (residual && snes->dm->dmsnes) PetscCall(ReplaceResidual(snes->dm));
   if (residual && snes->dm->dmts) PetscCall(ReplaceIFunction(snes->dm));
-  if (residual) PetscCall(ReplaceBoundaryValues(snes->dm));
+  PetscCall(ReplaceBoundaryValues(snes->dm));
+  PetscCall(DirichletLeaveToPETSc(snes->dm, !residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A right-hand side that PETSc integrates is part of the residual too. */
+static PetscErrorCode FindTSResidual(DM dm, ResidualSource *source)
+{
+  PetscErrorCode (*local)(DM, PetscReal, Vec, Vec, Vec, void *) = NULL;
+  PetscErrorCode (*right)(DM, PetscReal, Vec, Vec, void *);
+  TSIFunctionFn *outer;
+  void          *context;
+
+  PetscFunctionBegin;
+  PetscCall(DMTSGetIFunction(dm, &outer, NULL));
+  if (outer == tsCallsLocalResidual) PetscCall(DMTSGetIFunctionLocal(dm, &local, &context));
+  PetscCall(DMTSGetRHSFunctionLocal(dm, &right, &context));
+  if (local == DMPlexTSComputeIFunctionFEM || right == DMPlexTSComputeRHSFunctionFEM) *source = RESIDUAL_BY_PETSC;
+  else if (local == CeedGenComputeIFunctionFEM) *source = RESIDUAL_BY_CEEDGEN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whatever the Mats are now, since the program may call our Jacobian itself. */
+static PetscErrorCode NoteResidual(DM dm)
+{
+  PetscErrorCode (*local)(DM, Vec, Vec, void *) = NULL;
+  ResidualSource  source                        = RESIDUAL_BY_PROGRAM;
+  PetscBool       plex;
+  SNESFunctionFn *outer;
+  void           *context;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  if (!plex || !dm->dmsnes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(LearnLocalCallers());
+  PetscCall(DMSNESGetFunction(dm, &outer, NULL));
+  if (outer == snesCallsLocalResidual) PetscCall(DMSNESGetFunctionLocal(dm, &local, &context));
+  if (!outer || local == CeedGenComputeResidualFEM) source = RESIDUAL_BY_CEEDGEN;
+  else if (local == DMPlexSNESComputeResidualFEM) source = RESIDUAL_BY_PETSC;
+  else if (!local && dm->dmts) PetscCall(FindTSResidual(dm, &source));
+  PetscCall(NoteResidualSource(dm, source));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,6 +174,7 @@ static PetscErrorCode SNESSetUp_Hooked(SNES snes)
 
   PetscFunctionBegin;
   PetscCall(TakeOver(snes, &asked));
+  if (snes->dm) PetscCall(NoteResidual(snes->dm));
   PetscTryMethod(snes, SET_UP_KEY, (SNES), (snes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -142,6 +185,7 @@ static PetscErrorCode SNESSetFromOptions_Hooked(SNES snes, PetscOptionItems Pets
 
   PetscFunctionBegin;
   PetscCall(TakeOver(snes, &asked));
+  if (snes->dm) PetscCall(NoteResidual(snes->dm));
   if (asked) /* for -help; TakeOver() has read it */
     PetscCall(PetscOptionsBool(RESIDUAL_OPTION, "Compute the residual and the boundary values with ceedgen",
                                "CeedGenComputeResidualFEM", residual, &residual, NULL));

@@ -140,6 +140,9 @@ PetscErrorCode TestSystemSetConstant(TestSystem *system, PetscInt which, PetscSc
 PetscErrorCode TestSystemSetCallbacks(TestSystem *system, TestRole jacobian);
 /* Gives every region and natural condition a residual: f0 where a field's rows have g0 or g1, f1 where g2 or g3. */
 PetscErrorCode TestSystemSetLoads(TestSystem *system);
+/* Between these, PETSc's routines see none of the DM's overlap cells, and none of their facets. */
+PetscErrorCode TestHideOverlap(DM dm, DMLabel *hidden);
+PetscErrorCode TestShowOverlap(DM dm, DMLabel *hidden);
 /* The Jacobian at the system's state: by ceedgen into these Mats, or by both libraries into the system's own. */
 PetscErrorCode TestSystemLinearizeOurs(TestSystem *system, Mat A, Mat P);
 PetscErrorCode TestSystemLinearize(TestSystem *system);

@@ -1,5 +1,6 @@
 /* A TestProblem's weak form, state and matrices. */
 #include "problem.h"
+#include <petscsf.h>
 #include <petscts.h>
 
 /* The arguments of PetscWeakFormSetIndexJacobian() and its like that give these terms. */
@@ -256,12 +257,63 @@ PetscErrorCode TestSystemLinearizeOurs(TestSystem *s, Mat A, Mat P)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc takes its cells from a label named "dim", if there is one. */
+PetscErrorCode TestHideOverlap(DM dm, DMLabel *hidden)
+{
+  const PetscInt *leaves;
+  PetscInt        overlap, dim, depth, start, end, numLeaves, side;
+  PetscSF         sf;
+
+  PetscFunctionBeginUser;
+  *hidden = NULL;
+  PetscCall(DMPlexGetOverlap(dm, &overlap));
+  if (!overlap) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMLabelCreate(PETSC_COMM_SELF, "hidden", hidden));
+  PetscCall(DMCreateLabel(dm, "dim"));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMPlexGetDepthStratum(dm, dim, &start, &end));
+  for (PetscInt cell = start; cell < end; cell++) PetscCall(DMSetLabelValue(dm, "dim", cell, dim));
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
+  for (PetscInt k = 0; k < numLeaves; k++) {
+    const PetscInt point = leaves ? leaves[k] : k;
+
+    PetscCall(DMPlexGetPointDepth(dm, point, &depth));
+    PetscCall(DMGetLabelValue(dm, "sides", point, &side));
+    if (depth == dim) PetscCall(DMClearLabelValue(dm, "dim", point, dim));
+    if (depth != dim - 1 || side < 0) continue;
+    PetscCall(DMClearLabelValue(dm, "sides", point, side));
+    PetscCall(DMLabelSetValue(*hidden, point, side));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestShowOverlap(DM dm, DMLabel *hidden)
+{
+  PetscInt end, side;
+
+  PetscFunctionBeginUser;
+  if (!*hidden) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetChart(dm, NULL, &end));
+  for (PetscInt point = 0; point < end; point++) {
+    PetscCall(DMLabelGetValue(*hidden, point, &side));
+    if (side >= 0) PetscCall(DMSetLabelValue(dm, "sides", point, side));
+  }
+  PetscCall(DMRemoveLabel(dm, "dim", NULL));
+  PetscCall(DMLabelDestroy(hidden));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestSystemLinearize(TestSystem *s)
 {
+  DMLabel hidden;
+
   PetscFunctionBeginUser;
   PetscCall(TestSystemLinearizeOurs(s, s->A.ours, s->P.ours));
+  PetscCall(TestHideOverlap(s->dm, &hidden));
   if (s->problem.transient)
     PetscCall(DMPlexTSComputeIJacobianFEM(s->dm, s->time, s->u, s->u_t, s->shift, s->A.aij, s->P.aij, NULL));
   else PetscCall(DMPlexSNESComputeJacobianFEM(s->dm, s->u, s->A.aij, s->P.aij, NULL));
+  PetscCall(TestShowOverlap(s->dm, &hidden));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,221 @@
+#include "ds/coverage.h"
+#include "plex/plex.h"
+#include <petsc/private/dmimpl.h>
+
+/* It is kept with the callbacks, which the coarser DMs of a solver share. */
+typedef struct {
+  Shared         shared;
+  ResidualSource source;
+} * SourceNote;
+
+static const char noteName[] = "CeedGenResidualSource";
+
+static PetscErrorCode GetNote(DM dm, SourceNote *note)
+{
+  PetscFunctionBegin;
+  *note = NULL;
+  if (dm->dmsnes) PetscCall(SharedQuery(dm->dmsnes, noteName, note));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NoteResidualSource(DM dm, ResidualSource source)
+{
+  SourceNote note;
+
+  PetscFunctionBegin;
+  PetscCall(SharedNew(NULL, &note));
+  note->source = source;
+  if (dm->dmsnes) PetscCall(SharedAttach(dm->dmsnes, noteName, note));
+  PetscCall(Release(&note));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NoteResidualCall(DM dm)
+{
+  SourceNote note;
+
+  PetscFunctionBegin;
+  PetscCall(GetNote(dm, &note));
+  if (note && note->source == RESIDUAL_BY_PROGRAM) note->source = RESIDUAL_BY_CEEDGEN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ResidualIsPETScs(DM dm, PetscBool *theirs)
+{
+  SourceNote note;
+
+  PetscFunctionBegin;
+  PetscCall(GetNote(dm, &note));
+  *theirs = note && note->source != RESIDUAL_BY_CEEDGEN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether it is a natural condition that has terms. */
+static PetscErrorCode HasTerms(DSBoundary b, PetscBool *has)
+{
+  PetscFunctionBegin;
+  *has = PETSC_FALSE;
+  if (b->type & DM_BC_ESSENTIAL || !b->label) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscWeakFormHasBdJacobian(b->wf, has));
+  if (!*has) PetscCall(PetscWeakFormHasBdJacobianPreconditioner(b->wf, has));
+  for (PetscInt v = 0; v < b->Nv && !*has; v++) {
+    PetscBdPointFn **f0, **f1;
+    PetscInt         n0, n1;
+
+    PetscCall(PetscWeakFormGetBdResidual(b->wf, b->label, b->values[v], b->field, 0, &n0, &f0, &n1, &f1));
+    *has = n0 || n1;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The list is walked, since PetscDSGetBoundary() starts at its head in each call. */
+static PetscErrorCode GetConditions(DM dm, DSBoundary *first)
+{
+  PetscFunctionBegin;
+  *first = dm->Nds ? dm->probs[0].ds->boundary : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SignCoverage(DM dm, Signature *signature)
+{
+  PetscBool  flag;
+  DSBoundary b;
+
+  PetscFunctionBegin;
+  PetscCall(SignTopology(dm, signature));
+  PetscCall(ResidualIsPETScs(dm, &flag));
+  PetscCall(SignWord(signature, flag));
+  for (PetscInt r = 0; r < dm->Nds; r++) {
+    PetscCall(SignStratum(signature, dm->probs[r].label, 1));
+    PetscCall(SignObject(signature, dm->probs[r].ds));
+  }
+  PetscCall(GetConditions(dm, &b));
+  for (; b; b = b->next) {
+    PetscCall(HasTerms(b, &flag));
+    if (!flag) continue;
+    PetscCall(SignObject(signature, b->wf));
+    PetscCall(SignWord(signature, b->field));
+    for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SignStratum(signature, b->label, b->values[v]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DropSelections(Coverage c)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < c->count; k++) PetscCall(SelectionDestroy(&c->selections[k]));
+  PetscCall(PetscFree2(c->selections, c->conditions));
+  c->count = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CoverageClear(void *object)
+{
+  PetscFunctionBegin;
+  PetscCall(DropSelections(object));
+  PetscCall(SignatureDestroy(&((Coverage)object)->signature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fluxes and cohesive cells have their own ways through PETSc's routines. */
+static PetscErrorCode HasOnlyElements(DM dm, PetscBool *only)
+{
+  PetscFunctionBegin;
+  *only = PETSC_TRUE;
+  for (PetscInt r = 0; r < dm->Nds; r++) {
+    PetscDS ds = dm->probs[r].ds;
+
+    if (ds->isCohesive) *only = PETSC_FALSE;
+    for (PetscInt f = 0; f < ds->Nf; f++)
+      if (!ds->disc[f] || ds->disc[f]->classid != PETSCFE_CLASSID) *only = PETSC_FALSE;
+  }
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), only));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillSelections(DM dm, Coverage c)
+{
+  PetscInt   most = dm->Nds, group = 0, dim, depth;
+  PetscBool  has;
+  DSBoundary first;
+
+  PetscFunctionBegin;
+  PetscCall(DropSelections(c));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMPlexGetDepth(dm, &depth));
+  PetscCall(GetConditions(dm, &first));
+  for (DSBoundary b = first; b; b = b->next) most += b->Nv;
+  PetscCall(PetscCalloc2(most, &c->selections, most, &c->conditions));
+  for (PetscInt r = 0; r < dm->Nds; r++)
+    c->selections[c->count++] = (Selection){.label = dm->probs[r].label, .value = dm->probs[r].label != NULL};
+  c->numRegions = c->count;
+  for (DSBoundary b = first; b && depth == dim; b = b->next, group++) {
+    PetscCall(HasTerms(b, &has));
+    for (PetscInt v = 0; v < b->Nv && has; v++) {
+      c->conditions[c->count]   = b;
+      c->selections[c->count++] = (Selection){.label = b->label, .value = b->values[v], .onFaces = PETSC_TRUE, group};
+    }
+  }
+  for (PetscInt k = 0; k < c->count; k++) c->selections[k].likePETSc = c->likePETSc;
+  PetscCall(SelectionFillAll(dm, c->count, c->selections));
+  c->repeats = 0;
+  for (PetscInt r = 0; r < c->numRegions; r++)
+    c->repeats += dm->probs[r].ds->Nf && (c->selections[r].count || c->selections[r].shared);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckFacets(Coverage c)
+{
+  PetscFunctionBegin;
+  for (const Selection *s = c->selections + c->numRegions; s < c->selections + c->count; s++)
+    PetscCheck(s->orphan < 0, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+               "Facet %" PetscInt_FMT " has a boundary condition but belongs to no cell; take it out of the label",
+               s->orphan);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillCoverage(DM dm, Coverage c)
+{
+  MPI_Comm  comm = PetscObjectComm((PetscObject)dm);
+  PetscBool same = PETSC_TRUE, theirs;
+
+  PetscFunctionBegin;
+  PetscCall(FillSelections(dm, c));
+  PetscCall(FailTogether(comm, CheckFacets(c)));
+  for (const Selection *s = c->selections; s < c->selections + c->count; s++)
+    if (s->shared || (s->onFaces && s->count && c->repeats > 1)) same = PETSC_FALSE;
+  PetscCall(OnAllRanks(comm, &same));
+  PetscCall(ResidualIsPETScs(dm, &theirs));
+  c->differs   = !same;
+  c->likePETSc = theirs && c->differs;
+  if (c->likePETSc) PetscCall(FillSelections(dm, c));
+  else c->repeats = PetscMin(c->repeats, 1);
+  if (c->likePETSc)
+    PetscCall(Notice(comm, "the residual is PETSc's, which miscounts overlap cells, facets between ranks, or a "
+                           "boundary's terms with several regions, so the Jacobian counts as it does and the answer "
+                           "can depend on the ranks; CeedGenComputeResidualFEM() counts each once"));
+  else if (c->differs)
+    PetscCall(Notice(comm, "each cell and facet counts once, where PETSc's own routines miscount overlap cells, facets "
+                           "between ranks, or a boundary's terms with several regions; a program that calls those "
+                           "itself must call CeedGenComputeResidualFEM() and CeedGenComputeJacobianFEM() instead"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CoverageGet(DM dm, Coverage *coverage)
+{
+  static const char name[] = "CeedGenCoverage";
+  PetscBool         same   = PETSC_FALSE, elements;
+
+  PetscFunctionBegin;
+  PetscCall(PlexFollowCoordinates(dm));
+  PetscCall(SharedQuery((PetscObject)dm, name, coverage));
+  if (*coverage) PetscCall(Resign(dm, SignCoverage, &(*coverage)->signature, &same));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
+  if (same) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedAttach((PetscObject)dm, name, NULL));
+  PetscCall(PlexKeep(dm, name, sizeof **coverage, CoverageClear, coverage));
+  PetscCall(HasOnlyElements(dm, &elements));
+  if (elements) PetscCall(FillCoverage(dm, *coverage));
+  PetscCall(Resign(dm, SignCoverage, &(*coverage)->signature, &same));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,162 @@
+/* Where PETSc's routines would count otherwise, the ones that they are made of are called with our lists. */
+#include "ds/routines.h"
+#include "ds/coverage.h"
+#include <petscts.h>
+
+/* Either two Mats or a Vec. */
+typedef struct {
+  const Request *request;
+  Coverage       coverage;
+  Mat            first, second;
+  Vec            residual;
+} Target;
+
+static PetscErrorCode IntegrateRegion(const Target *t, PetscInt region)
+{
+  const Request     *r     = t->request;
+  const State       *state = &r->state;
+  const Selection   *s     = &t->coverage->selections[region];
+  const PetscFormKey key   = {s->label, s->value, 0, 0};
+  PetscBool          jacobian, preconditioner;
+  PetscDS            ds;
+  IS                 cells = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetRegionNumDS(r->dm, region, NULL, NULL, &ds, NULL));
+  PetscCall(PetscDSHasJacobian(ds, &jacobian));
+  PetscCall(PetscDSHasJacobianPreconditioner(ds, &preconditioner));
+  if (s->count) PetscCall(ISCreateGeneral(PETSC_COMM_SELF, s->count, s->points, PETSC_USE_POINTER, &cells));
+  else if (t->first != t->second && jacobian && preconditioner) { /* which PETSc does only on the ranks with cells */
+    PetscCall(MatAssemblyBegin(t->first, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(t->first, MAT_FINAL_ASSEMBLY));
+  }
+  if (t->residual)
+    PetscCall(DMPlexComputeResidualByKey(r->dm, key, cells, r->transient ? state->time : PETSC_MIN_REAL, state->u,
+                                         state->u_t, state->time, t->residual, r->context));
+  else
+    PetscCall(DMPlexComputeJacobianByKey(r->dm, key, cells, state->time, state->shift, state->u, state->u_t, t->first,
+                                         t->second, r->context));
+  PetscCall(ISDestroy(&cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IntegrateFacets(const Target *t, DSBoundary b, IS facets)
+{
+  DM           dm    = t->request->dm;
+  const State *state = &t->request->state;
+  DMField      coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateField(dm, &coordinates));
+  for (int k = 0; k < t->coverage->repeats; k++) {
+    for (PetscInt v = 0; v < b->Nv && t->residual; v++)
+      PetscCall(DMPlexComputeBdResidualSingleByKey(dm, b->wf, (PetscFormKey){b->label, b->values[v], b->field, 0},
+                                                   facets, state->u, state->u_t, state->time, coordinates,
+                                                   t->residual));
+    if (!t->residual)
+      PetscCall(DMPlexComputeBdJacobianSingleByLabel(dm, b->wf, b->label, b->Nv, b->values, b->field, facets, state->u,
+                                                     state->u_t, state->time, coordinates, state->shift, t->first,
+                                                     t->second));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc takes only facets that the label has on this rank, so those that came from other ranks join it meanwhile. */
+static PetscErrorCode IntegrateCondition(const Target *t, DSBoundary b, const Selection selections[])
+{
+  PetscInt       count = 0, numAdded = 0, *points, (*added)[2];
+  PetscBool      has;
+  PetscErrorCode status;
+  IS             facets;
+
+  PetscFunctionBegin;
+  for (PetscInt v = 0; v < b->Nv; v++) count += selections[v].count;
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc2(count, &points, count, &added));
+  count = 0;
+  for (const Selection *s = selections; s < selections + b->Nv; s++) {
+    PetscCall(SelectionSetFirst(t->request->dm, s, PETSC_TRUE));
+    for (PetscInt k = 0; k < s->count; k++) {
+      points[count++] = s->points[k];
+      PetscCall(DMLabelStratumHasPoint(b->label, s->value, s->points[k], &has));
+      if (!has) added[numAdded][0] = s->points[k], added[numAdded++][1] = s->value;
+    }
+  }
+  for (PetscInt k = 0; k < numAdded; k++) PetscCall(DMLabelSetValue(b->label, added[k][0], added[k][1]));
+  PetscCall(PetscSortRemoveDupsInt(&count, points));
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, points, PETSC_COPY_VALUES, &facets));
+  status = IntegrateFacets(t, b, facets);
+  PetscCall(ISDestroy(&facets));
+  for (PetscInt k = 0; k < numAdded; k++) PetscCall(DMLabelClearValue(b->label, added[k][0], added[k][1]));
+  for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SelectionSetFirst(t->request->dm, &selections[v], PETSC_FALSE));
+  PetscCall(PetscFree2(points, added));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The regions come last, since they end with an assembly. Each would add all boundary terms, if it saw any. */
+static PetscErrorCode Integrate(const Target *t)
+{
+  Coverage       c      = t->coverage;
+  PetscErrorCode status = PETSC_SUCCESS;
+  DSBoundary     conditions;
+  PetscDS        ds;
+
+  PetscFunctionBegin;
+  for (PetscInt k = c->numRegions; k < c->count && !status; k += c->conditions[k]->Nv)
+    status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
+  PetscCall(FailTogether(PetscObjectComm((PetscObject)t->request->dm), status));
+  PetscCall(DMGetDS(t->request->dm, &ds));
+  conditions   = ds->boundary;
+  ds->boundary = NULL;
+  for (PetscInt r = 0; r < c->numRegions && !status; r++) status = IntegrateRegion(t, r);
+  ds->boundary = conditions;
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* NULL if PETSc's routines can be called as they are. */
+static PetscErrorCode GetOtherCoverage(DM dm, Coverage *coverage)
+{
+  PetscBool plex;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  if (plex) PetscCall(CoverageGet(dm, coverage));
+  if (!plex || !(*coverage)->differs) *coverage = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second)
+{
+  const State *state  = &request->state;
+  Target       target = {request, NULL, first, second};
+  PetscBool    both;
+
+  PetscFunctionBegin;
+  PetscCall(GetOtherCoverage(request->dm, &target.coverage));
+  if (target.coverage) {
+    PetscCall(WeakFormFillsBoth(request->dm, &both));
+    if (both) PetscCall(MatZeroEntries(first));
+    PetscCall(MatZeroEntries(second));
+    PetscCall(Integrate(&target));
+  } else if (request->transient)
+    PetscCall(DMPlexTSComputeIJacobianFEM(request->dm, state->time, state->u, state->u_t, state->shift, first, second,
+                                          request->context));
+  else PetscCall(DMPlexSNESComputeJacobianFEM(request->dm, state->u, first, second, request->context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AddResidualWithPETSc(const Request *request, Vec residual)
+{
+  const State *state  = &request->state;
+  Target       target = {request, .residual = residual};
+
+  PetscFunctionBegin;
+  PetscCall(GetOtherCoverage(request->dm, &target.coverage));
+  if (target.coverage && !target.coverage->likePETSc) PetscCall(Integrate(&target));
+  else if (request->transient)
+    PetscCall(DMPlexTSComputeIFunctionFEM(request->dm, state->time, state->u, state->u_t, residual, request->context));
+  else PetscCall(DMPlexSNESComputeResidualFEM(request->dm, state->u, residual, request->context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
