@@ -66,8 +66,10 @@ CONVERGENCE = [
 ]
 
 # Open MPI refuses to run as root or on more ranks than cores, and would pin concurrent jobs to the same core.
-# MPICH would spin through its time slice where ranks outnumber cores.
+# MPICH would spin through its time slice where two ranks meet on a core, and in its shared-memory collectives it does
+# so whatever it is told: each reduction then takes 14 ms, and a short run ends in a timeout.
 ENVIRONMENT = {
+    "MPIR_CVAR_DEVICE_COLLECTIVES": "none",
     "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
