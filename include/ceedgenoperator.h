@@ -5,6 +5,9 @@
 #include <petscdm.h>
 #include <petscfe.h>
 
+#define CEEDGEN_HAS_OPERATORS
+#include "ceedgenlibm.h"
+
 /* All five are PetscObjects, and each holds references to the others that it was given. */
 typedef struct _p_CeedGenFunction    *CeedGenFunction;    /* D: C text that is compiled at run time, and its fields */
 typedef struct _p_CeedGenBasis       *CeedGenBasis;       /* B: functions on the reference cell */
@@ -45,6 +48,10 @@ PETSC_EXTERN PetscErrorCode CeedGenFunctionAddOutput(CeedGenFunction, const char
 PETSC_EXTERN PetscErrorCode CeedGenFunctionSetPhysical(CeedGenFunction, PetscBool);
 PETSC_EXTERN PetscErrorCode CeedGenFunctionSetContext(CeedGenFunction, size_t bytes, const void *context);
 PETSC_EXTERN PetscErrorCode CeedGenFunctionDestroy(CeedGenFunction *);
+
+/* For CEEDGEN_FUNCTION() alone. */
+struct CeedGenHostFunction;
+PETSC_EXTERN void CeedGenHostFunctionRegister(struct CeedGenHostFunction *, int);
 
 /* Bases. The nodes of a tensor basis are numbered with x fastest, and those of a PetscFE as it numbers them. */
 PETSC_EXTERN PetscErrorCode CeedGenBasisCreateTensor(PetscInt dim, PetscInt nodes1D, const PetscReal nodes[],

@@ -11,10 +11,12 @@
      }
 
    Entry j of field k at point i is in[k][j * Q + i]. A program that includes such a header gets Reaction_loc, the
-   argument of CeedGenFunctionCreate(). The header is read again at run time, and compiled into the kernels. */
+   argument of CeedGenFunctionCreate(). The header is read again at run time, and compiled into the kernels; the
+   program's own copy of the function shows whether the two agree. */
 #pragma once
 
 #if !defined(CEEDGEN_Q) /* in the program */
+#include "ceedgenhost.h"
 #include <math.h>
 #include <stdbool.h>
 
@@ -29,7 +31,8 @@
 #define CEEDGEN_HELPER __attribute__((unused)) static inline
 #define CEEDGEN_FUNCTION(name) \
   __attribute__((unused)) static const char name##_loc[] = __FILE__ ":" #name; \
-  CEEDGEN_HELPER int                        name
+  CEEDGEN_REGISTER(name, name##_loc, ceedgen_host_##name) \
+  CEEDGEN_HELPER int name
 #define CEEDGEN_SIMD
 
 #elif defined(__CUDACC_RTC__) /* in a CUDA kernel, where Q is 1 */

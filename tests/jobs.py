@@ -330,5 +330,5 @@ def all_jobs(runner: Runner) -> Iterator[Job]:
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
     yield Job("cache/second-run", "auto", 2, runner.second_run)
-    for name in ("exports", "options", "scalars", "python", "fortran", "tarball", "clone"):
+    for name in ("exports", "functions", "options", "scalars", "python", "fortran", "tarball", "clone"):
         yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name), long=name in ("tarball", "clone"))

@@ -68,6 +68,30 @@ def exports(build: Build) -> None:
     expect(symbols == declared, f"exported or declared, but not both: {sorted(symbols ^ declared)}")
 
 
+def functions(build: Build) -> None:
+    """A program in C or C++ that links no libm holds a copy of its function, and one without PETSc needs no ceedgen."""
+    Path("sine.h").write_text(
+        "#include <ceedgenpointwise.h>\n"
+        "CEEDGEN_FUNCTION(Sine)(const double *scale, const long Q, const double *const *in, double *const *out)\n"
+        "{ for (int i = 0; i < Q; i++) out[0][i] = *scale * sin(in[0][i]); return 0; }\n"
+    )
+    main = "int main(int n, char **v) { double x = n, y; const double *in = &x; double *out = &y; (void)v; %s }\n"
+    Path("alone.c").write_text('#include "sine.h"\n' + main % "Sine(&x, 1, &in, &out); return fabs(y - 0.84) > 0.01;")
+    Path("linked.c").write_text(
+        '#include "sine.h"\n#include <ceedgen.h>\nstatic struct CeedGenHostFunction *seen;\n'
+        "void CeedGenHostFunctionRegister(struct CeedGenHostFunction *f, int add) { if (add) seen = f; }\n"
+        + main % "PetscBool on; seen->ceedgen_call(&x, 1, &in, &out); return PetscInitialized(&on) || y < 0.8;"
+    )
+    strict = ["-O1", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", "-Wl,--as-needed"]
+    libraries = [word for word in shlex.split(build.petsc("LIBS")) if word != "-lm"]
+    for language in ("c", "c++") if shutil.which("c++") else ("c",):
+        run("cc", *strict, "-x", language, "alone.c", "-lm", "-o", "alone")
+        run("./alone")
+        petsc = [*shlex.split(build.petsc("INCLUDES")), "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX", *libraries]
+        run(*shlex.split(build.petsc("CC")), *strict, "-x", language, "linked.c", *petsc, "-o", "linked")
+        run("./linked")
+
+
 def options(build: Build) -> None:
     """-help has each option that the source spells out."""
     text = "".join(path.read_text() for path in SOURCE.glob("src/*/*.[ch]"))
@@ -176,5 +200,5 @@ def clone(build: Build) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (exports, options, scalars, python, fortran, tarball, clone)}
+    checks = {check.__name__: check for check in (exports, functions, options, scalars, python, fortran, tarball, clone)}
     checks[sys.argv[1]](Build(Path(sys.argv[2]), shlex.split(sys.argv[3])))

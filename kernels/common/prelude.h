@@ -16,9 +16,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#define CEEDGEN_CALLER __attribute__((always_inline, flatten)) static inline
+#define CEEDGEN_CALLER      __attribute__((always_inline, flatten)) static inline
+#define CEEDGEN_LONG_DOUBLE /* stands before such a member of a struct */
 #else
-#define CEEDGEN_CALLER static __forceinline__
+#define CEEDGEN_LONG_DOUBLE static_assert(false, "the GPU has no long double, and would misread it; use double");
+#define CEEDGEN_CALLER      static __forceinline__
 #define restrict __restrict__
 #define _Bool bool
 #define _Static_assert static_assert

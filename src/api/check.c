@@ -217,6 +217,7 @@ PetscErrorCode OperatorCheck(CeedGenOperator op)
   PetscCall(CheckObject(op, CLASS_OPERATOR));
   for (int t = 0; t < op->numTerms; t++) structure += op->terms[t]->structure;
   FOR_FIELDS (field, op) PetscCall(TableCheckSections(field.binding->table));
+  PetscCall(VerifyNewContexts(op));
   if (structure == op->checked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OperatorForget(op));
   Together(CommOf(op), CheckAll(op));

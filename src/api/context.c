@@ -1,8 +1,29 @@
 /* A function's context in the memory of a back end. */
 #include "api/api.h"
 
-/* NaNs follow a context, so that a function that was given none, or a short one, shows it and does not crash. */
+/* NaNs follow a context, for an index that only the real inputs send past its end. */
 enum { CONTEXT_PADDING = 1024 };
+
+static PetscBool IsInUse(CeedGenOperator term)
+{
+  return term->contexts[0] || term->contexts[1];
+}
+
+static PetscErrorCode VerifyTerms(CeedGenOperator op)
+{
+  PetscFunctionBegin;
+  for (CeedGenOperator *term = op->terms; term < op->terms + op->numTerms; term++)
+    if (IsInUse(*term)) PetscCall(FunctionVerify((*term)->function, (*term)->domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Some ranks alone may have set a context. */
+PetscErrorCode VerifyNewContexts(CeedGenOperator op)
+{
+  PetscFunctionBegin;
+  Together(CommOf(op), VerifyTerms(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /* An application overwrites its buffer; a Mat keeps the one that it has. */
 PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix)
@@ -13,6 +34,7 @@ PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix)
   char           *padded;
 
   PetscFunctionBegin;
+  if (!IsInUse(term)) Together(CommOf(term), FunctionVerify(function, term->domain));
   if (*buffer && term->contextStates[forMatrix] == ((PetscObject)function)->state) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*buffer || forMatrix || (*buffer)->bytes != bytes) {
     PetscCall(Release(buffer));

@@ -1,12 +1,26 @@
 /* CeedGenFunction: where its text is, its fields and its context. */
 #include "api/api.h"
-#include "source/source.h"
+#include "ceedgenhost.h"
 
 const char *const modeNames[] = {"NONE",   "VALUE",       "GRADIENT", "DIVERGENCE",       "CURL",  "WEIGHT",
                                  "VOLUME", "COORDINATES", "JACOBIAN", "INVERSE_JACOBIAN", "NORMAL"};
 _Static_assert((int)CEEDGEN_EVAL_NORMAL == EVAL_NORMAL, "the kernels number the modes as the public header does");
 
+_Static_assert((int)MAX_OPERANDS <= MAX_TRIAL_FIELDS, "a trial has room for every field");
+
 enum { MAX_FIELD_SIZE = 1 << 16 };
+
+static struct CeedGenHostFunction *hostFunctions;
+
+/* Adds or removes a function of the program's. This runs before main() and after it, so it calls nothing of PETSc. */
+void CeedGenHostFunctionRegister(struct CeedGenHostFunction *function, int add)
+{
+  struct CeedGenHostFunction **link = &hostFunctions;
+
+  while (!add && *link && *link != function) link = &(*link)->ceedgen_next;
+  if (add) function->ceedgen_next = *link;
+  if (add || *link) *link = add ? function : function->ceedgen_next;
+}
 
 static PetscErrorCode FunctionCreate(const char name[], CeedGenFunction *function)
 {
@@ -32,7 +46,8 @@ static PetscErrorCode FunctionCreate(const char name[], CeedGenFunction *functio
 . -ceedgen_include folder,... - more folders in which to look for the file and for what it includes
 
   Note:
-  The file is read when an operator first uses the function. From then on only the context can change.
+  The file is read when an operator first uses the function. From then on only the context can change. If
+  `location` is `Name_loc` itself, it is then an error if the text and the program's own function give different values.
 
 .seealso: `CeedGenFunctionCreateFromString()`, `CeedGenFunctionAddInput()`, `CeedGenOperatorCreate()`
 @*/
@@ -48,6 +63,7 @@ PetscErrorCode CeedGenFunctionCreate(const char location[], CeedGenFunction *fun
   PetscCall(FunctionCreate(colon + 1, function));
   PetscCall(PetscStrallocpy(location, &(*function)->file));
   (*function)->file[colon - location] = 0;
+  (*function)->location               = location;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -286,10 +302,14 @@ PetscErrorCode CeedGenFunctionDestroy(CeedGenFunction *function)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static Source SourceOf(CeedGenFunction f, const Backend *backend)
+{
+  return (Source){f->file, f->string, f->name, f->numFolders, f->numDefines, f->folders, f->defines, backend->onDevice};
+}
+
 PetscErrorCode FunctionRead(CeedGenFunction f, const Backend *backend)
 {
-  const Source   source = {f->file,       f->string,  f->name,    f->numFolders,
-                           f->numDefines, f->folders, f->defines, backend->onDevice};
+  const Source   source = SourceOf(f, backend);
   PetscErrorCode status;
 
   PetscFunctionBegin;
@@ -297,6 +317,28 @@ PetscErrorCode FunctionRead(CeedGenFunction f, const Backend *backend)
   status = SourceExpand(&source, &f->text);
   if (status) PetscCall(TextDestroy(&f->text));
   PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FunctionVerify(CeedGenFunction f, CeedGenDomain domain)
+{
+  const PetscObjectState state = ((PetscObject)f)->state + 1;
+
+  PetscFunctionBegin;
+  if (f->verifiedStates[domain->dim] == state) PetscFunctionReturn(PETSC_SUCCESS);
+  const Source source = SourceOf(f, domain->backend);
+  CallData     data   = {{f->counts[IN], f->counts[OUT]}, .contextBytes = f->contextBytes, .context = f->context};
+  ProgramCopy  copy   = {0};
+
+  for (int side = IN; side <= OUT; side++)
+    for (int k = 0; k < f->counts[side]; k++) {
+      data.sizes[side][k] = f->arguments[side][k].size;
+      data.names[side][k] = f->arguments[side][k].name;
+    }
+  for (const struct CeedGenHostFunction *host = hostFunctions; host; host = host->ceedgen_next)
+    if (host->ceedgen_location == f->location) copy = (ProgramCopy){host->ceedgen_call, host->ceedgen_dim};
+  PetscCall(SourceVerify(&source, f->text.data, domain->dim, &data, copy, &f->verified));
+  f->verifiedStates[domain->dim] = state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

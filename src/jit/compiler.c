@@ -1,5 +1,6 @@
 /* What is the same for every compiler: the key, the cache, dumps and errors. */
 #include "jit/compiler.h"
+#include "common/arguments.h"
 #include "jit/cache.h"
 #include <sys/stat.h>
 
@@ -40,6 +41,13 @@ void CompilerIdentify(Compiler *compiler, const char path[], const char report[]
     DigestAddString(identity, file->name);
     DigestAddString(identity, file->text);
   }
+}
+
+void CompilerAddFlags(Compiler *compiler, const char flags[])
+{
+  CommandAddWords(&compiler->command, flags);
+  CommandAddWords(&compiler->forLoops, flags);
+  DigestAddString(&compiler->identity, flags);
 }
 
 static PetscErrorCode Dump(const Compiler *compiler, const char name[], const char key[], const char source[])
@@ -90,8 +98,13 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const c
   PetscCall(EventEnd(EVENT_COMPILE));
   PetscCheck(built, PETSC_COMM_SELF, PETSC_ERR_LIB,
              "Could not compile the kernel %s with %s. Check any flags in CEEDGEN_CFLAGS or CEEDGEN_NVRTC_FLAGS; "
-             "-ceedgen_dump_source DIR writes its text.\n%s",
-             name, compiler->description, excerpt);
+             "-ceedgen_dump_source DIR writes its text.%s\n%s",
+             name, compiler->description,
+             strncmp(source, USER_TEXT, strlen(USER_TEXT))
+                 ? ""
+                 : " A function sees only what its file defines or includes; give it the program's macros with "
+                   "CeedGenFunctionAddDefine().",
+             excerpt);
   if (excerpt[0]) PetscCall(PetscInfo(NULL, "The compiler said:\n%s\n", excerpt));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

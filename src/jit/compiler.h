@@ -29,5 +29,8 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
    and target. */
 void CompilerIdentify(Compiler *compiler, const char path[], const char report[]);
 
+/* More flags for every text, after all others. */
+void CompilerAddFlags(Compiler *compiler, const char flags[]);
+
 /* From the disk cache, or else by compiling. `name` is for messages and for -ceedgen_dump_source. */
 PetscErrorCode CompilerGetBinary(const Compiler *compiler, const char name[], const char source[], Bytes *binary);

@@ -50,6 +50,13 @@ Token TokenNext(Token token)
   return TokenAt(token.start + token.length);
 }
 
+Token TokenNextInCode(Token token)
+{
+  do token = TokenNext(token);
+  while (TokenIs(token, "\n"));
+  return token;
+}
+
 Token TokenOf(const char string[])
 {
   return (Token){string, strlen(string)};

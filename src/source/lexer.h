@@ -14,6 +14,7 @@ typedef struct {
 /* The first token from `text` on, or after another. Blanks, comments and continuations of a line are passed over. */
 Token TokenAt(const char text[]);
 Token TokenNext(Token token);
+Token TokenNextInCode(Token token); /* passes over newlines too */
 
 Token TokenOf(const char string[]);
 bool  TokenIs(Token token, const char string[]);

@@ -20,8 +20,10 @@ typedef struct {
 typedef struct {
   Text  flat, result;
   Names kernel, prelude, preludeMacros;
-  Names macros, tested; /* the user's: what follows #define, and what is in a condition */
-  bool  pastes;         /* whether the user's text has a ## */
+  Names macros, tested;           /* the user's: what follows #define, and what is in a condition */
+  bool  pastes;                   /* whether the user's text has a ## */
+  int   structDepth, sinceStruct; /* the second counts down over the tag and the brace */
+  char  previous;                 /* the start of the last token */
 } Work;
 
 static PetscErrorCode NamesAdd(Names *names, Token name)
@@ -126,6 +128,11 @@ static const char *GetPrefix(const Work *work, Token name)
   return NamesHave(&work->kernel, name) && !NamesHave(&work->prelude, name) ? PREFIX : "";
 }
 
+const char *SourceOwnName(const char name[])
+{
+  return strncmp(name, PREFIX, strlen(PREFIX)) ? name : name + strlen(PREFIX);
+}
+
 /* Where names are pasted together, a part must keep its spelling, so a macro changes the name after the pasting. Other
    texts are changed in place, which gives plainer error messages. */
 static bool HasAlias(const Work *work, Token name)
@@ -148,6 +155,19 @@ static PetscErrorCode AddAliases(Work *work, bool define)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether a member of a struct that is a long double starts at this token. It must see each token in turn. */
+static bool StartsLongDouble(Work *work, Token t)
+{
+  const bool starts = work->structDepth && strchr("{;", work->previous);
+
+  if (TokenIs(t, "{") && (work->structDepth || work->sinceStruct > 0)) work->structDepth++;
+  if (TokenIs(t, "}") && work->structDepth) work->structDepth--;
+  work->sinceStruct = TokenIs(t, "struct") || TokenIs(t, "union") ? 2 : PetscMax(work->sinceStruct - 1, 0);
+  work->previous    = *t.start;
+  if (TokenIs(t, "const")) t = TokenNextInCode(t);
+  return starts && TokenIs(t, "long") && TokenIs(TokenNextInCode(t), "double");
+}
+
 static PetscErrorCode AddRenamed(Work *work)
 {
   const char *copied = work->flat.data;
@@ -158,8 +178,11 @@ static PetscErrorCode AddRenamed(Work *work)
 
     if (TokenIs(directive, "include") || TokenIs(directive, "error") || TokenIs(directive, "warning")) continue;
     for (Token t = TokenAt(line); !TokenEndsLine(t); t = TokenNext(t)) {
-      if (!TokenIsName(t) || !*GetPrefix(work, t) || HasAlias(work, t)) continue;
-      PetscCall(TextAdd(&work->result, "%.*s" PREFIX, (int)(t.start - copied), copied));
+      const bool wide = !directive.length && StartsLongDouble(work, t);
+
+      if (!wide && (!TokenIsName(t) || !*GetPrefix(work, t) || HasAlias(work, t))) continue;
+      PetscCall(
+          TextAdd(&work->result, "%.*s%s", (int)(t.start - copied), copied, wide ? "CEEDGEN_LONG_DOUBLE " : PREFIX));
       copied = t.start;
     }
   }
@@ -167,20 +190,14 @@ static PetscErrorCode AddRenamed(Work *work)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static Token NextInCode(Token token)
-{
-  do token = TokenNext(token);
-  while (TokenIs(token, "\n"));
-  return token;
-}
-
 /* Whether the text may declare something other than a struct by this name. */
 static bool IsDeclared(const char text[], Token name)
 {
   Token before = TokenOf("");
 
-  for (Token t = TokenAt(text); t.length; before = t, t = NextInCode(t))
-    if (!TokenCompare(&t, &name) && !TokenIs(before, "struct") && strchr(";=,([", *NextInCode(t).start)) return true;
+  for (Token t = TokenAt(text); t.length; before = t, t = TokenNextInCode(t))
+    if (!TokenCompare(&t, &name) && !TokenIs(before, "struct") && strchr(";=,([", *TokenNextInCode(t).start))
+      return true;
   return false;
 }
 
@@ -190,10 +207,10 @@ static PetscErrorCode AddTypedefs(Work *work)
   PetscFunctionBegin;
   for (Token t = TokenAt(work->flat.data); t.length; t = TokenNext(t)) {
     if (!TokenIs(t, "struct")) continue;
-    const Token tag    = NextInCode(t);
+    const Token tag    = TokenNextInCode(t);
     const char *prefix = GetPrefix(work, tag);
 
-    if (TokenIsName(tag) && TokenIs(NextInCode(tag), "{") && !IsDeclared(work->flat.data, tag))
+    if (TokenIsName(tag) && TokenIs(TokenNextInCode(tag), "{") && !IsDeclared(work->flat.data, tag))
       PetscCall(TextAdd(&work->result, "typedef struct %s%.*s %s%.*s;\n", prefix, (int)tag.length, tag.start, prefix,
                         (int)tag.length, tag.start));
   }

@@ -19,3 +19,6 @@ typedef struct {
 
    which calls the user's. Not collective. */
 PetscErrorCode SourceExpand(const Source *source, Text *text);
+
+/* A name of that text, or the text from such a name on, as the user wrote it. */
+const char *SourceOwnName(const char name[]);
