@@ -3,6 +3,7 @@
 // run: 1 cpu*,gpu -cases stokes
 // run: 3 cpu*,gpu -cases empty_rank,nested
 // run: 1 cpu*,gpu -cases rotated,scaled,rt,materials
+// run: 2 cpu*,gpu -cases overlap -boundary top
 // run: 1 cpu,emulator*,gpu -faults
 // run: 1 cpu*,emulator*,gpu -solves
 #include "support/oracle.h"
@@ -161,6 +162,31 @@ static PetscErrorCode CheckFaults(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Map coordinates leave a cell's shape nine digits. That is no fault, and an error in the seventh still is. */
+static PetscErrorCode CheckFarAway(void)
+{
+  PetscOptions options;
+  PetscDS      ds;
+  DM           dm;
+  Mat          J;
+  Vec          u;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestPushOptions("-mat_type ceedgen -mat_ceedgen_check",
+                            "-dm_plex_box_faces 6,6 -dm_plex_box_lower 5e5,4e6 -dm_plex_box_upper 500004,4000004",
+                            &options));
+  PetscCall(CreateTwoFields(&dm, &ds));
+  PetscCall(DMCreateMatrix(dm, &J));
+  PetscCall(DMCreateLocalVector(dm, &u));
+  PetscCall(Finds(dm, u, J, "", 1, "round-off in the coordinates"));
+  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-7, "diagonal 1e-07 (small)"));
+  PetscCall(VecDestroy(&u));
+  PetscCall(MatDestroy(&J));
+  PetscCall(DMDestroy(&dm));
+  PetscCall(TestPopOptions(&options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Solve(PetscBool transient, const char more[], Vec *u)
 {
   PetscOptions options;
@@ -228,6 +254,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-faults", &faults));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-solves", &solves));
   if (!solves) PetscCall(faults ? CheckFaults() : TestForEachCase(CheckCase));
+  if (faults) PetscCall(CheckFarAway());
   for (int transient = 0; transient < 2 && solves; transient++) PetscCall(CheckSameResults(transient));
   free(said);
   PetscCall(PetscFinalize());

@@ -1,14 +1,14 @@
 /* Each cell and facet counts once, and a mesh may move. The oracle is PETSc alone, on one rank with one region, and the
    two are compared through products with smooth functions, which no numbering changes. */
-// run: 3 cpu,gpu -dm_distribute_overlap 1 -regions 3 -petscpartitioner_type shell -petscpartitioner_shell_random
-// run: 2 cpu,emulator*,gpu -labelled copies -dm_plex_box_bd periodic,none -petscpartitioner_type simple
-// run: 1 cpu,gpu -regions 2
-// run: 2 cpu*,gpu -labelled owners -dm_refine 1 -petscpartitioner_type shell -petscpartitioner_shell_random
-// run: 3 cpu*,gpu -dm_distribute_overlap 2 -labelled owners -regions 2 -petscpartitioner_type simple
-// run: 4 cpu*,gpu -dm_plex_box_faces 3,1 -regions 2 -petscpartitioner_type simple
-// run: 3 cpu*,gpu -dm_plex_filename MESHES/square.msh -petscpartitioner_type shell -petscpartitioner_shell_random
-// run: 2 cpu*,gpu -dm_plex_dim 3 -dm_plex_box_faces 3,2,2 -petscpartitioner_type shell -petscpartitioner_shell_random
-// run: 2 cpu*,gpu -dm_distribute_save_sf -petscpartitioner_type shell -petscpartitioner_shell_random
+// run: 2 cpu,gpu -dm_plex_box_faces 4,4 -dm_distribute_overlap 1 -regions 3 -scattered
+// run: 2 cpu,emulator*,gpu -dm_plex_box_faces 4,4 -labelled copies -dm_plex_box_bd periodic,none
+// run: 1 cpu,gpu -dm_plex_box_faces 4,4 -regions 2
+// run: 3 cpu*,gpu -dm_plex_box_faces 4,4 -labelled owners -dm_refine 1 -scattered
+// run: 3 cpu*,gpu -dm_plex_box_faces 4,4 -dm_distribute_overlap 2 -labelled owners -regions 2
+// run: 4 cpu*,gpu -dm_plex_box_faces 3,1 -regions 2
+// run: 2 cpu*,gpu -dm_plex_filename MESHES/square.msh -scattered
+// run: 2 cpu*,gpu -dm_plex_dim 3 -dm_plex_box_faces 3,2,2 -scattered
+// run: 2 cpu*,gpu -dm_plex_box_faces 4,4 -dm_distribute_save_sf -scattered
 #include "support/oracle.h"
 #include <petscsf.h>
 #include <petscsnes.h>
@@ -88,6 +88,27 @@ static PetscErrorCode MarkFacets(DM dm, PetscInt labelled)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A mesh that is renumbered after its distribution can have an overlap cell first in a facet's support. */
+static PetscErrorCode PutOverlapFirst(DM dm)
+{
+  const PetscInt *leaves, *support;
+  PetscInt        start, end, numLeaves, size;
+  PetscSF         sf;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
+  PetscCall(DMPlexGetHeightStratum(dm, 1, &start, &end));
+  for (PetscInt facet = start; facet < end; facet++) {
+    PetscCall(DMPlexGetSupportSize(dm, facet, &size));
+    PetscCall(DMPlexGetSupport(dm, facet, &support));
+    for (PetscInt k = 0; k < numLeaves && size == 2; k++)
+      if ((leaves ? leaves[k] : k) == support[1])
+        PetscCall(DMPlexSetSupport(dm, facet, (PetscInt[]){support[1], support[0]}));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Bands across y with the same terms. */
 static PetscErrorCode CreateRegion(DM dm, PetscFE fe, PetscInt region, PetscInt count)
 {
@@ -161,6 +182,7 @@ static PetscErrorCode CreateDM(MPI_Comm comm, PetscInt regions, PetscInt labelle
   PetscCall(DMSetFromOptions(*dm));
   PetscCall(DMGetCoordinatesLocalSetUp(*dm));
   PetscCall(MarkFacets(*dm, labelled));
+  PetscCall(PutOverlapFirst(*dm));
   PetscCall(DMGetDimension(*dm, &dim));
   PetscCall(DMPlexIsSimplex(*dm, &simplex));
   PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, dim, 1, simplex, 2, PETSC_DETERMINE, &fe));
@@ -342,14 +364,17 @@ int main(int argc, char **argv)
   static const char *const names[] = {"all", "owners", "copies"};
   PetscInt                 regions = 1, labelled = EVERY_RANK;
   double                   expected[3][NUM_MEASURES];
+  PetscBool                scattered;
   DM                       dms[6];
 
   PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
-  PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_box_faces", "4,4"));
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(CeedGenInitializePackage());
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-regions", &regions, NULL));
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-labelled", names, 3, &labelled, NULL));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-scattered", &scattered));
+  PetscCall(PetscOptionsSetValue(NULL, "-petscpartitioner_type", scattered ? "shell" : "simple"));
+  if (scattered) PetscCall(PetscOptionsSetValue(NULL, "-petscpartitioner_shell_random", NULL));
   for (int moves = 0; moves < 3; moves++) PetscCall(AskOracle(moves, expected[moves]));
   for (int k = 0; k < 6; k++) PetscCall(CreateDM(PETSC_COMM_WORLD, regions, labelled, &dms[k]));
   PetscCall(CheckOnce("Kernels", dms[0], MATCEEDGEN, 0, expected));

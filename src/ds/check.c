@@ -6,9 +6,7 @@
 #include <petsc/private/petscimpl.h>
 #include <petscdmplex.h>
 
-/* The least, and how many times the round-off of the cells' edges it is where that is more. */
-#define TOLERANCE       1e-10
-#define ROUNDOFF_MARGIN 8
+#define TOLERANCE 1e-10
 
 enum { PRODUCT, TRANSPOSE, DIAGONAL, RESIDUAL, NUM_MEASURES };
 
@@ -212,7 +210,8 @@ static double FindRoundOff(PetscInt size, PetscInt embed, const PetscScalar x[])
   return most;
 }
 
-/* A small cell far from the origin has lost digits of its shape, and two sound ways to find that differ by as much. */
+/* A small cell far from the origin has lost digits of its shape, and two sound ways to find that differ by as much,
+   for each of its nodes. */
 static PetscErrorCode FindTolerance(DM dm, double *tolerance)
 {
   PetscInt start, end, embed;
@@ -228,7 +227,7 @@ static PetscErrorCode FindTolerance(DM dm, double *tolerance)
     PetscInt           size;
 
     PetscCall(DMPlexGetCellCoordinates(dm, cell, &localized, &size, &array, &x));
-    *tolerance = fmax(*tolerance, ROUNDOFF_MARGIN * FindRoundOff(size, embed, x));
+    *tolerance = fmax(*tolerance, (4 + (double)size / embed) * FindRoundOff(size, embed, x));
     PetscCall(DMPlexRestoreCellCoordinates(dm, cell, &localized, &size, &array, &x));
   }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, tolerance, 1, MPI_DOUBLE, MPI_MAX, PetscObjectComm((PetscObject)dm)));

@@ -267,8 +267,10 @@ static PetscErrorCode GetScripts(DM dm, Scripts *s)
 
 static PetscErrorCode UpdateScripts(DM dm, Scripts s)
 {
-  PetscBool same;
-  PetscDS   ds;
+  PetscErrorCode status;
+  PetscBool      same;
+  PetscDS        ds;
+  IS             cells;
 
   PetscFunctionBegin;
   PetscCall(DMGetDS(dm, &ds));
@@ -277,7 +279,10 @@ static PetscErrorCode UpdateScripts(DM dm, Scripts s)
   PetscCall(Resign(dm, SignConditions, &s->signature, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SignatureDestroy(&s->signature));
-  PetscCall(RecordAll(dm, s));
+  PetscCall(PlexFreezeLabels(dm, &cells));
+  status = RecordAll(dm, s);
+  PetscCall(PlexThawLabels(dm, &cells));
+  PetscCall(status);
   PetscCall(Resign(dm, SignConditions, &s->signature, &same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -53,7 +53,9 @@ static PetscErrorCode DiscretizationClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddRegion(DM dm, const Selection *s, PetscSegBuffer patches)
+/* PETSc takes the PetscDS of a region's first cell. Finding that searches all the labels, so it is done only if the
+   region has none, or if an earlier one has claimed the cell. */
+static PetscErrorCode AddRegion(DM dm, PetscInt region, const Selection *s, PetscBT claimed, PetscSegBuffer patches)
 {
   Patch    patch = {.key = {s->label, s->value}, .numCells = s->count, .face = -1, .repeats = 1}, *slot;
   PetscInt numFields;
@@ -61,7 +63,9 @@ static PetscErrorCode AddRegion(DM dm, const Selection *s, PetscSegBuffer patche
   PetscFunctionBegin;
   if (!s->count) PetscFunctionReturn(PETSC_SUCCESS);
   patch.auxiliaryKey = patch.key;
-  PetscCall(DMGetCellDS(dm, s->points[0], &patch.ds, NULL));
+  if (!s->label || PetscBTLookup(claimed, s->points[0])) PetscCall(DMGetCellDS(dm, s->points[0], &patch.ds, NULL));
+  else PetscCall(DMGetRegionNumDS(dm, region, NULL, NULL, &patch.ds, NULL));
+  for (PetscInt k = 0; k < s->count && s->label; k++) PetscCall(PetscBTSet(claimed, s->points[k]));
   PetscCall(PetscDSGetWeakForm(patch.ds, &patch.wf));
   PetscCall(PetscDSGetNumFields(patch.ds, &numFields));
   if (!numFields) PetscFunctionReturn(PETSC_SUCCESS);
@@ -100,10 +104,15 @@ static PetscErrorCode ListPatches(DM dm, Discretization d)
   Coverage       c = d->coverage;
   PetscSegBuffer patches;
   PetscCount     count;
+  PetscInt       end;
+  PetscBT        claimed;
 
   PetscFunctionBegin;
+  PetscCall(DMPlexGetChart(dm, NULL, &end));
+  PetscCall(PetscBTCreate(PetscMax(end, 0), &claimed));
   PetscCall(PetscSegBufferCreate(sizeof(Patch), 4, &patches));
-  for (PetscInt k = 0; k < c->numRegions; k++) PetscCall(AddRegion(dm, &c->selections[k], patches));
+  for (PetscInt k = 0; k < c->numRegions; k++) PetscCall(AddRegion(dm, k, &c->selections[k], claimed, patches));
+  PetscCall(PetscBTDestroy(&claimed));
   for (PetscInt k = c->numRegions; k < c->count && c->repeats; k++)
     PetscCall(AddFacets(dm, c->conditions[k], &c->selections[k], c->repeats, patches));
   PetscCall(PetscSegBufferGetSize(patches, &count));
