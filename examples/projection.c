@@ -38,6 +38,24 @@ static PetscErrorCode CreateSpace(PetscInt degree, DM *dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Many functions fit too few particles exactly, and the solver would converge to any of them. */
+static PetscErrorCode CheckParticles(DM dm, PetscInt dim, PetscInt perCell)
+{
+  PetscObject fe;
+  PetscInt    nodes;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetField(dm, 0, NULL, &fe));
+  PetscCall(PetscFEGetDimension((PetscFE)fe, &nodes));
+  nodes /= dim;
+  PetscCheck(perCell >= nodes, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "%" PetscInt_FMT " particles cannot determine the velocity at the %" PetscInt_FMT
+             " nodes of a cell, so the "
+             "mass matrix is singular or nearly so; use -particles %" PetscInt_FMT " or more, or a lower -degree",
+             perCell, nodes, nodes);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PickPosition(DM dm, PetscRandom random, PetscInt cell, PetscReal x[])
 {
   PetscReal xi[3], sum;
@@ -189,7 +207,7 @@ int main(int argc, char **argv)
   PetscCall(DMGetDimension(dm, &dim));
   perCell = 4 * PetscPowInt(degree + 1, dim);
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-particles", &perCell, NULL));
-  PetscCheck(perCell > 0, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "-particles must be positive");
+  PetscCall(CheckParticles(dm, dim, perCell));
   PetscCall(CreateSwarm(dm, dim, &swarm));
   PetscCall(Fill(dm, swarm, perCell, totals));
 

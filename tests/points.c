@@ -1,6 +1,6 @@
 /* Operators at material points, against dense sums over PETSc's tabulations and against the ordinary operator. */
 // run: 1 cpu,gpu -cases quads,counts,state,pointwise,memory,swarm,errors,bases,arrays,fill,solvers
-// run: 1 cpu,gpu -cases triangles,counts_triangles,errors_triangles,arrays_triangles,inverse_hexes,images
+// run: 1 cpu,gpu -cases triangles,counts_triangles,errors_triangles,arrays_triangles,inverse_hexes,images,high_degree
 // run: 3 cpu*,gpu -cases counts,swarm,errors -partition first_empty -overlap 1
 // run: 1 emulator,gpu -cases state
 // run: 1 emulator*,gpu -cases quads,counts,pointwise,swarm,bases,arrays,counts_triangles
@@ -290,6 +290,7 @@ static const ModelCase cases[] = {
     {"bases_segments", PointsCaseBases, SEGMENTS "-degree 3"},
     {"bases_hexes", PointsCaseBases, HEXAHEDRA "-degree 3"},
     {"bases_tets", PointsCaseBases, TETRAHEDRA "-degree 3"},
+    {"high_degree", PointsCaseHighDegree},
     {"digits", PointsCaseDigits, NULL},
     {"arrays", PointsCaseArrays, QUADS "-constrained 3"},
     {"arrays_triangles", PointsCaseArrays, TRIANGLES "-geometry curved -degree 3"},

@@ -86,10 +86,11 @@ typedef struct {
   int table, symmetric, collocated; /* tensor: the 1D tables' place in tables[], and their structure */
   int line;                         /* tensor: the first row in the arrays of a line */
   int scratch, arrays, arrayStride, planeStride, rowStride;
-  int spreads;      /* CUDA: see Spread() */
-  int seats;        /* CUDA: its place in seats[], or 0 if each thread keeps its own */
-  int grid, record; /* at points: the polynomials in one direction; an output's place in a point's record */
-  int entry;        /* its first row or column in the element matrix */
+  int spreads;        /* CUDA: see Spread() */
+  int seats;          /* CUDA: its place in seats[], or 0 if each thread keeps its own */
+  int grid, record;   /* at points: the polynomials in one direction; an output's place in a point's record */
+  int modes, simplex; /* at points: the polynomials in all directions; as in a Basis */
+  int entry;          /* its first row or column in the element matrix */
 } Field;
 
 typedef struct {

@@ -7,10 +7,12 @@
             polynomials and its outputs; then each line of nodes sums over the records
    once     scatter the sums
 
-   A dense basis is a combination of the polynomials of a tensor grid, whose factors are its table [node][grid node]. */
+   A dense basis is a combination of the modes of modes.h, with the table [node][mode]. It leaves no record: each thread
+   or lane has sums of its own for all modes. */
 #pragma once
 
 #include "common/basics.h"
+#include "common/modes.h"
 
 #define CHUNK (THREADS * WIDTH)
 
@@ -27,11 +29,6 @@ typedef struct {
 INLINE int GridLines(Field f)
 {
   return DIM == 1 ? 1 : DIM == 2 ? f.grid : f.grid * f.grid;
-}
-
-INLINE int GridSize(Field f)
-{
-  return GridLines(f) * f.grid;
 }
 
 /* The threads that share a line of nodes, each with sums of its own. */
@@ -72,8 +69,8 @@ INLINE void Tabulate(Field f, const Point *point, Polynomials *p)
   }
 }
 
-/* The value and the gradient of the polynomial whose values on the grid are in scratch, or else in a table. */
-INLINE void Evaluate(Cell cell, Field f, const Polynomials *p, int scratch, const double *table, Real *result)
+/* The value and the gradient of the polynomial whose values on the grid are in scratch. */
+INLINE void Evaluate(Cell cell, Field f, const Polynomials *p, int scratch, Real *result)
 {
   FOR (k, 4) result[k] = ZERO;
   FOR_COMPONENTS (z, DIM == 3 ? f.grid : 1) {
@@ -83,8 +80,7 @@ INLINE void Evaluate(Cell cell, Field f, const Polynomials *p, int scratch, cons
       Real line[2] = {ZERO, ZERO};
 
       FOR (x, f.grid) {
-        const int  at    = (z * f.grid + y) * f.grid + x;
-        const Real value = scratch < 0 ? Splat(LoadShared(table + at)) : Scratch(scratch + at);
+        const Real value = Scratch(scratch + (z * f.grid + y) * f.grid + x);
 
         FOR (order, 2) line[order] += p->at[0][order][x] * value;
       }
@@ -104,7 +100,7 @@ INLINE int IsUnitVector(Field f)
 
 INLINE void EvaluateOne(Cell cell, Field f, const Polynomials *p, int component, Real *result)
 {
-  const int node = cell.column - f.entry - component * GridSize(f), own = node >= 0 && node < GridSize(f);
+  const int node = cell.column - f.entry - component * f.modes, own = node >= 0 && node < f.modes;
   Real      factors[3][2];
 
   FOR (d, 3)
@@ -120,10 +116,10 @@ INLINE void EvaluateOne(Cell cell, Field f, const Polynomials *p, int component,
                     : Splat(0);
 }
 
-/* An input's scratch is [component][grid node], and for a dense basis then [component][node]. */
+/* An input's scratch is [component][mode], and for a dense basis then [component][node]. */
 INLINE void Load(Cell cell, Field f, int stage)
 {
-  const int     nodal = f.scratch + (f.kind == FIELD_DENSE ? f.components * GridSize(f) : 0);
+  const int     nodal = f.scratch + (f.kind == FIELD_DENSE ? f.components * f.modes : 0);
   const double *table = cell.arguments->field[f.number].table;
 
   if (!HasBasis(f) || IsUnitVector(f)) return;
@@ -131,12 +127,12 @@ INLINE void Load(Cell cell, Field f, int stage)
     if (stage == 0) {
       FOR_ITEMS (node, NodesOf(f)) Scratch(nodal + c * NodesOf(f) + node) = Gather(cell, f, c, node, 0);
     } else if (f.kind == FIELD_DENSE) {
-      FOR_ITEMS (at, GridSize(f)) {
+      FOR_ITEMS (at, f.modes) {
         Real sum = ZERO;
 
         for (int n = 0; n < f.nodes; n++)
-          sum += LoadShared(table + n * GridSize(f) + at) * Scratch(nodal + c * f.nodes + n);
-        Scratch(f.scratch + c * GridSize(f) + at) = sum;
+          sum += LoadShared(table + n * f.modes + at) * Scratch(nodal + c * f.nodes + n);
+        Scratch(f.scratch + c * f.modes + at) = sum;
       }
     }
   }
@@ -146,14 +142,16 @@ INLINE void ReadPoint(Cell cell, Field f, const Point *point, Real *in)
 {
   const double *data = cell.arguments->field[f.number].data;
   Polynomials   p;
+  Real          values[MAX_COMPONENTS][4];
 
-  if (HasBasis(f)) Tabulate(f, point, &p);
+  if (f.kind == FIELD_TENSOR) Tabulate(f, point, &p);
+  if (f.kind == FIELD_DENSE) WalkModes(cell, f, STRUCT(Expansion, f.components, f.scratch, 1, 0), 0, point->xi, values);
   FOR (c, f.components) {
     Real *own = in + f.offset + c * f.channels, result[4] = {ZERO, ZERO, ZERO, ZERO};
 
     if (IsUnitVector(f)) EvaluateOne(cell, f, &p, c, result);
-    else if (HasBasis(f)) Evaluate(cell, f, &p, f.scratch + c * GridSize(f), 0, result);
-    FOR (k, f.channels) own[k] = HasBasis(f) ? result[f.low + k] : ZERO;
+    else if (f.kind == FIELD_TENSOR) Evaluate(cell, f, &p, f.scratch + c * f.modes, result);
+    FOR (k, f.channels) own[k] = f.kind == FIELD_DENSE ? values[c][f.low + k] : HasBasis(f) ? result[f.low + k] : ZERO;
     if (f.kind == FIELD_POINT)
       FOR_LANES (lane)
         LANE(own[0], lane) = WRITES_POINTS ? data[(long long)point->origin[lane] * f.components + c]
@@ -161,15 +159,9 @@ INLINE void ReadPoint(Cell cell, Field f, const Point *point, Real *in)
   }
 }
 
-/* A diagonal has the products of the polynomials, unless its basis is dense. */
-INLINE int OrdersOf(Field f)
-{
-  return 1 + (DIAGONAL && f.kind == FIELD_DENSE ? f.high / 2 : f.high);
-}
-
 INLINE int RecordOf(Field f, int record, int d, int order, int n)
 {
-  return RECORDS + record * RECORD_SIZE + f.record + (d * f.grid + n) * OrdersOf(f) + order;
+  return RECORDS + record * RECORD_SIZE + f.record + (d * f.grid + n) * (1 + f.high) + order;
 }
 
 INLINE int ValuesOf(Field f, int record)
@@ -177,6 +169,35 @@ INLINE int ValuesOf(Field f, int record)
   return RecordOf(f, record, DIM, 0, 0);
 }
 
+/* A dense output's scratch is [component][mode][thread], and that of its diagonal [node][thread]. */
+#define SUM_STRIDE (THREADS | 1)
+
+INLINE void AddToModes(Cell cell, Field f, const Point *point, const Real *out)
+{
+  Real values[MAX_COMPONENTS][4];
+
+  FOR (c, f.components)
+    FOR (k, f.channels) values[c][f.low + k] = KeepLive(point->count, out[c * f.channels + k]);
+  WalkModes(cell, f, STRUCT(Expansion, f.components, f.scratch + THREAD(cell), SUM_STRIDE, 0), 1, point->xi, values);
+}
+
+INLINE void AddSquares(Cell cell, Field f, const Point *point, const Real *pairs)
+{
+  const int     low = f.low / 2, channels = (f.high ? 1 + DIM : 1) - low;
+  const double *table = cell.arguments->field[f.number].table;
+
+  ROLL for (int node = 0; node < f.nodes; node++)
+  {
+    Real own[1][4], sum = ZERO;
+
+    WalkModes(cell, f, STRUCT(Expansion, 1, -1, 1, table + node * f.modes), 0, point->xi, own);
+    FOR (b, channels)
+      FOR (a, b + 1) sum += pairs[SYMMETRIC(a, b)] * own[0][low + a] * own[0][low + b];
+    Scratch(f.scratch + node * SUM_STRIDE + THREAD(cell)) += KeepLive(point->count, sum);
+  }
+}
+
+/* A diagonal's record has the products of the polynomials. */
 INLINE void WritePoint(Cell cell, Field f, const Point *point, const Real *out)
 {
   Polynomials p;
@@ -186,31 +207,31 @@ INLINE void WritePoint(Cell cell, Field f, const Point *point, const Real *out)
       if (THREAD(cell) + lane < point->count)
         cell.arguments->field[f.number].data[(long long)point->origin[lane] * f.components + c] =
             LANE(out[f.offset + c], lane);
-  if (!HasBasis(f)) return;
+  if (f.kind == FIELD_DENSE && THREAD(cell) < point->count) {
+    if (DIAGONAL) AddSquares(cell, f, point, out + f.offset);
+    else AddToModes(cell, f, point, out + f.offset);
+  }
+  if (f.kind != FIELD_TENSOR) return;
   Tabulate(f, point, &p);
   FOR (d, DIM)
     FOR (n, f.grid)
-      FOR (order, OrdersOf(f))
+      FOR (order, 1 + f.high)
         Scratch(RecordOf(f, THREAD(cell), d, order, n)) =
-            DIAGONAL && f.kind == FIELD_TENSOR ? p.at[d][order > 0][n] * p.at[d][order > 1][n] : p.at[d][order][n];
+            DIAGONAL ? p.at[d][order > 0][n] * p.at[d][order > 1][n] : p.at[d][order][n];
   FOR (k, f.components * f.channels) Scratch(ValuesOf(f, THREAD(cell)) + k) = KeepLive(point->count, out[f.offset + k]);
 }
 
-/* An output's scratch is [sharer][component][grid node]; that of a dense diagonal is [sharer][node]. */
-INLINE int ItemsOf(Field f)
-{
-  return DIAGONAL && f.kind == FIELD_DENSE ? f.nodes : GridLines(f);
-}
-
+/* The scratch of any other output is [sharer][component][grid node]. */
 INLINE int SumsOf(Field f)
 {
-  return DIAGONAL && f.kind == FIELD_DENSE ? f.nodes : f.components * GridSize(f);
+  return DIAGONAL && f.kind == FIELD_DENSE ? f.nodes : f.components * f.modes;
 }
 
 INLINE void Clear(Cell cell, Field f, int unused)
 {
   if (HasBasis(f))
-    FOR_ITEMS (k, Sharers(ItemsOf(f)) * SumsOf(f)) Scratch(f.scratch + k) = Splat(0);
+    FOR_ITEMS (k, (f.kind == FIELD_DENSE ? SUM_STRIDE : Sharers(GridLines(f))) * SumsOf(f))
+      Scratch(f.scratch + k) = Splat(0);
 }
 
 INLINE void SumLine(Cell cell, Field f, int line, int sharer, int records)
@@ -219,7 +240,7 @@ INLINE void SumLine(Cell cell, Field f, int line, int sharer, int records)
   Real      sums[MAX_COMPONENTS][MAX_NODES];
 
   FOR (c, f.components)
-    FOR (n, f.grid) sums[c][n] = Scratch(first + c * GridSize(f) + n * GridLines(f));
+    FOR (n, f.grid) sums[c][n] = Scratch(first + c * f.modes + n * GridLines(f));
   for (int record = sharer; record < records; record += Sharers(GridLines(f)))
     FOR (c, f.components)
       FOR (x, f.high + 1) {
@@ -239,48 +260,29 @@ INLINE void SumLine(Cell cell, Field f, int line, int sharer, int records)
           FOR (n, f.grid) sums[c][n] += factor * Scratch(RecordOf(f, record, 0, x, n));
       }
   FOR (c, f.components)
-    FOR (n, f.grid) Scratch(first + c * GridSize(f) + n * GridLines(f)) = sums[c][n];
-}
-
-INLINE void SumSquares(Cell cell, Field f, int node, int sharer, int records)
-{
-  const int low = f.low / 2, channels = (f.high ? 1 + DIM : 1) - low;
-
-  for (int record = sharer; record < records; record += Sharers(f.nodes)) {
-    Polynomials p;
-    Real        own[4], sum = ZERO;
-
-    FOR (k, 3 * 2)
-      FOR (n, f.grid)
-        p.at[k / 2][k % 2][n] =
-            k / 2 < DIM && k % 2 < OrdersOf(f) ? Scratch(RecordOf(f, record, k / 2, k % 2, n)) : Splat(k % 2 == 0);
-    Evaluate(cell, f, &p, -1, cell.arguments->field[f.number].table + node * GridSize(f), own);
-    FOR (b, channels)
-      FOR (a, b + 1) sum += Scratch(ValuesOf(f, record) + SYMMETRIC(a, b)) * own[low + a] * own[low + b];
-    Scratch(f.scratch + sharer * f.nodes + node) += sum;
-  }
+    FOR (n, f.grid) Scratch(first + c * f.modes + n * GridLines(f)) = sums[c][n];
 }
 
 INLINE void Accumulate(Cell cell, Field f, int records)
 {
-  if (HasBasis(f))
-    FOR_ITEMS (item, Sharers(ItemsOf(f)) * ItemsOf(f)) {
-      if (DIAGONAL && f.kind == FIELD_DENSE) SumSquares(cell, f, item % f.nodes, item / f.nodes, records);
-      else SumLine(cell, f, item % GridLines(f), item / GridLines(f), records);
+  if (f.kind == FIELD_TENSOR)
+    FOR_ITEMS (item, Sharers(GridLines(f)) * GridLines(f))
+      SumLine(cell, f, item % GridLines(f), item / GridLines(f), records);
+}
+
+/* The first thread's sums become those of all. */
+INLINE void AddThreads(Cell cell, Field f, int unused)
+{
+  if (f.kind == FIELD_DENSE && THREADS > 1)
+    FOR_ITEMS (k, SumsOf(f)) {
+      Real sum = ZERO;
+
+      FOR (thread, THREADS) sum += Scratch(f.scratch + k * SUM_STRIDE + thread);
+      Scratch(f.scratch + k * SUM_STRIDE) = sum;
     }
 }
 
-/* The sums are stored with the lines fastest, so that neighbouring threads use neighbouring banks. */
-INLINE Real Total(Cell cell, Field f, int component, int at)
-{
-  const int place =
-      DIAGONAL && f.kind == FIELD_DENSE ? at : component * GridSize(f) + at % f.grid * GridLines(f) + at / f.grid;
-  Real sum = ZERO;
-
-  FOR (sharer, Sharers(ItemsOf(f))) sum += Scratch(f.scratch + sharer * SumsOf(f) + place);
-  return sum;
-}
-
+/* The sums on a grid are stored with the lines fastest, so that neighbouring threads use neighbouring banks. */
 INLINE void Store(Cell cell, Field f, int unused)
 {
   const double *table = cell.arguments->field[f.number].table;
@@ -289,10 +291,13 @@ INLINE void Store(Cell cell, Field f, int unused)
     FOR_ITEMS (node, NodesOf(f)) {
       Real sum = ZERO;
 
-      if (f.kind == FIELD_TENSOR || DIAGONAL) sum = Total(cell, f, c, node);
+      if (f.kind == FIELD_TENSOR) {
+        FOR (sharer, Sharers(GridLines(f)))
+          sum += Scratch(f.scratch + sharer * SumsOf(f) + c * f.modes + node % f.grid * GridLines(f) + node / f.grid);
+      } else if (DIAGONAL) sum = Scratch(f.scratch + node * SUM_STRIDE);
       else
-        for (int at = 0; at < GridSize(f); at++)
-          sum += LoadShared(table + node * GridSize(f) + at) * Total(cell, f, c, at);
+        for (int at = 0; at < f.modes; at++)
+          sum += LoadShared(table + node * f.modes + at) * Scratch(f.scratch + (c * f.modes + at) * SUM_STRIDE);
       Scatter(cell, f, c, node, 0, sum);
     }
 }
@@ -345,5 +350,7 @@ INLINE void ProcessCell(Cell cell)
     OUTPUTS(Accumulate, WIDTH > 1 ? 1 : point.count)
     BARRIER;
   }
+  OUTPUTS(AddThreads, 0)
+  if (STAGES_OUT > 1) BARRIER;
   OUTPUTS(Store, 0)
 }

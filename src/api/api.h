@@ -138,8 +138,8 @@ struct _p_CeedGenDomain {
   DM             swarm;
   struct {
     Basis     basis;
-    double   *values; /* [cell][embed][node], or [grid node] */
-    PetscBool onGrid;
+    double   *values; /* [cell][embed][node], or [mode] */
+    PetscBool inModes;
   } map; /* the coordinates on the host */
 };
 

@@ -118,7 +118,7 @@ static PetscErrorCode KeepMap(CeedGenDomain domain, Vec local)
   PetscFunctionBegin;
   PetscCall(Release(&domain->map.basis));
   PetscCall(PetscFree(domain->map.values));
-  domain->map.onGrid = PETSC_FALSE;
+  domain->map.inModes = PETSC_FALSE;
   if (domain->dm)
     PetscCall(PlexReadCoordinates(domain->dm, domain->parts->domain, &domain->map.basis, &domain->map.values));
   else {

@@ -8,17 +8,9 @@ static const double slack = 1e-6;
 typedef struct {
   CeedGenDomain    domain;
   Basis            basis;
-  int              size;   /* of its grid */
   const PetscReal *period; /* [embed], or NULL */
   double           centre[3];
 } Locator;
-
-static int SimplexDimension(DMPolytopeType shape)
-{
-  if (shape == DM_POLYTOPE_TETRAHEDRON) return 3;
-  return shape == DM_POLYTOPE_TRIANGLE || shape == DM_POLYTOPE_TRI_PRISM || shape == DM_POLYTOPE_TRI_PRISM_TENSOR ? 2
-                                                                                                                  : 0;
-}
 
 PetscBool IsInsideCell(CeedGenDomain domain, const double xi[])
 {
@@ -51,7 +43,7 @@ static void SolveStep(int dim, int embed, const double map[], const double miss[
   for (int a = 0; a < dim; a++) step[a] = A[a][3] / A[a][a];
 }
 
-/* `values` are the cell's coordinates on the grid. Leaves xi outside the cell if there is no such point in it. */
+/* `values` are the cell's coordinates in the modes. Leaves xi outside the cell if there is no such point in it. */
 static void Invert(const Locator *locator, const double values[], const double x[], double xi[])
 {
   const int dim = locator->domain->dim, embed = locator->domain->embed;
@@ -59,7 +51,7 @@ static void Invert(const Locator *locator, const double values[], const double x
 
   for (int d = 0; d < dim; d++) xi[d] = locator->centre[d];
   for (int iteration = 0; iteration < 50 && length > 1e-9; iteration++) {
-    GridEvaluate(locator->basis, xi, embed, values, map);
+    ModesEvaluate(locator->basis, xi, embed, values, map);
     for (int e = 0; e < embed; e++) {
       const double period = locator->period ? locator->period[e] : 0;
 
@@ -75,18 +67,19 @@ static void Invert(const Locator *locator, const double values[], const double x
   if (!(length <= slack) || (embed > dim && !(distance <= 0.1 * extent))) xi[0] = 2;
 }
 
-/* values[cell][embed][node] become values on the grid, for a basis that is not the grid's own. */
-static PetscErrorCode MoveToGrid(const Locator *locator, double *values[])
+/* values[cell][embed][node] become coefficients of the modes, for a basis that is no tensor product. */
+static PetscErrorCode MoveToModes(const Locator *locator, double *values[])
 {
   const size_t count = (size_t)locator->domain->numCells * locator->domain->embed, n = (size_t)locator->basis->numNodes;
+  const int    size = locator->basis->numModes;
   double      *moved;
 
   PetscFunctionBegin;
-  if (!locator->basis->onGrid) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscCalloc1(count * locator->size, &moved));
+  if (!locator->basis->inModes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc1(count * size, &moved));
   for (size_t k = 0; k < count * n; k++)
-    for (int at = 0; at < locator->size; at++)
-      moved[k / n * locator->size + at] += (*values)[k] * locator->basis->onGrid[k % n * locator->size + at];
+    for (int at = 0; at < size; at++)
+      moved[k / n * size + at] += (*values)[k] * locator->basis->inModes[k % n * size + at];
   PetscCall(PetscFree(*values));
   *values = moved;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -95,17 +88,17 @@ static PetscErrorCode MoveToGrid(const Locator *locator, double *values[])
 PetscErrorCode LocatePoints(CeedGenDomain domain, PetscInt count, const int cells[], const double x[], double xi[])
 {
   const int simplex = SimplexDimension(domain->shape);
-  Locator   locator = {domain, domain->map.basis, (int)PetscPowInt(domain->map.basis->grid, domain->dim)};
+  Locator   locator = {domain, domain->map.basis};
 
   PetscFunctionBegin;
-  if (!domain->map.onGrid) PetscCall(MoveToGrid(&locator, &domain->map.values));
-  domain->map.onGrid = PETSC_TRUE;
+  if (!domain->map.inModes) PetscCall(MoveToModes(&locator, &domain->map.values));
+  domain->map.inModes = PETSC_TRUE;
   if (domain->dm) PetscCall(DMGetPeriodicity(domain->dm, NULL, NULL, &locator.period));
   for (int d = 0; d < simplex; d++) locator.centre[d] = 2.0 / (simplex + 1) - 1;
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   for (size_t p = 0; p < (size_t)count; p++)
-    Invert(&locator, domain->map.values + (size_t)cells[p] * domain->embed * locator.size, x + p * domain->embed,
-           xi + p * domain->dim);
+    Invert(&locator, domain->map.values + (size_t)cells[p] * domain->embed * locator.basis->numModes,
+           x + p * domain->embed, xi + p * domain->dim);
   PetscCall(PetscFPTrapPop());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -31,7 +31,7 @@ static PetscErrorCode BasisClear(void *object)
   PetscCall(PetscFree(basis->nodes));
   PetscCall(PetscFree(basis->table));
   PetscCall(PetscFree(basis->gridLine));
-  PetscCall(PetscFree(basis->onGrid));
+  PetscCall(PetscFree2(basis->inModes, basis->recurrence));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -165,7 +165,8 @@ PetscErrorCode BasisSetLine(Basis basis, int count, const double line[])
   basis->symmetric  = Agree(count, line, line, PETSC_TRUE) && Agree(Q, points, points, PETSC_TRUE);
   basis->collocated = count == Q && Agree(Q, line, points, PETSC_FALSE);
   if (basis->rule->anywhere) {
-    basis->grid = count;
+    basis->grid     = count;
+    basis->numModes = basis->numNodes;
     PetscCall(PetscMalloc1(count, &basis->gridLine));
     PetscCall(PetscArraycpy(basis->gridLine, line, count));
   }
@@ -297,7 +298,7 @@ PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, 
     for (int n = 0; n < size; n++) element->position[n] = n;
   } else if (rule->tensor) PetscCall(TryTensorProduct(&samples, element));
   if (!basis->nodes1D) PetscCall(TabulateDense(&samples, element));
-  if (rule->anywhere) PetscCall(ElementFindGrid(fe, element));
+  if (rule->anywhere) PetscCall(ElementFindModes(fe, element));
   if (!tabulation) PetscCall(PetscTabulationDestroy(&samples.tabulation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,10 +20,13 @@ typedef struct {
   PetscBool symmetric, collocated; /* nodes and points are symmetric about 0; they coincide */
   double   *table;                 /* tensor: [value, derivative][point][node] in 1D; else [channel][point][node] */
 
-  /* On a rule that stands for any points: the tensor grid whose Lagrange polynomials span it; 0 if there is none. */
-  int     grid;
-  double *gridLine; /* [grid] */
-  double *onGrid;   /* [node][grid node]; NULL if they are the same */
+  /* On a rule that stands for any points: the polynomials that span it. Those of a tensor product are its own, and
+     others are the modes of modes.c. */
+  int     grid, numModes; /* in one direction, or 0 if there are none; and in all */
+  double *gridLine;       /* [grid]: the nodes of a tensor product */
+  int     simplex;        /* the first directions, which span a triangle or a tetrahedron */
+  double *inModes;        /* [node][mode]; NULL for a tensor product */
+  double *recurrence;     /* [alpha][degree][3] */
 
   void *copies[NUM_BASIS_TABLES]; /* shared objects that the operator layer derives from a dense table */
 } * Basis;
@@ -51,8 +54,16 @@ PetscErrorCode ElementDestroy(Element *element);
 /* Whether ElementCreate() knows how the element maps to a cell in a space of this dimension. */
 PetscErrorCode ElementIsSupported(PetscFE fe, PetscInt embed, PetscBool *supported);
 
-/* Gives a basis that is no tensor product its grid. */
-PetscErrorCode ElementFindGrid(PetscFE fe, const Element *element);
+/* Gives a basis that is no tensor product its modes. */
+PetscErrorCode ElementFindModes(PetscFE fe, const Element *element);
 
-/* results[count][value, 3 derivatives] of the polynomials that have values[count][grid node]. */
-void GridEvaluate(Basis basis, const double xi[], int count, const double values[], double results[]);
+/* 2 for a triangle or a prism, 3 for a tetrahedron, and else 0. */
+int SimplexDimension(DMPolytopeType shape);
+
+static inline int RecurrenceSize(int grid)
+{
+  return (2 * grid + 1) * grid * 3;
+}
+
+/* results[count][value, 3 derivatives] of the polynomials that have the coefficients values[count][mode]. */
+void ModesEvaluate(Basis basis, const double xi[], int count, const double values[], double results[]);

@@ -15,7 +15,10 @@ static Field DescribeOperand(const Operand *operand)
     f.coded       = operand->restriction->coded;
     f.transformed = operand->restriction->transforms != NULL;
   }
-  if (operand->basis) f.grid = operand->basis->grid, f.low = !operand->value, f.high = operand->gradient;
+  if (operand->basis) {
+    f.low = !operand->value, f.high = operand->gradient;
+    f.grid = operand->basis->grid, f.modes = operand->basis->numModes, f.simplex = operand->basis->simplex;
+  }
   if (operand->basis && operand->kind == FIELD_TENSOR) {
     f.nodes      = operand->basis->nodes1D;
     f.symmetric  = operand->basis->symmetric;
@@ -146,21 +149,22 @@ static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
       }
 }
 
-/* The nodes of a grid, and the factors that make their Lagrange polynomials 1 there. */
+/* The nodes of a grid, and the factors that make their Lagrange polynomials 1 there; or the modes' recurrence. */
 static void AddGrid(Plan *plan, Field *f, Basis basis)
 {
   f->table = plan->numTables;
   for (int k = 0; k < f->number; k++)
     if (plan->operands[k] && plan->operands[k]->basis == basis) f->table = plan->fields[k].table;
   if (f->table < plan->numTables) return;
-  for (int n = 0; n < f->grid; n++) {
+  if (basis->inModes) memcpy(plan->tables + f->table, basis->recurrence, sizeof(double) * RecurrenceSize(f->grid));
+  for (int n = 0; n < f->grid && !basis->inModes; n++) {
     double product = 1;
 
     for (int m = 0; m < f->grid; m++) product *= m == n ? 1 : basis->gridLine[n] - basis->gridLine[m];
     plan->tables[f->table + n]           = basis->gridLine[n];
     plan->tables[f->table + f->grid + n] = 1 / product;
   }
-  plan->numTables += 2 * f->grid;
+  plan->numTables += basis->inModes ? RecurrenceSize(f->grid) : 2 * f->grid;
 }
 
 static double FieldFlops(const Plan *plan, Field f)
@@ -169,9 +173,8 @@ static double FieldFlops(const Plan *plan, Field f)
   double       lines = f.channels * plan->lines;
 
   if (plan->atPoints)
-    return f.kind == FIELD_ABSENT || !f.grid
-               ? 0
-               : 2.0 * f.components * (f.high + 1) * PetscPowInt(f.grid, plan->dim) + 12.0 * plan->dim * f.grid;
+    return f.kind == FIELD_ABSENT || !f.grid ? 0
+                                             : 2.0 * f.components * (f.high + 1) * f.modes + 12.0 * plan->dim * f.grid;
   if (f.kind == FIELD_DENSE) return 2 * P * f.components * f.channels * Q * plan->lines;
   if (f.kind != FIELD_TENSOR) return 0;
   if (plan->dim == 2) lines += (f.high + 1) * P;
@@ -208,7 +211,9 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .workPerBatch  = task.kind == KERNEL_ENTRIES ? IntegralNumColumns(integral) : 1,
   };
   AddFields(plan, is, task);
-  PetscCall(PetscMalloc1((size_t)plan->line * (2 + 3 * plan->numFields * plan->maxNodes), &plan->tables));
+  PetscCall(PetscMalloc1((size_t)plan->line * (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes)
+                                                                                     : 3 * plan->maxNodes)),
+                         &plan->tables));
   for (int q = 0; q < plan->line; q++) {
     plan->tables[q]              = rule->tensor ? rule->weights1D[q] : 1;
     plan->tables[plan->line + q] = rule->tensor ? rule->points1D[q] : 0;

@@ -46,8 +46,8 @@ static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f
   if (basis->grid) {
     kept = basis->copies;
     if (!*kept)
-      PetscCall(BufferCreate(backend, sizeof(double) * basis->numNodes * PetscPowInt(basis->grid, basis->rule->dim),
-                             basis->onGrid, (Buffer *)kept));
+      PetscCall(
+          BufferCreate(backend, sizeof(double) * basis->numNodes * basis->numModes, basis->inModes, (Buffer *)kept));
   } else if (!*kept) {
     PetscCall(PetscCalloc1(size, &tiles));
     for (int r = 0; r < rows; r++)

@@ -189,20 +189,18 @@ static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
   PetscFunctionBegin;
   plan->threads = backend->onDevice ? WARP : 1;
   for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++) {
-    const PetscBool dense = f->kind == FIELD_DENSE, squares = dense && plan->kind == KERNEL_DIAGONAL;
-    const int       size = (int)PetscPowInt(f->grid, plan->dim);
+    const PetscBool dense = f->kind == FIELD_DENSE, read = f->number < plan->numRead;
+    const int       sums = dense && plan->kind == KERNEL_DIAGONAL ? f->nodes : f->components * f->modes;
 
     if (f->kind != FIELD_TENSOR && !dense) continue;
     f->scratch = plan->records;
-    if (f->number < plan->numRead) plan->records += RoundUp(f->components * (size + dense * f->nodes), 2);
+    if (dense || !read) plan->maxComponents = PetscMax(plan->maxComponents, f->components);
+    if (read) plan->records += RoundUp(f->components * (f->modes + dense * f->nodes), 2);
+    else if (dense) plan->records += RoundUp(sums * (plan->threads | 1), 2);
     else {
-      const int sharers = PetscMax(plan->threads / (squares ? f->nodes : size / f->grid), 1);
-
-      plan->records += RoundUp(sharers * (squares ? f->nodes : f->components * size), 2);
+      plan->records += RoundUp(PetscMax(plan->threads / (f->modes / f->grid), 1) * sums, 2);
       f->record = plan->recordSize;
-      plan->recordSize +=
-          RoundUp(plan->dim * f->grid * (1 + (squares ? f->high / 2 : f->high)) + f->components * f->channels, 2);
-      plan->maxComponents = PetscMax(plan->maxComponents, f->components);
+      plan->recordSize += RoundUp(plan->dim * f->grid * (1 + f->high) + f->components * f->channels, 2);
     }
   }
   plan->recordSize |= 2;

@@ -165,6 +165,12 @@ static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *e
   PetscCall(ModelKeep(fe));
   PetscCall(SceneAllocatePoints(&s, count));
   for (PetscInt p = 0; p < count; p++) ScenePickPoint(&s, s.points.xi + p * s.dim);
+  for (PetscInt p = 0; p < 16 * (s.dim + 1); p++) /* at each vertex, and 0.1 to 1e-15 of the way from there */
+    for (PetscInt d = 0; d < s.dim; d++) {
+      PetscReal *xi = &s.points.xi[p * s.dim + d], vertex = p / 16 == d ? 1 : -1;
+
+      *xi = vertex + (p % 16 ? PetscPowRealInt(0.1, p % 16) : 0) * (*xi - vertex);
+    }
   PetscCall(TabulateElement(&s, fe, &basis));
   PetscCall(ModelVecCreate(basis.nodes, &nodes));
   PetscCall(ModelAllocate(count * s.dim, &sums));
@@ -197,9 +203,18 @@ PetscErrorCode PointsCaseDigits(const void *unused)
     for (int k = 0; k < 3; k++) PetscCall(MeasureError(shapes[k], degree, &errors[k]));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "  degree %2d: quadrilateral %.0e, triangle %.0e, tetrahedron %.0e\n",
                           degree, (double)errors[0], (double)errors[1], (double)errors[2]));
-    for (int k = 0; k < 3; k++)
-      REQUIRE(errors[k] < (k ? PetscPowReal(10, 0.8 * degree - 15.5) : 1e-13), "Too many digits are lost");
+    for (int k = 0; k < 3; k++) REQUIRE(errors[k] < 1e-13, "Too many digits are lost");
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PointsCaseHighDegree(const void *unused)
+{
+  PetscReal error;
+
+  PetscFunctionBeginUser;
+  PetscCall(MeasureError(TEST_TRIANGLE, 14, &error));
+  REQUIRE(error < 1e-13, "The gradient of degree 14 on a triangle is off by %g", (double)error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -73,6 +73,7 @@ PetscErrorCode SceneCheckMat(const char what[], const Scene *, Mat A);
 /* pointparts.c */
 PetscErrorCode PointsCaseBases(const void *options);
 PetscErrorCode PointsCaseDigits(const void *unused);
+PetscErrorCode PointsCaseHighDegree(const void *unused);
 PetscErrorCode PointsCaseArrays(const void *options);
 /* pointsolvers.c */
 PetscErrorCode PointsCaseSolvers(const void *options);
