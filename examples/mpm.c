@@ -324,7 +324,6 @@ static PetscErrorCode Run(Bar *bar, const char path[])
     PetscCall(SNESSolve(snes, NULL, bar->u));
     PetscCall(CeedGenOperatorApply(bar->advance, bar->u, NULL));
     PetscCall(DMSwarmMigrate(bar->swarm, PETSC_TRUE));
-    PetscCall(CeedGenDomainUpdateSwarm(bar->domain));
     PetscCall(SetTime(bar, step));
 
     PetscCall(Inspect(bar, file, !!path[0], crossed, &error));

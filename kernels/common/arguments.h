@@ -104,11 +104,11 @@ typedef struct {
   const void *context;   /* of a user's function */
   int         exclusive; /* CUDA: the entries of the active output before this one are stored, and not added to */
   int    firstField, crowdedNodes; /* deterministic: the field, or -1, that keeps shares only at these; see shares.h */
-  int    row, column;              /* diagonal: the components of the test and trial functions */
-  double scale;                    /* of what is added to the active vector */
-  const double    *rule;           /* [weight, coordinates][line] */
-  double          *scratch;        /* if it is in global memory */
-  double          *entries;        /* element matrices, each row in one piece */
+  int    row, column; /* diagonal: the components of the test and trial functions; linearity: the turn and its trials */
+  double scale;       /* of what is added to the active vector */
+  const double    *rule;      /* [weight, coordinates][line] */
+  double          *scratch;   /* if it is in global memory */
+  double          *entries;   /* element matrices, each row in one piece; linearity: the verdict */
   const long long *rowStarts; /* in entries, or -1 to skip a row: [batch][row][lane], from the launch's first batch */
   const int       *starts, *origins; /* of a cloud of points */
   const double    *coordinates;

@@ -27,13 +27,22 @@ INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int
 
 #if DIAGONAL
 #include "common/diagonal.h"
+#elif LINEARITY
+INLINE int IsLinear(const Geometry *g, const Real *in, unsigned long long seed, int trials, int closely);
 #endif
 
-INLINE void RunPointwise(Cell cell, const Geometry *g, Real *in, Real *out)
+/* `point` tells it from the others of its batch. */
+INLINE void RunPointwise(Cell cell, int point, const Geometry *g, Real *in, Real *out)
 {
   FOR (k, NUM_WRITTEN) out[k] = ZERO;
 #if DIAGONAL
   PointwiseDiagonal(cell, g, in, out);
+#elif LINEARITY
+  const long long turn = cell.arguments->row;
+
+  if (!IsLinear(g, in, (unsigned long long)turn << 48 ^ cell.batch << 16 ^ point, cell.arguments->column,
+                (cell.batch + turn) % 256 == 0))
+    cell.arguments->entries[0] = 1;
 #else
   Pointwise(g, in, out, -1, -1);
 #endif

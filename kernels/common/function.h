@@ -133,7 +133,7 @@ enum { NUM_POINTERS = 32, SPARE_ENTRIES = 128 * 8 };
 GLOBAL const unsigned long long missingInput[SPARE_ENTRIES] = {TWICE(EIGHT(EIGHT(EIGHT(0x7ff8000000000000ULL))))};
 GLOBAL double                   missingOutput[SPARE_ENTRIES];
 
-INLINE void Call(const Geometry *g, Real *u, Real *v)
+INLINE void Call(const void *context, Real *u, Real *v)
 {
   double *in[NUM_POINTERS], *out[NUM_POINTERS];
 
@@ -141,7 +141,7 @@ INLINE void Call(const Geometry *g, Real *u, Real *v)
   USES_IN(PointAt, u, in)
   USES_OUT(PointAt, v, out)
   FOR (k, USER_OUT) v[k] = Splat(0);
-  if (ceedgen_function((void *)g->context, WIDTH, (const double *const *)in, out))
+  if (ceedgen_function((void *)context, WIDTH, (const double *const *)in, out))
     FOR (k, USER_OUT) v[k] = Splat(NOT_A_NUMBER);
 }
 
@@ -149,17 +149,25 @@ INLINE void Call(const Geometry *g, Real *u, Real *v)
 INLINE void Probe(const Geometry *g, int j, Real *u, Real *v)
 {
   FOR (k, ACTIVE_IN) u[k] = Splat(k == j);
-  Call(g, u, v);
+  Call(g->context, u, v);
 }
 
+INLINE void ReadInputs(const Geometry *g, const Measure *m, int which, const Real *in, Real *u)
+{
+  USES_IN(ToUser, g, m, 0, which, in, u)
+  if (HasSpareLanes(g->live))
+    FOR (k, USER_IN) u[k] = FillSpareLanes(g->live, u[k]);
+}
+
+#if LINEARITY
+#include "common/linearity.h"
+#else
 INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)
 {
   const Measure m = MeasureOf(g, in);
-  Real          u[USER_IN + 1], v[USER_OUT + 1];
+  Real u[USER_IN + 1], v[USER_OUT + 1];
 
-  USES_IN(ToUser, g, &m, 0, TRANSPOSE || LINEARIZE ? 0 : -1, in, u)
-  if (HasSpareLanes(g->live))
-    FOR (k, USER_IN) u[k] = FillSpareLanes(g->live, u[k]);
+  ReadInputs(g, &m, TRANSPOSE || LINEARIZE ? 0 : -1, in, u);
 #if LINEARIZE
   FOR (j, ACTIVE_IN) {
     Probe(g, j, u, v);
@@ -180,7 +188,8 @@ INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int
   }
   USES_IN(FromUser, g, &m, 0, 1, result, out)
 #else
-  Call(g, u, v);
+  Call(g->context, u, v);
   USES_OUT(FromUser, g, &m, 1, -1, v, out)
 #endif
 }
+#endif

@@ -128,7 +128,7 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, Geometry *g)
     INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
     g->central = UNROLL_LINES && LINE > 1 && tables[LINE + i] == 0;
     GeometryOfPoint(Splat(LINE > 1 ? tables[LINE + i] : rule[1]), Splat(rule[0]) * (LINE > 1 ? tables[i] : 1), in, g);
-    RunPointwise(cell, g, in, out);
+    RunPointwise(cell, i * LINES + line, g, in, out);
     OUTPUTS(WritePoint, i, i * LINES + line, rowsOut, out)
   }
   OUTPUTS(SweepLineOut, slow, fast, rowsOut)

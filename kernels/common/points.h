@@ -323,7 +323,7 @@ INLINE void ProcessPoint(Cell cell, const Point *point, Geometry *g)
   GeometryOfPlane(cell, point->xi[1], g);
   GeometryOfLine(cell, point->xi[2], g);
   GeometryOfPoint(point->xi[0], Splat(1), in, g);
-  RunPointwise(cell, g, in, out);
+  RunPointwise(cell, point->origin[0], g, in, out);
   OUTPUTS(WritePoint, point, out)
 }
 

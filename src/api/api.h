@@ -6,6 +6,7 @@
 #include "fe/shapes.h"
 #include "operator/operatorimpl.h"
 #include "plex/signature.h"
+#include "sys/map.h"
 #include <petsc/private/petscimpl.h>
 
 enum { IN, OUT };
@@ -39,8 +40,8 @@ static inline MPI_Comm CommOf(const void *object)
   return PetscObjectComm((PetscObject)object);
 }
 
-/* table.c. What a restriction is made of. Its indices refer to a local Vec: a DM's, or the owned entries and then the
-   ghosts. */
+/* table.c. What a restriction is made of. Its indices refer to a local Vec: a DM's; the global one; or, if any rank has
+   ghosts, one of its own. */
 typedef struct {
   Shared      shared;
   MPI_Comm    comm;
@@ -74,6 +75,12 @@ PetscErrorCode TableIsLocal(Table table, Vec vec, const char name[], PetscBool *
 PetscErrorCode TableCreateLocal(Table table, Vec global, Vec *local);
 PetscErrorCode TableToLocal(Table table, Vec global, Vec *local);
 PetscErrorCode TableAddToGlobal(Table table, Vec local, Vec global);
+
+/* Tables that have one key have the same local Vecs. */
+static inline uintptr_t TableKey(Table table)
+{
+  return table->dm ? (uintptr_t)table->dm : table->hasGhosts ? (uintptr_t)table : 0;
+}
 
 /* Collective. The global number of each local entry. */
 PetscErrorCode TableListNumbers(Table table, PetscInt numbers[]);
@@ -136,6 +143,7 @@ struct _p_CeedGenDomain {
   PetscBool      atPoints;
   DMPolytopeType shape;
   DM             swarm;
+  uint64_t       swarmHash; /* of its cells and positions, when they were taken up */
   struct {
     Basis     basis;
     double   *values; /* [cell][embed][node], or [mode] */
@@ -154,14 +162,22 @@ PetscErrorCode CheckQuadrature(PetscQuadrature quadrature, PetscInt *dim);
 PetscErrorCode CheckPlex(DM dm);
 PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape);
 
-/* geometry.c. Collective. Gives each part the geometry of the present coordinates. */
+/* watch.c. Collective. Raises the Vec's state if its entries have changed since the last call, and the state has not.
+   Without `always`, it reads them only if their array is not the Vec's own. */
+PetscErrorCode VecNoticeChanges(const Backend *backend, Vec vec, PetscBool always);
+
+/* geometry.c. Collective. They give each part the geometry of the present coordinates; the second in the domains whose
+   functions need it. */
 PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain);
+PetscErrorCode OperatorUpdateGeometry(CeedGenOperator op, PetscBool forMatrix);
 
 /* locate.c. cells[] are positions in the domain. A point that is not in its cell gets an xi that is not inside. */
 PetscErrorCode LocatePoints(CeedGenDomain domain, PetscInt count, const int cells[], const double x[], double xi[]);
 PetscBool      IsInsideCell(CeedGenDomain domain, const double xi[]);
 
-/* swarm.c. Collective. Before an operator runs, and after. */
+/* swarm.c. Collective. The first takes up the points of the domain's swarm, if it has one and they have changed. The
+   others come before an operator runs, and after. */
+PetscErrorCode DomainFollowSwarm(CeedGenDomain domain);
 PetscErrorCode ReadSwarmFields(CeedGenOperator op);
 PetscErrorCode WriteSwarmFields(CeedGenOperator op);
 
@@ -177,11 +193,9 @@ typedef struct {
   Vec    vec;    /* NULL if it is active */
   Buffer slot;   /* borrowed: the Vec during an application; NULL until the field is set */
 
-  Table            ownTable; /* for active data at the points, in a Mat */
-  Vec              local;    /* stands in for a global Vec */
-  Buffer           copy;     /* for Mats: the Vec as it last was */
-  PetscObjectId    copyId;
-  PetscObjectState copyState;
+  Table            ownTable;   /* for active data at the points, in a Mat */
+  Vec              local;      /* stands in for a global Vec */
+  Buffer           copy;       /* for Mats: the Vec as it last was */
   char            *swarmField; /* of which the Vec is a copy */
   PetscObjectState swarmState; /* the domain's, when the Vec was made */
 } Binding;
@@ -205,6 +219,7 @@ typedef struct {
   Space  space;
   int    count, *places;
   Table *tables;
+  Map    starts; /* in places, by TableKey() */
 } Numbers;
 
 /* What integrals are built for. The first four are applications, whose bits say which active Vecs are global. */
@@ -215,7 +230,12 @@ static inline PetscBool IsGlobal(Purpose purpose, int side)
   return purpose == FOR_MATRIX || (purpose < FOR_MATRIX && purpose & GLOBAL_IN << side);
 }
 
-typedef struct Kept Kept;
+/* What pieces.c has made. */
+typedef struct {
+  Map          numbers;
+  int          count;
+  struct Kept *list;
+} Pieces;
 
 struct _p_CeedGenOperator {
   PETSCHEADER(int);
@@ -234,11 +254,11 @@ struct _p_CeedGenOperator {
   PetscInt64       checked;   /* 1 + the sum of their structures when they were last checked */
   TermField        active[2]; /* the first of each side, if it has a binding */
   Numbers         *numbers[2];
-  Kept            *kept;
+  Pieces           pieces;
   Operator         built[NUM_PURPOSES];
   PetscInt64       builtState[NUM_PURPOSES];
   PetscBool        compiled[NUM_PURPOSES];
-  int              foundLinear; /* times */
+  int              numTests; /* of linearity */
   Vec              work;
   PetscObjectState workState;
 };
@@ -246,6 +266,14 @@ struct _p_CeedGenOperator {
 /* Moves on to the next field, from {.position = -1}. */
 PetscBool NextField(CeedGenOperator op, TermField *field);
 #define FOR_FIELDS(field, op) for (TermField field = {.position = -1}; NextField(op, &field);)
+
+static inline TermField FieldAt(CeedGenOperator op, int position)
+{
+  TermField field = {.position = position - 1};
+
+  NextField(op, &field);
+  return field;
+}
 
 PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, Table table, Shapes shapes, Vec vec);
 PetscErrorCode OperatorForget(CeedGenOperator op); /* all that is derived */
@@ -269,7 +297,7 @@ PetscErrorCode GetBasis(CeedGenOperator op, const Part *part, const Binding *bin
 PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Binding *binding, Basis basis,
                               const Numbers *numbers, Restriction *restriction);
 PetscErrorCode GetOverlap(CeedGenOperator op, Space space, Restriction a, Restriction b, PetscBool *overlap);
-PetscErrorCode KeptDestroy(Kept **kept);
+PetscErrorCode PiecesDestroy(Pieces *pieces);
 PetscErrorCode OrderNodes(Table table, Shapes shapes, Basis basis, Rule rule, int order[]);
 
 /* build.c. Collective. Brings op->built[purpose] up to date. The linearised function goes to `result`. */

@@ -15,6 +15,7 @@ typedef struct {
   Vec     active[2];
   int     count;
   Access *accesses;
+  Map     numbers; /* of the accesses, by their Vecs and tables */
 } Run;
 
 /* NULL if the field does not go through its slot. */
@@ -35,29 +36,52 @@ PetscErrorCode CheckFieldVec(const TermField *field, Vec vec, PetscBool *local)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Values at the points can be updated in place by one integral, as each point is read before it is written. */
-static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run, const TermField *out)
+/* What a field reads or writes. The outputs to one field of a swarm have a Vec each. */
+static MapKey TargetOf(const Run *run, const TermField *field)
 {
-  Vec vec = out->binding->vec ? out->binding->vec : run->active[OUT];
+  const Binding *binding = field->binding;
+  const char    *name    = field->side == OUT ? binding->swarmField : NULL;
+
+  if (name) return KEY((uintptr_t)field->term->domain->swarm, HashBytes(0, name, strlen(name)));
+  return KEY((uintptr_t)(binding->vec ? binding->vec : run->active[field->side]));
+}
+
+/* Values at the points can be updated in place by one integral, as each point is read before it is written. */
+static PetscErrorCode CheckAlias(const TermField *out, const TermField *other)
+{
+  const Binding *own = out->binding, *theirs = other->binding;
 
   PetscFunctionBegin;
-  FOR_FIELDS (other, op) {
-    const PetscBool points = !out->binding->table && !other.binding->table;
-    const char     *own = out->binding->swarmField, *theirs = other.binding->swarmField;
+  PetscCheck(!own->swarmField, PETSC_COMM_SELF, PETSC_ERR_ARG_IDN,
+             "The outputs \"%s\" and \"%s\" both write the swarm's field %s; give them two", out->argument->name,
+             other->argument->name, own->swarmField);
+  PetscCheck(other->side == IN ? !own->table && !theirs->table &&
+                                     other->position / (2 * MAX_OPERANDS) == out->position / (2 * MAX_OPERANDS)
+                               : own->table && theirs->table && !own->vec == !theirs->vec,
+             PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The output \"%s\" and the %s \"%s\" have the same Vec; give them two",
+             out->argument->name, other->side == IN ? "input" : "output", other->argument->name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    PetscCheck(!own || !theirs || other.side == IN || other.position == out->position || strcmp(own, theirs) ||
-                   other.term->domain->swarm != out->term->domain->swarm,
-               PETSC_COMM_SELF, PETSC_ERR_ARG_IDN,
-               "The outputs \"%s\" and \"%s\" both write the swarm's field %s; give them two", out->argument->name,
-               other.argument->name, own);
-    if (other.position == out->position || vec != (other.binding->vec ? other.binding->vec : run->active[other.side]))
-      continue;
-    PetscCheck(
-        other.side == IN ? points && other.position / (2 * MAX_OPERANDS) == out->position / (2 * MAX_OPERANDS)
-                         : out->binding->table && other.binding->table && !out->binding->vec == !other.binding->vec,
-        PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The output \"%s\" and the %s \"%s\" have the same Vec; give them two",
-        out->argument->name, other.side == IN ? "input" : "output", other.argument->name);
+/* It is enough to compare each field with the first output to its target. */
+static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run)
+{
+  PetscErrorCode status  = PETSC_SUCCESS;
+  Map            outputs = NULL;
+  int            first;
+
+  PetscFunctionBegin;
+  FOR_FIELDS (field, op)
+    if (field.side == OUT) PetscCall(MapAdd(&outputs, TargetOf(run, &field), field.position, &first));
+  FOR_FIELDS (field, op) {
+    first = MapGet(outputs, TargetOf(run, &field));
+    if (status || first < 0 || first == field.position) continue;
+    const TermField out = FieldAt(op, first);
+
+    status = CheckAlias(&out, &field);
   }
+  PetscCall(MapDestroy(&outputs));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,8 +102,8 @@ static PetscErrorCode CheckVecs(CeedGenOperator op, Run *run)
     if (!vec) continue;
     PetscCall(CheckFieldVec(&field, vec, &local));
     if (!local && !field.binding->vec) run->purpose |= GLOBAL_IN << field.side;
-    if (field.side == OUT && applied) PetscCall(CheckAliases(op, run, &field));
   }
+  if (applied) PetscCall(CheckAliases(op, run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,22 +112,21 @@ static PetscErrorCode FindAccess(Run *run, const TermField *field, Access **resu
   Vec       vec = VecOf(run, field);
   PetscBool local;
   Table     table;
+  int       number;
 
   PetscFunctionBegin;
   PetscCall(CheckFieldVec(field, vec, &local));
   table = local ? NULL : field->binding->table;
-  for (*result = run->accesses; *result < run->accesses + run->count; ++*result) {
-    Table own = (*result)->table;
-
-    if ((*result)->given == vec && (own == table || (own && table && own->dm && own->dm == table->dm)))
-      PetscFunctionReturn(PETSC_SUCCESS);
-  }
+  PetscCall(MapAdd(&run->numbers, KEY((uintptr_t)vec, table ? TableKey(table) : 0), run->count, &number));
+  *result = &run->accesses[number];
+  if (number < run->count) PetscFunctionReturn(PETSC_SUCCESS);
   if (table) PetscCall(TableCreateLocal(table, vec, &field->binding->local));
   run->accesses[run->count++] = (Access){vec, table ? field->binding->local : vec, table};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Open(CeedGenOperator op, Run *run)
+/* Collective. A Vec remembers that it is zero, which a write to an array that it shares does not change. */
+static PetscErrorCode Prepare(CeedGenOperator op, Run *run)
 {
   Access *access;
 
@@ -114,10 +137,19 @@ static PetscErrorCode Open(CeedGenOperator op, Run *run)
     if (field.side == OUT) access->written = PETSC_TRUE, access->added = field.binding->table != NULL;
   }
   for (access = run->accesses; access < run->accesses + run->count; access++) {
+    if (access->added) PetscCall(PetscObjectStateIncrease((PetscObject)access->given));
     if (access->added) PetscCall(VecZeroEntries(access->given));
     if (access->table && access->added) PetscCall(VecZeroEntries(access->used));
     else if (access->table) PetscCall(TableToLocal(access->table, access->given, &access->used));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Borrow(CeedGenOperator op, Run *run)
+{
+  Access *access;
+
+  PetscFunctionBegin;
   for (access = run->accesses; access < run->accesses + run->count; access++)
     PetscCall(LoanBegin(op->terms[0]->domain->backend, access->used, access->written, &access->loan));
   FOR_FIELDS (field, op) {
@@ -129,21 +161,25 @@ static PetscErrorCode Open(CeedGenOperator op, Run *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the Vecs back after a failure too, and then does not communicate. */
+/* Gives the Vecs back after a failure too, which is one on all ranks. */
 static PetscErrorCode Execute(CeedGenOperator op, Run *run)
 {
   PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)op->numTerms * 2 * MAX_OPERANDS, &run->accesses));
-  status = Open(op, run);
+  status = Prepare(op, run);
+  if (!status && run->count) status = TryTogether(CommOf(op), Borrow(op, run));
   if (!status)
     status = OperatorApply(op->built[run->purpose], PETSC_FALSE, 1, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
                            PETSC_FALSE, IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL);
-  for (Access *access = run->accesses; access < run->accesses + run->count; access++) PetscCall(LoanEnd(&access->loan));
+  for (Access *access = run->accesses; access < run->accesses + run->count; access++)
+    CallAnyway(status, LoanEnd(&access->loan));
+  status = FailTogether(CommOf(op), status);
   for (Access *access = run->accesses; access < run->accesses + run->count && !status; access++)
     if (access->table && access->added) status = TableAddToGlobal(access->table, access->used, access->given);
   PetscCall(PetscFree(run->accesses));
+  PetscCall(MapDestroy(&run->numbers));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -199,7 +235,7 @@ static PetscErrorCode Apply(CeedGenOperator op, Vec in, PetscBool add, Vec out)
 . out - the Vec of the active outputs, or `NULL` if there are none. It is overwritten, as are the passive outputs.
 
   Notes:
-  The passive inputs, the context and the coordinates count as they are now.
+  The passive inputs, the context, the coordinates and the points of a swarm count as they are now.
 
   Each Vec of a field from a `DM` may be global or local. For a residual with boundary values, keep a local Vec that
   holds them, fill it with `DMGlobalToLocal()`, and apply from that to the global Vec. Nothing then leaves the GPU.
@@ -234,15 +270,15 @@ PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
 static PetscErrorCode FillPointwise(CeedGenOperator op, PetscInt size, Buffer slot, Vec *values)
 {
   PetscErrorCode status;
-  Loan           loan;
+  Loan           loan = {0};
 
   PetscFunctionBegin;
   PetscCall(OperatorBuild(op, FOR_POINTWISE, slot));
   PetscCall(CeedGenDomainCreateVec(op->domain, size, values));
-  status = LoanBegin(op->domain->backend, *values, PETSC_TRUE, &loan);
+  status = TryTogether(CommOf(op), LoanBegin(op->domain->backend, *values, PETSC_TRUE, &loan));
   if (!status) slot->memory = loan.buffer->memory;
   if (!status) status = Execute(op, &(Run){FOR_POINTWISE});
-  PetscCall(LoanEnd(&loan));
+  CallAnyway(status, LoanEnd(&loan));
   if (status) PetscCall(VecDestroy(values));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -213,22 +213,29 @@ static PetscErrorCode Build(CeedGenOperator op, Purpose purpose, Buffer result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result)
+static PetscErrorCode BuildIfStale(CeedGenOperator op, Purpose purpose, Buffer result)
 {
   PetscInt64 state = 1;
-  PetscBool  stale;
 
   PetscFunctionBegin;
-  for (int side = IN; side <= OUT; side++)
-    if (IsGlobal(purpose, side)) PetscCall(OperatorNumber(op, side));
   for (CeedGenOperator *term = op->terms; term < op->terms + op->numTerms; term++) {
-    if (FunctionNeedsGeometry((*term)->function)) PetscCall(DomainUpdateGeometry((*term)->domain));
     PetscCall(UpdateContext(*term, purpose == FOR_MATRIX));
     state += ((PetscObject)*term)->state + ((PetscObject)(*term)->domain)->state;
   }
-  stale                   = purpose >= FOR_MATRIX || !op->built[purpose] || state != op->builtState[purpose];
+  if (purpose < FOR_MATRIX && op->built[purpose] && state == op->builtState[purpose])
+    PetscFunctionReturn(PETSC_SUCCESS);
   op->builtState[purpose] = 0;
-  Together(CommOf(op), stale ? Build(op, purpose, result) : PETSC_SUCCESS);
+  PetscCall(Build(op, purpose, result));
   op->builtState[purpose] = state;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result)
+{
+  PetscFunctionBegin;
+  for (int side = IN; side <= OUT; side++)
+    if (IsGlobal(purpose, side)) PetscCall(OperatorNumber(op, side));
+  PetscCall(OperatorUpdateGeometry(op, purpose == FOR_MATRIX));
+  Together(CommOf(op), BuildIfStale(op, purpose, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -39,6 +39,29 @@ static PetscErrorCode CheckMesh(CeedGenDomain domain, DM dm, PetscInt field, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc adds these up over the whole mesh in each call, so they are kept with the section. */
+typedef struct {
+  Shared        shared;
+  PetscObjectId id;
+  PetscInt      all, unconstrained;
+} * Sizes;
+
+static PetscErrorCode GetSizes(PetscSection section, Sizes *sizes)
+{
+  static const char name[] = "CeedGenSizes";
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)section, name, sizes));
+  if (*sizes && (*sizes)->id == ((PetscObject)section)->id) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedNew(NULL, sizes));
+  (*sizes)->id = ((PetscObject)section)->id;
+  PetscCall(PetscSectionGetStorageSize(section, &(*sizes)->all));
+  PetscCall(PetscSectionGetConstrainedStorageSize(section, &(*sizes)->unconstrained));
+  PetscCall(SharedAttach((PetscObject)section, name, *sizes));
+  PetscCall(Release(&(Sizes){*sizes}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ReadField(Table table, const Element *element)
 {
   PetscBool fits;
@@ -55,12 +78,14 @@ static PetscErrorCode ReadField(Table table, const Element *element)
 static PetscErrorCode ReadClosures(Table table, PetscFE fe, Element *element)
 {
   PetscSection section;
+  Sizes        sizes;
 
   PetscFunctionBegin;
   PetscCall(TableCheckSections(table));
   PetscCall(ShapesCreateFromFE(fe, &table->shapes));
   PetscCall(DMGetLocalSection(table->dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &table->numLocal));
+  PetscCall(GetSizes(section, &sizes));
+  table->numLocal = sizes->all;
   Together(table->comm, ReadField(table, element));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -90,7 +115,7 @@ PetscErrorCode CeedGenRestrictionCreatePlex(CeedGenDomain domain, DM dm, PetscIn
   PetscErrorCode status;
   PetscSection   global;
   PetscObject    fe = NULL;
-  PetscInt       size;
+  Sizes          sizes;
   Element        element;
   Table          table;
   Rule           rule;
@@ -100,11 +125,12 @@ PetscErrorCode CeedGenRestrictionCreatePlex(CeedGenDomain domain, DM dm, PetscIn
   CheckGiven(restriction, "The address for the restriction");
   Together(CommOf(domain), CheckMesh(domain, dm, field, &fe));
   PetscCall(DMGetGlobalSection(dm, &global));
-  PetscCall(PetscSectionGetConstrainedStorageSize(global, &size));
+  PetscCall(GetSizes(global, &sizes));
   PetscCall(RuleCreateInside(domain->dim, &rule));
   PetscCall(ElementCreate((PetscFE)fe, rule, NULL, 0, &element));
   PetscCall(Release(&rule));
-  PetscCall(TableCreate(CommOf(dm), domain->numCells, element.basis->numNodes, element.components, size, &table));
+  PetscCall(TableCreate(CommOf(dm), domain->numCells, element.basis->numNodes, element.components, sizes->unconstrained,
+                        &table));
   PetscCall(PetscObjectReference((PetscObject)dm));
   table->dm    = dm;
   table->field = field;

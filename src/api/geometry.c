@@ -88,9 +88,10 @@ static PetscErrorCode ReadValues(CeedGenDomain domain, Vec local, Basis basis, d
 
 static PetscErrorCode CreateFromField(CeedGenDomain domain, Vec local, Part *part)
 {
-  Basis   basis;
-  Rule    corners;
-  double *values;
+  PetscErrorCode status = PETSC_SUCCESS;
+  Basis          basis;
+  Rule           corners;
+  double        *values;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)domain->numCells * domain->embed * domain->shapes->numNodes, &values));
@@ -98,17 +99,18 @@ static PetscErrorCode CreateFromField(CeedGenDomain domain, Vec local, Part *par
     PetscCall(RuleCreateAtCorners(domain->dim, PETSC_FALSE, &corners));
     PetscCall(ShapesTabulate(domain->shapes, corners, PETSC_TRUE, &basis));
     PetscCall(ReadValues(domain, local, basis, values));
-    PetscCall(GeometryFit(part->domain, basis, domain->embed, values, &part->geometry));
+    status = GeometryFit(part->domain, basis, domain->embed, values, &part->geometry);
     PetscCall(Release(&basis));
     PetscCall(Release(&corners));
   }
-  if (!part->geometry) {
+  if (!status && !part->geometry) {
     PetscCall(ShapesTabulate(domain->shapes, part->domain->rule, PETSC_FALSE, &basis));
     PetscCall(ReadValues(domain, local, basis, values));
-    PetscCall(GeometryCreateMapped(part->domain, basis, domain->embed, values, &part->geometry));
+    status = GeometryCreateMapped(part->domain, basis, domain->embed, values, &part->geometry);
     PetscCall(Release(&basis));
   }
   PetscCall(PetscFree(values));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -169,17 +171,35 @@ static PetscErrorCode Sign(CeedGenDomain domain, Signature *signature)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
+/* Collective, but *same is this rank's. `seen` has the Vecs that have just been read for another domain. */
+static PetscErrorCode Compare(CeedGenDomain domain, PetscBool always, Map *seen, PetscBool *same)
 {
-  Signature      now   = {0};
+  Signature now     = {0};
+  Vec       vecs[2] = {domain->coordinates, NULL};
+  int       unused;
+
+  PetscFunctionBegin;
+  if (domain->dm) PetscCall(DMGetCoordinatesLocal(domain->dm, &vecs[0]));
+  if (domain->dm) PetscCall(DMGetCellCoordinatesLocal(domain->dm, &vecs[1]));
+  for (int k = 0; k < 2; k++) {
+    if (!vecs[k] || MapGet(*seen, KEY((uintptr_t)vecs[k])) >= 0) continue;
+    PetscCall(MapAdd(seen, KEY((uintptr_t)vecs[k]), 0, &unused));
+    PetscCall(VecNoticeChanges(domain->backend, vecs[k], always));
+  }
+  PetscCall(Sign(domain, &now));
+  *same = SignaturesAreEqual(&now, &domain->signature);
+  PetscCall(SignatureDestroy(&now));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Update(CeedGenDomain domain, Map *seen)
+{
   Vec            local = NULL;
   PetscBool      same, direct = PETSC_TRUE;
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(Sign(domain, &now));
-  same = SignaturesAreEqual(&now, &domain->signature);
-  PetscCall(SignatureDestroy(&now));
+  PetscCall(Compare(domain, PETSC_TRUE, seen, &same));
   PetscCall(OnAllRanks(CommOf(domain), &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SignatureDestroy(&domain->signature));
@@ -190,5 +210,39 @@ PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
   PetscCall(VecDestroy(&local));
   PetscCall(status);
   PetscCall(Sign(domain, &domain->signature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainUpdateGeometry(CeedGenDomain domain)
+{
+  Map            seen = NULL;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = Update(domain, &seen);
+  PetscCall(MapDestroy(&seen));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* To read the coordinates on the host takes longer than an application on a GPU. */
+PetscErrorCode OperatorUpdateGeometry(CeedGenOperator op, PetscBool forMatrix)
+{
+  const PetscBool always = forMatrix || !op->terms[0]->domain->backend->onDevice;
+  PetscBool       all = PETSC_TRUE, any = PETSC_FALSE, same = PETSC_TRUE;
+  PetscErrorCode  status = PETSC_SUCCESS;
+  Map             seen   = NULL;
+
+  PetscFunctionBegin;
+  for (CeedGenOperator *term = op->terms; term < op->terms + op->numTerms && !status; term++) {
+    if (!FunctionNeedsGeometry((*term)->function)) continue;
+    status = Compare((*term)->domain, always, &seen, &same);
+    all = all && same, any = PETSC_TRUE;
+  }
+  if (!status && any) status = OnAllRanks(CommOf(op), &all);
+  for (CeedGenOperator *term = op->terms; term < op->terms + op->numTerms && !status && !all; term++)
+    if (FunctionNeedsGeometry((*term)->function)) status = Update((*term)->domain, &seen);
+  PetscCall(MapDestroy(&seen));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

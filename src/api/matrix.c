@@ -9,8 +9,8 @@ PetscErrorCode CheckBothSides(CeedGenOperator op)
   for (int t = 0; t < op->numTerms; t++) {
     PetscBool active[2] = {PETSC_FALSE, PETSC_FALSE};
 
-    FOR_FIELDS (field, op)
-      if (field.term == op->terms[t] && !field.binding->vec) active[field.side] = PETSC_TRUE;
+    FOR_FIELDS (field, op->terms[t])
+      if (!field.binding->vec) active[field.side] = PETSC_TRUE;
     PetscCheck(active[IN] && active[OUT], CommOf(op), PETSC_ERR_ARG_WRONG,
                "The function %s has no active %s, so it is not linear; leave it out, or set a field to CEEDGEN_ACTIVE",
                op->terms[t]->function->name, active[IN] ? "output" : "input");
@@ -93,31 +93,48 @@ static PetscErrorCode CheckPassiveInputs(CeedGenOperator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A Vec that has not changed is not copied again, unless other ranks may have changed their parts of it. */
-static PetscErrorCode CopyInput(const TermField *field)
+static PetscErrorCode CopyVec(const Backend *backend, Vec vec, Buffer *copy)
 {
-  const Backend *backend = field->term->domain->backend;
-  Binding       *binding = field->binding;
-  PetscObject    vec     = (PetscObject)binding->vec;
-  PetscBool      local;
+  PetscErrorCode status;
   PetscInt       size;
   Loan           loan;
 
   PetscFunctionBegin;
-  PetscCall(CheckFieldVec(field, binding->vec, &local));
-  if (local && binding->copy && binding->copyId == vec->id && binding->copyState == vec->state)
-    PetscFunctionReturn(PETSC_SUCCESS);
-  if (!local) PetscCall(TableToLocal(binding->table, binding->vec, &binding->local));
-  PetscCall(Release(&binding->copy));
-  PetscCall(VecGetLocalSize(local ? binding->vec : binding->local, &size));
-  PetscCall(LoanBegin(backend, local ? binding->vec : binding->local, PETSC_FALSE, &loan));
-  if (loan.buffer->borrowed) {
-    PetscCall(BufferCreate(backend, size * sizeof(double), NULL, &binding->copy));
-    PetscCall(backend->copy(binding->copy->memory, loan.buffer->memory, binding->copy->bytes));
-  } else binding->copy = Retain(loan.buffer);
-  PetscCall(LoanEnd(&loan));
-  binding->copyId    = vec->id;
-  binding->copyState = vec->state;
+  PetscCall(VecGetLocalSize(vec, &size));
+  status = LoanBegin(backend, vec, PETSC_FALSE, &loan);
+  if (!status && loan.buffer->borrowed) {
+    status = BufferCreate(backend, size * sizeof(double), NULL, copy);
+    if (!status) status = backend->copy((*copy)->memory, loan.buffer->memory, (*copy)->bytes);
+  } else if (!status) *copy = Retain(loan.buffer);
+  CallAnyway(status, LoanEnd(&loan));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Always, since a Vec's state does not see writes to an array that it shares. Fields that read the same values share a
+   copy. A rank whose copy has failed keeps up its part in the exchanges. */
+static PetscErrorCode CopyInputs(CeedGenOperator op, Map *sources)
+{
+  PetscErrorCode status = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  FOR_FIELDS (field, op) {
+    Binding  *binding = field.binding;
+    PetscBool local;
+    int       first;
+
+    if (field.side == OUT || !binding->vec) continue;
+    PetscCall(Release(&binding->copy));
+    PetscCall(CheckFieldVec(&field, binding->vec, &local));
+    PetscCall(
+        MapAdd(sources, KEY((uintptr_t)binding->vec, local ? 0 : TableKey(binding->table)), field.position, &first));
+    if (first < field.position) binding->copy = Retain(FieldAt(op, first).binding->copy);
+    else {
+      if (!local) PetscCall(TableToLocal(binding->table, binding->vec, &binding->local));
+      if (!status) status = CopyVec(field.term->domain->backend, local ? binding->vec : binding->local, &binding->copy);
+    }
+  }
+  PetscCall(FailTogether(CommOf(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -140,52 +157,36 @@ static PetscErrorCode FillRoughly(Vec x)
 }
 
 /* The diagonal, the transpose and the entries of a function that is not linear would silently disagree with its
-   product. Scaling by -2 is exact, so A(-2 x) + 2 A(x) is zero but for the order of the sums. The first
-   values are often special, such as a state of zero, so a few are tried. */
-enum { NUM_TRIALS = 3 };
-
+   product. Any new passive values can make it so. */
 static PetscErrorCode CheckLinear(CeedGenOperator op)
 {
-  PetscReal size, error;
-  Vec       x, y;
+  Integral integral;
 
   PetscFunctionBegin;
-  if (op->foundLinear >= NUM_TRIALS) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CeedGenOperatorCreateVecs(op, &x, &y));
-  PetscCall(FillRoughly(x));
-  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 2, x, PETSC_FALSE, y));
-  PetscCall(VecNorm(y, NORM_2, &size));
-  PetscCall(VecScale(x, -2));
-  PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_TRUE, y));
-  PetscCall(VecNorm(y, NORM_2, &error));
-  /* from NaN in its data, which spoil A 0 as well, or from the root of a negative value */
-  if (PetscIsInfOrNanReal(error)) {
-    PetscCall(VecZeroEntries(x));
-    PetscCall(OperatorApply(op->built[FOR_MATRIX], PETSC_FALSE, 1, x, PETSC_FALSE, y));
-    PetscCall(VecNorm(y, NORM_2, &error));
-    size = 0, error = !PetscIsInfOrNanReal(error);
-  }
-  PetscCall(VecDestroy(&x));
-  PetscCall(VecDestroy(&y));
-  PetscCheck(error <= 1e-6 * size, CommOf(op), PETSC_ERR_ARG_WRONG,
+  PetscCall(OperatorFindNonlinear(op->built[FOR_MATRIX], op->numTests, &integral));
+  PetscCheck(!integral, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "The operator with the function %s is not linear in its active inputs, so it is no Mat; use "
              "CeedGenOperatorApply(), or pass the state as a passive input",
-             op->terms[0]->function->name);
-  op->foundLinear += size > 0;
+             integral->is.pointwise->summary);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Linearize(CeedGenOperator op)
 {
+  Map            sources = NULL;
+  PetscErrorCode status;
+
   PetscFunctionBegin;
   PetscCall(ReadSwarmFields(op));
   Together(CommOf(op), CheckPassiveInputs(op));
   PetscCall(EventBegin(EVENT_JACOBIAN));
-  FOR_FIELDS (field, op)
-    if (field.side == IN && field.binding->vec) PetscCall(CopyInput(&field));
+  status = CopyInputs(op, &sources);
   PetscCall(EventEnd(EVENT_JACOBIAN));
+  PetscCall(MapDestroy(&sources));
+  PetscCall(status);
   PetscCall(OperatorBuild(op, FOR_MATRIX, NULL));
-  PetscCall(CheckLinear(op));
+  Together(CommOf(op), CheckLinear(op));
+  op->numTests = op->numTests % SHRT_MAX + 1; /* a refusal is repeated with the same inputs */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -235,8 +236,8 @@ static PetscErrorCode SetMat(CeedGenOperator op, Mat mat)
 
   Note:
   Call this when passive inputs, the context, the coordinates or the material points have changed, as in the Jacobian
-  routine of a `SNES`. Nothing is recompiled. A Vec that has not changed is not copied again,
-  unless it is a global one that has ghosts or constraints.
+  routine of a `SNES`. Nothing is recompiled. The Vecs are read anew, however they were changed, and the functions are
+  tested for linearity with those values.
 
 .seealso: `CeedGenOperatorCreateMat()`
 @*/
@@ -263,7 +264,7 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
   Collective
 
   Input Parameter:
-. op - an operator that is linear in its active inputs; that is tested here and in the first updates
+. op - an operator that is linear in its active inputs; that is tested here and in each update
 
   Output Parameter:
 . mat - the Mat, between global Vecs, with the `DM` of the active fields if they have one

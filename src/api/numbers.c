@@ -1,20 +1,9 @@
 /* The spaces of an operator's active fields: every ghost that one of their restrictions touches. */
 #include "api/api.h"
 
-/* The fields of one DM share their local entries. */
-static int FindTable(const Numbers *numbers, Table table)
-{
-  for (int k = 0; k < numbers->count; k++)
-    if (numbers->tables[k] == table || (table->dm && numbers->tables[k]->dm == table->dm)) return k;
-  return -1;
-}
-
 const int *NumbersOfTable(const Numbers *numbers, Table table)
 {
-  const int *places = numbers->places;
-
-  for (int k = 0; k < FindTable(numbers, table); k++) places += numbers->tables[k]->numLocal;
-  return places;
+  return numbers->places + MapGet(numbers->starts, KEY(TableKey(table)));
 }
 
 static PetscErrorCode NumbersClear(void *object)
@@ -25,6 +14,7 @@ static PetscErrorCode NumbersClear(void *object)
   for (int k = 0; k < numbers->count; k++) PetscCall(Release(&numbers->tables[k]));
   PetscCall(PetscFree(numbers->tables));
   PetscCall(PetscFree(numbers->places));
+  PetscCall(MapDestroy(&numbers->starts));
   PetscCall(Release(&numbers->space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -32,9 +22,11 @@ static PetscErrorCode NumbersClear(void *object)
 /* `sides` has a bit for each side that it serves. */
 static PetscErrorCode NumbersCreate(CeedGenOperator op, int sides, Numbers **result)
 {
-  PetscCount total = 0;
-  PetscInt  *global, count;
-  Numbers   *numbers;
+  PetscCount     total = 0;
+  PetscInt      *global, count;
+  Numbers       *numbers;
+  PetscErrorCode status;
+  int            start;
 
   PetscFunctionBegin;
   PetscCall(SharedNew(NumbersClear, &numbers));
@@ -42,7 +34,10 @@ static PetscErrorCode NumbersCreate(CeedGenOperator op, int sides, Numbers **res
   FOR_FIELDS (field, op) {
     Table table = TableOf(field.binding);
 
-    if (field.binding->vec || !(sides >> field.side & 1) || FindTable(numbers, table) >= 0) continue;
+    if (field.binding->vec || !(sides >> field.side & 1) || MapGet(numbers->starts, KEY(TableKey(table))) >= 0)
+      continue;
+    PetscCall(PetscCIntCast(total, &start));
+    PetscCall(MapAdd(&numbers->starts, KEY(TableKey(table)), start, &start));
     numbers->tables[numbers->count++] = Retain(table);
     total += table->numLocal;
   }
@@ -51,9 +46,11 @@ static PetscErrorCode NumbersCreate(CeedGenOperator op, int sides, Numbers **res
   PetscCall(PetscMalloc1(count, &numbers->places));
   for (PetscInt k = 0, first = 0; k < numbers->count; first += numbers->tables[k++]->numLocal)
     PetscCall(TableListNumbers(numbers->tables[k], global + first));
-  PetscCall(SpaceCreate(op->terms[0]->domain->backend, numbers->tables[0]->layout, count, global, numbers->places,
-                        &numbers->space));
+  status = SpaceCreate(op->terms[0]->domain->backend, numbers->tables[0]->layout, count, global, numbers->places,
+                       &numbers->space);
   PetscCall(PetscFree(global));
+  if (status) PetscCall(Release(&numbers));
+  PetscCall(status);
   *result = numbers;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -82,6 +82,7 @@ PetscBool NextField(CeedGenOperator op, TermField *field)
     CeedGenOperator term = op->terms[at / (2 * MAX_OPERANDS)];
     const int       side = at / MAX_OPERANDS % 2, k = at % MAX_OPERANDS;
 
+    if (k >= term->function->counts[side]) at += MAX_OPERANDS - 1 - k;
     if (k >= term->function->counts[side] || term->function->arguments[side][k].mode >= EVAL_WEIGHT) continue;
     *field = (TermField){term, side, at, &term->function->arguments[side][k], &term->bindings[side][k]};
     return PETSC_TRUE;
@@ -232,12 +233,12 @@ PetscErrorCode OperatorForget(CeedGenOperator op)
     PetscCall(Release(&op->built[purpose]));
     op->compiled[purpose] = PETSC_FALSE;
   }
-  PetscCall(KeptDestroy(&op->kept));
+  PetscCall(PiecesDestroy(&op->pieces));
   PetscCall(Release(&op->numbers[IN]));
   PetscCall(Release(&op->numbers[OUT]));
   PetscCall(VecDestroy(&op->work));
-  op->checked     = 0;
-  op->foundLinear = 0;
+  op->checked  = 0;
+  op->numTests = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,36 +3,34 @@
 
 typedef enum { KEPT_BASIS, KEPT_RESTRICTION, KEPT_OVERLAP } KeptKind;
 
-/* Its keys are addresses of things that live as long as the operator's structure is unchanged. */
-struct Kept {
-  Kept     *next;
-  uintptr_t key[6];
+typedef struct Kept {
   void     *object; /* shared */
   PetscBool known, flag;
-};
+} Kept;
 
-static PetscErrorCode Find(CeedGenOperator op, const uintptr_t key[6], Kept **kept)
+/* The keys are addresses of things that live as long as the operator's structure is unchanged. The result is valid
+   until the next call. */
+static PetscErrorCode Find(CeedGenOperator op, MapKey key, Kept **kept)
 {
+  Pieces *pieces = &op->pieces;
+  int     number;
+
   PetscFunctionBegin;
-  for (*kept = op->kept; *kept; *kept = (*kept)->next)
-    if (!memcmp((*kept)->key, key, sizeof(*kept)->key)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscNew(kept));
-  memcpy((*kept)->key, key, sizeof(*kept)->key);
-  (*kept)->next = op->kept;
-  op->kept      = *kept;
+  PetscCall(MapAdd(&pieces->numbers, key, pieces->count, &number));
+  if (number == pieces->count) {
+    PetscCall(ArrayGrow(pieces->count, &pieces->list));
+    pieces->list[pieces->count++] = (Kept){0};
+  }
+  *kept = &pieces->list[number];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KeptDestroy(Kept **kept)
+PetscErrorCode PiecesDestroy(Pieces *pieces)
 {
   PetscFunctionBegin;
-  while (*kept) {
-    Kept *next = (*kept)->next;
-
-    PetscCall(Release(&(*kept)->object));
-    PetscCall(PetscFree(*kept));
-    *kept = next;
-  }
+  while (pieces->count) PetscCall(Release(&pieces->list[--pieces->count].object));
+  PetscCall(PetscFree(pieces->list));
+  PetscCall(MapDestroy(&pieces->numbers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -44,9 +42,8 @@ PetscErrorCode GetBasis(CeedGenOperator op, const Part *part, const Binding *bin
   Kept           *kept;
 
   PetscFunctionBegin;
-  PetscCall(Find(
-      op, (uintptr_t[6]){KEPT_BASIS, (uintptr_t)part, shapes->fe ? (uintptr_t)shapes->fe : (uintptr_t)shapes, dense},
-      &kept));
+  PetscCall(
+      Find(op, KEY(KEPT_BASIS, (uintptr_t)part, shapes->fe ? (uintptr_t)shapes->fe : (uintptr_t)shapes, dense), &kept));
   if (!kept->object) PetscCall(ShapesTabulate(shapes, part->domain->rule, dense, (Basis *)&kept->object));
   *basis = kept->object;
   PetscCall(CheckGrid(*basis));
@@ -70,10 +67,11 @@ PetscErrorCode OrderNodes(Table table, Shapes shapes, Basis basis, Rule rule, in
 static PetscErrorCode CreateRestriction(const Part *part, Table table, const int order[], const Numbers *numbers,
                                         Restriction *result)
 {
-  const size_t n = (size_t)table->numNodes, size = n * table->components, count = part->domain->numCells * size;
-  const int   *given = table->indices + part->firstCell * size;
-  PetscBool    any;
-  int         *indices;
+  const size_t   n = (size_t)table->numNodes, size = n * table->components, count = part->domain->numCells * size;
+  const int     *given = table->indices + part->firstCell * size;
+  PetscErrorCode status;
+  PetscBool      any;
+  int           *indices;
 
   PetscFunctionBegin;
   for (size_t k = 0; k < n && table->transforms; k++)
@@ -83,13 +81,14 @@ static PetscErrorCode CreateRestriction(const Part *part, Table table, const int
   for (size_t first = 0; first < count; first += n)
     for (size_t k = 0; k < n; k++) indices[first + k] = given[first + order[k]];
   if (numbers) PetscCall(IndicesTranslate(count, indices, table->numLocal, NumbersOfTable(numbers, table), &any));
-  PetscCall(RestrictionCreate(part->domain, table->components, table->numNodes, indices,
-                              numbers ? numbers->space->layout->n : table->numLocal,
-                              numbers ? numbers->space->numGhosts : 0, result));
+  status = RestrictionCreate(part->domain, table->components, table->numNodes, indices,
+                             numbers ? numbers->space->layout->n : table->numLocal,
+                             numbers ? numbers->space->numGhosts : 0, result);
   PetscCall(PetscFree(indices));
-  if (table->transforms)
-    PetscCall(
-        DomainPackValues(part->domain, 3 * n, table->transforms + part->firstCell * 3 * n, &(*result)->transforms));
+  if (!status && table->transforms)
+    status = DomainPackValues(part->domain, 3 * n, table->transforms + part->firstCell * 3 * n, &(*result)->transforms);
+  if (status) PetscCall(Release(result));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -97,7 +96,6 @@ PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Bindin
                               const Numbers *numbers, Restriction *restriction)
 {
   Table          table  = TableOf(binding);
-  uintptr_t      hash   = 0;
   PetscErrorCode status = PETSC_SUCCESS;
   Kept          *kept;
   int           *order;
@@ -105,12 +103,11 @@ PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Bindin
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(table->numNodes, &order));
   PetscCall(OrderNodes(table, binding->shapes, basis, part->domain->rule, order));
-  for (int n = 0; n < table->numNodes; n++) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + order[n] + 1;
-  PetscCall(Find(op,
-                 (uintptr_t[6]){KEPT_RESTRICTION, (uintptr_t)part,
-                                table->dm && part->onMesh ? (uintptr_t)table->dm : (uintptr_t)table, table->field, hash,
-                                (uintptr_t)numbers},
-                 &kept));
+  PetscCall(
+      Find(op,
+           KEY(KEPT_RESTRICTION, (uintptr_t)part, table->dm && part->onMesh ? (uintptr_t)table->dm : (uintptr_t)table,
+               table->field, HashBytes(0, order, table->numNodes * sizeof *order), (uintptr_t)numbers),
+           &kept));
   if (!kept->object) status = CreateRestriction(part, table, order, numbers, (Restriction *)&kept->object);
   PetscCall(PetscFree(order));
   PetscCall(status);
@@ -120,23 +117,29 @@ PetscErrorCode GetRestriction(CeedGenOperator op, const Part *part, const Bindin
 
 static PetscErrorCode FindOverlap(Space space, Restriction a, Restriction b, PetscBool *overlap)
 {
-  PetscBT seen;
+  Places  places;
+  PetscBT seen = NULL;
 
   PetscFunctionBegin;
   *overlap = PETSC_FALSE;
-  PetscCall(PetscBTCreate(space->layout->n + space->numGhosts, &seen));
   for (int second = 0; second < 2; second++) {
-    Restriction r = second ? b : a;
-    int        *indices;
+    Restriction  r     = second ? b : a;
+    const size_t count = (size_t)r->domain->numCells * RestrictionSize(r);
+    int         *indices;
 
     PetscCall(RestrictionCopyIndices(r, &indices));
-    for (PetscInt64 k = 0; k < r->domain->numCells * RestrictionSize(r); k++) {
-      if (indices[k] == INDEX_MASKED) continue;
-      if (!second) PetscCall(PetscBTSet(seen, IndexPlace(indices[k], space->layout->n)));
-      else if (PetscBTLookup(seen, IndexPlace(indices[k], space->layout->n))) *overlap = PETSC_TRUE;
+    if (!second) PetscCall(PlacesCreate(count, indices, space->layout->n, space->numGhosts, &places));
+    if (!second) PetscCall(PetscBTCreate(places.count, &seen));
+    for (size_t k = 0; k < count; k++) {
+      const PetscInt place = PlacesFind(&places, indices[k]);
+
+      if (place < 0) continue;
+      if (!second) PetscCall(PetscBTSet(seen, place));
+      else if (PetscBTLookup(seen, place)) *overlap = PETSC_TRUE;
     }
     PetscCall(PetscFree(indices));
   }
+  PetscCall(PetscFree(places.list));
   PetscCall(PetscBTDestroy(&seen));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -146,7 +149,7 @@ PetscErrorCode GetOverlap(CeedGenOperator op, Space space, Restriction a, Restri
   Kept *kept;
 
   PetscFunctionBegin;
-  PetscCall(Find(op, (uintptr_t[6]){KEPT_OVERLAP, (uintptr_t)a, (uintptr_t)b}, &kept));
+  PetscCall(Find(op, KEY(KEPT_OVERLAP, (uintptr_t)a, (uintptr_t)b), &kept));
   if (!kept->known) PetscCall(FindOverlap(space, a, b, &kept->flag));
   kept->known = PETSC_TRUE;
   *overlap    = kept->flag;

@@ -62,6 +62,7 @@ PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
   CheckGiven(vec, "The address for the Vec");
   domain->settled = PETSC_TRUE;
+  PetscCall(DomainFollowSwarm(domain));
   Together(CommOf(domain), CheckLength(domain, size));
   PetscCall(VecCreate(CommOf(domain), vec));
   PetscCall(VecSetSizes(*vec, (PetscInt)(domain->numSlots * size), PETSC_DECIDE));

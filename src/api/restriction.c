@@ -39,7 +39,30 @@ static PetscErrorCode CheckOffsets(PetscInt numCells, PetscInt numNodes, PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The local entries are the owned ones, and then the ghosts in ascending order. */
+/* The entries of a local Vec are owned ones and then ghosts, in ascending order. A small part of a mesh gets a short
+ * one. */
+static PetscErrorCode ChooseLocalEntries(Table table, size_t count, Space space)
+{
+  const PetscInt n = table->layout->n;
+  PetscInt      *numbers;
+  Places         places;
+
+  PetscFunctionBegin;
+  PetscCall(PlacesCreate(count, table->indices, n, space->numGhosts, &places));
+  for (size_t k = 0; k < count; k++)
+    if (table->indices[k] != INDEX_MASKED) table->indices[k] = (int)PlacesFind(&places, table->indices[k]);
+  table->numLocal = places.count;
+  PetscCall(PetscMalloc1(places.count, &numbers));
+  for (PetscInt k = 0; k < places.count; k++) {
+    const PetscInt place = PlacesGet(&places, k);
+
+    numbers[k] = place < n ? table->layout->rstart + place : space->ghosts[place - n];
+  }
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, places.count, numbers, PETSC_OWN_POINTER, &table->numbers));
+  PetscCall(PetscFree(places.list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode NumberOffsets(Table table, PetscInt stride, const PetscInt offsets[])
 {
   const size_t n = (size_t)table->numNodes, count = (size_t)table->numCells * table->components * n;
@@ -59,15 +82,7 @@ static PetscErrorCode NumberOffsets(Table table, PetscInt stride, const PetscInt
   for (size_t k = 0; k < table->numCells * n && table->adjacent; k++)
     table->adjacent = offsets[k] % table->components <= 0;
   table->hasGhosts = space->sf != NULL;
-  table->numLocal += space->numGhosts;
-  for (size_t k = 0; k < count && space->numGhosts; k++)
-    if (table->indices[k] != INDEX_MASKED) table->indices[k] = (int)IndexPlace(table->indices[k], table->layout->n);
-  if (table->hasGhosts) {
-    PetscCall(PetscMalloc1(table->numLocal, &numbers));
-    for (PetscInt k = 0; k < table->layout->n; k++) numbers[k] = table->layout->rstart + k;
-    PetscCall(PetscArraycpy(numbers + table->layout->n, space->ghosts, space->numGhosts));
-    PetscCall(ISCreateGeneral(PETSC_COMM_SELF, table->numLocal, numbers, PETSC_OWN_POINTER, &table->numbers));
-  }
+  if (table->hasGhosts) PetscCall(ChooseLocalEntries(table, count, space));
   PetscCall(Release(&space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

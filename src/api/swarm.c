@@ -1,18 +1,68 @@
 /* Material points and their fields from a DMSwarm, whose data are on the host. */
 #include "api/api.h"
+#include <petsc/private/dmimpl.h>
 #include <petsc/private/dmswarmimpl.h>
 
-static PetscErrorCode SetPoints(CeedGenDomain domain, PetscInt count, const PetscInt cells[], const char name[])
+typedef struct {
+  PetscInt   count, *cells;
+  PetscReal *x;
+  uint64_t   hash; /* a swarm has no state that tells when they change */
+} SwarmPoints;
+
+/* Unlike DMSwarmGetField(), this works while the program holds the field. */
+static PetscErrorCode PeekField(DM swarm, const char name[], void *array)
 {
-  PetscErrorCode status;
-  PetscReal     *x;
+  DMSwarmDataField field;
 
   PetscFunctionBegin;
-  PetscCall(DMSwarmGetField(domain->swarm, name, NULL, NULL, (void **)&x));
-  status = CeedGenDomainSetPoints(domain, count, cells, PETSC_FALSE, x);
-  PetscCall(DMSwarmRestoreField(domain->swarm, name, NULL, NULL, (void **)&x));
-  PetscCall(status);
+  PetscCall(DMSwarmDataBucketGetDMSwarmDataFieldByName(((DM_Swarm *)swarm->data)->db, name, &field));
+  PetscCall(DMSwarmDataFieldGetEntries(field, (void **)array));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadPoints(CeedGenDomain domain, SwarmPoints *points)
+{
+  DMSwarmCellDM active;
+  const char   *cellName, **names;
+  PetscInt      numNames, width = 0;
+  DM            mesh;
+
+  PetscFunctionBegin;
+  PetscCall(DMSwarmGetCellDMActive(domain->swarm, &active));
+  PetscCall(DMSwarmCellDMGetDM(active, &mesh));
+  PetscCheck(mesh->data == domain->dm->data, CommOf(domain), PETSC_ERR_ARG_WRONGSTATE,
+             "The swarm has another cell DM than its domain; activate the first again, or create a new domain");
+  PetscCall(DMSwarmCellDMGetCellID(active, &cellName));
+  PetscCall(DMSwarmCellDMGetCoordinateFields(active, &numNames, &names));
+  if (numNames == 1) PetscCall(DMSwarmGetFieldInfo(domain->swarm, names[0], &width, NULL));
+  PetscCheck(width == domain->embed, CommOf(domain), PETSC_ERR_ARG_INCOMP,
+             "The swarm's coordinates must be one field of %d values, as the mesh's are", domain->embed);
+  PetscCall(DMSwarmGetLocalSize(domain->swarm, &points->count));
+  PetscCall(PeekField(domain->swarm, cellName, &points->cells));
+  PetscCall(PeekField(domain->swarm, names[0], &points->x));
+  points->count = PetscMax(points->count, 0);
+  points->hash  = HashBytes(0, points->cells, sizeof *points->cells * points->count);
+  points->hash  = HashBytes(points->hash, points->x, sizeof *points->x * points->count * width);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakePoints(CeedGenDomain domain, PetscBool always)
+{
+  SwarmPoints points;
+  PetscBool   same;
+
+  PetscFunctionBegin;
+  PetscCall(ReadPoints(domain, &points));
+  same = !always && points.hash == domain->swarmHash && points.count == domain->numPoints;
+  PetscCall(OnAllRanks(CommOf(domain), &same));
+  if (!same) PetscCall(CeedGenDomainSetPoints(domain, points.count, points.cells, PETSC_FALSE, points.x));
+  domain->swarmHash = points.hash;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainFollowSwarm(CeedGenDomain domain)
+{
+  return domain->swarm ? TakePoints(domain, PETSC_FALSE) : PETSC_SUCCESS;
 }
 
 /*@
@@ -24,35 +74,21 @@ static PetscErrorCode SetPoints(CeedGenDomain domain, PetscInt count, const Pets
 . domain - a domain of `CeedGenDomainCreateSwarm()`
 
   Notes:
-  Call this after `DMSwarmMigrate()`. It is `CeedGenDomainSetPoints()` with the swarm's arrays.
+  It is `CeedGenDomainSetPoints()` with the swarm's arrays.
 
-  Forgetting the call is an error only if the number of points on some rank has changed. With an unchanged number it is
-  not detected: operators keep the old cells and positions, and pair them with the swarm's fields in their new order.
+  Each application, each update of a Mat and `CeedGenDomainCreateVec()` do this if the swarm's points have changed on
+any rank. Call it for `CeedGenDomainGetSizes()`, or to leave the points where they are in space after the mesh has
+moved.
 
 .seealso: `CeedGenDomainCreateSwarm()`, `CeedGenOperatorUpdateMat()`
 @*/
 PetscErrorCode CeedGenDomainUpdateSwarm(CeedGenDomain domain)
 {
-  DMSwarmCellDM  active;
-  const char    *cellName, **names;
-  PetscErrorCode status;
-  PetscInt       count, numNames, width = 0, *cells;
-
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
   PetscCheck(domain->swarm, CommOf(domain), PETSC_ERR_ARG_WRONG,
              "This domain has no swarm; use CeedGenDomainSetPoints()");
-  PetscCall(DMSwarmGetCellDMActive(domain->swarm, &active));
-  PetscCall(DMSwarmCellDMGetCellID(active, &cellName));
-  PetscCall(DMSwarmCellDMGetCoordinateFields(active, &numNames, &names));
-  if (numNames == 1) PetscCall(DMSwarmGetFieldInfo(domain->swarm, names[0], &width, NULL));
-  PetscCheck(width == domain->embed, CommOf(domain), PETSC_ERR_ARG_INCOMP,
-             "The swarm's coordinates must be one field of %d values, as the mesh's are", domain->embed);
-  PetscCall(DMSwarmGetLocalSize(domain->swarm, &count));
-  PetscCall(DMSwarmGetField(domain->swarm, cellName, NULL, NULL, (void **)&cells));
-  status = SetPoints(domain, PetscMax(count, 0), cells, names[0]);
-  PetscCall(DMSwarmRestoreField(domain->swarm, cellName, NULL, NULL, (void **)&cells));
-  PetscCall(status);
+  PetscCall(TakePoints(domain, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,16 +174,19 @@ PetscErrorCode CeedGenOperatorSetSwarmField(CeedGenOperator op, const char name[
   SETERRQ(CommOf(op), PETSC_ERR_ARG_WRONG, "The function %s has no field %s that can be set", op->function->name, name);
 }
 
-static PetscErrorCode CheckCount(CeedGenDomain domain)
+static PetscErrorCode FollowSwarms(CeedGenOperator op)
 {
-  PetscInt count;
+  PetscErrorCode status  = PETSC_SUCCESS;
+  Map            domains = NULL;
 
   PetscFunctionBegin;
-  PetscCall(DMSwarmGetLocalSize(domain->swarm, &count));
-  PetscCheck(PetscMax(count, 0) == domain->numPoints, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-             "The swarm has %" PetscInt_FMT " points on this rank, and its domain has %" PetscInt64_FMT
-             "; call CeedGenDomainUpdateSwarm()",
-             count, domain->numPoints);
+  for (int t = 0, first; t < op->numTerms && !status; t++) {
+    if (!op->terms[t]->domain->swarm) continue;
+    PetscCall(MapAdd(&domains, KEY((uintptr_t)op->terms[t]->domain), t, &first));
+    if (first == t) status = DomainFollowSwarm(op->terms[t]->domain);
+  }
+  PetscCall(MapDestroy(&domains));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,8 +211,7 @@ static PetscErrorCode Copy(const TermField *field)
 PetscErrorCode ReadSwarmFields(CeedGenOperator op)
 {
   PetscFunctionBegin;
-  for (int t = 0; t < op->numTerms; t++)
-    if (op->terms[t]->domain->swarm) Together(CommOf(op), CheckCount(op->terms[t]->domain));
+  PetscCall(FollowSwarms(op));
   FOR_FIELDS (field, op) {
     const PetscObjectState state = ((PetscObject)field.term->domain)->state;
 

@@ -115,12 +115,13 @@ static PetscErrorCode CountRows(Operator op, PetscBool square, PetscCount next[]
 static PetscErrorCode ListIntegral(Operator op, Integral integral, PetscCount next[], PetscInt is[], PetscInt js[],
                                    Buffer *rowStarts)
 {
-  Domain       domain = integral->is.domain;
-  const int    m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
-  const size_t size = (size_t)domain->numBatches * m * lanes;
-  long long   *starts;
-  PetscInt    *numbers;
-  int         *rows, *columns;
+  Domain         domain = integral->is.domain;
+  const int      m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
+  const size_t   size = (size_t)domain->numBatches * m * lanes;
+  PetscErrorCode status;
+  long long     *starts;
+  PetscInt      *numbers;
+  int           *rows, *columns;
 
   PetscFunctionBegin;
   PetscCall(IntegralCopyIndices(integral, PETSC_TRUE, &rows));
@@ -140,10 +141,11 @@ static PetscErrorCode ListIntegral(Operator op, Integral integral, PetscCount ne
       *at += n;
     }
   }
-  PetscCall(BufferCreate(domain->backend, size * sizeof *starts, starts, rowStarts));
+  status = BufferCreate(domain->backend, size * sizeof *starts, starts, rowStarts);
   PetscCall(PetscFree2(starts, numbers));
   PetscCall(PetscFree(rows));
   PetscCall(PetscFree(columns));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,20 +153,24 @@ static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity sparsity)
 {
   PetscLayout     layout = op->rows->layout;
   const PetscBool square = layout->N == op->columns->layout->N;
+  PetscErrorCode  status;
   PetscCount     *next;
-  PetscInt       *rows, *columns;
+  PetscInt       *rows = NULL, *columns = NULL;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(layout->n + op->rows->numGhosts + 1, &next));
-  PetscCall(CountRows(op, square, next));
+  status          = CountRows(op, square, next);
   sparsity->count = next[layout->n + op->rows->numGhosts];
-  PetscCall(PetscMalloc2(sparsity->count, &rows, sparsity->count, &columns));
-  for (int i = 0; i < op->numIntegrals; i++)
-    PetscCall(ListIntegral(op, op->integrals[i], next, rows, columns, &sparsity->rowStarts[i]));
-  for (PetscInt row = 0; row < layout->n && square; row++) rows[next[row]] = columns[next[row]] = layout->rstart + row;
+  if (!status) status = PetscMalloc2(sparsity->count, &rows, sparsity->count, &columns);
+  for (int i = 0; i < op->numIntegrals && !status; i++)
+    status = ListIntegral(op, op->integrals[i], next, rows, columns, &sparsity->rowStarts[i]);
+  for (PetscInt row = 0; row < layout->n && square && !status; row++)
+    rows[next[row]] = columns[next[row]] = layout->rstart + row;
   PetscCall(PetscFree(next));
-  PetscCall(MatSetPreallocationCOO(matrix, sparsity->count, rows, columns));
+  status = FailTogether(OperatorComm(op), status);
+  if (!status) status = MatSetPreallocationCOO(matrix, sparsity->count, rows, columns);
   PetscCall(PetscFree2(rows, columns));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,6 +178,7 @@ static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
 {
   Sparsity         kept, fresh;
   PetscObjectState state;
+  PetscErrorCode   status;
   PetscBool        fits;
 
   PetscFunctionBegin;
@@ -182,54 +189,55 @@ static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
          !memcmp(kept->keys, fresh->keys, fresh->numKeys * sizeof(void *));
   PetscCall(OnAllRanks(OperatorComm(op), &fits));
   *result = fits ? kept : fresh;
-  if (!fits) {
-    PetscCall(Preallocate(op, matrix, fresh));
-    PetscCall(SharedAttach((PetscObject)matrix, sparsityName, fresh));
-  }
+  status  = fits ? PETSC_SUCCESS : Preallocate(op, matrix, fresh);
+  if (!fits && !status) PetscCall(SharedAttach((PetscObject)matrix, sparsityName, fresh));
   PetscCall(Release(&fresh));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetValues(const Backend *backend, Buffer values, Mat matrix)
+/* The entries of the list, and a copy on the host if the Mat cannot read them where they are. */
+static PetscErrorCode ComputeValues(Operator op, Sparsity sparsity, Mat matrix, Buffer *values, double **copy)
 {
-  PetscBool bound;
-  MatType   type;
-  double   *copy = NULL;
+  const Backend *backend = OperatorGetBackend(op);
+  PetscBool      bound;
+  MatType        type;
 
   PetscFunctionBegin;
+  PetscCall(BufferCreate(backend, sizeof(double) * sparsity->count, NULL, values));
+  PetscCall(backend->zero((*values)->memory, (*values)->bytes));
+  for (int i = 0; i < op->numIntegrals; i++)
+    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ENTRIES},
+                          &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
+                                    .out        = (*values)->memory,
+                                    .rowStarts  = sparsity->rowStarts[i]->memory}));
   PetscCall(MatBoundToCPU(matrix, &bound));
   PetscCall(MatGetType(matrix, &type));
   if (backend->onDevice && !(backend->usesDeviceVecs && !bound && IsDeviceMatType(type))) {
-    PetscCall(PetscMalloc(values->bytes, &copy));
-    PetscCall(backend->download(copy, values->memory, values->bytes));
+    PetscCall(PetscMalloc((*values)->bytes, copy));
+    PetscCall(backend->download(*copy, (*values)->memory, (*values)->bytes));
   }
   PetscCall(backend->synchronize()); /* PETSc's COO kernels do not use the current stream */
-  PetscCall(MatSetValuesCOO(matrix, copy ? copy : values->memory, INSERT_VALUES));
-  PetscCall(PetscFree(copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
 {
-  const Backend *backend  = OperatorGetBackend(op);
   Sparsity       sparsity = NULL;
-  Buffer         values;
+  Buffer         values   = NULL;
+  double        *copy     = NULL;
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(OperatorCheckAssembly(op));
   PetscCall(EventBegin(EVENT_ASSEMBLE));
-  PetscCall(GetSparsity(op, matrix, &sparsity));
-  PetscCall(BufferCreate(backend, sizeof(double) * sparsity->count, NULL, &values));
-  PetscCall(backend->zero(values->memory, values->bytes));
-  for (int i = 0; i < op->numIntegrals; i++) {
-    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ENTRIES},
-                          &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
-                                    .out        = values->memory,
-                                    .rowStarts  = sparsity->rowStarts[i]->memory}));
-  }
-  PetscCall(SetValues(backend, values, matrix));
-  PetscCall(Release(&values));
-  PetscCall(MatGetNonzeroState(matrix, &sparsity->nonzeroState));
+  status = GetSparsity(op, matrix, &sparsity);
+  if (!status) status = FailTogether(OperatorComm(op), ComputeValues(op, sparsity, matrix, &values, &copy));
+  if (!status) status = MatSetValuesCOO(matrix, copy || !values ? copy : values->memory, INSERT_VALUES);
+  if (!status) status = MatGetNonzeroState(matrix, &sparsity->nonzeroState);
   PetscCall(EventEnd(EVENT_ASSEMBLE));
+  PetscCall(PetscFree(copy));
+  PetscCall(Release(&values));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,6 +5,14 @@
 #include "sys/device.h"
 #include "sys/sys.h"
 
+/* For what must follow a failure too, such as giving a Vec back. `status` keeps the first error. */
+#define CallAnyway(status, ...) \
+  do { \
+    const PetscErrorCode laterStatus = (__VA_ARGS__); \
+\
+    if (!(status)) (status) = laterStatus; \
+  } while (0)
+
 typedef struct _n_Kernel *Kernel; /* owned by its back end */
 
 /* How a kernel is started on a GPU. The CPU back end ignores it: its kernels loop over their work. */

@@ -16,7 +16,8 @@ static PetscErrorCode CloudClear(void *object)
 static PetscErrorCode CutIntoPieces(Domain domain, const int starts[], Cloud cloud)
 {
   enum { MOST = 256 }; /* points: few enough that the last piece does not keep a GPU waiting */
-  int *pieces, *next;
+  PetscErrorCode status;
+  int           *pieces, *next;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(domain->numCells + 1, &cloud->firstPieces));
@@ -27,17 +28,19 @@ static PetscErrorCode CutIntoPieces(Domain domain, const int starts[], Cloud clo
     for (int start = starts[c]; c < domain->numCells && start < starts[c + 1]; start = next[2], next += 3)
       next[0] = c, next[1] = start, next[2] = start + PetscMin(MOST, starts[c + 1] - start);
   }
-  PetscCall(BufferCreate(domain->backend, (next - pieces) * sizeof *pieces, pieces, &cloud->pieces));
+  status = BufferCreate(domain->backend, (next - pieces) * sizeof *pieces, pieces, &cloud->pieces);
   PetscCall(PetscFree(pieces));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], const double coordinates[], Cloud *result)
 {
-  const size_t dim = (size_t)domain->rule->dim;
-  double      *sorted;
-  int         *starts, *origins;
-  Cloud        cloud;
+  const size_t   dim = (size_t)domain->rule->dim;
+  double        *sorted;
+  int           *starts, *origins;
+  Cloud          cloud;
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(domain->numCells + 2, &starts));
@@ -52,12 +55,14 @@ PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], con
   }
   PetscCall(SharedNew(CloudClear, &cloud));
   cloud->count = count;
-  PetscCall(BufferCreate(domain->backend, (domain->numCells + 1) * sizeof *starts, starts, &cloud->starts));
-  PetscCall(BufferCreate(domain->backend, count * sizeof *origins, origins, &cloud->origins));
-  PetscCall(BufferCreate(domain->backend, count * dim * sizeof *sorted, sorted, &cloud->coordinates));
-  PetscCall(CutIntoPieces(domain, starts, cloud));
+  status       = BufferCreate(domain->backend, (domain->numCells + 1) * sizeof *starts, starts, &cloud->starts);
+  if (!status) status = BufferCreate(domain->backend, count * sizeof *origins, origins, &cloud->origins);
+  if (!status) status = BufferCreate(domain->backend, count * dim * sizeof *sorted, sorted, &cloud->coordinates);
+  if (!status) status = CutIntoPieces(domain, starts, cloud);
   PetscCall(PetscFree2(origins, sorted));
   PetscCall(PetscFree(starts));
+  if (status) PetscCall(Release(&cloud));
+  PetscCall(status);
   *result = cloud;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -44,13 +44,11 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
+static PetscErrorCode AddNodalColumn(Operator op, int column, const Port *y)
 {
-  Port      y;
   PetscBool first = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(PortWriteBegin(op->rows, v, PETSC_FALSE, 0, &y));
   for (int i = 0; i < op->numIntegrals; i++) {
     const Integrand *is = &op->integrals[i]->is;
 
@@ -59,7 +57,7 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
       const Operand *in = &is->inputs[task.input], *out = &is->outputs[task.output];
 
       if (!IsActive(in) || !IsActive(out) || in->restriction != out->restriction) continue;
-      Launch launch = {.numBatches = is->domain->numBatches, .out = y.data, .outGhosts = y.ghosts, .first = first};
+      Launch launch = {.numBatches = is->domain->numBatches, .out = y->data, .outGhosts = y->ghosts, .first = first};
 
       launch.exclusive = first ? IntegralExclusive(op->integrals[i], PETSC_FALSE) : 0;
       first            = PETSC_FALSE;
@@ -70,8 +68,20 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
       PetscCall(IntegralFinish(op->integrals[i], task, &launch));
     }
   }
-  PetscCall(PortWriteSend(&y));
-  PetscCall(PortWriteEnd(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
+{
+  PetscErrorCode status;
+  Port           y = {0};
+
+  PetscFunctionBegin;
+  status = PortWriteBegin(op->rows, v, PETSC_FALSE, 0, &y);
+  if (!status) status = AddNodalColumn(op, column, &y);
+  CallAnyway(status, PortWriteSend(&y, status != PETSC_SUCCESS));
+  CallAnyway(status, PortWriteEnd(&y, status != PETSC_SUCCESS));
+  PetscCall(FailTogether(OperatorComm(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,27 +114,28 @@ static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *ban
   const int        m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
   const size_t     batchBytes = sizeof(double) * m * n * lanes;
   const PetscInt64 chunk      = PetscMin((PetscInt64)(chunkBytes / batchBytes) + 1, domain->numBatches);
-  Buffer           starts, entries;
+  Buffer           starts = NULL, entries = NULL;
+  PetscErrorCode   status;
   long long       *rowStarts;
   double          *host;
-  int             *rows, *columns;
+  int             *rows = NULL, *columns = NULL;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(chunk * m * lanes, &rowStarts, chunk * m * n * lanes, &host));
   for (PetscInt64 k = 0; k < chunk * m * lanes; k++)
     rowStarts[k] = ((k / lanes / m * lanes + k % lanes) * m + k / lanes % m) * n;
-  PetscCall(BufferCreate(backend, sizeof *rowStarts * chunk * m * lanes, rowStarts, &starts));
-  PetscCall(BufferCreate(backend, chunk * batchBytes, NULL, &entries));
-  PetscCall(backend->zero(entries->memory, entries->bytes));
-  PetscCall(IntegralCopyIndices(integral, PETSC_TRUE, &rows));
-  PetscCall(IntegralCopyIndices(integral, PETSC_FALSE, &columns));
-  for (PetscInt64 first = 0; first < domain->numBatches; first += chunk) {
+  status = BufferCreate(backend, sizeof *rowStarts * chunk * m * lanes, rowStarts, &starts);
+  if (!status) status = BufferCreate(backend, chunk * batchBytes, NULL, &entries);
+  if (!status) status = backend->zero(entries->memory, entries->bytes);
+  if (!status) status = IntegralCopyIndices(integral, PETSC_TRUE, &rows);
+  if (!status) status = IntegralCopyIndices(integral, PETSC_FALSE, &columns);
+  for (PetscInt64 first = 0; first < domain->numBatches && !status; first += chunk) {
     const PetscInt64 count = PetscMin(chunk, domain->numBatches - first);
 
-    PetscCall(IntegralRun(integral, (Task){KERNEL_ENTRIES},
-                          &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory}));
-    PetscCall(backend->download(host, entries->memory, count * batchBytes));
-    for (PetscInt64 cell = first * lanes; cell < PetscMin((first + count) * lanes, domain->numCells); cell++)
+    status = IntegralRun(integral, (Task){KERNEL_ENTRIES},
+                         &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory});
+    if (!status) status = backend->download(host, entries->memory, count * batchBytes);
+    for (PetscInt64 cell = first * lanes; cell < PetscMin((first + count) * lanes, domain->numCells) && !status; cell++)
       PickFromCell(op, m, rows + cell * m, n, columns + cell * n, host + (cell - first * lanes) * m * n, band);
   }
   PetscCall(Release(&starts));
@@ -132,6 +143,7 @@ static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *ban
   PetscCall(PetscFree(rows));
   PetscCall(PetscFree(columns));
   PetscCall(PetscFree2(rowStarts, host));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -141,7 +153,8 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
 {
   Space          space = op->rows;
   const PetscInt n = space->layout->n, all = n + space->numGhosts;
-  Band           band = {.width = largest};
+  Band           band   = {.width = largest};
+  PetscErrorCode status = PETSC_SUCCESS;
   MPI_Datatype   row;
 
   PetscFunctionBegin;
@@ -157,7 +170,7 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
     PetscCall(PetscSFBcastBegin(space->sf, MPIU_INT, array, array + n, MPI_REPLACE));
     PetscCall(PetscSFBcastEnd(space->sf, MPIU_INT, array, array + n, MPI_REPLACE));
   }
-  for (int i = 0; i < op->numIntegrals; i++) PetscCall(PickFromIntegral(op, op->integrals[i], &band));
+  for (int i = 0; i < op->numIntegrals && !status; i++) status = PickFromIntegral(op, op->integrals[i], &band);
   if (space->sf) {
     PetscCallMPI(MPI_Type_contiguous((PetscMPIInt)largest, MPIU_SCALAR, &row));
     PetscCallMPI(MPI_Type_commit(&row));
@@ -169,42 +182,48 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
     for (PetscInt c = 0; c < band.size[first]; c++)
       for (PetscInt r = 0; r < band.size[first]; r++) *values++ = band.values[(size_t)(first + r) * largest + c];
   PetscCall(PetscFree3(band.first, band.size, band.values));
+  PetscCall(FailTogether(OperatorComm(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal)
 {
-  PetscBool nodal;
-  double   *values;
+  PetscErrorCode status;
+  PetscBool      nodal;
+  double        *values;
 
   PetscFunctionBegin;
   PetscCall(OperatorHasNodalBlocks(op, 1, &nodal));
   if (nodal) PetscCall(OperatorGetNodalColumn(op, -1, diagonal));
   else {
     PetscCall(VecGetArrayWrite(diagonal, &values));
-    PetscCall(PickBlocks(op, op->rows->layout->n, NULL, 1, values));
+    status = PickBlocks(op, op->rows->layout->n, NULL, 1, values);
     PetscCall(VecRestoreArrayWrite(diagonal, &values));
+    PetscCall(status);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode GetNodalBlocks(Operator op, int size, double values[])
 {
-  Vec           column;
-  const double *entries;
+  PetscErrorCode status = PETSC_SUCCESS;
+  Vec            column;
+  const double  *entries;
 
   PetscFunctionBegin;
   PetscCall(VecCreate(OperatorComm(op), &column));
   PetscCall(VecSetSizes(column, op->rows->layout->n, op->rows->layout->N));
   PetscCall(VecSetType(column, VecTypeFor(OperatorGetBackend(op)->usesDeviceVecs)));
   for (int c = 0; c < size; c++) {
-    PetscCall(OperatorGetNodalColumn(op, size > 1 ? c : -1, column));
+    status = OperatorGetNodalColumn(op, size > 1 ? c : -1, column);
+    if (status) break;
     PetscCall(VecGetArrayRead(column, &entries));
     for (PetscInt row = 0; row < op->rows->layout->n; row++)
       values[((size_t)(row / size) * size + c) * size + row % size] = entries[row];
     PetscCall(VecRestoreArrayRead(column, &entries));
   }
   PetscCall(VecDestroy(&column));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

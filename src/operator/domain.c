@@ -23,14 +23,17 @@ PetscErrorCode BufferBorrow(const Backend *backend, const void *memory, Buffer *
 
 PetscErrorCode BufferCreate(const Backend *backend, size_t bytes, const void *host, Buffer *buffer)
 {
-  void *memory;
+  PetscErrorCode status;
+  void          *memory;
 
   PetscFunctionBegin;
   PetscCall(backend->allocate(bytes, &memory));
   PetscCall(BufferBorrow(backend, memory, buffer));
   (*buffer)->bytes    = bytes;
   (*buffer)->borrowed = PETSC_FALSE;
-  if (host && bytes) PetscCall(backend->upload(memory, host, bytes));
+  status              = host && bytes ? backend->upload(memory, host, bytes) : PETSC_SUCCESS;
+  if (status) PetscCall(Release(buffer));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,7 +110,8 @@ static inline PetscErrorCode Pack(Domain domain, size_t width, size_t size, cons
 {
   const size_t lanes = (size_t)domain->lanes, count = (size_t)domain->numCells,
                padded = (size_t)domain->numBatches * lanes;
-  char *packed;
+  PetscErrorCode status;
+  char          *packed;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(padded * width * size, &packed));
@@ -118,8 +122,9 @@ static inline PetscErrorCode Pack(Domain domain, size_t width, size_t size, cons
     for (size_t k = 0; k < width; k++)
       memcpy(to + k * lanes * size, spare && cell >= count ? spare : from + k * size, size);
   }
-  PetscCall(BufferCreate(domain->backend, padded * width * size, packed, buffer));
+  status = BufferCreate(domain->backend, padded * width * size, packed, buffer);
   PetscCall(PetscFree(packed));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -6,7 +6,8 @@ const char *PlanEntryName(const Plan *plan)
   static const char *const names[] = {[KERNEL_APPLY]     = "Apply",
                                       [KERNEL_TRANSPOSE] = "ApplyTranspose",
                                       [KERNEL_DIAGONAL]  = "Diagonal",
-                                      [KERNEL_ENTRIES]   = "Entries"};
+                                      [KERNEL_ENTRIES]   = "Entries",
+                                      [KERNEL_LINEARITY] = "Linearity"};
 
   return names[plan->kind];
 }
@@ -49,6 +50,7 @@ static PetscErrorCode EmitConstants(const Plan *plan, Text *text)
       {"TRANSPOSE", plan->kind == KERNEL_TRANSPOSE},
       {"DIAGONAL", plan->kind == KERNEL_DIAGONAL},
       {"ENTRIES", plan->kind == KERNEL_ENTRIES},
+      {"LINEARITY", plan->kind == KERNEL_LINEARITY},
       {"DIM", plan->dim},
       {"EMBED", plan->embed},
       {"GEOMETRY", plan->geometry},

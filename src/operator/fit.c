@@ -53,9 +53,10 @@ static int FitPolynomial(Basis corners, const double x[], double monomials[8])
 
 PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, const double values[], Geometry *geometry)
 {
-  const int dim = domain->rule->dim, full = embed << dim;
-  double   *all;
-  int       kind = GEOMETRY_AFFINE;
+  const int      dim = domain->rule->dim, full = embed << dim;
+  double        *all;
+  int            kind   = GEOMETRY_AFFINE;
+  PetscErrorCode status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(domain->numCells * full, &all));
@@ -72,32 +73,36 @@ PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, const double
     for (PetscInt64 c = 0; c < domain->numCells && kind == GEOMETRY_AFFINE; c++)
       for (int k = 0; k < operand.components; k++)
         all[c * operand.components + k] = all[c * full + (1 << k / embed) / 2 * embed + k % embed];
-    PetscCall(DomainPackValues(domain, operand.components, all, &operand.data));
-    PetscCall(GeometryCreate(domain, kind, embed, &operand, geometry));
+    status = DomainPackValues(domain, operand.components, all, &operand.data);
+    if (!status) status = GeometryCreate(domain, kind, embed, &operand, geometry);
     PetscCall(Release(&operand.data));
   }
   PetscCall(PetscFree(all));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The coordinates are a field that is discontinuous, so that periodic cells need no care. */
 PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const double values[], Geometry *geometry)
 {
-  Restriction restriction;
-  Operand     operand;
-  Buffer      data;
-  int        *indices, count;
+  Restriction    restriction;
+  Operand        operand;
+  PetscErrorCode status;
+  Buffer         data = NULL;
+  int           *indices, count;
 
   PetscFunctionBegin;
   PetscCall(PetscCIntCast(domain->numCells * embed * basis->numNodes, &count));
   PetscCall(PetscMalloc1(count, &indices));
   for (int k = 0; k < count; k++) indices[k] = k;
-  PetscCall(RestrictionCreate(domain, embed, basis->numNodes, indices, count, 0, &restriction));
-  PetscCall(BufferCreate(domain->backend, sizeof *values * count, values, &data));
+  status = RestrictionCreate(domain, embed, basis->numNodes, indices, count, 0, &restriction);
+  PetscCall(PetscFree(indices));
+  PetscCall(status);
+  status  = BufferCreate(domain->backend, sizeof *values * count, values, &data);
   operand = BasisOperand(basis, restriction, PETSC_TRUE, PETSC_TRUE, data);
-  PetscCall(GeometryCreate(domain, GEOMETRY_MAPPED, embed, &operand, geometry));
+  if (!status) status = GeometryCreate(domain, GEOMETRY_MAPPED, embed, &operand, geometry);
   PetscCall(Release(&data));
   PetscCall(Release(&restriction));
-  PetscCall(PetscFree(indices));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -75,10 +75,11 @@ static const char storeMetric[] = POINTWISE_HEAD "  Geometry own = *g;\n  FindMe
 
 static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geometry *stored)
 {
-  Domain    domain = mapped->domain;
-  const int dim = domain->rule->dim, count = isotropic ? dim * (dim + 1) / 2 + 1 : dim * mapped->embed;
-  Integrand is = {domain, mapped, .numOutputs = 1, .outputs = {{FIELD_POINT, count}}};
-  Integral  integral;
+  Domain         domain = mapped->domain;
+  const int      dim = domain->rule->dim, count = isotropic ? dim * (dim + 1) / 2 + 1 : dim * mapped->embed;
+  Integrand      is = {domain, mapped, .numOutputs = 1, .outputs = {{FIELD_POINT, count}}};
+  Integral       integral;
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(BufferCreate(domain->backend,
@@ -86,12 +87,14 @@ static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geomet
                          &is.outputs[0].data));
   PetscCall(PointwiseCreate(isotropic ? storeMetric : storeJacobian, "geometry", 0, &is.pointwise));
   PetscCall(IntegralCreate(&is, &integral));
-  PetscCall(IntegralRun(integral, (Task){KERNEL_APPLY}, &(Launch){.numBatches = domain->numBatches}));
-  PetscCall(
-      GeometryCreate(domain, isotropic ? GEOMETRY_METRIC : GEOMETRY_JACOBIAN, mapped->embed, &is.outputs[0], stored));
+  status = IntegralRun(integral, (Task){KERNEL_APPLY}, &(Launch){.numBatches = domain->numBatches});
+  if (!status)
+    status =
+        GeometryCreate(domain, isotropic ? GEOMETRY_METRIC : GEOMETRY_JACOBIAN, mapped->embed, &is.outputs[0], stored);
   PetscCall(Release(&integral));
   PetscCall(Release(&is.pointwise));
   PetscCall(Release(&is.outputs[0].data));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

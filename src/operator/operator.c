@@ -1,5 +1,6 @@
 /* An operator's life, its product and its description. */
 #include "operator/operatorimpl.h"
+#include "sys/map.h"
 #include <petscviewer.h>
 
 static PetscErrorCode OperatorClear(void *object)
@@ -27,7 +28,7 @@ PetscErrorCode OperatorCreate(Space rows, Space columns, Operator *op)
 PetscErrorCode OperatorAddIntegral(Operator op, const Integrand *integrand)
 {
   PetscFunctionBegin;
-  PetscCall(PetscRealloc((op->numIntegrals + 1) * sizeof(Integral), &op->integrals));
+  PetscCall(ArrayGrow(op->numIntegrals, &op->integrals));
   PetscCall(IntegralCreate(integrand, &op->integrals[op->numIntegrals]));
   op->numIntegrals++;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -89,21 +90,25 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A rank that fails stops computing, but keeps up its part in the exchanges. */
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y)
 {
-  Port in = {0}, out = {0};
+  PetscErrorCode status = PETSC_SUCCESS;
+  Port           in = {0}, out = {0};
 
   PetscFunctionBegin;
-  if (x) PetscCall(PortReadBegin(transpose ? op->rows : op->columns, x, &in));
+  if (x) status = PortReadBegin(transpose ? op->rows : op->columns, x, &in);
   if (y)
-    PetscCall(PortWriteBegin(transpose ? op->columns : op->rows, y, add, add ? 0 : CountStored(op, transpose), &out));
-  PetscCall(ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out));
-  if (x) PetscCall(PortReadFinish(&in));
-  PetscCall(ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out));
-  if (y) PetscCall(PortWriteSend(&out));
-  PetscCall(ApplyPhase(op, transpose, WHILE_SENDING, scale, &in, &out));
-  if (y) PetscCall(PortWriteEnd(&out));
-  if (x) PetscCall(PortReadEnd(&in));
+    CallAnyway(status,
+               PortWriteBegin(transpose ? op->columns : op->rows, y, add, add ? 0 : CountStored(op, transpose), &out));
+  if (!status) status = ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
+  CallAnyway(status, PortReadFinish(&in));
+  if (!status) status = ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out);
+  CallAnyway(status, PortWriteSend(&out, status != PETSC_SUCCESS));
+  if (!status) status = ApplyPhase(op, transpose, WHILE_SENDING, scale, &in, &out);
+  CallAnyway(status, PortWriteEnd(&out, status != PETSC_SUCCESS));
+  CallAnyway(status, PortReadEnd(&in));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

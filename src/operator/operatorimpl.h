@@ -23,5 +23,9 @@ static inline MPI_Comm OperatorComm(Operator op)
   return op->rows->layout->comm;
 }
 
+/* Not collective. The first integral whose user's function is not linear at some point, or NULL. Each turn tries other
+   inputs, and turn 0 tries more. */
+PetscErrorCode OperatorFindNonlinear(Operator op, int turn, Integral *integral);
+
 /* The indices [cell][entry] of the rows or the columns of an integral's element matrices, for PetscFree(). */
 PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[]);

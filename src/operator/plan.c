@@ -106,17 +106,18 @@ static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
 static void AddFields(Plan *plan, const Integrand *is, Task task)
 {
   const PetscBool transpose = task.kind == KERNEL_TRANSPOSE, diagonal = task.kind == KERNEL_DIAGONAL;
+  const PetscBool passive  = task.kind == KERNEL_LINEARITY; /* it reads no active field, and writes none */
   const Operand  *geometry = is->geometry ? &is->geometry->operand : NULL;
 
   /* A cell's polynomial is read by the geometry code itself, and not at each point. */
   AddField(plan, geometry,
            geometry && geometry->kind != FIELD_CELL ? DescribeOperand(geometry) : (Field){.kind = FIELD_ABSENT});
-  AddOperands(plan, is->numInputs, is->inputs, PETSC_TRUE, !transpose, plan->inputOffsets);
+  AddOperands(plan, is->numInputs, is->inputs, PETSC_TRUE, !transpose && !passive, plan->inputOffsets);
   if (transpose) AddOperands(plan, is->numOutputs, is->outputs, PETSC_FALSE, PETSC_TRUE, plan->outputOffsets);
   plan->numRead = plan->numFields;
   if (diagonal) AddDiagonalField(plan, is, task);
   else if (transpose) AddOperands(plan, is->numInputs, is->inputs, PETSC_FALSE, PETSC_TRUE, plan->inputOffsets);
-  else AddOperands(plan, is->numOutputs, is->outputs, PETSC_TRUE, PETSC_TRUE, plan->outputOffsets);
+  else if (!passive) AddOperands(plan, is->numOutputs, is->outputs, PETSC_TRUE, PETSC_TRUE, plan->outputOffsets);
   plan->presentIn  = Present(is->numInputs, is->inputs, diagonal ? task.input : -1);
   plan->presentOut = Present(is->numOutputs, is->outputs, diagonal ? task.output : -1);
 }
@@ -186,8 +187,9 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
 {
   static const double geometryFlops[] = {
       [GEOMETRY_MULTILINEAR] = 50, [GEOMETRY_MAPPED] = 35, [GEOMETRY_JACOBIAN] = 35, [GEOMETRY_FACE] = 35};
-  const Integrand *is   = &integral->is;
-  Rule             rule = is->domain->rule;
+  const Integrand *is       = &integral->is;
+  Rule             rule     = is->domain->rule;
+  const PetscBool  scatters = task.kind != KERNEL_ENTRIES && task.kind != KERNEL_LINEARITY;
 
   PetscFunctionBegin;
   *plan = (Plan){
@@ -203,8 +205,8 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .line          = rule->anywhere ? 1 : rule->lineLength,
       .lines         = rule->anywhere ? 1 : rule->numLines,
       .lanes         = is->domain->lanes,
-      .exclusive     = task.kind != KERNEL_ENTRIES && IntegralExclusive(integral, task.kind == KERNEL_TRANSPOSE) > 0,
-      .deterministic = is->domain->deterministic && task.kind != KERNEL_ENTRIES,
+      .exclusive     = scatters && IntegralExclusive(integral, task.kind == KERNEL_TRANSPOSE) > 0,
+      .deterministic = is->domain->deterministic && scatters,
       .numInputs     = is->numInputs,
       .numOutputs    = is->numOutputs,
       .numRows       = IntegralNumRows(integral),

@@ -4,7 +4,7 @@
 #include "operator/integral.h"
 #include "sys/text.h"
 
-typedef enum { KERNEL_APPLY, KERNEL_TRANSPOSE, KERNEL_DIAGONAL, KERNEL_ENTRIES } KernelKind;
+typedef enum { KERNEL_APPLY, KERNEL_TRANSPOSE, KERNEL_DIAGONAL, KERNEL_ENTRIES, KERNEL_LINEARITY } KernelKind;
 
 typedef struct {
   KernelKind kind;

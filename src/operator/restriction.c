@@ -20,13 +20,36 @@ static int Shift(int index, int by)
   return index == INDEX_MASKED ? index : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
 }
 
+PetscErrorCode PlacesCreate(size_t count, const int indices[], PetscInt numOwned, PetscInt numGhosts, Places *places)
+{
+  PetscFunctionBegin;
+  *places = (Places){numOwned, numOwned + numGhosts};
+  if (count >= (size_t)places->count / 32) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(count + 1, &places->list));
+  places->count = 0;
+  for (size_t k = 0; k < count; k++)
+    if (indices[k] != INDEX_MASKED) places->list[places->count++] = IndexPlace(indices[k], numOwned);
+  PetscCall(PetscSortRemoveDupsInt(&places->count, places->list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscInt PlacesFind(const Places *places, int index)
+{
+  PetscInt k = index == INDEX_MASKED ? -1 : IndexPlace(index, places->numOwned);
+
+  if (k >= 0 && places->list && PetscFindInt(k, places->count, places->list, &k)) return -1;
+  return k;
+}
+
 /* Finds all that the struct says about the indices. */
 static PetscErrorCode Inspect(Restriction r, const int indices[], PetscInt numOwned, PetscInt numGhosts)
 {
   PetscInt *lastCell; /* 1 + the last cell that held each entry */
+  Places    places;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(numOwned + numGhosts, &lastCell));
+  PetscCall(PlacesCreate((size_t)r->domain->numCells * RestrictionSize(r), indices, numOwned, numGhosts, &places));
+  PetscCall(PetscCalloc1(places.count, &lastCell));
   r->exclusive       = (int)numOwned;
   r->indexSets       = 1;
   r->firstGhostBatch = r->domain->numBatches;
@@ -45,14 +68,16 @@ static PetscErrorCode Inspect(Restriction r, const int indices[], PetscInt numOw
                    IndexOffset(index), numOwned);
         if (IndexFlags(index) & ~r->coded & INDEX_GHOST) r->firstGhostBatch = cell / r->domain->lanes;
         r->coded |= IndexFlags(index);
-        if (lastCell[IndexPlace(index, numOwned)] == cell + 1) r->repeats = PETSC_TRUE;
-        if (lastCell[IndexPlace(index, numOwned)] || index < 0)
-          r->exclusive = (int)PetscMin(r->exclusive, IndexPlace(index, numOwned));
-        lastCell[IndexPlace(index, numOwned)] = cell + 1;
+        PetscInt *last = &lastCell[PlacesFind(&places, index)];
+
+        if (*last == cell + 1) r->repeats = PETSC_TRUE;
+        if (*last || index < 0) r->exclusive = (int)PetscMin(r->exclusive, IndexPlace(index, numOwned));
+        *last = cell + 1;
       }
   }
   for (int k = 0; k < r->exclusive; k++)
-    if (!lastCell[k]) r->exclusive = k;
+    if (k == places.count || PlacesGet(&places, k) != k || !lastCell[k]) r->exclusive = k;
+  PetscCall(PetscFree(places.list));
   PetscCall(PetscFree(lastCell));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -60,9 +85,10 @@ static PetscErrorCode Inspect(Restriction r, const int indices[], PetscInt numOw
 PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
                                  PetscInt numGhosts, Restriction *result)
 {
-  const size_t n = (size_t)numNodes;
-  Restriction  r;
-  int         *first = NULL;
+  const size_t   n = (size_t)numNodes;
+  PetscErrorCode status;
+  Restriction    r;
+  int           *first = NULL;
 
   PetscFunctionBegin;
   PetscCall(SharedNew(RestrictionClear, &r));
@@ -77,8 +103,10 @@ PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, co
     for (size_t cell = 0; cell < (size_t)domain->numCells; cell++)
       PetscCall(PetscArraycpy(first + cell * n, indices + cell * components * n, n));
   }
-  PetscCall(DomainPackIndices(domain, r->indexSets * n, first ? first : indices, &r->index));
+  status = DomainPackIndices(domain, r->indexSets * n, first ? first : indices, &r->index);
   PetscCall(PetscFree(first));
+  if (status) PetscCall(Release(&r));
+  PetscCall(status);
   *result = r;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -43,5 +43,21 @@ static inline PetscInt IndexPlace(int index, PetscInt numOwned)
   return IndexOffset(index) + (IndexFlags(index) & INDEX_GHOST ? numOwned : 0);
 }
 
+/* The places that some indices hold, numbered so that an array over them is never much longer than the indices are. */
+typedef struct {
+  PetscInt numOwned, count, *list; /* ascending; NULL stands for all places of the vector */
+} Places;
+
+/* The list is for PetscFree(). */
+PetscErrorCode PlacesCreate(size_t count, const int indices[], PetscInt numOwned, PetscInt numGhosts, Places *places);
+
+/* The number of an index's place; negative if it is masked or not listed. */
+PetscInt PlacesFind(const Places *places, int index);
+
+static inline PetscInt PlacesGet(const Places *places, PetscInt k)
+{
+  return places->list ? places->list[k] : k;
+}
+
 /* Replaces each index by table[its place], keeping its sign. Says whether any is left unmasked. */
 PetscErrorCode IndicesTranslate(size_t count, int indices[], PetscInt numOwned, const int table[], PetscBool *any);

@@ -245,6 +245,7 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
   if (!backend->onDevice)
     plan->scratchPlace =
         sizeof(double) * plan->scratchSize * plan->width <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
+  if (plan->kind == KERNEL_LINEARITY) unroll = 0, plan->minBlocks = 1; /* its pointwise stage is large */
   plan->tableCopies = CountTableCopies(plan);
   PetscCall(Tune("-copies", 0, 2, &plan->tableCopies));
   PetscCall(Tune("-unroll", 0, 1, &unroll));

@@ -4,7 +4,8 @@ enum { THREADS = 256, CROWDED = 3, MOST_PASSES = 4 };
 
 /* An entry is crowded if it is held CROWDED times or more, or by a crowded node; a node is if any of its entries is. */
 typedef struct {
-  size_t         count, numEntries;
+  size_t         count;
+  Places         entries;
   int           *indices, *places, *turns; /* the last is each entry's turn in the sum */
   unsigned char *held, *crowded;           /* of the entries, and of the nodes */
 } Census;
@@ -21,7 +22,7 @@ static bool SpreadCrowds(Restriction r, Census *c)
 
   for (size_t k = 0, node = 0; k < c->count; k++, node = node + 1 < (size_t)r->numNodes ? node + 1 : 0) {
     if (c->indices[k] == INDEX_MASKED) continue;
-    unsigned char *held = &c->held[IndexPlace(c->indices[k], r->numOwned)];
+    unsigned char *held = &c->held[PlacesFind(&c->entries, c->indices[k])];
 
     if ((*held == CROWDED) != c->crowded[node]) *held = CROWDED, c->crowded[node] = 1, more = true;
   }
@@ -33,7 +34,7 @@ static void Order(Restriction r, Census *c)
 {
   for (size_t k = 0; k < c->count; k++) {
     if (c->indices[k] == INDEX_MASKED) continue;
-    unsigned char *held = &c->held[IndexPlace(c->indices[k], r->numOwned)];
+    unsigned char *held = &c->held[PlacesFind(&c->entries, c->indices[k])];
 
     if (*held < CROWDED) ++*held;
   }
@@ -42,7 +43,7 @@ static void Order(Restriction r, Census *c)
   for (int crowded = 1, places = 0, turns = 0; crowded >= 0; crowded--) {
     for (int n = 0; n < r->numNodes; n++)
       if (c->crowded[n] == crowded) c->places[n] = places++;
-    for (size_t e = 0; e < c->numEntries; e++)
+    for (size_t e = 0; e < (size_t)c->entries.count; e++)
       if (c->held[e] && (c->held[e] == CROWDED) == crowded) c->turns[e] = turns++;
     r->shares.numEntries = turns;
     if (crowded) r->shares.crowdedNodes = places, r->shares.crowdedEntries = turns;
@@ -54,14 +55,15 @@ static PetscErrorCode Transpose(Restriction r, const Census *c)
 {
   const Backend *backend = r->domain->backend;
   const size_t   size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, turns = r->shares.numEntries;
+  PetscErrorCode status = PETSC_SUCCESS;
   int           *entries, *starts, *slots;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc3(turns, &entries, turns + 2, &starts, c->count, &slots));
-  for (size_t e = 0; e < c->numEntries; e++)
-    if (c->held[e]) entries[c->turns[e]] = (int)e;
+  for (size_t e = 0; e < (size_t)c->entries.count; e++)
+    if (c->held[e]) entries[c->turns[e]] = (int)PlacesGet(&c->entries, (PetscInt)e);
   for (size_t k = 0; k < c->count; k++)
-    if (c->indices[k] != INDEX_MASKED) starts[c->turns[IndexPlace(c->indices[k], r->numOwned)] + 2]++;
+    if (c->indices[k] != INDEX_MASKED) starts[c->turns[PlacesFind(&c->entries, c->indices[k])] + 2]++;
   for (size_t t = 0; t < turns; t++) starts[t + 2] += starts[t + 1];
   for (size_t k = 0; k < c->count; k++) { /* moves each start one place down */
     const size_t cell = k / size, node = cell / lanes * r->numNodes + c->places[k % r->numNodes];
@@ -69,28 +71,35 @@ static PetscErrorCode Transpose(Restriction r, const Census *c)
               slot     = (int)((node * lanes + cell % lanes) * r->components + k % size / r->numNodes);
 
     if (index != INDEX_MASKED)
-      slots[starts[c->turns[IndexPlace(index, r->numOwned)] + 1]++] = IndexFlags(index) & INDEX_FLIPPED ? ~slot : slot;
+      slots[starts[c->turns[PlacesFind(&c->entries, index)] + 1]++] = IndexFlags(index) & INDEX_FLIPPED ? ~slot : slot;
   }
-  PetscCall(BufferCreate(backend, turns * sizeof *entries, entries, &r->shares.entries));
-  PetscCall(BufferCreate(backend, (turns + 1) * sizeof *starts, starts, &r->shares.starts));
-  PetscCall(BufferCreate(backend, starts[turns] * sizeof *slots, slots, &r->shares.slots));
-  PetscCall(BufferCreate(backend, r->numNodes * sizeof *c->places, c->places, &r->shares.places));
+  if (!r->shares.entries) status = BufferCreate(backend, turns * sizeof *entries, entries, &r->shares.entries);
+  if (!status && !r->shares.starts)
+    status = BufferCreate(backend, (turns + 1) * sizeof *starts, starts, &r->shares.starts);
+  if (!status && !r->shares.slots)
+    status = BufferCreate(backend, starts[turns] * sizeof *slots, slots, &r->shares.slots);
+  if (!status) status = BufferCreate(backend, r->numNodes * sizeof *c->places, c->places, &r->shares.places);
   PetscCall(PetscFree3(entries, starts, slots));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SetUp(Restriction r)
 {
-  Census c = {(size_t)r->domain->numCells * RestrictionSize(r), (size_t)r->numOwned + r->numGhosts};
+  Census         c = {(size_t)r->domain->numCells * RestrictionSize(r)};
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(RestrictionCopyIndices(r, &c.indices));
-  PetscCall(
-      PetscCalloc4(r->numNodes, &c.places, c.numEntries, &c.turns, c.numEntries, &c.held, r->numNodes, &c.crowded));
+  PetscCall(PlacesCreate(c.count, c.indices, r->numOwned, r->numGhosts, &c.entries));
+  PetscCall(PetscCalloc4(r->numNodes, &c.places, c.entries.count, &c.turns, c.entries.count, &c.held, r->numNodes,
+                         &c.crowded));
   Order(r, &c);
-  PetscCall(Transpose(r, &c));
+  status = Transpose(r, &c);
   PetscCall(PetscFree4(c.places, c.turns, c.held, c.crowded));
+  PetscCall(PetscFree(c.entries.list));
   PetscCall(PetscFree(c.indices));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -49,11 +49,23 @@ static PetscErrorCode CreateTurns(Space space)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* These are made at once, so that a rank can take part in an exchange whatever else it lacks. */
+static PetscErrorCode CreateGhosts(Space space)
+{
+  PetscFunctionBegin;
+  for (int use = READING; use <= WRITING; use++) {
+    PetscCall(BufferCreate(space->backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
+    PetscCall(PetscMalloc1(space->numGhosts, &space->work[use].hostGhosts));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt count, const PetscInt numbers[],
                            int indices[], Space *result)
 {
-  Space    space;
-  PetscInt n = 0, most[2];
+  PetscErrorCode status;
+  Space          space;
+  PetscInt       n = 0, most[2];
 
   PetscFunctionBegin;
   PetscCall(SharedNew(SpaceClear, &space));
@@ -91,6 +103,9 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
     PetscCall(IsDeterministic(backend, &deterministic));
     if (deterministic) PetscCall(CreateTurns(space));
   }
+  status = backend ? TryTogether(layout->comm, CreateGhosts(space)) : PETSC_SUCCESS;
+  if (status) PetscCall(Release(&space));
+  PetscCall(status);
   *result = space;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -157,21 +172,31 @@ static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Por
 
   PetscFunctionBegin;
   PetscCall(IsOnDevice(backend, vec, &onDevice));
-  *port = (Port){.space = space, .vec = vec, .staged = backend->onDevice && !onDevice, .added = add};
+  *port = (Port){.space = space, .staged = backend->onDevice && !onDevice, .added = add};
   PetscCall(GetArray(backend, vec, onDevice,
                      use == READING ? ACCESS_READ
                      : add          ? ACCESS_MODIFY
                                     : ACCESS_WRITE,
                      &port->array));
-  if (!space->work[use].ghosts)
-    PetscCall(BufferCreate(backend, space->numGhosts * sizeof(double), NULL, &space->work[use].ghosts));
-  if (port->staged && !space->work[use].owned) {
-    PetscCall(NoticeHostVecs(backend, space->layout->comm));
-    PetscCall(BufferCreate(backend, space->layout->n * sizeof(double), NULL, &space->work[use].owned));
-    PetscCall(PetscMalloc1(space->numGhosts, &space->work[use].hostGhosts));
-  }
-  port->data   = port->staged ? space->work[use].owned->memory : port->array;
+  port->vec    = vec;
+  port->data   = port->staged ? NULL : port->array;
   port->ghosts = space->work[use].ghosts->memory;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Stage(Port *port, int use, PetscBool upload)
+{
+  Space   space = port->space;
+  Buffer *owned = &space->work[use].owned;
+
+  PetscFunctionBegin;
+  if (!port->staged) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!*owned) {
+    PetscCall(NoticeHostVecs(space->backend, space->layout->comm));
+    PetscCall(BufferCreate(space->backend, space->layout->n * sizeof(double), NULL, owned));
+  }
+  port->data = (*owned)->memory;
+  if (upload) PetscCall(space->backend->upload(port->data, port->array, (*owned)->bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -198,7 +223,7 @@ PetscErrorCode PortReadBegin(Space space, Vec x, Port *port)
   if (space->sf)
     PetscCall(PetscSFBcastWithMemTypeBegin(space->sf, MPIU_SCALAR, MemTypeOf(port), port->array, MemTypeOf(port),
                                            LeavesOf(port, READING), MPI_REPLACE));
-  if (port->staged) PetscCall(space->backend->upload(port->data, port->array, space->layout->n * sizeof(double)));
+  PetscCall(Stage(port, READING, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -207,7 +232,7 @@ PetscErrorCode PortReadFinish(Port *port)
   Space space = port->space;
 
   PetscFunctionBegin;
-  if (!space->sf) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!port->vec || !space->sf) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFBcastEnd(space->sf, MPIU_SCALAR, port->array, LeavesOf(port, READING), MPI_REPLACE));
   if (port->staged)
     PetscCall(space->backend->upload(port->ghosts, LeavesOf(port, READING), space->numGhosts * sizeof(double)));
@@ -216,6 +241,7 @@ PetscErrorCode PortReadFinish(Port *port)
 
 PetscErrorCode PortReadEnd(Port *port)
 {
+  if (!port->vec) return PETSC_SUCCESS;
   return RestoreArray(port->space->backend, port->vec, ArrayIsOnDevice(port), ACCESS_READ, &port->array);
 }
 
@@ -223,11 +249,11 @@ PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port
 {
   PetscFunctionBegin;
   PetscCall(PortOpen(space, y, WRITING, add, port));
+  PetscCall(Stage(port, WRITING, add));
   port->unset = unset;
   if (!add)
     PetscCall(
         space->backend->zero(port->data + unset / 32 * 32, (space->layout->n - unset / 32 * 32) * sizeof(double)));
-  else if (port->staged) PetscCall(space->backend->upload(port->data, port->array, space->layout->n * sizeof(double)));
   if (space->numGhosts) PetscCall(space->backend->zero(port->ghosts, space->numGhosts * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -244,30 +270,65 @@ static PetscBool SendsEarly(const Port *port)
   return port->space->sf && !port->staged && !port->space->turns;
 }
 
-PetscErrorCode PortWriteSend(Port *port)
+static PetscErrorCode SpoilGhosts(Port *port)
 {
+  Space   space = port->space;
+  double *host  = space->work[WRITING].hostGhosts;
+
   PetscFunctionBegin;
-  if (SendsEarly(port)) PetscCall(ReduceBegin(port, port->space->sf));
+  for (PetscInt k = 0; k < space->numGhosts; k++) host[k] = NAN;
+  if (!port->staged) PetscCall(space->backend->upload(port->ghosts, host, space->numGhosts * sizeof *host));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PortWriteEnd(Port *port)
+PetscErrorCode PortWriteSend(Port *port, PetscBool failed)
+{
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  if (!port->vec || !SendsEarly(port)) PetscFunctionReturn(PETSC_SUCCESS);
+  status = failed ? SpoilGhosts(port) : PETSC_SUCCESS;
+  PetscCall(ReduceBegin(port, port->space->sf));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Unstage(Port *port)
 {
   Space space = port->space;
 
   PetscFunctionBegin;
-  if (port->staged) {
-    PetscCall(space->backend->download(port->array, port->data, space->layout->n * sizeof(double)));
-    PetscCall(space->backend->download(LeavesOf(port, WRITING), port->ghosts, space->numGhosts * sizeof(double)));
-  }
+  PetscCall(space->backend->download(port->array, port->data, space->layout->n * sizeof(double)));
+  PetscCall(space->backend->download(LeavesOf(port, WRITING), port->ghosts, space->numGhosts * sizeof(double)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReduceEnd(Port *port)
+{
+  Space space = port->space;
+
+  PetscFunctionBegin;
   for (PetscInt turn = 0; space->sf && turn < PetscMax(space->numTurns, 1); turn++) {
     PetscSF sf = space->turns ? space->turns[turn] : space->sf;
 
     if (!SendsEarly(port)) PetscCall(ReduceBegin(port, sf));
     PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
   }
-  PetscCall(RestoreArray(space->backend, port->vec, ArrayIsOnDevice(port), port->added ? ACCESS_MODIFY : ACCESS_WRITE,
-                         &port->array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PortWriteEnd(Port *port, PetscBool failed)
+{
+  PetscErrorCode status = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  if (!port->vec) PetscFunctionReturn(PETSC_SUCCESS);
+  if (port->staged && !failed) status = Unstage(port);
+  if ((failed || status) && !SendsEarly(port)) CallAnyway(status, SpoilGhosts(port));
+  CallAnyway(status, ReduceEnd(port));
+  CallAnyway(status, RestoreArray(port->space->backend, port->vec, ArrayIsOnDevice(port),
+                                  port->added ? ACCESS_MODIFY : ACCESS_WRITE, &port->array));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -288,13 +349,16 @@ PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan
 
 PetscErrorCode LoanEnd(Loan *loan)
 {
+  PetscErrorCode status = PETSC_SUCCESS;
+
   PetscFunctionBegin;
   if (!loan->vec) PetscFunctionReturn(PETSC_SUCCESS);
   if (loan->modify && loan->buffer && !loan->buffer->borrowed)
-    PetscCall(loan->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes));
-  PetscCall(
-      RestoreArray(loan->backend, loan->vec, loan->onDevice, loan->modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
-  PetscCall(Release(&loan->buffer));
+    status = loan->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes);
+  CallAnyway(status, RestoreArray(loan->backend, loan->vec, loan->onDevice, loan->modify ? ACCESS_MODIFY : ACCESS_READ,
+                                  &loan->array));
   loan->vec = NULL;
+  PetscCall(Release(&loan->buffer));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

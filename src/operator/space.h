@@ -37,7 +37,8 @@ void TallySpace(Tally *tally, Space space);
 
 PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm);
 
-/* A Vec while kernels use it. */
+/* A Vec while kernels use it. Every call that follows a Begin must be made, also after a failure; they do nothing to a
+   port that is all zeros, or that did not get the Vec's array. */
 typedef struct {
   double   *data, *ghosts; /* in the back end's memory */
   Space     space;
@@ -54,10 +55,10 @@ PetscErrorCode PortReadFinish(Port *port);
 PetscErrorCode PortReadEnd(Port *port);
 
 /* Collective. Both arrays start as zero, unless the Vec is added to, and but for its first `unset` entries. `ghosts`
-   can be added to until Send, and `data` until End. */
+   can be added to until Send, and `data` until End. A rank that has `failed` sends NaN for its ghosts. */
 PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port);
-PetscErrorCode PortWriteSend(Port *port);
-PetscErrorCode PortWriteEnd(Port *port);
+PetscErrorCode PortWriteSend(Port *port, PetscBool failed);
+PetscErrorCode PortWriteEnd(Port *port, PetscBool failed);
 
 /* The local entries of any Vec as a buffer, which is the Vec's own array if the back end can reach that. With `modify`,
    changes are in the Vec after the end. A loan that is all zeros, or that failed to begin, may be ended too. */

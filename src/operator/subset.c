@@ -1,6 +1,7 @@
 /* Submatrices. The integrals stay as they are, but for restrictions that mask what is left out and renumber the
    rest. */
 #include "operator/operatorimpl.h"
+#include "sys/map.h"
 
 typedef struct {
   Restriction whole, part; /* `part` is NULL if nothing is left on this rank */
@@ -11,6 +12,7 @@ typedef struct {
   Space whole, part;
   int   numPairs;
   Pair *pairs;
+  Map   numbers; /* of the pairs, by their whole restrictions */
 } Side;
 
 enum { ROWS, COLUMNS };
@@ -32,6 +34,7 @@ static PetscErrorCode SubsetClear(void *object)
       PetscCall(Release(&side->pairs[k].part));
     }
     PetscCall(PetscFree(side->pairs));
+    PetscCall(MapDestroy(&side->numbers));
     PetscCall(Release(&side->whole));
     PetscCall(Release(&side->part));
   }
@@ -45,9 +48,9 @@ static Side *SideOf(Subset subset, int which)
 
 static const Pair *FindPair(const Side *side, Restriction whole)
 {
-  for (int k = 0; k < side->numPairs; k++)
-    if (side->pairs[k].whole == whole) return &side->pairs[k];
-  return NULL;
+  const int k = MapGet(side->numbers, KEY((uintptr_t)whole));
+
+  return k < 0 ? NULL : &side->pairs[k];
 }
 
 /* The k-th restriction of an active field on one side of an integral, or NULL. */
@@ -97,9 +100,10 @@ static PetscErrorCode AddPair(Side *side, Restriction whole, const int table[])
 {
   Pair     *pair = &side->pairs[side->numPairs++];
   PetscBool any;
-  int      *indices;
+  int      *indices, number;
 
   PetscFunctionBegin;
+  PetscCall(MapAdd(&side->numbers, KEY((uintptr_t)whole), side->numPairs - 1, &number));
   pair->whole = Retain(whole);
   PetscCall(RestrictionCopyIndices(whole, &indices));
   PetscCall(IndicesTranslate((size_t)whole->domain->numCells * RestrictionSize(whole), indices, side->whole->layout->n,

@@ -168,7 +168,7 @@ PetscErrorCode PointsCaseSwarm(const void *options)
     if (step) PetscCall(Move(&s, swarm));
     PetscCall(DMSwarmGetSize(swarm, &after));
     changes += before != after;
-    PetscCall(CeedGenDomainUpdateSwarm(s.domain));
+    if (step % 2) PetscCall(CeedGenDomainUpdateSwarm(s.domain));
     PetscCall(CeedGenOperatorUpdateMat(s.op, A));
     PetscCall(CheckFields(&s, swarm));
     PetscCall(SceneCheckMat("after migration", &s, A));
@@ -257,6 +257,7 @@ static PetscErrorCode CheckBadSwarm(Scene *s)
   const PetscBool last = PetscGlobalRank == PetscGlobalSize - 1;
   CeedGenDomain   domain;
   DM              swarm;
+  PetscInt        count;
   Mat             A;
 
   PetscFunctionBeginUser;
@@ -270,14 +271,19 @@ static PetscErrorCode CheckBadSwarm(Scene *s)
   if (last) s->points.x[3 * s->embed] += 1;
   PetscCall(CopyField(swarm, DMSwarmPICField_coor, PETSC_TRUE, 0, s->points.x));
   REFUSED(CeedGenDomainUpdateSwarm(s->domain), "Point 3, at (", "DMSwarmMigrate()");
+  REFUSED(CeedGenOperatorCreateMat(s->op, &A), "Point 3, at (", "DMSwarmMigrate()");
   REFUSED(CeedGenDomainCreateSwarm(swarm, &domain), "Point 3, at (");
   if (last) s->points.x[3 * s->embed] -= 1;
   PetscCall(CopyField(swarm, DMSwarmPICField_coor, PETSC_TRUE, 0, s->points.x));
   PetscCall(CheckFields(s, swarm));
 
   PetscCall(AddPoints(s, swarm, last, last));
-  REFUSED(CeedGenOperatorCreateMat(s->op, &A), "CeedGenDomainUpdateSwarm()");
-  PetscCall(CeedGenDomainUpdateSwarm(s->domain));
+  PetscCall(CheckFields(s, swarm));
+  for (PetscInt e = 0; e < s->embed && last; e++) s->points.x[3 * s->embed + e] += 1e-7; /* within its cell */
+  PetscCall(CopyField(swarm, DMSwarmPICField_coor, PETSC_TRUE, 0, s->points.x));
+  PetscCall(CheckFields(s, swarm));
+  PetscCall(DMSwarmGetLocalSize(swarm, &count));
+  if (last) PetscCall(DMSwarmRemovePointAtIndex(swarm, count / 2));
   PetscCall(CheckFields(s, swarm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
