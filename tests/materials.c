@@ -49,7 +49,6 @@ static PetscErrorCode CreateFunction(CeedGenFunction *function)
       "in[1][i]) : in[2][i] * in[0][i];\nreturn 0; }\n",
       sizeof text));
   PetscCall(CeedGenFunctionCreateFromString(text, "Material", function));
-  PetscCall(ModelKeep(*function));
   PetscCall(CeedGenFunctionSetPhysical(*function, PETSC_TRUE));
   PetscCall(CeedGenFunctionSetContext(*function, sizeof(int), &(int){0}));
   PetscCall(CeedGenFunctionAddInput(*function, "u", 1, VALUE));
@@ -97,7 +96,7 @@ static void SetData(Rod *rod, double k, double h)
   for (PetscInt n = 0; n < rod->nodes; n++) rod->k[n] = k, rod->x[2 * n] = n * h, rod->x[2 * n + 1] = (n + 1) * h;
 }
 
-static PetscErrorCode CreateRod(PetscInt materials, Rod *rod)
+static PetscErrorCode CreateRod(PetscInt materials, CeedGenFunction function, Rod *rod)
 {
   CeedGenOperator *terms;
   PetscQuadrature  rule;
@@ -110,7 +109,9 @@ static PetscErrorCode CreateRod(PetscInt materials, Rod *rod)
   PetscCall(ModelAllocate(materials, &terms));
   SetData(rod, 1, 1);
   PetscCall(Wrap(rod->nodes, rod->k, &rod->coefficient));
-  PetscCall(CreateFunction(&rod->function));
+  rod->function = function;
+  if (!function) PetscCall(CreateFunction(&rod->function));
+  if (!function) PetscCall(ModelKeep(rod->function));
   PetscCall(CeedGenQuadratureCreateTensor(1, 2, NULL, NULL, &rule));
   PetscCall(CeedGenBasisCreateTensor(1, 2, (PetscReal[]){-1, 1}, &basis));
   for (PetscInt m = 0; m < materials; m++) PetscCall(CreateTerm(rod, m, basis, rule, &terms[m]));
@@ -145,7 +146,7 @@ static PetscErrorCode Laws(const void *linear)
   int         law = 0;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateRod(3, &rod));
+  PetscCall(CreateRod(3, NULL, &rod));
   PetscCall(ModelCreateMat(rod.sum, &A));
   for (int update = 0; update < 4; update++) PetscCall(CeedGenOperatorUpdateMat(rod.sum, A));
   SetData(&rod, 1e30, 1);
@@ -171,7 +172,7 @@ static PetscErrorCode SharedArrays(const void *unused)
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateRod(2, &rod));
+  PetscCall(CreateRod(2, NULL, &rod));
   PetscCall(ModelCreateMat(rod.sum, &A));
   SetData(&rod, 2, 3);
   PetscCall(MatMult(A, rod.u, rod.v));
@@ -194,7 +195,7 @@ static PetscErrorCode MeasureBytes(PetscInt materials, PetscLogDouble *bytes)
 
   PetscFunctionBeginUser;
   PetscCall(PetscMallocGetCurrentUsage(&before));
-  PetscCall(CreateRod(materials, &rod));
+  PetscCall(CreateRod(materials, NULL, &rod));
   PetscCall(ModelCreateMat(rod.sum, &A));
   PetscCall(MatMult(A, rod.u, rod.v));
   PetscCall(Expect("A product", rod.v, 1));
@@ -285,7 +286,7 @@ static PetscErrorCode Perform(Job job, const Rod *rod, Mat A, Mat aij)
 }
 
 /* Only the last rank fails, and only a product does not tell the others. */
-static PetscErrorCode FailOnce(Job job, PetscInt call, PetscBool *failed)
+static PetscErrorCode FailOnce(CeedGenFunction function, Job job, PetscInt call, PetscBool *failed)
 {
   const char *const  events[] = {"CeedGenJacobian", "CeedGenAssemble"};
   const char        *message;
@@ -296,7 +297,7 @@ static PetscErrorCode FailOnce(Job job, PetscInt call, PetscBool *failed)
   Mat                A, aij;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateRod(2, &rod));
+  PetscCall(CreateRod(2, function, &rod));
   PetscCall(CreateCounted(rod.nodes, &rod.u));
   PetscCall(CreateCounted(rod.nodes, &rod.v));
   PetscCall(
@@ -329,10 +330,12 @@ static PetscErrorCode FailOnce(Job job, PetscInt call, PetscBool *failed)
 
 static PetscErrorCode Failures(const void *unused)
 {
-  char           name[16] = "cpu";
-  const Backend *found;
+  char            name[16] = "cpu";
+  const Backend  *found;
+  CeedGenFunction function;
 
   PetscFunctionBeginUser;
+  PetscCall(CreateFunction(&function));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_ceedgen_backend", name, sizeof name, NULL));
   PetscCall((strcmp(name, "cuda") ? BackendGetCPU : BackendGetCUDA)(&found, NULL));
   Backend *backend = (Backend *)found;
@@ -346,10 +349,11 @@ static PetscErrorCode Failures(const void *unused)
     PetscBool failed = PETSC_TRUE;
     PetscInt  call   = 0;
 
-    while (failed) PetscCall(FailOnce((Job)job, ++call, &failed));
+    while (failed) PetscCall(FailOnce(function, (Job)job, ++call, &failed));
     REQUIRE(call > 3, "Job %d makes only %" PetscInt_FMT " calls", job, call - 1);
   }
   *backend = sound;
+  PetscCall(CeedGenFunctionDestroy(&function));
   PetscCall(PetscOptionsClearValue(NULL, "-malloc_dump")); /* as in PETSc, an error may lose an array on the host */
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -34,7 +34,7 @@ PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix)
   char           *padded;
 
   PetscFunctionBegin;
-  if (!IsInUse(term)) Together(CommOf(term), FunctionVerify(function, term->domain));
+  if (!IsInUse(term)) PetscCall(FunctionVerify(function, term->domain));
   if (*buffer && term->contextStates[forMatrix] == ((PetscObject)function)->state) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*buffer || forMatrix || (*buffer)->bytes != bytes) {
     PetscCall(Release(buffer));
