@@ -49,7 +49,7 @@ static PetscErrorCode RungDestroy(Rung *rung)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateTransfer(const Rung *from, const Rung *to, Operator op, Mat *mat)
+static PetscErrorCode CreateTransfer(const Rung *from, const Rung *to, Mat *mat)
 {
   PetscLayout rows, columns;
   Operator    transfer;
@@ -57,7 +57,7 @@ static PetscErrorCode CreateTransfer(const Rung *from, const Rung *to, Operator 
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(to->mat, &rows, NULL));
   PetscCall(MatGetLayouts(from->mat, &columns, NULL));
-  PetscCall(LevelCreateTransfer(from->level, to->level, op, &transfer));
+  PetscCall(LevelCreateTransfer(from->level, to->level, &transfer));
   PetscCall(MatCeedGenCreate(to->mat, rows, columns, transfer, mat));
   PetscCall(Release(&transfer));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -121,7 +121,7 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
       PetscCall(RungDestroy(&rungs[n]));
       break;
     }
-    PetscCall(CreateTransfer(&rungs[n], &rungs[n - 1], sum->terms->op, &rungs[n - 1].prolongation));
+    PetscCall(CreateTransfer(&rungs[n], &rungs[n - 1], &rungs[n - 1].prolongation));
   }
   for (PetscInt k = 0; k < n; k++) h->rungs[k] = rungs[n - 1 - k];
   h->count = n;
@@ -213,7 +213,6 @@ static PetscErrorCode Orthonormalize(Vec v, PetscBool withoutConstant, PetscInt 
 static PetscErrorCode Inject(Hierarchy *h, MatNullSpace fine, MatNullSpace *coarse)
 {
   const Rung *finest = &h->rungs[h->count - 1];
-  const Sum  *sum;
   const Vec  *given;
   PetscBool   constant;
   PetscInt    numGiven, count = 0;
@@ -221,9 +220,7 @@ static PetscErrorCode Inject(Hierarchy *h, MatNullSpace fine, MatNullSpace *coar
 
   PetscFunctionBegin;
   PetscCall(MatNullSpaceGetVecs(fine, &constant, &numGiven, &given));
-  PetscCall(MatCeedGenGetSum(finest->mat, &sum));
-  if (numGiven && h->count > 1 && !h->injection)
-    PetscCall(CreateTransfer(finest, &h->rungs[0], sum->terms->op, &h->injection));
+  if (numGiven && h->count > 1 && !h->injection) PetscCall(CreateTransfer(finest, &h->rungs[0], &h->injection));
   PetscCall(PetscMalloc1(numGiven, &list));
   for (PetscInt k = 0; k < numGiven; k++) {
     PetscCall(MatCreateVecs(h->rungs[0].mat, &v, NULL));

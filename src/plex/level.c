@@ -41,7 +41,10 @@ static PetscErrorCode LevelClear(void *object)
 
 PetscErrorCode LevelCreate(DM dm, const Backend *backend, Level *level)
 {
+  PetscInt size;
+
   PetscFunctionBegin;
+  PetscCall(PlexGetLocalSize(dm, &size)); /* its first call is collective, and a rank without cells makes no other */
   PetscCall(SharedNew(LevelClear, level));
   PetscCall(PetscObjectReference((PetscObject)dm));
   (*level)->dm = dm;
@@ -176,70 +179,160 @@ PetscErrorCode LevelCreateOperator(Level level, Operator op, Operator *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The target's restriction with its nodes as the points. Each entry that this rank owns is left to the first cell that
-   has it, and all else is masked: so adding sets it, and no ghost is needed. */
-static PetscErrorCode CreateNodal(Domain domain, Restriction whole, PetscInt numOwned, PetscBT taken,
-                                  Restriction *nodal)
+static PetscErrorCode HasWholeClosure(Level level, PetscInt cell, PetscBool *whole)
 {
-  const size_t n = (size_t)whole->numNodes, count = (size_t)domain->numCells * whole->components * n;
-  int         *given, *indices;
+  PetscSection section;
+  PetscInt     missing, size, count, *closure = NULL;
 
   PetscFunctionBegin;
-  PetscCall(RestrictionCopyIndices(whole, &given));
-  PetscCall(PetscMalloc1(count, &indices));
-  for (size_t first = 0; first < count; first += n)
-    for (size_t q = 0; q < n; q++) {
-      const int index = given[first + domain->rule->origin[q]];
-
-      indices[first + q] = index >= 0 && !PetscBTLookupSet(taken, index) ? index : INDEX_MASKED;
-    }
-  PetscCall(RestrictionCreate(domain, whole->components, whole->numNodes, indices, numOwned, 0, nodal));
-  PetscCall(PetscFree(indices));
-  PetscCall(PetscFree(given));
+  PetscCall(PetscFEGetDimension(level->fe, &missing));
+  PetscCall(DMGetLocalSection(level->dm, &section));
+  PetscCall(DMPlexGetTransitiveClosure(level->dm, cell, PETSC_TRUE, &size, &closure));
+  for (PetscInt k = 0; k < 2 * size; k += 2) {
+    PetscCall(PetscSectionGetDof(section, closure[k], &count));
+    missing -= count;
+  }
+  PetscCall(DMPlexRestoreTransitiveClosure(level->dm, cell, PETSC_TRUE, &size, &closure));
+  *whole = !missing;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTransfer(Level from, Level to, Domain cells, PetscBT taken, Operator transfer)
+/* The cells of this rank on which both levels have their element, whether or not an operator has them. */
+static PetscErrorCode CreateSupport(Level from, Level to, Domain *domain)
 {
-  Integrand is = {.numInputs = 1, .numOutputs = 1};
-  FieldSet  source, target;
-  Basis     basis;
-  Rule      nodes;
+  PetscQuadrature quadrature;
+  DMPolytopeType  shape, type;
+  DMLabel         label;
+  PetscInt        dim, numAll, count = 0, *cells;
+  Rule            rule;
 
   PetscFunctionBegin;
-  PetscCall(CreateField(to, cells, &target));
-  basis = target.elements[0].basis;
+  PetscCall(DMGetField(to->dm, 0, &label, NULL));
+  PetscCall(GetReferenceShape(to->fe, &shape));
+  PetscCall(PetscFEGetSpatialDimension(to->fe, &dim));
+  PetscCall(PlexListPoints(to->dm, dim, NULL, 0, &numAll, &cells));
+  for (PetscInt k = 0; k < numAll; k++) {
+    PetscBool whole = PETSC_TRUE;
+
+    PetscCall(DMPlexGetCellType(to->dm, cells[k], &type));
+    if (label || type != shape) PetscCall(HasWholeClosure(to, cells[k], &whole));
+    if (label && whole) PetscCall(HasWholeClosure(from, cells[k], &whole));
+    if (whole) cells[count++] = cells[k];
+  }
+  PetscCall(PlexOrderCells(to->dm, count, cells));
+  PetscCall(PetscFEGetQuadrature(to->fe, &quadrature));
+  PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
+  PetscCall(DomainCreate(to->numbering.space->backend, rule, count, cells, 1, domain));
+  PetscCall(Release(&rule));
+  PetscCall(PetscFree(cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Masks all but one of the indices of each entry, over all ranks, so that adding sets it. The owner keeps the entry if
+   one of its cells has it, and else the highest rank that does. *ghosts says whether that happens anywhere. */
+static PetscErrorCode KeepOneIndex(Space space, size_t count, int indices[], PetscBool *ghosts)
+{
+  const PetscInt n = space->layout->n;
+  PetscMPIInt    rank, size;
+  PetscInt      *writers; /* of the owned entries, then of the ghosts */
+  PetscBool      none = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(space->layout->comm, &rank));
+  PetscCallMPI(MPI_Comm_size(space->layout->comm, &size));
+  PetscCall(PetscMalloc1(n + space->numGhosts, &writers));
+  for (PetscInt k = 0; k < n + space->numGhosts; k++) writers[k] = -1;
+  for (size_t k = 0; k < count; k++)
+    if (indices[k] != INDEX_MASKED) writers[IndexPlace(indices[k], n)] = indices[k] >= 0 ? size : rank;
+  if (space->sf) {
+    PetscInt *others = PetscSafePointerPlusOffset(writers, n);
+
+    PetscCall(PetscSFReduceBegin(space->sf, MPIU_INT, others, writers, MPI_MAX));
+    PetscCall(PetscSFReduceEnd(space->sf, MPIU_INT, others, writers, MPI_MAX));
+    PetscCall(PetscSFBcastBegin(space->sf, MPIU_INT, writers, others, MPI_REPLACE));
+    PetscCall(PetscSFBcastEnd(space->sf, MPIU_INT, writers, others, MPI_REPLACE));
+  }
+  for (size_t k = 0; k < count; k++) {
+    PetscInt *writer = indices[k] == INDEX_MASKED ? NULL : &writers[IndexPlace(indices[k], n)];
+
+    if (writer && *writer == (indices[k] >= 0 ? size : rank)) *writer = -1;
+    else indices[k] = INDEX_MASKED;
+    none = none && indices[k] >= INDEX_MASKED;
+  }
+  PetscCall(PetscFree(writers));
+  PetscCall(OnAllRanks(space->layout->comm, &none));
+  *ghosts = !none;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A domain whose points are the level's nodes, and indices[cell][component][point] of the entries there. */
+static PetscErrorCode CreateNodalDomain(Level level, Domain cells, Domain *domain, int *components, int *indices[])
+{
+  FieldSet field;
+  Basis    basis;
+  Rule     nodes;
+  size_t   n, count;
+  int     *given;
+
+  PetscFunctionBegin;
+  PetscCall(CreateField(level, cells, &field));
+  basis       = field.elements[0].basis;
+  *components = field.elements[0].components;
+  n           = (size_t)basis->numNodes;
+  count       = (size_t)cells->numCells * *components * n;
   PetscCall(RuleCreate(cells->rule->dim, basis->numNodes, basis->nodes, NULL, PETSC_TRUE, &nodes));
-  PetscCall(CreateDomainLike(cells, nodes, to, &is.domain));
-  PetscCall(CreateField(from, is.domain, &source));
-  is.inputs[0]  = BasisOperand(source.elements[0].basis, source.global[0], PETSC_TRUE, PETSC_FALSE, NULL);
-  is.outputs[0] = (Operand){FIELD_NODAL, target.elements[0].components};
-  PetscCall(CreateNodal(is.domain, target.global[0], LevelGetLayout(to)->n, taken, &is.outputs[0].restriction));
+  PetscCall(CreateDomainLike(cells, nodes, level, domain));
+  PetscCall(RestrictionCopyIndices(field.global[0], &given));
+  PetscCall(PetscMalloc1(count, indices));
+  for (size_t first = 0; first < count; first += n)
+    for (size_t q = 0; q < n; q++) (*indices)[first + q] = given[first + nodes->origin[q]];
+  PetscCall(PetscFree(given));
+  PetscCall(Release(&nodes));
+  PetscCall(FieldSetDestroy(&field));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddInterpolation(Level from, Domain domain, int components, const int indices[], Operator op)
+{
+  Integrand is = {.domain = domain, .numInputs = 1, .numOutputs = 1, .outputs = {{FIELD_NODAL, components}}};
+  FieldSet  source;
+
+  PetscFunctionBegin;
+  PetscCall(CreateField(from, domain, &source));
+  is.inputs[0] = BasisOperand(source.elements[0].basis, source.global[0], PETSC_TRUE, PETSC_FALSE, NULL);
+  PetscCall(RestrictionCreate(domain, components, domain->rule->numPoints, indices, op->rows->layout->n,
+                              op->rows->numGhosts, &is.outputs[0].restriction));
   PetscCall(PointwiseCreate(POINTWISE_HEAD "  FOR (c, NUM_WRITTEN) out[c] = in[c];\n}\n", "none: it interpolates", 0,
                             &is.pointwise));
-  PetscCall(OperatorAddIntegral(transfer, &is));
+  PetscCall(OperatorAddIntegral(op, &is));
   PetscCall(Release(&is.pointwise));
   PetscCall(Release(&is.outputs[0].restriction));
-  PetscCall(Release(&is.domain));
-  PetscCall(Release(&nodes));
   PetscCall(FieldSetDestroy(&source));
-  PetscCall(FieldSetDestroy(&target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LevelCreateTransfer(Level from, Level to, Operator op, Operator *transfer)
+PetscErrorCode LevelCreateTransfer(Level from, Level to, Operator *transfer)
 {
-  PetscBT taken;
-  Space   owned;
+  Space     rows = to->numbering.space;
+  Domain    cells, nodal = NULL;
+  PetscBool ghosts;
+  size_t    count      = 0;
+  int       components = 0, *indices = NULL;
 
   PetscFunctionBegin;
-  PetscCall(SpaceCreate(OperatorGetBackend(op), LevelGetLayout(to), 0, NULL, NULL, &owned));
-  PetscCall(OperatorCreate(owned, from->numbering.space, transfer));
-  PetscCall(PetscBTCreate(owned->layout->n, &taken));
-  for (int k = 0; k < op->numIntegrals; k++)
-    if (!op->integrals[k]->is.domain->onFaces)
-      PetscCall(AddTransfer(from, to, op->integrals[k]->is.domain, taken, *transfer));
-  PetscCall(PetscBTDestroy(&taken));
-  PetscCall(Release(&owned));
+  PetscCall(CreateSupport(from, to, &cells));
+  if (cells->numCells) {
+    PetscCall(CreateNodalDomain(to, cells, &nodal, &components, &indices));
+    count = (size_t)cells->numCells * components * nodal->rule->numPoints;
+  }
+  PetscCall(KeepOneIndex(rows, count, indices, &ghosts));
+  if (ghosts) Retain(rows);
+  else PetscCall(SpaceCreate(rows->backend, rows->layout, 0, NULL, NULL, &rows)); /* which needs no messages */
+  PetscCall(OperatorCreate(rows, from->numbering.space, transfer));
+  if (nodal) PetscCall(AddInterpolation(from, nodal, components, indices, *transfer));
+  PetscCall(PetscFree(indices));
+  PetscCall(Release(&rows));
+  PetscCall(Release(&nodal));
+  PetscCall(Release(&cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

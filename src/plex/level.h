@@ -14,5 +14,5 @@ PetscLayout    LevelGetLayout(Level level);
    quadrature. The level keeps what does not change, so a later call with new coefficients only copies those. */
 PetscErrorCode LevelCreateOperator(Level level, Operator op, Operator *result);
 
-/* Collective. Evaluates a function of one level at the nodes of another, on the cells of `op`. */
-PetscErrorCode LevelCreateTransfer(Level from, Level to, Operator op, Operator *transfer);
+/* Collective. Evaluates a function of one level at all nodes of another. */
+PetscErrorCode LevelCreateTransfer(Level from, Level to, Operator *transfer);
