@@ -20,7 +20,7 @@ static const char help[] = "Bends a compressible neo-Hookean solid, clamped at o
 /* Values of the label "Face Sets": a Gmsh mesh's physical groups, and on a box the ends of the x axis. */
 enum { LOADED = 5, CLAMPED = 6 };
 /* The constants of the PetscDS. */
-enum { MU, LAMBDA, LOAD, CONSTANTS };
+enum { MU, LAMBDA, LOAD, DAMPING, CONSTANTS };
 
 /* The displacement gradient of the patch test. */
 static const PetscScalar patch_gradient[9] = {0.01, 0.02, -0.01, 0.004, -0.02, 0.01, -0.003, 0.03, 0.02};
@@ -60,6 +60,15 @@ static void Stress(POINT_STATE, const PetscReal x[], PetscInt count, const Petsc
   FirstPiola(u_x, constants, f1);
 }
 
+/* Adds weight delta_ik G_mj G_ml. With the weight |mu - lambda ln J|, the tangent is positive definite in any state. */
+static void Damp(PetscScalar G[3][3], PetscScalar weight, PetscScalar g3[])
+{
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 3; j++)
+      for (int l = 0; l < 3; l++)
+        g3[36 * i + 3 * j + l] += weight * (G[0][j] * G[0][l] + G[1][j] * G[1][l] + G[2][j] * G[2][l]);
+}
+
 /* g3[i][k][j][l] = dP_ij / dF_kl = lambda G_ij G_kl + (mu - lambda ln J) G_il G_kj + mu delta_ik delta_jl.
    Each outer product is formed once for a pair of components, and the major symmetry holds to the last bit. */
 static void Tangent(POINT_STATE, PetscReal shift, const PetscReal x[], PetscInt count, const PetscScalar constants[],
@@ -79,6 +88,7 @@ static void Tangent(POINT_STATE, PetscReal shift, const PetscReal x[], PetscInt 
     }
     for (int j = 0; j < 3; j++) g3[36 * i + 4 * j] += mu;
   }
+  if (constants[DAMPING] > 0) Damp(G, constants[DAMPING] * PetscAbsScalar(factor), g3);
 }
 
 /* A boundary term of the residual is minus the traction, which here points down the z axis. */
@@ -119,10 +129,49 @@ static PetscErrorCode RigidBodyModes(DM dm, PetscInt original_field, PetscInt fi
   return DMPlexCreateRigidBody(dm, field, modes);
 }
 
+/* Newton's full step, for as long as that works. The strain is singular where the clamp ends, so on a fine mesh a step
+   can turn a cell inside out, or reach a state whose tangent is indefinite. The first shortens the step. The second
+   stops CG early, at a direction of descent, and damps the next tangents. */
+static PetscErrorCode TakeStep(SNESLineSearch search, void *ctx)
+{
+  PetscScalar       *constants = ctx;
+  PetscReal          length    = 2, norm;
+  KSPConvergedReason reason;
+  Vec                u, residual, step, trial;
+  SNES               snes;
+  KSP                ksp;
+  DM                 dm;
+  PetscDS            ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(SNESLineSearchGetSNES(search, &snes));
+  PetscCall(SNESLineSearchGetVecs(search, &u, &residual, &step, &trial, NULL));
+  do {
+    length /= 2;
+    PetscCall(VecWAXPY(trial, -length, step, u));
+    PetscCall(SNESComputeFunction(snes, trial, residual));
+    PetscCall(VecNorm(residual, NORM_2, &norm));
+  } while (PetscIsInfOrNanReal(norm) && length > 1e-9);
+  PetscCall(VecCopy(trial, u));
+  PetscCall(SNESLineSearchSetLambda(search, length));
+  PetscCall(SNESLineSearchComputeNorms(search));
+
+  PetscCall(SNESGetKSP(snes, &ksp));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  if (reason < 0 || length < 1) constants[DAMPING] = PetscClipInterval(4 * constants[DAMPING], 0.1, 1);
+  else constants[DAMPING] /= 3;
+  if (reason < 0)
+    PetscCall(SNESLineSearchSetNorms(search, 0, norm, 1)); /* a short step is then no sign of convergence */
+  PetscCall(SNESGetDM(snes, &dm));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetConstants(ds, CONSTANTS, constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SetDefaultOptions(void)
 {
   static const char *const defaults[][2] = {
-      {"-dm_plex_dim", "3"}, {"-dm_plex_simplex", "0"}, {"-petscspace_degree", "2"}, {"-snes_linesearch_type", "basic"},
+      {"-dm_plex_dim", "3"}, {"-dm_plex_simplex", "0"}, {"-petscspace_degree", "2"}, {"-snes_linesearch_type", "shell"},
       {"-ksp_type", "cg"},   {"-pc_type", "gamg"},
   };
 
@@ -225,11 +274,12 @@ static PetscErrorCode Report(SNES snes, Vec u, PetscBool patch_test)
 
 int main(int argc, char **argv)
 {
-  PetscScalar constants[CONSTANTS] = {[MU] = 1, [LAMBDA] = 1.5, [LOAD] = 0.15};
-  PetscBool   patch_test           = PETSC_FALSE;
-  DM          dm;
-  SNES        snes;
-  Vec         u;
+  PetscScalar    constants[CONSTANTS] = {[MU] = 1, [LAMBDA] = 1.5, [LOAD] = 0.15};
+  PetscBool      patch_test           = PETSC_FALSE;
+  DM             dm;
+  SNES           snes;
+  SNESLineSearch search;
+  Vec            u;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
@@ -242,7 +292,11 @@ int main(int argc, char **argv)
   PetscCall(SNESSetDM(snes, dm));
   PetscCall(DMPlexSetSNESLocalFEM(dm, PETSC_FALSE, NULL));
   PetscCall(SNESSetErrorIfNotConverged(snes, PETSC_TRUE));
+  PetscCall(SNESSetTolerances(snes, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 1000, PETSC_CURRENT));
+  PetscCall(SNESSetMaxLinearSolveFailures(snes, PETSC_UNLIMITED)); /* TakeStep() deals with them */
   PetscCall(SNESSetFromOptions(snes));
+  PetscCall(SNESGetLineSearch(snes, &search));
+  PetscCall(SNESLineSearchShellSetApply(search, TakeStep, constants));
   PetscCall(DMCreateGlobalVector(dm, &u));
   PetscCall(PetscObjectSetName((PetscObject)u, "solution"));
   PetscCall(SNESSolve(snes, NULL, u));
