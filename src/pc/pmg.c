@@ -1,4 +1,6 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
+#include "pc/convergence.h"
+#include "pc/estimate.h"
 #include "pc/hierarchy.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
@@ -7,6 +9,7 @@ typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
   Hierarchy hierarchy;
   PC        mg;
+  Cycle     cycle;
   PetscBool unfused;
 } PMG;
 
@@ -207,27 +210,52 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
   PetscCall(HierarchySetNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
   PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
+  PetscCall(MultigridUseLanczos(pmg->mg, NULL));
   PetscCall(PCSetUp(pmg->mg));
+  pmg->cycle = (Cycle){pc, pmg->mg, .tested = pmg->cycle.tested};
+  PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
   PetscCall(GuardSingular(pmg));
   PetscCall(FuseSmoothers(pmg));
   PetscCall(InheritFailure(pc, pmg->mg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y)
+{
+  PMG      *pmg = pc->data;
+  PetscBool unusable;
+
+  PetscFunctionBegin;
+  PetscCall(CycleIsUnusable(&pmg->cycle, &unusable));
+  PetscCheck(!unusable || !pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED,
+             "One cycle of ceedpmg multiplies an error by %g; use -pc_type ceedassembled", (double)pmg->cycle.gain);
+  PetscCall(apply(pmg->mg, x, y));
+  PetscCall(InheritFailure(pc, pmg->mg));
+  if (unusable) {
+    pc->failedreason = PC_SUBPC_ERROR;
+    PetscCall(VecFlag(y, PETSC_TRUE));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCApply_CeedPMG(PC pc, Vec x, Vec y)
 {
-  PetscFunctionBegin;
-  PetscCall(PCApply(((PMG *)pc->data)->mg, x, y));
-  PetscCall(InheritFailure(pc, ((PMG *)pc->data)->mg));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return Apply(pc, PCApply, x, y);
 }
 
 static PetscErrorCode PCApplyTranspose_CeedPMG(PC pc, Vec x, Vec y)
 {
-  PetscFunctionBegin;
-  PetscCall(PCApplyTranspose(((PMG *)pc->data)->mg, x, y));
-  PetscCall(InheritFailure(pc, ((PMG *)pc->data)->mg));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return Apply(pc, PCApplyTranspose, x, y);
+}
+
+static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  return CycleBeginSolve(&((PMG *)pc->data)->cycle, ksp);
+}
+
+static PetscErrorCode PCPostSolve_CeedPMG(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  return CycleEndSolve(&((PMG *)pc->data)->cycle, ksp);
 }
 
 static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
@@ -298,6 +326,8 @@ PetscErrorCode PCCreate_CeedPMG(PC pc)
   pc->ops->setup          = PCSetUp_CeedPMG;
   pc->ops->apply          = PCApply_CeedPMG;
   pc->ops->applytranspose = PCApplyTranspose_CeedPMG;
+  pc->ops->presolve       = PCPreSolve_CeedPMG;
+  pc->ops->postsolve      = PCPostSolve_CeedPMG;
   pc->ops->view           = PCView_CeedPMG;
   pc->ops->setfromoptions = PCSetFromOptions_CeedPMG;
   pc->ops->reset          = PCReset_CeedPMG;

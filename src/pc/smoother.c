@@ -1,6 +1,6 @@
 #include "pc/smoother.h"
 #include "mat/mat.h"
-#include <petsc/private/kspimpl.h>
+#include "pc/chebyshev.h"
 #include <petsc/private/pcimpl.h>
 
 #define FUSED_KEY "CeedGenFused"
@@ -12,15 +12,6 @@ typedef struct {
   PetscErrorCode (*apply)(PC, Vec, Vec);
   PetscErrorCode (*solve)(KSP); /* PETSc's */
 } * Fused;
-
-/* PETSc has no call that gives the interval of its polynomial. This is the head of its private struct in the versions
-   that it was read in; in any other, nothing is fused. */
-typedef struct {
-  PetscReal given[2], computed[2], provided[2], *betas;
-  PetscInt  numBetas;
-  KSP       estimator;
-  PetscReal transform[4];
-} Chebyshev;
 
 static const PetscBool layoutIsKnown = CHEBYSHEV_LAYOUT_IS_KNOWN;
 

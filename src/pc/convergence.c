@@ -1,0 +1,213 @@
+#include "pc/convergence.h"
+#include "pc/lanczos.h"
+#include "sys/sys.h"
+#include <petsc/private/kspimpl.h>
+#include <petsc/private/pcimpl.h>
+
+#define SOLVE_KEY "CeedGenSolve"
+
+/* A gain of this much leaves two digits of the default tolerance. */
+static const PetscReal deceptiveGain = 1e3;
+
+typedef struct _n_Solve {
+  Shared                shared;
+  Cycle                *cycle;
+  KSPConvergenceTestFn *test;     /* the KSP's own */
+  PetscReal             initial;  /* the true residual of a nonzero guess */
+  PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
+  PetscBool             accepted;
+  PetscErrorCode (*end)(PC, KSP, Vec, Vec);
+} * Solve;
+
+/* Follows an error through a few cycles: e <- e - B A e. */
+static PetscErrorCode Measure(Cycle *cycle)
+{
+  enum { CYCLES = 4 };
+  PetscReal    growth[CYCLES] = {0};
+  MatNullSpace null;
+  Mat          mat;
+  Vec          e, r, z;
+
+  PetscFunctionBegin;
+  if (cycle->measured) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCGetOperators(cycle->mg, &mat, NULL));
+  PetscCall(MatGetNullSpace(cycle->pc->mat, &null));
+  PetscCall(MatCreateVecs(mat, &e, &r));
+  PetscCall(VecDuplicate(e, &z));
+  PetscCall(VecSetNoise(e));
+  PetscCall(VecNormalize(e, NULL));
+  cycle->gain = 0;
+  for (int k = 0; k < CYCLES; k++) {
+    PetscCall(MatMult(mat, e, r));
+    PetscCall(PCApply(cycle->mg, r, z));
+    PetscCall(VecAXPY(e, -1, z));
+    if (null) PetscCall(MatNullSpaceRemove(null, e));
+    PetscCall(VecNorm(e, NORM_2, &growth[k]));
+    if (!(growth[k] > 0) || PetscIsInfReal(growth[k])) break; /* an exact solver, or a failure that PETSc reports */
+    PetscCall(VecScale(e, 1 / growth[k]));
+    cycle->gain = PetscMax(cycle->gain, growth[k]);
+    if (k == 1 && growth[0] * growth[1] < 0.1 && growth[1] < 0.6) break; /* a large gain would show by now */
+  }
+  /* A sound cycle shrinks the energy; the 2-norm may grow a little, and for a short while */
+  cycle->amplifies = cycle->gain > 10 || growth[CYCLES - 2] * growth[CYCLES - 1] > 1.5;
+  cycle->measured  = PETSC_TRUE;
+  PetscCall(PetscInfo(cycle->mg, "One cycle multiplies an error by up to %g\n", (double)cycle->gain));
+  PetscCall(VecDestroy(&e));
+  PetscCall(VecDestroy(&r));
+  PetscCall(VecDestroy(&z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Explain(const Cycle *cycle)
+{
+  return Notice(
+      PetscObjectComm((PetscObject)cycle->mg),
+      "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
+      "mesh, -mg_levels_ksp_type gmres -mg_coarse_pc_type lu under -ksp_type fgmres, or -pc_type ceedassembled");
+}
+
+static PetscErrorCode GetTrueResidual(KSP ksp, Vec x, PetscReal *norm)
+{
+  Mat mat;
+  Vec r;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(ksp, &mat, NULL));
+  PetscCall(VecDuplicate(ksp->vec_rhs, &r));
+  PetscCall(KSP_MatMult(ksp, mat, x, r));
+  PetscCall(VecAXPY(r, -1, ksp->vec_rhs));
+  PetscCall(VecNorm(r, NORM_2, norm));
+  PetscCall(VecDestroy(&r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With a sound cycle B b is about the solution, so the norm that the tolerance refers to is about the solution's. */
+static PetscErrorCode IsInflated(KSP ksp, Vec x, PetscBool *inflated)
+{
+  PetscReal   size = ksp->rnorm0;
+  PetscScalar energy;
+
+  PetscFunctionBegin;
+  if (ksp->normtype == KSP_NORM_PRECONDITIONED) PetscCall(VecNorm(x, NORM_2, &size));
+  if (ksp->normtype == KSP_NORM_NATURAL) {
+    PetscCall(VecDot(x, ksp->vec_rhs, &energy));
+    size = PetscSqrtReal(PetscAbsScalar(energy));
+  }
+  *inflated = !(ksp->rnorm0 <= 10 * size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether x has converged, as the KSP claims with this norm; the cheapest evidence comes first. A large true residual
+   alone proves nothing: fine meshes and high contrasts leave one beside a small error. If no more iterations can
+   follow, half of the digits will do, since the gain also multiplies the rounding errors. */
+static PetscErrorCode Verify(Solve solve, KSP ksp, Vec x, PetscReal norm, PetscBool last)
+{
+  const PetscReal claimed = PetscMax(ksp->rtol, norm < ksp->rnorm0 ? norm / ksp->rnorm0 : 1);
+  const PetscReal allowed = PetscMin(last ? 1 : 100 * claimed, PetscSqrtReal(claimed));
+  PetscReal       residual, reference;
+  PetscBool       inflated = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  solve->accepted = PETSC_TRUE;
+  PetscCall(IsInflated(ksp, x, &inflated));
+  if (solve->cycle->definite && !inflated) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetTrueResidual(ksp, x, &residual));
+  PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &reference));
+  if (residual <= PetscMax(allowed * PetscMax(reference, solve->initial), ksp->abstol))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Measure(solve->cycle));
+  solve->accepted = !solve->cycle->amplifies;
+  if (!solve->accepted) PetscCall(Explain(solve->cycle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool MetTolerance(KSPConvergedReason reason)
+{
+  return reason == KSP_CONVERGED_RTOL || reason == KSP_CONVERGED_ATOL || reason == KSP_CONVERGED_HAPPY_BREAKDOWN;
+}
+
+/* After a false claim the iteration goes on for a while, since it often does reach the solution. */
+static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm, KSPConvergedReason *reason, void *ctx)
+{
+  KSPConvergedReason claim;
+  PetscBool          last;
+  Solve              solve;
+  Vec                x;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)ksp, SOLVE_KEY, &solve));
+  if (!n) ksp->rnorm0 = norm; /* a test of the user's may not set it */
+  PetscCall(solve->test(ksp, n, norm, reason, ctx));
+  /* An error in a solve leaves this test in place, and the cycle goes with its PC's type */
+  if (!MetTolerance(*reason) || ksp->pc->ops->postsolve != solve->end) PetscFunctionReturn(PETSC_SUCCESS);
+  solve->accepted = solve->cycle->definite && ksp->normtype == KSP_NORM_UNPRECONDITIONED;
+  if (solve->accepted) PetscFunctionReturn(PETSC_SUCCESS);
+  claim = *reason;
+  last  = n >= ksp->max_it || (solve->deadline && n >= solve->deadline) || norm <= PETSC_MACHINE_EPSILON * ksp->rnorm0;
+  PetscCall(VecDuplicate(ksp->vec_sol, &x));
+  ksp->reason = KSP_CONVERGED_ITERATING; /* or PETSc would take the solution for built */
+  PetscCall(KSPBuildSolution(ksp, x, NULL));
+  PetscCall(Verify(solve, ksp, x, norm, last));
+  PetscCall(VecDestroy(&x));
+  if (!solve->deadline) solve->deadline = 2 * n + 60;
+  *reason = solve->accepted ? claim : last ? KSP_DIVERGED_BREAKDOWN : KSP_CONVERGED_ITERATING;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleBeginSolve(Cycle *cycle, KSP ksp)
+{
+  Solve solve;
+
+  PetscFunctionBegin;
+  cycle->tested = ksp->normtype != KSP_NORM_NONE && ksp->converged != KSPConvergedSkip;
+  if (!cycle->tested) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ksp->converged != KSPConverged_Verified) { /* as it still is after an error */
+    PetscCall(SharedNew(NULL, &solve));
+    solve->test    = ksp->converged;
+    ksp->converged = KSPConverged_Verified;
+    PetscCall(SharedAttach((PetscObject)ksp, SOLVE_KEY, solve));
+    PetscCall(Release(&solve));
+  }
+  PetscCall(SharedQuery((PetscObject)ksp, SOLVE_KEY, &solve));
+  *solve = (struct _n_Solve){solve->shared, cycle, solve->test, .end = ksp->pc->ops->postsolve};
+  if (!ksp->guess_zero) PetscCall(GetTrueResidual(ksp, ksp->vec_sol, &solve->initial));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleEndSolve(Cycle *cycle, KSP ksp)
+{
+  PetscBool exhausted;
+  Solve     solve;
+
+  PetscFunctionBegin;
+  if (!cycle->tested) PetscFunctionReturn(PETSC_SUCCESS);
+  cycle->tested = PETSC_FALSE;
+  PetscCall(SharedQuery((PetscObject)ksp, SOLVE_KEY, &solve));
+  ksp->converged = solve->test;
+  if (MetTolerance(ksp->reason) && !solve->accepted) { /* some methods end on a zero without asking the test */
+    PetscCall(Verify(solve, ksp, ksp->vec_sol, ksp->rnorm, PETSC_TRUE));
+    if (!solve->accepted) ksp->reason = KSP_DIVERGED_BREAKDOWN;
+  }
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPGCR, &exhausted)); /* which calls that convergence */
+  exhausted =
+      ksp->reason == KSP_DIVERGED_ITS || (exhausted && ksp->reason == KSP_CONVERGED_ITS && ksp->rnorm > ksp->ttol);
+  /* An inner solver may be meant to run out of iterations */
+  if (exhausted ? !cycle->definite : ksp->reason < 0) {
+    PetscCall(Measure(cycle));
+    if (cycle->amplifies) PetscCall(Explain(cycle));
+    if (cycle->amplifies && exhausted) ksp->reason = KSP_DIVERGED_ITS;
+  }
+  PetscCall(SharedAttach((PetscObject)ksp, SOLVE_KEY, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleIsUnusable(Cycle *cycle, PetscBool *unusable)
+{
+  PetscFunctionBegin;
+  *unusable = PETSC_FALSE;
+  if (cycle->tested || cycle->definite) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Measure(cycle));
+  if (cycle->amplifies) PetscCall(Explain(cycle));
+  *unusable = cycle->gain > deceptiveGain;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,9 @@
+/* The eigenvalue estimates of the Chebyshev smoothers in a PCMG, and in the multigrid that is its coarse solver. */
+#pragma once
+
+#include <petscpc.h>
+
+/* Collective. Makes them use LanczosEstimate() at every set-up, unless the user has chosen an interval or an estimator,
+   or the level is not symmetric and definite. One that is set up already, as a new level of GAMG is, gets its estimate
+   now. *definite, unless NULL, says whether all smoothers have such an estimate, so that none amplifies. */
+PetscErrorCode MultigridUseLanczos(PC mg, PetscBool *definite);
