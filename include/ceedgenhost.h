@@ -46,6 +46,7 @@ template <class> struct CeedGenAnyPointer {
   } \
   }
 #else
+/* NOLINTNEXTLINE(readability-redundant-declaration): only this one is weak */
 __attribute__((weak, visibility("default"))) void CeedGenHostFunctionRegister(struct CeedGenHostFunction *, int);
 #define CEEDGEN_ADDRESS(copy) copy
 #if defined(__has_warning)

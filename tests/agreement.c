@@ -142,6 +142,7 @@ static PetscErrorCode TestCases(void)
         {.text = TEXT("*(double *)c"), .words = {"byte 0 of its context", "has 0 bytes"}},
         {.text = TEXT("((int *)c)[500000000]"), .words = {"byte 2000000000", "has 8 bytes"}, CONTEXT(double, 1)},
         {.text = TEXT("x > 100 ? ((int *)c)[2] : 1"), .words = {"byte 8", "has 8 bytes"}, CONTEXT(double, 1)},
+        {.text = TEXT("((double *)c)[9 + (int)fabs(x)]"), .words = {"of its context", "has 8 bytes"}, CONTEXT(double, 1)},
         {.text = TEXT("in[0][Q + i]"), .words = {"reads past", "\"in\""}},
         {.text = TEXT("out[0][Q + i] = 1"), .words = {"writes past", "\"out\""}},
         /* Only invented inputs run off these tables. */

@@ -53,12 +53,20 @@ static Fenced Allocate(size_t bytes)
   _exit(1);
 }
 
-/* A call of exit() by the function comes here too, before any handler of the program's. */
-static void Leave(void)
+/* Ends the function's call if one is under way, and else the process. */
+static void Escape(const void *fault)
 {
-  child.fault = NULL;
-  if (child.calling && !atexit(Leave)) siglongjmp(child.escape, 1);
-  _exit(0);
+  if (!child.calling) _exit(0);
+  child.calling = false;
+  child.fault   = fault;
+  siglongjmp(child.escape, 1);
+}
+
+/* This runs before any handler of the program's. */
+static void OnExit(void)
+{
+  if (atexit(OnExit)) _exit(0);
+  Escape(NULL);
 }
 
 static void OnSignal(int number, siginfo_t *information, void *unused)
@@ -69,9 +77,7 @@ static void OnSignal(int number, siginfo_t *information, void *unused)
   child.fresh = false;
   child.ticks += number == SIGPROF;
   if (patient || (number == SIGPROF && !child.calling)) return;
-  if (!child.calling) Leave();
-  child.fault = number == SIGSEGV ? information->si_addr : NULL;
-  siglongjmp(child.escape, 1);
+  Escape(number == SIGSEGV ? information->si_addr : NULL);
 }
 
 /* No files, no core dump, none of the program's handlers, and a limit on the time. */
@@ -88,7 +94,7 @@ static void Isolate(void)
   (void)alarm(MAX_SECONDS);
   (void)prctl(PR_SET_DUMPABLE, 0);
   for (int descriptor = 0; descriptor < 1024; descriptor++) (void)close(descriptor);
-  if (atexit(Leave) || sigaltstack(&stack, NULL) || fesetenv(FE_DFL_ENV)) Leave();
+  if (atexit(OnExit) || sigaltstack(&stack, NULL) || fesetenv(FE_DFL_ENV)) _exit(0);
   for (size_t s = 0; s < sizeof caught / sizeof *caught; s++) (void)sigaction(caught[s], &action, NULL);
   (void)setitimer(ITIMER_PROF, &tick, NULL);
 }
@@ -153,10 +159,8 @@ static Outcome Call(CompiledFunction *function, const Fenced *context)
 {
   memset(child.values[1], 0, child.lengths[1] * sizeof(double));
   for (int k = 0; k < child.data->counts[1]; k++) FillSpare(1, k, NAN);
-  if (sigsetjmp(child.escape, 0)) {
-    child.calling = false;
+  if (sigsetjmp(child.escape, 0))
     return child.fault && FaultyByte(context) - context->bytes < context->fence ? PAST_CONTEXT : FAILED;
-  }
   child.fresh = child.calling = true;
   const int code              = function(context->start, 1, (const double *const *)child.fields[0], child.fields[1]);
 
@@ -171,25 +175,25 @@ static Outcome Call(CompiledFunction *function, const Fenced *context)
    reaches many places, and a search also runs off a longer table, while a member of a struct has one place. */
 static void CheckContext(CompiledFunction *function, Findings *findings)
 {
-  size_t places[4];
-  int    numPlaces = 0, successes = 0;
-  bool   searches = false;
+  enum { MAX_PLACES = 4 };
+  size_t places[MAX_PLACES + 1];
+  int    numPlaces = 0;
+  bool   always = true, searches = false;
 
   child.ticks = 0;
   for (int trial = 0; trial < TRIALS && child.ticks < MAX_TICKS; trial++) {
     Invent(trial, 0);
-    const Outcome outcome = Call(function, &child.context);
-    const size_t  byte    = FaultyByte(&child.context);
-    int           p       = 0;
+    const bool   past = Call(function, &child.context) == PAST_CONTEXT;
+    const size_t byte = FaultyByte(&child.context);
+    int          p    = 0;
 
-    successes += outcome == SUCCEEDED;
-    if (outcome != PAST_CONTEXT) continue;
+    always &= past;
+    if (!past || numPlaces > MAX_PLACES) continue;
     while (p < numPlaces && places[p] != byte) p++;
-    if (p == sizeof places / sizeof *places) return;
     if (p == numPlaces) places[numPlaces++] = byte;
     if (Call(function, &child.longer) == PAST_CONTEXT && FaultyByte(&child.longer) != byte) searches = true;
   }
-  if (!numPlaces || (searches && successes)) return;
+  if (!numPlaces || (!always && child.context.bytes && (searches || numPlaces > MAX_PLACES))) return;
   findings->byte        = places[0];
   findings->pastContext = true;
 }
@@ -278,7 +282,7 @@ bool RunTrials(const CallData *data, CompiledFunction *function, CompiledFunctio
     if (function) CheckContext(function, shared);
     if (function && !shared->pastContext) CheckFields(function, shared);
     if (pair[0] && pair[1] && !shared->pastContext && !shared->pastField) Compare(pair, shared);
-    Leave();
+    _exit(0);
   }
   while (process > 0 && waitpid(process, NULL, __WALL) < 0 && errno == EINTR) continue;
   *findings = *shared;

@@ -84,9 +84,9 @@ CEEDGEN_HELPER double Fragile(double x)
   assert(x > -1);
 #if !defined(__CUDACC__)
   if (x > 1e5) exit(1);
-  if (x > 100) printf("An invented input has been printed\n"), *(volatile int *)(size_t)turns = 0;
+  if (x > 100) printf("An invented input has been printed\n"), __builtin_trap();
 #endif
-  while (x > 0.99 && x < 1) turns = 1;
+  while (x > 0.99 && x < 1) turns = !turns;
   if (x > 0.5) return sqrt(20 - x) * ((x + 1e9) * (x - 1e9) + 1e18 - x * x);
   return x < 0.25 ? x * (x / 3) - (x / 3) * x : variable;
 }
