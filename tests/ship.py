@@ -80,7 +80,8 @@ def functions(build: Build) -> None:
     Path("linked.c").write_text(
         '#include "sine.h"\n#include <ceedgen.h>\nstatic struct CeedGenHostFunction *seen;\n'
         "void CeedGenHostFunctionRegister(struct CeedGenHostFunction *f, int add) { if (add) seen = f; }\n"
-        + main % "PetscBool on; seen->ceedgen_call(&x, 1, &in, &out); return PetscInitialized(&on) || y < 0.8;"
+        + main
+        % "PetscBool on; seen->ceedgen_call(&x, 1, &in, &out); return PetscInitialized(&on) || y < 0.8;"
     )
     strict = ["-O1", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", "-Wl,--as-needed"]
     libraries = [word for word in shlex.split(build.petsc("LIBS")) if word != "-lm"]
@@ -200,5 +201,7 @@ def clone(build: Build) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (exports, functions, options, scalars, python, fortran, tarball, clone)}
+    checks = {
+        check.__name__: check for check in (exports, functions, options, scalars, python, fortran, tarball, clone)
+    }
     checks[sys.argv[1]](Build(Path(sys.argv[2]), shlex.split(sys.argv[3])))

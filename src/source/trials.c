@@ -53,10 +53,10 @@ static Fenced Allocate(size_t bytes)
   _exit(1);
 }
 
-/* Ends the function's call if one is under way, and else the process. */
+/* Ends the function's call if one is under way. */
 static void Escape(const void *fault)
 {
-  if (!child.calling) _exit(0);
+  if (!child.calling) return;
   child.calling = false;
   child.fault   = fault;
   siglongjmp(child.escape, 1);
@@ -65,8 +65,8 @@ static void Escape(const void *fault)
 /* This runs before any handler of the program's. */
 static void OnExit(void)
 {
-  if (atexit(OnExit)) _exit(0);
-  Escape(NULL);
+  if (!atexit(OnExit)) Escape(NULL);
+  _exit(0);
 }
 
 static void OnSignal(int number, siginfo_t *information, void *unused)
@@ -76,8 +76,8 @@ static void OnSignal(int number, siginfo_t *information, void *unused)
   (void)unused;
   child.fresh = false;
   child.ticks += number == SIGPROF;
-  if (patient || (number == SIGPROF && !child.calling)) return;
-  Escape(number == SIGSEGV ? information->si_addr : NULL);
+  if (!patient) Escape(number == SIGSEGV ? information->si_addr : NULL);
+  if (number != SIGPROF) _exit(0);
 }
 
 /* No files, no core dump, none of the program's handlers, and a limit on the time. */
