@@ -194,7 +194,7 @@ static PetscErrorCode AddCentre(DM dm, PetscInt cell, double sign, double centre
 
 static PetscErrorCode AddClues(DM dm, PetscInt facet, PetscInt side, double sign, Clues *clues)
 {
-  const PetscSFNode *origins;
+  const PetscSFNode *origins = NULL;
   const PetscInt    *orientations, *leaves = NULL;
   PetscInt           cell, face, end, numLeaves = -1;
   PetscSF            migration;
@@ -204,7 +204,7 @@ static PetscErrorCode AddClues(DM dm, PetscInt facet, PetscInt side, double sign
   PetscCall(DMPlexGetChart(dm, NULL, &end));
   PetscCall(DMPlexGetMigrationSF(dm, &migration));
   if (migration) PetscCall(PetscSFGetGraph(migration, NULL, &numLeaves, &leaves, &origins));
-  if (numLeaves == end && (!leaves || leaves[cell] == cell))
+  if (origins && numLeaves == end && (!leaves || leaves[cell] == cell))
     clues->number += sign * (ldexp((double)origins[cell].rank, 32) + (double)origins[cell].index);
   PetscCall(AddCentre(dm, cell, sign, clues->centre));
   PetscCall(DMPlexGetConeOrientation(dm, cell, &orientations));

@@ -1,7 +1,6 @@
 #include "plex/selection.h"
 #include "plex/ownership.h"
 #include "plex/plex.h"
-#include <petsc/private/hashmapij.h>
 
 /* Whether the residual of a natural condition leaves out the facets that other ranks own. */
 #define RESIDUAL_SKIPS_FOREIGN_FACETS PETSC_VERSION_GE(3, 25, 0)
@@ -54,26 +53,36 @@ static PetscErrorCode ListPoints(const Search *search, Selection *s, PetscInt *c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static int CompareOffers(const void *first, const void *second)
+{
+  const Offer *a = first, *b = second;
+
+  return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
+                              : (a->value > b->value) - (a->value < b->value);
+}
+
 /* Takes the offers for which this rank has a selection. */
 static PetscErrorCode TakeOffers(const Search *search, PetscInt count, Offer offers[])
 {
-  PetscHMapIJ numbers;
-  PetscInt    number;
+  size_t numWanted = 0;
+  Offer *wanted;
 
   PetscFunctionBegin;
-  PetscCall(PetscHMapIJCreate(&numbers));
+  PetscCall(PetscMalloc1(search->count + 1, &wanted));
   for (PetscInt k = 0; k < search->count; k++) {
     const Selection *s = &search->selections[k];
 
-    if (GoesWithFirstCell(s)) PetscCall(PetscHMapIJSet(numbers, (PetscHashIJKey){s->group, s->value}, k));
+    if (GoesWithFirstCell(s)) wanted[numWanted++] = (Offer){s->group, s->value, .selection = k};
   }
-  for (Offer *offer = offers; offer < offers + count; offer++) {
-    PetscCall(PetscHMapIJGet(numbers, (PetscHashIJKey){offer->group, offer->value}, &number));
-    if (number < 0) continue;
-    PetscCall(AddCandidate(search, number, offer->point));
-    offer->point = -1;
+  qsort(wanted, numWanted, sizeof *wanted, CompareOffers);
+  for (PetscInt k = 0; k < count; k++) {
+    const Offer *match = bsearch(&offers[k], wanted, numWanted, sizeof *wanted, CompareOffers);
+
+    if (!match) continue;
+    PetscCall(AddCandidate(search, match->selection, offers[k].point));
+    offers[k].point = -1;
   }
-  PetscCall(PetscHMapIJDestroy(&numbers));
+  PetscCall(PetscFree(wanted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
