@@ -31,11 +31,19 @@ PetscErrorCode Release(void *address)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A container on the owner's communicator would use up a tag, and hang the others if one rank made it alone. */
 PetscErrorCode SharedAttach(PetscObject owner, const char name[], void *object)
 {
+  PetscContainer container = NULL;
+
   PetscFunctionBegin;
-  if (object) PetscCall(PetscObjectContainerCompose(owner, name, Retain(object), (PetscCtxDestroyFn *)Release));
-  else PetscCall(PetscObjectCompose(owner, name, NULL));
+  if (object) {
+    PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
+    PetscCall(PetscContainerSetPointer(container, Retain(object)));
+    PetscCall(PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)Release));
+  }
+  PetscCall(PetscObjectCompose(owner, name, (PetscObject)container));
+  PetscCall(PetscContainerDestroy(&container));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
