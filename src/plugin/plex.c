@@ -1,24 +1,29 @@
 /* DMCreateMatrix() on a DMPlex that has a Jacobian gives a ceedgen Mat as an empty shell, and builds no graph.
 
-   Wrapping the method once is not enough: to distribute, refine or interpolate a mesh in place, PETSc moves a new DM
-   into the old one, resets the old one's methods, and destroys the new one. So all DMPlexes are kept in a list, and are
-   wrapped again whenever one comes or goes. */
+   Wrapping the methods once is not enough: to distribute, refine or interpolate a mesh in place, PETSc gives the old DM
+   the mesh of a new one, resets the old one's methods, and destroys the new one. So all DMPlexes are kept in a list,
+   with a count of those that share each mesh. If a DM that is destroyed has more sharers than that, the others are
+   looked for, newest first, and wrapped again. */
 #include "plugin/plugin.h"
-#include <petsc/private/dmimpl.h>
-#include <petscds.h>
+#include "sys/pointermap.h"
+#include <petsc/private/dmpleximpl.h>
+
+#define ENTRY_KEY "CeedGenPlexEntry"
 
 /* Attached to its DM, and so dies with it. */
 typedef struct Entry {
   Shared        shared;
   DM            dm;
-  struct Entry *next;
+  const void   *mesh; /* under which it is counted */
+  struct Entry *older, *newer;
 } Entry;
 
-static Entry *living;
-static PetscErrorCode (*createMatrix)(DM, Mat *);
-static PetscErrorCode (*clonePlex)(DM, DM *);
+static Entry           *newest;
+static PetscHMapPointer sharers;
+static struct _DMOps    plex; /* PETSc's own methods */
 
 static PetscErrorCode Enlist(DM dm);
+static PetscErrorCode Wrap(Entry *entry);
 
 static PetscErrorCode HasJacobian(DM dm, int *has)
 {
@@ -57,7 +62,7 @@ static PetscErrorCode CreateOtherType(DM dm, Mat *mat)
   PetscCall(
       PetscSNPrintf(why, sizeof why, "its DM makes matrices of type %s, and ceedgen replaces only aij", dm->mattype));
   if (strcmp(dm->mattype, MATSHELL)) PetscCall(ReportAssembly(PetscObjectComm((PetscObject)dm), strict, why));
-  PetscCall(createMatrix(dm, mat));
+  PetscCall(plex.creatematrix(dm, mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,11 +77,11 @@ static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
   PetscFunctionBegin;
   PetscCall(OptionsChooseCeedGen(type, &chosen));
   if (chosen) PetscCall(HasJacobian(dm, &jacobian));
-  if (!jacobian) PetscFunctionReturn(createMatrix(dm, mat));
+  if (!jacobian) PetscFunctionReturn(plex.creatematrix(dm, mat));
   if (!CanStandInFor(type)) PetscFunctionReturn(CreateOtherType(dm, mat));
   dm->prealloc_skip = PETSC_TRUE;
   dm->mattype       = MATCEEDGEN;
-  status            = createMatrix(dm, mat);
+  status            = plex.creatematrix(dm, mat);
   dm->prealloc_skip = skip;
   dm->mattype       = type;
   PetscCall(status);
@@ -88,28 +93,82 @@ static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
 static PetscErrorCode DMClone_Hooked(DM dm, DM *copy)
 {
   PetscFunctionBegin;
-  PetscCall(clonePlex(dm, copy));
+  PetscCall(plex.clone(dm, copy));
   PetscCall(Enlist(*copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A method that the program has replaced stays the program's. */
-static void WrapAll(void)
+/* The options can keep the DM whose mesh they have taken, so that none is destroyed. */
+static PetscErrorCode DMSetFromOptions_Hooked(DM dm, PetscOptionItems items)
 {
-  for (const Entry *entry = living; entry; entry = entry->next) {
-    if (entry->dm->ops->creatematrix == createMatrix) entry->dm->ops->creatematrix = DMCreateMatrix_Hooked;
-    if (entry->dm->ops->clone == clonePlex) entry->dm->ops->clone = DMClone_Hooked;
+  Entry *entry;
+
+  PetscFunctionBegin;
+  PetscCall(plex.setfromoptions(dm, items));
+  PetscCall(SharedQuery((PetscObject)dm, ENTRY_KEY, &entry));
+  PetscCall(Wrap(entry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Moves an entry to the count of another mesh, or of none. */
+static PetscErrorCode Recount(Entry *entry, const void *mesh)
+{
+  size_t count;
+
+  PetscFunctionBegin;
+  if (entry->mesh == mesh) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscHMapPointerGet(sharers, entry->mesh, &count));
+  PetscCall(count > 1 ? PetscHMapPointerSet(sharers, entry->mesh, count - 1)
+                      : PetscHMapPointerDel(sharers, entry->mesh));
+  PetscCall(PetscHMapPointerGet(sharers, mesh, &count));
+  if (mesh) PetscCall(PetscHMapPointerSet(sharers, mesh, count + 1));
+  entry->mesh = mesh;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DMDestroy_Hooked(DM dm)
+{
+  const DM_Plex *mesh = dm->data;
+  size_t         known;
+  Entry         *own;
+
+  PetscFunctionBegin;
+  for (Entry *entry = newest; entry; entry = entry->older) {
+    PetscCall(PetscHMapPointerGet(sharers, mesh, &known));
+    if (known >= (size_t)mesh->refct) break;
+    PetscCall(Wrap(entry));
   }
+  PetscCall(SharedQuery((PetscObject)dm, ENTRY_KEY, &own));
+  PetscCall(Recount(own, NULL)); /* the DM lives on if it is only changing its type */
+  PetscCall(plex.destroy(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A method that the program has replaced stays the program's. */
+static PetscErrorCode Wrap(Entry *entry)
+{
+  struct _DMOps *ops = entry->dm->ops;
+
+  PetscFunctionBegin;
+  if (ops->creatematrix == plex.creatematrix) ops->creatematrix = DMCreateMatrix_Hooked;
+  if (ops->clone == plex.clone) ops->clone = DMClone_Hooked;
+  if (ops->setfromoptions == plex.setfromoptions) ops->setfromoptions = DMSetFromOptions_Hooked;
+  if (ops->destroy == plex.destroy) ops->destroy = DMDestroy_Hooked;
+  PetscCall(Recount(entry, entry->dm->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Delist(void *object)
 {
-  Entry **link = &living;
+  Entry *entry = object;
 
-  while (*link != object) link = &(*link)->next;
-  *link = (*link)->next;
-  WrapAll();
-  return PETSC_SUCCESS;
+  PetscFunctionBegin;
+  PetscCall(Recount(entry, NULL));
+  if (entry->older) entry->older->newer = entry->newer;
+  if (entry->newer) entry->newer->older = entry->older;
+  else newest = entry->older;
+  if (!newest) PetscCall(PetscHMapPointerDestroy(&sharers));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Enlist(DM dm)
@@ -117,13 +176,15 @@ static PetscErrorCode Enlist(DM dm)
   Entry *entry;
 
   PetscFunctionBegin;
+  if (!newest) PetscCall(PetscHMapPointerCreate(&sharers));
   PetscCall(SharedNew(Delist, &entry));
-  entry->dm   = dm;
-  entry->next = living;
-  living      = entry;
-  PetscCall(SharedAttach((PetscObject)dm, "CeedGenPlexEntry", entry));
+  entry->dm    = dm;
+  entry->older = newest;
+  if (newest) newest->newer = entry;
+  newest = entry;
+  PetscCall(SharedAttach((PetscObject)dm, ENTRY_KEY, entry));
+  PetscCall(Wrap(entry));
   PetscCall(Release(&entry));
-  WrapAll();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,8 +195,7 @@ static PetscErrorCode DMCreate_Plex_Hooked(DM dm)
   PetscFunctionBegin;
   PetscCall(GetReplacedConstructor("DM", DMPLEX, &create));
   PetscCall(create(dm));
-  createMatrix = dm->ops->creatematrix;
-  clonePlex    = dm->ops->clone;
+  if (!plex.creatematrix) plex = *dm->ops;
   PetscCall(Enlist(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
