@@ -129,6 +129,14 @@ typedef struct {
   double   *r, *d, *x, *copy;
 } BlockArguments;
 
+/* For common/combine.h: sum = a x + b y. */
+typedef struct {
+  long long     count;
+  double        a, b;
+  const double *x, *y;
+  double       *sum;
+} CombineArguments;
+
 /* For cuda/sum.h. Entries count the owned ones and then the ghosts. */
 typedef struct {
   int           count, stored, numOwned, signs;

@@ -1,26 +1,15 @@
 /* Point blocks of SIZE rows, kept as SIZE vectors: entry (r, c) of block b is columns[c][b SIZE + r]. */
-#include "common/arguments.h"
+#include "common/entrywise.h"
 
 #ifdef __CUDACC__
-#define KERNEL(name) extern "C" __global__ void name(const __grid_constant__ BlockArguments a)
-#define FOR_EACH(i, count) \
-  for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x, once = 1; once && i < (count); once = 0)
 #define FOR(i) _Pragma("unroll") for (int i = 0; i < SIZE; i++)
 #else
-#define KERNEL(name) \
-  static void Run##name(const BlockArguments a); \
-  void        name(const BlockArguments *a) \
-  { \
-    Run##name(*a); \
-  } \
-  static void Run##name(const BlockArguments a)
-#define FOR_EACH(i, count) for (long long i = 0; i < (count); i++)
-#define FOR(i)             _Pragma("GCC unroll 16") for (int i = 0; i < SIZE; i++)
+#define FOR(i) _Pragma("GCC unroll 16") for (int i = 0; i < SIZE; i++)
 #endif
 
 /* Adds r, if there is one, to the diagonal, and inverts in place by Gauss and Jordan. Rows are exchanged by
    conditional moves, so that they stay in registers. */
-KERNEL(InvertBlocks)
+KERNEL(InvertBlocks, BlockArguments)
 {
   FOR_EACH (b, a.numBlocks) {
     double m[SIZE][2 * SIZE];
@@ -53,7 +42,7 @@ KERNEL(InvertBlocks)
 }
 
 /* A Relaxation, as src/mat/mat.h describes it. All loads come before the stores, which might alias them. */
-KERNEL(RelaxBlocks)
+KERNEL(RelaxBlocks, BlockArguments)
 {
   FOR_EACH (row, a.numBlocks * SIZE) {
     const long long first = row / SIZE * SIZE;

@@ -56,6 +56,31 @@ static PetscErrorCode MatAssemblyEnd_Marked(Mat mat, MatAssemblyType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MatSetOption_Marked(Mat mat, MatOption option, PetscBool value)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  PetscCall(mark->setoption(mat, option, value));
+  /* A preallocation sets this one by itself, for a pattern that a later AIJ will not have */
+  if (option != MAT_NEW_NONZERO_ALLOCATION_ERR) PetscCall(MarkSetOption(mat, option, value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A duplicate keeps the options, as one of an AIJ does. */
+PetscErrorCode MarkDuplicate(Mat from, Mat to)
+{
+  Mark *source, *target;
+
+  PetscFunctionBegin;
+  PetscCall(MarkInherit(from, to));
+  PetscCall(MarkGet(from, &source));
+  PetscCall(MarkGet(to, &target));
+  PetscCall(PetscArraycpy(target->options, source->options, PETSC_STATIC_ARRAY_LENGTH(target->options)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Mat *copy)
 {
   Mark *mark;
@@ -63,7 +88,7 @@ static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Ma
   PetscFunctionBegin;
   PetscCall(MarkGet(mat, &mark));
   PetscCall(mark->duplicate(mat, option, copy));
-  PetscCall(MarkInherit(mat, *copy));
+  PetscCall(MarkDuplicate(mat, *copy));
   PetscCall(MarkAIJ(*copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -100,6 +125,8 @@ static PetscErrorCode WrapMethods(Mat mat)
   mark->duplicate           = mat->ops->duplicate;
   mark->createsubmatrix     = mat->ops->createsubmatrix;
   mark->axpy                = mat->ops->axpy;
+  mark->setoption           = mat->ops->setoption;
+  mat->ops->setoption       = MatSetOption_Marked;
   mat->ops->axpy            = MatAXPY_CeedGen;
   mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
   mat->ops->assemblyend     = MatAssemblyEnd_Marked;
@@ -228,14 +255,6 @@ PetscErrorCode ChangeType(Mat mat, MatType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReplayOptions(Shell *shell, Mat mat)
-{
-  PetscFunctionBegin;
-  for (MatOption option = MAT_OPTION_MIN + 1; option < MAT_OPTION_MAX; option++)
-    if (ShellOption(shell, option)->set) PetscTryTypeMethod(mat, setoption, option, ShellOption(shell, option)->value);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The value does not change, so what is known of it stays, and the assemblies in between do not count. */
 PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type)
 {
@@ -249,10 +268,10 @@ PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type)
   PetscCall(MatDestroy(&shell->twin));
   PetscCall(PetscStrallocpy(mat->defaultvectype, &vecType));
   PetscCall(ChangeType(mat, type));
-  PetscCall(MatSetVecType(mat, vecType));
+  if (!IsDeviceMatType(type)) PetscCall(MatSetVecType(mat, vecType));
   PetscCall(PetscFree(vecType));
   PetscCall(SumAssemble(&shell->sum, mat));
-  PetscCall(ReplayOptions(shell, mat));
+  PetscCall(MarkReplayOptions(mat, mat));
   PetscCall(Release(&shell));
   mat->symmetric              = before.symmetric;
   mat->hermitian              = before.hermitian;
@@ -286,6 +305,7 @@ PetscErrorCode MatCeedGenStayAIJ(Mat mat, const char why[])
   PetscCall(MatCeedGenBecomeAIJ(mat, why));
   PetscCall(UseAIJName(mat));
   PetscCall(MarkGet(mat, &mark));
+  mat->ops->setoption       = mark->setoption;
   mat->ops->axpy            = mark->axpy;
   mat->ops->createsubmatrix = mark->createsubmatrix;
   mat->ops->assemblyend     = mark->assemblyend;
@@ -323,16 +343,11 @@ WRITERS(DEFINE_WRITER)
 #define DEFINE_PREALLOCATOR(function, parameters, arguments) \
   static PetscErrorCode function##_CeedGen(Mat mat, LIST parameters) \
   { \
-    Shell *shell; \
-\
     PetscFunctionBegin; \
-    PetscCall(ShellGet(mat, &shell)); \
-    Retain(shell); \
     PetscCall(ChangeType(mat, MATAIJ)); \
     PetscCall(MarkAIJ(mat)); \
     PetscCall(function(mat, LIST arguments)); \
-    PetscCall(ReplayOptions(shell, mat)); \
-    PetscCall(Release(&shell)); \
+    PetscCall(MarkReplayOptions(mat, mat)); \
     PetscFunctionReturn(PETSC_SUCCESS); \
   }
 PREALLOCATORS(DEFINE_PREALLOCATOR)

@@ -12,6 +12,12 @@ PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (sum->numTerms && !OperatorGetBackend(sum->terms[0].op)->usesDeviceVecs) device = PETSC_FALSE;
+  if (device && !DEVICE_HAS_SPARSE_PRODUCTS) {
+    PetscCall(Notice(PetscObjectComm((PetscObject)mat),
+                     "assembled matrices stay on the host, because cuSPARSE cannot multiply them with 64-bit indices "
+                     "before CUDA 13; build PETSc with CUDA 13 or with 32-bit indices"));
+    device = PETSC_FALSE;
+  }
   PetscCall(MatGetDM(mat, &dm));
   if (dm) PetscCall(DMGetMatType(dm, &wanted));
   *type = device || IsDeviceMatType(wanted) ? DEVICE_AIJ : MATAIJ;
@@ -106,7 +112,7 @@ static PetscErrorCode ScaleLikeTerm(const Term *term, Mat aij)
 {
   PetscFunctionBegin;
   PetscCall(MatScale(aij, term->scale));
-  PetscCall(MatDiagonalScale(aij, term->left, term->right));
+  PetscCall(AIJDiagonalScale(aij, term->left, term->right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -129,21 +135,22 @@ static PetscErrorCode CreateFromTerm(const Term *term, Mat like, Mat *aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode HaveSamePattern(Mat a, Mat b, PetscBool *same)
+PetscErrorCode ComparePatterns(Mat a, Mat b, PetscBool subset, PetscBool *fits)
 {
   PetscFunctionBegin;
-  *same = b->assembled;
-  for (PetscInt row = a->rmap->rstart; row < a->rmap->rend && *same; row++) {
+  *fits = b->assembled;
+  for (PetscInt row = a->rmap->rstart; row < a->rmap->rend && *fits; row++) {
     const PetscInt *inA, *inB;
-    PetscInt        m, n;
+    PetscInt        m, n, found = 0;
 
     PetscCall(MatGetRow(a, row, &m, &inA, NULL));
     PetscCall(MatGetRow(b, row, &n, &inB, NULL));
-    *same = m == n && (!m || !memcmp(inA, inB, m * sizeof *inA));
+    for (PetscInt k = 0; k < n && found < m; k++) found += inB[k] == inA[found];
+    *fits = found == m && (subset || m == n);
     PetscCall(MatRestoreRow(a, row, &m, &inA, NULL));
     PetscCall(MatRestoreRow(b, row, &n, &inB, NULL));
   }
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)a), same));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)a), fits));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -157,7 +164,7 @@ static PetscErrorCode Overwrite(Mat source, Mat target)
   PetscBool    same;
 
   PetscFunctionBegin;
-  PetscCall(HaveSamePattern(source, target, &same));
+  PetscCall(ComparePatterns(source, target, PETSC_FALSE, &same));
   if (same) PetscFunctionReturn(MatCopy(source, target, SAME_NONZERO_PATTERN));
   PetscCall(MatGetInfo(source, MAT_LOCAL, &info));
   PetscCall(PetscMalloc3((size_t)info.nz_used, &rows, (size_t)info.nz_used, &columns, (size_t)info.nz_used, &values));
@@ -202,7 +209,43 @@ static PetscErrorCode AssembleParts(const Sum *sum, Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumAssemble(const Sum *sum, Mat aij)
+/* Gives a reference to the diagonal block of a parallel AIJ that has one, and else NULL. */
+static PetscErrorCode HoldDiagonalBlock(Mat aij, Mat *block)
+{
+  PetscBool parallel;
+
+  PetscFunctionBegin;
+  *block = NULL;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)aij, MATMPIAIJ, &parallel));
+  if (parallel && aij->assembled) PetscCall(MatMPIAIJGetSeqAIJ(aij, block, NULL, NULL));
+  PetscCall(PetscObjectReference((PetscObject)*block));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A new pattern gives a parallel AIJ new blocks, without MAT_KEEP_NONZERO_PATTERN. No call tells whether that was set,
+   so the old block, which is no longer in use, is asked to zero a row. */
+static PetscErrorCode RestoreKeepPattern(Mat aij, Mat old)
+{
+  const PetscInt first  = 0;
+  PetscInt       length = 0;
+  PetscBool      drops  = PETSC_TRUE;
+  Mat            present;
+
+  PetscFunctionBegin;
+  PetscCall(MatMPIAIJGetSeqAIJ(aij, &present, NULL, NULL));
+  if (present == old) PetscFunctionReturn(PETSC_SUCCESS);
+  if (old->rmap->n) {
+    PetscCall(MatZeroRows(old, 1, &first, 0, NULL, NULL));
+    PetscCall(MatGetRow(old, first, &length, NULL, NULL));
+    drops = !length;
+    PetscCall(MatRestoreRow(old, first, &length, NULL, NULL));
+  }
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)aij), &drops));
+  if (!drops) PetscCall(MatSetOption(aij, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Assemble(const Sum *sum, Mat aij)
 {
   PetscFunctionBegin;
   if (sum->extra || sum->numTerms > 1 || (sum->numTerms && sum->terms[0].transposed))
@@ -212,5 +255,20 @@ PetscErrorCode SumAssemble(const Sum *sum, Mat aij)
     PetscCall(ScaleLikeTerm(&sum->terms[0], aij));
   } else PetscCall(AssembleZero(aij));
   if (sum->diagonal) PetscCall(MatDiagonalSet(aij, sum->diagonal, ADD_VALUES));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SumAssemble(const Sum *sum, Mat aij)
+{
+  PetscErrorCode status;
+  Mat            old;
+
+  PetscFunctionBegin;
+  PetscCall(HoldDiagonalBlock(aij, &old));
+  status = Assemble(sum, aij);
+  if (!status && old) status = RestoreKeepPattern(aij, old);
+  PetscCall(MatDestroy(&old));
+  PetscCall(status);
+  PetscCall(DeviceAIJGuard(aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -15,9 +15,69 @@ static PetscErrorCode GetOnAllRanks(MPI_Comm        comm, PetscErrorCode (*get)(
   lacking = *backend ? size : rank;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &lacking, 1, MPI_INT, MPI_MIN, comm));
   if (lacking == size) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rank == lacking) PetscCall(PetscStrncpy(why, reason, length));
+  if (rank == lacking)
+    PetscCall(rank ? PetscSNPrintf(why, length, "on rank %d, %s", rank, reason) : PetscStrncpy(why, reason, length));
   PetscCallMPI(MPI_Bcast(why, length, MPI_CHAR, lacking, comm));
   *backend = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Counts the ranks of this node, the GPUs that they use, and the most that one of them can see. */
+static PetscErrorCode CountOnNode(MPI_Comm comm, const Backend *backend, int counts[3])
+{
+  const int size = sizeof backend->uuid;
+  MPI_Comm  node;
+  char     *uuids;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_size(node, &counts[0]));
+  PetscCall(PetscMalloc1((size_t)counts[0] * size, &uuids));
+  PetscCallMPI(MPI_Allgather(backend->uuid, size, MPI_CHAR, uuids, size, MPI_CHAR, node));
+  PetscCallMPI(MPIU_Allreduce(&backend->numDevices, &counts[2], 1, MPI_INT, MPI_MAX, node));
+  counts[1] = 0;
+  for (int r = 0; r < counts[0]; r++) {
+    int first = 0;
+
+    while (memcmp(uuids + first * size, uuids + r * size, size)) first++;
+    counts[1] += first == r;
+  }
+  PetscCall(PetscFree(uuids));
+  PetscCallMPI(MPI_Comm_free(&node));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Once a run, and only with all its ranks: others may be using the GPUs that look idle. */
+static PetscErrorCode NoticeIdleGpus(MPI_Comm comm, const Backend *backend)
+{
+  static PetscBool looked;
+  PetscMPIInt      size, world;
+  int              counts[3] = {0};
+  PetscBool        even;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &world));
+  if (looked || size != world) PetscFunctionReturn(PETSC_SUCCESS);
+  looked = PETSC_TRUE;
+  PetscCall(CountOnNode(comm, backend, counts));
+  even = counts[1] >= PetscMin(counts[0], counts[2]);
+  PetscCall(OnAllRanks(comm, &even));
+  if (!even)
+    PetscCall(Notice(comm, "ranks of a node share a GPU while another is idle; leave out -device_select and give each "
+                           "node consecutive ranks, or give each rank its own CUDA_VISIBLE_DEVICES"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode NoticeUnusedGpu(MPI_Comm comm, const char why[])
+{
+  PetscBool absent = !GpuIsPresent();
+
+  PetscFunctionBegin;
+  PetscCall(OnAllRanks(comm, &absent));
+  if (!absent)
+    PetscCall(Notice(
+        comm, "the kernels run on the CPU although there is a GPU: %s (-mat_ceedgen_backend cpu accepts that)", why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -28,11 +88,12 @@ PetscErrorCode ChooseBackend(MPI_Comm comm, CeedGenBackend choice, const Backend
   PetscFunctionBegin;
   *backend = NULL;
   if (choice != CEEDGEN_BACKEND_CPU) PetscCall(GetOnAllRanks(comm, BackendGetCUDA, backend, noCUDA, sizeof noCUDA));
-  if (choice != CEEDGEN_BACKEND_CUDA && !*backend)
-    PetscCall(GetOnAllRanks(comm, BackendGetCPU, backend, noCPU, sizeof noCPU));
+  if (*backend) PetscCall(NoticeIdleGpus(comm, *backend));
+  else if (choice != CEEDGEN_BACKEND_CUDA) PetscCall(GetOnAllRanks(comm, BackendGetCPU, backend, noCPU, sizeof noCPU));
   PetscCheck(*backend || choice == CEEDGEN_BACKEND_AUTO, comm, PETSC_ERR_SUP_SYS,
              "The %s back end was asked for (-mat_ceedgen_backend) and cannot run: %s%s", backendNames[choice], noCUDA,
              noCPU);
+  if (*backend && noCUDA[0]) PetscCall(NoticeUnusedGpu(comm, noCUDA));
   if (!*backend) PetscCall(PetscSNPrintf(why, length, "no back end can run (cuda: %s; cpu: %s)", noCUDA, noCPU));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,12 @@
 /* The methods that give the value of a shell to another Mat. Those that assemble were asked to, and say nothing. */
 #include "mat/shell.h"
 
+static PetscBool IsAIJ(MatType type)
+{
+  if (!strncmp(type, "seq", 3) || !strncmp(type, "mpi", 3)) type += 3;
+  return !strcmp(type, MATAIJ) || !strcmp(type, DEVICE_AIJ);
+}
+
 static PetscErrorCode CopySum(Mat mat, Sum *copy)
 {
   const Sum *sum;
@@ -35,15 +41,32 @@ static PetscErrorCode CheckSameLayouts(Mat mat, Mat target)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The caller cannot know our pattern, and may rely on entries of the target's. A target whose pattern has to grow
+   gets a new header from PETSc, and loses its options; one that has room keeps them. */
+static PetscErrorCode CopyEntries(Mat mat, Mat target)
+{
+  PetscBool contained = PETSC_FALSE;
+  Mat       aij;
+
+  PetscFunctionBegin;
+  PetscCall(CheckSameLayouts(mat, target));
+  PetscCall(CreateAssembled(mat, MATAIJ, &aij));
+  PetscCall(FinalAssembly(target));
+  if (IsAIJ(((PetscObject)target)->type_name)) PetscCall(ComparePatterns(aij, target, PETSC_TRUE, &contained));
+  if (contained) PetscCall(MatCopy(aij, target, SUBSET_NONZERO_PATTERN));
+  else PetscCall(MatCopy(aij, target, UNKNOWN_NONZERO_PATTERN));
+  PetscCall(MatDestroy(&aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatDuplicate_CeedGen(Mat mat, MatDuplicateOption option, Mat *copy)
 {
-  Shell *from, *to;
+  Shell *to;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenCreate(mat, mat->rmap, mat->cmap, NULL, copy));
-  PetscCall(ShellGet(mat, &from));
+  PetscCall(MarkDuplicate(mat, *copy));
   PetscCall(ShellGet(*copy, &to));
-  PetscCall(PetscArraycpy(to->options, from->options, PETSC_STATIC_ARRAY_LENGTH(to->options)));
   if (option == MAT_COPY_VALUES) PetscCall(CopySum(mat, &to->sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -61,15 +84,7 @@ static PetscErrorCode MatCopy_CeedGen(Mat mat, Mat target, PETSC_UNUSED MatStruc
     PetscCall(CopySum(mat, &copy));
     PetscCall(ShellSetSum(target, &copy));
     PetscCall(FinalAssembly(target));
-  } else {
-    Mat aij;
-
-    /* The caller cannot know our pattern, and may rely on entries of the target's */
-    PetscCall(CreateAssembled(mat, MATAIJ, &aij));
-    PetscCall(FinalAssembly(target));
-    PetscCall(MatCopy(aij, target, UNKNOWN_NONZERO_PATTERN));
-    PetscCall(MatDestroy(&aij));
-  }
+  } else PetscCall(CopyEntries(mat, target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -106,12 +121,6 @@ static PetscErrorCode MatTranspose_CeedGen(Mat mat, MatReuse reuse, Mat *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool IsAIJ(MatType type)
-{
-  if (!strncmp(type, "seq", 3) || !strncmp(type, "mpi", 3)) type += 3;
-  return !strcmp(type, MATAIJ) || !strcmp(type, DEVICE_AIJ);
-}
-
 /* Types other than AIJ are reached through AIJ. */
 static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, Mat *result)
 {
@@ -120,7 +129,6 @@ static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, 
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
-  if (!strcmp(type, MATAIJ)) PetscCall(ShellGetAIJType(mat, PETSC_TRUE, &type));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(MatSetUp(*result));
   if (reuse == MAT_INPLACE_MATRIX) {
     PetscCall(ShellBecomeAssembled(mat, IsAIJ(type) ? type : MATAIJ));
@@ -128,8 +136,10 @@ static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, 
   } else if (reuse == MAT_REUSE_MATRIX && IsAIJ(((PetscObject)*result)->type_name)) {
     PetscCall(CheckSameLayouts(mat, *result));
     PetscCall(SumAssemble(sum, *result));
-  } else if (reuse == MAT_INITIAL_MATRIX && IsAIJ(type)) PetscCall(CreateAssembled(mat, type, result));
-  else {
+  } else if (reuse == MAT_INITIAL_MATRIX && IsAIJ(type)) {
+    PetscCall(CreateAssembled(mat, type, result));
+    PetscCall(MarkReplayOptions(mat, *result));
+  } else {
     PetscCall(CreateAssembled(mat, MATAIJ, &aij));
     PetscCall(MatConvert(aij, type, reuse, result));
     PetscCall(MatDestroy(&aij));

@@ -24,8 +24,8 @@ static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
     Vec         out  = t ? part : diagonal;
 
     PetscCall(OperatorGetDiagonal(term->op, out));
-    if (term->left) PetscCall(VecPointwiseMult(out, out, term->left));
-    if (term->right) PetscCall(VecPointwiseMult(out, out, term->right));
+    if (term->left) PetscCall(MultiplyEntries(out, out, term->left));
+    if (term->right) PetscCall(MultiplyEntries(out, out, term->right));
     PetscCall(t ? VecAXPY(diagonal, term->scale, part) : VecScale(diagonal, term->scale));
   }
   if (sum->diagonal) PetscCall(VecAXPY(diagonal, 1, sum->diagonal));

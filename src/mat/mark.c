@@ -63,10 +63,43 @@ PetscErrorCode MarkInherit(Mat from, Mat to)
   PetscCall(MarkGet(to, &target));
   PetscCall(SharedQuery((PetscObject)from, MARK_KEY, &source));
   if (source) {
-    target->backend   = source->backend;
-    target->strict    = source->strict;
-    target->explained = source->explained;
+    target->backend    = source->backend;
+    target->strict     = source->strict;
+    target->explained  = source->explained;
+    target->hasVecType = source->hasVecType;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MarkSetOption(Mat mat, MatOption option, PetscBool value)
+{
+  /* What is known of the value, and for how long, lives in the Mat's header */
+  static const MatOption knowledge[] = {MAT_SYMMETRIC,
+                                        MAT_HERMITIAN,
+                                        MAT_SPD,
+                                        MAT_STRUCTURALLY_SYMMETRIC,
+                                        MAT_SYMMETRY_ETERNAL,
+                                        MAT_SPD_ETERNAL,
+                                        MAT_STRUCTURAL_SYMMETRY_ETERNAL};
+  Mark                  *mark;
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(knowledge); k++)
+    if (option == knowledge[k]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MarkGet(mat, &mark));
+  *MarkOption(mark, option) = (Setting){PETSC_TRUE, value};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* After the preallocation, which on several ranks makes new blocks with no options. */
+PetscErrorCode MarkReplayOptions(Mat mat, Mat aij)
+{
+  Mark *mark;
+
+  PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  for (MatOption option = MAT_OPTION_MIN + 1; option < MAT_OPTION_MAX; option++)
+    if (MarkOption(mark, option)->set) PetscTryTypeMethod(aij, setoption, option, MarkOption(mark, option)->value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

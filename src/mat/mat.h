@@ -54,8 +54,14 @@ PetscErrorCode MatCeedGenClear(Mat mat);
 /* Makes a Mat that asked for ceedgen a shell for `op`, and ends with a final assembly. */
 PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op);
 
-/* Gives the Mat the DM, and the DM's Vec type, where it has none of its own. */
+/* Gives the Mat the DM if it has none. The first call also gives it the DM's Vec type, unless it has one of its own. */
 PetscErrorCode MatCeedGenFollowDM(Mat mat, DM dm);
+
+/* Whether any shell has had Vecs on the device, which may then meet the program's host Mats and Vecs. */
+PetscBool MatCeedGenHasUsedDeviceVecs(void);
+
+/* Replaces the values of an AIJ by the Sum's, and its pattern if it has to. */
+PetscErrorCode SumAssemble(const Sum *sum, Mat aij);
 
 /* Below, `why` ends the sentence "assembled a matrix because ...", which is printed once, or is an error if the Mat is
    strict. NULL means that the user asked for the assembly, and nothing is said. */
@@ -64,8 +70,6 @@ PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
 
 /* Borrows the assembled twin of a shell, brought up to date. Any other Mat is its own twin. */
 PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);
-/* The same, silently, with its entries on the host and the Vecs of the shell. */
-PetscErrorCode MatCeedGenGetHostTwin(Mat mat, Mat *twin);
 
 /* Makes a Mat that asked for ceedgen a marked AIJ of the same value. If it has no terms, it gets its DM's graph. */
 PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);

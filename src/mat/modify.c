@@ -102,7 +102,8 @@ static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode m
   if (mode == INSERT_VALUES) {
     PetscCall(VecDestroy(&sum->diagonal));
     PetscCall(MatGetDiagonal(mat, change));
-    PetscCall(VecAYPX(change, -1, diagonal));
+    PetscCall(VecScale(change, -1));
+    PetscCall(VecAXPY(change, 1, diagonal));
   }
   PetscCall(SumAddDiagonal(sum, 1, change));
   PetscCall(VecDestroy(&change));
@@ -226,6 +227,8 @@ static PetscErrorCode MatZeroRowsColumns_CeedGen(Mat mat, PetscInt count, const 
   return ZeroRows(mat, count, rows, PETSC_TRUE, pivot, x, b);
 }
 
+#define ADDED_TO_ENTRIES "a weak form is added to entries that the program has set"
+
 /* An AIJ that is zero has nothing to lose, and becomes a shell again rather than have x assembled. */
 static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure structure)
 {
@@ -247,10 +250,50 @@ static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure stru
     PetscCall(ShellSetSum(y, &sum));
     PetscCall(FinalAssembly(y));
   } else {
-    PetscCall(MarkReport(y, "a weak form is added to entries that the program has set"));
-    PetscCall(MatCeedGenGetTwin(x, NULL, &x));
+    PetscCall(MarkReport(y, ADDED_TO_ENTRIES));
+    PetscCall(MatCeedGenGetTwin(x, ADDED_TO_ENTRIES, &x));
     PetscCall(MatAXPY(y, a, x, structure == SAME_NONZERO_PATTERN ? SUBSET_NONZERO_PATTERN : structure));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each term costs a product and its own coefficients, so a running sum must not keep them all. */
+enum { MAX_TERMS = 32 };
+
+static PetscErrorCode AssembleOldestTerm(Mat mat, Sum *sum)
+{
+  MatType type;
+  Mat     aij;
+
+  PetscFunctionBegin;
+  PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
+  PetscCall(CreateAIJ(mat, type, &aij));
+  PetscCall(SumAssemble(&(Sum){1, sum->terms}, aij));
+  PetscCall(SumAddEntries(sum, 1, aij));
+  PetscCall(MatDestroy(&aij));
+  PetscCall(SumRemoveTerm(sum, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddShell(Mat mat, Sum *sum, PetscScalar a, const Sum *other)
+{
+  Sum            total = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  /* The terms first and on a copy, so that a strict Mat that refuses stays as it was */
+  PetscCall(SumAdd(&total, 1, &(Sum){sum->numTerms, sum->terms}));
+  PetscCall(SumAdd(&total, a, &(Sum){other->numTerms, other->terms}));
+  status = SumCombineTerms(&total, sum->numTerms);
+  if (!status && total.numTerms > MAX_TERMS)
+    status = MarkReport(mat, "MatAXPY() has added up more than 32 different operators; the oldest are stored");
+  if (status) PetscCall(SumClear(&total));
+  PetscCall(status);
+  PetscCall(SumClear(&(Sum){sum->numTerms, sum->terms}));
+  sum->numTerms = total.numTerms;
+  sum->terms    = total.terms;
+  PetscCall(SumAdd(sum, a, &(Sum){.diagonal = other->diagonal, .extra = other->extra}));
+  while (sum->numTerms > MAX_TERMS) PetscCall(AssembleOldestTerm(mat, sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -263,7 +306,7 @@ PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structu
   PetscCall(GetSum(y, &sum));
   if (!sum) PetscFunctionReturn(AddToMarked(y, a, x, structure));
   PetscCall(GetSum(x, &other));
-  if (other) PetscCall(SumAdd(sum, a, other));
+  if (other) PetscCall(AddShell(y, sum, a, other));
   else {
     Mat       aij = x;
     PetscBool isAIJ;

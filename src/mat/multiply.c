@@ -21,12 +21,28 @@ static PetscErrorCode TermApply(Mat mat, Shell *shell, const Term *term, PetscBo
   PetscFunctionBegin;
   if (before) {
     PetscCall(GetWork(mat, shell, transpose, &in));
-    PetscCall(VecPointwiseMult(in, before, x));
+    PetscCall(MultiplyEntries(in, before, x));
   }
   if (add && after) PetscCall(GetWork(mat, shell, !transpose, &out));
   PetscCall(OperatorApply(term->op, transpose != term->transposed, a * term->scale, in, add && !after, out));
-  if (after) PetscCall(VecPointwiseMult(out, out, after));
+  if (after) PetscCall(MultiplyEntries(out, out, after));
   if (add && after) PetscCall(VecAXPY(y, 1, out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* y += a E x, or the same with E^T. An AIJ on the device needs Vecs there; one on the host takes any. */
+static PetscErrorCode AddEntries(Mat extra, PetscBool transpose, PetscScalar a, Vec x, Vec work, Vec y)
+{
+  Vec spares[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  if (IsDeviceAIJ(extra)) {
+    PetscCall(VecGetOfKind(x, PETSC_TRUE, PETSC_TRUE, &spares[0], &x));
+    PetscCall(VecGetOfKind(work, PETSC_TRUE, PETSC_FALSE, &spares[1], &work));
+  }
+  PetscCall((transpose ? MatMultTranspose : MatMult)(extra, x, work));
+  PetscCall(VecAXPY(y, a, work));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&spares[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -46,13 +62,10 @@ static PetscErrorCode Apply(Mat mat, PetscBool transpose, PetscScalar a, Vec x, 
     PetscCall(TermApply(mat, shell, &sum->terms[t], transpose, a, x, start || t, y));
   if (sum->diagonal || sum->extra) PetscCall(GetWork(mat, shell, !transpose, &work));
   if (sum->diagonal) {
-    PetscCall(VecPointwiseMult(work, sum->diagonal, x));
+    PetscCall(MultiplyEntries(work, sum->diagonal, x));
     PetscCall(VecAXPY(y, a, work));
   }
-  if (sum->extra) {
-    PetscCall((transpose ? MatMultTranspose : MatMult)(sum->extra, x, work));
-    PetscCall(VecAXPY(y, a, work));
-  }
+  if (sum->extra) PetscCall(AddEntries(sum->extra, transpose, a, x, work, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -6,6 +6,8 @@
 
 #define SHELL_KEY "CeedGenShell"
 
+static PetscBool hasUsedDeviceVecs;
+
 PetscErrorCode ShellGet(Mat mat, Shell **shell)
 {
   return SharedQuery((PetscObject)mat, SHELL_KEY, shell);
@@ -120,26 +122,6 @@ static PetscErrorCode MatGetInfo_CeedGen(Mat mat, MatInfoType type, MatInfo *inf
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatSetOption_CeedGen(Mat mat, MatOption option, PetscBool value)
-{
-  /* What is known of the value, and for how long, lives in the Mat's header */
-  static const MatOption knowledge[] = {MAT_SYMMETRIC,
-                                        MAT_HERMITIAN,
-                                        MAT_SPD,
-                                        MAT_STRUCTURALLY_SYMMETRIC,
-                                        MAT_SYMMETRY_ETERNAL,
-                                        MAT_SPD_ETERNAL,
-                                        MAT_STRUCTURAL_SYMMETRY_ETERNAL};
-  Shell                 *shell;
-
-  PetscFunctionBegin;
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(knowledge); k++)
-    if (option == knowledge[k]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ShellGet(mat, &shell));
-  *ShellOption(shell, option) = (Setting){PETSC_TRUE, value};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode BecomeShell(Mat mat)
 {
   MatOps ops = mat->ops;
@@ -156,10 +138,8 @@ static PetscErrorCode BecomeShell(Mat mat)
   PetscCall(SharedAttach((PetscObject)mat, SHELL_KEY, shell));
   PetscCall(Release(&shell));
   /* MatIsShell() knows a shell by its destroy method; none of the others would see the Sum */
-  *ops = (struct _MatOps){.destroy   = ops->destroy,
-                          .view      = MatView_CeedGen,
-                          .getinfo   = MatGetInfo_CeedGen,
-                          .setoption = MatSetOption_CeedGen};
+  *ops = (struct _MatOps){
+      .destroy = ops->destroy, .view = MatView_CeedGen, .getinfo = MatGetInfo_CeedGen, .setoption = MarkSetOption};
   ShellSetMultiplyOps(ops);
   ShellSetModifyOps(ops);
   ShellSetCopyOps(ops);
@@ -194,6 +174,7 @@ PetscErrorCode ShellSetSum(Mat mat, Sum *sum)
   mark->explained = PETSC_FALSE;
   mat->insertmode = NOT_SET_VALUES;
   mat->assembled  = PETSC_TRUE;
+  hasUsedDeviceVecs |= IsDeviceVecType(mat->defaultvectype);
   PetscCall(PetscObjectStateIncrease((PetscObject)mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -245,13 +226,27 @@ PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns
 
 PetscErrorCode MatCeedGenFollowDM(Mat mat, DM dm)
 {
-  DM      own;
-  VecType type;
+  Mark     *mark;
+  DM        own;
+  VecType   vecType;
+  MatType   matType;
+  PetscBool named;
 
   PetscFunctionBegin;
   PetscCall(MatGetDM(mat, &own));
   if (!own) PetscCall(MatSetDM(mat, dm));
-  PetscCall(DMGetVecType(dm, &type));
-  if (!strcmp(mat->defaultvectype, VECSTANDARD)) PetscCall(MatSetVecType(mat, type));
+  PetscCall(MarkGet(mat, &mark));
+  if (mark->hasVecType) PetscFunctionReturn(PETSC_SUCCESS);
+  mark->hasVecType = PETSC_TRUE;
+  PetscCall(PetscOptionsHasName(((PetscObject)mat)->options, ((PetscObject)mat)->prefix, "-mat_vec_type", &named));
+  PetscCall(DMGetVecType(dm, &vecType));
+  PetscCall(DMGetMatType(dm, &matType));
+  if (!named && !strcmp(mat->defaultvectype, VECSTANDARD))
+    PetscCall(MatSetVecType(mat, IsDeviceMatType(matType) ? DEVICE_VEC : vecType));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool MatCeedGenHasUsedDeviceVecs(void)
+{
+  return hasUsedDeviceVecs;
 }

@@ -4,19 +4,26 @@
 #include "mat/mat.h"
 #include <petsc/private/matimpl.h>
 
+typedef struct {
+  PetscBool set, value;
+} Setting;
+
 /* What a Mat that asked for ceedgen keeps in both of its forms. */
 typedef struct {
   Shared         shared;
   CeedGenBackend backend;
   PetscBool      strict;
-  PetscBool      check;     /* not inherited: only a Jacobian can be compared */
-  PetscBool      explained; /* the user knows why this AIJ is assembled */
+  PetscBool      check;                                    /* not inherited: only a Jacobian can be compared */
+  PetscBool      explained;                                /* the user knows why this AIJ is assembled */
+  PetscBool      hasVecType;                               /* it has taken its DM's, so any change is the program's */
+  Setting        options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* MatSetOption() calls, for each AIJ that it becomes */
 
   /* AIJ's own methods, which a marked AIJ wraps */
   PetscErrorCode (*assemblyend)(Mat, MatAssemblyType);
   PetscErrorCode (*duplicate)(Mat, MatDuplicateOption, Mat *);
   PetscErrorCode (*createsubmatrix)(Mat, IS, IS, MatReuse, Mat *);
   PetscErrorCode (*axpy)(Mat, PetscScalar, Mat, MatStructure);
+  PetscErrorCode (*setoption)(Mat, MatOption, PetscBool);
 } Mark;
 
 /* The MatSetValues() calls since the last assembly. */
@@ -26,22 +33,22 @@ typedef struct {
 } Pending;
 
 typedef struct {
-  PetscBool set, value;
-} Setting;
-
-typedef struct {
   Shared           shared;
   Sum              sum;
   Pending          pending;
-  Setting          options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* MatSetOption() calls, for a later AIJ */
-  Vec              rowWork, columnWork;                      /* made on first use */
+  Vec              rowWork, columnWork; /* made on first use */
   Mat              twin;
   PetscObjectState twinState; /* the shell's state when the twin was filled */
 } Shell;
 
-static inline Setting *ShellOption(Shell *shell, MatOption option)
+static inline Setting *MarkOption(Mark *mark, MatOption option)
 {
-  return &shell->options[option - MAT_OPTION_MIN];
+  return &mark->options[option - MAT_OPTION_MIN];
+}
+
+static inline PetscBool IsDeviceAIJ(Mat mat)
+{
+  return IsDeviceMatType(((PetscObject)mat)->type_name);
 }
 
 /* Unwraps a list in parentheses, in the tables of methods. */
@@ -53,8 +60,11 @@ static inline Setting *ShellOption(Shell *shell, MatOption option)
 PetscErrorCode MarkGet(Mat mat, Mark **mark);
 PetscErrorCode MarkInherit(Mat from, Mat to);
 PetscErrorCode MarkReport(Mat mat, const char why[]);
+PetscErrorCode MarkSetOption(Mat mat, MatOption option, PetscBool value);
+PetscErrorCode MarkReplayOptions(Mat mat, Mat aij);
 
 /* aij.c */
+PetscErrorCode MarkDuplicate(Mat from, Mat to);
 PetscErrorCode ChangeType(Mat mat, MatType type);
 PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type);
 
@@ -62,7 +72,10 @@ PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type);
 PetscErrorCode ShellGet(Mat mat, Shell **shell);
 PetscErrorCode FinalAssembly(Mat mat);
 
-/* sum.c */
+/* sum.c. SumCombineTerms() adds each term from `first` on into an earlier one, where they differ only in their
+   coefficients. */
+PetscErrorCode SumCombineTerms(Sum *sum, PetscInt first);
+PetscErrorCode SumRemoveTerm(Sum *sum, PetscInt t);
 PetscErrorCode SumClear(Sum *sum);
 PetscErrorCode SumAddDiagonal(Sum *sum, PetscScalar a, Vec diagonal);
 PetscErrorCode SumAddEntries(Sum *sum, PetscScalar a, Mat aij);
@@ -72,12 +85,16 @@ PetscErrorCode SumTranspose(Sum *sum);
 
 /* assemble.c. ShellGetAIJType() gives the AIJ that the program would have had, so that PETSc behaves as it did; with
    `followVecs`, for an assembly that was asked for, the device's wherever the Vecs are there. CreateAIJ() gives an
-   unfilled Mat with the layouts and DM of `model`. GraphGetDM() gives NULL if no DM describes the Mat's pattern.
-   SumAssemble() replaces the values of an AIJ, and its pattern if it has to. */
+   unfilled Mat with the layouts and DM of `model`. GraphGetDM() gives NULL if no DM describes the Mat's pattern. */
 PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type);
 PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij);
 PetscErrorCode GraphGetDM(Mat mat, DM *dm);
-PetscErrorCode SumAssemble(const Sum *sum, Mat aij);
+PetscErrorCode ComparePatterns(Mat a, Mat b, PetscBool subset, PetscBool *fits); /* a's is b's, or a subset of it */
+
+/* device.c. The first takes Vecs of any kind. The others do nothing to an AIJ on the host. */
+PetscErrorCode AIJDiagonalScale(Mat aij, Vec left, Vec right);
+PetscErrorCode DeviceAIJCopyToHost(Mat aij);
+PetscErrorCode DeviceAIJGuard(Mat aij);
 
 /* modify.c */
 PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structure);

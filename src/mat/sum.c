@@ -1,19 +1,31 @@
 /* Arithmetic on Sums. Operators and Vecs are shared between Sums, so a Vec is replaced and never changed. */
 #include "mat/shell.h"
+#include "operator/combine.h"
+
+PetscErrorCode SumRemoveTerm(Sum *sum, PetscInt t)
+{
+  PetscFunctionBegin;
+  PetscCall(Release(&sum->terms[t].op));
+  PetscCall(VecDestroy(&sum->terms[t].left));
+  PetscCall(VecDestroy(&sum->terms[t].right));
+  sum->numTerms--;
+  PetscCall(PetscArraymove(sum->terms + t, sum->terms + t + 1, sum->numTerms - t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 PetscErrorCode SumClear(Sum *sum)
 {
   PetscFunctionBegin;
-  for (PetscInt t = 0; t < sum->numTerms; t++) {
-    PetscCall(Release(&sum->terms[t].op));
-    PetscCall(VecDestroy(&sum->terms[t].left));
-    PetscCall(VecDestroy(&sum->terms[t].right));
-  }
+  while (sum->numTerms) PetscCall(SumRemoveTerm(sum, sum->numTerms - 1));
   PetscCall(PetscFree(sum->terms));
   PetscCall(VecDestroy(&sum->diagonal));
   PetscCall(MatDestroy(&sum->extra));
-  sum->numTerms = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool ActAlike(const Term *a, const Term *b)
+{
+  return a->transposed == b->transposed && a->left == b->left && a->right == b->right;
 }
 
 /* A term that differs from an earlier one only in its scale joins it, so that repeated MatAXPY() costs no more. */
@@ -25,8 +37,7 @@ PetscErrorCode SumAppend(Sum *sum, const Term *term)
   for (PetscInt t = 0; t < sum->numTerms; t++) {
     Term *old = &sum->terms[t];
 
-    if (old->op != term->op || old->transposed != term->transposed) continue;
-    if (old->left != term->left || old->right != term->right) continue;
+    if (old->op != term->op || !ActAlike(old, term)) continue;
     old->scale += term->scale;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -38,6 +49,24 @@ PetscErrorCode SumAppend(Sum *sum, const Term *term)
   Retain(term->op);
   PetscCall(PetscObjectReference((PetscObject)term->left));
   PetscCall(PetscObjectReference((PetscObject)term->right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SumCombineTerms(Sum *sum, PetscInt first)
+{
+  PetscFunctionBegin;
+  for (PetscInt t = sum->numTerms - 1; t >= first; t--) {
+    const Term *term     = &sum->terms[t];
+    Operator    combined = NULL;
+    Term       *old      = sum->terms + t;
+
+    while (!combined && old > sum->terms)
+      if (ActAlike(--old, term)) PetscCall(OperatorCombine(old->scale, old->op, term->scale, term->op, &combined));
+    if (!combined) continue;
+    PetscCall(Release(&old->op));
+    *old = (Term){combined, old->transposed, 1, old->left, old->right};
+    PetscCall(SumRemoveTerm(sum, t));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -110,7 +139,7 @@ static PetscErrorCode Multiply(Vec *vec, Vec factor)
   PetscFunctionBegin;
   if (!factor) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Unshare(vec, factor));
-  if (!first) PetscCall(VecPointwiseMult(*vec, *vec, factor));
+  if (!first) PetscCall(MultiplyEntries(*vec, *vec, factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,7 +154,7 @@ PetscErrorCode SumDiagonalScale(Sum *sum, Vec left, Vec right)
     PetscCall(Multiply(&sum->diagonal, left));
     PetscCall(Multiply(&sum->diagonal, right));
   }
-  if (sum->extra) PetscCall(MatDiagonalScale(sum->extra, left, right));
+  if (sum->extra) PetscCall(AIJDiagonalScale(sum->extra, left, right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -19,42 +19,30 @@ static PetscErrorCode CopyAttributes(Mat mat, Mat twin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Without a type, the Mat and its DM choose it. */
-static PetscErrorCode GetTwinOfType(Mat mat, const char why[], MatType type, Mat *twin)
+PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
 {
-  Shell *shell;
+  Shell  *shell;
+  MatType type;
 
   PetscFunctionBegin;
   *twin = mat;
   PetscCall(ShellGet(mat, &shell));
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!type) PetscCall(ShellGetAIJType(mat, !why, &type));
+  PetscCall(ShellGetAIJType(mat, !why, &type));
   if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs ||
-                      strcmp(((PetscObject)shell->twin)->type_name + strlen("seq"), type) != 0))
+                      IsDeviceAIJ(shell->twin) != IsDeviceMatType(type)))
     PetscCall(MatDestroy(&shell->twin));
   if (!TwinIsCurrent(mat, shell)) {
     PetscCall(MarkReport(mat, why));
     if (!shell->twin) PetscCall(CreateAIJ(mat, type, &shell->twin));
     PetscCall(SumAssemble(&shell->sum, shell->twin));
+    PetscCall(DeviceAIJCopyToHost(shell->twin)); /* it is made for PETSc's set-up code to read */
     PetscCall(MatFactorClearError(shell->twin));
     if (mat->bsizes) PetscCall(MatSetVariableBlockSizes(shell->twin, mat->nblocks, mat->bsizes));
     shell->twinState = ((PetscObject)mat)->state;
   }
   PetscCall(CopyAttributes(mat, shell->twin));
   *twin = shell->twin;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
-{
-  return GetTwinOfType(mat, why, NULL, twin);
-}
-
-PetscErrorCode MatCeedGenGetHostTwin(Mat mat, Mat *twin)
-{
-  PetscFunctionBegin;
-  PetscCall(GetTwinOfType(mat, NULL, MATAIJ, twin));
-  if (*twin != mat) PetscCall(MatSetVecType(*twin, mat->defaultvectype));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,6 +23,7 @@ static PetscErrorCode MatSetValues_CeedGen(Mat mat, PetscInt m, const PetscInt r
                                            PETSC_UNUSED InsertMode mode)
 {
   Shell       *shell;
+  Mark        *mark;
   PetscInt    *indices;
   PetscScalar *values;
   PetscBool    byColumns, onlyOwn;
@@ -31,8 +32,9 @@ static PetscErrorCode MatSetValues_CeedGen(Mat mat, PetscInt m, const PetscInt r
   PetscCall(CheckIndices(m, rows, mat->rmap->N, "Row"));
   PetscCall(CheckIndices(n, columns, mat->cmap->N, "Column"));
   PetscCall(ShellGet(mat, &shell));
-  byColumns = ShellOption(shell, MAT_ROW_ORIENTED)->set && !ShellOption(shell, MAT_ROW_ORIENTED)->value;
-  onlyOwn   = ShellOption(shell, MAT_IGNORE_OFF_PROC_ENTRIES)->value;
+  PetscCall(MarkGet(mat, &mark));
+  byColumns = MarkOption(mark, MAT_ROW_ORIENTED)->set && !MarkOption(mark, MAT_ROW_ORIENTED)->value;
+  onlyOwn   = MarkOption(mark, MAT_IGNORE_OFF_PROC_ENTRIES)->value;
   if (!shell->pending.indices) {
     PetscCall(PetscSegBufferCreate(sizeof(PetscInt), 1024, &shell->pending.indices));
     PetscCall(PetscSegBufferCreate(sizeof(PetscScalar), 1024, &shell->pending.values));
@@ -90,13 +92,16 @@ static PetscErrorCode AddToExtra(Mat mat, Shell *shell, InsertMode mode)
 /* Leaves the Mat as an AIJ whose assembly has begun. */
 static PetscErrorCode SetAsAIJ(Mat mat, Shell *shell, InsertMode mode, MatAssemblyType type)
 {
-  const Sum    *sum         = &shell->sum;
-  const Setting orientation = *ShellOption(shell, MAT_ROW_ORIENTED);
-  const Setting newEntries  = *ShellOption(shell, MAT_NEW_NONZERO_ALLOCATION_ERR);
-  DM            dm;
-  Pending       pending;
+  const Sum *sum = &shell->sum;
+  Mark      *mark;
+  DM         dm;
+  Pending    pending;
 
   PetscFunctionBegin;
+  PetscCall(MarkGet(mat, &mark));
+  const Setting orientation = *MarkOption(mark, MAT_ROW_ORIENTED);
+  const Setting newEntries  = *MarkOption(mark, MAT_NEW_NONZERO_ALLOCATION_ERR);
+
   /* With no pattern to start from, AIJ would make room for each new entry by itself */
   PetscCall(GraphGetDM(mat, &dm));
   if (!dm && !sum->numTerms && (mode == ADD_VALUES || (!sum->extra && !sum->diagonal)))

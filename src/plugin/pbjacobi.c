@@ -1,6 +1,7 @@
 /* The point-block Jacobis. PETSc inverts the blocks on the host, so PCPBJACOBI gets a shell's own inverses where it
    can. Both keep a device array of the first size that they saw, and go on applying it even after a set-up with a host
    matrix. So each set-up with one of our Mats starts from a new implementation; they have no settings. */
+#include "pc/kinds.h"
 #include "plugin/plugin.h"
 #include <petsc/private/pcimpl.h>
 
@@ -54,7 +55,10 @@ static PetscErrorCode PCSetUp_Afresh(PC pc)
   pc->flag       = DIFFERENT_NONZERO_PATTERN;
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPBJACOBI, &uniform));
   if (uniform) PetscCall(MatCeedGenInvertBlocks(pc->pmat, &inverse));
-  if (!inverse) PetscFunctionReturn(setUp(pc));
+  if (!inverse) {
+    PetscCall(setUp(pc));
+    PetscFunctionReturn(PCAcceptAnyVecs(pc));
+  }
   PetscCall(SharedAttach((PetscObject)pc, INVERSE_KEY, inverse));
   PetscCall(Release(&inverse));
   pc->ops->apply          = PCApply_Inverse;

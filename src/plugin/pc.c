@@ -2,6 +2,7 @@
    only moment at which its type and its matrix are both known, at whatever depth it sits.
 
    PCMG and PCFIELDSPLIT are not among them: they need entries only in matrix products, which a shell serves itself. */
+#include "pc/kinds.h"
 #include "plugin/plugin.h"
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
@@ -13,6 +14,9 @@ static const char *const needEntries[] = {
     PCLU, PCILU,  PCCHOLESKY, PCICC,       PCQR,           PCSVD,       PCSOR,       PCEISENSTAT, PCKACZMARZ,
     PCCP, PCTFS,  PCSPAI,     PCPARMS,     PCBJACOBI,      PCASM,       PCGASM,      PCGAMG,      PCHMG,
     PCML, PCAMGX, PCHYPRE,    PCREDUNDANT, PCREDISTRIBUTE, PCTELESCOPE, PCDEFLATION, PCHPDDM,     PCMPI};
+
+/* These need only Vecs of the right kind. */
+static const char *const matrixFree[] = {PCJACOBI, PCMG, PCKSP, PCCOMPOSITE};
 
 /* The twin that a PC was last set up with. The reference keeps alive what the PC has only borrowed. */
 typedef struct {
@@ -69,6 +73,7 @@ PetscErrorCode SetUpOriginal(PC pc)
 {
   PetscFunctionBegin;
   PetscTryMethod(pc, SET_UP_KEY, (PC), (pc));
+  PetscCall(PCAcceptAnyVecs(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -149,12 +154,22 @@ static PetscErrorCode PCCreate_Fields(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PCCreate_MatrixFree(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCCreate_Hooked(pc));
+  pc->ops->setup = SetUpOriginal;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HookPCs(void)
 {
   PetscFunctionBegin;
   PetscCall(PCInitializePackage());
   for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(needEntries); t++)
     PetscCall(ReplaceConstructor(&PCList, "PC", needEntries[t], (PetscErrorCodeFn *)PCCreate_Hooked));
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(matrixFree); t++)
+    PetscCall(ReplaceConstructor(&PCList, "PC", matrixFree[t], (PetscErrorCodeFn *)PCCreate_MatrixFree));
   PetscCall(ReplaceConstructor(&PCList, "PC", PCFIELDSPLIT, (PetscErrorCodeFn *)PCCreate_Fields));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -23,13 +23,12 @@ static inline VecType VecTypeFor(PetscBool onDevice)
   return onDevice ? DEVICE_VEC : VECSTANDARD;
 }
 
-static inline PetscErrorCode HasDeviceType(Vec vec, PetscBool *has)
-{
-  VecType type;
+PetscErrorCode HasDeviceType(Vec vec, PetscBool *has);
 
-  PetscFunctionBegin;
-  *has = PETSC_FALSE;
-  PetscCall(VecGetType(vec, &type));
-  *has = IsDeviceVecType(type);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+/* PETSc's GPU code takes a host Vec for a device one, and then reads stale values or loses the result, with no error.
+   This gives `vec` itself if it is of the kind that is wanted, and else *spare, which it makes if need be, with the
+   values if `copy` is set. VecCopy(*used, vec) brings a result back. */
+PetscErrorCode VecGetOfKind(Vec vec, PetscBool onDevice, PetscBool copy, Vec *spare, Vec *used);
+
+/* VecPointwiseMult() for any mixture of kinds. */
+PetscErrorCode MultiplyEntries(Vec product, Vec a, Vec b);

@@ -23,6 +23,17 @@
 /* Whether this is a version in whose source the head of KSP_Chebyshev was read. */
 #define CHEBYSHEV_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 
+/* Whether PETSc can multiply two sparse matrices on the GPU. From 3.26 on it gives cuSPARSE its own indices, and
+   64-bit ones are taken only from CUDA 13 on. */
+#if !defined(DEVICE_HAS_SPARSE_PRODUCTS)
+#include <petscpkg_version.h>
+#if defined(PETSC_HAVE_CUDA) && defined(PETSC_USE_64BIT_INDICES) && PETSC_VERSION_GE(3, 26, 0)
+#define DEVICE_HAS_SPARSE_PRODUCTS PETSC_PKG_CUDA_VERSION_GE(13, 0, 0)
+#else
+#define DEVICE_HAS_SPARSE_PRODUCTS 1
+#endif
+#endif
+
 /* Fails, with a line on standard error, if the running PETSc is not of the kind that the library was compiled for.
    It uses no struct, communicator or error handler of PETSc's, since any of them may differ. */
 PetscErrorCode CheckRunningPetsc(void);
