@@ -8,8 +8,6 @@
 // run: 1 cpu,emulator*,gpu -fault mat_first
 // run: 1 cpu,gpu -fault many_fields
 // run: 1 cpu,gpu -fault options_twice -geometry box -cells 3,2 -form constant -terms 9
-// run: 2 emulator -fault spread
-#include "backend/gpu.h"
 #include "operator/backend.h"
 #include "support/api.h"
 #include "support/program.h"
@@ -285,43 +283,12 @@ static PetscErrorCode OptionsTwice(const TestProblem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static int CountThree(int *count)
-{
-  *count = 3;
-  return 0;
-}
-
-static int GetOnlyDevice(int *device, int ordinal)
-{
-  return *device = 0;
-}
-
-/* The ranks of a node take its GPUs in turn. */
-static PetscErrorCode Spread(const TestProblem *problem)
-{
-  Gpu  gpu = {0};
-  Text why = {0};
-
-  PetscFunctionBeginUser;
-  PetscCall(GpuFind(&gpu, &why));
-  gpu.driver.cuDeviceGetCount = CountThree;
-  gpu.driver.cuDeviceGet      = GetOnlyDevice;
-  for (int round = 0; round < 2; round++) {
-    PetscCall(GpuOpen(&gpu, &why));
-    EXPECT(!why.data && gpu.ordinal == (round ? 2 : PetscGlobalRank), "This rank has GPU %d", gpu.ordinal);
-    PetscCall(GpuClose(&gpu));
-    EXPECT(!setenv("OMPI_COMM_WORLD_LOCAL_RANK", "5", 1), "No setenv()");
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static const struct {
   const char *name;
   PetscErrorCode (*check)(const TestProblem *);
 } faults[] = {
     {"full_device", FullDevice}, {"no_driver", NoDriver}, {"no_nvrtc", NoNVRTC},       {"cells", Cells},
     {"nan_rows", NaNRows},       {"mat_first", MatFirst}, {"many_fields", ManyFields}, {"options_twice", OptionsTwice},
-    {"spread", Spread},
 };
 
 int main(int argc, char **argv)

@@ -4,7 +4,7 @@
 /* One instruction brings a whole array to the L2 cache. */
 INLINE void PrefetchArray(const void *array, int bytes)
 {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
   if (bytes >= 16)
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
                  :

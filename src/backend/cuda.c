@@ -1,61 +1,56 @@
-/* The CUDA back end: device memory, and kernels as cubins. */
+/* The CUDA back end: device memory, and kernels as cubins or PTX. */
 #include "backend/gpu.h"
 #include "backend/kernels.h"
-
-/* One for each allocation, so that -malloc_dump reports leaks of device memory too. */
-typedef struct Allocation {
-  struct Allocation *next;
-  void              *memory;
-  size_t             bytes;
-} Allocation;
+#include "sys/pointermap.h"
 
 static struct {
-  PetscBool   probed; /* and not finalized since */
-  Text        why;    /* empty if the back end can run */
-  Gpu         gpu;
-  Kernels     kernels;
-  Allocation *allocations;
+  PetscBool probed; /* and not finalized since */
+  Text      why;    /* empty if the back end can run */
+  Gpu       gpu;
+  Kernels   kernels;
+  PetscHMapPointer
+         allocations; /* to the address of a record of the size, by which -malloc_dump sees a leak; NULL if empty */
+  size_t held;
 } cuda;
 
 static Backend cudaBackend;
 
 #define DriverCall(...) GpuCall(&cuda.gpu, __VA_ARGS__)
+#define DriverTry(...)  GpuTry(&cuda.gpu, __VA_ARGS__)
 
 static PetscErrorCode ReportFullDevice(size_t bytes)
 {
   const double megabyte = 1 << 20;
-  size_t       available, total, held = 0;
+  size_t       available, total;
 
   PetscFunctionBegin;
   DriverCall(cuMemGetInfo_v2, &available, &total);
-  for (const Allocation *allocation = cuda.allocations; allocation; allocation = allocation->next)
-    held += allocation->bytes;
   SETERRQ(
       PETSC_COMM_SELF, PETSC_ERR_GPU_RESOURCE,
       "Out of GPU memory: %zu bytes (%.0f MB) are needed, and %.0f of the %.0f MB of the %s are free (ceedgen holds "
       "%.0f MB on this rank); use more GPUs, a smaller problem, or -mat_ceedgen_backend cpu",
       bytes, (double)bytes / megabyte, (double)available / megabyte, (double)total / megabyte, cudaBackend.device,
-      (double)held / megabyte);
+      (double)cuda.held / megabyte);
 }
 
 static PetscErrorCode Allocate_CUDA(size_t bytes, void **memory)
 {
-  Allocation *allocation;
-  void       *made;
-  int         result;
+  size_t *record;
+  void   *made = NULL;
+  int     result;
 
   PetscFunctionBegin;
   *memory = NULL;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuEnter(&cuda.gpu, NULL));
-  result = cuda.gpu.driver.cuMemAlloc_v2(&made, bytes);
+  result = DriverTry(cuMemAlloc_v2, &made, bytes);
   if (result == DRIVER_OUT_OF_MEMORY) PetscCall(ReportFullDevice(bytes));
   PetscCheck(!result, PETSC_COMM_SELF, PETSC_ERR_GPU, "CUDA error %d in allocating %zu bytes: %s", result, bytes,
              GpuExplain(&cuda.gpu, result));
-  PetscCall(PetscNew(&allocation));
-  *allocation      = (Allocation){cuda.allocations, made, bytes};
-  cuda.allocations = allocation;
-  *memory          = made;
+  if (!cuda.allocations) PetscCall(PetscHMapPointerCreate(&cuda.allocations));
+  PetscCall(PetscNew(&record));
+  PetscCall(PetscHMapPointerSet(cuda.allocations, made, (size_t)record));
+  cuda.held += *record = bytes;
+  *memory              = made;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -69,16 +64,17 @@ static PetscErrorCode CloseIfUnused(void)
 
 static PetscErrorCode Deallocate_CUDA(void *memory)
 {
-  Allocation **link = &cuda.allocations, *allocation;
+  size_t address = 0, *record;
 
   PetscFunctionBegin;
   if (!memory) PetscFunctionReturn(PETSC_SUCCESS);
-  while (*link && (*link)->memory != memory) link = &(*link)->next;
-  PetscCheck(*link, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%p is not a live allocation of the CUDA back end", memory);
-  allocation = *link;
-  *link      = allocation->next;
-  PetscCall(PetscFree(allocation));
-  PetscCall(GpuEnter(&cuda.gpu, NULL));
+  if (cuda.allocations) PetscCall(PetscHMapPointerGet(cuda.allocations, memory, &address));
+  PetscCheck(address, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%p is not a live allocation of the CUDA back end", memory);
+  PetscCall(PetscHMapPointerDel(cuda.allocations, memory));
+  record = (size_t *)address;
+  cuda.held -= *record;
+  PetscCall(PetscFree(record));
+  if (!cuda.held) PetscCall(PetscHMapPointerDestroy(&cuda.allocations));
   DriverCall(cuCtxSynchronize, ); /* a kernel may still be using it */
   DriverCall(cuMemFree_v2, memory);
   PetscCall(CloseIfUnused());
@@ -91,7 +87,7 @@ static PetscErrorCode Zero_CUDA(void *memory, size_t bytes)
 
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   DriverCall(cuMemsetD8Async, memory, 0, bytes, stream);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -102,7 +98,7 @@ static PetscErrorCode Upload_CUDA(void *memory, const void *host, size_t bytes)
 
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   DriverCall(cuMemcpyHtoDAsync_v2, memory, host, bytes, stream);
   DriverCall(cuStreamSynchronize, stream); /* a pinned array is read after the call has returned */
   PetscCall(PetscLogCpuToGpu((PetscLogDouble)bytes));
@@ -115,7 +111,7 @@ static PetscErrorCode Download_CUDA(void *host, const void *memory, size_t bytes
 
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   DriverCall(cuMemcpyDtoHAsync_v2, host, memory, bytes, stream);
   DriverCall(cuStreamSynchronize, stream);
   PetscCall(PetscLogGpuToCpu((PetscLogDouble)bytes));
@@ -128,7 +124,7 @@ static PetscErrorCode Copy_CUDA(void *to, const void *from, size_t bytes)
 
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   DriverCall(cuMemcpyDtoDAsync_v2, to, from, bytes, stream);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -138,7 +134,7 @@ static PetscErrorCode Synchronize_CUDA(void)
   void *stream;
 
   PetscFunctionBegin;
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   DriverCall(cuStreamSynchronize, stream);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -150,7 +146,7 @@ static PetscErrorCode Join_CUDA(void)
   void *stream;
 
   PetscFunctionBegin;
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   if (!stream) PetscFunctionReturn(PETSC_SUCCESS);
   DriverCall(cuStreamSynchronize, NULL);
   DriverCall(cuStreamSynchronize, stream);
@@ -162,9 +158,8 @@ static PetscErrorCode Load_CUDA(Bytes binary, const char entry[], void **module,
   int result, registers, localBytes;
 
   PetscFunctionBegin;
-  PetscCall(GpuEnter(&cuda.gpu, NULL));
   DriverCall(cuModuleLoadData, module, binary.data);
-  result = cuda.gpu.driver.cuModuleGetFunction(function, *module, entry);
+  result = DriverTry(cuModuleGetFunction, function, *module, entry);
   if (result == DRIVER_NOT_FOUND) {
     *function = NULL;
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,7 +176,6 @@ static PetscErrorCode Load_CUDA(Bytes binary, const char entry[], void **module,
 static PetscErrorCode Unload_CUDA(void *module)
 {
   PetscFunctionBegin;
-  PetscCall(GpuEnter(&cuda.gpu, NULL));
   DriverCall(cuCtxSynchronize, ); /* its kernel may still be running */
   DriverCall(cuModuleUnload, module);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -210,7 +204,7 @@ static PetscErrorCode ReportFailedLaunch(Kernel kernel, Grid grid, int result)
   int maxThreads = 0;
 
   PetscFunctionBegin;
-  (void)cuda.gpu.driver.cuFuncGetAttribute(&maxThreads, FUNCTION_MAX_THREADS, kernel->function);
+  (void)DriverTry(cuFuncGetAttribute, &maxThreads, FUNCTION_MAX_THREADS, kernel->function);
   PetscCheck(!maxThreads || grid.threads <= maxThreads, PETSC_COMM_SELF, PETSC_ERR_GPU,
              "The kernel %s needs %d threads in a block, and its registers and launch bounds allow %d; use a lower "
              "degree or -mat_ceedgen_backend cpu",
@@ -228,15 +222,15 @@ static PetscErrorCode Launch_CUDA(Kernel kernel, Grid grid, const void *argument
   PetscFunctionBegin;
   if (!grid.blocks) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckGrid(kernel, grid));
-  PetscCall(GpuEnter(&cuda.gpu, &stream));
+  PetscCall(GpuGetStream(&cuda.gpu, &stream));
   if (grid.sharedBytes > PetscMax(kernel->sharedBytes, DEFAULT_SHARED_BYTES)) {
     DriverCall(cuFuncSetAttribute, kernel->function, FUNCTION_MAX_SHARED_BYTES, (int)grid.sharedBytes);
     kernel->sharedBytes = grid.sharedBytes;
   }
   PetscCall(EventBegin(EVENT_CUDA));
   if (cuda.gpu.isPetscs) PetscCall(PetscLogGpuTimeBegin()); /* which would otherwise start PETSc's device */
-  result = cuda.gpu.driver.cuLaunchKernel(kernel->function, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1,
-                                          (unsigned)grid.sharedBytes, stream, parameters, NULL);
+  result = DriverTry(cuLaunchKernel, kernel->function, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1,
+                     (unsigned)grid.sharedBytes, stream, parameters, NULL);
   if (cuda.gpu.isPetscs) PetscCall(PetscLogGpuTimeEnd());
   PetscCall(PetscDefined(HAVE_CUDA) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops));
   PetscCall(EventEnd(EVENT_CUDA));
@@ -278,11 +272,13 @@ static PetscErrorCode SetUp(void)
   PetscFunctionBegin;
   DriverCall(cuDriverGetVersion, &driverVersion);
   DriverCall(cuDeviceGetName, cudaBackend.device, (int)sizeof cudaBackend.device, device);
+  DriverCall(cuDeviceGetUuid, cudaBackend.uuid, device);
   DriverCall(cuDeviceGetAttribute, &major, DEVICE_MAJOR, device);
   DriverCall(cuDeviceGetAttribute, &minor, DEVICE_MINOR, device);
   DriverCall(cuDeviceGetAttribute, &sharedBytes, DEVICE_MAX_SHARED_BYTES, device);
   DriverCall(cuDeviceGetAttribute, &cudaBackend.multiprocessors, DEVICE_MULTIPROCESSORS, device);
   cudaBackend.maxSharedBytes = (size_t)sharedBytes;
+  cudaBackend.numDevices     = cuda.gpu.count;
   cudaBackend.usesDeviceVecs = cuda.gpu.isPetscs;
   cuda.kernels.load          = Load_CUDA;
   cuda.kernels.unload        = Unload_CUDA;
@@ -312,4 +308,9 @@ PetscErrorCode BackendGetCUDA(const Backend **backend, const char **why)
   *backend = cuda.why.data ? NULL : &cudaBackend;
   if (why) *why = cuda.why.data;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool GpuIsPresent(void)
+{
+  return cuda.gpu.present;
 }

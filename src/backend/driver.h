@@ -7,6 +7,7 @@
 enum {
   DRIVER_INVALID_VALUE    = 1,
   DRIVER_OUT_OF_MEMORY    = 2,
+  DRIVER_IS_STUB          = 34,
   DRIVER_NO_DEVICE        = 100,
   DRIVER_INVALID_IMAGE    = 200,
   DRIVER_INVALID_CONTEXT  = 201,
@@ -29,6 +30,7 @@ enum { DEFAULT_SHARED_BYTES = 48 * 1024 };
   X(cuDeviceGetCount, (int *count)) \
   X(cuDeviceGet, (int *device, int ordinal)) \
   X(cuDeviceGetName, (char name[], int size, int device)) \
+  X(cuDeviceGetUuid, (char uuid[16], int device)) \
   X(cuDeviceGetAttribute, (int *value, int attribute, int device)) \
   X(cuDevicePrimaryCtxRetain, (void **context, int device)) \
   X(cuDevicePrimaryCtxRelease_v2, (int device)) \

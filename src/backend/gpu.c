@@ -27,9 +27,9 @@ static const char *Bind(void *library, Driver *driver)
 /* The driver is never unloaded: it runs threads of its own. */
 PetscErrorCode GpuFind(Gpu *gpu, Text *why)
 {
-  const char *chosen  = GetVariable("CEEDGEN_CUDA_DRIVER"), *missing;
+  const char *chosen = GetVariable("CEEDGEN_CUDA_DRIVER"), *missing = NULL;
   void       *library = dlopen(chosen ? chosen : SYSTEM_DRIVER, RTLD_NOW | RTLD_LOCAL);
-  int         result, count = 0;
+  int         result  = 0;
 
   PetscFunctionBegin;
   if (!library)
@@ -38,30 +38,40 @@ PetscErrorCode GpuFind(Gpu *gpu, Text *why)
                       "driver's " SYSTEM_DRIVER,
                       dlerror()));
   else if ((missing = Bind(library, &gpu->driver)))
-    PetscCall(TextAdd(why, "the CUDA driver lacks %s(); install one for CUDA 12 or later", missing));
-  else if ((result = gpu->driver.cuInit(0)) || (result = gpu->driver.cuDeviceGetCount(&count)) || !count)
+    PetscCall(TextAdd(why, "the CUDA driver lacks %s(); install one for CUDA 11.7 or later", missing));
+  else if ((result = gpu->driver.cuInit(0)) || (result = gpu->driver.cuDeviceGetCount(&gpu->count)) || !gpu->count)
     PetscCall(TextAdd(why, "no usable GPU (CUDA error %d: %s); check nvidia-smi and CUDA_VISIBLE_DEVICES",
                       result ? result : DRIVER_NO_DEVICE, GpuExplain(gpu, result ? result : DRIVER_NO_DEVICE)));
+  gpu->present = library && (result ? result != DRIVER_NO_DEVICE && result != DRIVER_IS_STUB : missing || gpu->count);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool IsOn(const char variable[])
+/* Only where the MPI says that it is so in this run. */
+static PetscBool MPIIsGpuAware(void)
 {
-  return (PetscBool)(GetVariable(variable) && atoi(GetVariable(variable)));
+#if defined(CRAY_MPICH_VERSION)
+  return atoi(GetVariable("MPICH_GPU_SUPPORT_ENABLED") ?: "0");
+#elif defined(MVAPICH2_VERSION)
+  return atoi(GetVariable("MV2_USE_CUDA") ?: "0");
+#else
+  int (*query)(void)  = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+  const bool *enabled = dlsym(RTLD_DEFAULT, "opal_cuda_support"); /* Open MPI 4's query tells only how it was built */
+
+  return query && query() && (!enabled || *enabled);
+#endif
 }
 
 /* PETSc aborts when it starts its device, even on one rank, if it assumes a GPU-aware MPI and finds none. A program
    with host Vecs never gets there by itself, so we start the device only where that is known to be safe. */
 static PetscErrorCode MayStartPetscDevice(PetscBool *safe)
 {
-  int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
   PetscBool stated, alias;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-use_gpu_aware_mpi", &stated));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-sf_use_gpu_aware_mpi", &alias));
   *safe = (PetscBool)(PetscDeviceInitialized(PETSC_DEVICE_CUDA) || stated || alias || PetscDefined(HAVE_MPIUNI) ||
-                      (query ? query() : IsOn("MPICH_GPU_SUPPORT_ENABLED") || IsOn("MV2_USE_CUDA")));
+                      MPIIsGpuAware());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,12 +109,14 @@ static PetscErrorCode GetPetscDevice(int *ordinal, void **stream)
 static PetscErrorCode ChoosePetscDevice(Gpu *gpu, Text *why)
 {
   PetscErrorCode started;
-  void          *stream;
+  void          *stream, *callers;
 
   PetscFunctionBegin;
+  GpuCall(gpu, cuCtxGetCurrent, &callers);
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   started = GetPetscDevice(&gpu->ordinal, &stream);
   PetscCall(PetscPopErrorHandler());
+  if (callers) GpuCall(gpu, cuCtxSetCurrent, callers);
   if (started) PetscCall(TextAdd(why, "PETSc could not start a CUDA device; -device_enable_cuda eager shows why"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -118,10 +130,9 @@ static PetscErrorCode ChooseOwnDevice(Gpu *gpu, Text *why)
   const char              *local        = NULL;
   PetscMPIInt              rank;
   PetscInt                 selected = PETSC_DECIDE;
-  int                      count;
+  const int                count    = gpu->count;
 
   PetscFunctionBegin;
-  GpuCall(gpu, cuDeviceGetCount, &count);
   PetscCallMPI(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
   for (size_t v = 0; v < PETSC_STATIC_ARRAY_LENGTH(localRanks) && !local; v++) local = GetVariable(localRanks[v]);
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-device_select", &selected, NULL));
@@ -152,6 +163,7 @@ PetscErrorCode GpuOpen(Gpu *gpu, Text *why)
   PetscFunctionBegin;
   gpu->isPetscs = PETSC_FALSE;
   PetscCall(IsDisabled(&disabled));
+  gpu->present = !disabled;
   if (PetscDefined(HAVE_CUDA) && IsSystemDriver(&gpu->driver)) PetscCall(MayStartPetscDevice(&gpu->isPetscs));
   if (disabled) PetscCall(TextAdd(why, "GPUs are switched off; leave out -device_enable none"));
   else if (gpu->isPetscs) PetscCall(ChoosePetscDevice(gpu, why));
@@ -170,12 +182,13 @@ PetscErrorCode GpuOpen(Gpu *gpu, Text *why)
 PetscErrorCode GpuClose(Gpu *gpu)
 {
   PetscFunctionBegin;
-  if (gpu->context) GpuCall(gpu, cuDevicePrimaryCtxRelease_v2, gpu->device);
+  if (!gpu->context) PetscFunctionReturn(PETSC_SUCCESS);
   gpu->context = NULL;
+  GpuCall(gpu, cuDevicePrimaryCtxRelease_v2, gpu->device);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetStream(const Gpu *gpu, void **stream)
+PetscErrorCode GpuGetStream(const Gpu *gpu, void **stream)
 {
   int ordinal;
 
@@ -193,13 +206,17 @@ static PetscErrorCode GetStream(const Gpu *gpu, void **stream)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GpuEnter(const Gpu *gpu, void **stream)
+int GpuEnter(Gpu *gpu)
 {
-  void *current;
+  gpu->callers = gpu->context;
+  if (!gpu->context) return 0;
+  return gpu->driver.cuCtxGetCurrent(&gpu->callers)
+             ?: (gpu->callers == gpu->context ? 0 : gpu->driver.cuCtxSetCurrent(gpu->context));
+}
 
-  PetscFunctionBegin;
-  if (stream) PetscCall(GetStream(gpu, stream));
-  GpuCall(gpu, cuCtxGetCurrent, &current);
-  if (current != gpu->context) GpuCall(gpu, cuCtxSetCurrent, gpu->context);
-  PetscFunctionReturn(PETSC_SUCCESS);
+int GpuLeave(const Gpu *gpu, int result)
+{
+  const int restored = gpu->callers == gpu->context ? 0 : gpu->driver.cuCtxSetCurrent(gpu->callers);
+
+  return result ?: restored;
 }

@@ -9,9 +9,12 @@
 /* The library stays loaded: it costs time to open, and has exit handlers. */
 static Nvrtc nvrtc;
 
+enum { OLDEST_ARCHITECTURE = 70, OLDEST_VERSION = 1107 }; /* which brought __grid_constant__ */
+
 typedef struct {
   int  architecture, driverVersion; /* what is needed */
-  int  major, minor;                /* what was found */
+  bool olderTarget;                 /* PTX for an older architecture will do */
+  int  major, minor, target;        /* what was found */
   char path[PATH_BYTES];
   char rejection[512]; /* why the last library that was there would not do */
 } Search;
@@ -40,7 +43,8 @@ static int CreateProgram(const char source[], Program *program)
 static bool Build(const Compiler *compiler, const char source[], Bytes *binary, Bytes *log)
 {
   const char *flags[MAX_WORDS + 1];
-  const int   numFlags = CommandGetWords(&compiler->command, flags);
+  const int   numFlags   = CommandGetWords(&compiler->command, flags);
+  size_t      cubinBytes = 0;
   Program     program;
   int         result = CreateProgram(source, &program);
 
@@ -48,27 +52,32 @@ static bool Build(const Compiler *compiler, const char source[], Bytes *binary, 
     result = nvrtc.nvrtcCompileProgram(program, numFlags, flags);
     if (Fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, log)) BytesDestroy(log);
     log->size = log->data ? strlen(log->data) : 0;
-    if (!result) result = Fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, binary);
+    if (!result) result = nvrtc.nvrtcGetCUBINSize(program, &cubinBytes);
+    if (!result)
+      result = cubinBytes ? Fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, binary)
+                          : Fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, binary);
     (void)nvrtc.nvrtcDestroyProgram(&program);
   }
   if (result) (void)BytesAdd(log, nvrtc.nvrtcGetErrorString(result), strlen(nvrtc.nvrtcGetErrorString(result)));
   return !result && binary->size;
 }
 
-static bool Supports(int architecture)
+/* The newest architecture up to this one that the library knows, or 0. */
+static int FindTarget(int architecture)
 {
-  int count = 0;
+  int count = 0, target = 0;
 
-  if (nvrtc.nvrtcGetNumSupportedArchs(&count) || count < 1) return false;
+  if (nvrtc.nvrtcGetNumSupportedArchs(&count) || count < 1) return 0;
   int architectures[count];
 
-  if (nvrtc.nvrtcGetSupportedArchs(architectures)) return false;
+  if (nvrtc.nvrtcGetSupportedArchs(architectures)) return 0;
   for (int a = 0; a < count; a++)
-    if (architectures[a] == architecture) return true;
-  return false;
+    if (architectures[a] <= architecture && architectures[a] > target) target = architectures[a];
+  return target;
 }
 
-/* A driver loads the cubins of every toolkit up to its own major version. */
+/* A driver loads the cubins of every toolkit up to its own major version. It compiles the PTX of any toolkit that is
+   older than its GPU. */
 static bool Accept(void *library, const char name[], Search *search)
 {
   const char  *missing = NvrtcBind(library, &nvrtc);
@@ -76,11 +85,15 @@ static bool Accept(void *library, const char name[], Search *search)
   const size_t size    = sizeof search->rejection;
 
   if (missing || nvrtc.nvrtcVersion(&search->major, &search->minor))
-    snprintf(why, size, "%.300s lacks %s, so is not NVRTC 11.2 or later", name, missing ? missing : "a version");
+    snprintf(why, size, "%.300s lacks %s, so is not NVRTC 11.7 or later", name, missing ? missing : "a version");
+  else if (100 * search->major + search->minor < OLDEST_VERSION)
+    snprintf(why, size, "%.300s is from CUDA %d.%d, and the kernels need 11.7 or later", name, search->major,
+             search->minor);
   else if (search->major > search->driverVersion / 1000)
     snprintf(why, size, "%.300s is from CUDA %d, but the driver is for CUDA %d", name, search->major,
              search->driverVersion / 1000);
-  else if (!Supports(search->architecture))
+  else if ((search->target = FindTarget(search->architecture)) <
+           (search->olderTarget ? OLDEST_ARCHITECTURE : search->architecture))
     snprintf(why, size, "%.300s, from CUDA %d.%d, cannot compile for sm_%d", name, search->major, search->minor,
              search->architecture);
   else return true;
@@ -108,7 +121,7 @@ static bool TryLibrary(const char name[], Search *search)
 /* A NULL folder stands for the loader's path. */
 static bool TryFolder(const char folder[], Search *search)
 {
-  static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
+  static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"};
   char                     path[PATH_BYTES];
 
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
@@ -141,6 +154,16 @@ static bool TryEverywhere(Search *search)
   return TryFolder(folder, search);
 }
 
+/* One that makes cubins for the GPU comes first. */
+static bool Find(const char chosen[], Search *search)
+{
+  for (int older = 0; older < 2; older++) {
+    search->olderTarget = older;
+    if (chosen ? TryLibrary(chosen, search) : TryEverywhere(search)) return true;
+  }
+  return false;
+}
+
 /* NVRTC opens this companion by its bare name, which fails off the loader's path unless it is loaded already. */
 static void LoadBuiltins(const Search *search)
 {
@@ -155,10 +178,10 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
 {
   const char *chosen = GetVariable("CEEDGEN_NVRTC"), *words[MAX_WORDS + 1];
   Search      search = {.architecture = architecture, .driverVersion = driverVersion};
-  char        flags[128];
+  char        flags[128], target[32];
 
   PetscFunctionBegin;
-  if (chosen ? !TryLibrary(chosen, &search) : !TryEverywhere(&search)) {
+  if (!Find(chosen, &search)) {
     if (search.rejection[0]) PetscCall(TextAdd(why, "no usable NVRTC (%s)", search.rejection));
     else PetscCall(TextAdd(why, "no NVRTC (%s was not found)", chosen ? chosen : "libnvrtc.so"));
     PetscCall(TextAdd(why, "; set CUDA_HOME to a toolkit that suits the driver, or CEEDGEN_NVRTC to its libnvrtc.so"));
@@ -166,14 +189,16 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
   }
   LoadBuiltins(&search);
   *compiler = (Compiler){.extension = "cu", .build = Build};
-  PetscCall(PetscSNPrintf(flags, sizeof flags, "--gpu-architecture=sm_%d --std=c++17 -default-device", architecture));
+  PetscCall(
+      PetscSNPrintf(target, sizeof target, "%s_%d", search.target == architecture ? "sm" : "compute", search.target));
+  PetscCall(PetscSNPrintf(flags, sizeof flags, "--gpu-architecture=%s --std=c++17 -default-device", target));
   CommandAddWords(&compiler->command, flags);
   CommandAddWords(&compiler->command, GetVariable("CEEDGEN_NVRTC_FLAGS"));
   PetscCheck(CommandGetWords(&compiler->command, words) > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
              "CEEDGEN_NVRTC_FLAGS is too long; keep the flags within %d words and %zu bytes", MAX_WORDS,
              sizeof compiler->command.text);
-  PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "NVRTC %d.%d for sm_%d", search.major,
-                          search.minor, architecture));
+  PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "NVRTC %d.%d for %s", search.major,
+                          search.minor, target));
   CompilerIdentify(compiler, search.path, compiler->description);
   PetscCall(PetscInfo(NULL, "Using %s\n", search.path));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -20,6 +20,8 @@ typedef struct _nvrtcProgram *Program;
   X(int, nvrtcCompileProgram, (Program program, int numFlags, const char *const flags[])) \
   X(int, nvrtcGetProgramLogSize, (Program program, size_t * size)) \
   X(int, nvrtcGetProgramLog, (Program program, char log[])) \
+  X(int, nvrtcGetPTXSize, (Program program, size_t * size)) \
+  X(int, nvrtcGetPTX, (Program program, char ptx[])) \
   X(int, nvrtcGetCUBINSize, (Program program, size_t * size)) \
   X(int, nvrtcGetCUBIN, (Program program, char cubin[]))
 

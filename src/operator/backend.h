@@ -29,6 +29,8 @@ typedef struct {
   PetscBool   usesDeviceVecs;  /* PETSc's CUDA Vecs, Mats and PetscSFs work on its memory and its stream */
   int         vectorLanes;     /* CPU: the doubles in a SIMD register of the compiler's target */
   int         multiprocessors; /* GPU */
+  int         numDevices;      /* GPU: how many this rank can see */
+  char        uuid[16];        /* GPU: the same on all ranks that use it */
   size_t      maxSharedBytes;  /* GPU: the most that one block can have */
 
   /* Memory is aligned to 64 bytes, and 0 bytes give NULL. Everything is ordered with the launches; when upload() and
@@ -55,3 +57,6 @@ typedef struct {
 /* Not collective. Where the back end cannot run, *backend is NULL and *why names the cause and the way out. */
 PetscErrorCode BackendGetCPU(const Backend **backend, const char **why);
 PetscErrorCode BackendGetCUDA(const Backend **backend, const char **why);
+
+/* After BackendGetCUDA(): whether this rank has a GPU that the user has not switched off, usable or not. */
+PetscBool GpuIsPresent(void);

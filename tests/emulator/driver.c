@@ -1,4 +1,5 @@
-/* A stand-in for the CUDA driver, with one device. Everything happens at once, and an error does not outlast its call.
+/* A stand-in for the CUDA driver, whose devices share one memory and one context. Everything happens at once, and an
+ * error does not outlast its call.
  */
 #include "device.h"
 #include "jit/library.h"
@@ -15,6 +16,14 @@ DRIVER_FUNCTIONS(DECLARE)
 static char  failure[1024];
 static int   holders; /* of the primary context, whose handle is this variable's address */
 static void *current;
+
+static int GetSetting(const char variable[], int otherwise)
+{
+  return GetVariable(variable) ? atoi(GetVariable(variable)) : otherwise;
+}
+
+#define NUM_DEVICES GetSetting("CEEDGEN_EMULATOR_GPUS", 1)
+#define CAPABILITY  GetSetting("CEEDGEN_EMULATOR_SM", ARCHITECTURE)
 
 int Fail(int result, const char format[], ...)
 {
@@ -33,7 +42,7 @@ static int CheckContext(void)
 
 static int CheckDevice(int device)
 {
-  return device ? Fail(DRIVER_INVALID_VALUE, "there is no device %d", device) : 0;
+  return device < 0 || device >= NUM_DEVICES ? Fail(DRIVER_INVALID_VALUE, "there is no device %d", device) : 0;
 }
 
 int cuGetErrorString(int result, const char **text)
@@ -55,7 +64,7 @@ int cuDriverGetVersion(int *version)
 
 int cuDeviceGetCount(int *count)
 {
-  *count = 1;
+  *count = NUM_DEVICES;
   return 0;
 }
 
@@ -70,10 +79,16 @@ int cuDeviceGetName(char name[], int size, int device)
   return CheckDevice(device);
 }
 
+int cuDeviceGetUuid(char uuid[16], int device)
+{
+  memset(uuid, device + 1, 16);
+  return CheckDevice(device);
+}
+
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-  if (attribute == DEVICE_MAJOR) *value = ARCHITECTURE / 10;
-  else if (attribute == DEVICE_MINOR) *value = ARCHITECTURE % 10;
+  if (attribute == DEVICE_MAJOR) *value = CAPABILITY / 10;
+  else if (attribute == DEVICE_MINOR) *value = CAPABILITY % 10;
   else if (attribute == DEVICE_MULTIPROCESSORS) *value = 132;
   else if (attribute == DEVICE_MAX_SHARED_BYTES) *value = MAX_SHARED_BYTES;
   else return Fail(DRIVER_INVALID_VALUE, "the device attribute %d is not emulated", attribute);
@@ -102,8 +117,8 @@ int cuCtxGetCurrent(void **context)
 
 int cuCtxSetCurrent(void *context)
 {
-  current = context;
-  return context ? CheckContext() : 0;
+  current = context; /* any other address stands for a context of the program's */
+  return context == &holders ? CheckContext() : 0;
 }
 
 int cuCtxSynchronize(void)

@@ -20,6 +20,7 @@ struct _nvrtcProgram {
   char    folder[PATH_BYTES]; /* holds the source, its headers and the prelude */
   Program real;
   Bytes   source, log, image;
+  bool    isPTX; /* the image is given as that, and there is no cubin */
 };
 
 static Nvrtc real;
@@ -48,7 +49,7 @@ const char *nvrtcGetErrorString(int result)
 /* The version enters the cache's key, so a kernel that the real library has not seen is never taken for one it has. */
 int nvrtcVersion(int *major, int *minor)
 {
-  *major = *minor = 0;
+  *major = *minor = 98;
   return !LoadReal() ? INTERNAL : real.nvrtcVersion ? real.nvrtcVersion(major, minor) : 0;
 }
 
@@ -164,7 +165,9 @@ int nvrtcCompileProgram(Program program, int numFlags, const char *const flags[]
     int architecture;
 
     if (!strncmp(flags[f], "-D", 2) || !strncmp(flags[f], "-I", 2)) CommandAdd(&command, flags[f]);
-    if (sscanf(flags[f], "--gpu-architecture=sm_%d", &architecture) == 1 && architecture == ARCHITECTURE) result = 0;
+    if (sscanf(flags[f], "--gpu-architecture=%*[a-z]_%d", &architecture) != 1 || architecture != ARCHITECTURE) continue;
+    program->isPTX = strstr(flags[f], "compute_");
+    result         = 0;
   }
   if (result) return result;
   if (program->real && (result = CompileForGPU(program, numFlags, flags, &report))) {
@@ -192,8 +195,19 @@ int nvrtcGetProgramLog(Program program, char log[])
 
 int nvrtcGetCUBINSize(Program program, size_t *size)
 {
+  *size = program->isPTX ? 0 : program->image.size;
+  return 0;
+}
+
+int nvrtcGetPTXSize(Program program, size_t *size)
+{
   *size = program->image.size;
   return 0;
+}
+
+int nvrtcGetPTX(Program program, char ptx[])
+{
+  return nvrtcGetCUBIN(program, ptx);
 }
 
 int nvrtcGetCUBIN(Program program, char cubin[])
