@@ -22,16 +22,16 @@ typedef struct {
 
 /* The least eigenvalue of the Laplacian for bilinear elements on 16 x 16 cells is 19.802707. */
 static const Case cases[] = {
-    {"soft", CG, {1e-6, 0.28}},
-    {"stiff", CG, {1e9, 0.28}},
+    {"soft", CG, {1e-6, 0.283}},
+    {"stiff", CG, {1e9, 0.283}},
     {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
-    {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.28}},
-    {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.28}},
-    {"flagged", CG "-spd", {1e-9, 0.28}},
-    {"elastic", CG "-elastic", {1e-6, 0.28}},
-    {"solid", CG "-elastic -dm_plex_dim 3 -dm_plex_box_faces 5,5,5", {1e-9, 0.28}},
-    {"given", CG "-mg_levels_ksp_chebyshev_eigenvalues 0.4,4.5", {1e-6, 0.28}, CONVERGES, 4.5},
-    {"estimator", CG "-mg_levels_esteig_ksp_type cg", {2, 0.28}, CONVERGES},
+    {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
+    {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.283}},
+    {"flagged", CG "-spd", {1e-9, 0.283}},
+    {"elastic", CG "-elastic", {1e-6, 0.283}},
+    {"solid", CG "-elastic -dm_plex_dim 3 -dm_plex_box_faces 5,5,5", {1e-9, 0.283}},
+    {"given", CG "-mg_levels_ksp_chebyshev_eigenvalues 0.4,4.5", {1e-6, 0.283}, CONVERGES, 4.5},
+    {"estimator", CG "-mg_levels_esteig_ksp_type cg", {2, 0.283}, CONVERGES},
     {"advection", "-dm_plex_box_faces 4,4 -ksp_gmres_restart 100", {1, 0, 3000}, FAILS},
     {"conjugate_residual", "-ksp_type gcr -ksp_max_it 20", {1, 0, 3000}, FAILS},
     {"nested",
@@ -67,7 +67,7 @@ static void G3(JACOBIAN_PARAMETERS)
   const PetscInt n      = uOff[1];
   PetscReal      square = 0, k;
 
-  for (PetscInt d = 0; d < dim; d++) square += PetscSqr(x[d] - 0.51);
+  for (PetscInt d = 0; d < dim; d++) square += PetscSqr(x[d] - 0.5);
   k = square < PetscSqr(constants[RADIUS]) ? constants[CONTRAST] : 1;
   for (PetscInt i = 0; i < n; i++)
     for (PetscInt d = 0; d < dim; d++) {
@@ -250,7 +250,7 @@ static PetscErrorCode Check(const Case *c, PetscBool easyFirst)
   PetscCall(KSPSetOperators(ksp, pair.ours, pair.ours));
   PetscCall(KSPSetFromOptions(ksp));
   for (int easy = easyFirst; easy >= 0; easy--) {
-    PetscCall(Linearize(dm, easy ? (PetscScalar[CONSTANTS]){2, 0.28} : c->constants, pair));
+    PetscCall(Linearize(dm, easy ? (PetscScalar[CONSTANTS]){2, 0.283} : c->constants, pair));
     PetscCall(CheckSolve(c, ksp, pair.aij, (PetscBool)easy));
   }
   PetscCall(KSPGetPC(ksp, &pc));
