@@ -154,7 +154,7 @@ static PetscErrorCode Laws(const void *linear)
   while (!linear && laws[law++]) continue;
   for (; laws[law]; law++)
     for (int update = 0; update < (linear ? 20 : 1); update++) {
-      PetscCall(CeedGenFunctionSetContext(rod.function, sizeof law, &law));
+      if (!update) PetscCall(CeedGenFunctionSetContext(rod.function, sizeof law, &law));
       PetscCall(ModelCatchBegin());
       const PetscErrorCode code = CeedGenOperatorUpdateMat(rod.sum, A);
 

@@ -33,8 +33,8 @@ PetscBool                FunctionNeedsGeometry(CeedGenFunction function);
 /* Not collective. An error if a kernel on the domain would differ from the program's copy, or overrun its arguments. */
 PetscErrorCode FunctionVerify(CeedGenFunction function, CeedGenDomain domain);
 
-/* context.c. Collective. The first verifies the functions that are in use and have new contexts. The second brings a
-   term's copy of the context up to date, that for Mats or that for applications, and verifies a function at its first
-   use. */
+/* context.c. The first is collective, and verifies the functions that are in use and have new contexts. The second
+   brings a term's copy of the context up to date, that for Mats or that for applications, and verifies a function at
+   its first use. */
 PetscErrorCode VerifyNewContexts(CeedGenOperator op);
 PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix);

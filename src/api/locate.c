@@ -47,7 +47,7 @@ static void SolveStep(int dim, int embed, const double map[], const double miss[
 static void Invert(const Locator *locator, const double values[], const double x[], double xi[])
 {
   const int dim = locator->domain->dim, embed = locator->domain->embed;
-  double    target[3], miss[3], map[12], step[3], length = 1, distance = 0, extent = 0;
+  double    target[3], miss[3] = {0}, map[12] = {0}, step[3], length = 1, distance = 0, extent = 0;
 
   for (int d = 0; d < dim; d++) xi[d] = locator->centre[d];
   for (int iteration = 0; iteration < 50 && length > 1e-9; iteration++) {

@@ -132,7 +132,7 @@ static PetscErrorCode SideSetUp(Operator op, Subset subset, int which, IS is, Pe
   PetscCall(PetscMalloc2(n, &numbers, n, &table));
   PetscCall(Renumber(whole, is, layout, numbers, distinct));
   PetscCall(SpaceCreate(whole->backend, layout, n, numbers, table, &side->part));
-  PetscCall(PetscCalloc1((size_t)op->numIntegrals * 2 * MAX_OPERANDS, &side->pairs));
+  PetscCall(PetscCalloc1((size_t)op->numIntegrals * 2 * MAX_OPERANDS + 1, &side->pairs));
   for (int i = 0; i < op->numIntegrals; i++)
     for (int k = 0; k < 2 * MAX_OPERANDS; k++) {
       Restriction r = ActiveRestriction(&op->integrals[i]->is, k % 2, k / 2);
