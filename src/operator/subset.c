@@ -98,13 +98,15 @@ static PetscErrorCode Renumber(Space whole, IS is, PetscLayout layout, PetscInt 
 
 static PetscErrorCode AddPair(Side *side, Restriction whole, const int table[])
 {
-  Pair     *pair = &side->pairs[side->numPairs++];
+  Pair     *pair;
   PetscBool any;
   int      *indices, number;
 
   PetscFunctionBegin;
-  PetscCall(MapAdd(&side->numbers, KEY((uintptr_t)whole), side->numPairs - 1, &number));
-  pair->whole = Retain(whole);
+  PetscCall(MapAdd(&side->numbers, KEY((uintptr_t)whole), side->numPairs, &number));
+  PetscCall(ArrayGrow(side->numPairs, &side->pairs));
+  pair  = &side->pairs[side->numPairs++];
+  *pair = (Pair){Retain(whole)};
   PetscCall(RestrictionCopyIndices(whole, &indices));
   PetscCall(IndicesTranslate((size_t)whole->domain->numCells * RestrictionSize(whole), indices, side->whole->layout->n,
                              table, &any));
@@ -132,7 +134,6 @@ static PetscErrorCode SideSetUp(Operator op, Subset subset, int which, IS is, Pe
   PetscCall(PetscMalloc2(n, &numbers, n, &table));
   PetscCall(Renumber(whole, is, layout, numbers, distinct));
   PetscCall(SpaceCreate(whole->backend, layout, n, numbers, table, &side->part));
-  PetscCall(PetscCalloc1((size_t)op->numIntegrals * 2 * MAX_OPERANDS + 1, &side->pairs));
   for (int i = 0; i < op->numIntegrals; i++)
     for (int k = 0; k < 2 * MAX_OPERANDS; k++) {
       Restriction r = ActiveRestriction(&op->integrals[i]->is, k % 2, k / 2);
