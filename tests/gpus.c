@@ -31,7 +31,7 @@ static PetscErrorCode Choose(const char name[], const char words[], const Backen
   PetscCall(ChooseBackend(PETSC_COMM_WORLD, CEEDGEN_BACKEND_AUTO, backend, why, sizeof why));
   fclose(PETSC_STDERR);
   PETSC_STDERR = stderr;
-  EXPECT(*backend && !strcmp((*backend)->name, name), "The back end is not %s", name);
+  EXPECT(*backend && !strcmp((*backend)->name, name), "The back end is not %s: %s", name, said);
   EXPECT(words && !PetscGlobalRank ? strstr(said, words) != NULL : !length, "It said \"%s\"", said);
   free(said);
   PetscFunctionReturn(PETSC_SUCCESS);

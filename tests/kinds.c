@@ -9,7 +9,8 @@
 #define ELASTIC "-cells 8,6 -degree 2 -form constant -terms 8 -components 2 -form elastic -constrained 3 -strict 0 "
 #define TWO     "-cells 6,5 -degree 2,2 -fields 2 -form constant -terms 9,1,1,9 -constrained 1,1 -strict 0 "
 #define SCHUR \
-  "-pc_type fieldsplit -pc_fieldsplit_type schur -fieldsplit_Q2_ksp_type preonly -fieldsplit_Q2_pc_type jacobi "
+  "-ksp_type fgmres -pc_type fieldsplit -pc_fieldsplit_type schur -fieldsplit_Q2_ksp_type preonly " \
+  "-fieldsplit_Q2_pc_type jacobi "
 #define MG "-pc_type mg -pc_mg_levels 2 -pc_mg_galerkin both -mg_levels_pc_type jacobi "
 
 /* `ours` is added to the options of our Mat alone. */
@@ -24,15 +25,18 @@ static const struct {
     {ELASTIC, "-pc_type gamg"},
     {ELASTIC, "-pc_type gamg -pc_gamg_threshold 0.01",
      "-pc_type ceedassembled -assembled_pc_type gamg -assembled_pc_gamg_threshold 0.01"},
-    {ELASTIC, "-pc_type sor", "-pc_type ceedassembled -assembled_pc_type sor"},
-    {ELASTIC, "-pc_type asm", "-pc_type ceedassembled -assembled_pc_type asm"},
+    {ELASTIC, "-pc_type sor -mat_no_inode", "-pc_type ceedassembled -assembled_pc_type sor"},
+    {ELASTIC, "-pc_type asm -pc_asm_type basic",
+     "-pc_type ceedassembled -assembled_pc_type asm -assembled_pc_asm_type basic"},
     {ELASTIC, "-pc_type gamg", "-pc_type ceedpmg"},
-    {ELASTIC "-degree 1", "-pc_type gamg", "-pc_type ceedpmg -mg_coarse_ksp_type cg -mg_coarse_ksp_rtol 1e-2"},
+    {ELASTIC "-degree 1", "-pc_type gamg",
+     "-ksp_type fcg -pc_type ceedpmg -mg_coarse_ksp_type cg -mg_coarse_ksp_rtol 1e-2"},
     {ELASTIC "-cells 4,3 -refine 1", MG},
     {ELASTIC "-cells 4,3 -refine 1", MG,
      "-pc_type ceedassembled -assembled_pc_type mg -assembled_pc_mg_levels 2 -assembled_pc_mg_galerkin both "
      "-assembled_mg_levels_pc_type jacobi"},
-    {ELASTIC "-cells 4,3 -refine 1", MG, "-pc_type ceedpmg -mg_coarse_pc_type mg -pc_mg_galerkin none"},
+    {ELASTIC "-cells 2,2 -refine 2", MG "-pc_mg_levels 3",
+     "-pc_type ceedpmg -mg_coarse_pc_type mg -pc_mg_galerkin none"},
     {TWO, SCHUR "-pc_fieldsplit_schur_precondition selfp"},
     {TWO, SCHUR "-pc_fieldsplit_schur_precondition selfp -fieldsplit_Q2_mat_schur_complement_ainv_type blockdiag"},
     {TWO, SCHUR, NULL, PETSC_TRUE},
@@ -215,8 +219,8 @@ static PetscErrorCode Solve(TestSystem *system, size_t row, Mat mat, PetscBool o
       TestPushOptions(solves[row].solver, mat == system->P.ours && solves[row].ours ? solves[row].ours : "", &options));
   if (mat == system->P.ours && solves[row].ours) PetscCall(PetscOptionsClearValue(NULL, "-pc_mg_levels"));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-  PetscCall(KSPSetType(ksp, KSPGCR));
-  PetscCall(KSPGCRSetRestart(ksp, 200));
+  PetscCall(KSPSetType(ksp, KSPCG));
+  PetscCall(KSPSetNormType(ksp, KSP_NORM_UNPRECONDITIONED));
   PetscCall(KSPSetTolerances(ksp, 1e-7, 0, PETSC_CURRENT, 600));
   PetscCall(KSPSetDM(ksp, system->dm));
   PetscCall(KSPSetDMActive(ksp, KSP_DMACTIVE_ALL, PETSC_FALSE));
@@ -238,6 +242,7 @@ static PetscErrorCode Solve(TestSystem *system, size_t row, Mat mat, PetscBool o
     PetscCall(VecAXPY(residual, -1, b));
     PetscCall(VecNorm(residual, NORM_2, &error));
     PetscCall(VecNorm(b, NORM_2, &size));
+    if (getenv("V")) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "[%d]", (int)count));
     *iterations += error < 1e-6 * size ? count : 10000;
   }
   PetscCall(VecDestroy(&b));

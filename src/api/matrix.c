@@ -217,7 +217,7 @@ static PetscErrorCode SetMat(CeedGenOperator op, Mat mat)
 
   PetscFunctionBegin;
   PetscCall(MatAskedForCeedGen(mat, &asked));
-  if (!asked) PetscFunctionReturn(OperatorAssemble(op->built[FOR_MATRIX], mat));
+  if (!asked) PetscFunctionReturn(SumAssemble(&(Sum){1, &(Term){.op = op->built[FOR_MATRIX], .scale = 1}}, mat));
   if (DMOf(op)) PetscCall(MatCeedGenFollowDM(mat, DMOf(op)));
   PetscCall(PetscObjectCompose((PetscObject)mat, FIELDS_KEY, (PetscObject)DMOf(op)));
   PetscCall(MatCeedGenSetOperator(mat, op->built[FOR_MATRIX]));

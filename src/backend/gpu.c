@@ -113,6 +113,7 @@ static PetscErrorCode ChoosePetscDevice(Gpu *gpu, Text *why)
 
   PetscFunctionBegin;
   GpuCall(gpu, cuCtxGetCurrent, &callers);
+  GpuCall(gpu, cuCtxSetCurrent, NULL); /* CUDA's runtime does not start under a context of the program's */
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   started = GetPetscDevice(&gpu->ordinal, &stream);
   PetscCall(PetscPopErrorHandler());

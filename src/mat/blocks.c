@@ -35,28 +35,29 @@ static PetscErrorCode Compile(InverseBlocks inverse, const char entry[], Kernel 
 /* The kernel that inverts changes the columns, and has a thread for each block. */
 static PetscErrorCode Run(InverseBlocks inverse, Kernel kernel, PetscBool transpose, const Relaxation *step)
 {
-  const PetscBool  inverts   = kernel != inverse->relax;
-  const PetscInt64 rows      = (PetscInt64)inverse->count * inverse->size;
-  const Vec        vecs[]    = {step->r, step->d, step->x, step->copy};
-  BlockArguments   arguments = {inverse->count, transpose,     step->hasD, step->keep,
-                                step->hasX,     step->addsOld, step->gain, step->decay};
-  double         **arrays[]  = {&arguments.r, &arguments.d, &arguments.x, &arguments.copy};
-  Loan             columns[MAX_BLOCK_SIZE], loans[4] = {{0}};
+  const PetscBool  inverts                 = kernel != inverse->relax;
+  const PetscInt64 rows                    = (PetscInt64)inverse->count * inverse->size;
+  const Vec        vecs[]                  = {step->r, step->d, step->x, step->copy};
+  BlockArguments   arguments               = {inverse->count, transpose,     step->hasD, step->keep,
+                                              step->hasX,     step->addsOld, step->gain, step->decay};
+  double         **arrays[]                = {&arguments.r, &arguments.d, &arguments.x, &arguments.copy};
+  Loan             columns[MAX_BLOCK_SIZE] = {{0}}, loans[4] = {{0}};
+  PetscErrorCode   status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
-  for (int c = 0; c < inverse->size; c++) {
-    PetscCall(LoanBegin(inverse->backend, inverse->columns[c], inverts, &columns[c]));
-    arguments.columns[c] = columns[c].buffer->memory;
-  }
-  for (int k = 0; k < 4; k++) {
-    if (vecs[k]) PetscCall(LoanBegin(inverse->backend, vecs[k], k > 0, &loans[k]));
-    if (vecs[k]) *arrays[k] = loans[k].buffer->memory;
-  }
-  PetscCall(
-      inverse->backend->launch(kernel, (Grid){CeilDiv(inverts ? inverse->count : rows, THREADS), THREADS}, &arguments,
-                               2.0 * (double)rows * (inverts ? 2 * inverse->size * inverse->size : inverse->size + 2)));
-  for (int c = 0; c < inverse->size; c++) PetscCall(LoanEnd(&columns[c]));
-  for (int k = 0; k < 4; k++) PetscCall(LoanEnd(&loans[k]));
+  for (int c = 0; c < inverse->size && !status; c++)
+    if (!(status = LoanBegin(inverse->backend, inverse->columns[c], inverts, &columns[c])))
+      arguments.columns[c] = columns[c].buffer->memory;
+  for (int k = 0; k < 4 && !status; k++)
+    if (vecs[k] && !(status = LoanBegin(inverse->backend, vecs[k], k > 0, &loans[k])))
+      *arrays[k] = loans[k].buffer->memory;
+  if (!status)
+    status = inverse->backend->launch(
+        kernel, (Grid){CeilDiv(inverts ? inverse->count : rows, THREADS), THREADS}, &arguments,
+        2.0 * (double)rows * (inverts ? 2 * inverse->size * inverse->size : inverse->size + 2));
+  for (int c = 0; c < inverse->size; c++) CallAnyway(status, LoanEnd(&columns[c]));
+  for (int k = 0; k < 4; k++) CallAnyway(status, LoanEnd(&loans[k]));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -30,8 +30,12 @@ static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
   }
   if (sum->diagonal) PetscCall(VecAXPY(diagonal, 1, sum->diagonal));
   if (sum->extra) {
-    PetscCall(MatGetDiagonal(sum->extra, part));
-    PetscCall(VecAXPY(diagonal, 1, part));
+    Vec spare = NULL, entries;
+
+    PetscCall(VecGetOfKind(part, IsDeviceAIJ(sum->extra), PETSC_FALSE, &spare, &entries));
+    PetscCall(MatGetDiagonal(sum->extra, entries));
+    PetscCall(VecAXPY(diagonal, 1, entries));
+    PetscCall(VecDestroy(&spare));
   }
   PetscCall(VecDestroy(&part));
   PetscFunctionReturn(PETSC_SUCCESS);

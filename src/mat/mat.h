@@ -71,6 +71,9 @@ PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
 /* Borrows the assembled twin of a shell, brought up to date. Any other Mat is its own twin. */
 PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);
 
+/* The same, silently. With `followVecs` it is on the device if the shell's Vecs are, whatever the DM's type. */
+PetscErrorCode MatCeedGenAskForTwin(Mat mat, PetscBool followVecs, Mat *twin);
+
 /* Makes a Mat that asked for ceedgen a marked AIJ of the same value. If it has no terms, it gets its DM's graph. */
 PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);
 

@@ -227,8 +227,6 @@ static PetscErrorCode MatZeroRowsColumns_CeedGen(Mat mat, PetscInt count, const 
   return ZeroRows(mat, count, rows, PETSC_TRUE, pivot, x, b);
 }
 
-#define ADDED_TO_ENTRIES "a weak form is added to entries that the program has set"
-
 /* An AIJ that is zero has nothing to lose, and becomes a shell again rather than have x assembled. */
 static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure structure)
 {
@@ -250,8 +248,8 @@ static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure stru
     PetscCall(ShellSetSum(y, &sum));
     PetscCall(FinalAssembly(y));
   } else {
-    PetscCall(MarkReport(y, ADDED_TO_ENTRIES));
-    PetscCall(MatCeedGenGetTwin(x, ADDED_TO_ENTRIES, &x));
+    PetscCall(MarkReport(y, "a weak form is added to entries that the program has set"));
+    PetscCall(MatCeedGenAskForTwin(x, PETSC_FALSE, &x));
     PetscCall(MatAXPY(y, a, x, structure == SAME_NONZERO_PATTERN ? SUBSET_NONZERO_PATTERN : structure));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -19,7 +19,7 @@ static PetscErrorCode CopyAttributes(Mat mat, Mat twin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
+static PetscErrorCode GetTwin(Mat mat, const char why[], PetscBool followVecs, Mat *twin)
 {
   Shell  *shell;
   MatType type;
@@ -28,7 +28,7 @@ PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
   *twin = mat;
   PetscCall(ShellGet(mat, &shell));
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ShellGetAIJType(mat, !why, &type));
+  PetscCall(ShellGetAIJType(mat, followVecs, &type));
   if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs ||
                       IsDeviceAIJ(shell->twin) != IsDeviceMatType(type)))
     PetscCall(MatDestroy(&shell->twin));
@@ -44,6 +44,16 @@ PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
   PetscCall(CopyAttributes(mat, shell->twin));
   *twin = shell->twin;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
+{
+  return GetTwin(mat, why, PETSC_FALSE, twin);
+}
+
+PetscErrorCode MatCeedGenAskForTwin(Mat mat, PetscBool followVecs, Mat *twin)
+{
+  return GetTwin(mat, NULL, followVecs, twin);
 }
 
 /* A call that one rank may make alone cannot start an assembly on several. */

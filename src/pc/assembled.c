@@ -21,14 +21,30 @@ static PetscErrorCode GetInner(PC pc, PC *inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PCMG multiplies the matrix by the DM's interpolations, and PETSc needs those to be of one kind with it. */
+static PetscErrorCode IsMultigrid(PC pc, PC inner, PetscBool *multigrid)
+{
+  const PetscObject object = (PetscObject)inner;
+  char              type[64];
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrncpy(type, object->type_name ? object->type_name : "", sizeof type));
+  if (!pc->setupcalled && pc->setfromoptionscalled)
+    PetscCall(PetscOptionsGetString(object->options, object->prefix, "-pc_type", type, sizeof type, NULL));
+  *multigrid = !strcmp(type, PCMG);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
 {
-  PC  inner;
-  Mat twin;
+  PetscBool multigrid;
+  PC        inner;
+  Mat       twin;
 
   PetscFunctionBegin;
   PetscCall(GetInner(pc, &inner));
-  PetscCall(MatCeedGenGetTwin(pc->pmat, NULL, &twin));
+  PetscCall(IsMultigrid(pc, inner, &multigrid));
+  PetscCall(MatCeedGenAskForTwin(pc->pmat, !multigrid, &twin));
   PetscCall(PCSetOperators(inner, pc->mat == pc->pmat ? twin : pc->mat, twin));
   PetscCall(PCSetErrorIfFailure(inner, pc->erroriffailure));
   if (!pc->setupcalled) {

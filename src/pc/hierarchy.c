@@ -290,7 +290,7 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
   PetscCall(DMSetLocalSection(*dm, section));
   /* The interpolations get this type, which DMCoarsen() hands down. PETSc cannot multiply a device Mat by a host one.
    */
-  PetscCall(MatCeedGenGetTwin(h->rungs[0].mat, NULL, &assembled));
+  PetscCall(MatCeedGenAskForTwin(h->rungs[0].mat, PETSC_TRUE, &assembled));
   PetscCall(MatGetType(assembled, &type));
   PetscCall(DMSetMatType(*dm, type));
   PetscCall(DMGetCoarseDM(given, &mesh));

@@ -95,7 +95,7 @@ static PetscErrorCode SetOperators(PMG *pmg)
     Mat mat = h->rungs[k].mat;
     KSP solver;
 
-    if (!k) PetscCall(MatCeedGenGetTwin(mat, NULL, &mat));
+    if (!k) PetscCall(MatCeedGenAskForTwin(mat, PETSC_TRUE, &mat));
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
     PetscCall(KSPSetOperators(solver, mat, mat));
     if (k == h->count - 1) PetscCall(PCSetOperators(pmg->mg, mat, mat));

@@ -41,10 +41,7 @@ static PetscErrorCode LevelClear(void *object)
 
 PetscErrorCode LevelCreate(DM dm, const Backend *backend, Level *level)
 {
-  PetscInt size;
-
   PetscFunctionBegin;
-  PetscCall(PlexGetLocalSize(dm, &size)); /* its first call is collective, and a rank without cells makes no other */
   PetscCall(SharedNew(LevelClear, level));
   PetscCall(PetscObjectReference((PetscObject)dm));
   (*level)->dm = dm;

@@ -90,6 +90,21 @@ static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The matrices below a device AIJ of ours are on the GPU alone, and PETSc's first Galerkin product of such a one is
+   wrong if the interpolation is current on the host too (see mat/device.c). An exact scaling ends that. */
+static PetscErrorCode DMCreateInterpolation_Hooked(DM coarse, DM fine, Mat *interpolation, Vec *scaling)
+{
+  MatType type;
+
+  PetscFunctionBegin;
+  PetscCall(plex.createinterpolation(coarse, fine, interpolation, scaling));
+  PetscCall(MatGetType(*interpolation, &type));
+  if (!IsDeviceMatType(type) || !MatCeedGenHasUsedDeviceVecs()) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatScale(*interpolation, 2));
+  PetscCall(MatScale(*interpolation, 0.5));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode DMClone_Hooked(DM dm, DM *copy)
 {
   PetscFunctionBegin;
@@ -151,6 +166,7 @@ static PetscErrorCode Wrap(Entry *entry)
 
   PetscFunctionBegin;
   if (ops->creatematrix == plex.creatematrix) ops->creatematrix = DMCreateMatrix_Hooked;
+  if (ops->createinterpolation == plex.createinterpolation) ops->createinterpolation = DMCreateInterpolation_Hooked;
   if (ops->clone == plex.clone) ops->clone = DMClone_Hooked;
   if (ops->setfromoptions == plex.setfromoptions) ops->setfromoptions = DMSetFromOptions_Hooked;
   if (ops->destroy == plex.destroy) ops->destroy = DMDestroy_Hooked;
