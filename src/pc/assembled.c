@@ -37,7 +37,7 @@ static PetscErrorCode IsMultigrid(PC pc, PC inner, PetscBool *multigrid)
 
 static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
 {
-  PetscBool multigrid;
+  PetscBool multigrid = PETSC_FALSE;
   PC        inner;
   Mat       twin;
 
