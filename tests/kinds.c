@@ -180,8 +180,10 @@ static PetscErrorCode CreateSystem(const char text[], PetscBool deviceVecs, Test
   PetscFunctionBeginUser;
   PetscCall(TestProblemRead(text, &problem));
   PetscCall(TestSystemCreate(&problem, system));
-  PetscCall(DMGetCoarseDM(system->dm, &coarse));
-  if (coarse) PetscCall(DMCopyDisc(system->dm, coarse));
+  for (DM dm = system->dm; dm; dm = coarse) {
+    PetscCall(DMGetCoarseDM(dm, &coarse));
+    if (coarse) PetscCall(DMCopyDisc(dm, coarse));
+  }
   PetscCall(MatSetVecType(system->P.ours, VecTypeFor(deviceVecs)));
   PetscCall(TestSystemLinearize(system));
   PetscCall(ExpectKinds(system->P.ours, PETSC_FALSE, deviceVecs));
@@ -242,7 +244,6 @@ static PetscErrorCode Solve(TestSystem *system, size_t row, Mat mat, PetscBool o
     PetscCall(VecAXPY(residual, -1, b));
     PetscCall(VecNorm(residual, NORM_2, &error));
     PetscCall(VecNorm(b, NORM_2, &size));
-    if (getenv("V")) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "[%d]", (int)count));
     *iterations += error < 1e-6 * size ? count : 10000;
   }
   PetscCall(VecDestroy(&b));
@@ -280,16 +281,14 @@ static PetscErrorCode CheckSolves(void)
 
 int main(int argc, char **argv)
 {
-  char       type[32]   = "";
-  PetscBool  onlySolves = PETSC_FALSE;
+  char       type[32] = "";
   TestSystem system;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(CeedGenInitializePackage());
   PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof type, NULL));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-only_solves", &onlySolves, NULL));
   numKinds = 1 + IsDeviceVecType(type);
-  for (int kinds = 0; kinds < numKinds * numKinds && !onlySolves; kinds++) {
+  for (int kinds = 0; kinds < numKinds * numKinds; kinds++) {
     PetscCall(CreateSystem(ELASTIC, kinds / numKinds, &system));
     PetscCall(CheckConversions(&system, kinds / numKinds));
     PetscCall(Modify(&system, kinds % numKinds));
