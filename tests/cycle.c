@@ -38,7 +38,7 @@ static const Case cases[] = {
      "-ksp_gmres_restart 100 -dm_plex_box_faces 4,4 -pc_type composite -pc_composite_pcs ceedpmg",
      {1, 0, 3000},
      FAILS},
-    {"resonance", "-dm_plex_box_faces 16,16 -mg_coarse_pc_type lu", {1, 0, 0, -19.8027}, CONVERGES},
+    {"resonance", "-dm_plex_box_faces 16,16 -mg_coarse_pc_type redundant", {1, 0, 0, -19.8027}, CONVERGES},
     {"waves", "-ksp_type bcgs", {1, 0, 0, -100}, CONVERGES},
     {"mild", "", {1, 0, 10}, CONVERGES},
     {"drift", "-ksp_type fgmres -ksp_rtol 1e-15", {1, 0, 10}, CONVERGES},

@@ -25,14 +25,41 @@ static PetscErrorCode GetSumWithDiagonal(Mat mat, Sum **sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A copy of the caller's Vec that lives where the Mat's Vecs do. */
+/* A copy of the caller's Vec that lives where the Mat's Vecs do. PETSc would send values that are on the host to the
+   device in the background, while the caller may already be writing the next ones. */
 static PetscErrorCode Adopt(Mat mat, PetscBool likeRows, Vec given, Vec *copy)
 {
+  const PetscScalar *from;
+  PetscScalar       *to;
+  PetscOffloadMask   where;
+
   PetscFunctionBegin;
   *copy = NULL;
   if (!given) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatCreateVecs(mat, likeRows ? NULL : copy, likeRows ? copy : NULL));
-  PetscCall(VecCopy(given, *copy));
+  PetscCall(VecGetOffloadMask(given, &where));
+  if (where != PETSC_OFFLOAD_CPU) PetscFunctionReturn(VecCopy(given, *copy));
+  PetscCall(VecGetArrayRead(given, &from));
+  PetscCall(VecGetArrayWrite(*copy, &to));
+  PetscCall(PetscArraycpy(to, from, likeRows ? mat->rmap->n : mat->cmap->n));
+  PetscCall(VecRestoreArrayWrite(*copy, &to));
+  PetscCall(VecRestoreArrayRead(given, &from));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. Either Vec may be NULL. */
+static PetscErrorCode CheckLayouts(Mat mat, Vec left, Vec right)
+{
+  PetscInt  m = mat->rmap->n, n = mat->cmap->n;
+  PetscBool fits;
+
+  PetscFunctionBegin;
+  if (left) PetscCall(VecGetLocalSize(left, &m));
+  if (right) PetscCall(VecGetLocalSize(right, &n));
+  fits = m == mat->rmap->n && n == mat->cmap->n;
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &fits));
+  PetscCheck(fits, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_SIZ,
+             "A Vec is not laid out like the Mat's rows or columns; make it with MatCreateVecs()");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -53,17 +80,10 @@ static PetscErrorCode MatScale_CeedGen(Mat mat, PetscScalar a)
 
 static PetscErrorCode MatDiagonalScale_CeedGen(Mat mat, Vec left, Vec right)
 {
-  Sum      *sum;
-  PetscInt  m = mat->rmap->n, n = mat->cmap->n;
-  PetscBool fits;
+  Sum *sum;
 
   PetscFunctionBegin;
-  if (left) PetscCall(VecGetLocalSize(left, &m));
-  if (right) PetscCall(VecGetLocalSize(right, &n));
-  fits = m == mat->rmap->n && n == mat->cmap->n;
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &fits));
-  PetscCheck(fits, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_SIZ,
-             "A scaling Vec is not laid out like the Mat's rows or columns; make it with MatCreateVecs()");
+  PetscCall(CheckLayouts(mat, left, right));
   PetscCall(GetSum(mat, &sum));
   PetscCall(Adopt(mat, PETSC_TRUE, left, &left));
   PetscCall(Adopt(mat, PETSC_FALSE, right, &right));
@@ -98,12 +118,16 @@ static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode m
   PetscCall(FinalAssembly(mat)); /* the caller may have values pending */
   PetscCall(GetSumWithDiagonal(mat, &sum));
   if (!sum) PetscFunctionReturn(MatDiagonalSet(mat, diagonal, mode));
+  PetscCall(CheckLayouts(mat, diagonal, NULL));
   PetscCall(Adopt(mat, PETSC_TRUE, diagonal, &change));
   if (mode == INSERT_VALUES) {
+    Vec present;
+
     PetscCall(VecDestroy(&sum->diagonal));
-    PetscCall(MatGetDiagonal(mat, change));
-    PetscCall(VecScale(change, -1));
-    PetscCall(VecAXPY(change, 1, diagonal));
+    PetscCall(VecDuplicate(change, &present));
+    PetscCall(MatGetDiagonal(mat, present));
+    PetscCall(VecAXPY(change, -1, present));
+    PetscCall(VecDestroy(&present));
   }
   PetscCall(SumAddDiagonal(sum, 1, change));
   PetscCall(VecDestroy(&change));

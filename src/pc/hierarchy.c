@@ -104,11 +104,13 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
   const Sum *sum;
   PetscInt   degree = 0, n = 1;
   PetscBool  strict;
+  VecType    vecType;
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &sum));
   PetscCall(CheckDM(mat, dm, &degree, &h->components));
   PetscCall(MatCeedGenGetStrict(mat, &strict));
+  PetscCall(MatGetVecType(mat, &vecType));
   if (degree > 1 && !NextDegree(degree, numDegrees, degrees))
     PetscCall(ReportAssembly(PetscObjectComm((PetscObject)mat), strict,
                              "-pc_ceedpmg_degrees has no degree below the field's"));
@@ -116,6 +118,7 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
   PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[0]));
   for (; n < MAX_LEVELS && (degree = NextDegree(degree, numDegrees, degrees)); n++) {
     PetscCall(PlexCreateLowerDegree(rungs[0].dm, degree, &dm));
+    PetscCall(DMSetVecType(dm, vecType));
     PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[n]));
     if (!LevelGetLayout(rungs[n].level)->N) { /* all its nodes are constrained */
       PetscCall(RungDestroy(&rungs[n]));
@@ -280,6 +283,7 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
   DM           given = h->rungs[h->count - 1].dm, mesh, coarser;
   PetscSection section;
   MatType      type;
+  VecType      vecType;
   Mat          assembled;
 
   PetscFunctionBegin;
@@ -288,11 +292,12 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
   PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
   PetscCall(DMGetLocalSection(h->rungs[0].dm, &section));
   PetscCall(DMSetLocalSection(*dm, section));
-  /* The interpolations get this type, which DMCoarsen() hands down. PETSc cannot multiply a device Mat by a host one.
-   */
+  /* The interpolations and the levels' Vecs take their types from the DMs, and must be of one kind with the matrix */
   PetscCall(MatCeedGenAskForTwin(h->rungs[0].mat, PETSC_TRUE, &assembled));
   PetscCall(MatGetType(assembled, &type));
+  PetscCall(MatGetVecType(assembled, &vecType));
   PetscCall(DMSetMatType(*dm, type));
+  PetscCall(DMSetVecType(*dm, vecType));
   PetscCall(DMGetCoarseDM(given, &mesh));
   for (DM own = *dm; mesh; own = coarser) {
     PetscInt numFields;
@@ -304,6 +309,7 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
     PetscCall(DMClone(mesh, &copy));
     PetscCall(DMCopyDisc(numFields ? mesh : given, copy));
     PetscCall(PlexCreateLowerDegree(copy, h->rungs[0].degree, &coarser));
+    PetscCall(DMSetVecType(coarser, vecType));
     PetscCall(DMSetCoarseDM(own, coarser));
     held = coarser;
     PetscCall(DMDestroy(&held));
