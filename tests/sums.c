@@ -8,10 +8,10 @@
 /* With `scaled`, each Jacobian has a scaling of its own, so that no two can be added by their coefficients. */
 static PetscErrorCode CheckAverage(const TestProblem *problem, PetscBool scaled)
 {
-  TestSystem system;
-  TestPair   average;
-  const Sum *sum;
-  Vec        scaling;
+  TestSystem         system;
+  TestPair           average;
+  const OperatorSum *sum;
+  Vec                scaling;
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreate(problem, &system));

@@ -7,7 +7,7 @@ typedef struct {
   Vec       given, used; /* they differ if a local Vec stands in */
   Table     table;       /* then: the way between them */
   PetscBool written, added;
-  Loan      loan;
+  VecAccess loan;
 } Access;
 
 typedef struct {
@@ -151,12 +151,12 @@ static PetscErrorCode Borrow(CeedGenOperator op, Run *run)
 
   PetscFunctionBegin;
   for (access = run->accesses; access < run->accesses + run->count; access++)
-    PetscCall(LoanBegin(op->terms[0]->domain->backend, access->used, access->written, &access->loan));
+    PetscCall(VecAccessBegin(op->terms[0]->domain->backend, access->used, access->written, &access->loan));
   FOR_FIELDS (field, op) {
     if (!VecOf(run, &field)) continue;
     PetscCall(FindAccess(run, &field, &access));
     field.binding->slot->memory = access->loan.buffer->memory;
-    if (!access->loan.buffer->borrowed) PetscCall(NoticeHostVecs(op->terms[0]->domain->backend, CommOf(op)));
+    if (!access->loan.buffer->borrowed) PetscCall(WarnHostVecs(op->terms[0]->domain->backend, CommOf(op)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -169,13 +169,13 @@ static PetscErrorCode Execute(CeedGenOperator op, Run *run)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)op->numTerms * 2 * MAX_OPERANDS, &run->accesses));
   status = Prepare(op, run);
-  if (!status && run->count) status = TryTogether(CommOf(op), Borrow(op, run));
+  if (!status && run->count) status = TryOnAllRanks(CommOf(op), Borrow(op, run));
   if (!status)
     status = OperatorApply(op->built[run->purpose], PETSC_FALSE, 1, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
                            PETSC_FALSE, IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL);
   for (Access *access = run->accesses; access < run->accesses + run->count; access++)
-    CallAnyway(status, LoanEnd(&access->loan));
-  status = FailTogether(CommOf(op), status);
+    CallAnyway(status, VecAccessEnd(&access->loan));
+  status = FailOnAllRanks(CommOf(op), status);
   for (Access *access = run->accesses; access < run->accesses + run->count && !status; access++)
     if (access->table && access->added) status = TableAddToGlobal(access->table, access->used, access->given);
   PetscCall(PetscFree(run->accesses));
@@ -213,7 +213,7 @@ static PetscErrorCode Apply(CeedGenOperator op, Vec in, PetscBool add, Vec out)
   PetscCall(CheckPetscObject(out, VEC_CLASSID, "Vec"));
   PetscCall(OperatorCheck(op));
   PetscCall(ReadSwarmFields(op));
-  Together(CommOf(op), CheckVecs(op, &run));
+  CallOnAllRanks(CommOf(op), CheckVecs(op, &run));
   PetscCall(OperatorBuild(op, run.purpose, NULL));
   if (add && out) PetscCall(GetWork(op, out, &run.active[OUT]));
   PetscCall(Execute(op, &run));
@@ -270,15 +270,15 @@ PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
 static PetscErrorCode FillPointwise(CeedGenOperator op, PetscInt size, Buffer slot, Vec *values)
 {
   PetscErrorCode status;
-  Loan           loan = {0};
+  VecAccess      loan = {0};
 
   PetscFunctionBegin;
   PetscCall(OperatorBuild(op, FOR_POINTWISE, slot));
   PetscCall(CeedGenDomainCreateVec(op->domain, size, values));
-  status = TryTogether(CommOf(op), LoanBegin(op->domain->backend, *values, PETSC_TRUE, &loan));
+  status = TryOnAllRanks(CommOf(op), VecAccessBegin(op->domain->backend, *values, PETSC_TRUE, &loan));
   if (!status) slot->memory = loan.buffer->memory;
   if (!status) status = Execute(op, &(Run){FOR_POINTWISE});
-  CallAnyway(status, LoanEnd(&loan));
+  CallAnyway(status, VecAccessEnd(&loan));
   if (status) PetscCall(VecDestroy(values));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -316,7 +316,7 @@ PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator op, Vec *values)
   FOR_FIELDS (field, op) sizes[field.side] += field.binding->vec ? 0 : field.argument->size;
   PetscCall(CheckRange("The size of the function's matrix", (PetscInt64)sizes[IN] * sizes[OUT], 1, 1 << 12));
   PetscCall(ReadSwarmFields(op));
-  Together(CommOf(op), CheckVecs(op, &(Run){FOR_POINTWISE}));
+  CallOnAllRanks(CommOf(op), CheckVecs(op, &(Run){FOR_POINTWISE}));
   PetscCall(BufferBorrow(op->domain->backend, NULL, &slot));
   status = FillPointwise(op, sizes[IN] * sizes[OUT], slot, values);
   PetscCall(Release(&slot));

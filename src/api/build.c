@@ -236,6 +236,6 @@ PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result)
   for (int side = IN; side <= OUT; side++)
     if (IsGlobal(purpose, side)) PetscCall(OperatorNumber(op, side));
   PetscCall(OperatorUpdateGeometry(op, purpose == FOR_MATRIX));
-  Together(CommOf(op), BuildIfStale(op, purpose, result));
+  CallOnAllRanks(CommOf(op), BuildIfStale(op, purpose, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

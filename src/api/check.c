@@ -220,7 +220,7 @@ PetscErrorCode OperatorCheck(CeedGenOperator op)
   PetscCall(VerifyNewContexts(op));
   if (structure == op->checked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OperatorForget(op));
-  Together(CommOf(op), CheckAll(op));
+  CallOnAllRanks(CommOf(op), CheckAll(op));
   op->checked = structure;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

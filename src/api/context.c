@@ -21,7 +21,7 @@ static PetscErrorCode VerifyTerms(CeedGenOperator op)
 PetscErrorCode VerifyNewContexts(CeedGenOperator op)
 {
   PetscFunctionBegin;
-  Together(CommOf(op), VerifyTerms(op));
+  CallOnAllRanks(CommOf(op), VerifyTerms(op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

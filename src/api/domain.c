@@ -165,7 +165,7 @@ PetscErrorCode CeedGenDomainCreate(MPI_Comm comm, PetscInt numCells, PetscQuadra
   Rule           rule;
 
   PetscFunctionBegin;
-  Together(comm, CheckRange("The number of cells", numCells, 0, INT_MAX));
+  CallOnAllRanks(comm, CheckRange("The number of cells", numCells, 0, INT_MAX));
   PetscCall(CheckQuadrature(quadrature, &dim));
   PetscCall(CheckRange("The quadrature's dimension", dim, 1, 3));
   PetscCall(RuleCreateFromQuadrature(quadrature, &rule));

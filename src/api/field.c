@@ -86,7 +86,7 @@ static PetscErrorCode ReadClosures(Table table, PetscFE fe, Element *element)
   PetscCall(DMGetLocalSection(table->dm, &section));
   PetscCall(GetSizes(section, &sizes));
   table->numLocal = sizes->all;
-  Together(table->comm, ReadField(table, element));
+  CallOnAllRanks(table->comm, ReadField(table, element));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,7 +123,7 @@ PetscErrorCode CeedGenRestrictionCreatePlex(CeedGenDomain domain, DM dm, PetscIn
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
   CheckGiven(restriction, "The address for the restriction");
-  Together(CommOf(domain), CheckMesh(domain, dm, field, &fe));
+  CallOnAllRanks(CommOf(domain), CheckMesh(domain, dm, field, &fe));
   PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(GetSizes(global, &sizes));
   PetscCall(RuleCreateInside(domain->dim, &rule));

@@ -49,7 +49,7 @@ PetscErrorCode CeedGenDomainSetCoordinates(CeedGenDomain domain, CeedGenRestrict
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
   PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
   PetscCall(CheckObject(basis, CLASS_BASIS));
-  Together(CommOf(domain), CheckCoordinates(domain, restriction->table, basis->shapes, coordinates));
+  CallOnAllRanks(CommOf(domain), CheckCoordinates(domain, restriction->table, basis->shapes, coordinates));
   PetscCall(PetscObjectReference((PetscObject)coordinates));
   PetscCall(VecDestroy(&domain->coordinates));
   PetscCall(Release(&domain->table));
@@ -206,7 +206,7 @@ static PetscErrorCode Update(CeedGenDomain domain, Map *seen)
   PetscCall(PetscObjectStateIncrease((PetscObject)domain));
   if (domain->table) PetscCall(TableIsLocal(domain->table, domain->coordinates, "coordinates", &direct));
   if (!direct) PetscCall(TableToLocal(domain->table, domain->coordinates, &local));
-  status = TryTogether(CommOf(domain), CreateGeometry(domain, direct ? domain->coordinates : local));
+  status = TryOnAllRanks(CommOf(domain), CreateGeometry(domain, direct ? domain->coordinates : local));
   PetscCall(VecDestroy(&local));
   PetscCall(status);
   PetscCall(Sign(domain, &domain->signature));

@@ -97,16 +97,16 @@ static PetscErrorCode CopyVec(const Backend *backend, Vec vec, Buffer *copy)
 {
   PetscErrorCode status;
   PetscInt       size;
-  Loan           loan;
+  VecAccess      access;
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(vec, &size));
-  status = LoanBegin(backend, vec, PETSC_FALSE, &loan);
-  if (!status && loan.buffer->borrowed) {
+  status = VecAccessBegin(backend, vec, PETSC_FALSE, &access);
+  if (!status && access.buffer->borrowed) {
     status = BufferCreate(backend, size * sizeof(double), NULL, copy);
-    if (!status) status = backend->copy((*copy)->memory, loan.buffer->memory, (*copy)->bytes);
-  } else if (!status) *copy = Retain(loan.buffer);
-  CallAnyway(status, LoanEnd(&loan));
+    if (!status) status = backend->copy((*copy)->memory, access.buffer->memory, (*copy)->bytes);
+  } else if (!status) *copy = Retain(access.buffer);
+  CallAnyway(status, VecAccessEnd(&access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -134,7 +134,7 @@ static PetscErrorCode CopyInputs(CeedGenOperator op, Map *sources)
       if (!status) status = CopyVec(field.term->domain->backend, local ? binding->vec : binding->local, &binding->copy);
     }
   }
-  PetscCall(FailTogether(CommOf(op), status));
+  PetscCall(FailOnAllRanks(CommOf(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,14 +178,14 @@ static PetscErrorCode Linearize(CeedGenOperator op)
 
   PetscFunctionBegin;
   PetscCall(ReadSwarmFields(op));
-  Together(CommOf(op), CheckPassiveInputs(op));
+  CallOnAllRanks(CommOf(op), CheckPassiveInputs(op));
   PetscCall(EventBegin(EVENT_JACOBIAN));
   status = CopyInputs(op, &sources);
   PetscCall(EventEnd(EVENT_JACOBIAN));
   PetscCall(MapDestroy(&sources));
   PetscCall(status);
   PetscCall(OperatorBuild(op, FOR_MATRIX, NULL));
-  Together(CommOf(op), CheckLinear(op));
+  CallOnAllRanks(CommOf(op), CheckLinear(op));
   op->numTests = op->numTests % SHRT_MAX + 1; /* a refusal is repeated with the same inputs */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -217,7 +217,9 @@ static PetscErrorCode SetMat(CeedGenOperator op, Mat mat)
 
   PetscFunctionBegin;
   PetscCall(MatAskedForCeedGen(mat, &asked));
-  if (!asked) PetscFunctionReturn(SumAssemble(&(Sum){1, &(Term){.op = op->built[FOR_MATRIX], .scale = 1}}, mat));
+  if (!asked)
+    PetscFunctionReturn(
+        OperatorSumAssemble(&(OperatorSum){1, &(ScaledOperator){.op = op->built[FOR_MATRIX], .scale = 1}}, mat));
   if (DMOf(op)) PetscCall(MatCeedGenFollowDM(mat, DMOf(op)));
   PetscCall(PetscObjectCompose((PetscObject)mat, FIELDS_KEY, (PetscObject)DMOf(op)));
   PetscCall(MatCeedGenSetOperator(mat, op->built[FOR_MATRIX]));
@@ -252,7 +254,7 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
   PetscCall(CheckBothSides(op));
   PetscCall(PetscLayoutSetUp(mat->rmap));
   PetscCall(PetscLayoutSetUp(mat->cmap));
-  Together(CommOf(op), CheckMat(op, mat));
+  CallOnAllRanks(CommOf(op), CheckMat(op, mat));
   PetscCall(Linearize(op));
   PetscCall(SetMat(op, mat));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -305,7 +307,7 @@ PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator op, Mat *mat)
   PetscCall(MatCeedGenSetStrict(*mat, strict));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_check", &check, NULL));
   if (check)
-    PetscCall(Notice(
+    PetscCall(WarnOnce(
         CommOf(op),
         "a Mat of the C API is not checked, as PETSc has no routine to compare it with; try -snes_test_jacobian"));
   PetscCall(SetMat(op, *mat));

@@ -119,11 +119,11 @@ static PetscErrorCode SetUp(CeedGenDomain domain, Selection *chosen, PetscQuadra
   PetscCall(SelectionFill(domain->dm, chosen));
   domain->onFaces  = chosen->onFaces;
   domain->twoSided = chosen->twoSided;
-  Together(CommOf(domain), AddParts(domain, chosen, quadrature));
+  CallOnAllRanks(CommOf(domain), AddParts(domain, chosen, quadrature));
   PetscCallMPI(MPIU_Allreduce(&chosen->count, &most, 1, MPIU_INT, MPI_MAX, CommOf(domain)));
   if (!most && chosen->label)
-    PetscCall(Notice(CommOf(domain), "a domain is empty, because no %s has the value %" PetscInt_FMT " in its label",
-                     domain->onFaces ? "facet" : "cell", chosen->value));
+    PetscCall(WarnOnce(CommOf(domain), "a domain is empty, because no %s has the value %" PetscInt_FMT " in its label",
+                       domain->onFaces ? "facet" : "cell", chosen->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

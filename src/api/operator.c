@@ -111,7 +111,7 @@ PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, Table table, Sh
 
   PetscFunctionBegin;
   if (!shapes && table && argument->mode != EVAL_NONE) shapes = table->shapes;
-  Together(CommOf(op), CheckField(op, argument, table, shapes));
+  CallOnAllRanks(CommOf(op), CheckField(op, argument, table, shapes));
   if (table && shapes) PetscCall(DomainExpect(op->domain, table->components * shapes->width));
   PetscCall(PetscObjectReference((PetscObject)vec));
   if (!binding->slot || binding->table != table || binding->shapes != shapes || !binding->vec != !vec) {

@@ -63,7 +63,7 @@ PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *
   CheckGiven(vec, "The address for the Vec");
   domain->settled = PETSC_TRUE;
   PetscCall(DomainFollowSwarm(domain));
-  Together(CommOf(domain), CheckLength(domain, size));
+  CallOnAllRanks(CommOf(domain), CheckLength(domain, size));
   PetscCall(VecCreate(CommOf(domain), vec));
   PetscCall(VecSetSizes(*vec, (PetscInt)(domain->numSlots * size), PETSC_DECIDE));
   PetscCall(VecSetType(*vec, DomainVecType(domain)));
@@ -190,8 +190,8 @@ PetscErrorCode DomainCreateTable(CeedGenDomain domain, int size, Table *table)
   PetscFunctionBegin;
   PetscCheck(!domain->atPoints, CommOf(domain), PETSC_ERR_SUP,
              "In a Mat, data at material points must be passive; CeedGenOperatorApply() takes active ones");
-  Together(CommOf(domain),
-           CheckRange("In a Mat, the number of values at the points", domain->numSlots * size, 0, INT_MAX - 1));
+  CallOnAllRanks(CommOf(domain),
+                 CheckRange("In a Mat, the number of values at the points", domain->numSlots * size, 0, INT_MAX - 1));
   PetscCall(
       TableCreate(CommOf(domain), domain->numCells, (int)points, size, (PetscInt)(domain->numSlots * size), table));
   for (const Part *part = domain->parts; part < domain->parts + domain->numParts; part++)

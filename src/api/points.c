@@ -48,7 +48,7 @@ PetscErrorCode CeedGenDomainCreateAtPoints(MPI_Comm comm, PetscInt numCells, DMP
 {
   PetscFunctionBegin;
   PetscCall(CheckShape(shape));
-  Together(comm, CheckRange("The number of cells", numCells, 0, INT_MAX - 2));
+  CallOnAllRanks(comm, CheckRange("The number of cells", numCells, 0, INT_MAX - 2));
   PetscCall(DomainStart(comm, NULL, (int)DMPolytopeTypeGetDim(shape), domain));
   PetscCall(PetscMalloc1(numCells, &(*domain)->cells));
   for (PetscInt c = 0; c < numCells; c++) (*domain)->cells[c] = c;
@@ -94,7 +94,7 @@ PetscErrorCode CeedGenDomainCreatePlexAtPoints(DM dm, CeedGenDomain *domain)
   PetscCall(CheckPlex(dm));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DomainStart(CommOf(dm), dm, (int)dim, domain));
-  status = TryTogether(CommOf(dm), AddMeshCells(*domain));
+  status = TryOnAllRanks(CommOf(dm), AddMeshCells(*domain));
   if (status) PetscCall(CeedGenDomainDestroy(domain));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -208,7 +208,7 @@ PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, cons
   PetscCheck(reference || domain->embed, CommOf(domain), PETSC_ERR_ARG_WRONGSTATE,
              "The points are in space, and the domain has no coordinates; call CeedGenDomainSetCoordinates()");
   if (!reference) PetscCall(DomainUpdateGeometry(domain));
-  status = TryTogether(CommOf(domain), PlacePoints(domain, &given, &cloud));
+  status = TryOnAllRanks(CommOf(domain), PlacePoints(domain, &given, &cloud));
   PetscCall(PetscFree3(given.places, given.positions, given.xi));
   PetscCall(Release(status ? &cloud : &domain->parts->cloud));
   PetscCall(status);

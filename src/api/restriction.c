@@ -118,9 +118,9 @@ PetscErrorCode CeedGenRestrictionCreate(MPI_Comm comm, PetscInt numCells, PetscI
   Table      table;
 
   PetscFunctionBegin;
-  Together(comm, CheckSizes(numCells, numNodes, components, localSize, offsets, restriction));
+  CallOnAllRanks(comm, CheckSizes(numCells, numNodes, components, localSize, offsets, restriction));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_INT64, MPI_SUM, comm));
-  Together(comm, CheckOffsets(numCells, numNodes, components, componentStride, size, offsets));
+  CallOnAllRanks(comm, CheckOffsets(numCells, numNodes, components, componentStride, size, offsets));
   PetscCall(TableCreate(comm, numCells, (int)numNodes, (int)components, localSize, &table));
   PetscCall(NumberOffsets(table, componentStride, offsets));
   PetscCall(RestrictionWrap(table, restriction));
@@ -170,8 +170,8 @@ PetscErrorCode CeedGenRestrictionCreateStrided(MPI_Comm comm, PetscInt numCells,
   int             *index;
 
   PetscFunctionBegin;
-  Together(comm, CheckSizes(numCells, numNodes, components, size, strides, restriction));
-  Together(comm, CheckStrides((PetscInt[]){numNodes, components, numCells}, strides, size));
+  CallOnAllRanks(comm, CheckSizes(numCells, numNodes, components, size, strides, restriction));
+  CallOnAllRanks(comm, CheckStrides((PetscInt[]){numNodes, components, numCells}, strides, size));
   PetscCall(TableCreate(comm, numCells, (int)numNodes, (int)components, (PetscInt)size, &table));
   index = table->indices;
   for (PetscInt cell = 0; cell < numCells; cell++)

@@ -38,7 +38,7 @@ static PetscErrorCode Reconcile(const Backend *backend, Vec vec, uint64_t old, u
 {
   PetscErrorCode status;
   double        *values;
-  Loan           loan;
+  VecAccess      access;
 
   PetscFunctionBegin;
   if (*hash != old) {
@@ -48,13 +48,13 @@ static PetscErrorCode Reconcile(const Backend *backend, Vec vec, uint64_t old, u
   }
   if (!backend->usesDeviceVecs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(vec->map->n, &values));
-  status = LoanBegin(backend, vec, PETSC_FALSE, &loan);
-  if (!status) status = backend->download(values, loan.buffer->memory, sizeof *values * vec->map->n);
+  status = VecAccessBegin(backend, vec, PETSC_FALSE, &access);
+  if (!status) status = backend->download(values, access.buffer->memory, sizeof *values * vec->map->n);
   if (!status) *hash = HashBytes(0, values, sizeof *values * vec->map->n);
-  CallAnyway(status, LoanEnd(&loan));
+  CallAnyway(status, VecAccessEnd(&access));
   PetscCall(PetscFree(values));
-  if (!status && *hash != old) status = LoanBegin(backend, vec, PETSC_TRUE, &loan);
-  CallAnyway(status, LoanEnd(&loan));
+  if (!status && *hash != old) status = VecAccessBegin(backend, vec, PETSC_TRUE, &access);
+  CallAnyway(status, VecAccessEnd(&access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

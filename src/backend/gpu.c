@@ -201,8 +201,9 @@ PetscErrorCode GpuGetStream(const Gpu *gpu, void **stream)
                "PETSc's current device context is on GPU %d, but ceedgen's data are on GPU %d; use one GPU on a rank",
                ordinal, gpu->ordinal);
   } else if (PetscDefined(HAVE_CUDA) && PetscDeviceInitialized(PETSC_DEVICE_CUDA)) {
-    PetscCall(Notice(PETSC_COMM_WORLD, "Vecs on the GPU are copied through the host, because PETSc started its device "
-                                       "after ceedgen did; add -device_enable eager"));
+    PetscCall(WarnOnce(PETSC_COMM_WORLD,
+                       "Vecs on the GPU are copied through the host, because PETSc started its device "
+                       "after ceedgen did; add -device_enable eager"));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

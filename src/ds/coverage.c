@@ -181,7 +181,7 @@ static PetscErrorCode FillCoverage(DM dm, Coverage c)
 
   PetscFunctionBegin;
   PetscCall(FillSelections(dm, c));
-  PetscCall(FailTogether(comm, CheckFacets(c)));
+  PetscCall(FailOnAllRanks(comm, CheckFacets(c)));
   for (const Selection *s = c->selections; s < c->selections + c->count; s++)
     if (s->shared || (s->onFaces && s->count && c->repeats > 1)) same = PETSC_FALSE;
   PetscCall(OnAllRanks(comm, &same));
@@ -191,13 +191,14 @@ static PetscErrorCode FillCoverage(DM dm, Coverage c)
   if (c->likePETSc) PetscCall(FillSelections(dm, c));
   else c->repeats = PetscMin(c->repeats, 1);
   if (c->likePETSc)
-    PetscCall(Notice(comm, "the residual is PETSc's, which miscounts overlap cells, facets between ranks, or a "
-                           "boundary's terms with several regions, so the Jacobian counts as it does and the answer "
-                           "can depend on the ranks; CeedGenComputeResidualFEM() counts each once"));
+    PetscCall(WarnOnce(comm, "the residual is PETSc's, which miscounts overlap cells, facets between ranks, or a "
+                             "boundary's terms with several regions, so the Jacobian counts as it does and the answer "
+                             "can depend on the ranks; CeedGenComputeResidualFEM() counts each once"));
   else if (c->differs)
-    PetscCall(Notice(comm, "each cell and facet counts once, where PETSc's own routines miscount overlap cells, facets "
-                           "between ranks, or a boundary's terms with several regions; a program that calls those "
-                           "itself must call CeedGenComputeResidualFEM() and CeedGenComputeJacobianFEM() instead"));
+    PetscCall(WarnOnce(comm,
+                       "each cell and facet counts once, where PETSc's own routines miscount overlap cells, facets "
+                       "between ranks, or a boundary's terms with several regions; a program that calls those "
+                       "itself must call CeedGenComputeResidualFEM() and CeedGenComputeJacobianFEM() instead"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -209,13 +210,13 @@ PetscErrorCode CoverageGet(DM dm, Coverage *coverage)
   PetscFunctionBegin;
   PetscCall(PlexFollowCoordinates(dm));
   PetscCall(SharedQuery((PetscObject)dm, name, coverage));
-  if (*coverage) PetscCall(Resign(dm, SignCoverage, &(*coverage)->signature, &same));
+  if (*coverage) PetscCall(SignatureUpdate(dm, SignCoverage, &(*coverage)->signature, &same));
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SharedAttach((PetscObject)dm, name, NULL));
   PetscCall(PlexKeep(dm, name, sizeof **coverage, CoverageClear, coverage));
   PetscCall(HasOnlyElements(dm, &elements));
   if (elements) PetscCall(FillCoverage(dm, *coverage));
-  PetscCall(Resign(dm, SignCoverage, &(*coverage)->signature, &same));
+  PetscCall(SignatureUpdate(dm, SignCoverage, &(*coverage)->signature, &same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -274,16 +274,16 @@ static PetscErrorCode UpdateScripts(DM dm, Scripts s)
 
   PetscFunctionBegin;
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(Resign(dm, SignLabels, &s->labels, &same));
+  PetscCall(SignatureUpdate(dm, SignLabels, &s->labels, &same));
   if (!same) PetscCall(PetscDSUpdateBoundaryLabels(ds, dm));
-  PetscCall(Resign(dm, SignConditions, &s->signature, &same));
+  PetscCall(SignatureUpdate(dm, SignConditions, &s->signature, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SignatureDestroy(&s->signature));
   PetscCall(PlexFreezeLabels(dm, &cells));
   status = RecordAll(dm, s);
   PetscCall(PlexThawLabels(dm, &cells));
   PetscCall(status);
-  PetscCall(Resign(dm, SignConditions, &s->signature, &same));
+  PetscCall(SignatureUpdate(dm, SignConditions, &s->signature, &same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -137,10 +137,10 @@ static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Covera
   PetscCall(ListPatches(dm, d));
   for (int p = 0; p < d->numPatches && !status; p++) status = PatchSetUp(dm, backend, &numbering, &d->patches[p]);
   PetscCall(NumberingDestroy(&numbering));
-  status = FailTogether(PetscObjectComm((PetscObject)dm), status);
+  status = FailOnAllRanks(PetscObjectComm((PetscObject)dm), status);
   if (status) PetscCall(Release(&d));
   PetscCall(status);
-  PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
+  PetscCall(SignatureUpdate(dm, SignSpaces, &d->spaces, &same));
   *result = d;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -165,10 +165,10 @@ static PetscErrorCode UpdatePatches(DM dm, Discretization d)
   PetscBool same;
 
   PetscFunctionBegin;
-  PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  PetscCall(SignatureUpdate(dm, SignCoordinates, &d->coordinates, &same));
   if (!same) PetscCall(SignatureDestroy(&d->coordinates));
   if (!same) PetscCall(UpdateGeometry(dm, d));
-  if (!same) PetscCall(Resign(dm, SignCoordinates, &d->coordinates, &same));
+  if (!same) PetscCall(SignatureUpdate(dm, SignCoordinates, &d->coordinates, &same));
   for (int p = 0; p < d->numPatches; p++) PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -185,7 +185,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
   PetscCall(SharedQuery((PetscObject)dm, name, &d));
   PetscCall(CoverageGet(dm, &coverage));
-  if (d && d->coverage == coverage) PetscCall(Resign(dm, SignSpaces, &d->spaces, &same));
+  if (d && d->coverage == coverage) PetscCall(SignatureUpdate(dm, SignSpaces, &d->spaces, &same));
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
   if (!d || !same) {
     Discretization created;
@@ -195,7 +195,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
     PetscCall(SharedAttach((PetscObject)dm, name, d = created));
     PetscCall(Release(&created));
   }
-  PetscCall(FailTogether(PetscObjectComm((PetscObject)dm), UpdatePatches(dm, d)));
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)dm), UpdatePatches(dm, d)));
   *result = d;
   PetscCall(EventEnd(EVENT_SETUP));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -117,11 +117,11 @@ static PetscErrorCode CheckIfAsked(const Request *request, const Backend *backen
 
 static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
 {
-  const Mat      mats[2] = {first, second};
-  const Backend *backend;
-  const Sum     *sum;
-  PetscBool      asked[2];
-  char           why[900];
+  const Mat          mats[2] = {first, second};
+  const Backend     *backend;
+  const OperatorSum *sum;
+  PetscBool          asked[2];
+  char               why[900];
 
   PetscFunctionBegin;
   PetscCheck(request->dm && request->state.u && first && second, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL,

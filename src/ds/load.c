@@ -185,7 +185,7 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   Discretization d;
   PetscBool      ghosts;
   PetscErrorCode status;
-  Loan           loan;
+  VecAccess      access;
   Source         source = {state};
 
   PetscFunctionBegin;
@@ -199,11 +199,11 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *s
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckLocalVec(dm, residual, "residual"));
   PetscCall(EventBegin(EVENT_RESIDUAL));
-  status = LoanBegin(backend, residual, PETSC_TRUE, &loan);
-  for (int p = 0; p < d->numPatches && !status; p++) status = AddLoads(dm, &d->patches[p], &source, loan.buffer);
+  status = VecAccessBegin(backend, residual, PETSC_TRUE, &access);
+  for (int p = 0; p < d->numPatches && !status; p++) status = AddLoads(dm, &d->patches[p], &source, access.buffer);
   PetscCall(SourceEnd(&source));
-  PetscCall(LoanEnd(&loan));
+  PetscCall(VecAccessEnd(&access));
   PetscCall(EventEnd(EVENT_RESIDUAL));
-  PetscCall(FailTogether(PetscObjectComm((PetscObject)dm), status));
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)dm), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -21,8 +21,8 @@ static PetscErrorCode TryKernels(DM dm, const State *state, Vec residual, PetscB
   if (backend) PetscCall(WeakFormAddResidual(dm, backend, state, residual, &missing));
   *done = backend && !missing;
   if (!*done)
-    PetscCall(Notice(PetscObjectComm((PetscObject)dm), "PETSc's own routine computes the residual, because %s%s",
-                     missing ? "there is no kernel for " : why, missing ? missing : ""));
+    PetscCall(WarnOnce(PetscObjectComm((PetscObject)dm), "PETSc's own routine computes the residual, because %s%s",
+                       missing ? "there is no kernel for " : why, missing ? missing : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -105,7 +105,7 @@ static PetscErrorCode Integrate(const Target *t)
   PetscFunctionBegin;
   for (PetscInt k = c->numRegions; k < c->count && !status; k += c->conditions[k]->Nv)
     status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
-  PetscCall(FailTogether(PetscObjectComm((PetscObject)t->request->dm), status));
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)t->request->dm), status));
   PetscCall(DMGetDS(t->request->dm, &ds));
   conditions   = ds->boundary;
   ds->boundary = NULL;

@@ -28,7 +28,7 @@ static PetscErrorCode AddFields(const FieldSet *fields, Buffer data, PetscBool g
 }
 
 /* starts[] gets where u, u_t and a begin in the record. */
-static PetscErrorCode CreateIntegral(Sampler *s, const Loan loans[3], int starts[3])
+static PetscErrorCode CreateIntegral(Sampler *s, const VecAccess accesses[3], int starts[3])
 {
   const Patch *patch = s->patch;
   const int    embed = patch->geometry->embed;
@@ -40,9 +40,9 @@ static PetscErrorCode CreateIntegral(Sampler *s, const Loan loans[3], int starts
   s->width = embed + 1 + (patch->face < 0 ? 0 : embed);
   for (int k = 0; k < 3; k++) {
     starts[k] = s->width;
-    if (loans[k].vec)
-      PetscCall(
-          AddFields(k < 2 ? &patch->fields : &patch->auxiliary, loans[k].buffer, k != 1, embed, &is, &s->width, &text));
+    if (accesses[k].vec)
+      PetscCall(AddFields(k < 2 ? &patch->fields : &patch->auxiliary, accesses[k].buffer, k != 1, embed, &is, &s->width,
+                          &text));
   }
   PetscCall(TextAdd(&text, "}\n"));
   is.outputs[is.numOutputs++] = (Operand){FIELD_POINT, s->width};
@@ -94,9 +94,9 @@ static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source 
     if (vecs[k]) PetscCall(CheckLocalVec(own, vecs[k], names[k]));
   }
   for (int k = 0; k < 3; k++) {
-    if (source->loans[k].vec == vecs[k]) continue;
-    PetscCall(LoanEnd(&source->loans[k]));
-    if (vecs[k]) PetscCall(LoanBegin(backend, vecs[k], PETSC_FALSE, &source->loans[k]));
+    if (source->accesses[k].vec == vecs[k]) continue;
+    PetscCall(VecAccessEnd(&source->accesses[k]));
+    if (vecs[k]) PetscCall(VecAccessBegin(backend, vecs[k], PETSC_FALSE, &source->accesses[k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,7 +104,7 @@ static PetscErrorCode Lend(DM dm, const Backend *backend, Vec auxiliary, Source 
 PetscErrorCode SourceEnd(Source *source)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < 3; k++) PetscCall(LoanEnd(&source->loans[k]));
+  for (int k = 0; k < 3; k++) PetscCall(VecAccessEnd(&source->accesses[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -120,7 +120,7 @@ PetscErrorCode SamplerBegin(DM dm, const Patch *patch, Source *source, int moreV
   *s = (Sampler){.patch = patch};
   PetscCall(PatchGetAuxiliary(dm, patch, &values, &auxiliary));
   PetscCall(Lend(dm, domain->backend, values, source));
-  PetscCall(CreateIntegral(s, source->loans, starts));
+  PetscCall(CreateIntegral(s, source->accesses, starts));
   PetscCall(SetUpPoint(s, source->state, auxiliary, starts));
   s->chunk = (PetscInt64)((domain->backend->onDevice ? deviceChunkBytes : hostChunkBytes) /
                           (bytes * (s->width + moreValues))) +

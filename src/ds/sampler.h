@@ -12,10 +12,10 @@ typedef struct {
   PetscScalar *constants; /* the user's; then the test field, the trial field and the cell's size */
 } Point;
 
-/* The state and the latest auxiliary Vec, lent once for all patches: a loan can be a copy to the device. */
+/* The state and the latest auxiliary Vec, lent once for all patches: a access can be a copy to the device. */
 typedef struct {
   const State *state;
-  Loan         loans[3]; /* u, u_t, a; start from zero */
+  VecAccess    accesses[3]; /* u, u_t, a; start from zero */
 } Source;
 
 PetscErrorCode SourceEnd(Source *source);

@@ -171,19 +171,19 @@ PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, const char **why)
 /* The restrictions of the state and the unused forms of the geometry. */
 static PetscErrorCode CountKeptBytes(Discretization d, Operator op)
 {
-  Tally tally = TallyBegin();
+  MemoryCount memory = MemoryCountBegin();
 
   PetscFunctionBegin;
-  for (int k = 0; k < op->numIntegrals; k++) TallyIntegral(&tally, op->integrals[k]);
-  tally.bytes = 0;
+  for (int k = 0; k < op->numIntegrals; k++) MemoryCountIntegral(&memory, op->integrals[k]);
+  memory.bytes = 0;
   for (const Patch *patch = d->patches; patch < d->patches + d->numPatches; patch++) {
     if (patch->lack) continue;
-    TallyGeometry(&tally, patch->geometry);
-    for (int f = 0; f < patch->fields.count; f++) TallyBuffer(&tally, patch->fields.local[f]->index);
-    for (int f = 0; f < patch->auxiliary.count; f++) TallyBuffer(&tally, patch->auxiliary.local[f]->index);
-    tally.bytes += (double)sizeof(PetscInt) * patch->numCells;
+    MemoryCountGeometry(&memory, patch->geometry);
+    for (int f = 0; f < patch->fields.count; f++) MemoryCountBuffer(&memory, patch->fields.local[f]->index);
+    for (int f = 0; f < patch->auxiliary.count; f++) MemoryCountBuffer(&memory, patch->auxiliary.local[f]->index);
+    memory.bytes += (double)sizeof(PetscInt) * patch->numCells;
   }
-  op->keptBytes = tally.bytes;
+  op->keptBytes = memory.bytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -220,7 +220,7 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *sta
   PetscCall(WeakFormFillsBoth(dm, &both));
   if (both && distinct) PetscCall(OperatorCreate(d->space, d->space, first));
   PetscCall(OperatorCreate(d->space, d->space, second));
-  status = FailTogether(PetscObjectComm((PetscObject)dm), AddPatches(dm, d, &source, distinct, *first, *second));
+  status = FailOnAllRanks(PetscObjectComm((PetscObject)dm), AddPatches(dm, d, &source, distinct, *first, *second));
   PetscCall(SourceEnd(&source));
   if (status) PetscCall(Release(first));
   if (status) PetscCall(Release(second));

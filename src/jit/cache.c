@@ -62,10 +62,10 @@ static PetscErrorCode CacheOpen(Cache *cache)
   if (GetPath(cache->path) || MakeFolder(cache->path) || stat(cache->path, &status))
     PetscCall(PetscInfo(NULL, "No compile cache: cannot make the folder \"%s\"\n", cache->path));
   else if (!IsPrivate(&status))
-    PetscCall(Notice(PETSC_COMM_WORLD,
-                     "not using the compile cache %s, which is another user's or writable by others; "
-                     "give it mode 0700, or set CEEDGEN_CACHE_DIR to a folder of your own",
-                     cache->path));
+    PetscCall(WarnOnce(PETSC_COMM_WORLD,
+                       "not using the compile cache %s, which is another user's or writable by others; "
+                       "give it mode 0700, or set CEEDGEN_CACHE_DIR to a folder of your own",
+                       cache->path));
   else cache->folder = opendir(cache->path);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -98,7 +98,7 @@ static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, Ma
 {
   Mark          *mark;
   Shell         *shell = NULL;
-  Sum            sum   = {0};
+  OperatorSum    sum   = {0};
   PetscErrorCode status;
 
   PetscFunctionBegin;
@@ -109,7 +109,7 @@ static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, Ma
   mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
   PetscCall(status);
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ShellSetSum(*sub, &sum));
+  PetscCall(MatCeedGenSetSum(*sub, &sum));
   PetscCall(FinalAssembly(*sub));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -270,7 +270,7 @@ PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type)
   PetscCall(ChangeType(mat, type));
   if (!IsDeviceMatType(type)) PetscCall(MatSetVecType(mat, vecType));
   PetscCall(PetscFree(vecType));
-  PetscCall(SumAssemble(&shell->sum, mat));
+  PetscCall(OperatorSumAssemble(&shell->sum, mat));
   PetscCall(MarkReplayOptions(mat, mat));
   PetscCall(Release(&shell));
   mat->symmetric              = before.symmetric;

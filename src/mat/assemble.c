@@ -1,21 +1,21 @@
-/* A Sum as the entries of an AIJ. */
+/* A OperatorSum as the entries of an AIJ. */
 #include "mat/shell.h"
 #include <petscdmplex.h>
 
 PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type)
 {
-  const Sum *sum;
-  MatType    wanted = "";
-  PetscBool  device = followVecs && IsDeviceVecType(mat->defaultvectype);
-  DM         dm;
+  const OperatorSum *sum;
+  MatType            wanted = "";
+  PetscBool          device = followVecs && IsDeviceVecType(mat->defaultvectype);
+  DM                 dm;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (sum->numTerms && !OperatorGetBackend(sum->terms[0].op)->usesDeviceVecs) device = PETSC_FALSE;
   if (device && !DEVICE_HAS_SPARSE_PRODUCTS) {
-    PetscCall(Notice(PetscObjectComm((PetscObject)mat),
-                     "assembled matrices stay on the host, because cuSPARSE cannot multiply them with 64-bit indices "
-                     "before CUDA 13; build PETSc with CUDA 13 or with 32-bit indices"));
+    PetscCall(WarnOnce(PetscObjectComm((PetscObject)mat),
+                       "assembled matrices stay on the host, because cuSPARSE cannot multiply them with 64-bit indices "
+                       "before CUDA 13; build PETSc with CUDA 13 or with 32-bit indices"));
     device = PETSC_FALSE;
   }
   PetscCall(MatGetDM(mat, &dm));
@@ -35,8 +35,8 @@ static PetscErrorCode CreateWithLayouts(PetscLayout rows, PetscLayout columns, M
 
 PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij)
 {
-  const Sum *sum;
-  DM         dm;
+  const OperatorSum *sum;
+  DM                 dm;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(model, &sum));
@@ -108,7 +108,7 @@ static PetscErrorCode AssembleZero(Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ScaleLikeTerm(const Term *term, Mat aij)
+static PetscErrorCode ScaleLikeTerm(const ScaledOperator *term, Mat aij)
 {
   PetscFunctionBegin;
   PetscCall(MatScale(aij, term->scale));
@@ -117,7 +117,7 @@ static PetscErrorCode ScaleLikeTerm(const Term *term, Mat aij)
 }
 
 /* A new AIJ with the type and layouts of `like`. */
-static PetscErrorCode CreateFromTerm(const Term *term, Mat like, Mat *aij)
+static PetscErrorCode CreateFromTerm(const ScaledOperator *term, Mat like, Mat *aij)
 {
   const PetscLayout rows    = term->transposed ? like->cmap : like->rmap;
   const PetscLayout columns = term->transposed ? like->rmap : like->cmap;
@@ -188,7 +188,7 @@ static PetscErrorCode Overwrite(Mat source, Mat target)
 }
 
 /* Parts with patterns of their own are added up in a scratch Mat. */
-static PetscErrorCode AssembleParts(const Sum *sum, Mat aij)
+static PetscErrorCode AssembleParts(const OperatorSum *sum, Mat aij)
 {
   Mat total, part;
 
@@ -245,7 +245,7 @@ static PetscErrorCode RestoreKeepPattern(Mat aij, Mat old)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Assemble(const Sum *sum, Mat aij)
+static PetscErrorCode Assemble(const OperatorSum *sum, Mat aij)
 {
   PetscFunctionBegin;
   if (sum->extra || sum->numTerms > 1 || (sum->numTerms && sum->terms[0].transposed))
@@ -258,7 +258,7 @@ static PetscErrorCode Assemble(const Sum *sum, Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumAssemble(const Sum *sum, Mat aij)
+PetscErrorCode OperatorSumAssemble(const OperatorSum *sum, Mat aij)
 {
   PetscErrorCode status;
   Mat            old;

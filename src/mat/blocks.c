@@ -41,22 +41,22 @@ static PetscErrorCode Run(InverseBlocks inverse, Kernel kernel, PetscBool transp
   BlockArguments   arguments               = {inverse->count, transpose,     step->hasD, step->keep,
                                               step->hasX,     step->addsOld, step->gain, step->decay};
   double         **arrays[]                = {&arguments.r, &arguments.d, &arguments.x, &arguments.copy};
-  Loan             columns[MAX_BLOCK_SIZE] = {{0}}, loans[4] = {{0}};
+  VecAccess        columns[MAX_BLOCK_SIZE] = {{0}}, accesses[4] = {{0}};
   PetscErrorCode   status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   for (int c = 0; c < inverse->size && !status; c++)
-    if (!(status = LoanBegin(inverse->backend, inverse->columns[c], inverts, &columns[c])))
+    if (!(status = VecAccessBegin(inverse->backend, inverse->columns[c], inverts, &columns[c])))
       arguments.columns[c] = columns[c].buffer->memory;
   for (int k = 0; k < 4 && !status; k++)
-    if (vecs[k] && !(status = LoanBegin(inverse->backend, vecs[k], k > 0, &loans[k])))
-      *arrays[k] = loans[k].buffer->memory;
+    if (vecs[k] && !(status = VecAccessBegin(inverse->backend, vecs[k], k > 0, &accesses[k])))
+      *arrays[k] = accesses[k].buffer->memory;
   if (!status)
     status = inverse->backend->launch(
         kernel, (Grid){CeilDiv(inverts ? inverse->count : rows, THREADS), THREADS}, &arguments,
         2.0 * (double)rows * (inverts ? 2 * inverse->size * inverse->size : inverse->size + 2));
-  for (int c = 0; c < inverse->size; c++) CallAnyway(status, LoanEnd(&columns[c]));
-  for (int k = 0; k < 4; k++) CallAnyway(status, LoanEnd(&loans[k]));
+  for (int c = 0; c < inverse->size; c++) CallAnyway(status, VecAccessEnd(&columns[c]));
+  for (int k = 0; k < 4; k++) CallAnyway(status, VecAccessEnd(&accesses[k]));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -79,13 +79,13 @@ static PetscErrorCode InverseCreate(Mat mat, const Backend *backend, int size, I
 }
 
 /* Whether the diagonal kernel gives every part of the blocks, and the Vecs are where it runs. */
-static PetscErrorCode CanInvert(Mat mat, const Sum *sum, PetscBool *can)
+static PetscErrorCode CanInvert(Mat mat, const OperatorSum *sum, PetscBool *can)
 {
   PetscFunctionBegin;
   *can = sum && sum->numTerms && !sum->extra && mat->rmap->bs > 1 && mat->rmap->bs <= MAX_BLOCK_SIZE;
   for (PetscInt t = 0; *can && t < sum->numTerms; t++) {
-    const Term    *term    = &sum->terms[t];
-    const Backend *backend = OperatorGetBackend(term->op);
+    const ScaledOperator *term    = &sum->terms[t];
+    const Backend        *backend = OperatorGetBackend(term->op);
 
     *can = !term->transposed && !term->left && !term->right && backend == OperatorGetBackend(sum->terms->op) &&
            SuitsVecs(mat, backend);
@@ -94,7 +94,7 @@ static PetscErrorCode CanInvert(Mat mat, const Sum *sum, PetscBool *can)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillColumns(Mat mat, const Sum *sum, InverseBlocks inverse)
+static PetscErrorCode FillColumns(Mat mat, const OperatorSum *sum, InverseBlocks inverse)
 {
   Vec part = NULL;
 
@@ -115,11 +115,11 @@ static PetscErrorCode FillColumns(Mat mat, const Sum *sum, InverseBlocks inverse
 
 PetscErrorCode MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result)
 {
-  const Sum    *sum;
-  InverseBlocks inverse;
-  PetscBool     can;
-  PetscReal     norm = 0;
-  Kernel        invert;
+  const OperatorSum *sum;
+  InverseBlocks      inverse;
+  PetscBool          can;
+  PetscReal          norm = 0;
+  Kernel             invert;
 
   PetscFunctionBegin;
   *result = NULL;
@@ -145,7 +145,7 @@ PetscErrorCode InverseBlocksApply(InverseBlocks inverse, PetscBool transpose, Ve
 
 PetscErrorCode MatCeedGenWrapInverse(Mat mat, Vec inverses, InverseBlocks *result)
 {
-  const Sum *sum;
+  const OperatorSum *sum;
 
   PetscFunctionBegin;
   *result = NULL;

@@ -48,7 +48,7 @@ static PetscErrorCode CountOnNode(MPI_Comm comm, const Backend *backend, int cou
 }
 
 /* Once a run, and only with all its ranks: others may be using the GPUs that look idle. */
-static PetscErrorCode NoticeIdleGpus(MPI_Comm comm, const Backend *backend)
+static PetscErrorCode WarnIdleGpus(MPI_Comm comm, const Backend *backend)
 {
   static PetscBool looked;
   PetscMPIInt      size, world;
@@ -64,19 +64,20 @@ static PetscErrorCode NoticeIdleGpus(MPI_Comm comm, const Backend *backend)
   even = counts[1] >= PetscMin(counts[0], counts[2]);
   PetscCall(OnAllRanks(comm, &even));
   if (!even)
-    PetscCall(Notice(comm, "ranks of a node share a GPU while another is idle; leave out -device_select and give each "
-                           "node consecutive ranks, or give each rank its own CUDA_VISIBLE_DEVICES"));
+    PetscCall(WarnOnce(comm,
+                       "ranks of a node share a GPU while another is idle; leave out -device_select and give each "
+                       "node consecutive ranks, or give each rank its own CUDA_VISIBLE_DEVICES"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode NoticeUnusedGpu(MPI_Comm comm, const char why[])
+static PetscErrorCode WarnUnusedGpu(MPI_Comm comm, const char why[])
 {
   PetscBool absent = !GpuIsPresent();
 
   PetscFunctionBegin;
   PetscCall(OnAllRanks(comm, &absent));
   if (!absent)
-    PetscCall(Notice(
+    PetscCall(WarnOnce(
         comm, "the kernels run on the CPU although there is a GPU: %s (-mat_ceedgen_backend cpu accepts that)", why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -88,12 +89,12 @@ PetscErrorCode ChooseBackend(MPI_Comm comm, CeedGenBackend choice, const Backend
   PetscFunctionBegin;
   *backend = NULL;
   if (choice != CEEDGEN_BACKEND_CPU) PetscCall(GetOnAllRanks(comm, BackendGetCUDA, backend, noCUDA, sizeof noCUDA));
-  if (*backend) PetscCall(NoticeIdleGpus(comm, *backend));
+  if (*backend) PetscCall(WarnIdleGpus(comm, *backend));
   else if (choice != CEEDGEN_BACKEND_CUDA) PetscCall(GetOnAllRanks(comm, BackendGetCPU, backend, noCPU, sizeof noCPU));
   PetscCheck(*backend || choice == CEEDGEN_BACKEND_AUTO, comm, PETSC_ERR_SUP_SYS,
              "The %s back end was asked for (-mat_ceedgen_backend) and cannot run: %s%s", backendNames[choice], noCUDA,
              noCPU);
-  if (*backend && noCUDA[0]) PetscCall(NoticeUnusedGpu(comm, noCUDA));
+  if (*backend && noCUDA[0]) PetscCall(WarnUnusedGpu(comm, noCUDA));
   if (!*backend) PetscCall(PetscSNPrintf(why, length, "no back end can run (cuda: %s; cpu: %s)", noCUDA, noCPU));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,25 +7,25 @@ static PetscBool IsAIJ(MatType type)
   return !strcmp(type, MATAIJ) || !strcmp(type, DEVICE_AIJ);
 }
 
-static PetscErrorCode CopySum(Mat mat, Sum *copy)
+static PetscErrorCode CopySum(Mat mat, OperatorSum *copy)
 {
-  const Sum *sum;
+  const OperatorSum *sum;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
-  *copy = (Sum){0};
-  PetscCall(SumAdd(copy, 1, sum));
+  *copy = (OperatorSum){0};
+  PetscCall(OperatorSumAdd(copy, 1, sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CreateAssembled(Mat mat, MatType type, Mat *aij)
 {
-  const Sum *sum;
+  const OperatorSum *sum;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   PetscCall(CreateAIJ(mat, type, aij));
-  PetscCall(SumAssemble(sum, *aij));
+  PetscCall(OperatorSumAssemble(sum, *aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,11 +78,11 @@ static PetscErrorCode MatCopy_CeedGen(Mat mat, Mat target, PETSC_UNUSED MatStruc
   PetscFunctionBegin;
   PetscCall(MatAskedForCeedGen(target, &asked));
   if (asked) {
-    Sum copy;
+    OperatorSum copy;
 
     PetscCall(CheckSameLayouts(mat, target));
     PetscCall(CopySum(mat, &copy));
-    PetscCall(ShellSetSum(target, &copy));
+    PetscCall(MatCeedGenSetSum(target, &copy));
     PetscCall(FinalAssembly(target));
   } else PetscCall(CopyEntries(mat, target));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -95,7 +95,7 @@ static PetscErrorCode TransposeInPlace(Mat mat)
 
   PetscFunctionBegin;
   PetscCall(ShellGet(mat, &shell));
-  PetscCall(SumTranspose(&shell->sum));
+  PetscCall(OperatorSumTranspose(&shell->sum));
   PetscCall(VecDestroy(&shell->rowWork));
   PetscCall(VecDestroy(&shell->columnWork));
   PetscCall(MatDestroy(&shell->twin));
@@ -124,8 +124,8 @@ static PetscErrorCode MatTranspose_CeedGen(Mat mat, MatReuse reuse, Mat *result)
 /* Types other than AIJ are reached through AIJ. */
 static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, Mat *result)
 {
-  const Sum *sum;
-  Mat        aij;
+  const OperatorSum *sum;
+  Mat                aij;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
@@ -135,7 +135,7 @@ static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, 
     if (!IsAIJ(type)) PetscCall(MatConvert(mat, type, reuse, result));
   } else if (reuse == MAT_REUSE_MATRIX && IsAIJ(((PetscObject)*result)->type_name)) {
     PetscCall(CheckSameLayouts(mat, *result));
-    PetscCall(SumAssemble(sum, *result));
+    PetscCall(OperatorSumAssemble(sum, *result));
   } else if (reuse == MAT_INITIAL_MATRIX && IsAIJ(type)) {
     PetscCall(CreateAssembled(mat, type, result));
     PetscCall(MarkReplayOptions(mat, *result));

@@ -5,23 +5,24 @@
 
 static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
 {
-  const Sum *sum;
-  PetscBool  square;
-  Vec        part = NULL;
-  Mat        twin;
+  const OperatorSum *sum;
+  PetscBool          square;
+  Vec                part = NULL;
+  Mat                twin;
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (!square) {
-    PetscCall(MatCeedGenGetTwin(mat, "its diagonal is read, and its rows and columns differ in layout", &twin));
+    PetscCall(
+        MatCeedGenGetAssembledCopy(mat, "its diagonal is read, and its rows and columns differ in layout", &twin));
     PetscFunctionReturn(MatGetDiagonal(twin, diagonal));
   }
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (sum->numTerms > 1 || sum->extra) PetscCall(VecDuplicate(diagonal, &part));
   if (!sum->numTerms) PetscCall(VecZeroEntries(diagonal));
   for (PetscInt t = 0; t < sum->numTerms; t++) {
-    const Term *term = &sum->terms[t];
-    Vec         out  = t ? part : diagonal;
+    const ScaledOperator *term = &sum->terms[t];
+    Vec                   out  = t ? part : diagonal;
 
     PetscCall(OperatorGetDiagonal(term->op, out));
     if (term->left) PetscCall(MultiplyEntries(out, out, term->left));
@@ -71,7 +72,7 @@ static PetscErrorCode BlocksInitialize(Mat mat, PetscInt count, const PetscInt s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTermBlocks(const Term *term, const Blocks *blocks, PetscScalar values[])
+static PetscErrorCode AddTermBlocks(const ScaledOperator *term, const Blocks *blocks, PetscScalar values[])
 {
   const PetscScalar *left = NULL, *right = NULL, *in;
   PetscScalar       *own;
@@ -97,8 +98,8 @@ static PetscErrorCode AddTermBlocks(const Term *term, const Blocks *blocks, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets the blocks in `result`: `values`, plus the parts of the Sum that are not terms. */
-static PetscErrorCode SetBlocks(const Sum *sum, PetscInt firstRow, const Blocks *blocks, PetscScalar values[],
+/* Sets the blocks in `result`: `values`, plus the parts of the OperatorSum that are not terms. */
+static PetscErrorCode SetBlocks(const OperatorSum *sum, PetscInt firstRow, const Blocks *blocks, PetscScalar values[],
                                 Mat result)
 {
   const PetscScalar *diagonal = NULL;
@@ -148,9 +149,9 @@ static PetscErrorCode CreateBlockPattern(Mat mat, const Blocks *blocks, Mat *res
    them on the device if its type is a device's. */
 static PetscErrorCode FillBlockMat(Mat mat, PetscInt count, const PetscInt sizes[], Mat *result)
 {
-  const Sum   *sum;
-  Blocks       blocks;
-  PetscScalar *values;
+  const OperatorSum *sum;
+  Blocks             blocks;
+  PetscScalar       *values;
 
   PetscFunctionBegin;
   PetscCall(BlocksInitialize(mat, count, sizes, &blocks));

@@ -23,7 +23,7 @@ static PetscErrorCode WrapPhases(Mat factor);
     PetscErrorCode (*original)(Mat, Mat, LIST parameters); \
 \
     PetscFunctionBegin; \
-    PetscCall(MatCeedGenGetTwin(mat, "it is factored", &mat)); \
+    PetscCall(MatCeedGenGetAssembledCopy(mat, "it is factored", &mat)); \
     PetscCall(PetscObjectQueryFunction((PetscObject)factor, "CeedGen_" #method "_C", &original)); \
     PetscCall(original(factor, mat, LIST arguments)); \
     PetscCall(WrapPhases(factor)); \

@@ -109,7 +109,7 @@ PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
   if (!why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(!strict, comm, PETSC_ERR_SUP,
              "A matrix has to be assembled because %s. Drop -mat_ceedgen_strict to allow that", why);
-  PetscCall(Notice(comm, "assembled a matrix because %s", why));
+  PetscCall(WarnOnce(comm, "assembled a matrix because %s", why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,6 @@
-/* MATCEEDGEN, as the layers above see it. Such a Mat is at any time one of two things: a shell, whose value is a Sum,
-   or a real AIJ with a mark that says it asked for ceedgen. It changes between them in place. Calls are collective
-   unless they only read. */
+/* MATCEEDGEN, as the layers above see it. Such a Mat is at any time one of two things: a shell, whose value is a
+   OperatorSum, or a real AIJ with a mark that says it asked for ceedgen. It changes between them in place. Calls are
+   collective unless they only read. */
 #pragma once
 
 #include "ceedgen.h"
@@ -13,21 +13,21 @@ typedef struct {
   PetscScalar   scale;
   Vec           left, right;
   PetscObjectId cutFor; /* the submatrix for whose index sets op was made, or 0 */
-} Term;
+} ScaledOperator;
 
 /* The terms + diag(diagonal) + extra. Each part may be missing. Start from {0}. */
 typedef struct {
-  PetscInt numTerms;
-  Term    *terms;
-  Vec      diagonal; /* never changes; only where rows and columns have one layout */
-  Mat      extra;    /* an AIJ that this Sum alone holds */
-} Sum;
+  PetscInt        numTerms;
+  ScaledOperator *terms;
+  Vec             diagonal; /* never changes; only where rows and columns have one layout */
+  Mat             extra;    /* an AIJ that this OperatorSum alone holds */
+} OperatorSum;
 
-/* SumAdd() takes a snapshot of x. ShellSetSum() makes a Mat that asked for ceedgen a shell, takes over *sum, and drops
-   any pending values. */
-PetscErrorCode SumAppend(Sum *sum, const Term *term);
-PetscErrorCode SumAdd(Sum *sum, PetscScalar a, const Sum *x);
-PetscErrorCode ShellSetSum(Mat mat, Sum *sum);
+/* OperatorSumAdd() takes a snapshot of x. MatCeedGenSetSum() makes a Mat that asked for ceedgen a shell, takes over
+   *sum, and drops any pending values. */
+PetscErrorCode OperatorSumAppend(OperatorSum *sum, const ScaledOperator *term);
+PetscErrorCode OperatorSumAdd(OperatorSum *sum, PetscScalar a, const OperatorSum *x);
+PetscErrorCode MatCeedGenSetSum(Mat mat, OperatorSum *sum);
 
 /* A Mat of the C API has the DM of its fields composed under this name. */
 #define FIELDS_KEY "CeedGenFields"
@@ -43,7 +43,7 @@ PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked);
 PetscErrorCode MatCeedGenAdoptAIJ(Mat mat);
 
 /* *sum is NULL unless the Mat is a shell. It is valid until the Mat changes. */
-PetscErrorCode MatCeedGenGetSum(Mat mat, const Sum **sum);
+PetscErrorCode MatCeedGenGetSum(Mat mat, const OperatorSum **sum);
 
 /* A shell for `op` (NULL is zero) with these layouts, and with the back end, strictness and Vec type of `model`. */
 PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns, Operator op, Mat *mat);
@@ -60,8 +60,8 @@ PetscErrorCode MatCeedGenFollowDM(Mat mat, DM dm);
 /* Whether any shell has had Vecs on the device, which may then meet the program's host Mats and Vecs. */
 PetscBool MatCeedGenHasUsedDeviceVecs(void);
 
-/* Replaces the values of an AIJ by the Sum's, and its pattern if it has to. */
-PetscErrorCode SumAssemble(const Sum *sum, Mat aij);
+/* Replaces the values of an AIJ by the OperatorSum's, and its pattern if it has to. */
+PetscErrorCode OperatorSumAssemble(const OperatorSum *sum, Mat aij);
 
 /* Below, `why` ends the sentence "assembled a matrix because ...", which is printed once, or is an error if the Mat is
    strict. NULL means that the user asked for the assembly, and nothing is said. */
@@ -69,10 +69,10 @@ PetscErrorCode SumAssemble(const Sum *sum, Mat aij);
 PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[]);
 
 /* Borrows the assembled twin of a shell, brought up to date. Any other Mat is its own twin. */
-PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin);
+PetscErrorCode MatCeedGenGetAssembledCopy(Mat mat, const char why[], Mat *twin);
 
 /* The same, silently. With `followVecs` it is on the device if the shell's Vecs are, whatever the DM's type. */
-PetscErrorCode MatCeedGenAskForTwin(Mat mat, PetscBool followVecs, Mat *twin);
+PetscErrorCode MatCeedGenAskForAssembledCopy(Mat mat, PetscBool followVecs, Mat *twin);
 
 /* Makes a Mat that asked for ceedgen a marked AIJ of the same value. If it has no terms, it gets its DM's graph. */
 PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[]);

@@ -1,7 +1,7 @@
 /* The methods that change the value of a shell and leave it matrix-free. */
 #include "mat/shell.h"
 
-static PetscErrorCode GetSum(Mat mat, Sum **sum)
+static PetscErrorCode GetSum(Mat mat, OperatorSum **sum)
 {
   Shell *shell;
 
@@ -12,8 +12,9 @@ static PetscErrorCode GetSum(Mat mat, Sum **sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A Sum has a diagonal only where rows and columns have one layout. Any other Mat becomes AIJ, and *sum is NULL. */
-static PetscErrorCode GetSumWithDiagonal(Mat mat, Sum **sum)
+/* A OperatorSum has a diagonal only where rows and columns have one layout. Any other Mat becomes AIJ, and *sum is
+ * NULL. */
+static PetscErrorCode GetSumWithDiagonal(Mat mat, OperatorSum **sum)
 {
   PetscBool square;
 
@@ -70,24 +71,24 @@ static PetscErrorCode MatZeroEntries_CeedGen(Mat mat)
 
 static PetscErrorCode MatScale_CeedGen(Mat mat, PetscScalar a)
 {
-  Sum *sum;
+  OperatorSum *sum;
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &sum));
-  PetscCall(SumScale(sum, a));
+  PetscCall(OperatorSumScale(sum, a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatDiagonalScale_CeedGen(Mat mat, Vec left, Vec right)
 {
-  Sum *sum;
+  OperatorSum *sum;
 
   PetscFunctionBegin;
   PetscCall(CheckLayouts(mat, left, right));
   PetscCall(GetSum(mat, &sum));
   PetscCall(Adopt(mat, PETSC_TRUE, left, &left));
   PetscCall(Adopt(mat, PETSC_FALSE, right, &right));
-  PetscCall(SumDiagonalScale(sum, left, right));
+  PetscCall(OperatorSumDiagonalScale(sum, left, right));
   PetscCall(VecDestroy(&left));
   PetscCall(VecDestroy(&right));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -95,15 +96,15 @@ static PetscErrorCode MatDiagonalScale_CeedGen(Mat mat, Vec left, Vec right)
 
 static PetscErrorCode MatShift_CeedGen(Mat mat, PetscScalar a)
 {
-  Sum *sum;
-  Vec  ones;
+  OperatorSum *sum;
+  Vec          ones;
 
   PetscFunctionBegin;
   PetscCall(GetSumWithDiagonal(mat, &sum));
   if (!sum) PetscFunctionReturn(MatShift(mat, a));
   PetscCall(MatCreateVecs(mat, NULL, &ones));
   PetscCall(VecSet(ones, 1));
-  PetscCall(SumAddDiagonal(sum, a, ones));
+  PetscCall(OperatorSumAddDiagonal(sum, a, ones));
   PetscCall(VecDestroy(&ones));
   PetscCall(FinalAssembly(mat));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -111,8 +112,8 @@ static PetscErrorCode MatShift_CeedGen(Mat mat, PetscScalar a)
 
 static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode mode)
 {
-  Sum *sum;
-  Vec  change;
+  OperatorSum *sum;
+  Vec          change;
 
   PetscFunctionBegin;
   PetscCall(FinalAssembly(mat)); /* the caller may have values pending */
@@ -129,7 +130,7 @@ static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode m
     PetscCall(VecAXPY(change, -1, present));
     PetscCall(VecDestroy(&present));
   }
-  PetscCall(SumAddDiagonal(sum, 1, change));
+  PetscCall(OperatorSumAddDiagonal(sum, 1, change));
   PetscCall(VecDestroy(&change));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -216,8 +217,8 @@ static PetscErrorCode AssembleIfNotFinite(Mat mat, Vec zeroed, PetscBool columns
 static PetscErrorCode ZeroRows(Mat mat, PetscInt count, const PetscInt rows[], PetscBool columns, PetscScalar pivot,
                                Vec x, Vec b)
 {
-  Sum *sum;
-  Vec  kept, zeroed;
+  OperatorSum *sum;
+  Vec          kept, zeroed;
 
   PetscFunctionBegin;
   PetscCall(columns || pivot != 0 || (x && b) ? GetSumWithDiagonal(mat, &sum) : GetSum(mat, &sum));
@@ -230,8 +231,8 @@ static PetscErrorCode ZeroRows(Mat mat, PetscInt count, const PetscInt rows[], P
   PetscCall(GetSum(mat, &sum));
   if (sum) {
     if (x && b) PetscCall(FixRightHandSide(mat, kept, zeroed, columns, pivot, x, b));
-    PetscCall(SumDiagonalScale(sum, kept, columns ? kept : NULL));
-    if (pivot != 0) PetscCall(SumAddDiagonal(sum, pivot, zeroed));
+    PetscCall(OperatorSumDiagonalScale(sum, kept, columns ? kept : NULL));
+    if (pivot != 0) PetscCall(OperatorSumAddDiagonal(sum, pivot, zeroed));
   } else PetscCall((columns ? MatZeroRowsColumns : MatZeroRows)(mat, count, rows, pivot, x, b));
   PetscCall(VecDestroy(&kept));
   PetscCall(VecDestroy(&zeroed));
@@ -254,9 +255,9 @@ static PetscErrorCode MatZeroRowsColumns_CeedGen(Mat mat, PetscInt count, const 
 /* An AIJ that is zero has nothing to lose, and becomes a shell again rather than have x assembled. */
 static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure structure)
 {
-  Mark     *mark;
-  Sum      *other, sum = {0};
-  PetscReal norm;
+  Mark        *mark;
+  OperatorSum *other, sum = {0};
+  PetscReal    norm;
 
   PetscFunctionBegin;
   PetscCall(GetSum(x, &other));
@@ -268,12 +269,12 @@ static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure stru
   }
   PetscCall(MatNorm(y, NORM_INFINITY, &norm));
   if (norm == 0) {
-    PetscCall(SumAdd(&sum, a, other));
-    PetscCall(ShellSetSum(y, &sum));
+    PetscCall(OperatorSumAdd(&sum, a, other));
+    PetscCall(MatCeedGenSetSum(y, &sum));
     PetscCall(FinalAssembly(y));
   } else {
     PetscCall(MarkReport(y, "a weak form is added to entries that the program has set"));
-    PetscCall(MatCeedGenAskForTwin(x, PETSC_FALSE, &x));
+    PetscCall(MatCeedGenAskForAssembledCopy(x, PETSC_FALSE, &x));
     PetscCall(MatAXPY(y, a, x, structure == SAME_NONZERO_PATTERN ? SUBSET_NONZERO_PATTERN : structure));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -282,7 +283,7 @@ static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure stru
 /* Each term costs a product and its own coefficients, so a running sum must not keep them all. */
 enum { MAX_TERMS = 32 };
 
-static PetscErrorCode AssembleOldestTerm(Mat mat, Sum *sum)
+static PetscErrorCode AssembleOldestTerm(Mat mat, OperatorSum *sum)
 {
   MatType type;
   Mat     aij;
@@ -290,31 +291,31 @@ static PetscErrorCode AssembleOldestTerm(Mat mat, Sum *sum)
   PetscFunctionBegin;
   PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
   PetscCall(CreateAIJ(mat, type, &aij));
-  PetscCall(SumAssemble(&(Sum){1, sum->terms}, aij));
-  PetscCall(SumAddEntries(sum, 1, aij));
+  PetscCall(OperatorSumAssemble(&(OperatorSum){1, sum->terms}, aij));
+  PetscCall(OperatorSumAddEntries(sum, 1, aij));
   PetscCall(MatDestroy(&aij));
-  PetscCall(SumRemoveTerm(sum, 0));
+  PetscCall(OperatorSumRemoveTerm(sum, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddShell(Mat mat, Sum *sum, PetscScalar a, const Sum *other)
+static PetscErrorCode AddShell(Mat mat, OperatorSum *sum, PetscScalar a, const OperatorSum *other)
 {
-  Sum            total = {0};
+  OperatorSum    total = {0};
   PetscErrorCode status;
 
   PetscFunctionBegin;
   /* The terms first and on a copy, so that a strict Mat that refuses stays as it was */
-  PetscCall(SumAdd(&total, 1, &(Sum){sum->numTerms, sum->terms}));
-  PetscCall(SumAdd(&total, a, &(Sum){other->numTerms, other->terms}));
-  status = SumCombineTerms(&total, sum->numTerms);
+  PetscCall(OperatorSumAdd(&total, 1, &(OperatorSum){sum->numTerms, sum->terms}));
+  PetscCall(OperatorSumAdd(&total, a, &(OperatorSum){other->numTerms, other->terms}));
+  status = OperatorSumCombineTerms(&total, sum->numTerms);
   if (!status && total.numTerms > MAX_TERMS)
     status = MarkReport(mat, "MatAXPY() has added up more than 32 different operators; the oldest are stored");
-  if (status) PetscCall(SumClear(&total));
+  if (status) PetscCall(OperatorSumClear(&total));
   PetscCall(status);
-  PetscCall(SumClear(&(Sum){sum->numTerms, sum->terms}));
+  PetscCall(OperatorSumClear(&(OperatorSum){sum->numTerms, sum->terms}));
   sum->numTerms = total.numTerms;
   sum->terms    = total.terms;
-  PetscCall(SumAdd(sum, a, &(Sum){.diagonal = other->diagonal, .extra = other->extra}));
+  PetscCall(OperatorSumAdd(sum, a, &(OperatorSum){.diagonal = other->diagonal, .extra = other->extra}));
   while (sum->numTerms > MAX_TERMS) PetscCall(AssembleOldestTerm(mat, sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -322,7 +323,7 @@ static PetscErrorCode AddShell(Mat mat, Sum *sum, PetscScalar a, const Sum *othe
 /* Shells and marked AIJs share this method, which is what makes PETSc call it for one of each. */
 PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structure)
 {
-  Sum *sum, *other;
+  OperatorSum *sum, *other;
 
   PetscFunctionBegin;
   PetscCall(GetSum(y, &sum));
@@ -335,7 +336,7 @@ PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structu
 
     PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)x, &isAIJ, MATSEQAIJ, MATMPIAIJ, ""));
     if (!isAIJ) PetscCall(MatConvert(x, MATAIJ, MAT_INITIAL_MATRIX, &aij));
-    PetscCall(SumAddEntries(sum, a, aij));
+    PetscCall(OperatorSumAddEntries(sum, a, aij));
     if (!isAIJ) PetscCall(MatDestroy(&aij));
   }
   PetscCall(FinalAssembly(y));

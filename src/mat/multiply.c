@@ -12,8 +12,8 @@ static PetscErrorCode GetWork(Mat mat, Shell *shell, PetscBool likeRows, Vec *wo
 }
 
 /* y = a T x, or y += a T x, where T is the term or its transpose. */
-static PetscErrorCode TermApply(Mat mat, Shell *shell, const Term *term, PetscBool transpose, PetscScalar a, Vec x,
-                                PetscBool add, Vec y)
+static PetscErrorCode TermApply(Mat mat, Shell *shell, const ScaledOperator *term, PetscBool transpose, PetscScalar a,
+                                Vec x, PetscBool add, Vec y)
 {
   Vec before = transpose ? term->left : term->right, after = transpose ? term->right : term->left;
   Vec in = x, out = y;
@@ -49,9 +49,9 @@ static PetscErrorCode AddEntries(Mat extra, PetscBool transpose, PetscScalar a, 
 /* y = start + a A x, or the same with A^T. `start` may be NULL or y. */
 static PetscErrorCode Apply(Mat mat, PetscBool transpose, PetscScalar a, Vec x, Vec start, Vec y)
 {
-  Shell     *shell;
-  const Sum *sum;
-  Vec        work = NULL;
+  Shell             *shell;
+  const OperatorSum *sum;
+  Vec                work = NULL;
 
   PetscFunctionBegin;
   PetscCall(ShellGet(mat, &shell));

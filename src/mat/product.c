@@ -17,10 +17,10 @@ static PetscErrorCode RunOnTwins(Mat result, Phase *phase)
   PetscFunctionBegin;
   for (int f = 0; f < 3; f++) {
     if (factors[f])
-      PetscCall(MatCeedGenGetTwin(factors[f],
-                                  "a product of matrices, as in Galerkin multigrid or selfp, needs its "
-                                  "entries",
-                                  &twins[f]));
+      PetscCall(MatCeedGenGetAssembledCopy(factors[f],
+                                           "a product of matrices, as in Galerkin multigrid or selfp, needs its "
+                                           "entries",
+                                           &twins[f]));
   }
   /* A phase may replace the factors, so each place holds a reference throughout */
   for (int f = 0; f < 3; f++) PetscCall(PetscObjectReference((PetscObject)twins[f]));

@@ -1,7 +1,7 @@
 /* The matrix-free form of MATCEEDGEN: its life cycle, and what it says about itself.
 
-   It is a MATSHELL, but keeps shifts and scalings in its own Sum: MATSHELL's record of them is erased by each assembly,
-   is seen by few operations, and is applied on the host. */
+   It is a MATSHELL, but keeps shifts and scalings in its own OperatorSum: MATSHELL's record of them is erased by each
+   assembly, is seen by few operations, and is applied on the host. */
 #include "mat/shell.h"
 
 #define SHELL_KEY "CeedGenShell"
@@ -18,7 +18,7 @@ static PetscErrorCode ShellClear(void *object)
   Shell *shell = object;
 
   PetscFunctionBegin;
-  PetscCall(SumClear(&shell->sum));
+  PetscCall(OperatorSumClear(&shell->sum));
   PetscCall(PendingClear(&shell->pending));
   PetscCall(VecDestroy(&shell->rowWork));
   PetscCall(VecDestroy(&shell->columnWork));
@@ -43,7 +43,7 @@ static PetscErrorCode MatDestroy_CeedGen(Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TermView(const Term *term, PetscInt index, PetscBool alone, PetscViewer viewer)
+static PetscErrorCode TermView(const ScaledOperator *term, PetscInt index, PetscBool alone, PetscViewer viewer)
 {
   const PetscBool plain = alone && term->scale == 1 && !term->transposed && !term->left && !term->right;
 
@@ -61,11 +61,11 @@ static PetscErrorCode TermView(const Term *term, PetscInt index, PetscBool alone
 
 static PetscErrorCode MatView_CeedGen(Mat mat, PetscViewer viewer)
 {
-  Shell            *shell;
-  const Sum        *sum;
-  PetscViewerFormat format;
-  PetscBool         ascii, string;
-  Mat               twin;
+  Shell             *shell;
+  const OperatorSum *sum;
+  PetscViewerFormat  format;
+  PetscBool          ascii, string;
+  Mat                twin;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERSTRING, &string));
@@ -74,7 +74,7 @@ static PetscErrorCode MatView_CeedGen(Mat mat, PetscViewer viewer)
   if (string) PetscFunctionReturn(PETSC_SUCCESS);
   if (!ascii || (format != PETSC_VIEWER_DEFAULT && format != PETSC_VIEWER_ASCII_INFO &&
                  format != PETSC_VIEWER_ASCII_INFO_DETAIL)) {
-    PetscCall(MatCeedGenGetTwin(mat, "MatView() prints its entries in this format", &twin));
+    PetscCall(MatCeedGenGetAssembledCopy(mat, "MatView() prints its entries in this format", &twin));
     if (((PetscObject)mat)->name) PetscCall(PetscObjectSetName((PetscObject)twin, ((PetscObject)mat)->name));
     PetscUseTypeMethod(twin, view, viewer);
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -137,7 +137,7 @@ static PetscErrorCode BecomeShell(Mat mat)
   PetscCall(SharedNew(ShellClear, &shell));
   PetscCall(SharedAttach((PetscObject)mat, SHELL_KEY, shell));
   PetscCall(Release(&shell));
-  /* MatIsShell() knows a shell by its destroy method; none of the others would see the Sum */
+  /* MatIsShell() knows a shell by its destroy method; none of the others would see the OperatorSum */
   *ops = (struct _MatOps){
       .destroy = ops->destroy, .view = MatView_CeedGen, .getinfo = MatGetInfo_CeedGen, .setoption = MarkSetOption};
   ShellSetMultiplyOps(ops);
@@ -155,7 +155,7 @@ static PetscErrorCode BecomeShell(Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ShellSetSum(Mat mat, Sum *sum)
+PetscErrorCode MatCeedGenSetSum(Mat mat, OperatorSum *sum)
 {
   Shell *shell;
   Mark  *mark;
@@ -167,10 +167,10 @@ PetscErrorCode ShellSetSum(Mat mat, Sum *sum)
     PetscCall(ShellGet(mat, &shell));
   }
   PetscCall(MarkGet(mat, &mark));
-  PetscCall(SumClear(&shell->sum));
+  PetscCall(OperatorSumClear(&shell->sum));
   PetscCall(PendingClear(&shell->pending));
   shell->sum      = *sum;
-  *sum            = (Sum){0};
+  *sum            = (OperatorSum){0};
   mark->explained = PETSC_FALSE;
   mat->insertmode = NOT_SET_VALUES;
   mat->assembled  = PETSC_TRUE;
@@ -187,7 +187,7 @@ PetscErrorCode FinalAssembly(Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCeedGenGetSum(Mat mat, const Sum **sum)
+PetscErrorCode MatCeedGenGetSum(Mat mat, const OperatorSum **sum)
 {
   Shell *shell;
 
@@ -199,16 +199,16 @@ PetscErrorCode MatCeedGenGetSum(Mat mat, const Sum **sum)
 
 PetscErrorCode MatCeedGenClear(Mat mat)
 {
-  return ShellSetSum(mat, &(Sum){0});
+  return MatCeedGenSetSum(mat, &(OperatorSum){0});
 }
 
 PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op)
 {
-  Sum sum = {0};
+  OperatorSum sum = {0};
 
   PetscFunctionBegin;
-  PetscCall(SumAppend(&sum, &(Term){.op = op, .scale = 1}));
-  PetscCall(ShellSetSum(mat, &sum));
+  PetscCall(OperatorSumAppend(&sum, &(ScaledOperator){.op = op, .scale = 1}));
+  PetscCall(MatCeedGenSetSum(mat, &sum));
   PetscCall(FinalAssembly(mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

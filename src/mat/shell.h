@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
   Shared           shared;
-  Sum              sum;
+  OperatorSum      sum;
   Pending          pending;
   Vec              rowWork, columnWork; /* made on first use */
   Mat              twin;
@@ -72,16 +72,16 @@ PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type);
 PetscErrorCode ShellGet(Mat mat, Shell **shell);
 PetscErrorCode FinalAssembly(Mat mat);
 
-/* sum.c. SumCombineTerms() adds each term from `first` on into an earlier one, where they differ only in their
+/* sum.c. OperatorSumCombineTerms() adds each term from `first` on into an earlier one, where they differ only in their
    coefficients. */
-PetscErrorCode SumCombineTerms(Sum *sum, PetscInt first);
-PetscErrorCode SumRemoveTerm(Sum *sum, PetscInt t);
-PetscErrorCode SumClear(Sum *sum);
-PetscErrorCode SumAddDiagonal(Sum *sum, PetscScalar a, Vec diagonal);
-PetscErrorCode SumAddEntries(Sum *sum, PetscScalar a, Mat aij);
-PetscErrorCode SumScale(Sum *sum, PetscScalar a);
-PetscErrorCode SumDiagonalScale(Sum *sum, Vec left, Vec right);
-PetscErrorCode SumTranspose(Sum *sum);
+PetscErrorCode OperatorSumCombineTerms(OperatorSum *sum, PetscInt first);
+PetscErrorCode OperatorSumRemoveTerm(OperatorSum *sum, PetscInt t);
+PetscErrorCode OperatorSumClear(OperatorSum *sum);
+PetscErrorCode OperatorSumAddDiagonal(OperatorSum *sum, PetscScalar a, Vec diagonal);
+PetscErrorCode OperatorSumAddEntries(OperatorSum *sum, PetscScalar a, Mat aij);
+PetscErrorCode OperatorSumScale(OperatorSum *sum, PetscScalar a);
+PetscErrorCode OperatorSumDiagonalScale(OperatorSum *sum, Vec left, Vec right);
+PetscErrorCode OperatorSumTranspose(OperatorSum *sum);
 
 /* assemble.c. ShellGetAIJType() gives the AIJ that the program would have had, so that PETSc behaves as it did; with
    `followVecs`, for an assembly that was asked for, the device's wherever the Vecs are there. CreateAIJ() gives an

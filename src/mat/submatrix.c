@@ -1,4 +1,4 @@
-/* Submatrices of a shell: each part of its Sum is cut by itself, and the result is a shell too. */
+/* Submatrices of a shell: each part of its OperatorSum is cut by itself, and the result is a shell too. */
 #include "mat/shell.h"
 
 /* The entries of `vec` at the indices, in a new Vec like the rows or the columns of `sub`. NULL gives NULL. */
@@ -18,10 +18,10 @@ static PetscErrorCode CutVec(Vec vec, IS indices, Mat sub, PetscBool likeRows, V
 }
 
 /* `old` is the term that held this place in `sub`, or NULL. *done is false if an index is repeated. */
-static PetscErrorCode CutTerm(const Term *term, const Term *old, IS rows, IS columns, Mat sub, Sum *result,
-                              PetscBool *done)
+static PetscErrorCode CutTerm(const ScaledOperator *term, const ScaledOperator *old, IS rows, IS columns, Mat sub,
+                              OperatorSum *result, PetscBool *done)
 {
-  Term cut = {.transposed = term->transposed, .scale = term->scale, .cutFor = ((PetscObject)sub)->id};
+  ScaledOperator cut = {.transposed = term->transposed, .scale = term->scale, .cutFor = ((PetscObject)sub)->id};
 
   PetscFunctionBegin;
   if (old && (old->cutFor != cut.cutFor || old->transposed != cut.transposed)) old = NULL;
@@ -31,26 +31,26 @@ static PetscErrorCode CutTerm(const Term *term, const Term *old, IS rows, IS col
   if (!*done) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CutVec(term->left, rows, sub, PETSC_TRUE, &cut.left));
   PetscCall(CutVec(term->right, columns, sub, PETSC_FALSE, &cut.right));
-  PetscCall(SumAppend(result, &cut));
+  PetscCall(OperatorSumAppend(result, &cut));
   PetscCall(Release(&cut.op));
   PetscCall(VecDestroy(&cut.left));
   PetscCall(VecDestroy(&cut.right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CutEntries(Mat aij, IS rows, IS columns, Sum *result)
+static PetscErrorCode CutEntries(Mat aij, IS rows, IS columns, OperatorSum *result)
 {
   Mat cut;
 
   PetscFunctionBegin;
   PetscCall(MatCreateSubMatrix(aij, rows, columns, MAT_INITIAL_MATRIX, &cut));
-  PetscCall(SumAddEntries(result, 1, cut));
+  PetscCall(OperatorSumAddEntries(result, 1, cut));
   PetscCall(MatDestroy(&cut));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The diagonal stays one if the index sets are equal and repeat nothing, which a term that was cut has shown. */
-static PetscErrorCode CutDiagonal(Mat mat, Vec diagonal, IS rows, IS columns, Mat sub, Sum *result)
+static PetscErrorCode CutDiagonal(Mat mat, Vec diagonal, IS rows, IS columns, Mat sub, OperatorSum *result)
 {
   PetscBool stays;
   Mat       aij;
@@ -62,15 +62,15 @@ static PetscErrorCode CutDiagonal(Mat mat, Vec diagonal, IS rows, IS columns, Ma
   if (stays) PetscFunctionReturn(CutVec(diagonal, rows, sub, PETSC_TRUE, &result->diagonal));
   PetscCall(CreateAIJ(mat, MATAIJ, &aij));
   PetscCall(MatSetDM(aij, NULL));
-  PetscCall(SumAssemble(&(Sum){.diagonal = diagonal}, aij));
+  PetscCall(OperatorSumAssemble(&(OperatorSum){.diagonal = diagonal}, aij));
   PetscCall(CutEntries(aij, rows, columns, result));
   PetscCall(MatDestroy(&aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CutSum(Mat mat, IS rows, IS columns, Mat sub, Sum *result, PetscBool *done)
+static PetscErrorCode CutSum(Mat mat, IS rows, IS columns, Mat sub, OperatorSum *result, PetscBool *done)
 {
-  const Sum *sum, *old;
+  const OperatorSum *sum, *old;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
@@ -79,7 +79,7 @@ static PetscErrorCode CutSum(Mat mat, IS rows, IS columns, Mat sub, Sum *result,
   for (PetscInt t = 0; t < sum->numTerms && *done; t++)
     PetscCall(
         CutTerm(&sum->terms[t], old && t < old->numTerms ? &old->terms[t] : NULL, rows, columns, sub, result, done));
-  if (!*done) PetscFunctionReturn(SumClear(result));
+  if (!*done) PetscFunctionReturn(OperatorSumClear(result));
   if (sum->diagonal) PetscCall(CutDiagonal(mat, sum->diagonal, rows, columns, sub, result));
   if (sum->extra) PetscCall(CutEntries(sum->extra, rows, columns, result));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -120,21 +120,21 @@ static PetscErrorCode CheckFits(Mat sub, IS rows, IS columns)
 
 static PetscErrorCode MatCreateSubMatrix_CeedGen(Mat mat, IS rows, IS columns, MatReuse reuse, Mat *sub)
 {
-  Sum       sum = {0};
-  PetscBool done, asked;
-  Mat       twin;
+  OperatorSum sum = {0};
+  PetscBool   done, asked;
+  Mat         twin;
 
   PetscFunctionBegin;
   PetscCall(reuse == MAT_INITIAL_MATRIX ? CreateEmpty(mat, rows, columns, sub) : CheckFits(*sub, rows, columns));
   PetscCall(CutSum(mat, rows, columns, *sub, &sum, &done));
   if (!done) {
-    PetscCall(MatCeedGenGetTwin(mat, "a submatrix repeats one of its rows or columns", &twin));
+    PetscCall(MatCeedGenGetAssembledCopy(mat, "a submatrix repeats one of its rows or columns", &twin));
     PetscCall(CutEntries(twin, rows, columns, &sum));
   }
   /* A submatrix that is reused may date from when the Mat was an AIJ */
   PetscCall(MatAskedForCeedGen(*sub, &asked));
   if (!asked) PetscCall(MarkInherit(mat, *sub));
-  PetscCall(ShellSetSum(*sub, &sum));
+  PetscCall(MatCeedGenSetSum(*sub, &sum));
   PetscCall(FinalAssembly(*sub));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

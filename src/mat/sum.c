@@ -1,8 +1,8 @@
-/* Arithmetic on Sums. Operators and Vecs are shared between Sums, so a Vec is replaced and never changed. */
+/* Arithmetic on sums. Operators and Vecs are shared between sums, so a Vec is replaced and never changed. */
 #include "mat/shell.h"
 #include "operator/combine.h"
 
-PetscErrorCode SumRemoveTerm(Sum *sum, PetscInt t)
+PetscErrorCode OperatorSumRemoveTerm(OperatorSum *sum, PetscInt t)
 {
   PetscFunctionBegin;
   PetscCall(Release(&sum->terms[t].op));
@@ -13,29 +13,29 @@ PetscErrorCode SumRemoveTerm(Sum *sum, PetscInt t)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumClear(Sum *sum)
+PetscErrorCode OperatorSumClear(OperatorSum *sum)
 {
   PetscFunctionBegin;
-  while (sum->numTerms) PetscCall(SumRemoveTerm(sum, sum->numTerms - 1));
+  while (sum->numTerms) PetscCall(OperatorSumRemoveTerm(sum, sum->numTerms - 1));
   PetscCall(PetscFree(sum->terms));
   PetscCall(VecDestroy(&sum->diagonal));
   PetscCall(MatDestroy(&sum->extra));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool ActAlike(const Term *a, const Term *b)
+static PetscBool ActAlike(const ScaledOperator *a, const ScaledOperator *b)
 {
   return a->transposed == b->transposed && a->left == b->left && a->right == b->right;
 }
 
 /* A term that differs from an earlier one only in its scale joins it, so that repeated MatAXPY() costs no more. */
-PetscErrorCode SumAppend(Sum *sum, const Term *term)
+PetscErrorCode OperatorSumAppend(OperatorSum *sum, const ScaledOperator *term)
 {
-  Term *terms;
+  ScaledOperator *terms;
 
   PetscFunctionBegin;
   for (PetscInt t = 0; t < sum->numTerms; t++) {
-    Term *old = &sum->terms[t];
+    ScaledOperator *old = &sum->terms[t];
 
     if (old->op != term->op || !ActAlike(old, term)) continue;
     old->scale += term->scale;
@@ -52,20 +52,20 @@ PetscErrorCode SumAppend(Sum *sum, const Term *term)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumCombineTerms(Sum *sum, PetscInt first)
+PetscErrorCode OperatorSumCombineTerms(OperatorSum *sum, PetscInt first)
 {
   PetscFunctionBegin;
   for (PetscInt t = sum->numTerms - 1; t >= first; t--) {
-    const Term *term     = &sum->terms[t];
-    Operator    combined = NULL;
-    Term       *old      = sum->terms + t;
+    const ScaledOperator *term     = &sum->terms[t];
+    Operator              combined = NULL;
+    ScaledOperator       *old      = sum->terms + t;
 
     while (!combined && old > sum->terms)
       if (ActAlike(--old, term)) PetscCall(OperatorCombine(old->scale, old->op, term->scale, term->op, &combined));
     if (!combined) continue;
     PetscCall(Release(&old->op));
-    *old = (Term){combined, old->transposed, 1, old->left, old->right};
-    PetscCall(SumRemoveTerm(sum, t));
+    *old = (ScaledOperator){combined, old->transposed, 1, old->left, old->right};
+    PetscCall(OperatorSumRemoveTerm(sum, t));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -83,7 +83,7 @@ static PetscErrorCode Unshare(Vec *vec, Vec otherwise)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumAddDiagonal(Sum *sum, PetscScalar a, Vec diagonal)
+PetscErrorCode OperatorSumAddDiagonal(OperatorSum *sum, PetscScalar a, Vec diagonal)
 {
   const PetscBool first = !sum->diagonal;
 
@@ -93,7 +93,7 @@ PetscErrorCode SumAddDiagonal(Sum *sum, PetscScalar a, Vec diagonal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumAddEntries(Sum *sum, PetscScalar a, Mat aij)
+PetscErrorCode OperatorSumAddEntries(OperatorSum *sum, PetscScalar a, Mat aij)
 {
   PetscFunctionBegin;
   if (sum->extra) PetscCall(MatAXPY(sum->extra, a, aij, UNKNOWN_NONZERO_PATTERN));
@@ -104,24 +104,24 @@ PetscErrorCode SumAddEntries(Sum *sum, PetscScalar a, Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumAdd(Sum *sum, PetscScalar a, const Sum *x)
+PetscErrorCode OperatorSumAdd(OperatorSum *sum, PetscScalar a, const OperatorSum *x)
 {
   PetscFunctionBegin;
   for (PetscInt t = 0; t < x->numTerms; t++) {
-    Term term = x->terms[t];
+    ScaledOperator term = x->terms[t];
 
     term.scale *= a;
-    PetscCall(SumAppend(sum, &term));
+    PetscCall(OperatorSumAppend(sum, &term));
   }
-  if (x->diagonal) PetscCall(SumAddDiagonal(sum, a, x->diagonal));
-  if (x->extra) PetscCall(SumAddEntries(sum, a, x->extra));
+  if (x->diagonal) PetscCall(OperatorSumAddDiagonal(sum, a, x->diagonal));
+  if (x->extra) PetscCall(OperatorSumAddEntries(sum, a, x->extra));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumScale(Sum *sum, PetscScalar a)
+PetscErrorCode OperatorSumScale(OperatorSum *sum, PetscScalar a)
 {
   PetscFunctionBegin;
-  if (a == 0) PetscCall(SumClear(sum));
+  if (a == 0) PetscCall(OperatorSumClear(sum));
   for (PetscInt t = 0; t < sum->numTerms; t++) sum->terms[t].scale *= a;
   if (sum->diagonal) {
     PetscCall(Unshare(&sum->diagonal, NULL));
@@ -143,7 +143,7 @@ static PetscErrorCode Multiply(Vec *vec, Vec factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumDiagonalScale(Sum *sum, Vec left, Vec right)
+PetscErrorCode OperatorSumDiagonalScale(OperatorSum *sum, Vec left, Vec right)
 {
   PetscFunctionBegin;
   for (PetscInt t = 0; t < sum->numTerms; t++) {
@@ -158,14 +158,14 @@ PetscErrorCode SumDiagonalScale(Sum *sum, Vec left, Vec right)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumTranspose(Sum *sum)
+PetscErrorCode OperatorSumTranspose(OperatorSum *sum)
 {
   PetscFunctionBegin;
   for (PetscInt t = 0; t < sum->numTerms; t++) {
-    const Term old = sum->terms[t];
+    const ScaledOperator old = sum->terms[t];
 
-    sum->terms[t] =
-        (Term){.op = old.op, .transposed = !old.transposed, .scale = old.scale, .left = old.right, .right = old.left};
+    sum->terms[t] = (ScaledOperator){
+        .op = old.op, .transposed = !old.transposed, .scale = old.scale, .left = old.right, .right = old.left};
   }
   if (sum->extra) {
     Mat transpose;

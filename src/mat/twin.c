@@ -35,7 +35,7 @@ static PetscErrorCode GetTwin(Mat mat, const char why[], PetscBool followVecs, M
   if (!TwinIsCurrent(mat, shell)) {
     PetscCall(MarkReport(mat, why));
     if (!shell->twin) PetscCall(CreateAIJ(mat, type, &shell->twin));
-    PetscCall(SumAssemble(&shell->sum, shell->twin));
+    PetscCall(OperatorSumAssemble(&shell->sum, shell->twin));
     PetscCall(DeviceAIJCopyToHost(shell->twin)); /* it is made for PETSc's set-up code to read */
     PetscCall(MatFactorClearError(shell->twin));
     if (mat->bsizes) PetscCall(MatSetVariableBlockSizes(shell->twin, mat->nblocks, mat->bsizes));
@@ -46,12 +46,12 @@ static PetscErrorCode GetTwin(Mat mat, const char why[], PetscBool followVecs, M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCeedGenGetTwin(Mat mat, const char why[], Mat *twin)
+PetscErrorCode MatCeedGenGetAssembledCopy(Mat mat, const char why[], Mat *twin)
 {
   return GetTwin(mat, why, PETSC_FALSE, twin);
 }
 
-PetscErrorCode MatCeedGenAskForTwin(Mat mat, PetscBool followVecs, Mat *twin)
+PetscErrorCode MatCeedGenAskForAssembledCopy(Mat mat, PetscBool followVecs, Mat *twin)
 {
   return GetTwin(mat, NULL, followVecs, twin);
 }
@@ -64,7 +64,7 @@ static PetscErrorCode GetTwinAlone(Mat mat, const char why[], Mat *twin)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)mat), &size));
-  if (size == 1) PetscFunctionReturn(MatCeedGenGetTwin(mat, why, twin));
+  if (size == 1) PetscFunctionReturn(MatCeedGenGetAssembledCopy(mat, why, twin));
   PetscCall(ShellGet(mat, &shell));
   PetscCheck(TwinIsCurrent(mat, shell), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "This Mat is matrix-free and %s, but assembly needs all ranks and that call is not collective; call "
@@ -74,7 +74,7 @@ static PetscErrorCode GetTwinAlone(Mat mat, const char why[], Mat *twin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#define COLLECTIVE MatCeedGenGetTwin
+#define COLLECTIVE MatCeedGenGetAssembledCopy
 #define LOCAL      GetTwinAlone
 #define IJ_PARAMETERS \
   (PetscInt shift, PetscBool symmetric, PetscBool inodes, PetscInt * n, const PetscInt *i[], const PetscInt *j[], \
@@ -146,14 +146,14 @@ static PetscErrorCode MatGetRowUpperTriangular_CeedGen(Mat mat)
 {
   Mat twin;
 
-  return MatCeedGenGetTwin(mat, "it is read row by row, as by MatAXPY() into another type", &twin);
+  return MatCeedGenGetAssembledCopy(mat, "it is read row by row, as by MatAXPY() into another type", &twin);
 }
 
 static PetscErrorCode MatEqual_CeedGen(Mat a, Mat b, PetscBool *equal)
 {
   PetscFunctionBegin;
-  PetscCall(MatCeedGenGetTwin(a, "MatEqual() reads its entries", &a));
-  PetscCall(MatCeedGenGetTwin(b, "MatEqual() reads its entries", &b));
+  PetscCall(MatCeedGenGetAssembledCopy(a, "MatEqual() reads its entries", &a));
+  PetscCall(MatCeedGenGetAssembledCopy(b, "MatEqual() reads its entries", &b));
   PetscCall(MatEqual(a, b, equal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -161,8 +161,8 @@ static PetscErrorCode MatEqual_CeedGen(Mat a, Mat b, PetscBool *equal)
 static PetscErrorCode MatIsTranspose_CeedGen(Mat a, Mat b, PetscReal tolerance, PetscBool *is)
 {
   PetscFunctionBegin;
-  PetscCall(MatCeedGenGetTwin(a, "MatIsTranspose() reads its entries", &a));
-  PetscCall(MatCeedGenGetTwin(b, "MatIsTranspose() reads its entries", &b));
+  PetscCall(MatCeedGenGetAssembledCopy(a, "MatIsTranspose() reads its entries", &a));
+  PetscCall(MatCeedGenGetAssembledCopy(b, "MatIsTranspose() reads its entries", &b));
   PetscCall(MatIsTranspose(a, b, tolerance, is));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -84,7 +84,7 @@ static PetscErrorCode AddToExtra(Mat mat, Shell *shell, InsertMode mode)
   PetscCall(Replay(&shell->pending, mode, aij));
   PetscCall(PendingClear(&shell->pending));
   PetscCall(FinalAssembly(aij));
-  PetscCall(SumAddEntries(&shell->sum, 1, aij));
+  PetscCall(OperatorSumAddEntries(&shell->sum, 1, aij));
   PetscCall(MatDestroy(&aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -92,10 +92,10 @@ static PetscErrorCode AddToExtra(Mat mat, Shell *shell, InsertMode mode)
 /* Leaves the Mat as an AIJ whose assembly has begun. */
 static PetscErrorCode SetAsAIJ(Mat mat, Shell *shell, InsertMode mode, MatAssemblyType type)
 {
-  const Sum *sum = &shell->sum;
-  Mark      *mark;
-  DM         dm;
-  Pending    pending;
+  const OperatorSum *sum = &shell->sum;
+  Mark              *mark;
+  DM                 dm;
+  Pending            pending;
 
   PetscFunctionBegin;
   PetscCall(MarkGet(mat, &mark));

@@ -167,7 +167,7 @@ static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity sparsity)
   for (PetscInt row = 0; row < layout->n && square && !status; row++)
     rows[next[row]] = columns[next[row]] = layout->rstart + row;
   PetscCall(PetscFree(next));
-  status = FailTogether(OperatorComm(op), status);
+  status = FailOnAllRanks(OperatorComm(op), status);
   if (!status) status = MatSetPreallocationCOO(matrix, sparsity->count, rows, columns);
   PetscCall(PetscFree2(rows, columns));
   PetscCall(status);
@@ -232,7 +232,7 @@ PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
   PetscCall(OperatorCheckAssembly(op));
   PetscCall(EventBegin(EVENT_ASSEMBLE));
   status = GetSparsity(op, matrix, &sparsity);
-  if (!status) status = FailTogether(OperatorComm(op), ComputeValues(op, sparsity, matrix, &values, &copy));
+  if (!status) status = FailOnAllRanks(OperatorComm(op), ComputeValues(op, sparsity, matrix, &values, &copy));
   if (!status) status = MatSetValuesCOO(matrix, copy || !values ? copy : values->memory, INSERT_VALUES);
   if (!status) status = MatGetNonzeroState(matrix, &sparsity->nonzeroState);
   PetscCall(EventEnd(EVENT_ASSEMBLE));

@@ -80,7 +80,7 @@ PetscErrorCode OperatorCombine(double a, Operator x, double b, Operator y, Opera
   PetscCall(OperatorCreate(x->rows, x->columns, sum));
   for (int k = 0; k < x->numIntegrals && !status; k++)
     status = AddCombination(a, &x->integrals[k]->is, b, &y->integrals[k]->is, *sum);
-  status = FailTogether(OperatorComm(x), status);
+  status = FailOnAllRanks(OperatorComm(x), status);
   if (status) PetscCall(Release(sum));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -81,7 +81,7 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
   if (!status) status = AddNodalColumn(op, column, &y);
   CallAnyway(status, PortWriteSend(&y, status != PETSC_SUCCESS));
   CallAnyway(status, PortWriteEnd(&y, status != PETSC_SUCCESS));
-  PetscCall(FailTogether(OperatorComm(op), status));
+  PetscCall(FailOnAllRanks(OperatorComm(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -158,8 +158,8 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
   MPI_Datatype   row;
 
   PetscFunctionBegin;
-  PetscCall(Notice(OperatorComm(op), "a diagonal or its blocks are picked from element matrices, which is slower, "
-                                     "because they are not those of whole nodes with one restriction and basis"));
+  PetscCall(WarnOnce(OperatorComm(op), "a diagonal or its blocks are picked from element matrices, which is slower, "
+                                       "because they are not those of whole nodes with one restriction and basis"));
   PetscCall(PetscCalloc3(all, &band.first, all, &band.size, (size_t)all * largest, &band.values));
   for (PetscInt b = 0, first = 0; b < numBlocks; first += sizes ? sizes[b] : 1, b++)
     for (PetscInt k = 0; k < (sizes ? sizes[b] : 1); k++)
@@ -182,7 +182,7 @@ static PetscErrorCode PickBlocks(Operator op, PetscInt numBlocks, const PetscInt
     for (PetscInt c = 0; c < band.size[first]; c++)
       for (PetscInt r = 0; r < band.size[first]; r++) *values++ = band.values[(size_t)(first + r) * largest + c];
   PetscCall(PetscFree3(band.first, band.size, band.values));
-  PetscCall(FailTogether(OperatorComm(op), status));
+  PetscCall(FailOnAllRanks(OperatorComm(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -37,18 +37,18 @@ PetscErrorCode BufferCreate(const Backend *backend, size_t bytes, const void *ho
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-Tally TallyBegin(void)
+MemoryCount MemoryCountBegin(void)
 {
   static PetscInt64 visits;
 
-  return (Tally){++visits, 0};
+  return (MemoryCount){++visits, 0};
 }
 
-void TallyBuffer(Tally *tally, Buffer buffer)
+void MemoryCountBuffer(MemoryCount *memory, Buffer buffer)
 {
-  if (!buffer || buffer->visit == tally->visit) return;
-  buffer->visit = tally->visit;
-  tally->bytes += (PetscLogDouble)buffer->bytes;
+  if (!buffer || buffer->visit == memory->visit) return;
+  buffer->visit = memory->visit;
+  memory->bytes += (PetscLogDouble)buffer->bytes;
 }
 
 static PetscErrorCode DomainClear(void *object)

@@ -10,7 +10,7 @@ typedef struct {
   size_t         bytes;
   void          *memory;
   PetscBool      borrowed;
-  PetscInt64     visit; /* the last Tally that counted it */
+  PetscInt64     visit; /* the last MemoryCount that counted it */
 } * Buffer;
 
 /* The contents are undefined, unless there is a host array to copy. */
@@ -21,10 +21,10 @@ PetscErrorCode BufferBorrow(const Backend *backend, const void *memory, Buffer *
 typedef struct {
   PetscInt64     visit;
   PetscLogDouble bytes;
-} Tally;
+} MemoryCount;
 
-Tally TallyBegin(void);
-void  TallyBuffer(Tally *tally, Buffer buffer);
+MemoryCount MemoryCountBegin(void);
+void        MemoryCountBuffer(MemoryCount *memory, Buffer buffer);
 
 typedef struct {
   Shared         shared;

@@ -29,17 +29,18 @@ static PetscErrorCode OperandsRelease(int count, Operand operands[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void TallyOperands(Tally *tally, int count, const Operand operands[])
+static void MemoryCountOperands(MemoryCount *memory, int count, const Operand operands[])
 {
   for (int k = 0; k < count; k++) {
     Restriction r = operands[k].restriction;
 
-    TallyBuffer(tally, operands[k].data);
+    MemoryCountBuffer(memory, operands[k].data);
     if (r)
-      TallyBuffer(tally, r->index), TallyBuffer(tally, r->transforms), TallyBuffer(tally, r->shares.places),
-          TallyBuffer(tally, r->shares.entries), TallyBuffer(tally, r->shares.starts),
-          TallyBuffer(tally, r->shares.slots);
-    for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++) TallyBuffer(tally, operands[k].basis->copies[t]);
+      MemoryCountBuffer(memory, r->index), MemoryCountBuffer(memory, r->transforms),
+          MemoryCountBuffer(memory, r->shares.places), MemoryCountBuffer(memory, r->shares.entries),
+          MemoryCountBuffer(memory, r->shares.starts), MemoryCountBuffer(memory, r->shares.slots);
+    for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++)
+      MemoryCountBuffer(memory, operands[k].basis->copies[t]);
   }
 }
 
@@ -108,12 +109,12 @@ PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geomet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void TallyGeometry(Tally *tally, Geometry geometry)
+void MemoryCountGeometry(MemoryCount *memory, Geometry geometry)
 {
   if (!geometry) return;
-  TallyOperands(tally, 1, &geometry->operand);
+  MemoryCountOperands(memory, 1, &geometry->operand);
   for (int k = 0; k < 2; k++)
-    if (geometry->stored[k]) TallyOperands(tally, 1, &geometry->stored[k]->operand);
+    if (geometry->stored[k]) MemoryCountOperands(memory, 1, &geometry->stored[k]->operand);
 }
 
 static PetscErrorCode PointwiseClear(void *object)
@@ -164,16 +165,16 @@ PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void TallyIntegral(Tally *tally, Integral integral)
+void MemoryCountIntegral(MemoryCount *memory, Integral integral)
 {
   Cloud cloud = integral->is.cloud;
 
   if (cloud)
-    TallyBuffer(tally, cloud->starts), TallyBuffer(tally, cloud->pieces), TallyBuffer(tally, cloud->origins),
-        TallyBuffer(tally, cloud->coordinates);
-  TallyGeometry(tally, integral->is.geometry);
-  TallyOperands(tally, integral->is.numInputs, integral->is.inputs);
-  TallyOperands(tally, integral->is.numOutputs, integral->is.outputs);
+    MemoryCountBuffer(memory, cloud->starts), MemoryCountBuffer(memory, cloud->pieces),
+        MemoryCountBuffer(memory, cloud->origins), MemoryCountBuffer(memory, cloud->coordinates);
+  MemoryCountGeometry(memory, integral->is.geometry);
+  MemoryCountOperands(memory, integral->is.numInputs, integral->is.inputs);
+  MemoryCountOperands(memory, integral->is.numOutputs, integral->is.outputs);
 }
 
 static int CountEntries(int count, const Operand operands[])

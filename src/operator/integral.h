@@ -72,8 +72,8 @@ typedef struct {
 /* Takes references of its own. */
 PetscErrorCode IntegralCreate(const Integrand *is, Integral *integral);
 
-void TallyGeometry(Tally *tally, Geometry geometry);
-void TallyIntegral(Tally *tally, Integral integral);
+void MemoryCountGeometry(MemoryCount *memory, Geometry geometry);
+void MemoryCountIntegral(MemoryCount *memory, Integral integral);
 
 /* The size of its element matrices: the entries of the restrictions of the active fields, field after field. */
 int IntegralNumRows(Integral integral);

@@ -114,16 +114,16 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
 
 PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes)
 {
-  Tally tally = TallyBegin();
+  MemoryCount memory = MemoryCountBegin();
 
   PetscFunctionBegin;
-  TallySpace(&tally, op->rows);
-  TallySpace(&tally, op->columns);
+  MemoryCountSpace(&memory, op->rows);
+  MemoryCountSpace(&memory, op->columns);
   for (int k = 0; k < op->numIntegrals; k++) {
-    TallyIntegral(&tally, op->integrals[k]);
-    TallyPrograms(&tally, op->integrals[k]);
+    MemoryCountIntegral(&memory, op->integrals[k]);
+    MemoryCountPrograms(&memory, op->integrals[k]);
   }
-  *bytes = tally.bytes + op->keptBytes;
+  *bytes = memory.bytes + op->keptBytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -117,10 +117,10 @@ static PetscErrorCode BindScratch(Program program)
   program->mostBatches = INT_MAX / plan->workPerBatch; /* a grid's limit */
   if (plan->scratchPlace != SCRATCH_GLOBAL) PetscFunctionReturn(PETSC_SUCCESS);
   if (backend->onDevice) {
-    PetscCall(Notice(PETSC_COMM_SELF,
-                     "a kernel needs %zu kB of scratch for a block and shared memory has %zu kB, so it uses global "
-                     "memory, which is slower",
-                     bytes * plan->groups >> 10, backend->maxSharedBytes >> 10));
+    PetscCall(WarnOnce(PETSC_COMM_SELF,
+                       "a kernel needs %zu kB of scratch for a block and shared memory has %zu kB, so it uses global "
+                       "memory, which is slower",
+                       bytes * plan->groups >> 10, backend->maxSharedBytes >> 10));
     program->mostBatches =
         PetscMin((PetscInt64)(globalScratchBytes / bytes / plan->workPerBatch) + 1, program->domain->numBatches);
     bytes *= program->mostBatches * plan->workPerBatch + plan->groups;
@@ -277,10 +277,10 @@ PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void TallyPrograms(Tally *tally, Integral integral)
+void MemoryCountPrograms(MemoryCount *memory, Integral integral)
 {
   for (Program program = integral->programs; program; program = program->next) {
-    TallyBuffer(tally, program->scratch);
-    for (int k = 0; k < MAX_FIELDS; k++) TallyBuffer(tally, program->shares[k]);
+    MemoryCountBuffer(memory, program->scratch);
+    for (int k = 0; k < MAX_FIELDS; k++) MemoryCountBuffer(memory, program->shares[k]);
   }
 }

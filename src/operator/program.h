@@ -23,4 +23,4 @@ PetscErrorCode IntegralCompile(Integral integral, Task task);
  * vectors only now. */
 PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch);
 
-void TallyPrograms(Tally *tally, Integral integral);
+void MemoryCountPrograms(MemoryCount *memory, Integral integral);

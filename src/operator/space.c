@@ -103,18 +103,18 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
     PetscCall(IsDeterministic(backend, &deterministic));
     if (deterministic) PetscCall(CreateTurns(space));
   }
-  status = backend ? TryTogether(layout->comm, CreateGhosts(space)) : PETSC_SUCCESS;
+  status = backend ? TryOnAllRanks(layout->comm, CreateGhosts(space)) : PETSC_SUCCESS;
   if (status) PetscCall(Release(&space));
   PetscCall(status);
   *result = space;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void TallySpace(Tally *tally, Space space)
+void MemoryCountSpace(MemoryCount *tally, Space space)
 {
   for (int use = READING; use <= WRITING; use++) {
-    TallyBuffer(tally, space->work[use].owned);
-    TallyBuffer(tally, space->work[use].ghosts);
+    MemoryCountBuffer(tally, space->work[use].owned);
+    MemoryCountBuffer(tally, space->work[use].ghosts);
   }
 }
 
@@ -131,11 +131,11 @@ static PetscErrorCode IsOnDevice(const Backend *backend, Vec vec, PetscBool *onD
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm)
+PetscErrorCode WarnHostVecs(const Backend *backend, MPI_Comm comm)
 {
-  return Notice(comm, "Vecs are on the host, so each product copies them to the GPU and back; %s",
-                backend->usesDeviceVecs ? "-dm_vec_type cuda avoids that"
-                                        : "a PETSc built with CUDA and -dm_vec_type cuda avoid that");
+  return WarnOnce(comm, "Vecs are on the host, so each product copies them to the GPU and back; %s",
+                  backend->usesDeviceVecs ? "-dm_vec_type cuda avoids that"
+                                          : "a PETSc built with CUDA and -dm_vec_type cuda avoid that");
 }
 
 typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_MODIFY } Access;
@@ -192,7 +192,7 @@ static PetscErrorCode Stage(Port *port, int use, PetscBool upload)
   PetscFunctionBegin;
   if (!port->staged) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*owned) {
-    PetscCall(NoticeHostVecs(space->backend, space->layout->comm));
+    PetscCall(WarnHostVecs(space->backend, space->layout->comm));
     PetscCall(BufferCreate(space->backend, space->layout->n * sizeof(double), NULL, owned));
   }
   port->data = (*owned)->memory;
@@ -332,12 +332,12 @@ PetscErrorCode PortWriteEnd(Port *port, PetscBool failed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan *loan)
+PetscErrorCode VecAccessBegin(const Backend *backend, Vec vec, PetscBool modify, VecAccess *loan)
 {
   PetscInt n;
 
   PetscFunctionBegin;
-  *loan = (Loan){.backend = backend, .modify = modify};
+  *loan = (VecAccess){.backend = backend, .modify = modify};
   PetscCall(IsOnDevice(backend, vec, &loan->onDevice));
   PetscCall(VecGetLocalSize(vec, &n));
   PetscCall(GetArray(backend, vec, loan->onDevice, modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
@@ -347,7 +347,7 @@ PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LoanEnd(Loan *loan)
+PetscErrorCode VecAccessEnd(VecAccess *loan)
 {
   PetscErrorCode status = PETSC_SUCCESS;
 

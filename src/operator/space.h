@@ -33,9 +33,9 @@ static inline PetscInt SpaceNumber(Space space, int index)
                                          : space->layout->rstart + IndexOffset(index);
 }
 
-void TallySpace(Tally *tally, Space space);
+void MemoryCountSpace(MemoryCount *memory, Space space);
 
-PetscErrorCode NoticeHostVecs(const Backend *backend, MPI_Comm comm);
+PetscErrorCode WarnHostVecs(const Backend *backend, MPI_Comm comm);
 
 /* A Vec while kernels use it. Every call that follows a Begin must be made, also after a failure; they do nothing to a
    port that is all zeros, or that did not get the Vec's array. */
@@ -61,14 +61,14 @@ PetscErrorCode PortWriteSend(Port *port, PetscBool failed);
 PetscErrorCode PortWriteEnd(Port *port, PetscBool failed);
 
 /* The local entries of any Vec as a buffer, which is the Vec's own array if the back end can reach that. With `modify`,
-   changes are in the Vec after the end. A loan that is all zeros, or that failed to begin, may be ended too. */
+   changes are in the Vec after the end. A access that is all zeros, or that failed to begin, may be ended too. */
 typedef struct {
   const Backend *backend;
   Buffer         buffer;
   Vec            vec;
   double        *array;
   PetscBool      modify, onDevice; /* the second: the array is */
-} Loan;
+} VecAccess;
 
-PetscErrorCode LoanBegin(const Backend *backend, Vec vec, PetscBool modify, Loan *loan);
-PetscErrorCode LoanEnd(Loan *loan);
+PetscErrorCode VecAccessBegin(const Backend *backend, Vec vec, PetscBool modify, VecAccess *access);
+PetscErrorCode VecAccessEnd(VecAccess *access);

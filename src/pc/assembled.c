@@ -44,7 +44,7 @@ static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
   PetscFunctionBegin;
   PetscCall(GetInner(pc, &inner));
   PetscCall(IsMultigrid(pc, inner, &multigrid));
-  PetscCall(MatCeedGenAskForTwin(pc->pmat, !multigrid, &twin));
+  PetscCall(MatCeedGenAskForAssembledCopy(pc->pmat, !multigrid, &twin));
   PetscCall(PCSetOperators(inner, pc->mat == pc->pmat ? twin : pc->mat, twin));
   PetscCall(PCSetErrorIfFailure(inner, pc->erroriffailure));
   if (!pc->setupcalled) {

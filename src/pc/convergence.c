@@ -60,7 +60,7 @@ static PetscErrorCode Measure(Cycle *cycle)
 
 static PetscErrorCode Explain(const Cycle *cycle)
 {
-  return Notice(
+  return WarnOnce(
       PetscObjectComm((PetscObject)cycle->mg),
       "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
       "mesh, -mg_levels_ksp_type gmres -mg_coarse_pc_type lu under -ksp_type fgmres, or -pc_type ceedassembled");

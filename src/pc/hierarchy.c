@@ -3,7 +3,7 @@
 #include "plex/plex.h"
 
 /* The terms of a matrix that can be coarsened, or an error. */
-static PetscErrorCode GetSum(Mat mat, const Sum **sum)
+static PetscErrorCode GetSum(Mat mat, const OperatorSum **sum)
 {
   MPI_Comm comm = PetscObjectComm((PetscObject)mat);
 
@@ -15,7 +15,7 @@ static PetscErrorCode GetSum(Mat mat, const Sum **sum)
              "another preconditioner, such as gamg");
   PetscCheck((*sum)->numTerms, comm, PETSC_ERR_SUP,
              "ceedpmg needs a weak form, and this ceedgen matrix is empty; call CeedGenComputeJacobianFEM() first");
-  for (const Term *term = (*sum)->terms; term < (*sum)->terms + (*sum)->numTerms; term++)
+  for (const ScaledOperator *term = (*sum)->terms; term < (*sum)->terms + (*sum)->numTerms; term++)
     PetscCheck(!term->left && !term->right && term->op->rows == term->op->columns, comm, PETSC_ERR_SUP,
                "ceedpmg cannot coarsen a matrix whose rows or columns were scaled, zeroed or cut apart; use -pc_type "
                "ceedassembled");
@@ -23,33 +23,34 @@ static PetscErrorCode GetSum(Mat mat, const Sum **sum)
 }
 
 /* Takes over the DM. */
-static PetscErrorCode RungCreate(Mat model, Operator op, DM dm, PetscInt degree, PetscInt components, Rung *rung)
+static PetscErrorCode MultigridLevelCreate(Mat model, Operator op, DM dm, PetscInt degree, PetscInt components,
+                                           MultigridLevel *own)
 {
   PetscLayout layout;
   PetscBool   whole;
 
   PetscFunctionBegin;
-  *rung = (Rung){degree, dm};
-  PetscCall(LevelCreate(dm, OperatorGetBackend(op), &rung->level));
+  *own = (MultigridLevel){degree, dm};
+  PetscCall(LevelCreate(dm, OperatorGetBackend(op), &own->level));
   PetscCall(PlexHasWholeNodes(dm, components, &whole));
-  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), LevelGetLayout(rung->level)->n, PETSC_DECIDE,
+  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), LevelGetLayout(own->level)->n, PETSC_DECIDE,
                                        whole ? components : 1, &layout));
-  PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &rung->mat));
+  PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &own->mat));
   PetscCall(PetscLayoutDestroy(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RungDestroy(Rung *rung)
+static PetscErrorCode MultigridLevelDestroy(MultigridLevel *own)
 {
   PetscFunctionBegin;
-  PetscCall(MatDestroy(&rung->mat));
-  PetscCall(MatDestroy(&rung->prolongation));
-  PetscCall(Release(&rung->level));
-  PetscCall(DMDestroy(&rung->dm));
+  PetscCall(MatDestroy(&own->mat));
+  PetscCall(MatDestroy(&own->prolongation));
+  PetscCall(Release(&own->level));
+  PetscCall(DMDestroy(&own->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateTransfer(const Rung *from, const Rung *to, Mat *mat)
+static PetscErrorCode CreateTransfer(const MultigridLevel *from, const MultigridLevel *to, Mat *mat)
 {
   PetscLayout rows, columns;
   Operator    transfer;
@@ -100,11 +101,11 @@ static PetscErrorCode CheckDM(Mat mat, DM dm, PetscInt *degree, PetscInt *compon
 
 PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscInt degrees[], Hierarchy *h)
 {
-  Rung       rungs[MAX_LEVELS]; /* finest first */
-  const Sum *sum;
-  PetscInt   degree = 0, n = 1;
-  PetscBool  strict;
-  VecType    vecType;
+  MultigridLevel     levels[MAX_LEVELS]; /* finest first */
+  const OperatorSum *sum;
+  PetscInt           degree = 0, n = 1;
+  PetscBool          strict;
+  VecType            vecType;
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &sum));
@@ -115,18 +116,18 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
     PetscCall(ReportAssembly(PetscObjectComm((PetscObject)mat), strict,
                              "-pc_ceedpmg_degrees has no degree below the field's"));
   PetscCall(PetscObjectReference((PetscObject)dm));
-  PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[0]));
+  PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, h->components, &levels[0]));
   for (; n < MAX_LEVELS && (degree = NextDegree(degree, numDegrees, degrees)); n++) {
-    PetscCall(PlexCreateLowerDegree(rungs[0].dm, degree, &dm));
+    PetscCall(PlexCreateLowerDegree(levels[0].dm, degree, &dm));
     PetscCall(DMSetVecType(dm, vecType));
-    PetscCall(RungCreate(mat, sum->terms->op, dm, degree, h->components, &rungs[n]));
-    if (!LevelGetLayout(rungs[n].level)->N) { /* all its nodes are constrained */
-      PetscCall(RungDestroy(&rungs[n]));
+    PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, h->components, &levels[n]));
+    if (!LevelGetLayout(levels[n].level)->N) { /* all its nodes are constrained */
+      PetscCall(MultigridLevelDestroy(&levels[n]));
       break;
     }
-    PetscCall(CreateTransfer(&rungs[n], &rungs[n - 1], &rungs[n - 1].prolongation));
+    PetscCall(CreateTransfer(&levels[n], &levels[n - 1], &levels[n - 1].prolongation));
   }
-  for (PetscInt k = 0; k < n; k++) h->rungs[k] = rungs[n - 1 - k];
+  for (PetscInt k = 0; k < n; k++) h->levels[k] = levels[n - 1 - k];
   h->count = n;
   h->space = Retain(sum->terms->op->rows);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -135,7 +136,7 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
 PetscErrorCode HierarchyDestroy(Hierarchy *h)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < h->count; k++) PetscCall(RungDestroy(&h->rungs[k]));
+  for (PetscInt k = 0; k < h->count; k++) PetscCall(MultigridLevelDestroy(&h->levels[k]));
   PetscCall(MatDestroy(&h->injection));
   PetscCall(Release(&h->space));
   h->count = 0;
@@ -144,7 +145,7 @@ PetscErrorCode HierarchyDestroy(Hierarchy *h)
 
 PetscErrorCode HierarchyFits(const Hierarchy *h, Mat mat, PetscBool *fits)
 {
-  const Sum *sum;
+  const OperatorSum *sum;
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &sum));
@@ -153,42 +154,42 @@ PetscErrorCode HierarchyFits(const Hierarchy *h, Mat mat, PetscBool *fits)
 }
 
 /* A diagonal part is lumped on its way down: P^T diag(d) P has about the row sums P^T d. */
-static PetscErrorCode UpdateRung(const Sum *finest, const Rung *above, Rung *rung)
+static PetscErrorCode UpdateLevel(const OperatorSum *finest, const MultigridLevel *above, MultigridLevel *own)
 {
-  const Sum *finer;
-  Sum        sum = {0};
+  const OperatorSum *finer;
+  OperatorSum        sum = {0};
 
   PetscFunctionBegin;
   for (PetscInt t = 0; t < finest->numTerms; t++) {
-    Term term = {.transposed = finest->terms[t].transposed, .scale = finest->terms[t].scale};
+    ScaledOperator term = {.transposed = finest->terms[t].transposed, .scale = finest->terms[t].scale};
 
-    PetscCall(LevelCreateOperator(rung->level, finest->terms[t].op, &term.op));
-    PetscCall(SumAppend(&sum, &term));
+    PetscCall(LevelCreateOperator(own->level, finest->terms[t].op, &term.op));
+    PetscCall(OperatorSumAppend(&sum, &term));
     PetscCall(Release(&term.op));
   }
   PetscCall(MatCeedGenGetSum(above->mat, &finer));
   if (finer->diagonal) {
-    PetscCall(MatCreateVecs(rung->mat, &sum.diagonal, NULL));
+    PetscCall(MatCreateVecs(own->mat, &sum.diagonal, NULL));
     PetscCall(MatMultTranspose(above->prolongation, finer->diagonal, sum.diagonal));
   }
-  PetscCall(ShellSetSum(rung->mat, &sum));
+  PetscCall(MatCeedGenSetSum(own->mat, &sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
 {
-  const Sum *finest;
-  Sum        copy = {0};
+  const OperatorSum *finest;
+  OperatorSum        copy = {0};
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &finest));
   if (finest->extra && h->count > 1)
-    PetscCall(Notice(PetscObjectComm((PetscObject)mat), "the coarse levels of ceedpmg leave out the values that were "
-                                                        "added to the weak form, which may slow convergence"));
-  PetscCall(SumAdd(&copy, 1, finest));
-  PetscCall(ShellSetSum(h->rungs[h->count - 1].mat, &copy));
-  for (PetscInt k = h->count - 2; k >= 0; k--) PetscCall(UpdateRung(finest, &h->rungs[k + 1], &h->rungs[k]));
-  for (PetscInt k = 0; k < h->count; k++) PetscCall(MatPropagateSymmetryOptions(mat, h->rungs[k].mat));
+    PetscCall(WarnOnce(PetscObjectComm((PetscObject)mat), "the coarse levels of ceedpmg leave out the values that were "
+                                                          "added to the weak form, which may slow convergence"));
+  PetscCall(OperatorSumAdd(&copy, 1, finest));
+  PetscCall(MatCeedGenSetSum(h->levels[h->count - 1].mat, &copy));
+  for (PetscInt k = h->count - 2; k >= 0; k--) PetscCall(UpdateLevel(finest, &h->levels[k + 1], &h->levels[k]));
+  for (PetscInt k = 0; k < h->count; k++) PetscCall(MatPropagateSymmetryOptions(mat, h->levels[k].mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -215,18 +216,18 @@ static PetscErrorCode Orthonormalize(Vec v, PetscBool withoutConstant, PetscInt 
 /* The values of a space's vectors at the coarsest nodes. */
 static PetscErrorCode Inject(Hierarchy *h, MatNullSpace fine, MatNullSpace *coarse)
 {
-  const Rung *finest = &h->rungs[h->count - 1];
-  const Vec  *given;
-  PetscBool   constant;
-  PetscInt    numGiven, count = 0;
-  Vec        *list, v;
+  const MultigridLevel *finest = &h->levels[h->count - 1];
+  const Vec            *given;
+  PetscBool             constant;
+  PetscInt              numGiven, count = 0;
+  Vec                  *list, v;
 
   PetscFunctionBegin;
   PetscCall(MatNullSpaceGetVecs(fine, &constant, &numGiven, &given));
-  if (numGiven && h->count > 1 && !h->injection) PetscCall(CreateTransfer(finest, &h->rungs[0], &h->injection));
+  if (numGiven && h->count > 1 && !h->injection) PetscCall(CreateTransfer(finest, &h->levels[0], &h->injection));
   PetscCall(PetscMalloc1(numGiven, &list));
   for (PetscInt k = 0; k < numGiven; k++) {
-    PetscCall(MatCreateVecs(h->rungs[0].mat, &v, NULL));
+    PetscCall(MatCreateVecs(h->levels[0].mat, &v, NULL));
     PetscCall(h->injection ? MatMult(h->injection, given[k], v) : VecCopy(given[k], v));
     PetscCall(Orthonormalize(v, constant, &count, list));
   }
@@ -247,7 +248,7 @@ static PetscErrorCode FindNullSpace(const Hierarchy *h, Mat mat, Mat other, Pets
   PetscFunctionBegin;
   PetscCall(get(mat, space));
   if (!*space) PetscCall(get(other, space));
-  PetscCall(DMGetField(h->rungs[h->count - 1].dm, 0, NULL, &field));
+  PetscCall(DMGetField(h->levels[h->count - 1].dm, 0, NULL, &field));
   if (!*space && near) PetscCall(PetscObjectQuery(field, "nearnullspace", (PetscObject *)space));
   if (*space) PetscCall(MatNullSpaceGetVecs(*space, NULL, &count, &vecs));
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
@@ -259,11 +260,11 @@ static PetscErrorCode FindNullSpace(const Hierarchy *h, Mat mat, Mat other, Pets
 
 PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
 {
-  Mat      coarsest = h->rungs[0].mat;
+  Mat      coarsest = h->levels[0].mat;
   PetscInt embed;
 
   PetscFunctionBegin;
-  PetscCall(DMGetCoordinateDim(h->rungs[0].dm, &embed));
+  PetscCall(DMGetCoordinateDim(h->levels[0].dm, &embed));
   for (int near = 0; near < 2; near++) {
     MatNullSpace fine, coarse = NULL, present;
 
@@ -271,7 +272,7 @@ PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
     PetscCall(MatGetNearNullSpace(coarsest, &present));
     if (near && present) break; /* an algebraic multigrid keeps its first interpolation */
     if (fine) PetscCall(Inject(h, fine, &coarse));
-    else if (near && h->components == embed && embed > 1) PetscCall(DMPlexCreateRigidBody(h->rungs[0].dm, 0, &coarse));
+    else if (near && h->components == embed && embed > 1) PetscCall(DMPlexCreateRigidBody(h->levels[0].dm, 0, &coarse));
     PetscCall(near ? MatSetNearNullSpace(coarsest, coarse) : MatSetNullSpace(coarsest, coarse));
     PetscCall(MatNullSpaceDestroy(&coarse));
   }
@@ -280,7 +281,7 @@ PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
 
 PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
 {
-  DM           given = h->rungs[h->count - 1].dm, mesh, coarser;
+  DM           given = h->levels[h->count - 1].dm, mesh, coarser;
   PetscSection section;
   MatType      type;
   VecType      vecType;
@@ -288,12 +289,12 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
 
   PetscFunctionBegin;
   /* With one level the DM is the program's, whose coarser ones must stay as they are */
-  PetscCall(DMClone(h->rungs[0].dm, dm));
-  PetscCall(DMCopyDisc(h->rungs[0].dm, *dm));
-  PetscCall(DMGetLocalSection(h->rungs[0].dm, &section));
+  PetscCall(DMClone(h->levels[0].dm, dm));
+  PetscCall(DMCopyDisc(h->levels[0].dm, *dm));
+  PetscCall(DMGetLocalSection(h->levels[0].dm, &section));
   PetscCall(DMSetLocalSection(*dm, section));
   /* The interpolations and the levels' Vecs take their types from the DMs, and must be of one kind with the matrix */
-  PetscCall(MatCeedGenAskForTwin(h->rungs[0].mat, PETSC_TRUE, &assembled));
+  PetscCall(MatCeedGenAskForAssembledCopy(h->levels[0].mat, PETSC_TRUE, &assembled));
   PetscCall(MatGetType(assembled, &type));
   PetscCall(MatGetVecType(assembled, &vecType));
   PetscCall(DMSetMatType(*dm, type));
@@ -308,7 +309,7 @@ PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
                "The coarser meshes have several fields; use -mg_coarse_pc_type gamg");
     PetscCall(DMClone(mesh, &copy));
     PetscCall(DMCopyDisc(numFields ? mesh : given, copy));
-    PetscCall(PlexCreateLowerDegree(copy, h->rungs[0].degree, &coarser));
+    PetscCall(PlexCreateLowerDegree(copy, h->levels[0].degree, &coarser));
     PetscCall(DMSetVecType(coarser, vecType));
     PetscCall(DMSetCoarseDM(own, coarser));
     held = coarser;

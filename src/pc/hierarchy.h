@@ -12,13 +12,13 @@ typedef struct {
   Level    level;
   Mat      mat;          /* matrix-free; on the finest level, the given matrix again, with the nodes as blocks */
   Mat      prolongation; /* from the level below */
-} Rung;
+} MultigridLevel;
 
 typedef struct {
-  PetscInt count, components;
-  Rung     rungs[MAX_LEVELS];
-  void    *space;     /* shared: that of the operator for which it was built */
-  Mat      injection; /* from the finest level to the coarsest, once needed */
+  PetscInt       count, components;
+  MultigridLevel levels[MAX_LEVELS];
+  void          *space;     /* shared: that of the operator for which it was built */
+  Mat            injection; /* from the finest level to the coarsest, once needed */
 } Hierarchy;
 
 /* The coarser levels have those of the given degrees that are below the DM's; with none given, the degree halves. */

@@ -55,7 +55,7 @@ static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
   PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
   for (PetscInt k = 1; k < count; k++) {
     PetscCall(PCMGGetSmoother(inner, k, &solver));
-    PetscCall(SetUpSmoother(solver, h->rungs[0].mat));
+    PetscCall(SetUpSmoother(solver, h->levels[0].mat));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -78,7 +78,7 @@ static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
   PetscCall(KSPSetNormType(solver, KSP_NORM_DEFAULT));
   PetscCall(KSPConvergedDefaultCreate(&test));
   PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, test, KSPConvergedDefaultDestroy));
-  PetscCall(KSPSetDM(solver, h->rungs[0].dm));
+  PetscCall(KSPSetDM(solver, h->levels[0].dm));
   PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
@@ -92,10 +92,10 @@ static PetscErrorCode SetOperators(PMG *pmg)
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < h->count; k++) {
-    Mat mat = h->rungs[k].mat;
+    Mat mat = h->levels[k].mat;
     KSP solver;
 
-    if (!k) PetscCall(MatCeedGenAskForTwin(mat, PETSC_TRUE, &mat));
+    if (!k) PetscCall(MatCeedGenAskForAssembledCopy(mat, PETSC_TRUE, &mat));
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
     PetscCall(KSPSetOperators(solver, mat, mat));
     if (k == h->count - 1) PetscCall(PCSetOperators(pmg->mg, mat, mat));
@@ -121,8 +121,8 @@ static PetscErrorCode CreateMG(PC pc)
   PetscCall(PCMGSetLevels(pmg->mg, h->count, NULL));
   for (PetscInt k = 1; k < h->count; k++) {
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
-    PetscCall(SetUpSmoother(solver, h->rungs[k].mat));
-    PetscCall(PCMGSetInterpolation(pmg->mg, k, h->rungs[k].prolongation));
+    PetscCall(SetUpSmoother(solver, h->levels[k].mat));
+    PetscCall(PCMGSetInterpolation(pmg->mg, k, h->levels[k].prolongation));
   }
   PetscCall(SetOperators(pmg));
   PetscCall(SetTypeFromOptions(pmg->mg));
@@ -147,7 +147,7 @@ static PetscErrorCode GuardSingular(PMG *pmg)
   PC           inner;
 
   PetscFunctionBegin;
-  PetscCall(MatGetNullSpace(pmg->hierarchy.rungs[0].mat, &space));
+  PetscCall(MatGetNullSpace(pmg->hierarchy.levels[0].mat, &space));
   PetscCall(PCMGGetCoarseSolve(pmg->mg, &solver));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &multigrid, PCGAMG, PCMG, ""));
@@ -267,11 +267,11 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii || !pmg->mg) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt k = pmg->hierarchy.count - 1; k >= 0; k--) {
-    const Rung *rung = &pmg->hierarchy.rungs[k];
+    const MultigridLevel *own = &pmg->hierarchy.levels[k];
 
     PetscCall(PetscViewerASCIIPrintf(
-        viewer, "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns, %s\n", k,
-        rung->degree, LevelGetLayout(rung->level)->N, k ? "matrix-free" : "assembled"));
+        viewer, "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns, %s\n", k, own->degree,
+        LevelGetLayout(own->level)->N, k ? "matrix-free" : "assembled"));
   }
   PetscUseTypeMethod(pmg->mg, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -66,10 +66,10 @@ static PetscBool IsCurrent(Fused fused, PC pc)
 
 static PetscErrorCode KSPSolve_Fused(KSP ksp)
 {
-  const Sum   *sum;
-  MatNullSpace null;
-  Fused        fused;
-  Mat          mat;
+  const OperatorSum *sum;
+  MatNullSpace       null;
+  Fused              fused;
+  Mat                mat;
 
   PetscFunctionBegin;
   PetscCall(SharedQuery((PetscObject)ksp, FUSED_KEY, &fused));

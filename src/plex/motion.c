@@ -82,7 +82,7 @@ PetscErrorCode PlexFollowCoordinates(DM dm)
   PetscCall(IsLeftOver(dm, motion, &leftOver));
   if (leftOver) PetscCall(PetscInfo(dm, "The mesh has new coordinates, so its coordinate field is made again\n"));
   if (leftOver) PetscCall(DMSetCoordinateField(dm, NULL));
-  PetscCall(Resign(dm, SignCoordinates, &motion->coordinates, &same));
+  PetscCall(SignatureUpdate(dm, SignCoordinates, &motion->coordinates, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(IsLeftOver(dm, motion, &leftOver)); /* notes a new field */
   PetscCall(DropKeptGeometry(dm));

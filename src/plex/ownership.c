@@ -39,7 +39,7 @@ PetscErrorCode OwnershipGet(DM dm, Ownership *ownership)
   PetscFunctionBegin;
   PetscCall(PlexKeep(dm, "CeedGenOwnership", sizeof *o, OwnershipClear, ownership));
   o = *ownership;
-  PetscCall(Resign(dm, SignTopology, &o->signature, &same));
+  PetscCall(SignatureUpdate(dm, SignTopology, &o->signature, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OwnershipClear(o));
   PetscCall(DMGetPointSF(dm, &sf));
@@ -51,7 +51,7 @@ PetscErrorCode OwnershipGet(DM dm, Ownership *ownership)
     PetscCall(PetscBTSet(o->foreign, leaves ? leaves[k] : k));
     PetscCall(MarkStar(dm, leaves ? leaves[k] : k, o->outer));
   }
-  PetscCall(Resign(dm, SignTopology, &o->signature, &same));
+  PetscCall(SignatureUpdate(dm, SignTopology, &o->signature, &same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -293,7 +293,8 @@ PetscErrorCode OwnershipOrderFacets(DM dm, Ownership o)
   PetscCall(PetscFree(clues));
   o->ordered = PETSC_TRUE;
   if (clue < 0)
-    PetscCall(Notice(comm, "the mesh does not show which cell of a facet between ranks came first, so the lower rank's "
-                           "is taken; if the side matters, use -dm_distribute_save_sf or DMPlexSetMigrationSF()"));
+    PetscCall(WarnOnce(comm,
+                       "the mesh does not show which cell of a facet between ranks came first, so the lower rank's "
+                       "is taken; if the side matters, use -dm_distribute_save_sf or DMPlexSetMigrationSF()"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

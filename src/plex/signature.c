@@ -85,7 +85,7 @@ PetscBool SignaturesAreEqual(const Signature *a, const Signature *b)
   return a->count == b->count && (!a->count || !memcmp(a->words, b->words, sizeof *a->words * a->count));
 }
 
-PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
+PetscErrorCode SignatureUpdate(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
 {
   Signature now = {0};
 

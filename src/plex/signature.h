@@ -25,7 +25,7 @@ PetscErrorCode SignCoordinates(DM dm, Signature *signature);
 PetscBool SignaturesAreEqual(const Signature *a, const Signature *b);
 
 /* Replaces the signature by the present one. Destroy it during work that can fail, so that it matches nothing. */
-PetscErrorCode Resign(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same);
+PetscErrorCode SignatureUpdate(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same);
 PetscErrorCode SignatureDestroy(Signature *signature);
 
 /* Lends the Shared struct that the DM keeps under this name. It starts as zeros. */

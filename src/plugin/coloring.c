@@ -6,7 +6,7 @@
 
 static PetscErrorCode MatColoringApply_Hooked(MatColoring coloring, ISColoring *colors)
 {
-  const Sum *sum;
+  const OperatorSum *sum;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(coloring->mat, &sum));

@@ -48,7 +48,7 @@ static PetscErrorCode NotePattern(PC pc, Mat twin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Explain(PC pc, const Sum *sum, char why[], size_t length)
+static PetscErrorCode Explain(PC pc, const OperatorSum *sum, char why[], size_t length)
 {
   PetscInt fields = 0;
   DM       dm;
@@ -98,10 +98,10 @@ static PetscErrorCode SetUpWith(PC pc, Mat mat, Mat pmat)
 
 static PetscErrorCode PCSetUp_Hooked(PC pc)
 {
-  const Sum *sum, *matSum;
-  PetscBool  inPlace, blocks;
-  Mat        mat = pc->mat, pmat;
-  char       why[256];
+  const OperatorSum *sum, *matSum;
+  PetscBool          inPlace, blocks;
+  Mat                mat = pc->mat, pmat;
+  char               why[256];
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(pc->pmat, &sum));
@@ -110,11 +110,11 @@ static PetscErrorCode PCSetUp_Hooked(PC pc)
   PetscCall(Explain(pc, sum, why, sizeof why));
   PetscCall(FactorsInPlace(pc, &inPlace));
   if (inPlace && sum) PetscCall(MatCeedGenBecomeAIJ(pc->pmat, why));
-  PetscCall(MatCeedGenGetTwin(pc->pmat, why, &pmat));
+  PetscCall(MatCeedGenGetAssembledCopy(pc->pmat, why, &pmat));
   if (pmat != pc->pmat) PetscCall(NotePattern(pc, pmat));
   /* Of an Amat of its own, only PCBJACOBI needs more than products */
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
-  if (pc->mat == pc->pmat || (blocks && pc->useAmat)) PetscCall(MatCeedGenGetTwin(pc->mat, why, &mat));
+  if (pc->mat == pc->pmat || (blocks && pc->useAmat)) PetscCall(MatCeedGenGetAssembledCopy(pc->mat, why, &mat));
   PetscCall(SetUpWith(pc, mat, pmat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

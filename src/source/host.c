@@ -33,10 +33,10 @@ static PetscErrorCode FindCompiler(void)
   host.found  = !why.data;
   if (host.found) CompilerAddFlags(&host.compiler, flags);
   else
-    PetscCall(Notice(PETSC_COMM_WORLD,
-                     "pointwise functions are not checked against the program's copies, nor for the size "
-                     "of their contexts: %s",
-                     why.data));
+    PetscCall(WarnOnce(PETSC_COMM_WORLD,
+                       "pointwise functions are not checked against the program's copies, nor for the size "
+                       "of their contexts: %s",
+                       why.data));
   PetscCall(TextDestroy(&why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -96,7 +96,7 @@ static PetscErrorCode Run(const Source *source, const char text[], const CallDat
     LibraryUnload(&variant.library);
     if (!ran)
       PetscCall(
-          Notice(PETSC_COMM_SELF, "the function %s is not checked, as no process could be started", source->name));
+          WarnOnce(PETSC_COMM_SELF, "the function %s is not checked, as no process could be started", source->name));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

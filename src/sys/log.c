@@ -60,7 +60,7 @@ PetscErrorCode EventEnd(Event event)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode Notice(MPI_Comm comm, const char format[], ...)
+PetscErrorCode WarnOnce(MPI_Comm comm, const char format[], ...)
 {
   Said    line, *kept;
   va_list arguments;

@@ -37,21 +37,21 @@ PetscErrorCode EventBegin(Event event);
 PetscErrorCode EventEnd(Event event);
 
 /* Prints "ceedgen: <text>" on standard error, from rank 0 of comm, once a run for each text. Does not communicate. */
-PetscErrorCode Notice(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+PetscErrorCode WarnOnce(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 
 /* Collective. Leaves *flag true only if it is so on every rank. */
 PetscErrorCode OnAllRanks(MPI_Comm comm, PetscBool *flag);
 
 /* Collective. Makes a call that does not communicate, and raises the first failing rank's error on all ranks.
-   TryTogether() gives the status to a caller that has something to release. */
-#define Together(comm, ...)    PetscCall(TryTogether(comm, __VA_ARGS__))
-#define TryTogether(comm, ...) (TogetherBegin() ? PETSC_ERR_MEM : TogetherEnd(comm, __VA_ARGS__))
-PetscErrorCode TogetherBegin(void);
-PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status);
+   TryOnAllRanks() gives the status to a caller that has something to release. */
+#define CallOnAllRanks(comm, ...) PetscCall(TryOnAllRanks(comm, __VA_ARGS__))
+#define TryOnAllRanks(comm, ...)  (CatchErrorsBegin() ? PETSC_ERR_MEM : CatchErrorsEnd(comm, __VA_ARGS__))
+PetscErrorCode CatchErrorsBegin(void);
+PetscErrorCode CatchErrorsEnd(MPI_Comm comm, PetscErrorCode status);
 
 /* Collective. Fails on all ranks if the status does on one. The ranks that failed have said why themselves, so this
-   suits calls that run the program's own callbacks, whose errors Together() would silence. */
-PetscErrorCode FailTogether(MPI_Comm comm, PetscErrorCode status);
+   suits calls that run the program's own callbacks, whose errors CallOnAllRanks() would silence. */
+PetscErrorCode FailOnAllRanks(MPI_Comm comm, PetscErrorCode status);
 
 static inline PetscInt64 CeilDiv(PetscInt64 a, PetscInt64 b)
 {

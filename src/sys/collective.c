@@ -18,13 +18,13 @@ static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int l
   return status;
 }
 
-PetscErrorCode TogetherBegin(void)
+PetscErrorCode CatchErrorsBegin(void)
 {
   firstMessage[0] = 0;
   return PetscPushErrorHandler(KeepMessage, NULL);
 }
 
-PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status)
+PetscErrorCode CatchErrorsEnd(MPI_Comm comm, PetscErrorCode status)
 {
   PetscMPIInt rank, size, failed, code = (PetscMPIInt)status;
   char        where[32] = "";
@@ -42,7 +42,7 @@ PetscErrorCode TogetherEnd(MPI_Comm comm, PetscErrorCode status)
   SETERRQ(comm, (PetscErrorCode)code, "%s%s", where, firstMessage);
 }
 
-PetscErrorCode FailTogether(MPI_Comm comm, PetscErrorCode status)
+PetscErrorCode FailOnAllRanks(MPI_Comm comm, PetscErrorCode status)
 {
   struct {
     int code, rank;
