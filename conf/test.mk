@@ -1,15 +1,19 @@
 # The test programs, and the two runners.
 
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*.c))
+# Each file in a layer's folder is a program.
+TEST_HELPERS := $(wildcard tests/support/*.c tests/*/helpers/*.c)
+TESTS        := $(patsubst %.c,$(BUILD)/%,$(filter-out tests/support/% tests/emulator/%,$(wildcard tests/*/*.c)))
+
+$(BUILD)/obj/tests/%.o $(BUILD)/tidy/tests/%.passed: private ALL_CPPFLAGS += -Itests
 
 # Tests call functions that the library hides, so they link its objects: from an archive, each taking what it uses.
-$(BUILD)/obj/library.a: $(call objects,$(wildcard tests/support/*.c)) $(OBJECTS) $(BUILD)/files
+$(BUILD)/obj/library.a: $(call objects,$(TEST_HELPERS)) $(OBJECTS) $(BUILD)/files
 	$(call say,AR)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/library.a
 	$(LINK) $(PETSC_LDLIBS)
 
--include tests/emulator/rules.mk
+-include tests/emulator/rules.mk $(patsubst %.c,$(BUILD)/obj/%.d,$(TEST_HELPERS))
 
 programs: $(LIBRARY) $(TESTS) $(EMULATOR_LIBS) examples tutorials
 

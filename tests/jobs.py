@@ -23,46 +23,46 @@ QUICK_GROUPS = ("tensor", "transient", "entries", "plain")  # of the corpus, on 
 NARROW_CASES = "-cases elastic,quads -mat_ceedgen_backend cpu"
 SMALL_POISSON = ["-dm_plex_box_faces", "3,2,2", "-petscspace_degree", "3"]
 
-# program, ranks, options, and a bound on the L2 error a little above the discretisation's
+# program/job, ranks, options, and a bound on the L2 error a little above the discretisation's
 EXAMPLES = [
-    ("poisson", 2, "-dm_plex_box_faces 4,3,3 -dll_append PLUGIN -mat_type ceedgen -mat_ceedgen_strict", 2e-4),
-    ("helmholtz", 1, "-dm_plex_box_faces 4,4 -mat_ceedgen_strict", 2e-5),
-    ("helmholtz", 2, "-dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -degree 3 -mat_ceedgen_strict", 7e-4),
+    ("poisson/plugin", 2, "-dm_plex_box_faces 4,3,3 -dll_append PLUGIN -mat_type ceedgen -mat_ceedgen_strict", 2e-4),
+    ("helmholtz/square", 1, "-dm_plex_box_faces 4,4 -mat_ceedgen_strict", 2e-5),
+    ("helmholtz/cube", 2, "-dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -degree 3 -mat_ceedgen_strict", 7e-4),
     (
-        "hyperelasticity",
+        "hyperelasticity/patch-test",
         1,
         f"-dm_plex_filename {TESTS.parent}/examples/meshes/twisted-beam.msh -patch_test -petscspace_degree 1"
         " -dll_append PLUGIN -mat_type ceedgen -mat_ceedgen_strict -pc_type ceedpmg",
         1e-7,
     ),
-    ("stokes", 2, "-dll_append PLUGIN -mat_type ceedgen -fieldsplit_velocity_pc_type ceedpmg", 4.3e-3),
+    ("stokes/fieldsplit", 2, "-dll_append PLUGIN -mat_type ceedgen -fieldsplit_velocity_pc_type ceedpmg", 4.3e-3),
 ]
 
-# program, ranks, places, options, the two values of {} (the second halves the cells), and the order of the L2 error
+# program/job, ranks, places, options, the two values of {} (the second halves the cells), and the order of the L2 error
 BOX = "-dm_plex_box_faces 3,2,3 -dm_refine {}"
 BEAM = f"-dm_plex_filename {TESTS.parent}/examples/meshes/twisted-beam.msh -dm_refine {{}}"
 TETRAHEDRA = "-dm_plex_reference_cell_domain -dm_plex_cell tetrahedron -dm_refine {}"
 CONVERGENCE = [
-    ("laplace", 1, "cpu,emulator*,gpu", "-pc_type jacobi -ksp_rtol 1e-10 -dm_refine {}", (1, 2), 4),
-    ("laplace", 2, "cpu*,gpu", f"-dm_plex_dim 3 -ksp_rtol 1e-10 {BOX}", (0, 1), 4),
-    ("arrays", 2, "cpu,emulator*,gpu", "-degree 2 -cells {}", (5, 10), 3),
-    ("bps", 1, "cpu*,gpu", f"-problem bp1 -degree 2 {BOX}", (1, 2), 3),
-    ("bps", 1, "cpu*,gpu", f"-problem bp2 -degree 3 -geometry stored {BOX}", (0, 1), 4),
-    ("bps", 1, "cpu,gpu", f"-problem bp3 -degree 2 -geometry stored {BEAM}", (0, 1), 3),
-    ("bps", 2, "cpu*,gpu", f"-problem bp4 -degree 3 -pc_type ceedpmg {BOX}", (0, 1), 4),
-    ("bps", 1, "cpu*,gpu", f"-problem bp5 -degree 4 {BOX}", (0, 1), 5),
-    ("bps", 1, "cpu*,gpu", f"-problem bp6 -degree 2 -geometry stored {BOX}", (0, 1), 3),
+    ("laplace/square", 1, "cpu,emulator*,gpu", "-pc_type jacobi -ksp_rtol 1e-10 -dm_refine {}", (1, 2), 4),
+    ("laplace/cube", 2, "cpu*,gpu", f"-dm_plex_dim 3 -ksp_rtol 1e-10 {BOX}", (0, 1), 4),
+    ("arrays/square", 2, "cpu,emulator*,gpu", "-degree 2 -cells {}", (5, 10), 3),
+    ("bps/bp1", 1, "cpu*,gpu", f"-problem bp1 -degree 2 {BOX}", (1, 2), 3),
+    ("bps/bp2", 1, "cpu*,gpu", f"-problem bp2 -degree 3 -geometry stored {BOX}", (0, 1), 4),
+    ("bps/bp3", 1, "cpu,gpu", f"-problem bp3 -degree 2 -geometry stored {BEAM}", (0, 1), 3),
+    ("bps/bp4", 2, "cpu*,gpu", f"-problem bp4 -degree 3 -pc_type ceedpmg {BOX}", (0, 1), 4),
+    ("bps/bp5", 1, "cpu*,gpu", f"-problem bp5 -degree 4 {BOX}", (0, 1), 5),
+    ("bps/bp6", 1, "cpu*,gpu", f"-problem bp6 -degree 2 -geometry stored {BOX}", (0, 1), 3),
     # only the exact Jacobian converges in so few steps
-    ("neohookean", 1, "cpu,gpu", f"-snes_max_it 3 {BOX}", (0, 1), 3),
-    ("neohookean", 2, "cpu*,gpu", f"-snes_max_it 3 {BEAM}", (0, 1), 3),
-    ("maxwell", 1, "cpu,gpu", TETRAHEDRA, (2, 3), 1),
-    ("maxwell", 1, "cpu*,gpu", f"-degree 2 {BEAM}", (0, 1), 2),
-    ("maxwell", 2, "cpu*,gpu", f"-hdiv -degree 2 {TETRAHEDRA}", (1, 2), 2),
-    ("maxwell", 1, "cpu*,gpu", "-dm_plex_filename MESHES/square.msh -dm_refine {}", (0, 1), 1),
-    ("maxwell", 1, "cpu*,gpu", "-hdiv -degree 3 -dm_refine {}", (0, 1), 3),
-    ("projection", 2, "cpu,emulator*,gpu", "-dm_refine {}", (2, 3), 3),
-    ("mpm", 2, "cpu,gpu", "-dm_plex_box_faces 8,8 -snes_max_it 3 -dm_refine {}", (0, 1), 2),
-    ("mpm", 1, "cpu*,emulator*,gpu", "-dm_plex_box_faces 8,8 -pc_type ceedpmg -dm_refine {}", (0, 1), 2),
+    ("neohookean/box", 1, "cpu,gpu", f"-snes_max_it 3 {BOX}", (0, 1), 3),
+    ("neohookean/beam", 2, "cpu*,gpu", f"-snes_max_it 3 {BEAM}", (0, 1), 3),
+    ("maxwell/tetrahedra", 1, "cpu,gpu", TETRAHEDRA, (2, 3), 1),
+    ("maxwell/beam", 1, "cpu*,gpu", f"-degree 2 {BEAM}", (0, 1), 2),
+    ("maxwell/hdiv-tetrahedra", 2, "cpu*,gpu", f"-hdiv -degree 2 {TETRAHEDRA}", (1, 2), 2),
+    ("maxwell/triangles", 1, "cpu*,gpu", "-dm_plex_filename MESHES/square.msh -dm_refine {}", (0, 1), 1),
+    ("maxwell/hdiv-quadrilaterals", 1, "cpu*,gpu", "-hdiv -degree 3 -dm_refine {}", (0, 1), 3),
+    ("projection/square", 2, "cpu,emulator*,gpu", "-dm_refine {}", (2, 3), 3),
+    ("mpm/newton", 2, "cpu,gpu", "-dm_plex_box_faces 8,8 -snes_max_it 3 -dm_refine {}", (0, 1), 2),
+    ("mpm/multigrid", 1, "cpu*,emulator*,gpu", "-dm_plex_box_faces 8,8 -pc_type ceedpmg -dm_refine {}", (0, 1), 2),
 ]
 
 # Open MPI refuses to run as root or on more ranks than cores, and would pin concurrent jobs to the same core.
@@ -182,7 +182,7 @@ class Runner:
             libraries["CEEDGEN_EMULATOR_NVRTC"] = self.nvrtc
         return Setting(cuda, libraries)
 
-    def test_program(self, name: str, ranks: int, place: str, options: list[str]) -> None:
+    def test_program(self, name: str, ranks: int, options: list[str], place: str) -> None:
         program = self.build / "tests" / name
         setting = self.setting(place, program)
         self.launch(program, ranks, Setting(options + setting.options, setting.environment))
@@ -191,7 +191,7 @@ class Runner:
         if platform.machine() != "x86_64":
             raise Skipped(f"{flag} is a flag of x86")
         flags = {"CEEDGEN_CFLAGS": f"{os.environ.get('CEEDGEN_CFLAGS', '')} {flag}"}
-        self.launch(self.build / "tests" / "forms", 1, Setting(NARROW_CASES.split(), flags))
+        self.launch(self.build / "tests/ds/forms", 1, Setting(NARROW_CASES.split(), flags))
 
     def corpus_case(self, name: str) -> None:
         command = [sys.executable, str(CASES.with_name("compare")), str(CASES), "--match", f"^{name}$"]
@@ -210,7 +210,7 @@ class Runner:
         if not (error := self.error(name, ranks, Setting(options.split()))) < bound:
             raise Failed(f"the L2 error is {error:g}, not below {bound:g}, with {options}")
 
-    def convergence(self, name: str, ranks: int, place: str, meshes: list[str], order: int) -> None:
+    def convergence(self, name: str, ranks: int, meshes: list[str], order: int, place: str) -> None:
         setting = self.setting(place, self.build / "bin" / name)
         coarse, fine = (self.error(name, ranks, replace(setting, options=m.split() + setting.options)) for m in meshes)
         if not 2 ** (order - 0.25) * fine < coarse < 2 ** (order + 0.5) * fine:
@@ -263,7 +263,7 @@ class Runner:
 
     def ship(self, name: str) -> None:
         launcher = "" if "petsc-mpiexec.uni" in self.mpiexec else f"{self.mpiexec} -n 2"
-        command = [sys.executable, str(TESTS / "ship.py"), name, str(self.build), launcher]
+        command = [sys.executable, str(TESTS / "ship/checks.py"), name, str(self.build), launcher]
         if skip := re.search(r"^SKIP (.*)", self.execute(command, {}, 5 * self.limit), re.M):
             raise Skipped(skip[1])
 
@@ -279,56 +279,61 @@ class Runner:
             raise Failed(f"the second run compiled again\n{again[0]}")
 
 
-def refuse(reason: str) -> None:
-    raise Failed(reason)
-
-
 def postpone() -> None:
     raise Skipped("long; --long runs it")
 
 
+def placed_jobs(name: str, ranks: int, places: str, action: Callable[[str], object]) -> Iterator[Job]:
+    for word in places.split(","):
+        if (place := word.removesuffix("*")) not in PLACES:
+            raise Failed(f"{name} has the place {word}, which is none of {', '.join(PLACES)}")
+        yield Job(f"{name}/{place}", place, ranks, partial(action, place), long=word != place)
+
+
 def program_jobs(runner: Runner, source: Path) -> Iterator[Job]:
-    comments = re.findall(r"^\s*// run:(.*)", source.read_text(), re.M)
+    program = f"{source.parent.name}/{source.stem}"
+    comments = re.findall(r"^// run:(.*(?:\n//(?! run:).*)*)", source.read_text(), re.M)
     if not comments:
-        yield Job(source.stem, "cpu", 1, partial(refuse, f"{source.name} has no `// run:` comment"))
-    for number, comment in enumerate(comments, 1):
-        parts = re.fullmatch(r"\s*([1-9]\d*)\s+(\S+)(.*)", comment)
-        if not parts or not set(parts[2].replace("*", "").split(",")) <= set(PLACES):
-            yield Job(f"{source.stem}/{number}", "cpu", 1, partial(refuse, f"not RANKS WHERE OPTIONS:{comment}"))
-            continue
-        ranks, options = int(parts[1]), shlex.split(parts[3])
-        for word in parts[2].split(","):
-            place = word.replace("*", "")
-            action = partial(runner.test_program, source.stem, ranks, place, options)
-            yield Job(f"{source.stem}/{number}/{place}", place, ranks, action, long=word != place)
+        raise Failed(f"{source} has no `// run:` comment")
+    for comment in comments:
+        if not (parts := re.fullmatch(r" +([a-z][a-z0-9-]*) +([1-9]\d*) +(\S+)(.*)", comment.replace("\n//", " "))):
+            raise Failed(f"{source}: `// run:{comment}` is not NAME RANKS PLACES OPTIONS, with a NAME like empty-rank")
+        action = partial(runner.test_program, program, int(parts[2]), shlex.split(parts[4]))
+        yield from placed_jobs(f"{program}/{parts[1]}", int(parts[2]), parts[3], action)
 
 
 def convergence_jobs(runner: Runner) -> Iterator[Job]:
-    numbers: Counter[str] = Counter()
     for name, ranks, places, options, sizes, order in CONVERGENCE:
-        numbers[name] += 1
-        for word in places.split(","):
-            place = word.replace("*", "")
-            action = partial(runner.convergence, name, ranks, place, [options.format(n) for n in sizes], order)
-            yield Job(f"examples/{name}/{numbers[name]}/{place}", place, ranks, action, long=word != place)
+        action = partial(runner.convergence, name.split("/")[0], ranks, [options.format(n) for n in sizes], order)
+        yield from placed_jobs(f"examples/{name}", ranks, places, action)
 
 
-def all_jobs(runner: Runner) -> Iterator[Job]:
-    for source in sorted(TESTS.glob("*.c")):
-        yield from program_jobs(runner, source)
+def all_jobs(runner: Runner) -> list[Job]:
+    jobs = list(find_jobs(runner))
+    if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
+        raise Failed(f"Several jobs are called {', '.join(repeated)}")
+    return jobs
+
+
+def find_jobs(runner: Runner) -> Iterator[Job]:
+    for source in sorted(TESTS.glob("*/*.c")):
+        if source.parent.name not in ("support", "emulator"):
+            yield from program_jobs(runner, source)
     for line in CASES.read_text().splitlines():
         if not line.startswith("#"):
             name, _, ranks, group, _ = line.split("\t")
             long = ranks != "1" or group not in QUICK_GROUPS
             yield Job(f"corpus/{group}/{name}", "auto", int(ranks), partial(runner.corpus_case, name), long)
     for name, count, options, bound in EXAMPLES:
-        yield Job(f"examples/{name}/np{count}", "auto", count, partial(runner.example, name, count, options, bound))
+        yield Job(f"examples/{name}", "auto", count, partial(runner.example, name.split("/")[0], count, options, bound))
     yield from convergence_jobs(runner)
     for bits, flag in ((256, "-mno-avx512f"), (128, "-mno-avx")):
-        yield Job(f"vectors/{bits}", "cpu", 1, partial(runner.narrow_vectors, flag), long=bits == 128)
+        yield Job(
+            f"ds/forms/vectors-of-{bits}-bits/cpu", "cpu", 1, partial(runner.narrow_vectors, flag), long=bits == 128
+        )
     yield Job("examples/demo", "auto", 1, runner.demo)
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
-    yield Job("cache/second-run", "auto", 2, runner.second_run)
+    yield Job("jit/second-run", "auto", 2, runner.second_run)
     for name in ("exports", "functions", "options", "scalars", "python", "fortran", "tarball", "clone"):
         yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name), long=name in ("tarball", "clone"))

@@ -1,5 +1,5 @@
 /* Comparisons in which the block of each pair of components is right relative to itself. */
-#include "oracle.h"
+#include "compare.h"
 
 #define MAX_COMPONENTS 32
 

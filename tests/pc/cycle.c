@@ -1,0 +1,288 @@
+/* The cycle of ceedpmg on hard problems: it stays definite at any contrast, and one that amplifies never converges
+   falsely. Each case runs twice: at the first set-up, and after an easy problem with the same KSP. */
+// run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
+// run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,drift
+// run: parallel 2 cpu,gpu -cases soft,advection,resonance
+// run: elasticity 1 cpu*,gpu -cases elastic,solid
+#include "support/compare.h"
+#include "support/diffusion.h"
+
+/* -div(k grad u) + VELOCITY (u_x + u_y / 2) + SHIFT u, or elasticity; k is CONTRAST in a ball and 1 around it. */
+enum { CONTRAST, RADIUS, VELOCITY, SHIFT, CONSTANTS };
+typedef enum { DEFINITE, CONVERGES, FAILS } Outcome;
+
+typedef struct {
+  const char *name, *options;
+  PetscScalar constants[CONSTANTS];
+  Outcome     outcome;
+  PetscReal   top; /* the upper end of the finest smoother's interval, if the options give it */
+} Case;
+
+#define CG "-ksp_type cg -ksp_rtol 1e-8 "
+
+/* The least eigenvalue of the Laplacian for bilinear elements on 16 x 16 cells is 19.802707. */
+static const Case cases[] = {
+    {"soft", CG, {1e-6, 0.283}},
+    {"stiff", CG, {1e9, 0.283}},
+    {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
+    {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
+    {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.283}},
+    {"flagged", CG "-spd", {1e-9, 0.283}},
+    {"elastic", CG "-elastic", {1e-6, 0.283}},
+    {"solid", CG "-elastic -dm_plex_dim 3 -dm_plex_box_faces 5,5,5", {1e-9, 0.283}},
+    {"given", CG "-mg_levels_ksp_chebyshev_eigenvalues 0.4,4.5", {1e-6, 0.283}, CONVERGES, 4.5},
+    {"estimator", CG "-mg_levels_esteig_ksp_type cg", {2, 0.283}, CONVERGES},
+    {"advection", "-dm_plex_box_faces 4,4 -ksp_gmres_restart 100", {1, 0, 3000}, FAILS},
+    {"conjugate_residual", "-ksp_type gcr -ksp_max_it 20", {1, 0, 3000}, FAILS},
+    {"nested",
+     "-ksp_gmres_restart 100 -dm_plex_box_faces 4,4 -pc_type composite -pc_composite_pcs ceedpmg",
+     {1, 0, 3000},
+     FAILS},
+    {"resonance", "-dm_plex_box_faces 16,16 -mg_coarse_pc_type redundant", {1, 0, 0, -19.8027}, CONVERGES},
+    {"waves", "-ksp_type bcgs", {1, 0, 0, -100}, CONVERGES},
+    {"mild", "", {1, 0, 10}, CONVERGES},
+    {"drift", "-ksp_type fgmres -ksp_rtol 1e-15", {1, 0, 10}, CONVERGES},
+};
+
+#define JACOBIAN_PARAMETERS \
+  PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscInt numFields, PETSC_UNUSED PetscInt numAux, const PetscInt uOff[], \
+      PETSC_UNUSED const PetscInt uOff_x[], PETSC_UNUSED const PetscScalar u[], PETSC_UNUSED const PetscScalar u_t[], \
+      PETSC_UNUSED const PetscScalar u_x[], PETSC_UNUSED const PetscInt aOff[], PETSC_UNUSED const PetscInt aOff_x[], \
+      PETSC_UNUSED const PetscScalar a[], PETSC_UNUSED const PetscScalar a_t[], PETSC_UNUSED const PetscScalar a_x[], \
+      PETSC_UNUSED PetscReal time, PETSC_UNUSED PetscReal shift, PETSC_UNUSED const PetscReal x[], \
+      PETSC_UNUSED PetscInt numConstants, const PetscScalar constants[], PetscScalar out[]
+
+static void G0(JACOBIAN_PARAMETERS)
+{
+  if (uOff[1] == 1) out[0] = constants[SHIFT];
+}
+
+static void G1(JACOBIAN_PARAMETERS)
+{
+  if (uOff[1] == 1) out[0] = constants[VELOCITY], out[1] = constants[VELOCITY] / 2;
+}
+
+static void G3(JACOBIAN_PARAMETERS)
+{
+  const PetscInt n      = uOff[1];
+  PetscReal      square = 0, k;
+
+  for (PetscInt d = 0; d < dim; d++) square += PetscSqr(x[d] - 0.5);
+  k = square < PetscSqr(constants[RADIUS]) ? constants[CONTRAST] : 1;
+  for (PetscInt i = 0; i < n; i++)
+    for (PetscInt d = 0; d < dim; d++) {
+      out[((i * n + i) * dim + d) * dim + d] += k;
+      if (n == 1) continue;
+      out[((i * n + d) * dim + d) * dim + i] += k;
+      out[((i * n + d) * dim + i) * dim + d] += k;
+    }
+}
+
+static PetscErrorCode CreateSpace(DM *dm)
+{
+  const PetscInt one = 1;
+  PetscInt       dim;
+  PetscBool      elastic;
+  PetscFE        fe;
+  PetscDS        ds;
+  DMLabel        wall;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-elastic", &elastic));
+  PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
+  PetscCall(DMSetType(*dm, DMPLEX));
+  PetscCall(DMSetFromOptions(*dm));
+  PetscCall(DMGetDimension(*dm, &dim));
+  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, elastic ? dim : 1, PETSC_FALSE, NULL, PETSC_DETERMINE, &fe));
+  PetscCall(DMAddField(*dm, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(*dm));
+  PetscCall(DMGetDS(*dm, &ds));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, G0, G1, NULL, G3));
+  PetscCall(DMGetLabel(*dm, "marker", &wall));
+  PetscCall(DMAddBoundary(*dm, DM_BC_ESSENTIAL, "wall", wall, 1, &one, 0, 0, NULL, NULL, NULL, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Linearize(DM dm, const PetscScalar constants[], TestPair pair)
+{
+  PetscBool spd;
+  PetscDS   ds;
+  Vec       u;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetConstants(ds, CONSTANTS, (PetscScalar *)constants));
+  PetscCall(DMCreateLocalVector(dm, &u));
+  PetscCall(CeedGenComputeJacobianFEM(dm, u, pair.ours, pair.ours, NULL));
+  PetscCall(DMPlexSNESComputeJacobianFEM(dm, u, pair.aij, pair.aij, NULL));
+  PetscCall(VecDestroy(&u));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-spd", &spd));
+  if (spd) PetscCall(MatSetOption(pair.ours, MAT_SPD, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Smoothing alone, over and over, on a random error: its energy falls each time unless a mode is amplified. */
+static PetscErrorCode CheckSmoother(KSP smoother)
+{
+  TestRandom  random = {7};
+  PetscScalar energy;
+  Mat         mat;
+  Vec         e, r, z;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOperators(smoother, &mat, NULL));
+  PetscCall(MatCreateVecs(mat, &e, &r));
+  PetscCall(VecDuplicate(e, &z));
+  PetscCall(TestRandomFill(&random, e));
+  for (int k = 0; k < 60; k++) {
+    PetscCall(MatMult(mat, e, r));
+    PetscCall(VecDot(e, r, &energy));
+    EXPECT(!k || energy < 1, "A smoother multiplies the energy by %g", (double)energy);
+    PetscCall(VecZeroEntries(z));
+    PetscCall(KSPSolve(smoother, r, z));
+    PetscCall(VecAXPY(e, -1, z));
+    PetscCall(VecScale(e, 1 / PetscSqrtReal(energy)));
+  }
+  PetscCall(VecDestroy(&e));
+  PetscCall(VecDestroy(&r));
+  PetscCall(VecDestroy(&z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Those of the coarse solver too. */
+static PetscErrorCode CheckSmoothers(PC mg)
+{
+  PetscInt count;
+  KSP      solver;
+
+  PetscFunctionBeginUser;
+  for (int depth = 0; depth < 2; depth++) {
+    PetscCall(PCMGGetLevels(mg, &count));
+    for (PetscInt k = 1; k < count; k++) {
+      PetscCall(PCMGGetSmoother(mg, k, &solver));
+      PetscCall(CheckSmoother(solver));
+    }
+    PetscCall(PCMGGetCoarseSolve(mg, &solver));
+    PetscCall(KSPGetPC(solver, &mg));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The options' estimator or interval is used. One step from zero is B r over the interval's centre. */
+static PetscErrorCode CheckChoice(const Case *c, PC mg)
+{
+  PetscBool chosen, cg = PETSC_FALSE;
+  KSP       smoother, estimator;
+  PC        jacobi;
+  Vec       r, x[2];
+  Mat       mat;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-mg_levels_esteig_ksp_type", &chosen));
+  PetscCall(PCMGGetSmoother(mg, 1, &smoother));
+  PetscCall(KSPChebyshevEstEigGetKSP(smoother, &estimator));
+  PetscCall(PetscObjectTypeCompare((PetscObject)estimator, KSPCG, &cg));
+  EXPECT(!chosen || cg, "The estimator is not the one that was asked for");
+  if (c->top == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPGetOperators(smoother, &mat, NULL));
+  PetscCall(KSPGetPC(smoother, &jacobi));
+  PetscCall(MatCreateVecs(mat, &x[0], &r));
+  PetscCall(VecDuplicate(r, &x[1]));
+  PetscCall(VecSet(r, 1));
+  PetscCall(KSPSetTolerances(smoother, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 1));
+  PetscCall(KSPSolve(smoother, r, x[0]));
+  PetscCall(PCApply(jacobi, r, x[1]));
+  PetscCall(VecScale(x[1], 2 / (0.4 + c->top)));
+  PetscCall(TestCompareVecs("One step on the given interval", x[0], x[1], 0));
+  for (int k = 0; k < 3; k++) PetscCall(VecDestroy(k < 2 ? &x[k] : &r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's matrix gives the true residual. */
+static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy)
+{
+  KSPConvergedReason reason;
+  PetscReal          residual, size;
+  PetscInt           iterations;
+  Mat                ours;
+  Vec                x, b, r;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOperators(ksp, &ours, NULL));
+  PetscCall(MatCreateVecs(ours, &x, &b));
+  PetscCall(VecDuplicate(b, &r));
+  PetscCall(VecSet(b, 1));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  PetscCall(MatResidual(aij, b, x, r));
+  PetscCall(VecNorm(r, NORM_2, &residual));
+  PetscCall(VecNorm(b, NORM_2, &size));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %s after %" PetscInt_FMT " iterations, with a residual of %.1e\n",
+                        c->name, KSPConvergedReasons[reason], iterations, (double)(residual / size)));
+  EXPECT((reason < 0) == (!easy && c->outcome == FAILS), "That is the wrong outcome");
+  /* At a high contrast a small error leaves a larger residual */
+  EXPECT(reason < 0 || residual < (c->outcome == DEFINITE ? 5e-2 : 1e-3) * size, "It has not converged");
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Check(const Case *c, PetscBool easyFirst)
+{
+  PetscOptions options;
+  PetscBool    direct;
+  TestPair     pair;
+  DM           dm;
+  KSP          ksp;
+  PC           pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestPushOptions("-dm_plex_box_faces 13,13 -petscspace_degree 2 -ksp_rtol 1e-5 -pc_type ceedpmg", c->options,
+                            &options));
+  PetscCall(CreateSpace(&dm));
+  PetscCall(DMCreateMatrix(dm, &pair.aij));
+  PetscCall(DMSetMatType(dm, MATCEEDGEN));
+  PetscCall(DMCreateMatrix(dm, &pair.ours));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+  PetscCall(KSPSetOperators(ksp, pair.ours, pair.ours));
+  PetscCall(KSPSetFromOptions(ksp));
+  for (int easy = easyFirst; easy >= 0; easy--) {
+    PetscCall(Linearize(dm, easy ? (PetscScalar[CONSTANTS]){2, 0.283} : c->constants, pair));
+    PetscCall(CheckSolve(c, ksp, pair.aij, (PetscBool)easy));
+  }
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &direct));
+  if (direct) PetscCall(PCCeedPMGGetMG(pc, &pc));
+  if (direct) PetscCall(c->outcome == DEFINITE ? CheckSmoothers(pc) : CheckChoice(c, pc));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&pair.ours));
+  PetscCall(MatDestroy(&pair.aij));
+  PetscCall(DMDestroy(&dm));
+  PetscCall(TestPopOptions(&options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  const Case *end = cases + PETSC_STATIC_ARRAY_LENGTH(cases);
+  char       *names[PETSC_STATIC_ARRAY_LENGTH(cases)];
+  PetscInt    n = PETSC_STATIC_ARRAY_LENGTH(cases);
+
+  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+  PetscCall(CeedGenInitializePackage());
+  PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-cases", names, &n, NULL));
+  PetscCheck(n, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "Give -cases a,b,...; see " __FILE__);
+  for (PetscInt k = 0; k < n; k++) {
+    const Case *c = cases;
+
+    while (c < end && strcmp(c->name, names[k])) c++;
+    PetscCheck(c < end, PETSC_COMM_WORLD, PETSC_ERR_ARG_UNKNOWN_TYPE, "No case %s; see " __FILE__, names[k]);
+    for (int easyFirst = 0; easyFirst < 2; easyFirst++) PetscCall(Check(c, (PetscBool)easyFirst));
+    PetscCall(PetscFree(names[k]));
+  }
+  PetscCall(PetscFinalize());
+  return 0;
+}
