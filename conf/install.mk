@@ -3,6 +3,9 @@
 DIST    := ceedgen-$(VERSION)
 INSTALL  = $(DESTDIR)$(abspath $(PREFIX))
 
+# Installed with their folders, so that the links between them hold.
+MANUAL := README.md CHANGELOG.md LICENSE $(wildcard docs/*.md docs/*/*.md docs/images/*.svg docs/images/*.png)
+
 # The library works with one minor version of PETSc, such as 3.26.
 PETSC_SERIES = $(shell echo PETSC_VERSION_MAJOR.PETSC_VERSION_MINOR | \
                  $(CC) $(PETSC_CPPFLAGS) -include petscversion.h -E -P -x c - | tail -n 1 | tr -d ' ')
@@ -17,7 +20,7 @@ install: $(LIBRARY) $(BUILD)/ceedgen.pc
 	ln -sf $(SONAME) '$(INSTALL)/lib/libceedgen.so'
 	install -D -m 644 -t '$(INSTALL)/lib/pkgconfig' $(BUILD)/ceedgen.pc
 	install -D -m 644 -t '$(INSTALL)/include' $(wildcard include/*.h)
-	install -D -m 644 -t '$(INSTALL)/share/doc/ceedgen' LICENSE
+	for file in $(MANUAL); do install -D -m 644 $$file '$(INSTALL)/share/doc/ceedgen'/$$file || exit; done
 
 dist:
 	@test -e .git || { echo "make dist packs the last commit, and this is no git checkout." >&2; false; }

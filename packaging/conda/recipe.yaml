@@ -34,6 +34,10 @@ requirements:
     - ${{ pin_subpackage('ceedgen', upper_bound='x.x') }}
 
 tests:
+  - package_contents:
+      files:
+        - share/doc/ceedgen/README.md
+        - share/doc/ceedgen/docs/images/laplace.svg
   - files:
       source:
         - examples/laplace.c

@@ -18,6 +18,8 @@ class Ceedgen(MakefilePackage):
 
     requires("platform=linux")
 
+    sanity_check_is_file = ("lib/libceedgen.so", "share/doc/ceedgen/README.md")
+
     @property
     def build_targets(self) -> list[str]:
         return [f"PETSC_DIR={self.spec['petsc'].prefix}", "PETSC_ARCH=", f"PREFIX={self.prefix}"]
