@@ -1,7 +1,5 @@
 /* Operators from arrays, with no DM, against dense sums on the host. */
 // run: lopsided 2 cpu,emulator*,gpu -cases lopsided
-// run: failure-quadrature-packing 1 cpu,emulator*,gpu -cases failure,quadrature,pack
-// run: mat-value-and-blocks 1 cpu,emulator*,gpu -cases value,point_blocks,pointwise
 // run: passive-fields 1 cpu,emulator,gpu -cases passive -apply_only
 // run: tensor-dimensions 1 cpu*,emulator*,gpu -cases line,plane,cube,constant -cell_counts 33
 // run: collocation 1 cpu*,emulator*,gpu -cases one_point,collocated,collocated_descending,line_tables
@@ -11,12 +9,10 @@
 // run: several-bases 2 cpu*,emulator*,gpu -cases overlapping,two_bases,two_kinds
 // run: shapes-with-empty-rank 3 cpu*,gpu -cases rectangular,strided,passive,sum,coordinates,surface -cell_counts 1,0,40
 // run: active-point-data 2 cpu*,emulator*,gpu -cases active_data
-// run: objects-alone-with-empty-rank 3 cpu*,gpu -cases bases,restrictions,value,pointwise,pack -cell_counts 3,0,12
-// run: objects-alone 1 emulator*,gpu -cases bases,restrictions
 // run: deterministic 2 cpu,emulator*,gpu -cases lopsided -mat_ceedgen_deterministic
 // run: deterministic-transforms 2 emulator*,gpu -cases repeated,tensor_signs,curl_transforms,overlapping,sum
 //      -mat_ceedgen_deterministic
-#include "helpers/cases.h"
+#include "helpers/oracle.h"
 
 static const PetscReal lopsided[] = {-0.9, 0.8, -0.35, 0.1, 1}; /* and out of order */
 
@@ -34,24 +30,24 @@ typedef struct {
 } Simple;
 
 typedef struct {
-  ModelDomain      domain;
-  ModelBasis       basis;
-  ModelRestriction r;
+  OracleDomain      domain;
+  OracleBasis       basis;
+  OracleRestriction r;
   CeedGenEvalMode  derivative;
 } Space;
 
-static PetscErrorCode CreateDomain(const Simple *s, ModelDomain *domain)
+static PetscErrorCode CreateDomain(const Simple *s, OracleDomain *domain)
 {
   static const PetscReal points[] = {0.9, 0.45, -0.1, -0.5, -0.7}, weights[] = {0.2, 0.7, 0.4, 0.3, 0.6};
   PetscQuadrature        quadrature;
 
   PetscFunctionBeginUser;
-  if (s->rule == GAUSS) PetscCall(ModelDomainCreateGauss(s->dim, s->points, domain));
-  else if (s->rule == SCATTERED) PetscCall(ModelDomainCreateScattered(s->dim, s->points, domain));
+  if (s->rule == GAUSS) PetscCall(OracleDomainCreateGauss(s->dim, s->points, domain));
+  else if (s->rule == SCATTERED) PetscCall(OracleDomainCreateScattered(s->dim, s->points, domain));
   else {
     if (s->rule == PETSC_ORDER) PetscCall(PetscDTGaussTensorQuadrature(s->dim, 1, s->points, -1, 1, &quadrature));
     else PetscCall(CeedGenQuadratureCreateTensor(s->dim, s->points, points, weights, &quadrature));
-    PetscCall(ModelDomainCreate(quadrature, domain));
+    PetscCall(OracleDomainCreate(quadrature, domain));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -59,38 +55,38 @@ static PetscErrorCode CreateDomain(const Simple *s, ModelDomain *domain)
 static PetscErrorCode CreateSpace(const Simple *s, Space *space)
 {
   static const CeedGenEvalMode derivatives[] = {GRADIENT, DIVERGENCE, CURL};
-  const ModelDomain           *domain        = &space->domain;
+  const OracleDomain           *domain        = &space->domain;
   PetscReal                    line[8];
 
   PetscFunctionBeginUser;
   PetscCall(CreateDomain(s, &space->domain));
   for (PetscInt i = 0; i < s->nodes && s->kind == COLLOCATED; i++) line[i] = domain->xi[i * s->dim];
-  if (s->kind == FULL_TABLES) PetscCall(ModelBasisCreateTables(domain, s->space, s->nodes, &space->basis));
-  else if (s->kind == LINE_TABLES) PetscCall(ModelBasisCreateTensorTables(domain, s->nodes, &space->basis));
-  else if (s->kind == LOBATTO_NODES) PetscCall(ModelBasisCreateLagrange(domain, s->nodes, NULL, &space->basis));
-  else PetscCall(ModelBasisCreateLagrange(domain, s->nodes, s->kind == COLLOCATED ? line : lopsided, &space->basis));
+  if (s->kind == FULL_TABLES) PetscCall(OracleBasisCreateTables(domain, s->space, s->nodes, &space->basis));
+  else if (s->kind == LINE_TABLES) PetscCall(OracleBasisCreateTensorTables(domain, s->nodes, &space->basis));
+  else if (s->kind == LOBATTO_NODES) PetscCall(OracleBasisCreateLagrange(domain, s->nodes, NULL, &space->basis));
+  else PetscCall(OracleBasisCreateLagrange(domain, s->nodes, s->kind == COLLOCATED ? line : lopsided, &space->basis));
   PetscCall(
-      ModelRestrictionCreate(domain, space->basis.nodes, s->components, 3 * space->basis.nodes, s->flags, &space->r));
+      OracleRestrictionCreate(domain, space->basis.nodes, s->components, 3 * space->basis.nodes, s->flags, &space->r));
   space->derivative = derivatives[s->space];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static ModelTerm FullTerm(const Space *s)
+static OracleTerm FullTerm(const Space *s)
 {
-  const ModelField value = {VALUE, &s->r, &s->basis}, derivative = {s->derivative, &s->r, &s->basis};
+  const OracleField value = {VALUE, &s->r, &s->basis}, derivative = {s->derivative, &s->r, &s->basis};
 
-  return (ModelTerm){&s->domain, {value, {WEIGHT}, derivative}, {derivative, value}};
+  return (OracleTerm){&s->domain, {value, {WEIGHT}, derivative}, {derivative, value}};
 }
 
 static PetscErrorCode OneSpace(const void *simple)
 {
   Space     s = {0};
-  ModelTerm term;
+  OracleTerm term;
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(simple, &s));
   term = FullTerm(&s);
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,13 +97,13 @@ static const Simple plane = {2, 3, 3, 2, LOBATTO_NODES, PETSC_ORDER};
 static PetscErrorCode VectorModes(const void *simple)
 {
   Space     s    = {0};
-  ModelTerm term = {&s.domain,
+  OracleTerm term = {&s.domain,
                     {{CURL, &s.r, &s.basis}, {DIVERGENCE, &s.r, &s.basis}},
                     {{DIVERGENCE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}, {CURL, &s.r, &s.basis}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(simple, &s));
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,17 +111,17 @@ static PetscErrorCode VectorModes(const void *simple)
 static PetscErrorCode Overlapping(const void *unused)
 {
   Space            s = {0};
-  ModelBasis       dense;
-  ModelRestriction other;
-  ModelTerm        term = {&s.domain,
+  OracleBasis       dense;
+  OracleRestriction other;
+  OracleTerm        term = {&s.domain,
                            {{GRADIENT, &s.r, &s.basis}, {VALUE, &other, &dense}},
                            {{GRADIENT, &other, &dense}, {VALUE, &s.r, &s.basis}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  PetscCall(ModelBasisCreateTables(&s.domain, CEEDGEN_SPACE_H1, 5, &dense));
-  PetscCall(ModelRestrictionCreate(&s.domain, 5, 2, 27, MODEL_BLOCKED, &other));
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleBasisCreateTables(&s.domain, CEEDGEN_SPACE_H1, 5, &dense));
+  PetscCall(OracleRestrictionCreate(&s.domain, 5, 2, 27, ORACLE_BLOCKED, &other));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -133,31 +129,31 @@ static PetscErrorCode Overlapping(const void *unused)
 static PetscErrorCode TwoBases(const void *dense)
 {
   Space      s = {0};
-  ModelBasis test;
-  ModelTerm  term = {&s.domain,
+  OracleBasis test;
+  OracleTerm  term = {&s.domain,
                      {{VALUE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}},
                      {{VALUE, &s.r, &test}, {GRADIENT, &s.r, &test}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  if (dense) PetscCall(ModelBasisCreateTables(&s.domain, CEEDGEN_SPACE_H1, 9, &test));
-  else PetscCall(ModelBasisCreateLagrange(&s.domain, 3, lopsided, &test));
-  PetscCall(ModelCheck(&term));
+  if (dense) PetscCall(OracleBasisCreateTables(&s.domain, CEEDGEN_SPACE_H1, 9, &test));
+  else PetscCall(OracleBasisCreateLagrange(&s.domain, 3, lopsided, &test));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Rectangular(const void *unused)
 {
   Space            s = {0};
-  ModelBasis       test;
-  ModelRestriction rows;
-  ModelTerm        term = {&s.domain, {{GRADIENT, &s.r, &s.basis}, {WEIGHT}}, {{VALUE, &rows, &test}}};
+  OracleBasis       test;
+  OracleRestriction rows;
+  OracleTerm        term = {&s.domain, {{GRADIENT, &s.r, &s.basis}, {WEIGHT}}, {{VALUE, &rows, &test}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  PetscCall(ModelBasisCreateLagrange(&s.domain, 4, NULL, &test));
-  PetscCall(ModelRestrictionCreate(&s.domain, 16, 3, 40, MODEL_MASKED, &rows));
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleBasisCreateLagrange(&s.domain, 4, NULL, &test));
+  PetscCall(OracleRestrictionCreate(&s.domain, 16, 3, 40, ORACLE_MASKED, &rows));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -165,18 +161,18 @@ static PetscErrorCode Rectangular(const void *unused)
 static PetscErrorCode Strided(const void *unused)
 {
   Space            s = {0};
-  ModelRestriction nodes, data, shared;
-  ModelTerm        term;
+  OracleRestriction nodes, data, shared;
+  OracleTerm        term;
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  PetscCall(ModelRestrictionCreateStrided(&s.domain, 9, 2, (PetscInt[]){1, 9 * s.domain.cells, 9}, &nodes));
-  PetscCall(ModelRestrictionCreateStrided(&s.domain, 9, 3, (PetscInt[]){3, 1, 27}, &data));
-  PetscCall(ModelRestrictionCreate(&s.domain, 9, 2, 20, MODEL_MASKED, &shared));
-  term = (ModelTerm){&s.domain,
+  PetscCall(OracleRestrictionCreateStrided(&s.domain, 9, 2, (PetscInt[]){1, 9 * s.domain.cells, 9}, &nodes));
+  PetscCall(OracleRestrictionCreateStrided(&s.domain, 9, 3, (PetscInt[]){3, 1, 27}, &data));
+  PetscCall(OracleRestrictionCreate(&s.domain, 9, 2, 20, ORACLE_MASKED, &shared));
+  term = (OracleTerm){&s.domain,
                      {{GRADIENT, &nodes, &s.basis}, {NONE, &data, NULL, data.vec}, {NONE, &shared, NULL, shared.vec}},
                      {{VALUE, &nodes, &s.basis}, {NONE, &nodes}}};
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -184,30 +180,30 @@ static PetscErrorCode Strided(const void *unused)
 static PetscErrorCode Passive(const void *unused)
 {
   Space            s = {0};
-  ModelRestriction data, written;
+  OracleRestriction data, written;
   Vec              sum;
   PetscReal        largest;
-  ModelTerm        term;
+  OracleTerm        term;
   Mat              A, expected;
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  PetscCall(ModelRestrictionCreatePacked(&s.domain, 3, &data));
-  PetscCall(ModelRestrictionCreatePacked(&s.domain, 2, &written));
-  PetscCall(ModelVecDuplicate(s.r.vec, &sum));
-  term = (ModelTerm){&s.domain,
+  PetscCall(OracleRestrictionCreatePacked(&s.domain, 3, &data));
+  PetscCall(OracleRestrictionCreatePacked(&s.domain, 2, &written));
+  PetscCall(CreateRandomVecLike(s.r.vec, &sum));
+  term = (OracleTerm){&s.domain,
                      {{GRADIENT, &s.r, &s.basis, s.r.vec}, {VALUE, &s.r, &s.basis}, {NONE, &data, NULL, data.vec}},
                      {{NONE, &written, NULL, written.vec},
                       {VALUE, &s.r, &s.basis, sum},
                       {GRADIENT, &s.r, &s.basis},
                       {GRADIENT, &s.r, &s.basis, sum}}};
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscCall(VecZeroEntries(sum));
-  PetscCall(ModelCreateMat(term.op, &A));
-  PetscCall(ModelAssemble(1, &term, PETSC_FALSE, &expected));
-  PetscCall(TestCheckProduct("With passive outputs", &model_random, (TestPair){A, expected}, PETSC_FALSE, 0));
+  PetscCall(CreateCaseMat(term.op, &A));
+  PetscCall(OracleAssemble(1, &term, PETSC_FALSE, &expected));
+  PetscCall(TestCheckProduct("With passive outputs", &case_random, (TestPair){A, expected}, PETSC_FALSE, 0));
   PetscCall(TestLargest(sum, &largest));
-  REQUIRE(largest == 0, "A Mat wrote a passive output");
+  EXPECT(largest == 0, "A Mat wrote a passive output");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -215,42 +211,42 @@ static PetscErrorCode Passive(const void *unused)
 static PetscErrorCode ActiveData(const void *unused)
 {
   Space            s = {0};
-  ModelRestriction data;
+  OracleRestriction data;
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  PetscCall(ModelRestrictionCreatePacked(&s.domain, 3, &data));
-  const ModelField nodes = {GRADIENT, &s.r, &s.basis}, points = {NONE, &data};
-  ModelTerm        terms[] = {{&s.domain, {nodes, {WEIGHT}}, {points}},
+  PetscCall(OracleRestrictionCreatePacked(&s.domain, 3, &data));
+  const OracleField nodes = {GRADIENT, &s.r, &s.basis}, points = {NONE, &data};
+  OracleTerm        terms[] = {{&s.domain, {nodes, {WEIGHT}}, {points}},
                               {&s.domain, {points, {WEIGHT}}, {nodes}},
                               {&s.domain, {points, {WEIGHT}}, {points}},
                               {&s.domain, {{WEIGHT}}, {nodes}},
                               {&s.domain, {{VALUE, &s.r, &s.basis, s.r.vec}}, {{NONE, &data, NULL, data.vec}}}};
 
-  for (PetscInt t = 0; t < LENGTH(terms); t++) PetscCall(ModelCheck(&terms[t]));
+  for (PetscInt t = 0; t < LENGTH(terms); t++) PetscCall(OracleSetUpAndCheck(&terms[t]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* 16 inputs and 16 outputs on four restrictions. The last four of each are passive. */
 static PetscErrorCode Sixteen(const void *unused)
 {
-  ModelDomain      domain;
-  ModelBasis       bases[2];
-  ModelRestriction r[4];
-  ModelTerm        term = {&domain};
+  OracleDomain      domain;
+  OracleBasis       bases[2];
+  OracleRestriction r[4];
+  OracleTerm        term = {&domain};
 
   PetscFunctionBeginUser;
-  PetscCall(ModelDomainCreateGauss(1, 3, &domain));
-  PetscCall(ModelBasisCreateLagrange(&domain, 3, NULL, &bases[0]));
-  PetscCall(ModelBasisCreateTables(&domain, CEEDGEN_SPACE_H1, 3, &bases[1]));
-  for (int k = 0; k < 4; k++) PetscCall(ModelRestrictionCreate(&domain, 3, 1, 20, 0, &r[k]));
+  PetscCall(OracleDomainCreateGauss(1, 3, &domain));
+  PetscCall(OracleBasisCreateLagrange(&domain, 3, NULL, &bases[0]));
+  PetscCall(OracleBasisCreateTables(&domain, CEEDGEN_SPACE_H1, 3, &bases[1]));
+  for (int k = 0; k < 4; k++) PetscCall(OracleRestrictionCreate(&domain, 3, 1, 20, 0, &r[k]));
   for (int k = 0; k < 16; k++) {
-    term.in[k]  = (ModelField){k % 3 ? VALUE : GRADIENT, &r[k % 4], &bases[k % 2]};
-    term.out[k] = (ModelField){k % 5 ? GRADIENT : VALUE, &r[3 - k % 4], &bases[k / 8]};
-    if (k >= 12) PetscCall(ModelVecDuplicate(r[0].vec, &term.in[k].vec));
-    if (k >= 12) PetscCall(ModelVecDuplicate(r[0].vec, &term.out[k].vec));
+    term.in[k]  = (OracleField){k % 3 ? VALUE : GRADIENT, &r[k % 4], &bases[k % 2]};
+    term.out[k] = (OracleField){k % 5 ? GRADIENT : VALUE, &r[3 - k % 4], &bases[k / 8]};
+    if (k >= 12) PetscCall(CreateRandomVecLike(r[0].vec, &term.in[k].vec));
+    if (k >= 12) PetscCall(CreateRandomVecLike(r[0].vec, &term.out[k].vec));
   }
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -258,22 +254,22 @@ static PetscErrorCode Sixteen(const void *unused)
 static PetscErrorCode Sum(const void *unused)
 {
   Space           cells = {0}, edges = {0};
-  ModelTerm       terms[3];
+  OracleTerm       terms[3];
   CeedGenOperator sum, nested;
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &cells));
-  PetscCall(CreateSpace(&(Simple){1, 9, 4, 2, FULL_TABLES, .flags = MODEL_MASKED}, &edges));
+  PetscCall(CreateSpace(&(Simple){1, 9, 4, 2, FULL_TABLES, .flags = ORACLE_MASKED}, &edges));
   terms[0] = FullTerm(&cells), terms[1] = FullTerm(&edges);
-  for (int t = 0; t < 2; t++) PetscCall(ModelTermSetUp(&terms[t]));
+  for (int t = 0; t < 2; t++) PetscCall(OracleTermSetUp(&terms[t]));
   terms[2] = terms[0];
   PetscCall(CeedGenOperatorCreateSum(2, (CeedGenOperator[]){terms[0].op, terms[1].op}, &sum));
-  PetscCall(ModelCheckAll(2, terms, sum));
+  PetscCall(OracleCheckAll(2, terms, sum));
   PetscCall(CeedGenOperatorCreateSum(2, (CeedGenOperator[]){sum, terms[0].op}, &nested));
   PetscCall(CeedGenOperatorDestroy(&sum));
-  PetscCall(ModelCheckAll(3, terms, nested));
+  PetscCall(OracleCheckAll(3, terms, nested));
   PetscCall(CeedGenOperatorDestroy(&nested));
-  PetscCall(ModelCheckApply(1, &terms[1], terms[1].op));
+  PetscCall(OracleCheckApply(1, &terms[1], terms[1].op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -282,17 +278,17 @@ static PetscErrorCode Coordinates(const void *embedding)
 {
   const PetscInt   embed = *(const PetscInt *)embedding;
   Space            s     = {0};
-  ModelRestriction r;
+  OracleRestriction r;
   PetscScalar     *x;
-  ModelTerm        term = {&s.domain,
+  OracleTerm        term = {&s.domain,
                            {{GRADIENT, &s.r, &s.basis}, {VOLUME}, {COORDINATES}, {JACOBIAN}, {INVERSE}},
                            {{VALUE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}},
                            PETSC_TRUE};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
-  PetscCall(ModelRestrictionCreateStrided(&s.domain, 9, embed, (PetscInt[]){embed, 1, 9 * embed}, &r));
-  PetscCall(ModelAllocate(s.domain.cells * 9, &s.domain.map));
+  PetscCall(OracleRestrictionCreateStrided(&s.domain, 9, embed, (PetscInt[]){embed, 1, 9 * embed}, &r));
+  PetscCall(AllocateForCase(s.domain.cells * 9, &s.domain.map));
   s.domain.embed = embed;
   PetscCall(VecGetArray(r.vec, &x));
   for (PetscInt i = 0; i < s.domain.cells * 9 * embed; i++) {
@@ -300,11 +296,11 @@ static PetscErrorCode Coordinates(const void *embedding)
 
     x[i] = 0.05 * x[i] + (e == 0 ? 1 : 0.2) * column + (e == 1 ? 0.8 : 0.3) * row;
   }
-  for (PetscInt cell = 0; cell < s.domain.cells; cell++) ModelMapCell(&s.domain, cell, &s.basis, &x[cell * 9 * embed]);
+  for (PetscInt cell = 0; cell < s.domain.cells; cell++) OracleMapCell(&s.domain, cell, &s.basis, &x[cell * 9 * embed]);
   PetscCall(VecRestoreArray(r.vec, &x));
   PetscCall(CeedGenDomainSetCoordinates(s.domain.object, r.object, s.basis.object, r.vec));
   if (embed == 3) term.in[5].mode = NORMAL;
-  PetscCall(ModelCheck(&term));
+  PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -314,10 +310,10 @@ static PetscErrorCode Coordinates(const void *embedding)
     __VA_ARGS__ \
   }
 
-static const ModelCase cases[] = {
+static const TestCase cases[] = {
     {"line", SIMPLE(1, 4, 5, 1, LOPSIDED_NODES, DESCENDING)},
     {"plane", OneSpace, &plane},
-    {"lopsided", SIMPLE(2, 4, 3, 2, LOPSIDED_NODES, DESCENDING, MODEL_BLOCKED | MODEL_MASKED)},
+    {"lopsided", SIMPLE(2, 4, 3, 2, LOPSIDED_NODES, DESCENDING, ORACLE_BLOCKED | ORACLE_MASKED)},
     {"cube", SIMPLE(3, 3, 4, 1, LOPSIDED_NODES, PETSC_ORDER)},
     {"constant", SIMPLE(2, 1, 2, 2, LOPSIDED_NODES)},
     {"one_point", SIMPLE(3, 2, 1, 1)},
@@ -326,16 +322,16 @@ static const ModelCase cases[] = {
     {"line_tables", SIMPLE(2, 3, 4, 2, LINE_TABLES, DESCENDING)},
     {"cube_tables", SIMPLE(3, 3, 2, 1, LINE_TABLES, PETSC_ORDER)},
     {"tensor_scattered", SIMPLE(2, 3, 7, 2, LOPSIDED_NODES, SCATTERED)},
-    {"tables", SIMPLE(3, 10, 11, 2, FULL_TABLES, SCATTERED, MODEL_BLOCKED)},
+    {"tables", SIMPLE(3, 10, 11, 2, FULL_TABLES, SCATTERED, ORACLE_BLOCKED)},
     {"tables_on_grid", SIMPLE(2, 5, 3, 1, FULL_TABLES, DESCENDING)},
-    {"repeated", SIMPLE(2, 2, 3, 2, .flags = MODEL_REPEATED)},
-    {"tensor_signs", SIMPLE(2, 3, 3, 2, .flags = MODEL_SIGNS | MODEL_REPEATED)},
-    {"tensor_transforms", SIMPLE(2, 2, 3, 2, .flags = MODEL_TRANSFORMS)},
-    {"div", SIMPLE(2, 8, 3, 1, FULL_TABLES, GAUSS, MODEL_SIGNS | MODEL_MASKED, CEEDGEN_SPACE_HDIV)},
-    {"div_transforms", SIMPLE(3, 4, 5, 2, FULL_TABLES, SCATTERED, MODEL_TRANSFORMS, CEEDGEN_SPACE_HDIV)},
-    {"curl", SIMPLE(2, 6, 4, 2, FULL_TABLES, SCATTERED, MODEL_SIGNS, CEEDGEN_SPACE_HCURL)},
+    {"repeated", SIMPLE(2, 2, 3, 2, .flags = ORACLE_REPEATED)},
+    {"tensor_signs", SIMPLE(2, 3, 3, 2, .flags = ORACLE_SIGNS | ORACLE_REPEATED)},
+    {"tensor_transforms", SIMPLE(2, 2, 3, 2, .flags = ORACLE_TRANSFORMS)},
+    {"div", SIMPLE(2, 8, 3, 1, FULL_TABLES, GAUSS, ORACLE_SIGNS | ORACLE_MASKED, CEEDGEN_SPACE_HDIV)},
+    {"div_transforms", SIMPLE(3, 4, 5, 2, FULL_TABLES, SCATTERED, ORACLE_TRANSFORMS, CEEDGEN_SPACE_HDIV)},
+    {"curl", SIMPLE(2, 6, 4, 2, FULL_TABLES, SCATTERED, ORACLE_SIGNS, CEEDGEN_SPACE_HCURL)},
     {"curl_transforms",
-     SIMPLE(3, 6, 5, 1, FULL_TABLES, SCATTERED, MODEL_TRANSFORMS | MODEL_MASKED, CEEDGEN_SPACE_HCURL)},
+     SIMPLE(3, 6, 5, 1, FULL_TABLES, SCATTERED, ORACLE_TRANSFORMS | ORACLE_MASKED, CEEDGEN_SPACE_HCURL)},
     {"vector_plane", VectorModes, &plane},
     {"vector_cube", VectorModes, &(const Simple){3, 2, 2, 3}},
     {"overlapping", Overlapping},
@@ -349,18 +345,9 @@ static const ModelCase cases[] = {
     {"sum", Sum},
     {"coordinates", Coordinates, &(const PetscInt){2}},
     {"surface", Coordinates, &(const PetscInt){3}},
-    {"value", ModelCaseValue},
-    {"point_blocks", ModelCasePointBlocks},
-    {"pointwise", ModelCasePointwise},
-    {"failure", ModelCaseFailure},
-    {"quadrature", ModelCaseQuadrature},
-    {"pack", ModelCasePack},
-    {"bases", ModelCaseBases},
-    {"restrictions", ModelCaseRestrictions},
 };
 
 int main(int argc, char **argv)
 {
-  PetscCall(ModelMain(argc, argv, LENGTH(cases), cases));
-  return 0;
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

@@ -64,26 +64,26 @@ static PetscErrorCode Create(const Shape *shape, Vec *coordinates, CeedGenOperat
     PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, NULL, &points, NULL));
     ((PetscReal *)points)[nodes / 2 * shape->dim] += 1e-9;
   }
-  PetscCall(ModelKeep(quadrature));
+  PetscCall(DestroyAfterCase(quadrature));
   PetscCall(CeedGenDomainCreate(PETSC_COMM_WORLD, CELLS, quadrature, &domain));
-  PetscCall(ModelKeep(domain));
+  PetscCall(DestroyAfterCase(domain));
   PetscCall(CeedGenBasisCreateTensor(shape->dim, 3, NULL, &basis));
-  PetscCall(ModelKeep(basis));
+  PetscCall(DestroyAfterCase(basis));
   PetscCall(CeedGenRestrictionCreateStrided(PETSC_COMM_WORLD, CELLS, nodes, embed,
                                             (PetscInt[]){embed, 1, nodes * embed}, &restriction));
-  PetscCall(ModelKeep(restriction));
-  PetscCall(ModelVecCreate(CELLS * nodes * embed, coordinates));
+  PetscCall(DestroyAfterCase(restriction));
+  PetscCall(CreateRandomVec(CELLS * nodes * embed, coordinates));
   PetscCall(CeedGenDomainSetCoordinates(domain, restriction, basis, *coordinates));
   PetscCall(CeedGenFunctionCreateFromString(source, "Copy", &f));
-  PetscCall(ModelKeep(f));
+  PetscCall(DestroyAfterCase(f));
   PetscCall(CeedGenFunctionAddInput(f, "volume", 1, VOLUME));
   PetscCall(CeedGenFunctionAddOutput(f, "copy", 1, NONE));
   PetscCall(CeedGenOperatorCreate(domain, f, op));
-  PetscCall(ModelKeep(*op));
+  PetscCall(DestroyAfterCase(*op));
   PetscCall(CeedGenRestrictionCreateStrided(PETSC_COMM_WORLD, CELLS, numPoints, 1, (PetscInt[]){1, 1, numPoints},
                                             &restriction));
-  PetscCall(ModelKeep(restriction));
-  PetscCall(ModelVecCreate(CELLS * numPoints, result));
+  PetscCall(DestroyAfterCase(restriction));
+  PetscCall(CreateRandomVec(CELLS * numPoints, result));
   PetscCall(CeedGenOperatorSetField(*op, "copy", restriction, NULL, CEEDGEN_ACTIVE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,22 +106,22 @@ static PetscErrorCode Check(const void *parameters)
     if (shape->dim == 1 && (oddity == FLAT || oddity == COLLAPSED)) continue; /* short and curved, in one dimension */
     if (shape->embed > shape->dim && folds) continue;                         /* a surface has no sign */
     PetscCall(Place(shape, oddity, coordinates));
-    PetscCall(ModelCatchBegin());
+    PetscCall(TestCatchBegin());
     code = CeedGenOperatorApply(op, NULL, result);
-    PetscCall(ModelCatchEnd(&message));
+    PetscCall(TestCatchEnd(&message));
     if (folds || flat) {
-      REQUIRE(code && strstr(message, flat ? "Cell 1 is flat" : "Cell 1 is tangled"), "%d: \"%s\"", oddity, message);
+      EXPECT(code && strstr(message, flat ? "Cell 1 is flat" : "Cell 1 is tangled"), "%d: \"%s\"", oddity, message);
       continue;
     }
-    REQUIRE(!code, "%d: \"%s\"", oddity, message);
+    EXPECT(!code, "%d: \"%s\"", oddity, message);
     PetscCall(VecSum(result, &sum));
     sum -= CELLS * PetscGlobalSize - 1;
-    REQUIRE(fabs(sum - volumes[oddity]) < 1e-4 * volumes[oddity], "%d: the volume is %g", oddity, sum);
+    EXPECT(fabs(sum - volumes[oddity]) < 1e-4 * volumes[oddity], "%d: the volume is %g", oddity, sum);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const ModelCase cases[] = {
+static const TestCase cases[] = {
     {"line", Check, &(const Shape){1, 1}},
     {"plane", Check, &(const Shape){2, 2}},
     {"cube", Check, &(const Shape){3, 3}},
@@ -131,6 +131,5 @@ static const ModelCase cases[] = {
 
 int main(int argc, char **argv)
 {
-  PetscCall(ModelMain(argc, argv, LENGTH(cases), cases));
-  return 0;
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

@@ -62,7 +62,7 @@ static PetscErrorCode Wrap(PetscInt size, double array[], Vec *vec)
 {
   PetscFunctionBeginUser;
   PetscCall(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, size, PETSC_DECIDE, array, vec));
-  PetscCall(ModelKeep(*vec));
+  PetscCall(DestroyAfterCase(*vec));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,24 +104,24 @@ static PetscErrorCode CreateRod(PetscInt materials, CeedGenFunction function, Ro
 
   PetscFunctionBeginUser;
   *rod = (Rod){materials * CELLS};
-  PetscCall(ModelAllocate(rod->nodes, &rod->k));
-  PetscCall(ModelAllocate(2 * rod->nodes, &rod->x));
-  PetscCall(ModelAllocate(materials, &terms));
+  PetscCall(AllocateForCase(rod->nodes, &rod->k));
+  PetscCall(AllocateForCase(2 * rod->nodes, &rod->x));
+  PetscCall(AllocateForCase(materials, &terms));
   SetData(rod, 1, 1);
   PetscCall(Wrap(rod->nodes, rod->k, &rod->coefficient));
   rod->function = function;
   if (!function) PetscCall(CreateFunction(&rod->function));
-  if (!function) PetscCall(ModelKeep(rod->function));
+  if (!function) PetscCall(DestroyAfterCase(rod->function));
   PetscCall(CeedGenQuadratureCreateTensor(1, 2, NULL, NULL, &rule));
   PetscCall(CeedGenBasisCreateTensor(1, 2, (PetscReal[]){-1, 1}, &basis));
   for (PetscInt m = 0; m < materials; m++) PetscCall(CreateTerm(rod, m, basis, rule, &terms[m]));
   PetscCall(CeedGenOperatorCreateSum(materials, terms, &rod->sum));
-  PetscCall(ModelKeep(rod->sum));
+  PetscCall(DestroyAfterCase(rod->sum));
   for (PetscInt m = 0; m < materials; m++) PetscCall(CeedGenOperatorDestroy(&terms[m]));
   PetscCall(CeedGenBasisDestroy(&basis));
   PetscCall(PetscQuadratureDestroy(&rule));
-  PetscCall(ModelVecCreate(rod->nodes, &rod->u));
-  PetscCall(ModelVecCreate(rod->nodes, &rod->v));
+  PetscCall(CreateRandomVec(rod->nodes, &rod->u));
+  PetscCall(CreateRandomVec(rod->nodes, &rod->v));
   PetscCall(VecSet(rod->u, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -131,7 +131,7 @@ static PetscErrorCode Expect(const char what[], Vec v, double value)
   Vec expected;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelVecDuplicate(v, &expected));
+  PetscCall(CreateRandomVecLike(v, &expected));
   PetscCall(VecSet(expected, value));
   PetscCall(TestCompareVecs(what, v, expected, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,7 +147,7 @@ static PetscErrorCode Laws(const void *linear)
 
   PetscFunctionBeginUser;
   PetscCall(CreateRod(3, NULL, &rod));
-  PetscCall(ModelCreateMat(rod.sum, &A));
+  PetscCall(CreateCaseMat(rod.sum, &A));
   for (int update = 0; update < 4; update++) PetscCall(CeedGenOperatorUpdateMat(rod.sum, A));
   SetData(&rod, 1e30, 1);
   if (PetscGlobalRank == PetscGlobalSize - 1) rod.k[4] = rod.k[5] = -0.7;
@@ -155,11 +155,11 @@ static PetscErrorCode Laws(const void *linear)
   for (; laws[law]; law++)
     for (int update = 0; update < (linear ? 20 : 1); update++) {
       if (!update) PetscCall(CeedGenFunctionSetContext(rod.function, sizeof law, &law));
-      PetscCall(ModelCatchBegin());
+      PetscCall(TestCatchBegin());
       const PetscErrorCode code = CeedGenOperatorUpdateMat(rod.sum, A);
 
-      PetscCall(ModelCatchEnd(&message));
-      REQUIRE(linear ? !code : code && strstr(message, "Material is not linear"), "The law %s gives \"%s\"", laws[law],
+      PetscCall(TestCatchEnd(&message));
+      EXPECT(linear ? !code : code && strstr(message, "Material is not linear"), "The law %s gives \"%s\"", laws[law],
               message);
     }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,7 +173,7 @@ static PetscErrorCode SharedArrays(const void *unused)
 
   PetscFunctionBeginUser;
   PetscCall(CreateRod(2, NULL, &rod));
-  PetscCall(ModelCreateMat(rod.sum, &A));
+  PetscCall(CreateCaseMat(rod.sum, &A));
   SetData(&rod, 2, 3);
   PetscCall(MatMult(A, rod.u, rod.v));
   PetscCall(Expect("A Mat before its update", rod.v, 1));
@@ -196,7 +196,7 @@ static PetscErrorCode MeasureBytes(PetscInt materials, PetscLogDouble *bytes)
   PetscFunctionBeginUser;
   PetscCall(PetscMallocGetCurrentUsage(&before));
   PetscCall(CreateRod(materials, NULL, &rod));
-  PetscCall(ModelCreateMat(rod.sum, &A));
+  PetscCall(CreateCaseMat(rod.sum, &A));
   PetscCall(MatMult(A, rod.u, rod.v));
   PetscCall(Expect("A product", rod.v, 1));
   PetscCall(CeedGenOperatorApply(rod.sum, rod.u, rod.v));
@@ -214,7 +214,7 @@ static PetscErrorCode Growth(const void *unused)
   PetscCall(MeasureBytes(1, &few)); /* what is made only once */
   PetscCall(MeasureBytes(50, &few));
   PetscCall(MeasureBytes(400, &many));
-  REQUIRE(few > 0 && many < 1.02 * few, "Each of 50 materials takes %.0f bytes, and each of 400 takes %.0f", few, many);
+  EXPECT(few > 0 && many < 1.02 * few, "Each of 50 materials takes %.0f bytes, and each of 400 takes %.0f", few, many);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -265,7 +265,7 @@ static PetscErrorCode CreateCounted(PetscInt size, Vec *vec)
   double *array;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelAllocate(size, &array));
+  PetscCall(AllocateForCase(size, &array));
   PetscCall(Wrap(size, array, vec));
   PetscCall(VecSet(*vec, 1));
   (*vec)->petscnative       = PETSC_FALSE;
@@ -291,7 +291,6 @@ static PetscErrorCode FailOnce(CeedGenFunction function, Job job, PetscInt call,
   const char *const  events[] = {"CeedGenJacobian", "CeedGenAssemble"};
   const char        *message;
   PetscEventPerfInfo info;
-  PetscLogEvent      event;
   PetscErrorCode     code;
   Rod                rod;
   Mat                A, aij;
@@ -302,29 +301,28 @@ static PetscErrorCode FailOnce(CeedGenFunction function, Job job, PetscInt call,
   PetscCall(CreateCounted(rod.nodes, &rod.v));
   PetscCall(
       MatCreateAIJ(PETSC_COMM_WORLD, rod.nodes, rod.nodes, PETSC_DETERMINE, PETSC_DETERMINE, 0, NULL, 0, NULL, &aij));
-  PetscCall(ModelKeep(aij));
+  PetscCall(DestroyAfterCase(aij));
   A = NULL;
-  if (job != APPLY) PetscCall(ModelCreateMat(rod.sum, &A));
-  PetscCall(ModelCatchBegin());
+  if (job != APPLY) PetscCall(CreateCaseMat(rod.sum, &A));
+  PetscCall(TestCatchBegin());
   countdown = PetscGlobalRank == PetscGlobalSize - 1 ? call : 0;
   code      = Perform(job, &rod, A, aij);
   *failed = countdown <= 0 && PetscGlobalRank == PetscGlobalSize - 1, countdown = 0;
-  PetscCall(ModelCatchEnd(&message));
-  REQUIRE(code || !*failed, "Job %d has not reported call %" PetscInt_FMT, job, call);
+  PetscCall(TestCatchEnd(&message));
+  EXPECT(code || !*failed, "Job %d has not reported call %" PetscInt_FMT, job, call);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, failed, 1, MPI_C_BOOL, MPI_LOR, PETSC_COMM_WORLD));
-  REQUIRE(job == PRODUCT || !!code == *failed, "Job %d, call %" PetscInt_FMT ": \"%s\"", job, call, message);
-  REQUIRE(!lent, "Job %d, call %" PetscInt_FMT ": a Vec is still lent", job, call);
+  EXPECT(job == PRODUCT || !!code == *failed, "Job %d, call %" PetscInt_FMT ": \"%s\"", job, call, message);
+  EXPECT(!lent, "Job %d, call %" PetscInt_FMT ": a Vec is still lent", job, call);
   for (int k = 0; k < LENGTH(events); k++) {
-    PetscCall(PetscLogEventGetId(events[k], &event));
-    PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-    REQUIRE(!info.depth, "Job %d, call %" PetscInt_FMT ": %s is still open", job, call, events[k]);
+    PetscCall(TestGetEvent(events[k], &info));
+    EXPECT(!info.depth, "Job %d, call %" PetscInt_FMT ": %s is still open", job, call, events[k]);
   }
   PetscCall(Perform(job, &rod, A, aij));
   if (job == UPDATE || job == ASSEMBLY) PetscCall(MatMult(job == UPDATE ? A : aij, rod.u, rod.v));
-  PetscCall(ModelVecFromArray(rod.nodes, *(double **)rod.v->data, &rod.v));
+  PetscCall(CreateVecFromArray(rod.nodes, *(double **)rod.v->data, &rod.v));
   PetscCall(Expect("After a failure", rod.v, job == DIAGONAL ? 2.0 / 3 : 1));
-  PetscCall(ModelRelease());
-  REQUIRE(!buffers, "Job %d, call %" PetscInt_FMT ": memory of the back end is lost", job, call);
+  PetscCall(EndCase());
+  EXPECT(!buffers, "Job %d, call %" PetscInt_FMT ": memory of the back end is lost", job, call);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -350,7 +348,7 @@ static PetscErrorCode Failures(const void *unused)
     PetscInt  call   = 0;
 
     while (failed) PetscCall(FailOnce(function, (Job)job, ++call, &failed));
-    REQUIRE(call > 3, "Job %d makes only %" PetscInt_FMT " calls", job, call - 1);
+    EXPECT(call > 3, "Job %d makes only %" PetscInt_FMT " calls", job, call - 1);
   }
   *backend = sound;
   PetscCall(CeedGenFunctionDestroy(&function));
@@ -360,11 +358,11 @@ static PetscErrorCode Failures(const void *unused)
 
 int main(int argc, char **argv)
 {
-  const ModelCase cases[] = {{"linear", Laws, laws},
+  const TestCase cases[] = {{"linear", Laws, laws},
                              {"nonlinear", Laws},
                              {"shared_arrays", SharedArrays},
                              {"growth", Growth},
                              {"failures", Failures}};
 
-  return ModelMain(argc, argv, LENGTH(cases), cases);
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

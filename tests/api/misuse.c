@@ -3,118 +3,10 @@
 // run: parallel 2 cpu,emulator*,gpu
 // run: serial 1 cpu*,gpu
 // run: empty-rank 3 cpu*,gpu -cell_counts 0,2,11
-#include "helpers/oracle.h"
+#include "helpers/mistakes.h"
 #include <petscdmshell.h>
 
-/* A `call` that must fail on every rank, with `word` in the message of some rank. */
-#define REFUSED(word, call) \
-  do { \
-    PetscInt before; \
-    PetscCall(ModelCountLaunches(&before)); \
-    PetscCall(ModelCatchBegin()); \
-    PetscCall(Judge(#call, __LINE__, call, word, before)); \
-  } while (0)
-
-static PetscInt failures;
-
-/* `before` is the count of launches, or negative if kernels may run. The run goes on, to show all that is wrong. */
-static PetscErrorCode Judge(const char call[], int line, PetscErrorCode code, const char word[], PetscInt before)
-{
-  const char *message, *fault = NULL;
-  PetscInt    after;
-  int         named;
-
-  PetscFunctionBeginUser;
-  PetscCall(ModelCatchEnd(&message));
-  PetscCall(ModelCountLaunches(&after));
-  named = !!strstr(message, word);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &named, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
-  PetscCall(PetscInfo(NULL, "Line %d: %s\n", line, message));
-  if (!code) fault = "was accepted";
-  else if (!named) fault = "does not name the mistake";
-  else if (before >= 0 && after != before) fault = "ran a kernel";
-  if (!fault) PetscFunctionReturn(PETSC_SUCCESS);
-  failures++;
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "[%d] line %d: %s %s (%s): %s\n", PetscGlobalRank, line, call, fault, word,
-                        message));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const char source[] = "#include <ceedgenpointwise.h>\n"
-                             "#define BODY(value) \\\n"
-                             "  for (int q = 0; q < Q; q++) { \\\n"
-                             "    const double u = in[0][q], a = in[1][q]; \\\n"
-                             "    out[0][q] = value; \\\n"
-                             "  } \\\n"
-                             "  return 0;\n"
-                             "#define PARAMETERS void *c, int Q, const double *const *in, double *const *out\n"
-                             "CEEDGEN_FUNCTION(Scale)(PARAMETERS) { BODY(a * u) }\n"
-                             "CEEDGEN_FUNCTION(Square)(PARAMETERS) { BODY(a * u * u) }\n"
-                             "CEEDGEN_FUNCTION(Shifted)(PARAMETERS) { BODY(a + u) }\n"
-                             "CEEDGEN_FUNCTION(Absolute)(PARAMETERS) { BODY(a * fabs(u)) }\n";
-
-MODEL_LAW(scale, return s;);
-
-/* The parts of a mass operator with the inputs "trial" and "density" and the output "test". */
-typedef struct {
-  const char        *file, *text, *name;
-  PetscInt           size;
-  CeedGenEvalMode    mode, densityMode;
-  PetscBool          physical, noDensity;
-  CeedGenDomain      domain;
-  CeedGenRestriction restriction, densityRestriction;
-  CeedGenBasis       basis, densityBasis;
-  Vec                density, x, y;
-} Recipe;
-
-typedef struct {
-  ModelDomain      domain;
-  ModelBasis       basis;
-  ModelRestriction r, data;
-  ModelTerm        term; /* the same operator, for the oracle */
-  Recipe           right;
-} Parts;
-
-static PetscErrorCode Build(Recipe r, CeedGenOperator *op)
-{
-  CeedGenFunction f;
-
-  PetscFunctionBeginUser;
-  if (r.file) PetscCall(CeedGenFunctionCreate(r.file, &f));
-  else PetscCall(CeedGenFunctionCreateFromString(r.text, r.name, &f));
-  PetscCall(ModelKeep(f));
-  PetscCall(CeedGenFunctionSetPhysical(f, r.physical));
-  PetscCall(CeedGenFunctionAddInput(f, "trial", r.size, r.mode));
-  PetscCall(CeedGenFunctionAddInput(f, "density", 1, r.densityMode));
-  PetscCall(CeedGenFunctionAddOutput(f, "test", 1, VALUE));
-  PetscCall(CeedGenOperatorCreate(r.domain, f, op));
-  PetscCall(ModelKeep(*op));
-  PetscCall(CeedGenOperatorSetField(*op, "trial", r.restriction, r.basis, CEEDGEN_ACTIVE));
-  PetscCall(CeedGenOperatorSetField(*op, "test", r.restriction, r.basis, CEEDGEN_ACTIVE));
-  if (!r.noDensity) PetscCall(CeedGenOperatorSetField(*op, "density", r.densityRestriction, r.densityBasis, r.density));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* It does not matter which of the calls finds a mistake. */
-static PetscErrorCode Run(Recipe r)
-{
-  CeedGenOperator op;
-
-  PetscFunctionBeginUser;
-  PetscCall(Build(r, &op));
-  PetscCall(CeedGenOperatorApply(op, r.x, r.y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The right recipe, but for these members. */
-#define WRONG(word, ...) \
-  do { \
-    Recipe r = p->right; \
-    __VA_ARGS__; \
-    REFUSED(word, Run(r)); \
-  } while (0)
-
-static PetscErrorCode Functions(const Parts *p)
+static PetscErrorCode Functions(const MassParts *p)
 {
   CeedGenFunction f;
 
@@ -132,8 +24,8 @@ static PetscErrorCode Functions(const Parts *p)
                             "{ return on_host(); }\n");
   WRONG("size is 0", r.size = 0);
   WRONG("77", r.mode = (CeedGenEvalMode)77);
-  PetscCall(CeedGenFunctionCreateFromString(source, "Scale", &f));
-  PetscCall(ModelKeep(f));
+  PetscCall(CeedGenFunctionCreateFromString(mass_source, "Scale", &f));
+  PetscCall(DestroyAfterCase(f));
   PetscCall(CeedGenFunctionAddInput(f, "twice", 1, VALUE));
   REFUSED("twice", CeedGenFunctionAddInput(f, "twice", 1, VALUE));
   REFUSED("twice", CeedGenFunctionAddOutput(f, "twice", 1, VALUE));
@@ -146,10 +38,10 @@ static PetscErrorCode Functions(const Parts *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Fields(const Parts *p)
+static PetscErrorCode Fields(const MassParts *p)
 {
   CeedGenOperator op;
-  Recipe          unfinished = p->right;
+  MassRecipe          unfinished = p->right;
   Mat             A;
 
   PetscFunctionBeginUser;
@@ -162,22 +54,22 @@ static PetscErrorCode Fields(const Parts *p)
   WRONG("coordinates", r.densityMode = VOLUME, r.noDensity = PETSC_TRUE);
   WRONG("coordinates", r.physical = PETSC_TRUE);
   unfinished.noDensity = PETSC_TRUE;
-  PetscCall(Build(unfinished, &op));
+  PetscCall(MassCreate(unfinished, &op));
   REFUSED("density", CeedGenOperatorApply(op, p->right.x, p->right.y));
   REFUSED("density", CeedGenOperatorCreateMat(op, &A));
   REFUSED("desnity", CeedGenOperatorSetField(op, "desnity", NULL, NULL, p->data.vec));
   PetscCall(CeedGenOperatorSetField(op, "density", NULL, NULL, p->data.vec));
-  PetscCall(ModelCheckApply(1, &p->term, op));
+  PetscCall(OracleCheckApply(1, &p->term, op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A mistake that shows only once the application has begun. */
-static PetscErrorCode Locks(const Parts *p)
+static PetscErrorCode Locks(const MassParts *p)
 {
   Vec cells;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelVecCreate(4 * p->domain.cells, &cells));
+  PetscCall(CreateRandomVec(4 * p->domain.cells, &cells));
   PetscCall(VecLockReadPush(cells));
   REFUSED("locked", CeedGenRestrictionApply(p->r.object, p->r.vec, cells));
   PetscCall(VecLockReadPop(cells));
@@ -186,29 +78,29 @@ static PetscErrorCode Locks(const Parts *p)
 }
 
 /* Where a size is the rank's own, only the last rank has it wrong. */
-static PetscErrorCode Sizes(const Parts *p)
+static PetscErrorCode Sizes(const MassParts *p)
 {
   const PetscInt   odd   = PetscGlobalRank == PetscGlobalSize - 1;
-  ModelDomain      fewer = p->domain, finer, line;
-  ModelBasis       cubic, tables, lines, segment, curl;
-  ModelRestriction fewerCells, wide;
+  OracleDomain      fewer = p->domain, finer, line;
+  OracleBasis       cubic, tables, lines, segment, curl;
+  OracleRestriction fewerCells, wide;
   Vec              longer, plain;
   PetscInt         n;
 
   PetscFunctionBeginUser;
   fewer.cells -= odd;
-  PetscCall(ModelDomainCreateGauss(2, 5, &finer));
-  PetscCall(ModelDomainCreateGauss(1, 3, &line));
-  PetscCall(ModelBasisCreateLagrange(&p->domain, 4, NULL, &cubic));
-  PetscCall(ModelBasisCreateTables(&finer, CEEDGEN_SPACE_H1, 4, &tables));
-  PetscCall(ModelBasisCreateTensorTables(&finer, 2, &lines));
-  PetscCall(ModelBasisCreateLagrange(&line, 4, NULL, &segment));
-  PetscCall(ModelBasisCreateTables(&p->domain, CEEDGEN_SPACE_HCURL, 4, &curl));
-  PetscCall(ModelRestrictionCreate(&fewer, 4, 2, 20, 0, &fewerCells));
-  PetscCall(ModelRestrictionCreatePacked(&p->domain, 2, &wide));
-  PetscCall(ModelVecCreate(20 + PetscGlobalRank + 57 * odd, &longer));
+  PetscCall(OracleDomainCreateGauss(2, 5, &finer));
+  PetscCall(OracleDomainCreateGauss(1, 3, &line));
+  PetscCall(OracleBasisCreateLagrange(&p->domain, 4, NULL, &cubic));
+  PetscCall(OracleBasisCreateTables(&finer, CEEDGEN_SPACE_H1, 4, &tables));
+  PetscCall(OracleBasisCreateTensorTables(&finer, 2, &lines));
+  PetscCall(OracleBasisCreateLagrange(&line, 4, NULL, &segment));
+  PetscCall(OracleBasisCreateTables(&p->domain, CEEDGEN_SPACE_HCURL, 4, &curl));
+  PetscCall(OracleRestrictionCreate(&fewer, 4, 2, 20, 0, &fewerCells));
+  PetscCall(OracleRestrictionCreatePacked(&p->domain, 2, &wide));
+  PetscCall(CreateRandomVec(20 + PetscGlobalRank + 57 * odd, &longer));
   PetscCall(VecGetLocalSize(p->data.vec, &n));
-  PetscCall(ModelVecCreate(n, &plain));
+  PetscCall(CreateRandomVec(n, &plain));
   WRONG("trial", r.size = 7);
   WRONG("trial", r.mode = GRADIENT);
   WRONG("trial", r.mode = GRADIENT, r.size = 2, r.basis = curl.object);
@@ -250,7 +142,7 @@ static PetscErrorCode CreateWithOffset(PetscInt offset, PetscInt componentStride
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Arrays(const Parts *p)
+static PetscErrorCode Arrays(const MassParts *p)
 {
   const PetscReal    twice[]      = {-1, 0.5, 0.5};
   const PetscBool    flipped[128] = {PETSC_TRUE};
@@ -277,7 +169,7 @@ static PetscErrorCode Arrays(const Parts *p)
   REFUSED("4", CeedGenQuadratureCreateTensor(4, 2, NULL, NULL, &quadrature));
   REFUSED("weights", CeedGenQuadratureCreateTensor(2, 3, twice, NULL, &quadrature));
   PetscCall(CeedGenQuadratureCreateTensor(2, 2, NULL, NULL, &quadrature));
-  PetscCall(ModelKeep(quadrature));
+  PetscCall(DestroyAfterCase(quadrature));
   REFUSED("-5", CeedGenDomainCreate(PETSC_COMM_WORLD, -5, quadrature, &domain));
   REFUSED("-1", CeedGenDomainCreateVec(p->domain.object, -1, &v));
   /* One past each limit. None of these arrays is long enough to be read. */
@@ -290,12 +182,12 @@ static PetscErrorCode Arrays(const Parts *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Meshes(const Parts *p)
+static PetscErrorCode Meshes(const MassParts *p)
 {
   TestProblem        problem;
   DM                 dm, other, shell;
-  ModelDomain        cells;
-  ModelSpace         space;
+  OracleDomain        cells;
+  OracleSpace         space;
   PetscQuadrature    cube;
   CeedGenDomain      domain;
   CeedGenRestriction r, edges;
@@ -303,14 +195,14 @@ static PetscErrorCode Meshes(const Parts *p)
   PetscFE            triangle;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelMeshCreate("-cells 4,3", &problem, &other));
-  PetscCall(ModelMeshCreate("-cells 3,2", &problem, &dm));
+  PetscCall(CreateCaseMesh("-cells 4,3", &problem, &other));
+  PetscCall(CreateCaseMesh("-cells 3,2", &problem, &dm));
   PetscCall(DMShellCreate(PETSC_COMM_WORLD, &shell));
-  PetscCall(ModelKeep(shell));
+  PetscCall(DestroyAfterCase(shell));
   PetscCall(CeedGenQuadratureCreateTensor(3, 2, NULL, NULL, &cube));
-  PetscCall(ModelKeep(cube));
-  PetscCall(ModelDomainCreatePlex(dm, NULL, 0, 0, NULL, &cells));
-  PetscCall(ModelSpaceCreate(&cells, dm, 0, &space));
+  PetscCall(DestroyAfterCase(cube));
+  PetscCall(OracleDomainCreatePlex(dm, NULL, 0, 0, NULL, &cells));
+  PetscCall(OracleSpaceCreate(&cells, dm, 0, &space));
   REFUSED("lex", CeedGenDomainCreatePlex(shell, NULL, 0, 0, cube, &domain));
   REFUSED("eight", CeedGenDomainCreatePlex(dm, NULL, 0, 2, NULL, &domain));
   REFUSED("dimension", CeedGenDomainCreatePlex(dm, NULL, 0, 0, cube, &domain));
@@ -324,13 +216,13 @@ static PetscErrorCode Meshes(const Parts *p)
   PetscCall(DMPlexGetDepthLabel(dm, &depth));
   REFUSED("side", CeedGenDomainCreatePlexInterface(dm, NULL, 0, NULL, 0, NULL, &domain));
   PetscCall(CeedGenDomainCreatePlex(dm, depth, 1, 1, NULL, &domain));
-  PetscCall(ModelKeep(domain));
+  PetscCall(DestroyAfterCase(domain));
   PetscCall(CeedGenRestrictionCreatePlex(domain, dm, 0, &edges));
-  PetscCall(ModelKeep(edges));
+  PetscCall(DestroyAfterCase(edges));
   WRONG("inner facet", r.domain = domain, r.restriction = edges, r.basis = NULL, r.mode = GRADIENT, r.size = 2,
         r.x = space.global.vec, r.y = space.local.vec, r.densityMode = VOLUME, r.noDensity = PETSC_TRUE);
   PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, 2, 1, DM_POLYTOPE_TRIANGLE, 1, PETSC_DETERMINE, &triangle));
-  PetscCall(ModelKeep(triangle));
+  PetscCall(DestroyAfterCase(triangle));
   PetscCall(DMSetField(other, 0, NULL, (PetscObject)triangle));
   REFUSED("PetscFECreateByCell", CeedGenDomainCreatePlex(other, NULL, 0, 0, NULL, &domain));
   PetscCall(DMClearFields(other));
@@ -338,21 +230,21 @@ static PetscErrorCode Meshes(const Parts *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplySum(const Parts *p, CeedGenOperator other)
+static PetscErrorCode ApplySum(const MassParts *p, CeedGenOperator other)
 {
   CeedGenOperator sum;
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenOperatorCreateSum(2, (CeedGenOperator[]){p->term.op, other}, &sum));
-  PetscCall(ModelKeep(sum));
+  PetscCall(DestroyAfterCase(sum));
   PetscCall(CeedGenOperatorApply(sum, p->right.x, p->right.y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* a u^2 is linear while a is 0. Then a changes, on the last rank only. */
-static PetscErrorCode BecomesNonlinear(const Parts *p)
+static PetscErrorCode BecomesNonlinear(const MassParts *p)
 {
-  Recipe          r = p->right;
+  MassRecipe          r = p->right;
   CeedGenOperator op;
   PetscScalar    *a;
   PetscInt        n;
@@ -360,48 +252,48 @@ static PetscErrorCode BecomesNonlinear(const Parts *p)
 
   PetscFunctionBeginUser;
   r.name = "Square";
-  PetscCall(ModelVecDuplicate(p->data.vec, &r.density));
+  PetscCall(CreateRandomVecLike(p->data.vec, &r.density));
   PetscCall(VecZeroEntries(r.density));
-  PetscCall(Build(r, &op));
-  PetscCall(ModelCreateMat(op, &A));
+  PetscCall(MassCreate(r, &op));
+  PetscCall(CreateCaseMat(op, &A));
   PetscCall(VecGetLocalSize(r.density, &n));
   PetscCall(VecGetArray(r.density, &a));
   for (PetscInt i = 0; i < n; i++) a[i] = PetscGlobalRank == PetscGlobalSize - 1;
   PetscCall(VecRestoreArray(r.density, &a));
-  PetscCall(ModelCatchBegin());
-  PetscCall(Judge("An update", __LINE__, CeedGenOperatorUpdateMat(op, A), "linear", -1));
+  PetscCall(TestCatchBegin());
+  PetscCall(JudgeRefusal("An update", __LINE__, CeedGenOperatorUpdateMat(op, A), "linear", -1));
   PetscCall(VecZeroEntries(r.density));
   PetscCall(CeedGenOperatorUpdateMat(op, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Mats(const Parts *p)
+static PetscErrorCode Mats(const MassParts *p)
 {
   static const char *const nonlinear[] = {"Square", "Shifted", "Absolute"};
-  Recipe                   r           = p->right;
-  ModelRestriction         larger;
+  MassRecipe                   r           = p->right;
+  OracleRestriction         larger;
   CeedGenOperator          op, sum;
-  ModelTerm                load = {&p->domain, {{WEIGHT}}, {{VALUE, &p->r, &p->basis}}};
+  OracleTerm                load = {&p->domain, {{WEIGHT}}, {{VALUE, &p->r, &p->basis}}};
   Mat                      A, small;
 
   PetscFunctionBeginUser;
   for (PetscInt k = 0; k < LENGTH(nonlinear); k++) {
     r.name = nonlinear[k];
-    PetscCall(Build(r, &op));
-    PetscCall(ModelCatchBegin());
-    PetscCall(Judge(r.name, __LINE__, CeedGenOperatorCreateMat(op, &A), "linear", -1));
+    PetscCall(MassCreate(r, &op));
+    PetscCall(TestCatchBegin());
+    PetscCall(JudgeRefusal(r.name, __LINE__, CeedGenOperatorCreateMat(op, &A), "linear", -1));
   }
   PetscCall(BecomesNonlinear(p));
-  PetscCall(ModelTermSetUp(&load));
+  PetscCall(OracleTermSetUp(&load));
   REFUSED("active", CeedGenOperatorCreateMat(load.op, &A));
   PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, 3, 3, PETSC_DETERMINE, PETSC_DETERMINE, 0, NULL, 0, NULL, &small));
-  PetscCall(ModelKeep(small));
+  PetscCall(DestroyAfterCase(small));
   REFUSED("Mat", CeedGenOperatorUpdateMat(p->term.op, small));
-  PetscCall(ModelRestrictionCreate(&p->domain, 4, 1, 25, 0, &larger));
+  PetscCall(OracleRestrictionCreate(&p->domain, 4, 1, 25, 0, &larger));
   r = p->right, r.restriction = larger.object;
-  PetscCall(Build(r, &op));
+  PetscCall(MassCreate(r, &op));
   PetscCall(CeedGenOperatorCreateSum(1, &p->term.op, &sum));
-  PetscCall(ModelKeep(sum));
+  PetscCall(DestroyAfterCase(sum));
   REFUSED("sum", CeedGenOperatorSetField(sum, "in1", NULL, NULL, p->data.vec));
   REFUSED("0", CeedGenOperatorCreateSum(0, &op, &sum));
   REFUSED("trial", ApplySum(p, op));
@@ -409,7 +301,7 @@ static PetscErrorCode Mats(const Parts *p)
 }
 
 /* A PETSc without debugging checks no pointer by itself. */
-static PetscErrorCode Nulls(const Parts *p)
+static PetscErrorCode Nulls(const MassParts *p)
 {
   CeedGenFunction    f;
   CeedGenBasis       basis;
@@ -420,7 +312,7 @@ static PetscErrorCode Nulls(const Parts *p)
   PetscFunctionBeginUser;
   REFUSED("", CeedGenFunctionCreate(NULL, &f));
   REFUSED("", CeedGenFunctionCreateFromString(NULL, "Scale", &f));
-  REFUSED("", CeedGenFunctionCreateFromString(source, NULL, &f));
+  REFUSED("", CeedGenFunctionCreateFromString(mass_source, NULL, &f));
   REFUSED("", CeedGenFunctionAddInput(NULL, "u", 1, VALUE));
   REFUSED("", CeedGenFunctionSetContext(p->term.function, 8, NULL));
   REFUSED("", CeedGenBasisCreateTensor(2, 2, NULL, NULL));
@@ -447,49 +339,14 @@ static PetscErrorCode Nulls(const Parts *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  PetscErrorCode (*mistakes)(const Parts *);
-} Group;
-
-/* The right operator works before the mistakes, and after them. */
-static PetscErrorCode Check(const void *group)
-{
-  Parts           p        = {0};
-  PetscInt        launches = 0;
-  CeedGenOperator op;
-
-  PetscFunctionBeginUser;
-  PetscCall(ModelDomainCreateGauss(2, 3, &p.domain));
-  PetscCall(ModelBasisCreateLagrange(&p.domain, 2, NULL, &p.basis));
-  PetscCall(ModelRestrictionCreate(&p.domain, 4, 1, 20, 0, &p.r));
-  PetscCall(ModelRestrictionCreatePacked(&p.domain, 1, &p.data));
-  const ModelField u = {VALUE, &p.r, &p.basis};
-
-  p.term              = (ModelTerm){&p.domain, {u, {NONE, &p.data, NULL, p.data.vec}}, {u}, .law = &scale};
-  p.right             = (Recipe){.text = source, .name = "Scale", .size = 1, .mode = VALUE, .domain = p.domain.object};
-  p.right.restriction = p.r.object, p.right.basis = p.basis.object;
-  p.right.density = p.data.vec, p.right.x = p.r.vec;
-  PetscCall(ModelVecDuplicate(p.r.vec, &p.right.y));
-  PetscCall(ModelTermSetUp(&p.term));
-  PetscCall(ModelCheckApply(1, &p.term, p.term.op));
-  PetscCall(ModelCountLaunches(&launches));
-  REQUIRE(launches || !p.domain.cells, "No launch was counted");
-  PetscCall(((const Group *)group)->mistakes(&p));
-  PetscCall(ModelCheckApply(1, &p.term, p.term.op));
-  PetscCall(Build(p.right, &op));
-  PetscCall(ModelCheckApply(1, &p.term, op));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const ModelCase cases[] = {
-    {"functions", Check, &(const Group){Functions}}, {"fields", Check, &(const Group){Fields}},
-    {"sizes", Check, &(const Group){Sizes}},         {"arrays", Check, &(const Group){Arrays}},
-    {"meshes", Check, &(const Group){Meshes}},       {"mats", Check, &(const Group){Mats}},
-    {"nulls", Check, &(const Group){Nulls}},         {"locks", Check, &(const Group){Locks}},
+static const TestCase cases[] = {
+    {"functions", CheckMistakes, &(const Mistakes){Functions}}, {"fields", CheckMistakes, &(const Mistakes){Fields}},
+    {"sizes", CheckMistakes, &(const Mistakes){Sizes}},         {"arrays", CheckMistakes, &(const Mistakes){Arrays}},
+    {"meshes", CheckMistakes, &(const Mistakes){Meshes}},       {"mats", CheckMistakes, &(const Mistakes){Mats}},
+    {"nulls", CheckMistakes, &(const Mistakes){Nulls}},         {"locks", CheckMistakes, &(const Mistakes){Locks}},
 };
 
 int main(int argc, char **argv)
 {
-  PetscCall(ModelMain(argc, argv, LENGTH(cases), cases));
-  return failures ? 1 : 0;
+  return TestCaseMain(argc, argv, TEST_TABLE(cases)) || wrong_refusals;
 }

@@ -8,7 +8,7 @@
 // run: mpi-not-gpu-aware 1 gpu -case unaware
 #include "backend/gpu.h"
 #include "mat/choice.h"
-#include "support/diffusion.h"
+#include "support/main.h"
 #include <dlfcn.h>
 #include <petscdevice.h>
 
@@ -23,17 +23,15 @@ __attribute__((visibility("default"))) int MPIX_Query_cuda_support(void)
 /* Chooses a back end. `words` must be in what is said, or nothing may be said if they are NULL. */
 static PetscErrorCode Choose(const char name[], const char words[], const Backend **backend)
 {
-  char  *said, why[1024];
-  size_t length;
+  const char *said;
+  char why[1024];
 
   PetscFunctionBeginUser;
-  PETSC_STDERR = open_memstream(&said, &length);
+  PetscCall(TestCaptureBegin());
   PetscCall(ChooseBackend(PETSC_COMM_WORLD, CEEDGEN_BACKEND_AUTO, backend, why, sizeof why));
-  fclose(PETSC_STDERR);
-  PETSC_STDERR = stderr;
+  PetscCall(TestCaptureEnd(&said));
   EXPECT(*backend && !strcmp((*backend)->name, name), "The back end is not %s: %s", name, said);
-  EXPECT(words && !PetscGlobalRank ? strstr(said, words) != NULL : !length, "It said \"%s\"", said);
-  free(said);
+  EXPECT(words && !PetscGlobalRank ? strstr(said, words) != NULL : !*said, "It said \"%s\"", said);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -161,13 +159,11 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-  size_t k = 0;
+  PetscInt row;
 
-  while (k < PETSC_STATIC_ARRAY_LENGTH(cases) && (argc < 3 || strcmp(cases[k].name, argv[2]) != 0)) k++;
-  if (k < PETSC_STATIC_ARRAY_LENGTH(cases) && cases[k].check == Unaware) argc = 3;
+  if (argc > 3 && !strcmp(argv[2], "unaware")) argc = 3; /* without the options that the runner adds */
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  EXPECT(k < PETSC_STATIC_ARRAY_LENGTH(cases), "Start with -case NAME; see " __FILE__);
-  PetscCall(cases[k].check());
-  PetscCall(PetscFinalize());
-  return 0;
+  PetscCall(TestChooseRow(TEST_TABLE(cases), "-case", &row));
+  PetscCall(cases[row].check());
+  return PetscFinalize();
 }

@@ -9,42 +9,35 @@
 // run: triangles 2 cpu*,gpu -dm_plex_filename MESHES/square.msh -scattered
 // run: hexahedra 2 cpu*,gpu -dm_plex_dim 3 -dm_plex_box_faces 3,2,2 -scattered
 // run: saved-sf 2 cpu*,gpu -dm_plex_box_faces 4,4 -dm_distribute_save_sf -scattered
+#include "support/callbacks.h"
 #include "support/compare.h"
 #include <petscsf.h>
 #include <petscsnes.h>
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters)
-#define STATE \
-  PetscInt dim, PetscInt Nf, PetscInt NfAux, const PetscInt uOff[], const PetscInt uOff_x[], const PetscScalar u[], \
-      const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[], \
-      const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
-#define RESULT PetscInt numConstants, const PetscScalar constants[], PetscScalar f[]
-
-static void Reaction(STATE, const PetscReal x[], RESULT)
+static void Reaction(POINT_STATE, const PetscReal x[], POINT_RESULT)
 {
-  f[0] = (1 + x[1]) * u[0] - 1;
+  out[0] = (1 + x[1]) * u[0] - 1;
 }
 
-static void Mass(STATE, PetscReal shift, const PetscReal x[], RESULT)
+static void Mass(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 {
-  f[0] = 1 + x[1];
+  out[0] = 1 + x[1];
 }
 
 /* It changes with the side from which a facet is seen, through the normal and through the gradient. */
-static void Flux(STATE, const PetscReal x[], const PetscReal n[], RESULT)
+static void Flux(POINT_STATE, const PetscReal x[], const PetscReal n[], POINT_RESULT)
 {
-  f[0] = (2 + n[0] + n[1] / 2) * u[0] + u_x[0] + u_x[1] / 3 + n[dim - 1];
+  out[0] = (2 + n[0] + n[1] / 2) * u[0] + u_x[0] + u_x[1] / 3 + n[dim - 1];
 }
 
-static void FluxByValue(STATE, PetscReal shift, const PetscReal x[], const PetscReal n[], RESULT)
+static void FluxByValue(POINT_STATE, PetscReal shift, const PetscReal x[], const PetscReal n[], POINT_RESULT)
 {
-  f[0] = 2 + n[0] + n[1] / 2;
+  out[0] = 2 + n[0] + n[1] / 2;
 }
 
-static void FluxByGradient(STATE, PetscReal shift, const PetscReal x[], const PetscReal n[], RESULT)
+static void FluxByGradient(POINT_STATE, PetscReal shift, const PetscReal x[], const PetscReal n[], POINT_RESULT)
 {
-  f[0] = 1, f[1] = 1.0 / 3;
+  out[0] = 1, out[1] = 1.0 / 3;
 }
 
 /* Of period 1 along x. */
@@ -54,7 +47,6 @@ static PetscErrorCode Wave(PetscInt dim, PetscReal t, const PetscReal x[], Petsc
   return PETSC_SUCCESS;
 }
 
-// NOLINTEND(misc-unused-parameters)
 
 static double phases[] = {0.3, 1.1, 2.3}; /* of the state, the test function and the boundary values */
 
@@ -368,8 +360,7 @@ int main(int argc, char **argv)
   DM                       dms[6];
 
   PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-regions", &regions, NULL));
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-labelled", names, 3, &labelled, NULL));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-scattered", &scattered));
@@ -386,6 +377,5 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsSetValue(NULL, "-snes_ceedgen_residual", "0"));
   PetscCall(CheckFollows("PETSc's residual", dms[4], MATCEEDGEN));
   PetscCall(CheckFollows("An AIJ beside PETSc's residual", dms[5], MATAIJ));
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

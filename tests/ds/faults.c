@@ -9,7 +9,7 @@
 // run: many-fields 1 cpu,gpu -fault many_fields
 // run: options-twice 1 cpu,gpu -fault options_twice -geometry box -cells 3,2 -form constant -terms 9
 #include "operator/backend.h"
-#include "api/helpers/oracle.h"
+#include "support/compare.h"
 #include "support/diffusion.h"
 
 static PetscBool IsLastRank(void)
@@ -24,9 +24,9 @@ static PetscErrorCode Fails(TestSystem *system, PetscErrorCode expected, const c
   PetscErrorCode code;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelCatchBegin());
+  PetscCall(TestCatchBegin());
   code = CeedGenComputeJacobianFEM(system->dm, system->u, system->A.ours, system->P.ours, NULL);
-  PetscCall(ModelCatchEnd(&message));
+  PetscCall(TestCatchEnd(&message));
   EXPECT(code == expected && (!IsLastRank() || strstr(message, words)), "Error %d: \"%s\"", (int)code, message);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -44,14 +44,14 @@ static PetscErrorCode Squeeze(TestSystem *system, Vec residual)
   PetscFunctionBeginUser;
   PetscCall(BackendGetCUDA(&backend, NULL));
   EXPECT(!IsLastRank() || !setenv("CEEDGEN_EMULATOR_MB", "1", 1), "No setenv()");
-  PetscCall(ModelCatchBegin());
+  PetscCall(TestCatchBegin());
   while (IsLastRank() && count < 256 && !backend->allocate(4096, &ballast[count])) count++;
-  PetscCall(ModelCatchEnd(&message));
+  PetscCall(TestCatchEnd(&message));
   do {
-    PetscCall(ModelCatchBegin());
+    PetscCall(TestCatchBegin());
     if (residual) code = CeedGenComputeResidualFEM(system->dm, system->u, residual, NULL);
     else code = CeedGenComputeJacobianFEM(system->dm, system->u, system->A.ours, system->P.ours, NULL);
-    PetscCall(ModelCatchEnd(&message));
+    PetscCall(TestCatchEnd(&message));
     EXPECT(!code || (code == PETSC_ERR_GPU_RESOURCE && strstr(message, IsLastRank() ? "Out of GPU memory" : "Rank")),
            "Error %d: \"%s\"", (int)code, message);
     if (count) PetscCall(backend->deallocate(ballast[--count]));
@@ -293,15 +293,10 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-  char   name[64] = "";
-  size_t k        = 0;
+  PetscInt row;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-fault", name, sizeof(name), NULL));
-  while (k < PETSC_STATIC_ARRAY_LENGTH(faults) && strcmp(faults[k].name, name) != 0) k++;
-  EXPECT(k < PETSC_STATIC_ARRAY_LENGTH(faults), "No -fault \"%s\"; see " __FILE__, name);
-  PetscCall(TestForEachCase(faults[k].check));
-  PetscCall(PetscFinalize());
-  return 0;
+  PetscCall(TestInitialize(&argc, &argv));
+  PetscCall(TestChooseRow(TEST_TABLE(faults), "-fault", &row));
+  PetscCall(TestForEachCase(faults[row].check));
+  return PetscFinalize();
 }

@@ -120,9 +120,9 @@ static PetscErrorCode CheckStrictRefuses(TestSystem *system)
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreateMat(system, &strict));
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  PetscCall(TestCatchBegin());
   error = TestSystemLinearizeOurs(system, strict, strict);
-  PetscCall(PetscPopErrorHandler());
+  PetscCall(TestCatchEnd(NULL));
   PetscCheck(error, PETSC_COMM_WORLD, PETSC_ERR_PLIB, "A strict Mat accepted a problem that has no kernel");
   PetscCall(MatDestroy(&strict));
   system->problem.strict = 0;
@@ -155,9 +155,5 @@ static PetscErrorCode Check(const TestProblem *problem)
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(TestForEachCase(Check));
-  PetscCall(PetscFinalize());
-  return 0;
+  return TestProblemMain(argc, argv, Check);
 }

@@ -8,9 +8,9 @@ static PetscErrorCode Refused(const char *what, TestSystem *system)
   PetscErrorCode code;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  PetscCall(TestCatchBegin());
   code = CeedGenComputeJacobianFEM(system->dm, system->u, system->A.ours, system->P.ours, NULL);
-  PetscCall(PetscPopErrorHandler());
+  PetscCall(TestCatchEnd(NULL));
   PetscCheck(code, PETSC_COMM_WORLD, PETSC_ERR_PLIB, "%s was accepted", what);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -66,9 +66,5 @@ static PetscErrorCode Check(const TestProblem *problem)
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(TestForEachCase(Check));
-  PetscCall(PetscFinalize());
-  return 0;
+  return TestProblemMain(argc, argv, Check);
 }

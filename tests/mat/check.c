@@ -6,29 +6,20 @@
 // run: overlap 2 cpu*,gpu -cases overlap -boundary top
 // run: finds-faults 1 cpu,emulator*,gpu -faults
 // run: changes-no-solve 1 cpu*,emulator*,gpu -solves
+#include "support/callbacks.h"
 #include "support/compare.h"
 #include "support/diffusion.h"
 #include <petscts.h>
 
-static char  *said;
-static size_t saidBytes;
+static const char *said;
 
-static PetscErrorCode Listen(void)
-{
-  PetscFunctionBeginUser;
-  free(said);
-  PETSC_STDERR = open_memstream(&said, &saidBytes);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The check has printed at least `least` lines since Listen(), or none if that is 0, and each has these words. */
-static PetscErrorCode Heard(int least, const char words[])
+/* The check has printed at least `least` lines since TestCaptureBegin(), or none if that is 0, and each has these words. */
+static PetscErrorCode ExpectLines(int least, const char words[])
 {
   int lines = 0, matches = 0;
 
   PetscFunctionBeginUser;
-  fclose(PETSC_STDERR);
-  PETSC_STDERR = stderr;
+  PetscCall(TestCaptureEnd(&said));
   if (PetscGlobalRank) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s", said));
   for (const char *at = said; (at = strstr(at, "PETSc's: ")); at++) lines++;
@@ -41,9 +32,9 @@ static PetscErrorCode Heard(int least, const char words[])
 static PetscErrorCode Agrees(TestSystem *system)
 {
   PetscFunctionBeginUser;
-  PetscCall(Listen());
+  PetscCall(TestCaptureBegin());
   PetscCall(TestSystemLinearizeOurs(system, system->A.ours, system->P.ours));
-  PetscCall(Heard(system->problem.distinct && system->problem.preconditioner ? 2 : 1, "agrees with"));
+  PetscCall(ExpectLines(system->problem.distinct && system->problem.preconditioner ? 2 : 1, "agrees with"));
   EXPECT(PetscGlobalRank || strstr(said, "residual"), "The residual was left out");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -68,35 +59,28 @@ static PetscErrorCode CheckCase(const TestProblem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#define BEFORE \
-  PetscInt dim, PetscInt Nf, PetscInt NfAux, const PetscInt uOff[], const PetscInt uOff_x[], const PetscScalar u[], \
-      const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[], \
-      const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
-#define AFTER const PetscReal x[], PetscInt numConstants, const PetscScalar constants[], PetscScalar out[]
-
 static const char *fault = ""; /* the event of PETSc's during which the small callbacks are off */
 static double      faultFactor;
 
 static double Small(void)
 {
   PetscEventPerfInfo info = {0};
-  PetscLogEvent      event;
 
-  if (*fault && (PetscLogEventGetId(fault, &event) || PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info))) abort();
+  if (*fault && TestGetEvent(fault, &info)) abort();
   return 1e-20 * (info.depth ? faultFactor : 1);
 }
 
-static void Large(BEFORE, PetscReal shift, AFTER)
+static void Large(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 {
   out[0] = 1;
 }
 
-static void SmallJacobian(BEFORE, PetscReal shift, AFTER)
+static void SmallJacobian(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 {
   out[0] = Small();
 }
 
-static void SmallLoad(BEFORE, AFTER)
+static void SmallLoad(POINT_STATE, const PetscReal x[], POINT_RESULT)
 {
   out[0] = Small();
 }
@@ -129,9 +113,9 @@ static PetscErrorCode Finds(DM dm, Vec u, Mat J, const char event[], double fact
   PetscFunctionBeginUser;
   fault       = event;
   faultFactor = factor;
-  PetscCall(Listen());
+  PetscCall(TestCaptureBegin());
   PetscCall(CeedGenComputeJacobianFEM(dm, u, J, J, NULL));
-  PetscCall(Heard(1, *event ? "DIFFERS" : "agrees"));
+  PetscCall(ExpectLines(1, *event ? "DIFFERS" : "agrees"));
   EXPECT(strstr(said, words), "No \"%s\" in: %s", words, said);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -229,12 +213,12 @@ static PetscErrorCode CheckSameResults(PetscBool transient)
   PetscBool equal;
 
   PetscFunctionBeginUser;
-  PetscCall(Listen());
+  PetscCall(TestCaptureBegin());
   PetscCall(Solve(transient, "", &plain));
-  PetscCall(Heard(0, "agrees with"));
-  PetscCall(Listen());
+  PetscCall(ExpectLines(0, "agrees with"));
+  PetscCall(TestCaptureBegin());
   PetscCall(Solve(transient, "-mat_ceedgen_check", &checked));
-  PetscCall(Heard(3, "agrees with"));
+  PetscCall(ExpectLines(3, "agrees with"));
   PetscCall(TestCompareVecs("With the check", checked, plain, 0));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_ceedgen_backend", backend, sizeof backend, NULL));
   PetscCall(VecEqual(checked, plain, &equal));
@@ -248,15 +232,11 @@ int main(int argc, char **argv)
 {
   PetscBool faults, solves;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(PetscLogDefaultBegin());
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-faults", &faults));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-solves", &solves));
   if (!solves) PetscCall(faults ? CheckFaults() : TestForEachCase(CheckCase));
   if (faults) PetscCall(CheckFarAway());
   for (int transient = 0; transient < 2 && solves; transient++) PetscCall(CheckSameResults(transient));
-  free(said);
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

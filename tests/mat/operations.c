@@ -1,5 +1,5 @@
 /* Sequences of Mat operations, done alike to ours and to AIJ. `-steps N` draws N modifications; the default is each
-   once, in an order that `-stream` decides. See support/oracle.h for how to narrow a failure down. */
+   once, in an order that `-stream` decides. See helpers/subject.h for how to narrow a failure down. */
 // run: vector 1 cpu,emulator*,gpu -cases vector
 // run: stokes 2 cpu*,emulator*,gpu -cases stokes -stream 1
 // run: empty-rank 2 cpu,gpu -cases vector,empty_rank -stream 2
@@ -8,7 +8,7 @@
 // run: overlap-transient-nested 2 cpu*,gpu -cases overlap,transient,nested -steps 12 -stream 4
 // run: hanging 1 cpu,gpu -cases hanging -strict 0 -stream 5
 // run: sixty-steps 2 gpu -cases quads,elastic,triangles,tets,bdm,stokes_3d -steps 60 -stream 6
-#include "support/compare.h"
+#include "helpers/subject.h"
 
 static PetscErrorCode Check(const TestProblem *problem)
 {
@@ -26,9 +26,5 @@ static PetscErrorCode Check(const TestProblem *problem)
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(TestForEachCase(Check));
-  PetscCall(PetscFinalize());
-  return 0;
+  return TestProblemMain(argc, argv, Check);
 }

@@ -10,7 +10,7 @@
 // run: heavy-again 1 gpu -seed 7 -draws 4 -work 1e7
 // run: deterministic 1 gpu -seed 8 -draws 4 -work 1e6 -mat_ceedgen_deterministic
 // run: deterministic-parallel 2 gpu -seed 9 -draws 4 -mat_ceedgen_deterministic
-#include "support/compare.h"
+#include "helpers/subject.h"
 
 #define PICK(random, ...) \
   ((const PetscInt[]){__VA_ARGS__})[TestRandomBelow(random, sizeof((const PetscInt[]){__VA_ARGS__}) / sizeof(PetscInt))]
@@ -165,8 +165,7 @@ int main(int argc, char **argv)
   PetscInt  seed = 0, draws = 1, first = 0, steps = 5;
   PetscReal work = 1e5;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &seed, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-draws", &draws, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-first", &first, NULL));
@@ -189,6 +188,5 @@ int main(int argc, char **argv)
     PetscCall(TestCheckOperations(&system, steps));
     PetscCall(TestSystemDestroy(&system));
   }
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

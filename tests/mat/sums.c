@@ -106,9 +106,5 @@ static PetscErrorCode Check(const TestProblem *problem)
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(TestForEachCase(Check));
-  PetscCall(PetscFinalize());
-  return 0;
+  return TestProblemMain(argc, argv, Check);
 }

@@ -166,25 +166,13 @@ static PetscErrorCode CheckSnapshots(const TestProblem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CountCompiles(int *count)
+static PetscErrorCode CheckCompilesStill(const char *what, PetscInt before)
 {
-  PetscLogEvent      event;
-  PetscEventPerfInfo info;
+  PetscInt now;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscLogEventGetId("CeedGenCompile", &event));
-  PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *count = info.count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CheckCompilesStill(const char *what, int before)
-{
-  int now;
-
-  PetscFunctionBeginUser;
-  PetscCall(CountCompiles(&now));
-  PetscCheck(now == before, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s compiled %d kernels", what, now - before);
+  PetscCall(TestCountEvent("CeedGenCompile", &now));
+  PetscCheck(now == before, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s compiled %d kernels", what, (int)(now - before));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -193,28 +181,27 @@ static PetscErrorCode CheckCompiles(const TestProblem *problem)
 {
   char       cache[PETSC_MAX_PATH_LEN];
   TestSystem system, second;
-  int        product = 0, diagonal = 0, settled = 0;
+  PetscInt product = 0, diagonal = 0, settled = 0;
 
   PetscFunctionBeginUser;
   PetscCheck(PetscGlobalSize == 1, PETSC_COMM_WORLD, PETSC_ERR_WRONG_MPI_SIZE, "This check is for one rank");
   PetscCall(PetscSNPrintf(cache, sizeof(cache), "%s/ceedgen-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp"));
   PetscCall(PetscMkdtemp(cache));
   PetscCheck(!setenv("CEEDGEN_CACHE_DIR", cache, 1), PETSC_COMM_SELF, PETSC_ERR_SYS, "Cannot set CEEDGEN_CACHE_DIR");
-  PetscCall(PetscLogDefaultBegin());
   PetscCall(TestSystemCreate(problem, &system));
   PetscCall(VecZeroEntries(system.u));
   PetscCall(TestSystemLinearize(&system));
   PetscCall(TestCheckProduct("At u = 0", &system.random, system.P, PETSC_FALSE, 0));
-  PetscCall(CountCompiles(&product));
+  PetscCall(TestCountEvent("CeedGenCompile", &product));
   PetscCall(TestCheckDiagonal("At u = 0", system.P, 0));
-  PetscCall(CountCompiles(&diagonal));
+  PetscCall(TestCountEvent("CeedGenCompile", &diagonal));
   PetscCheck(0 < product && product < diagonal, PETSC_COMM_SELF, PETSC_ERR_PLIB,
-             "%d kernels were compiled for the product, and %d with the diagonal", product, diagonal);
+             "%d kernels were compiled for the product, and %d with the diagonal", (int)product, (int)diagonal);
   for (PetscInt step = 2; step <= 12; step++) {
     PetscCall(TestSystemRandomize(&system, system.u));
     PetscCall(VecScale(system.u, PetscPowRealInt(0.5, step - 2)));
     PetscCall(Update("A Newton step", &system));
-    if (step == 2) PetscCall(CountCompiles(&settled));
+    if (step == 2) PetscCall(TestCountEvent("CeedGenCompile", &settled));
   }
   PetscCall(CheckCompilesStill("Ten more Newton steps", settled));
   PetscCall(TestSystemCreate(problem, &second));
@@ -347,16 +334,10 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-  char   name[64] = "";
-  size_t k        = 0;
+  PetscInt row;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-check", name, sizeof(name), NULL));
-  while (k < PETSC_STATIC_ARRAY_LENGTH(checks) && strcmp(checks[k].name, name)) k++;
-  PetscCheck(k < PETSC_STATIC_ARRAY_LENGTH(checks), PETSC_COMM_WORLD, PETSC_ERR_ARG_UNKNOWN_TYPE,
-             "No -check \"%s\"; see " __FILE__, name);
-  PetscCall(TestForEachCase(checks[k].check));
-  PetscCall(PetscFinalize());
-  return 0;
+  PetscCall(TestInitialize(&argc, &argv));
+  PetscCall(TestChooseRow(TEST_TABLE(checks), "-check", &row));
+  PetscCall(TestForEachCase(checks[row].check));
+  return PetscFinalize();
 }

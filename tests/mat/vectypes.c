@@ -284,8 +284,7 @@ int main(int argc, char **argv)
   char       type[32] = "";
   TestSystem system;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof type, NULL));
   numKinds = 1 + IsDeviceVecType(type);
   for (int kinds = 0; kinds < numKinds * numKinds; kinds++) {
@@ -295,6 +294,5 @@ int main(int argc, char **argv)
     PetscCall(TestSystemDestroy(&system));
   }
   PetscCall(CheckSolves());
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

@@ -265,24 +265,17 @@ static PetscErrorCode Check(const Case *c, PetscBool easyFirst)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckTwice(const void *row)
+{
+  PetscFunctionBeginUser;
+  PetscCall(Check(row, PETSC_FALSE));
+  PetscCall(Check(row, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Case *end = cases + PETSC_STATIC_ARRAY_LENGTH(cases);
-  char       *names[PETSC_STATIC_ARRAY_LENGTH(cases)];
-  PetscInt    n = PETSC_STATIC_ARRAY_LENGTH(cases);
-
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-cases", names, &n, NULL));
-  PetscCheck(n, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "Give -cases a,b,...; see " __FILE__);
-  for (PetscInt k = 0; k < n; k++) {
-    const Case *c = cases;
-
-    while (c < end && strcmp(c->name, names[k])) c++;
-    PetscCheck(c < end, PETSC_COMM_WORLD, PETSC_ERR_ARG_UNKNOWN_TYPE, "No case %s; see " __FILE__, names[k]);
-    for (int easyFirst = 0; easyFirst < 2; easyFirst++) PetscCall(Check(c, (PetscBool)easyFirst));
-    PetscCall(PetscFree(names[k]));
-  }
-  PetscCall(PetscFinalize());
-  return 0;
+  PetscCall(TestInitialize(&argc, &argv));
+  PetscCall(TestRunCases(TEST_TABLE(cases), CheckTwice));
+  return PetscFinalize();
 }

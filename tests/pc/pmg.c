@@ -295,17 +295,17 @@ static PetscErrorCode CheckRefusal(const Case *c, KSP ksp)
   const char    *message;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  PetscCall(TestCatchBegin());
   error = KSPSetUp(ksp);
-  PetscCall(PetscPopErrorHandler());
-  PetscCall(PetscErrorMessage(error, NULL, &message));
+  PetscCall(TestCatchEnd(&message));
   PetscCheck(error == PETSC_ERR_SUP && strstr(message, c->refusal), PETSC_COMM_WORLD, PETSC_ERR_PLIB,
              "%s: expected a refusal that says \"%s\"", c->name, c->refusal);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Check(const Case *c)
+static PetscErrorCode Check(const void *row)
 {
+  const Case *c = row;
   TestSystem         system;
   const TestProblem *problem = &system.problem;
   KSP                ksp;
@@ -333,23 +333,7 @@ static PetscErrorCode Check(const Case *c)
 
 int main(int argc, char **argv)
 {
-  const Case *end = cases + PETSC_STATIC_ARRAY_LENGTH(cases);
-  char       *names[PETSC_STATIC_ARRAY_LENGTH(cases)];
-  PetscInt    n = PETSC_STATIC_ARRAY_LENGTH(cases);
-
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(PetscLogDefaultBegin());
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-cases", names, &n, NULL));
-  PetscCheck(n, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "Give -cases a,b,...; see " __FILE__);
-  for (PetscInt k = 0; k < n; k++) {
-    const Case *c = cases;
-
-    while (c < end && strcmp(c->name, names[k])) c++;
-    PetscCheck(c < end, PETSC_COMM_WORLD, PETSC_ERR_ARG_UNKNOWN_TYPE, "No case %s; see " __FILE__, names[k]);
-    PetscCall(Check(c));
-    PetscCall(PetscFree(names[k]));
-  }
-  PetscCall(PetscFinalize());
-  return 0;
+  PetscCall(TestInitialize(&argc, &argv));
+  PetscCall(TestRunCases(TEST_TABLE(cases), Check));
+  return PetscFinalize();
 }

@@ -153,11 +153,9 @@ static PetscErrorCode Check(const char mesh[])
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCall(Check(""));
   PetscCall(Check("-dm_distribute_overlap 1"));
   PetscCall(Check("-dm_plex_box_faces 1,2"));
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

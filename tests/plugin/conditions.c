@@ -84,6 +84,5 @@ int main(int argc, char **argv)
     PetscCheck(many[k] <= few[k], PETSC_COMM_SELF, PETSC_ERR_PLIB,
                "Label %d is sorted %" PetscInt64_FMT " times with many conditions, and %" PetscInt64_FMT " with two", k,
                many[k], few[k]);
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

@@ -51,6 +51,5 @@ int main(int argc, char **argv)
   PetscCall(CeedGenInitializePackage());
   PetscCall(PetscFunctionListFind(PCList, PCCEEDPMG, &constructor));
   EXPECT(constructor, "The accepted library registered no type");
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

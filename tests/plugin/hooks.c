@@ -354,6 +354,5 @@ int main(int argc, char **argv)
   PetscCall(CheckJacobianTest());
   PETSC_STDERR = stderr;
   PetscCall(PetscPopErrorHandler());
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

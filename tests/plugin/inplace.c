@@ -37,8 +37,7 @@ int main(int argc, char **argv)
   DM           dms[NUM_MESHES + 2];
   PetscOptions options;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   for (int m = 0; m < NUM_MESHES; m++) PetscCall(DMPlexCreate(PETSC_COMM_WORLD, &dms[m]));
   for (int m = 0; m < NUM_MESHES; m++) {
     PetscCall(TestPushOptions(meshes[m], "", &options));
@@ -51,6 +50,5 @@ int main(int argc, char **argv)
   PetscCall(DMClone(dms[NUM_MESHES], &dms[NUM_MESHES + 1]));
   PetscCall(ExpectShell(dms[NUM_MESHES + 1], "its clone"));
   for (int m = 0; m < NUM_MESHES + 2; m++) PetscCall(DMDestroy(&dms[m]));
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

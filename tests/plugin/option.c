@@ -4,24 +4,6 @@
 #include "support/diffusion.h"
 #include <petscksp.h>
 
-static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char function[],
-                                  PETSC_UNUSED const char file[], PetscErrorCode code, PetscErrorType type,
-                                  const char message[], void *kept)
-{
-  if (type == PETSC_ERROR_INITIAL) (void)snprintf(kept, 512, "%s", message);
-  return code;
-}
-
-#define EXPECT_ERROR(call, text) \
-  do { \
-    char message[512] = ""; \
-\
-    PetscCall(PetscPushErrorHandler(KeepMessage, message)); \
-    const PetscErrorCode status = call; \
-    PetscCall(PetscPopErrorHandler()); \
-    EXPECT(status &&strstr(message, text), "The error is '%s', not about '%s'", message, text); \
-  } while (0)
-
 static PetscErrorCode FillIdentity(Mat mat)
 {
   PetscInt start, end;
@@ -163,6 +145,5 @@ int main(int argc, char **argv)
   PetscCall(CheckOtherTypes());
   PetscCall(CheckHandFilled());
   PetscCall(CheckRefusals());
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

@@ -1,31 +1,24 @@
 /* Operators at material points, against dense sums over PETSc's tabulations and against the ordinary operator. */
-// run: quadrilaterals 1 cpu,gpu -cases quads,counts,state,pointwise,memory,swarm,errors,bases,arrays,fill,solvers
-// run: triangles-and-inversion 1 cpu,gpu
-//      -cases triangles,counts_triangles,errors_triangles,arrays_triangles,inverse_hexes,images,high_degree
-// run: empty-rank-and-overlap 3 cpu*,gpu -cases counts,swarm,errors -partition first_empty -overlap 1
-// run: state 1 emulator,gpu -cases state
-// run: main-cases 1 emulator*,gpu -cases quads,counts,pointwise,swarm,bases,arrays,counts_triangles
+// run: quadrilaterals 1 cpu,emulator*,gpu -cases quads,counts,pointwise
+// run: state 1 cpu,emulator,gpu -cases state
+// run: memory 1 cpu,gpu -cases memory
+// run: triangles 1 cpu,gpu -cases triangles
+// run: counts-on-triangles 1 cpu,emulator*,gpu -cases counts_triangles
+// run: inverse-maps 1 cpu,gpu -cases inverse_hexes,images
+// run: inverse-maps-periodic 1 cpu*,gpu -cases inverse_zbox,inverse_periodic
+// run: inverse-maps-curved 1 cpu*,gpu -cases inverse_cubic,inverse_tets,inverse_prisms,inverse_curve
 // run: segments-and-hexahedra 1 cpu*,emulator*,gpu -cases segments,vector_segments,hexes,scalar_hexes,counts_hexes
-// run: tetrahedra-and-prisms 1 cpu*,emulator*,gpu -cases tets,scalar_tets,prisms,bases_segments,bases_hexes,bases_tets
+// run: tetrahedra-and-prisms 1 cpu*,emulator*,gpu -cases tets,scalar_tets,prisms
 // run: two-fields-and-surfaces 1 cpu*,emulator*,gpu -cases two_fields,two_fields_triangles,broken,surface,periodic
-// run: inverse-maps 1 cpu*,gpu
-//      -cases inverse_zbox,inverse_periodic,inverse_cubic,inverse_tets,inverse_prisms,inverse_curve
-// run: gauss-points-and-solvers 1 cpu*,gpu
-//      -cases gauss,gauss_segments,gauss_triangles,sparse,solvers_quartic,solvers_triangles
+// run: gauss-points 1 cpu*,gpu -cases gauss,gauss_segments,gauss_triangles
 // run: gauss-points-3d 1 cpu*,gpu -cases gauss_hexes,gauss_tets
-// run: accuracy 1 cpu*,gpu -cases digits
-// run: empty-rank 3 cpu*,gpu -cases quads,state,pointwise,gauss,bases,arrays,solvers -partition first_empty
-// run: scattered-partition 3 cpu*,gpu -cases counts,memory,swarm,gauss,arrays,periodic,images,triangles
-//      -partition scattered -overlap 1
-#include "helpers/cloud.h"
+// run: empty-rank 3 cpu*,gpu -cases quads,state,pointwise,gauss -partition first_empty
+// run: empty-rank-and-overlap 3 cpu*,gpu -cases counts -partition first_empty -overlap 1
+// run: scattered-partition 3 cpu*,gpu -cases counts,memory,gauss,periodic,images,triangles -partition scattered
+//      -overlap 1
+#include "helpers/problem.h"
 
 /* The cases on QUADS share their kernels. */
-#define QUADS      "-layout shuffled -cells 4,3 -degree 2 -components 2 -constrained 1 "
-#define SOLVED     "-layout shuffled -cells 6,6 -components 2 "
-#define SEGMENTS   "-shape segment -layout shuffled -cells 7 "
-#define TRIANGLES  "-shape triangle -layout shuffled "
-#define HEXAHEDRA  "-shape hexahedron -layout shuffled -cells 2,2,1 "
-#define TETRAHEDRA "-shape tetrahedron -layout shuffled -cells 2,1,1 "
 #define PRISMS     "-shape prism -layout shuffled -cells 2,1,2 "
 
 static PetscErrorCode CheckBlocks(Mat A, Mat expected)
@@ -41,9 +34,9 @@ static PetscErrorCode CheckBlocks(Mat A, Mat expected)
     PetscCall(MatGetLocalSize(mats[k], &rows, NULL));
     PetscCall(MatGetBlockSize(mats[k], &size));
     PetscCall(MatInvertBlockDiagonal(mats[k], &values));
-    PetscCall(ModelVecFromArray(rows * size, values, &inverses[k]));
+    PetscCall(CreateVecFromArray(rows * size, values, &inverses[k]));
   }
-  REQUIRE(size > 1, "Blocks of size 1 prove nothing");
+  EXPECT(size > 1, "Blocks of size 1 prove nothing");
   PetscCall(TestCompareVecs("point blocks", inverses[0], inverses[1], 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -51,16 +44,16 @@ static PetscErrorCode CheckBlocks(Mat A, Mat expected)
 /* The points are given in space, so the cells' maps are inverted; "record" has the coordinates again. */
 static PetscErrorCode CaseRandom(const void *options)
 {
-  Scene s;
+  PointsProblem s;
   Mat   A;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  PetscCall(SceneScatterBetween(&s, 0, 40));
-  PetscCall(SceneSetPoints(&s, PETSC_FALSE));
-  PetscCall(SceneCheckApply("points in space", &s));
-  PetscCall(SceneCreateMat(s.op, &A));
-  PetscCall(SceneCheckMat("points in space", &s, A));
+  PetscCall(PointsCreate(options, &s));
+  PetscCall(PointsScatterBetween(&s, 0, 40));
+  PetscCall(PointsSet(&s, PETSC_FALSE));
+  PetscCall(PointsCheckApply("points in space", &s));
+  PetscCall(PointsCreateMat(s.op, &A));
+  PetscCall(PointsCheckMat("points in space", &s, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -68,22 +61,22 @@ static PetscErrorCode CaseRandom(const void *options)
 static PetscErrorCode CaseInversion(const void *options)
 {
   const PetscReal *period;
-  Scene            s;
+  PointsProblem            s;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  PetscCall(SceneScatterBetween(&s, 20, 40));
+  PetscCall(PointsCreate(options, &s));
+  PetscCall(PointsScatterBetween(&s, 20, 40));
   for (PetscInt k = 0; k < s.points.count / 4 * s.dim; k++)
     s.points.xi[k] = s.problem.shape <= TEST_HEXAHEDRON ? PetscSignReal(s.points.xi[k])
                      : k % s.dim == k / s.dim % 4       ? 1
                                                         : -1;
-  PetscCall(SceneMapPoints(&s));
+  PetscCall(PointsMap(&s));
   PetscCall(DMGetPeriodicity(s.dm, NULL, NULL, &period));
   for (PetscInt k = 0; k < s.points.count * s.embed && s.problem.geometry == TEST_BOX; k++)
     if (s.problem.periodic >> k % s.embed & 1)
-      s.points.x[k] += period[k % s.embed] * (TestRandomBelow(&model_random, 5) - 2);
-  PetscCall(SceneSetPoints(&s, PETSC_FALSE));
-  PetscCall(SceneCheckApply("inversion", &s));
+      s.points.x[k] += period[k % s.embed] * (TestRandomBelow(&case_random, 5) - 2);
+  PetscCall(PointsSet(&s, PETSC_FALSE));
+  PetscCall(PointsCheckApply("inversion", &s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,46 +84,46 @@ static PetscErrorCode CaseGauss(const void *options)
 {
   CeedGenOperator terms[2], sum;
   TestPair        pair;
-  Scene           s;
+  PointsProblem           s;
   Mat             ordinary, scattered;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  PetscCall(SceneCreateOrdinary(&s, 1, &terms[0]));
-  PetscCall(SceneSetPoints(&s, PETSC_TRUE));
-  PetscCall(SceneCreateMat(terms[0], &ordinary));
+  PetscCall(PointsCreate(options, &s));
+  PetscCall(PointsCreateOrdinary(&s, 1, &terms[0]));
+  PetscCall(PointsSet(&s, PETSC_TRUE));
+  PetscCall(PointsCreateMat(terms[0], &ordinary));
   PetscCall(MatConvert(ordinary, MATAIJ, MAT_INITIAL_MATRIX, &pair.aij));
-  PetscCall(ModelKeep(pair.aij));
-  PetscCall(SceneCreateMat(s.op, &pair.ours));
-  PetscCall(TestCheckPair("Gauss points", &model_random, pair));
+  PetscCall(DestroyAfterCase(pair.aij));
+  PetscCall(PointsCreateMat(s.op, &pair.ours));
+  PetscCall(TestCheckPair("Gauss points", &case_random, pair));
   if (s.problem.components[0] > 1) PetscCall(CheckBlocks(pair.ours, pair.aij));
 
   terms[1] = s.op;
   PetscCall(CeedGenOperatorCreateSum(2, terms, &sum));
-  PetscCall(ModelKeep(sum));
-  PetscCall(SceneCreateMat(sum, &pair.ours));
-  PetscCall(SceneScatterBetween(&s, 0, 5));
-  PetscCall(SceneSetPoints(&s, PETSC_TRUE));
+  PetscCall(DestroyAfterCase(sum));
+  PetscCall(PointsCreateMat(sum, &pair.ours));
+  PetscCall(PointsScatterBetween(&s, 0, 5));
+  PetscCall(PointsSet(&s, PETSC_TRUE));
   PetscCall(CeedGenOperatorUpdateMat(sum, pair.ours));
-  PetscCall(SceneAssemble(&s, &scattered));
+  PetscCall(PointsAssemble(&s, &scattered));
   PetscCall(MatAXPY(pair.aij, 1, scattered, DIFFERENT_NONZERO_PATTERN));
-  PetscCall(TestCheckPair("sum with an ordinary integral", &model_random, pair));
+  PetscCall(TestCheckPair("sum with an ordinary integral", &case_random, pair));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Through the one operator, its Mat and an AIJ. The Mat must keep the old points until it is updated. */
-static PetscErrorCode CheckCounts(const char what[], Scene *s, const PetscInt counts[], TestPair *pair, Mat filled)
+static PetscErrorCode CheckCounts(const char what[], PointsProblem *s, const PetscInt counts[], TestPair *pair, Mat filled)
 {
   PetscFunctionBeginUser;
-  PetscCall(SceneScatter(s, counts));
-  PetscCall(SceneSetPoints(s, PETSC_TRUE));
-  PetscCall(SceneCheckApply(what, s));
-  PetscCall(TestCheckProduct("the Mat before its update", &model_random, *pair, PETSC_FALSE, 1e-3));
-  PetscCall(SceneAssemble(s, &pair->aij));
+  PetscCall(PointsScatter(s, counts));
+  PetscCall(PointsSet(s, PETSC_TRUE));
+  PetscCall(PointsCheckApply(what, s));
+  PetscCall(TestCheckProduct("the Mat before its update", &case_random, *pair, PETSC_FALSE, 1e-3));
+  PetscCall(PointsAssemble(s, &pair->aij));
   PetscCall(CeedGenOperatorUpdateMat(s->op, pair->ours));
   PetscCall(CeedGenOperatorUpdateMat(s->op, filled));
-  PetscCall(TestCheckProduct(what, &model_random, *pair, PETSC_FALSE, 1e-3));
-  PetscCall(TestCheckProduct(what, &model_random, *pair, PETSC_TRUE, 1e-3));
+  PetscCall(TestCheckProduct(what, &case_random, *pair, PETSC_FALSE, 1e-3));
+  PetscCall(TestCheckProduct(what, &case_random, *pair, PETSC_TRUE, 1e-3));
   PetscCall(TestCheckDiagonal(what, *pair, 1e-3));
   PetscCall(TestCompareEntries(what, filled, pair->aij, 1e-3));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -142,17 +135,17 @@ static PetscErrorCode CaseCounts(const void *options)
   const PetscInt *order;
   PetscInt       *counts;
   TestPair        pair;
-  Scene           s;
+  PointsProblem           s;
   Mat             filled;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  PetscCall(ModelAllocate(s.cells, &counts));
+  PetscCall(PointsCreate(options, &s));
+  PetscCall(AllocateForCase(s.cells, &counts));
   PetscCall(CeedGenDomainGetCells(s.domain, &order));
-  PetscCall(SceneSetPoints(&s, PETSC_TRUE));
-  PetscCall(SceneCreateMat(s.op, &pair.ours));
-  PetscCall(SceneAssemble(&s, &pair.aij));
-  PetscCall(SceneAssemble(&s, &filled));
+  PetscCall(PointsSet(&s, PETSC_TRUE));
+  PetscCall(PointsCreateMat(s.op, &pair.ours));
+  PetscCall(PointsAssemble(&s, &pair.aij));
+  PetscCall(PointsAssemble(&s, &filled));
   PetscCall(CheckCounts("no points yet", &s, counts, &pair, filled));
   for (PetscInt c = 0; c < s.cells; c++) counts[order[c]] = c && c != s.cells / 2 && c != s.cells - 1 ? 6 : 0;
   PetscCall(CheckCounts("first, middle and last cell empty", &s, counts, &pair, filled));
@@ -173,56 +166,56 @@ static PetscErrorCode CaseCounts(const void *options)
 static PetscErrorCode CaseState(const void *options)
 {
   const PetscScalar *values;
-  Scene              s;
+  PointsProblem              s;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  PetscCall(SceneScatterBetween(&s, 0, 70));
-  PetscCall(SceneSetPoints(&s, PETSC_FALSE));
+  PetscCall(PointsCreate(options, &s));
+  PetscCall(PointsScatterBetween(&s, 0, 70));
+  PetscCall(PointsSet(&s, PETSC_FALSE));
   PetscCall(CeedGenOperatorSetField(s.op, "next", NULL, NULL, s.next = s.data));
   for (int step = 0; step < 2; step++) {
-    PetscCall(SceneCheckApply(step ? "after the mesh has moved" : "in place", &s));
+    PetscCall(PointsCheckApply(step ? "after the mesh has moved" : "in place", &s));
     PetscCall(VecGetArrayRead(s.data, &values));
     PetscCall(PetscArraycpy(s.points.data, values, 2 * s.points.count));
     PetscCall(VecRestoreArrayRead(s.data, &values));
     PetscCall(TestMeshWarp(&s.problem, s.dm));
   }
-  PetscCall(SceneScatterBetween(&s, 0, 5));
-  PetscCall(SceneSetPoints(&s, PETSC_FALSE));
-  PetscCall(SceneCheckApply("new points in the moved mesh", &s));
+  PetscCall(PointsScatterBetween(&s, 0, 5));
+  PetscCall(PointsSet(&s, PETSC_FALSE));
+  PetscCall(PointsCheckApply("new points in the moved mesh", &s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CasePointwise(const void *options)
 {
   PetscReal *matrices;
-  Scene      s;
+  PointsProblem      s;
   Vec        found, expected;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
+  PetscCall(PointsCreate(options, &s));
   for (int cloud = 0; cloud < 2; cloud++) {
-    PetscCall(SceneScatterBetween(&s, 0, cloud ? 40 : 3));
-    PetscCall(SceneSetPoints(&s, PETSC_TRUE));
-    PetscCall(ModelAllocate(s.points.count * s.size * s.size, &matrices));
-    for (PetscInt p = 0; p < s.points.count; p++) PetscCall(ScenePointwise(&s, p, matrices + p * s.size * s.size));
-    PetscCall(ModelVecFromArray(s.points.count * s.size * s.size, matrices, &expected));
+    PetscCall(PointsScatterBetween(&s, 0, cloud ? 40 : 3));
+    PetscCall(PointsSet(&s, PETSC_TRUE));
+    PetscCall(AllocateForCase(s.points.count * s.size * s.size, &matrices));
+    for (PetscInt p = 0; p < s.points.count; p++) PetscCall(PointsPointwise(&s, p, matrices + p * s.size * s.size));
+    PetscCall(CreateVecFromArray(s.points.count * s.size * s.size, matrices, &expected));
     PetscCall(CeedGenOperatorAssemblePointwise(s.op, &found));
-    PetscCall(ModelKeep(found));
+    PetscCall(DestroyAfterCase(found));
     PetscCall(TestCompareVecs("pointwise matrices", found, expected, 0));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MeasureMemory(Scene *s, const PetscInt counts[], PetscLogDouble *bytes)
+static PetscErrorCode MeasureMemory(PointsProblem *s, const PetscInt counts[], PetscLogDouble *bytes)
 {
   MatInfo info;
   Mat     A;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneScatter(s, counts));
-  PetscCall(SceneSetPoints(s, PETSC_TRUE));
-  PetscCall(SceneCreateMat(s->op, &A));
+  PetscCall(PointsScatter(s, counts));
+  PetscCall(PointsSet(s, PETSC_TRUE));
+  PetscCall(PointsCreateMat(s->op, &A));
   PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
   *bytes = info.memory;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -235,33 +228,30 @@ static PetscErrorCode CaseMemory(const void *options)
   const PetscInt mean = 5;
   PetscLogDouble none, uniform, clustered;
   PetscInt      *counts;
-  Scene          s;
+  PointsProblem          s;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  REQUIRE(s.cells >= 100, "This case needs 100 cells on each rank");
-  PetscCall(ModelAllocate(s.cells, &counts));
+  PetscCall(PointsCreate(options, &s));
+  EXPECT(s.cells >= 100, "This case needs 100 cells on each rank");
+  PetscCall(AllocateForCase(s.cells, &counts));
   PetscCall(MeasureMemory(&s, counts, &none));
   for (PetscInt c = 0; c < s.cells; c++) counts[c] = mean;
   PetscCall(MeasureMemory(&s, counts, &uniform));
   for (PetscInt c = 0; c + 100 <= s.cells; c += 100)
     for (PetscInt k = 1; k <= 19 * mean; k++) counts[c]++, counts[c + k]--;
   PetscCall(MeasureMemory(&s, counts, &clustered));
-  REQUIRE(clustered == uniform, "A clustered cloud takes %g bytes, and a uniform one %g", clustered, uniform);
-  REQUIRE(uniform - none == s.points.count * (8.0 * s.dim + 4 + 8 * 2) + 12.0 * s.cells, "A point takes %g bytes",
+  EXPECT(clustered == uniform, "A clustered cloud takes %g bytes, and a uniform one %g", clustered, uniform);
+  EXPECT(uniform - none == s.points.count * (8.0 * s.dim + 4 + 8 * 2) + 12.0 * s.cells, "A point takes %g bytes",
           (uniform - none) / s.points.count);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const ModelCase cases[] = {
+static const TestCase cases[] = {
     {"quads", CaseRandom, QUADS},
     {"counts", CaseCounts, QUADS},
     {"state", CaseState, QUADS},
     {"pointwise", CasePointwise, QUADS},
     {"memory", CaseMemory, QUADS "-cells 20,15"},
-    {"swarm", PointsCaseSwarm, QUADS},
-    {"errors", PointsCaseErrors, QUADS},
-    {"errors_triangles", PointsCaseErrors, TRIANGLES "-geometry curved -degree 3"},
     {"segments", CaseRandom, SEGMENTS "-geometry curved -degree 7"},
     {"vector_segments", CaseCounts, SEGMENTS "-degree 1 -components 3"},
     {"hexes", CaseRandom, HEXAHEDRA "-degree 2 -components 3 -constrained 5"},
@@ -290,22 +280,9 @@ static const ModelCase cases[] = {
     {"gauss_hexes", CaseGauss, HEXAHEDRA "-degree 2 -components 3"},
     {"gauss_triangles", CaseGauss, TRIANGLES "-geometry curved -degree 3"},
     {"gauss_tets", CaseGauss, TETRAHEDRA "-degree 2 -components 3"},
-    {"bases", PointsCaseBases, QUADS},
-    {"bases_segments", PointsCaseBases, SEGMENTS "-degree 3"},
-    {"bases_hexes", PointsCaseBases, HEXAHEDRA "-degree 3"},
-    {"bases_tets", PointsCaseBases, TETRAHEDRA "-degree 3"},
-    {"high_degree", PointsCaseHighDegree},
-    {"digits", PointsCaseDigits, NULL},
-    {"arrays", PointsCaseArrays, QUADS "-constrained 3"},
-    {"arrays_triangles", PointsCaseArrays, TRIANGLES "-geometry curved -degree 3"},
-    {"sparse", PointsCaseSparse, SOLVED "-degree 2"},
-    {"fill", PointsCaseFill, NULL},
-    {"solvers", PointsCaseSolvers, SOLVED "-degree 2"},
-    {"solvers_quartic", PointsCaseSolvers, SOLVED "-degree 4 -constrained 3"},
-    {"solvers_triangles", PointsCaseSolvers, SOLVED "-shape triangle -degree 2"},
 };
 
 int main(int argc, char **argv)
 {
-  return ModelMain(argc, argv, LENGTH(cases), cases);
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

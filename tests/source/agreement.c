@@ -21,7 +21,7 @@
   "{ for (int i = 0; i < Q; i++) { const double x = in[0][i]; out[0][i] = x * (" factor "); } return 0; }\n"
 #define CONTEXT(type, ...) .context = &(type){__VA_ARGS__}, .bytes = sizeof(type)
 
-enum { CELLS = 5, MESSAGE_BYTES = 4096 };
+enum { CELLS = 5 };
 
 typedef struct {
   const char *location, *text;
@@ -42,13 +42,6 @@ typedef struct {
   CeedGenOperator op;
   Vec             in, out;
 } Problem;
-
-static PetscErrorCode Remember(MPI_Comm comm, int line, const char function[], const char file[], PetscErrorCode code,
-                               PetscErrorType type, const char text[], void *message)
-{
-  if (type == PETSC_ERROR_INITIAL) snprintf(message, MESSAGE_BYTES, "%s", text);
-  return code;
-}
 
 /* One point in each cell of a line. The context comes after the Vecs, as it may in a program. */
 static PetscErrorCode ProblemCreate(const Case *c, Problem *p)
@@ -91,14 +84,14 @@ static PetscErrorCode ProblemDestroy(Problem *p)
 
 static PetscErrorCode Check(const Problem *p, const Case *c)
 {
-  char      message[MESSAGE_BYTES] = "";
+  const char *message;
   PetscReal error;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscPushErrorHandler(Remember, message));
+  PetscCall(TestCatchBegin());
   const PetscErrorCode code = CeedGenOperatorApply(p->op, p->in, p->out);
 
-  PetscCall(PetscPopErrorHandler());
+  PetscCall(TestCatchEnd(&message));
   if (c->words[0]) {
     EXPECT(code && strstr(message, c->words[0]) && strstr(message, c->words[1]),
            "The error should say \"%s\" and \"%s\", not \"%s\"", c->words[0], c->words[1], message);
@@ -223,12 +216,10 @@ static PetscErrorCode TestLongDouble(void)
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCall(TestCases());
   PetscCall(TestLaterContexts());
   PetscCall(TestEdited());
   PetscCall(TestLongDouble());
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

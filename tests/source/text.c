@@ -257,15 +257,6 @@ static PetscErrorCode TestCompilerFolders(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-enum { MESSAGE_BYTES = 4096 };
-
-static PetscErrorCode Remember(MPI_Comm comm, int line, const char function[], const char file[], PetscErrorCode code,
-                               PetscErrorType type, const char text[], void *message)
-{
-  if (type == PETSC_ERROR_INITIAL) snprintf(message, MESSAGE_BYTES, "%s", text);
-  return code;
-}
-
 static PetscErrorCode TestParameterMacro(void)
 {
   static const char text[] = "#define ARGS (void *context, int Q, const double *const *in, double *const *out)\n"
@@ -295,17 +286,18 @@ static PetscErrorCode TestErrors(void)
 
   PetscFunctionBeginUser;
   for (size_t e = 0; e < PETSC_STATIC_ARRAY_LENGTH(errors); e++) {
-    char            message[MESSAGE_BYTES] = "";
+    char            message[4096];
     CeedGenFunction function;
     Case            c;
 
     if (errors[e].string) PetscCall(CeedGenFunctionCreateFromString(errors[e].string, errors[e].location, &function));
     else PetscCall(CeedGenFunctionCreate(errors[e].location, &function));
     PetscCall(CaseCreate(function, 1, &c));
-    PetscCall(PetscPushErrorHandler(Remember, message));
+    PetscCall(TestCatchBegin());
     const PetscErrorCode code = CeedGenOperatorApply(c.op, c.in, c.out);
 
-    PetscCall(PetscPopErrorHandler());
+    PetscCall(TestCatchEnd(NULL));
+    PetscCall(PetscStrncpy(message, TestCaughtMessage(), sizeof message));
     for (char *bracket = message; (bracket = strpbrk(bracket, "()"));) *bracket = ':';
     EXPECT(code && strstr(message, errors[e].words[0]) && strstr(message, errors[e].words[1]),
            "Error %zu should say \"%s\" and \"%s\" on rank %d, not \"%s\"", e, errors[e].words[0], errors[e].words[1],
@@ -317,9 +309,7 @@ static PetscErrorCode TestErrors(void)
 
 int main(int argc, char **argv)
 {
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(CeedGenInitializePackage());
-  PetscCall(PetscLogDefaultBegin());
+  PetscCall(TestInitialize(&argc, &argv));
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   PetscCall(WriteFiles());
   PetscCall(TestErrors());
@@ -332,6 +322,5 @@ int main(int argc, char **argv)
   PetscCall(Write("tree/nested.h", "static const int nested = 2;"));
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
   PetscCall(TestIncludes("An edited header", 2));
-  PetscCall(PetscFinalize());
-  return 0;
+  return PetscFinalize();
 }

@@ -9,9 +9,11 @@
 #define TWO_TURNED HEXAHEDRA TWO_BOXES "-layout shuffled "
 #define STOKES     "-fields 2 -degree 2,1 -components 2,1 "
 
-static const struct {
+typedef struct {
   const char *name, *options;
-} cases[] = {
+} Case;
+
+static const Case cases[] = {
     /* tensor cells */
     {"segments", "-shape segment -cells 7 -layout shuffled -degree 10 -components 2 -constrained 1 -boundary top"},
     {"quads", "-layout unstructured -degree 3 -components 2 -constrained 2 -auxiliary 1"},
@@ -81,33 +83,35 @@ static const struct {
     {"nedelec", TWO_TURNED "-space nedelec -degree 2 -constrained 1"},
 };
 
-static PetscErrorCode CheckCase(const char *name, PetscErrorCode (*check)(const TestProblem *))
+static PetscErrorCode (*checkProblem)(const TestProblem *);
+
+static PetscErrorCode CheckCase(const void *row)
 {
-  const char *options = NULL;
+  const Case *c = row;
   TestProblem problem;
 
   PetscFunctionBeginUser;
-  for (size_t c = 0; c < PETSC_STATIC_ARRAY_LENGTH(cases) && name; c++)
-    if (!strcmp(cases[c].name, name)) options = cases[c].options;
-  PetscCheck(options || !name, PETSC_COMM_WORLD, PETSC_ERR_ARG_UNKNOWN_TYPE, "No case %s; see " __FILE__, name);
-  PetscCall(TestProblemRead(options, &problem));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s:", name ? name : "problem"));
+  PetscCall(TestProblemRead(c->options, &problem));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s:", c->name));
   PetscCall(TestProblemPrint(&problem));
-  PetscCall(check(&problem));
+  PetscCall(checkProblem(&problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode TestForEachCase(PetscErrorCode (*check)(const TestProblem *))
 {
-  char    *names[PETSC_STATIC_ARRAY_LENGTH(cases)];
-  PetscInt n = PETSC_STATIC_ARRAY_LENGTH(cases);
+  PetscBool named;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-cases", names, &n, NULL));
-  if (!n) PetscCall(CheckCase(NULL, check));
-  for (PetscInt k = 0; k < n; k++) {
-    PetscCall(CheckCase(names[k], check));
-    PetscCall(PetscFree(names[k]));
-  }
+  checkProblem = check;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-cases", &named));
+  PetscCall(named ? TestRunCases(TEST_TABLE(cases), CheckCase) : CheckCase(&(Case){"problem"}));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int TestProblemMain(int argc, char **argv, PetscErrorCode (*check)(const TestProblem *))
+{
+  PetscCall(TestInitialize(&argc, &argv));
+  PetscCall(TestForEachCase(check));
+  return PetscFinalize();
 }

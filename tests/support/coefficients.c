@@ -1,4 +1,5 @@
 /* The pointwise functions of the tests. The Jacobians g0..g3 are not the derivatives of f0 and f1, and need not be. */
+#include "callbacks.h"
 #include "problem.h"
 
 /* What the callback's arguments come to. */
@@ -88,11 +89,7 @@ static PetscReal Blend(PetscInt n, const PetscScalar values[], PetscReal place)
   return sum / PetscSqrtReal(PetscMax(n, 1));
 }
 
-#define STATE \
-  PetscInt dim, PetscInt Nf, PetscInt NfAux, const PetscInt uOff[], const PetscInt uOff_x[], const PetscScalar u[], \
-      const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[], \
-      const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
-#define BEFORE_NORMAL STATE, PetscReal shift, const PetscReal x[]
+#define BEFORE_NORMAL POINT_STATE, PetscReal shift, const PetscReal x[]
 #define AFTER_NORMAL  PetscInt count, const PetscScalar constants[], PetscScalar g[]
 #define ARGUMENTS(normal) \
   dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, shift, x, normal, count, constants, g
@@ -150,7 +147,7 @@ PetscPointJacFn *const   test_cell_callbacks[TEST_ROLES][4] = {LIST(Cell0), LIST
 PetscBdPointJacFn *const test_face_callbacks[2][4]          = {LIST(Face0), LIST(Face1)};
 
 /* Each entry of f0 (order 0) or f1 depends on every argument, in a way of its own. */
-static void Load(PetscInt order, STATE, const PetscReal x[], const PetscReal n[], AFTER_NORMAL)
+static void Load(PetscInt order, POINT_STATE, const PetscReal x[], const PetscReal n[], AFTER_NORMAL)
 {
   const PetscInt field = (PetscInt)constants[count], size = (uOff[field + 1] - uOff[field]) * (order ? dim : 1);
   PetscReal      all = Blend(uOff[Nf], u, 1) + 0.05 * Blend(uOff_x[Nf], u_x, 2) + Blend(uOff[Nf], u_t, 3);
@@ -161,12 +158,12 @@ static void Load(PetscInt order, STATE, const PetscReal x[], const PetscReal n[]
 }
 
 #define LOADS(order) \
-  static void CellLoad##order(STATE, const PetscReal x[], AFTER_NORMAL) \
+  static void CellLoad##order(POINT_STATE, const PetscReal x[], AFTER_NORMAL) \
   { \
     Load(order, dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, x, NULL, count, constants, \
          g); \
   } \
-  static void FaceLoad##order(STATE, const PetscReal x[], const PetscReal n[], AFTER_NORMAL) \
+  static void FaceLoad##order(POINT_STATE, const PetscReal x[], const PetscReal n[], AFTER_NORMAL) \
   { \
     Load(order, dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, x, n, count, constants, g); \
   }

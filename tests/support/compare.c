@@ -1,20 +1,5 @@
 /* Comparisons relative to the whole matrix. */
 #include "compare.h"
-#include "sys/sys.h"
-
-PetscErrorCode TestCountEvent(const char *name, PetscInt *count)
-{
-  PetscLogEvent      event;
-  PetscEventPerfInfo info;
-
-  PetscFunctionBeginUser;
-  PetscCall(SysInitialize());
-  PetscCall(PetscLogEventGetId(name, &event));
-  PetscCheck(event >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "There is no event %s", name);
-  PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *count = info.count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 PetscErrorCode TestFillNaN(Vec v)
 {

@@ -5,9 +5,6 @@
 
 #define TEST_TOLERANCE 1e-11
 
-/* How often a log event has happened on this rank since PetscLogDefaultBegin(). Not collective. */
-PetscErrorCode TestCountEvent(const char *name, PetscInt *count);
-
 PetscErrorCode TestFillNaN(Vec v);
 /* The largest absolute value, or infinity if there is a NaN. */
 PetscErrorCode TestLargest(Vec v, PetscReal *largest);
@@ -26,24 +23,3 @@ PetscErrorCode TestCheckPair(const char *what, TestRandom *random, TestPair pair
 /* That, for each Mat that the Jacobian routine fills; and for a SCALED form, each block relative to itself. */
 PetscErrorCode TestCheckSystem(const char *what, TestSystem *system);
 PetscErrorCode TestCheckBlocks(TestSystem *system, TestPair pair);
-
-/* The system's P as it is being modified, and what has been made from it and must follow. */
-typedef struct {
-  TestSystem *system;
-  TestPair    pair;
-  PetscBool   assembled; /* a modification has needed entries */
-  PetscInt    fields[2]; /* of the submatrices */
-  IS          rows, columns;
-  Mat         converted, diagonal_block, coupling_block, arbitrary_block;
-  PC          block_jacobi[2];
-} TestSubject;
-
-/* Holds every reader against AIJ. */
-PetscErrorCode TestSubjectRead(TestSubject *subject);
-/* Destroys what was made from the pair. */
-PetscErrorCode TestSubjectForget(TestSubject *subject);
-/* Strict unless the problem is not, or the coming operation or an earlier one needs entries. */
-PetscErrorCode TestSubjectSetStrict(TestSubject *subject, PetscBool needs_entries);
-/* Applies `steps` modifications in a random order (0: each once), and after each holds every reader against AIJ.
-   `-modifications a,b,...` gives the sequence instead, and `-readers a,b,...` keeps only those. */
-PetscErrorCode TestCheckOperations(TestSystem *system, PetscInt steps);

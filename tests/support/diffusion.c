@@ -1,39 +1,30 @@
 #include "diffusion.h"
+#include "callbacks.h"
 #include <petscds.h>
 
-#define POINT_PARAMETERS \
-  PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscInt numFields, PETSC_UNUSED PetscInt numAux, \
-      PETSC_UNUSED const PetscInt uOff[], PETSC_UNUSED const PetscInt uOff_x[], PETSC_UNUSED const PetscScalar u[], \
-      PETSC_UNUSED const PetscScalar u_t[], PETSC_UNUSED const PetscScalar u_x[], PETSC_UNUSED const PetscInt aOff[], \
-      PETSC_UNUSED const PetscInt aOff_x[], PETSC_UNUSED const PetscScalar a[], PETSC_UNUSED const PetscScalar a_t[], \
-      PETSC_UNUSED const PetscScalar a_x[], PETSC_UNUSED PetscReal time
-#define POINT_RESULT \
-  PETSC_UNUSED const PetscReal x[], PETSC_UNUSED PetscInt numConstants, PETSC_UNUSED const PetscScalar constants[], \
-      PetscScalar out[]
-
 /* u_t - div((1 + u^2) grad u) + u = 1 + 3 x y^2, with natural boundary conditions */
-static void F0(POINT_PARAMETERS, POINT_RESULT)
+static void F0(POINT_STATE, const PetscReal x[], POINT_RESULT)
 {
   out[0] = (u_t ? u_t[0] : 0) + u[0] - 1 - 3 * x[0] * x[1] * x[1];
 }
 
-static void F1(POINT_PARAMETERS, POINT_RESULT)
+static void F1(POINT_STATE, const PetscReal x[], POINT_RESULT)
 {
   for (PetscInt d = 0; d < dim; d++) out[d] = (1 + u[0] * u[0]) * u_x[d];
 }
 
 /* Writes past its one entry, which PETSc has room for and ignores. */
-static void G0(POINT_PARAMETERS, PetscReal shift, POINT_RESULT)
+static void G0(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 {
   for (int k = 0; k < 8; k++) out[k] = 1 + shift;
 }
 
-static void G2(POINT_PARAMETERS, PETSC_UNUSED PetscReal shift, POINT_RESULT)
+static void G2(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 {
   for (PetscInt d = 0; d < dim; d++) out[d] = 2 * u[0] * u_x[d];
 }
 
-static void G3(POINT_PARAMETERS, PETSC_UNUSED PetscReal shift, POINT_RESULT)
+static void G3(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 {
   for (PetscInt d = 0; d < dim; d++) out[d * dim + d] = 1 + u[0] * u[0];
 }
@@ -96,17 +87,5 @@ PetscErrorCode TestAssemble(Mat mat)
   PetscFunctionBegin;
   PetscCall(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode TestCountSince(const char name[], PetscInt *count)
-{
-  PetscLogEvent      event;
-  PetscEventPerfInfo info;
-
-  PetscFunctionBegin;
-  PetscCall(PetscLogEventGetId(name, &event));
-  PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *count = info.count - *count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,10 @@
 /* A finite-element problem as plain numbers, and the PETSc objects built from it. Each member of TestProblem is the
-   option of the same name, so a printed problem can be run again: `forms -shape hexahedron -degree 3,2 ...`. */
+   option of the same name, so a printed problem can be run again: `ds/forms -shape hexahedron -degree 3,2 ...`. */
 #pragma once
 
+#include "events.h"
+#include "main.h"
+#include "random.h"
 #include "sys/versions.h"
 #include <ceedgen.h>
 #include <petscdmplex.h>
@@ -79,21 +82,14 @@ typedef struct {
 
 /* Prints and checks each problem of `-cases a,b,...` (see cases.c), or else the one on the command line. */
 PetscErrorCode TestForEachCase(PetscErrorCode (*check)(const TestProblem *));
+/* A main() that does only that. */
+int TestProblemMain(int argc, char **argv, PetscErrorCode (*check)(const TestProblem *));
 /* The defaults, then `text` (or NULL), then the command line. */
 PetscErrorCode TestProblemRead(const char *text, TestProblem *problem);
 /* Prints the options that differ from the defaults. */
 PetscErrorCode TestProblemPrint(const TestProblem *problem);
 TestProblem    TestProblemDefault(void);
 PetscInt       TestProblemDimension(const TestProblem *problem);
-
-/* The same sequence on every machine. */
-typedef struct {
-  uint64_t state;
-} TestRandom;
-
-PetscInt       TestRandomBelow(TestRandom *random, PetscInt n);
-PetscReal      TestRandomReal(TestRandom *random); /* in (-1, 1) */
-PetscErrorCode TestRandomFill(TestRandom *random, Vec v);
 
 #define TEST_PERIODIC_VOLUME 1.5 /* of a mesh that is periodic in every direction, or affine, unless it is a BOX */
 

@@ -3,31 +3,31 @@
 
 enum { MAX_LINE = 16, MAX_RANKS = 16 };
 
-PetscErrorCode ModelDomainCreate(PetscQuadrature quadrature, ModelDomain *domain)
+PetscErrorCode OracleDomainCreate(PetscQuadrature quadrature, OracleDomain *domain)
 {
   PetscInt   counts[MAX_RANKS], n = MAX_RANKS, cells;
   PetscInt64 points;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelKeep(quadrature));
+  PetscCall(DestroyAfterCase(quadrature));
   PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-cell_counts", counts, &n, NULL));
-  *domain = (ModelDomain){.cells = n ? counts[PetscGlobalRank % n] : 11 + PetscGlobalRank, .sides = 1};
+  *domain = (OracleDomain){.cells = n ? counts[PetscGlobalRank % n] : 11 + PetscGlobalRank, .sides = 1};
   PetscCall(PetscQuadratureGetData(quadrature, &domain->dim, NULL, &domain->points, &domain->xi, &domain->weights));
   PetscCall(CeedGenDomainCreate(PETSC_COMM_WORLD, domain->cells, quadrature, &domain->object));
-  PetscCall(ModelKeep(domain->object));
+  PetscCall(DestroyAfterCase(domain->object));
   PetscCall(CeedGenDomainGetSizes(domain->object, &cells, &points));
-  REQUIRE(cells == domain->cells && points == cells * domain->points,
+  EXPECT(cells == domain->cells && points == cells * domain->points,
           "The domain has %" PetscInt_FMT " cells and %" PetscInt64_FMT " points", cells, points);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelDomainCreateGauss(PetscInt dim, PetscInt points1D, ModelDomain *domain)
+PetscErrorCode OracleDomainCreateGauss(PetscInt dim, PetscInt points1D, OracleDomain *domain)
 {
   PetscQuadrature quadrature;
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenQuadratureCreateTensor(dim, points1D, NULL, NULL, &quadrature));
-  PetscCall(ModelDomainCreate(quadrature, domain));
+  PetscCall(OracleDomainCreate(quadrature, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -39,7 +39,7 @@ static void FillAlike(PetscInt count, PetscReal values[], uint64_t seed)
   for (PetscInt i = 0; i < count; i++) values[i] = TestRandomReal(&random);
 }
 
-PetscErrorCode ModelDomainCreateScattered(PetscInt dim, PetscInt points, ModelDomain *domain)
+PetscErrorCode OracleDomainCreateScattered(PetscInt dim, PetscInt points, OracleDomain *domain)
 {
   PetscQuadrature quadrature;
   PetscReal      *xi, *weights;
@@ -51,7 +51,7 @@ PetscErrorCode ModelDomainCreateScattered(PetscInt dim, PetscInt points, ModelDo
   FillAlike(points, weights, 2);
   PetscCall(PetscQuadratureCreate(PETSC_COMM_SELF, &quadrature));
   PetscCall(PetscQuadratureSetData(quadrature, dim, 1, points, xi, weights));
-  PetscCall(ModelDomainCreate(quadrature, domain));
+  PetscCall(OracleDomainCreate(quadrature, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,18 +60,18 @@ typedef struct {
   PetscReal values[3][MAX_LINE], derivatives[3][MAX_LINE];
 } Lines;
 
-static PetscErrorCode AllocateTensor(const ModelDomain *domain, PetscInt nodes1D, ModelBasis *basis)
+static PetscErrorCode AllocateTensor(const OracleDomain *domain, PetscInt nodes1D, OracleBasis *basis)
 {
   PetscFunctionBeginUser;
-  REQUIRE(nodes1D <= MAX_LINE, "Too many nodes");
-  *basis = (ModelBasis){.space = CEEDGEN_SPACE_H1, .nodes = PetscPowInt(nodes1D, domain->dim)};
-  PetscCall(ModelAllocate(domain->points * basis->nodes, &basis->values));
-  PetscCall(ModelAllocate(domain->dim * domain->points * basis->nodes, &basis->derivatives));
+  EXPECT(nodes1D <= MAX_LINE, "Too many nodes");
+  *basis = (OracleBasis){.space = CEEDGEN_SPACE_H1, .nodes = PetscPowInt(nodes1D, domain->dim)};
+  PetscCall(AllocateForCase(domain->points * basis->nodes, &basis->values));
+  PetscCall(AllocateForCase(domain->dim * domain->points * basis->nodes, &basis->derivatives));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void MultiplyLines(const ModelDomain *domain, PetscInt point, PetscInt nodes1D, const Lines *lines,
-                          ModelBasis *basis)
+static void MultiplyLines(const OracleDomain *domain, PetscInt point, PetscInt nodes1D, const Lines *lines,
+                          OracleBasis *basis)
 {
   for (PetscInt node = 0; node < basis->nodes; node++)
     for (PetscInt along = -1; along < domain->dim; along++) {
@@ -97,8 +97,8 @@ static void Lagrange(PetscInt count, const PetscReal nodes[], PetscReal x, Petsc
   }
 }
 
-PetscErrorCode ModelBasisCreateLagrange(const ModelDomain *domain, PetscInt nodes1D, const PetscReal nodes[],
-                                        ModelBasis *basis)
+PetscErrorCode OracleBasisCreateLagrange(const OracleDomain *domain, PetscInt nodes1D, const PetscReal nodes[],
+                                        OracleBasis *basis)
 {
   PetscReal lobatto[MAX_LINE] = {0}, weights[MAX_LINE];
   Lines     lines             = {0};
@@ -113,11 +113,11 @@ PetscErrorCode ModelBasisCreateLagrange(const ModelDomain *domain, PetscInt node
     MultiplyLines(domain, p, nodes1D, &lines, basis);
   }
   PetscCall(CeedGenBasisCreateTensor(domain->dim, nodes1D, nodes, &basis->object));
-  PetscCall(ModelKeep(basis->object));
+  PetscCall(DestroyAfterCase(basis->object));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelBasisCreateTensorTables(const ModelDomain *domain, PetscInt nodes1D, ModelBasis *basis)
+PetscErrorCode OracleBasisCreateTensorTables(const OracleDomain *domain, PetscInt nodes1D, OracleBasis *basis)
 {
   const PetscInt points1D                    = (PetscInt)lround(pow(domain->points, 1.0 / domain->dim));
   PetscReal      values[MAX_LINE * MAX_LINE] = {0}, derivatives[MAX_LINE * MAX_LINE] = {0};
@@ -140,67 +140,67 @@ PetscErrorCode ModelBasisCreateTensorTables(const ModelDomain *domain, PetscInt 
     MultiplyLines(domain, p, nodes1D, &lines, basis);
   }
   PetscCall(CeedGenBasisCreateTensorFromTables(domain->dim, nodes1D, points1D, values, derivatives, &basis->object));
-  PetscCall(ModelKeep(basis->object));
+  PetscCall(DestroyAfterCase(basis->object));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelBasisCreateTables(const ModelDomain *domain, CeedGenBasisSpace space, PetscInt nodes,
-                                      ModelBasis *basis)
+PetscErrorCode OracleBasisCreateTables(const OracleDomain *domain, CeedGenBasisSpace space, PetscInt nodes,
+                                      OracleBasis *basis)
 {
   const PetscInt values      = (space == CEEDGEN_SPACE_H1 ? 1 : domain->dim) * domain->points * nodes;
-  const PetscInt derivatives = ModelDerivatives(space, domain->dim) * domain->points * nodes;
+  const PetscInt derivatives = OracleCountDerivatives(space, domain->dim) * domain->points * nodes;
 
   PetscFunctionBeginUser;
-  *basis = (ModelBasis){.space = space, .nodes = nodes};
-  PetscCall(ModelAllocate(values, &basis->values));
-  PetscCall(ModelAllocate(derivatives, &basis->derivatives));
+  *basis = (OracleBasis){.space = space, .nodes = nodes};
+  PetscCall(AllocateForCase(values, &basis->values));
+  PetscCall(AllocateForCase(derivatives, &basis->derivatives));
   FillAlike(values, basis->values, 5);
   FillAlike(derivatives, basis->derivatives, 6);
   PetscCall(CeedGenBasisCreateFromTables(space, domain->dim, nodes, domain->points, basis->values, basis->derivatives,
                                          &basis->object));
-  PetscCall(ModelKeep(basis->object));
+  PetscCall(DestroyAfterCase(basis->object));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AllocateRestriction(const ModelDomain *domain, PetscInt nodes, PetscInt components,
-                                          ModelRestriction *restriction)
+static PetscErrorCode AllocateRestriction(const OracleDomain *domain, PetscInt nodes, PetscInt components,
+                                          OracleRestriction *restriction)
 {
   PetscFunctionBeginUser;
-  *restriction = (ModelRestriction){.cells = domain->cells, .nodes = nodes, .components = components};
-  PetscCall(ModelAllocate(domain->cells * nodes * components, &restriction->index));
+  *restriction = (OracleRestriction){.cells = domain->cells, .nodes = nodes, .components = components};
+  PetscCall(AllocateForCase(domain->cells * nodes * components, &restriction->index));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode KeepRestriction(const ModelRestriction *restriction)
+static PetscErrorCode KeepRestriction(const OracleRestriction *restriction)
 {
   PetscInt cells, nodes, components;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelKeep(restriction->object));
+  PetscCall(DestroyAfterCase(restriction->object));
   PetscCall(CeedGenRestrictionGetSizes(restriction->object, &cells, &nodes, &components));
-  REQUIRE(cells == restriction->cells && nodes == restriction->nodes && components == restriction->components,
+  EXPECT(cells == restriction->cells && nodes == restriction->nodes && components == restriction->components,
           "The restriction's sizes are not those that it was given");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Orient(int flags, ModelRestriction *restriction)
+static PetscErrorCode Orient(int flags, OracleRestriction *restriction)
 {
   const PetscInt nodes = restriction->nodes, count = restriction->cells * nodes;
   PetscBool     *flipped;
   PetscReal     *t;
 
   PetscFunctionBeginUser;
-  if (!(flags & (MODEL_SIGNS | MODEL_TRANSFORMS))) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ModelAllocate(count, &flipped));
-  PetscCall(ModelAllocate(3 * count, &t));
+  if (!(flags & (ORACLE_SIGNS | ORACLE_TRANSFORMS))) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(AllocateForCase(count, &flipped));
+  PetscCall(AllocateForCase(3 * count, &t));
   for (PetscInt i = 0; i < count; i++) {
-    flipped[i]   = TestRandomBelow(&model_random, 2);
+    flipped[i]   = TestRandomBelow(&case_random, 2);
     t[3 * i + 1] = flipped[i] ? -1 : 1;
-    for (PetscInt k = !(i % nodes); k < 3 - (i % nodes == nodes - 1) && flags & MODEL_TRANSFORMS; k++)
-      t[3 * i + k] = TestRandomReal(&model_random);
+    for (PetscInt k = !(i % nodes); k < 3 - (i % nodes == nodes - 1) && flags & ORACLE_TRANSFORMS; k++)
+      t[3 * i + k] = TestRandomReal(&case_random);
   }
   restriction->transform = t;
-  if (flags & MODEL_TRANSFORMS) PetscCall(CeedGenRestrictionSetTransforms(restriction->object, t));
+  if (flags & ORACLE_TRANSFORMS) PetscCall(CeedGenRestrictionSetTransforms(restriction->object, t));
   else PetscCall(CeedGenRestrictionSetSigns(restriction->object, flipped));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -213,31 +213,31 @@ static void PickNodes(PetscInt count, PetscInt nodes, PetscInt first, PetscInt o
 
     picked[i] = first + i;
     while (taken) {
-      picked[i] = TestRandomBelow(&model_random, total);
+      picked[i] = TestRandomBelow(&case_random, total);
       taken     = PETSC_FALSE;
       for (PetscInt j = i - i % nodes; j < i; j++) taken = taken || picked[j] == picked[i];
     }
   }
 }
 
-PetscErrorCode ModelRestrictionCreate(const ModelDomain *domain, PetscInt nodes, PetscInt components, PetscInt owned,
-                                      int flags, ModelRestriction *restriction)
+PetscErrorCode OracleRestrictionCreate(const OracleDomain *domain, PetscInt nodes, PetscInt components, PetscInt owned,
+                                      int flags, OracleRestriction *restriction)
 {
   const PetscInt count = domain->cells * nodes, mine = owned + PetscGlobalRank;
   PetscInt      *offsets, start, total, stride;
 
   PetscFunctionBeginUser;
-  REQUIRE(owned >= nodes, "A cell needs %" PetscInt_FMT " different nodes", nodes);
+  EXPECT(owned >= nodes, "A cell needs %" PetscInt_FMT " different nodes", nodes);
   PetscCall(AllocateRestriction(domain, nodes, components, restriction));
-  PetscCall(ModelVecCreate(mine * components, &restriction->vec));
-  PetscCall(ModelVecRange(restriction->vec, &start, &total));
-  PetscCall(ModelAllocate(count, &offsets));
+  PetscCall(CreateRandomVec(mine * components, &restriction->vec));
+  PetscCall(GetWholeRange(restriction->vec, &start, &total));
+  PetscCall(AllocateForCase(count, &offsets));
   PickNodes(count, nodes, start / components, mine, total / components, offsets);
-  stride = flags & MODEL_BLOCKED ? total / components : 1;
+  stride = flags & ORACLE_BLOCKED ? total / components : 1;
   for (PetscInt i = 0; i < count; i++) {
-    if (!(flags & MODEL_BLOCKED)) offsets[i] *= components;
-    if (flags & MODEL_REPEATED && i % nodes == nodes - 1) offsets[i] = offsets[i - i % nodes];
-    if (flags & MODEL_MASKED && i % 7 == 3) offsets[i] = -1;
+    if (!(flags & ORACLE_BLOCKED)) offsets[i] *= components;
+    if (flags & ORACLE_REPEATED && i % nodes == nodes - 1) offsets[i] = offsets[i - i % nodes];
+    if (flags & ORACLE_MASKED && i % 7 == 3) offsets[i] = -1;
     for (PetscInt c = 0; c < components; c++)
       restriction->index[i * components + c] = offsets[i] < 0 ? -1 : offsets[i] + c * stride;
   }
@@ -249,16 +249,16 @@ PetscErrorCode ModelRestrictionCreate(const ModelDomain *domain, PetscInt nodes,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelRestrictionCreateStrided(const ModelDomain *domain, PetscInt nodes, PetscInt components,
-                                             const PetscInt strides[3], ModelRestriction *restriction)
+PetscErrorCode OracleRestrictionCreateStrided(const OracleDomain *domain, PetscInt nodes, PetscInt components,
+                                             const PetscInt strides[3], OracleRestriction *restriction)
 {
   const PetscInt count = domain->cells * nodes * components;
   PetscInt       start, total;
 
   PetscFunctionBeginUser;
   PetscCall(AllocateRestriction(domain, nodes, components, restriction));
-  PetscCall(ModelVecCreate(count, &restriction->vec));
-  PetscCall(ModelVecRange(restriction->vec, &start, &total));
+  PetscCall(CreateRandomVec(count, &restriction->vec));
+  PetscCall(GetWholeRange(restriction->vec, &start, &total));
   for (PetscInt i = 0; i < count; i++)
     restriction->index[i] =
         start + i / components % nodes * strides[0] + i % components * strides[1] + i / components / nodes * strides[2];
@@ -268,7 +268,7 @@ PetscErrorCode ModelRestrictionCreateStrided(const ModelDomain *domain, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelRestrictionCreatePacked(const ModelDomain *domain, PetscInt size, ModelRestriction *restriction)
+PetscErrorCode OracleRestrictionCreatePacked(const OracleDomain *domain, PetscInt size, OracleRestriction *restriction)
 {
   const PetscInt count = domain->cells * domain->points * size;
   PetscInt       start, total, n, found = 0;
@@ -278,17 +278,17 @@ PetscErrorCode ModelRestrictionCreatePacked(const ModelDomain *domain, PetscInt 
   PetscFunctionBeginUser;
   PetscCall(AllocateRestriction(domain, domain->points, size, restriction));
   PetscCall(CeedGenDomainCreateVec(domain->object, size, &restriction->vec));
-  PetscCall(ModelKeep(restriction->vec));
-  PetscCall(ModelAllocate(count, &numbers));
+  PetscCall(DestroyAfterCase(restriction->vec));
+  PetscCall(AllocateForCase(count, &numbers));
   for (PetscInt i = 0; i < count; i++) numbers[i] = i + 1;
-  PetscCall(ModelVecFromArray(count, numbers, &plain));
+  PetscCall(CreateVecFromArray(count, numbers, &plain));
   PetscCall(CeedGenDomainPackVec(domain->object, size, plain, restriction->vec));
-  PetscCall(ModelVecGather(restriction->vec, &whole));
-  PetscCall(ModelVecRange(restriction->vec, &start, &total));
+  PetscCall(GatherWhole(restriction->vec, &whole));
+  PetscCall(GetWholeRange(restriction->vec, &start, &total));
   PetscCall(VecGetLocalSize(restriction->vec, &n));
   for (PetscInt i = start; i < start + n; i++)
     if (whole[i] >= 1 && whole[i] <= count) restriction->index[(PetscInt)whole[i] - 1] = i, found++;
-  REQUIRE(found == count, "%" PetscInt_FMT " values were packed into %" PetscInt_FMT, count, found);
-  PetscCall(TestRandomFill(&model_random, restriction->vec));
+  EXPECT(found == count, "%" PetscInt_FMT " values were packed into %" PetscInt_FMT, count, found);
+  PetscCall(TestRandomFill(&case_random, restriction->vec));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,14 +3,14 @@
 
 /* What one output field and one input field have to do with each other in one cell. */
 typedef struct {
-  const ModelTable *out, *in;
+  const OracleTable *out, *in;
   PetscInt          cell, columns;
   const PetscReal  *law; /* [row][column][point], from this pair's first row and column */
 } Block;
 
 static PetscReal BlockEntry(Block b, PetscInt i, PetscInt j)
 {
-  const ModelTable *out = b.out, *in = b.in;
+  const OracleTable *out = b.out, *in = b.in;
   const PetscInt    n     = in->points;
   const PetscReal  *test  = out->table + b.cell * out->cellStride + (size_t)(i / out->copies) * out->channels * n;
   const PetscReal  *trial = in->table + b.cell * in->cellStride + (size_t)(j / in->copies) * in->channels * n;
@@ -39,14 +39,14 @@ static PetscErrorCode AddBlock(Block b, PetscBool diagonalOnly, Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerm(const ModelTerm *term, PetscBool diagonalOnly, Mat aij)
+static PetscErrorCode AddTerm(const OracleTerm *term, PetscBool diagonalOnly, Mat aij)
 {
   const PetscInt n = term->domain->points, columns = term->columns;
   PetscReal     *s, *law;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelTermPassive(term, &s));
-  PetscCall(ModelAllocate(term->rows * columns * n, &law));
+  PetscCall(OracleTermPassive(term, &s));
+  PetscCall(AllocateForCase(term->rows * columns * n, &law));
   for (PetscInt cell = 0; cell < term->domain->cells; cell++) {
     for (PetscInt k = 0; k < term->rows * columns * n; k++)
       law[k] = term->law->entry((int)(k / n / columns), (int)(k / n % columns), s[cell * n + k % n], term->context);
@@ -63,7 +63,7 @@ static PetscErrorCode AddTerm(const ModelTerm *term, PetscBool diagonalOnly, Mat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateAIJ(const ModelTerm *term, Mat *aij)
+static PetscErrorCode CreateAIJ(const OracleTerm *term, Mat *aij)
 {
   PetscInt m, n;
 
@@ -71,13 +71,13 @@ static PetscErrorCode CreateAIJ(const ModelTerm *term, Mat *aij)
   PetscCall(VecGetLocalSize(term->y, &m));
   PetscCall(VecGetLocalSize(term->x, &n));
   PetscCall(MatCreate(PETSC_COMM_WORLD, aij));
-  PetscCall(ModelKeep(*aij));
+  PetscCall(DestroyAfterCase(*aij));
   PetscCall(MatSetSizes(*aij, m, n, PETSC_DETERMINE, PETSC_DETERMINE));
   PetscCall(MatSetType(*aij, MATAIJ));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelAssemble(PetscInt count, const ModelTerm terms[], PetscBool diagonalOnly, Mat *aij)
+PetscErrorCode OracleAssemble(PetscInt count, const OracleTerm terms[], PetscBool diagonalOnly, Mat *aij)
 {
   PetscFunctionBeginUser;
   PetscCall(CreateAIJ(&terms[0], aij));
@@ -89,33 +89,33 @@ PetscErrorCode ModelAssemble(PetscInt count, const ModelTerm terms[], PetscBool 
 }
 
 /* Adds a term to `expected`, and holds its passive outputs against the oracle's. */
-static PetscErrorCode CheckPassive(const ModelTerm *term, Vec x, Vec expected)
+static PetscErrorCode CheckPassive(const OracleTerm *term, Vec x, Vec expected)
 {
-  Vec passive[MODEL_MAX_FIELDS] = {NULL};
+  Vec passive[ORACLE_MAX_FIELDS] = {NULL};
 
   PetscFunctionBeginUser;
   for (PetscInt k = 0; k < term->numOut; k++) {
     if (!term->out[k].vec) continue;
     for (PetscInt j = 0; j < k; j++)
       if (term->out[j].vec == term->out[k].vec) passive[k] = passive[j];
-    if (!passive[k]) PetscCall(ModelVecDuplicate(term->out[k].vec, &passive[k]));
+    if (!passive[k]) PetscCall(CreateRandomVecLike(term->out[k].vec, &passive[k]));
     PetscCall(VecZeroEntries(passive[k]));
   }
-  PetscCall(ModelTermApply(term, x, expected, passive));
+  PetscCall(OracleTermApply(term, x, expected, passive));
   for (PetscInt k = 0; k < term->numOut; k++)
     if (passive[k]) PetscCall(TestCompareVecs("A passive output", term->out[k].vec, passive[k], 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckApply(PetscInt count, const ModelTerm terms[], CeedGenOperator op, PetscBool add)
+static PetscErrorCode CheckApply(PetscInt count, const OracleTerm terms[], CeedGenOperator op, PetscBool add)
 {
   Vec x = NULL, y = NULL, expected = NULL;
 
   PetscFunctionBeginUser;
-  if (terms[0].x) PetscCall(ModelVecDuplicate(terms[0].x, &x));
+  if (terms[0].x) PetscCall(CreateRandomVecLike(terms[0].x, &x));
   if (terms[0].y) {
-    PetscCall(ModelVecDuplicate(terms[0].y, &y));
-    PetscCall(ModelVecDuplicate(terms[0].y, &expected));
+    PetscCall(CreateRandomVecLike(terms[0].y, &y));
+    PetscCall(CreateRandomVecLike(terms[0].y, &expected));
     PetscCall(add ? VecCopy(y, expected) : VecZeroEntries(expected));
     if (!add) PetscCall(TestFillNaN(y));
   }
@@ -128,7 +128,7 @@ static PetscErrorCode CheckApply(PetscInt count, const ModelTerm terms[], CeedGe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCheckApply(PetscInt count, const ModelTerm terms[], CeedGenOperator op)
+PetscErrorCode OracleCheckApply(PetscInt count, const OracleTerm terms[], CeedGenOperator op)
 {
   PetscFunctionBeginUser;
   PetscCall(CheckApply(count, terms, op, PETSC_FALSE));
@@ -136,15 +136,15 @@ PetscErrorCode ModelCheckApply(PetscInt count, const ModelTerm terms[], CeedGenO
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCheckMat(const char what[], Mat A, Mat expected)
+PetscErrorCode OracleCheckMat(const char what[], Mat A, Mat expected)
 {
   const TestPair pair = {A, expected};
   PetscBool      square;
   Mat            converted;
 
   PetscFunctionBeginUser;
-  PetscCall(TestCheckProduct(what, &model_random, pair, PETSC_FALSE, 0));
-  PetscCall(TestCheckProduct(what, &model_random, pair, PETSC_TRUE, 0));
+  PetscCall(TestCheckProduct(what, &case_random, pair, PETSC_FALSE, 0));
+  PetscCall(TestCheckProduct(what, &case_random, pair, PETSC_TRUE, 0));
   PetscCall(MatHasCongruentLayouts(expected, &square));
   if (square) PetscCall(TestCheckDiagonal(what, pair, 0));
   PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &converted));
@@ -153,20 +153,20 @@ PetscErrorCode ModelCheckMat(const char what[], Mat A, Mat expected)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCreateMat(CeedGenOperator op, Mat *A)
+PetscErrorCode CreateCaseMat(CeedGenOperator op, Mat *A)
 {
   PetscBool ours;
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenOperatorCreateMat(op, A));
-  PetscCall(ModelKeep(*A));
+  PetscCall(DestroyAfterCase(*A));
   PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATCEEDGEN, &ours));
-  REQUIRE(ours, "The Mat is no " MATCEEDGEN);
+  EXPECT(ours, "The Mat is no " MATCEEDGEN);
   PetscCall(MatCeedGenSetStrict(*A, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckCreateVecs(const ModelTerm *term, CeedGenOperator op)
+static PetscErrorCode CheckCreateVecs(const OracleTerm *term, CeedGenOperator op)
 {
   const Vec like[2] = {term->x, term->y};
   Vec       made[2];
@@ -178,25 +178,25 @@ static PetscErrorCode CheckCreateVecs(const ModelTerm *term, CeedGenOperator op)
 
     PetscCall(VecGetLocalSize(made[k], &found));
     PetscCall(VecGetLocalSize(like[k], &expected));
-    REQUIRE(found == expected, "CreateVecs gave %" PetscInt_FMT " entries, not %" PetscInt_FMT, found, expected);
+    EXPECT(found == expected, "CreateVecs gave %" PetscInt_FMT " entries, not %" PetscInt_FMT, found, expected);
     PetscCall(VecDestroy(&made[k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCheckAll(PetscInt count, const ModelTerm terms[], CeedGenOperator op)
+PetscErrorCode OracleCheckAll(PetscInt count, const OracleTerm terms[], CeedGenOperator op)
 {
   PetscBool applyOnly = PETSC_FALSE;
   Mat       A, aij, expected;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelCheckApply(count, terms, op));
+  PetscCall(OracleCheckApply(count, terms, op));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-apply_only", &applyOnly, NULL));
   if (applyOnly || !terms[0].x || !terms[0].y) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckCreateVecs(&terms[0], op));
-  PetscCall(ModelAssemble(count, terms, PETSC_FALSE, &expected));
-  PetscCall(ModelCreateMat(op, &A));
-  PetscCall(ModelCheckMat("The Mat", A, expected));
+  PetscCall(OracleAssemble(count, terms, PETSC_FALSE, &expected));
+  PetscCall(CreateCaseMat(op, &A));
+  PetscCall(OracleCheckMat("The Mat", A, expected));
   PetscCall(CreateAIJ(&terms[0], &aij));
   for (int again = 0; again < 2; again++) {
     PetscCall(CeedGenOperatorUpdateMat(op, aij));
@@ -205,10 +205,10 @@ PetscErrorCode ModelCheckAll(PetscInt count, const ModelTerm terms[], CeedGenOpe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCheck(ModelTerm *term)
+PetscErrorCode OracleSetUpAndCheck(OracleTerm *term)
 {
   PetscFunctionBeginUser;
-  PetscCall(ModelTermSetUp(term));
-  PetscCall(ModelCheckAll(1, term, term->op));
+  PetscCall(OracleTermSetUp(term));
+  PetscCall(OracleCheckAll(1, term, term->op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,7 @@
 /* Geometry, and each evaluation mode as a dense table, straight from their definitions. */
 #include "oracle.h"
 
-PetscInt ModelDerivatives(CeedGenBasisSpace space, PetscInt dim)
+PetscInt OracleCountDerivatives(CeedGenBasisSpace space, PetscInt dim)
 {
   if (space == CEEDGEN_SPACE_H1) return dim;
   return space == CEEDGEN_SPACE_HCURL && dim == 3 ? 3 : 1;
@@ -17,7 +17,7 @@ static void Cross(const PetscReal a[3], const PetscReal b[3], PetscReal c[3])
   for (int i = 0; i < 3; i++) c[i] = a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
 }
 
-PetscReal ModelOrthonormalize(PetscInt count, PetscReal rows[][3])
+PetscReal OracleOrthonormalize(PetscInt count, PetscReal rows[][3])
 {
   PetscReal *v = rows[count], length;
 
@@ -32,7 +32,7 @@ PetscReal ModelOrthonormalize(PetscInt count, PetscReal rows[][3])
 }
 
 /* Row d of the inverse is the part of tangent d that is normal to the other tangents, over its squared length. */
-static void Invert(PetscInt dim, PetscInt embed, ModelPoint *p)
+static void Invert(PetscInt dim, PetscInt embed, OracleGeometry *p)
 {
   static const PetscReal up[3] = {0, 0, 1};
 
@@ -42,16 +42,16 @@ static void Invert(PetscInt dim, PetscInt embed, ModelPoint *p)
     p->determinant = 1;
     for (PetscInt k = 0; k < dim; k++) {
       memcpy(rows[k], p->jacobian[(d + 1 + k) % dim], sizeof rows[k]);
-      p->determinant *= length = ModelOrthonormalize(k, rows);
+      p->determinant *= length = OracleOrthonormalize(k, rows);
     }
     for (int e = 0; e < 3; e++) p->inverse[d][e] = rows[dim - 1][e] / length;
   }
   if (embed != dim + 1) return;
   Cross(p->jacobian[0], dim == 2 ? p->jacobian[1] : up, p->normal);
-  ModelOrthonormalize(0, &p->normal);
+  OracleOrthonormalize(0, &p->normal);
 }
 
-static size_t Place(const ModelDomain *domain, const ModelBasis *basis, PetscInt direction, PetscInt cell,
+static size_t Place(const OracleDomain *domain, const OracleBasis *basis, PetscInt direction, PetscInt cell,
                     PetscInt point, PetscInt node)
 {
   const size_t side = domain->side ? domain->side[cell] : 0;
@@ -59,10 +59,10 @@ static size_t Place(const ModelDomain *domain, const ModelBasis *basis, PetscInt
   return ((direction * domain->sides + side) * domain->points + point) * basis->nodes + node;
 }
 
-void ModelMapCell(const ModelDomain *domain, PetscInt cell, const ModelBasis *basis, const PetscReal coordinates[])
+void OracleMapCell(const OracleDomain *domain, PetscInt cell, const OracleBasis *basis, const PetscReal coordinates[])
 {
   for (PetscInt q = 0; q < domain->points; q++) {
-    ModelPoint *p = &domain->map[cell * domain->points + q];
+    OracleGeometry *p = &domain->map[cell * domain->points + q];
 
     memset(p, 0, sizeof *p);
     for (PetscInt node = 0; node < basis->nodes; node++)
@@ -78,7 +78,7 @@ void ModelMapCell(const ModelDomain *domain, PetscInt cell, const ModelBasis *ba
   }
 }
 
-static PetscReal GivenEntry(const ModelDomain *domain, CeedGenEvalMode mode, PetscInt point, PetscInt k)
+static PetscReal GivenEntry(const OracleDomain *domain, CeedGenEvalMode mode, PetscInt point, PetscInt k)
 {
   if (mode == CEEDGEN_EVAL_WEIGHT) return domain->weights[point % domain->points];
   if (mode == CEEDGEN_EVAL_VOLUME) return domain->map[point].volume;
@@ -88,12 +88,12 @@ static PetscReal GivenEntry(const ModelDomain *domain, CeedGenEvalMode mode, Pet
   return domain->map[point].inverse[k / domain->embed][k % domain->embed];
 }
 
-static PetscErrorCode TabulateGiven(const ModelDomain *domain, CeedGenEvalMode mode, ModelTable *t)
+static PetscErrorCode TabulateGiven(const OracleDomain *domain, CeedGenEvalMode mode, OracleTable *t)
 {
   PetscFunctionBeginUser;
   t->size = mode <= CEEDGEN_EVAL_VOLUME ? 1 : domain->embed;
   if (mode == CEEDGEN_EVAL_JACOBIAN || mode == CEEDGEN_EVAL_INVERSE_JACOBIAN) t->size *= domain->dim;
-  PetscCall(ModelAllocate(t->cells * t->points * t->size, &t->table));
+  PetscCall(AllocateForCase(t->cells * t->points * t->size, &t->table));
   for (PetscInt i = 0; i < t->cells * t->points * t->size; i++)
     t->table[i] = GivenEntry(domain, mode, i / t->size, i % t->size);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -101,13 +101,13 @@ static PetscErrorCode TabulateGiven(const ModelDomain *domain, CeedGenEvalMode m
 
 /* Gradients and H(curl) values are covariant. H(div) values and 3D curls are contravariant, and like divergences and
    2D curls they are densities. */
-static void MapShape(const ModelPoint *p, CeedGenBasisSpace space, PetscBool value, PetscInt dim, PetscReal v[3])
+static void MapShape(const OracleGeometry *p, CeedGenBasisSpace space, PetscBool value, PetscInt dim, PetscReal v[3])
 {
   const PetscBool covariant = value ? space == CEEDGEN_SPACE_HCURL : space == CEEDGEN_SPACE_H1;
   const PetscReal r[3]      = {v[0], v[1], v[2]};
 
   if (value && space == CEEDGEN_SPACE_H1) return;
-  if (!covariant && !value && ModelDerivatives(space, dim) == 1) {
+  if (!covariant && !value && OracleCountDerivatives(space, dim) == 1) {
     v[0] /= p->determinant;
     return;
   }
@@ -118,7 +118,7 @@ static void MapShape(const ModelPoint *p, CeedGenBasisSpace space, PetscBool val
 }
 
 /* One node's function, or its derivative, at one point. */
-static void Shape(const ModelDomain *domain, ModelField f, PetscBool physical, PetscInt cell, PetscInt point,
+static void Shape(const OracleDomain *domain, OracleField f, PetscBool physical, PetscInt cell, PetscInt point,
                   PetscInt node, PetscReal v[3])
 {
   const PetscBool value = f.mode == CEEDGEN_EVAL_VALUE;
@@ -127,7 +127,7 @@ static void Shape(const ModelDomain *domain, ModelField f, PetscBool physical, P
   if (!f.basis) return;
   const PetscInt width = f.basis->space == CEEDGEN_SPACE_H1 ? 1 : domain->dim;
 
-  for (PetscInt d = 0; d < (value ? width : ModelDerivatives(f.basis->space, domain->dim)); d++)
+  for (PetscInt d = 0; d < (value ? width : OracleCountDerivatives(f.basis->space, domain->dim)); d++)
     v[d] = (value ? f.basis->values : f.basis->derivatives)[Place(domain, f.basis, d, cell, point, node)];
   if (physical) MapShape(&domain->map[cell * domain->points + point], f.basis->space, value, domain->dim, v);
 }
@@ -141,7 +141,7 @@ static void Contract(CeedGenEvalMode mode, PetscInt channels, PetscInt c, PetscR
   if (channels == 1) v[0] = mode == CEEDGEN_EVAL_CURL ? v[2] : gradient[c];
 }
 
-static PetscInt CountChannels(const ModelDomain *domain, ModelField f, PetscBool physical)
+static PetscInt CountChannels(const OracleDomain *domain, OracleField f, PetscBool physical)
 {
   const PetscInt directions = physical ? domain->embed : domain->dim;
 
@@ -151,11 +151,11 @@ static PetscInt CountChannels(const ModelDomain *domain, ModelField f, PetscBool
 }
 
 /* Node n of the cell is sum_k T[n][k] times gathered node n + k - 1. */
-static void TabulateCell(const ModelDomain *domain, ModelField f, PetscBool physical, PetscBool output, PetscInt cell,
-                         ModelTable *t)
+static void TabulateCell(const OracleDomain *domain, OracleField f, PetscBool physical, PetscBool output, PetscInt cell,
+                         OracleTable *t)
 {
   static const PetscReal  identity[3] = {0, 1, 0};
-  const ModelRestriction *r           = f.restriction;
+  const OracleRestriction *r           = f.restriction;
   const PetscInt          mixed       = t->nodes / r->nodes;
   PetscReal              *table       = t->table + cell * t->cellStride;
 
@@ -174,14 +174,14 @@ static void TabulateCell(const ModelDomain *domain, ModelField f, PetscBool phys
     }
 }
 
-PetscErrorCode ModelTableCreate(const ModelDomain *domain, ModelField f, PetscBool physical, PetscBool output,
-                                ModelTable *t)
+PetscErrorCode OracleTableCreate(const OracleDomain *domain, OracleField f, PetscBool physical, PetscBool output,
+                                OracleTable *t)
 {
-  const ModelRestriction *r = f.restriction;
+  const OracleRestriction *r = f.restriction;
   size_t                  entries;
 
   PetscFunctionBeginUser;
-  *t = (ModelTable){.cells = domain->cells, .points = domain->points};
+  *t = (OracleTable){.cells = domain->cells, .points = domain->points};
   if (!r) {
     PetscCall(TabulateGiven(domain, f.mode, t));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -194,13 +194,13 @@ PetscErrorCode ModelTableCreate(const ModelDomain *domain, ModelField f, PetscBo
   t->size       = t->channels * t->copies;
   entries       = (size_t)t->nodes * t->channels * t->points;
   t->cellStride = physical || r->transform || domain->side ? entries : 0;
-  PetscCall(ModelAllocate(t->cellStride ? t->cells * entries : entries, &t->table));
+  PetscCall(AllocateForCase(t->cellStride ? t->cells * entries : entries, &t->table));
   for (PetscInt cell = 0; cell < (t->cellStride ? t->cells : 1); cell++)
     TabulateCell(domain, f, physical, output, cell, t);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void Multiply(const ModelTable *t, PetscBool transpose, const PetscReal from[], PetscReal to[])
+static void Multiply(const OracleTable *t, PetscBool transpose, const PetscReal from[], PetscReal to[])
 {
   for (PetscInt i = 0; i < t->cells * t->nodes * t->copies; i++) {
     const PetscInt   copy = i % t->copies, node = i / t->copies % t->nodes, cell = i / t->copies / t->nodes;
@@ -216,14 +216,14 @@ static void Multiply(const ModelTable *t, PetscBool transpose, const PetscReal f
   }
 }
 
-void ModelEvaluate(const ModelTable *t, const PetscReal whole[], PetscReal atPoints[])
+void OracleEvaluate(const OracleTable *t, const PetscReal whole[], PetscReal atPoints[])
 {
   if (t->index) Multiply(t, PETSC_FALSE, whole, atPoints);
   else
     for (PetscInt i = 0; i < t->cells * t->points * t->size; i++) atPoints[i] += t->table[i];
 }
 
-void ModelIntegrate(const ModelTable *t, const PetscReal atPoints[], PetscReal whole[])
+void OracleIntegrate(const OracleTable *t, const PetscReal atPoints[], PetscReal whole[])
 {
   Multiply(t, PETSC_TRUE, atPoints, whole);
 }

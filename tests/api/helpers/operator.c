@@ -1,7 +1,7 @@
 /* An operator with a generated pointwise function, and its action on the host. */
 #include "oracle.h"
 
-MODEL_LAW(dense, return c[0] * ((i * i + 3 * i * j + 5 * j) % 37 - 17.5) / 18 + s * ((2 * i + j * j) % 13 - c[1]) / 6;);
+ORACLE_LAW(dense, return c[0] * ((i * i + 3 * i * j + 5 * j) % 37 - 17.5) / 18 + s * ((2 * i + j * j) % 13 - c[1]) / 6;);
 
 static const char head[] =
     "#include <ceedgenpointwise.h>\n"
@@ -17,7 +17,7 @@ static const char head[] =
     "  for (int q = 0; q < Q; q++) {\n"
     "    double x[COLUMNS] = {1}, s = 0;\n";
 
-static PetscBool IsActive(ModelField field)
+static PetscBool IsActive(OracleField field)
 {
   return field.restriction && !field.vec;
 }
@@ -31,7 +31,7 @@ static PETSC_ATTRIBUTE_FORMAT(3, 4) void Append(char text[], size_t room, const 
   va_end(arguments);
 }
 
-static PetscErrorCode CreateFunction(ModelTerm *term)
+static PetscErrorCode CreateFunction(OracleTerm *term)
 {
   char text[8192] = "", columns[16] = "";
   int  passive = 0;
@@ -52,33 +52,33 @@ static PetscErrorCode CreateFunction(ModelTerm *term)
   Append(text, sizeof text, "  }\n  return 0;\n}\n");
   Append(columns, sizeof columns, "%d", (int)PetscMax(term->columns, 1));
   PetscCall(CeedGenFunctionCreateFromString(text, "Term", &term->function));
-  PetscCall(ModelKeep(term->function));
+  PetscCall(DestroyAfterCase(term->function));
   PetscCall(CeedGenFunctionAddDefine(term->function, "COLUMNS", columns));
   PetscCall(CeedGenFunctionSetPhysical(term->function, term->physical));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Tabulate(ModelTerm *term, PetscBool output, PetscInt *count, Vec *active)
+static PetscErrorCode Tabulate(OracleTerm *term, PetscBool output, PetscInt *count, Vec *active)
 {
-  const ModelField *fields = output ? term->out : term->in;
-  ModelTable       *tables = output ? term->outTables : term->inTables;
+  const OracleField *fields = output ? term->out : term->in;
+  OracleTable       *tables = output ? term->outTables : term->inTables;
 
   PetscFunctionBeginUser;
-  for (*count = 0; *count < MODEL_MAX_FIELDS && (fields[*count].mode || fields[*count].restriction); ++*count) {
-    PetscCall(ModelTableCreate(term->domain, fields[*count], term->physical, output, &tables[*count]));
+  for (*count = 0; *count < ORACLE_MAX_FIELDS && (fields[*count].mode || fields[*count].restriction); ++*count) {
+    PetscCall(OracleTableCreate(term->domain, fields[*count], term->physical, output, &tables[*count]));
     if (IsActive(fields[*count])) *active = fields[*count].restriction->vec;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Tells the function of the fields, or else the operator. */
-static PetscErrorCode Declare(ModelTerm *term, PetscBool toFunction)
+static PetscErrorCode Declare(OracleTerm *term, PetscBool toFunction)
 {
   PetscFunctionBeginUser;
   for (PetscInt i = 0; i < term->numIn + term->numOut; i++) {
     const PetscBool  output   = i >= term->numIn;
     const PetscInt   k        = output ? i - term->numIn : i;
-    const ModelField f        = output ? term->out[k] : term->in[k];
+    const OracleField f        = output ? term->out[k] : term->in[k];
     char             name[16] = "";
 
     Append(name, sizeof name, "%s%d", output ? "out" : "in", (int)k);
@@ -92,7 +92,7 @@ static PetscErrorCode Declare(ModelTerm *term, PetscBool toFunction)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelTermSetUp(ModelTerm *term)
+PetscErrorCode OracleTermSetUp(OracleTerm *term)
 {
   PetscFunctionBeginUser;
   if (!term->law) term->law = &dense;
@@ -100,19 +100,19 @@ PetscErrorCode ModelTermSetUp(ModelTerm *term)
   PetscCall(Tabulate(term, PETSC_TRUE, &term->numOut, &term->y));
   PetscCall(CreateFunction(term));
   PetscCall(Declare(term, PETSC_TRUE));
-  PetscCall(ModelTermChangeContext(term));
+  PetscCall(OracleTermChangeContext(term));
   PetscCall(CeedGenOperatorCreate(term->domain->object, term->function, &term->op));
-  PetscCall(ModelKeep(term->op));
+  PetscCall(DestroyAfterCase(term->op));
   PetscCall(Declare(term, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelTermChangeContext(ModelTerm *term)
+PetscErrorCode OracleTermChangeContext(OracleTerm *term)
 {
   double *copy;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelAllocate(2, &copy));
+  PetscCall(AllocateForCase(2, &copy));
   copy[0] = term->context[0] += 0.75;
   copy[1] = term->context[1] += 2.5;
   PetscCall(CeedGenFunctionSetContext(term->function, sizeof term->context, copy));
@@ -120,23 +120,23 @@ PetscErrorCode ModelTermChangeContext(ModelTerm *term)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode EvaluateInput(const ModelTable *table, Vec v, PetscReal *atPoints[])
+static PetscErrorCode EvaluateInput(const OracleTable *table, Vec v, PetscReal *atPoints[])
 {
   PetscReal *whole = NULL;
 
   PetscFunctionBeginUser;
-  if (v) PetscCall(ModelVecGather(v, &whole));
-  PetscCall(ModelAllocate(table->cells * table->points * table->size, atPoints));
-  ModelEvaluate(table, whole, *atPoints);
+  if (v) PetscCall(GatherWhole(v, &whole));
+  PetscCall(AllocateForCase(table->cells * table->points * table->size, atPoints));
+  OracleEvaluate(table, whole, *atPoints);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelTermPassive(const ModelTerm *term, PetscReal *s[])
+PetscErrorCode OracleTermPassive(const OracleTerm *term, PetscReal *s[])
 {
   const PetscInt points = term->domain->cells * term->domain->points;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelAllocate(points, s));
+  PetscCall(AllocateForCase(points, s));
   for (PetscInt f = 0, first = 0; f < term->numIn; f++) {
     const PetscInt size = term->inTables[f].size;
     PetscReal     *values;
@@ -150,12 +150,12 @@ PetscErrorCode ModelTermPassive(const ModelTerm *term, PetscReal *s[])
 }
 
 /* The active inputs side by side, as [cell][point][column]. */
-static PetscErrorCode EvaluateActive(const ModelTerm *term, Vec x, PetscInt columns, PetscReal *all[])
+static PetscErrorCode EvaluateActive(const OracleTerm *term, Vec x, PetscInt columns, PetscReal *all[])
 {
   const PetscInt points = term->domain->cells * term->domain->points;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelAllocate(points * columns, all));
+  PetscCall(AllocateForCase(points * columns, all));
   for (PetscInt i = 0; i < points * columns; i++) (*all)[i] = 1;
   for (PetscInt f = 0, first = 0; f < term->numIn; f++) {
     const PetscInt size = term->inTables[f].size;
@@ -169,13 +169,13 @@ static PetscErrorCode EvaluateActive(const ModelTerm *term, Vec x, PetscInt colu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelTermApply(const ModelTerm *term, Vec x, Vec y, Vec passive[])
+PetscErrorCode OracleTermApply(const OracleTerm *term, Vec x, Vec y, Vec passive[])
 {
   const PetscInt points = term->domain->cells * term->domain->points, columns = PetscMax(term->columns, 1);
   PetscReal     *s, *active;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelTermPassive(term, &s));
+  PetscCall(OracleTermPassive(term, &s));
   PetscCall(EvaluateActive(term, x, columns, &active));
   for (PetscInt f = 0, first = 0; f < term->numOut; first += term->outTables[f++].size) {
     const PetscInt size   = term->outTables[f].size;
@@ -184,15 +184,15 @@ PetscErrorCode ModelTermApply(const ModelTerm *term, Vec x, Vec y, Vec passive[]
     PetscInt       start, total;
 
     if (!target) continue;
-    PetscCall(ModelAllocate(points * size, &values));
+    PetscCall(AllocateForCase(points * size, &values));
     for (PetscInt i = 0; i < points * size; i++)
       for (PetscInt j = 0; j < columns; j++)
         values[i] += term->law->entry((int)(first + i % size), (int)j, s[i / size], term->context) *
                      active[i / size * columns + j];
-    PetscCall(ModelVecRange(target, &start, &total));
-    PetscCall(ModelAllocate(total, &whole));
-    ModelIntegrate(&term->outTables[f], values, whole);
-    PetscCall(ModelVecAdd(whole, target));
+    PetscCall(GetWholeRange(target, &start, &total));
+    PetscCall(AllocateForCase(total, &whole));
+    OracleIntegrate(&term->outTables[f], values, whole);
+    PetscCall(AddWhole(whole, target));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

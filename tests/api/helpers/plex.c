@@ -2,7 +2,7 @@
 #include "oracle.h"
 #include <petscsf.h>
 
-PetscErrorCode ModelMeshCreate(const char options[], TestProblem *problem, DM *dm)
+PetscErrorCode CreateCaseMesh(const char options[], TestProblem *problem, DM *dm)
 {
   const PetscInt bottom = TEST_BOTTOM;
   DMLabel        sides;
@@ -10,7 +10,7 @@ PetscErrorCode ModelMeshCreate(const char options[], TestProblem *problem, DM *d
   PetscFunctionBeginUser;
   PetscCall(TestProblemRead(options, problem));
   PetscCall(TestMeshCreate(problem, dm));
-  PetscCall(ModelKeep(*dm));
+  PetscCall(DestroyAfterCase(*dm));
   PetscCall(TestSpacesCreate(problem, *dm));
   PetscCall(DMGetLabel(*dm, "sides", &sides));
   for (PetscInt f = 0; f < problem->fields; f++) {
@@ -38,7 +38,7 @@ static PetscReal Derivative(CeedGenBasisSpace space, PetscInt dim, const PetscRe
 }
 
 /* A Lagrange element has its components side by side at each node, and the first stands for all. */
-static PetscErrorCode Tabulate(const ModelDomain *domain, PetscFE fe, ModelBasis *basis, PetscInt *components)
+static PetscErrorCode Tabulate(const OracleDomain *domain, PetscFE fe, OracleBasis *basis, PetscInt *components)
 {
   const PetscInt  dim = domain->dim, points = domain->sides * domain->points;
   PetscTabulation t;
@@ -51,15 +51,15 @@ static PetscErrorCode Tabulate(const ModelDomain *domain, PetscFE fe, ModelBasis
   PetscCall(PetscFECreateTabulation(fe, 1, points, domain->xi, 1, &t));
   *components = form ? 1 : t->Nc;
   width       = form ? dim : 1;
-  *basis      = (ModelBasis){.nodes = t->Nb / *components};
+  *basis      = (OracleBasis){.nodes = t->Nb / *components};
   if (form) basis->space = form == 1 ? CEEDGEN_SPACE_HCURL : CEEDGEN_SPACE_HDIV;
-  PetscCall(ModelAllocate(3 * points * basis->nodes, &basis->values));
-  PetscCall(ModelAllocate(3 * points * basis->nodes, &basis->derivatives));
+  PetscCall(AllocateForCase(3 * points * basis->nodes, &basis->values));
+  PetscCall(AllocateForCase(3 * points * basis->nodes, &basis->derivatives));
   for (PetscInt i = 0; i < points * basis->nodes; i++) {
     const PetscInt at = i * *components * t->Nc;
 
     for (PetscInt k = 0; k < width; k++) basis->values[k * points * basis->nodes + i] = t->T[0][at + k];
-    for (PetscInt k = 0; k < ModelDerivatives(basis->space, dim); k++)
+    for (PetscInt k = 0; k < OracleCountDerivatives(basis->space, dim); k++)
       basis->derivatives[k * points * basis->nodes + i] = Derivative(basis->space, dim, &t->T[1][at * dim], k);
   }
   PetscCall(PetscTabulationDestroy(&t));
@@ -100,20 +100,20 @@ static PetscErrorCode GetFace(DM dm, PetscInt side, Face *face)
 }
 
 /* The area is that of the mapped tangents, and the normal is what they leave of the mapped outward direction. */
-static PetscErrorCode MapFace(DM dm, const ModelDomain *domain, PetscInt cell)
+static PetscErrorCode MapFace(DM dm, const OracleDomain *domain, PetscInt cell)
 {
   Face face;
 
   PetscFunctionBeginUser;
   PetscCall(GetFace(dm, domain->side[cell], &face));
   for (PetscInt q = 0; q < domain->points; q++) {
-    ModelPoint *p          = &domain->map[cell * domain->points + q];
+    OracleGeometry *p          = &domain->map[cell * domain->points + q];
     PetscReal   rows[3][3] = {{0}};
 
     p->volume = domain->weights[q];
     for (PetscInt k = 0; k < domain->dim; k++) {
       for (int i = 0; i < 9; i++) rows[k][i % 3] += face.directions[k][i / 3] * p->jacobian[i / 3][i % 3];
-      const PetscReal length = ModelOrthonormalize(k, rows);
+      const PetscReal length = OracleOrthonormalize(k, rows);
 
       if (k < domain->dim - 1) p->volume *= length;
     }
@@ -122,11 +122,11 @@ static PetscErrorCode MapFace(DM dm, const ModelDomain *domain, PetscInt cell)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelDomainMapPlex(DM dm, const ModelDomain *domain)
+PetscErrorCode OracleDomainMapPlex(DM dm, const OracleDomain *domain)
 {
   DM         coordinates;
   PetscFE    fe;
-  ModelBasis basis;
+  OracleBasis basis;
   PetscInt   components;
 
   PetscFunctionBeginUser;
@@ -141,7 +141,7 @@ PetscErrorCode ModelDomainMapPlex(DM dm, const ModelDomain *domain)
     PetscBool          broken;
 
     PetscCall(DMPlexGetCellCoordinates(dm, domain->meshCells[c], &broken, &n, &array, &x));
-    ModelMapCell(domain, c, &basis, x);
+    OracleMapCell(domain, c, &basis, x);
     PetscCall(DMPlexRestoreCellCoordinates(dm, domain->meshCells[c], &broken, &n, &array, &x));
     if (domain->side) PetscCall(MapFace(dm, domain, c));
   }
@@ -149,15 +149,15 @@ PetscErrorCode ModelDomainMapPlex(DM dm, const ModelDomain *domain)
 }
 
 /* Replaces the facets by their cells, and the rule by its image on each face of the reference cell. */
-static PetscErrorCode MoveToCells(DM dm, ModelDomain *domain)
+static PetscErrorCode MoveToCells(DM dm, OracleDomain *domain)
 {
   const PetscInt dim = domain->dim;
   PetscInt      *cells, mostFaces = 0;
   PetscReal     *xi;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelAllocate(domain->cells, &cells));
-  PetscCall(ModelAllocate(domain->cells, &domain->side));
+  PetscCall(AllocateForCase(domain->cells, &cells));
+  PetscCall(AllocateForCase(domain->cells, &domain->side));
   for (PetscInt c = 0; c < domain->cells; c++) {
     const PetscInt *support, *cone;
 
@@ -167,7 +167,7 @@ static PetscErrorCode MoveToCells(DM dm, ModelDomain *domain)
     mostFaces = PetscMax(mostFaces, domain->side[c]);
   }
   domain->sides = mostFaces + 1;
-  PetscCall(ModelAllocate(domain->sides * domain->points * dim, &xi));
+  PetscCall(AllocateForCase(domain->sides * domain->points * dim, &xi));
   for (PetscInt side = 0; side < domain->sides; side++) {
     Face face = {0};
 
@@ -185,7 +185,7 @@ static PetscErrorCode MoveToCells(DM dm, ModelDomain *domain)
 }
 
 /* Over all ranks, the domain must have each point with the label once, and no other. */
-static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt height, const ModelDomain *domain)
+static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt height, const OracleDomain *domain)
 {
   PetscSF  sf;
   PetscInt start, end, chart, roots, *here, *all;
@@ -193,8 +193,8 @@ static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt 
 
   PetscFunctionBeginUser;
   PetscCall(DMPlexGetChart(dm, NULL, &chart));
-  PetscCall(ModelAllocate(chart, &here));
-  PetscCall(ModelAllocate(chart, &all));
+  PetscCall(AllocateForCase(chart, &here));
+  PetscCall(AllocateForCase(chart, &all));
   for (PetscInt c = 0; c < domain->cells; c++) all[domain->meshCells[c]] = ++here[domain->meshCells[c]];
   PetscCall(DMGetPointSF(dm, &sf));
   PetscCall(PetscSFGetGraph(sf, &roots, NULL, NULL, NULL));
@@ -216,23 +216,23 @@ static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt 
       PetscCall(DMLabelGetValue(sides, p, &side));
       wanted = side >= 0;
     }
-    REQUIRE(all[p] == (wanted ? 1 : 0), "Point %" PetscInt_FMT " is in the domain %" PetscInt_FMT " times", p, all[p]);
+    EXPECT(all[p] == (wanted ? 1 : 0), "Point %" PetscInt_FMT " is in the domain %" PetscInt_FMT " times", p, all[p]);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelDomainCreatePlex(DM dm, const char labelName[], PetscInt value, PetscInt height,
-                                     PetscQuadrature quadrature, ModelDomain *domain)
+PetscErrorCode OracleDomainCreatePlex(DM dm, const char labelName[], PetscInt value, PetscInt height,
+                                     PetscQuadrature quadrature, OracleDomain *domain)
 {
   DMLabel    label = NULL;
   PetscFE    fe;
   PetscInt64 points;
 
   PetscFunctionBeginUser;
-  *domain = (ModelDomain){.sides = 1};
+  *domain = (OracleDomain){.sides = 1};
   if (labelName) PetscCall(DMGetLabel(dm, labelName, &label));
   PetscCall(CeedGenDomainCreatePlex(dm, label, value, height, quadrature, &domain->object));
-  PetscCall(ModelKeep(domain->object));
+  PetscCall(DestroyAfterCase(domain->object));
   PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
   if (!quadrature)
     PetscCall(height ? PetscFEGetFaceQuadrature(fe, &quadrature) : PetscFEGetQuadrature(fe, &quadrature));
@@ -240,12 +240,12 @@ PetscErrorCode ModelDomainCreatePlex(DM dm, const char labelName[], PetscInt val
   PetscCall(DMGetDimension(dm, &domain->dim));
   PetscCall(DMGetCoordinateDim(dm, &domain->embed));
   PetscCall(CeedGenDomainGetSizes(domain->object, &domain->cells, &points));
-  REQUIRE(points == domain->cells * domain->points, "The domain has %" PetscInt64_FMT " points", points);
+  EXPECT(points == domain->cells * domain->points, "The domain has %" PetscInt64_FMT " points", points);
   PetscCall(CeedGenDomainGetCells(domain->object, &domain->meshCells));
   PetscCall(CheckCells(dm, label, value, height, domain));
   if (height) PetscCall(MoveToCells(dm, domain));
-  PetscCall(ModelAllocate(points, &domain->map));
-  PetscCall(ModelDomainMapPlex(dm, domain));
+  PetscCall(AllocateForCase(points, &domain->map));
+  PetscCall(OracleDomainMapPlex(dm, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -256,7 +256,7 @@ static PetscErrorCode Number(Vec v)
   PetscInt     start, total, n;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelVecRange(v, &start, &total));
+  PetscCall(GetWholeRange(v, &start, &total));
   PetscCall(VecGetLocalSize(v, &n));
   PetscCall(VecGetArrayWrite(v, &values));
   for (PetscInt i = 0; i < n; i++) values[i] = start + i + 1;
@@ -265,7 +265,7 @@ static PetscErrorCode Number(Vec v)
 }
 
 /* The closures of a local Vec of such numbers give the indices and their signs; 0 is a constrained entry. */
-static PetscErrorCode ReadClosures(const ModelDomain *domain, DM dm, PetscInt field, Vec numbers, ModelRestriction *r)
+static PetscErrorCode ReadClosures(const OracleDomain *domain, DM dm, PetscInt field, Vec numbers, OracleRestriction *r)
 {
   const PetscInt size = r->nodes * r->components;
   PetscDS        ds;
@@ -274,8 +274,8 @@ static PetscErrorCode ReadClosures(const ModelDomain *domain, DM dm, PetscInt fi
   PetscFunctionBeginUser;
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSGetFieldOffset(ds, field, &first));
-  PetscCall(ModelAllocate(r->cells * size, &r->index));
-  PetscCall(ModelAllocate(3 * r->cells * r->nodes, &r->transform));
+  PetscCall(AllocateForCase(r->cells * size, &r->index));
+  PetscCall(AllocateForCase(3 * r->cells * r->nodes, &r->transform));
   for (PetscInt c = 0; c < r->cells; c++) {
     PetscScalar *values = NULL;
 
@@ -289,29 +289,29 @@ static PetscErrorCode ReadClosures(const ModelDomain *domain, DM dm, PetscInt fi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelSpaceCreate(const ModelDomain *domain, DM dm, PetscInt field, ModelSpace *space)
+PetscErrorCode OracleSpaceCreate(const OracleDomain *domain, DM dm, PetscInt field, OracleSpace *space)
 {
-  ModelRestriction *global = &space->global, *local = &space->local;
+  OracleRestriction *global = &space->global, *local = &space->local;
   PetscFE           fe;
 
   PetscFunctionBeginUser;
-  *global = (ModelRestriction){.cells = domain->cells};
+  *global = (OracleRestriction){.cells = domain->cells};
   PetscCall(DMGetField(dm, field, NULL, (PetscObject *)&fe));
   PetscCall(Tabulate(domain, fe, &space->basis, &global->components));
   global->nodes = space->basis.nodes;
   PetscCall(CeedGenRestrictionCreatePlex(domain->object, dm, field, &global->object));
-  PetscCall(ModelKeep(global->object));
+  PetscCall(DestroyAfterCase(global->object));
   *local = *global;
   PetscCall(DMCreateGlobalVector(dm, &global->vec));
   PetscCall(DMCreateLocalVector(dm, &local->vec));
-  PetscCall(ModelKeep(global->vec));
-  PetscCall(ModelKeep(local->vec));
+  PetscCall(DestroyAfterCase(global->vec));
+  PetscCall(DestroyAfterCase(local->vec));
   PetscCall(Number(global->vec));
   PetscCall(DMGlobalToLocal(dm, global->vec, INSERT_VALUES, local->vec));
   PetscCall(ReadClosures(domain, dm, field, local->vec, global));
   PetscCall(Number(local->vec));
   PetscCall(ReadClosures(domain, dm, field, local->vec, local));
-  PetscCall(TestRandomFill(&model_random, global->vec));
-  PetscCall(TestRandomFill(&model_random, local->vec));
+  PetscCall(TestRandomFill(&case_random, global->vec));
+  PetscCall(TestRandomFill(&case_random, local->vec));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,6 @@
 /* Everything that changes a Mat, done alike to ours and to AIJ. Added values are of the size of the largest entry, so
    that neither they nor the weak form drown the other. */
-#include "support/compare.h"
+#include "subject.h"
 
 #define BOTH(s, function, ...) \
   do { \

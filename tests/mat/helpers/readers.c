@@ -1,5 +1,5 @@
 /* Everything that reads a Mat. What a reader makes is kept and reused, so that staleness shows. */
-#include "support/compare.h"
+#include "subject.h"
 
 static PetscErrorCode ReadProducts(TestSubject *s)
 {
@@ -42,10 +42,10 @@ static PetscErrorCode ReadMultAdd(TestSubject *s)
   PetscCall(MatResidual(s->pair.aij, y, x, expected));
   PetscCall(MatResidual(s->pair.ours, y, x, found));
   PetscCall(TestCompareVecs("MatResidual", found, expected, scale));
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  PetscCall(TestCatchBegin());
   const PetscErrorCode inPlace = MatResidual(s->pair.ours, y, x, x);
 
-  PetscCall(PetscPopErrorHandler());
+  PetscCall(TestCatchEnd(NULL));
   PetscCheck(inPlace, PETSC_COMM_SELF, PETSC_ERR_PLIB, "MatResidual() overwrote its own x");
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));

@@ -1,5 +1,5 @@
 /* The oracle of operators at material points: dense sums on the host. */
-#include "cloud.h"
+#include "problem.h"
 
 /* The map from the reference cell at one point. */
 typedef struct {
@@ -24,7 +24,7 @@ static void Invert(PetscInt dim, PetscReal J[3][3], PointMap *map)
   map->volume = PetscSqrtReal(determinant);
 }
 
-static PetscErrorCode Map(const Scene *s, PetscInt p, PointMap *map)
+static PetscErrorCode Map(const PointsProblem *s, PetscInt p, PointMap *map)
 {
   PetscReal          J[3][3] = {{0}};
   const PetscScalar *array;
@@ -51,7 +51,7 @@ static PetscErrorCode Map(const Scene *s, PetscInt p, PointMap *map)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneMapPoints(Scene *s)
+PetscErrorCode PointsMap(PointsProblem *s)
 {
   PointMap map;
 
@@ -63,7 +63,7 @@ PetscErrorCode SceneMapPoints(Scene *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneUnmapPoints(Scene *s)
+PetscErrorCode PointsUnmap(PointsProblem *s)
 {
   PointMap map;
 
@@ -78,7 +78,7 @@ PetscErrorCode SceneUnmapPoints(Scene *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ScenePointwise(const Scene *s, PetscInt p, PetscReal matrix[])
+PetscErrorCode PointsPointwise(const PointsProblem *s, PetscInt p, PetscReal matrix[])
 {
   const PetscInt n = s->size;
   PointMap       map;
@@ -99,7 +99,7 @@ PetscErrorCode ScenePointwise(const Scene *s, PetscInt p, PetscReal matrix[])
 }
 
 /* B[entry of the closure][entry of u] */
-static PetscErrorCode Tabulate(const Scene *s, PetscInt p, PointMap *map, PetscReal B[])
+static PetscErrorCode Tabulate(const PointsProblem *s, PetscInt p, PointMap *map, PetscReal B[])
 {
   PetscFunctionBeginUser;
   PetscCall(Map(s, p, map));
@@ -124,14 +124,14 @@ static PetscErrorCode Tabulate(const Scene *s, PetscInt p, PointMap *map, PetscR
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AllocateTable(const Scene *s, PetscInt *closure, PetscReal *B[])
+static PetscErrorCode AllocateTable(const PointsProblem *s, PetscInt *closure, PetscReal *B[])
 {
   PetscDS ds;
 
   PetscFunctionBeginUser;
   PetscCall(DMGetDS(s->dm, &ds));
   PetscCall(PetscDSGetTotalDimension(ds, closure));
-  PetscCall(ModelAllocate(*closure * s->size, B));
+  PetscCall(AllocateForCase(*closure * s->size, B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -139,7 +139,7 @@ static PetscErrorCode AllocateTable(const Scene *s, PetscInt *closure, PetscReal
 static void AddProduct(PetscInt n, PetscInt size, const PetscReal B[], const PetscReal D[], PetscReal element[])
 {
   for (PetscInt row = 0; row < n; row++) {
-    PetscReal left[SCENE_MAX_SIZE] = {0};
+    PetscReal left[POINTS_MAX_SIZE] = {0};
 
     for (PetscInt k = 0; k < size * size; k++) left[k / size] += B[row * size + k % size] * D[k];
     for (PetscInt column = 0; column < n; column++)
@@ -147,23 +147,23 @@ static void AddProduct(PetscInt n, PetscInt size, const PetscReal B[], const Pet
   }
 }
 
-PetscErrorCode SceneAssemble(const Scene *s, Mat *aij)
+PetscErrorCode PointsAssemble(const PointsProblem *s, Mat *aij)
 {
-  PetscReal D[SCENE_MAX_SIZE * SCENE_MAX_SIZE], *B, *element;
+  PetscReal D[POINTS_MAX_SIZE * POINTS_MAX_SIZE], *B, *element;
   PointMap  map;
   PetscInt  n;
 
   PetscFunctionBeginUser;
   PetscCall(AllocateTable(s, &n, &B));
-  PetscCall(ModelAllocate(n * n, &element));
+  PetscCall(AllocateForCase(n * n, &element));
   PetscCall(DMCreateMatrix(s->dm, aij));
-  PetscCall(ModelKeep(*aij));
+  PetscCall(DestroyAfterCase(*aij));
   for (PetscInt c = 0; c < s->cells; c++) {
     PetscCall(PetscArrayzero(element, n * n));
     for (PetscInt p = 0; p < s->points.count; p++) {
       if (s->points.cells[p] != c) continue;
       PetscCall(Tabulate(s, p, &map, B));
-      PetscCall(ScenePointwise(s, p, D));
+      PetscCall(PointsPointwise(s, p, D));
       AddProduct(n, s->size, B, D, element);
     }
     PetscCall(DMPlexMatSetClosure(s->dm, NULL, NULL, *aij, c, element, ADD_VALUES));
@@ -173,7 +173,7 @@ PetscErrorCode SceneAssemble(const Scene *s, Mat *aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneEvaluate(const Scene *s, Vec u, Vec *record, Vec *next)
+PetscErrorCode PointsEvaluate(const PointsProblem *s, Vec u, Vec *record, Vec *next)
 {
   PetscReal *B, *records, *data;
   PointMap   map;
@@ -182,10 +182,10 @@ PetscErrorCode SceneEvaluate(const Scene *s, Vec u, Vec *record, Vec *next)
 
   PetscFunctionBeginUser;
   PetscCall(AllocateTable(s, &n, &B));
-  PetscCall(ModelAllocate(s->points.count * s->recordSize, &records));
-  PetscCall(ModelAllocate(s->points.count * 2, &data));
+  PetscCall(AllocateForCase(s->points.count * s->recordSize, &records));
+  PetscCall(AllocateForCase(s->points.count * 2, &data));
   PetscCall(DMCreateLocalVector(s->dm, &local));
-  PetscCall(ModelKeep(local));
+  PetscCall(DestroyAfterCase(local));
   PetscCall(DMGlobalToLocal(s->dm, u, INSERT_VALUES, local));
   for (PetscInt p = 0; p < s->points.count; p++) {
     PetscReal   *own    = records + p * s->recordSize;
@@ -200,12 +200,12 @@ PetscErrorCode SceneEvaluate(const Scene *s, Vec u, Vec *record, Vec *next)
     data[2 * p]     = s->points.data[2 * p + 1] + own[0];
     data[2 * p + 1] = 2 * s->points.data[2 * p];
   }
-  PetscCall(ModelVecFromArray(s->points.count * s->recordSize, records, record));
-  PetscCall(ModelVecFromArray(s->points.count * 2, data, next));
+  PetscCall(CreateVecFromArray(s->points.count * s->recordSize, records, record));
+  PetscCall(CreateVecFromArray(s->points.count * 2, data, next));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneCheckApply(const char what[], const Scene *s)
+PetscErrorCode PointsCheckApply(const char what[], const PointsProblem *s)
 {
   char name[128];
   Vec  u, v, expected, record, next;
@@ -213,28 +213,28 @@ PetscErrorCode SceneCheckApply(const char what[], const Scene *s)
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenOperatorCreateVecs(s->op, &u, NULL));
-  PetscCall(ModelKeep(u));
-  PetscCall(TestRandomFill(&model_random, u));
-  PetscCall(ModelVecDuplicate(u, &v));
-  PetscCall(ModelVecDuplicate(u, &expected));
+  PetscCall(DestroyAfterCase(u));
+  PetscCall(TestRandomFill(&case_random, u));
+  PetscCall(CreateRandomVecLike(u, &v));
+  PetscCall(CreateRandomVecLike(u, &expected));
   PetscCall(TestFillNaN(s->record));
   PetscCall(CeedGenOperatorApply(s->op, u, v));
-  PetscCall(SceneEvaluate(s, u, &record, &next));
+  PetscCall(PointsEvaluate(s, u, &record, &next));
   PetscCall(PetscSNPrintf(name, sizeof name, "%s, values at the points", what));
   PetscCall(TestCompareVecs(name, s->record, record, 1));
   PetscCall(TestCompareVecs(name, s->next, next, 1));
-  PetscCall(SceneAssemble(s, &aij));
+  PetscCall(PointsAssemble(s, &aij));
   PetscCall(MatMult(aij, u, expected));
   PetscCall(TestCompareVecs(what, v, expected, 1e-3));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneCheckMat(const char what[], const Scene *s, Mat A)
+PetscErrorCode PointsCheckMat(const char what[], const PointsProblem *s, Mat A)
 {
   TestPair pair = {A};
 
   PetscFunctionBeginUser;
-  PetscCall(SceneAssemble(s, &pair.aij));
-  PetscCall(TestCheckPair(what, &model_random, pair));
+  PetscCall(PointsAssemble(s, &pair.aij));
+  PetscCall(TestCheckPair(what, &case_random, pair));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* The texts of tests/sources.c that an editor or a formatter would mend. */
+/* The texts of ../text.c that an editor or a formatter would mend. */
 #pragma once
 
 #define HEAD(name) "CEEDGEN_FUNCTION(" name ")(void *context, int Q, const double *const *in, double *const *out)\n"

@@ -1,5 +1,9 @@
 /* Integrals whose values are known: the divergence theorem, and volumes. */
-#include "cases.h"
+// run: flux-and-volume 1 cpu,emulator*,gpu -cases flux,interface,volume
+// run: overlap 3 cpu*,gpu -cases interface -overlap 1
+// run: empty-rank 3 cpu*,gpu -cases interface -cells 2,1 -partition first_empty
+// run: scattered-partition 3 cpu*,gpu -partition scattered -cases rt_flux,zbox_volume,interface,interface_tetrahedra
+#include "helpers/oracle.h"
 
 static const char flux[] = "u(0) * n(0) + u(1) * n(1) + (CEEDGEN_DIM == 3 ? u(2) * n(2) : 0)";
 
@@ -56,10 +60,10 @@ static PetscErrorCode CreateField(const char options[], DM *dm, Vec *u)
   TestProblem problem;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelMeshCreate(options, &problem, dm));
+  PetscCall(CreateCaseMesh(options, &problem, dm));
   PetscCall(DMCreateGlobalVector(*dm, u));
-  PetscCall(ModelKeep(*u));
-  PetscCall(TestRandomFill(&model_random, *u));
+  PetscCall(DestroyAfterCase(*u));
+  PetscCall(TestRandomFill(&case_random, *u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,12 +76,12 @@ static PetscErrorCode CheckFlux(DM dm, DMLabel region, Vec u, PetscReal across)
   PetscFunctionBeginUser;
   PetscCall(CeedGenDomainCreatePlex(dm, region, region ? 1 : 0, 0, NULL, &cells));
   PetscCall(Integrate(cells, PETSC_FALSE, "du", u, &inside));
-  REQUIRE(PetscAbsReal(inside) > 1e-4 && PetscAbsReal(inside - across) < 1e-11,
+  EXPECT(PetscAbsReal(inside) > 1e-4 && PetscAbsReal(inside - across) < 1e-11,
           "The divergence sums to %.15g and the flux to %.15g", (double)inside, (double)across);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCaseFlux(const void *options)
+static PetscErrorCode CaseFlux(const void *options)
 {
   DM            dm;
   Vec           u;
@@ -94,7 +98,7 @@ PetscErrorCode ModelCaseFlux(const void *options)
 
 /* A discontinuous field obeys the theorem cell by cell, so each facet must be seen from the region's own side. The
    facets come all at once, and then as two halves. */
-PetscErrorCode ModelCaseInterface(const void *options)
+static PetscErrorCode CaseInterface(const void *options)
 {
   DM            dm;
   Vec           u;
@@ -107,7 +111,7 @@ PetscErrorCode ModelCaseInterface(const void *options)
   PetscCall(CreateField(options, &dm, &u));
   PetscCall(DMGetLabel(dm, "outer", &region));
   PetscCall(DMLabelCreate(PETSC_COMM_SELF, "halves", &halves));
-  PetscCall(ModelKeep(halves));
+  PetscCall(DestroyAfterCase(halves));
   PetscCall(DMPlexGetHeightStratum(dm, 1, &start, &end));
   for (PetscInt facet = start; facet < end; facet++) PetscCall(DMLabelSetValue(halves, facet, 1 + facet % 2));
   for (PetscInt k = 0; k < 3; k++) {
@@ -119,7 +123,7 @@ PetscErrorCode ModelCaseInterface(const void *options)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCaseVolume(const void *options)
+static PetscErrorCode CaseVolume(const void *options)
 {
   DM            dm;
   Vec           u;
@@ -130,6 +134,20 @@ PetscErrorCode ModelCaseVolume(const void *options)
   PetscCall(CreateField(options, &dm, &u));
   PetscCall(CeedGenDomainCreatePlex(dm, NULL, 0, 0, NULL, &cells));
   PetscCall(Integrate(cells, PETSC_FALSE, "1", u, &volume));
-  REQUIRE(PetscAbsReal(volume - TEST_PERIODIC_VOLUME) < 1e-12, "The volume is %.15g", (double)volume);
+  EXPECT(PetscAbsReal(volume - TEST_PERIODIC_VOLUME) < 1e-12, "The volume is %.15g", (double)volume);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const TestCase cases[] = {
+    {"flux", CaseFlux, HEXAHEDRA "-geometry curved -degree 2 -components 3 -points 4"},
+    {"rt_flux", CaseFlux, TRIANGLES "-geometry curved -space rt"},
+    {"interface", CaseInterface, "-layout shuffled -cells 3,3 -space discontinuous -degree 2 -components 2"},
+    {"interface_tetrahedra", CaseInterface, TETRAHEDRA "-space discontinuous -components 3"},
+    {"volume", CaseVolume, "-periodic 3 -cells 4,3 -components 2"},
+    {"zbox_volume", CaseVolume, "-layout zbox -periodic 3 -cells 1,4 -geometry curved -components 2 -points 3"},
+};
+
+int main(int argc, char **argv)
+{
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

@@ -1,5 +1,5 @@
-/* The operator of a Scene, and its clouds of points. */
-#include "cloud.h"
+/* The operator of a PointsProblem, and its clouds of points. */
+#include "problem.h"
 
 static const char source[] =
     "#include <ceedgenpointwise.h>\n"
@@ -30,17 +30,17 @@ static const char source[] =
 static const char *const names[TEST_MAX_FIELDS][4] = {
     {"u0", "grad u0", "v0", "grad v0"}, {"u1", "grad u1", "v1", "grad v1"}, {"u2", "grad u2", "v2", "grad v2"}};
 
-PetscErrorCode SceneCreateMesh(const char options[], Scene *s)
+PetscErrorCode PointsCreateMesh(const char options[], PointsProblem *s)
 {
   PetscFunctionBeginUser;
-  *s = (Scene){.skew = 0.1};
-  PetscCall(ModelMeshCreate(options, &s->problem, &s->dm));
+  *s = (PointsProblem){.skew = 0.1};
+  PetscCall(CreateCaseMesh(options, &s->problem, &s->dm));
   PetscCall(DMGetDimension(s->dm, &s->dim));
   PetscCall(DMGetCoordinateDim(s->dm, &s->embed));
   PetscCall(DMPlexGetHeightStratum(s->dm, 0, NULL, &s->cells));
   PetscCall(DMGetCoordinatesLocalSetUp(s->dm));
   for (PetscInt f = 0; f < s->problem.fields; f++) s->size += s->problem.components[f] * (1 + s->embed);
-  REQUIRE(s->size <= SCENE_MAX_SIZE, "The fields have more than %d entries at a point", SCENE_MAX_SIZE);
+  EXPECT(s->size <= POINTS_MAX_SIZE, "The fields have more than %d entries at a point", POINTS_MAX_SIZE);
   s->recordSize = s->size + 1 + s->embed;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -55,7 +55,7 @@ static PetscErrorCode Define(CeedGenFunction function, const char name[], PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneCreateOperator(const Scene *s, CeedGenDomain domain, PetscBool weighted, CeedGenFunction *function,
+PetscErrorCode PointsCreateOperator(const PointsProblem *s, CeedGenDomain domain, PetscBool weighted, CeedGenFunction *function,
                                    CeedGenOperator *op)
 {
   char text[sizeof source + 256] = "#define FIELDS(X)";
@@ -68,7 +68,7 @@ PetscErrorCode SceneCreateOperator(const Scene *s, CeedGenDomain domain, PetscBo
   PetscCall(PetscStrlcat(text, "\n", sizeof text));
   PetscCall(PetscStrlcat(text, source, sizeof text));
   PetscCall(CeedGenFunctionCreateFromString(text, "Mix", function));
-  PetscCall(ModelKeep(*function));
+  PetscCall(DestroyAfterCase(*function));
   PetscCall(Define(*function, "SIZE", s->size));
   PetscCall(Define(*function, "EMBED", s->embed));
   PetscCall(Define(*function, "WEIGHTED", weighted));
@@ -84,11 +84,11 @@ PetscErrorCode SceneCreateOperator(const Scene *s, CeedGenDomain domain, PetscBo
         *function, names[k / 4][k % 4], s->problem.components[k / 4] * (k % 2 ? s->embed : 1),
         k % 2 ? GRADIENT : VALUE));
   PetscCall(CeedGenOperatorCreate(domain, *function, op));
-  PetscCall(ModelKeep(*op));
+  PetscCall(DestroyAfterCase(*op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneSetField(CeedGenOperator op, PetscInt field, CeedGenRestriction restriction, CeedGenBasis basis)
+PetscErrorCode PointsSetField(CeedGenOperator op, PetscInt field, CeedGenRestriction restriction, CeedGenBasis basis)
 {
   PetscFunctionBeginUser;
   for (int k = 0; k < 4; k++)
@@ -96,111 +96,111 @@ PetscErrorCode SceneSetField(CeedGenOperator op, PetscInt field, CeedGenRestrict
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneSetFields(const Scene *s, CeedGenDomain domain, CeedGenOperator op)
+PetscErrorCode PointsSetFields(const PointsProblem *s, CeedGenDomain domain, CeedGenOperator op)
 {
   PetscFunctionBeginUser;
   for (PetscInt f = 0; f < s->problem.fields; f++) {
     CeedGenRestriction restriction;
 
     PetscCall(CeedGenRestrictionCreatePlex(domain, s->dm, f, &restriction));
-    PetscCall(SceneSetField(op, f, restriction, NULL));
+    PetscCall(PointsSetField(op, f, restriction, NULL));
     PetscCall(CeedGenRestrictionDestroy(&restriction));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneCreate(const char options[], Scene *s)
+PetscErrorCode PointsCreate(const char options[], PointsProblem *s)
 {
   PetscFunctionBeginUser;
-  PetscCall(SceneCreateMesh(options, s));
+  PetscCall(PointsCreateMesh(options, s));
   PetscCall(CeedGenDomainCreatePlexAtPoints(s->dm, &s->domain));
-  PetscCall(ModelKeep(s->domain));
-  PetscCall(SceneCreateOperator(s, s->domain, PETSC_TRUE, &s->function, &s->op));
-  PetscCall(SceneSetFields(s, s->domain, s->op));
+  PetscCall(DestroyAfterCase(s->domain));
+  PetscCall(PointsCreateOperator(s, s->domain, PETSC_TRUE, &s->function, &s->op));
+  PetscCall(PointsSetFields(s, s->domain, s->op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneCreateMat(CeedGenOperator op, Mat *A)
+PetscErrorCode PointsCreateMat(CeedGenOperator op, Mat *A)
 {
   PetscFunctionBeginUser;
   PetscCall(CeedGenOperatorCreateMat(op, A));
-  PetscCall(ModelKeep(*A));
+  PetscCall(DestroyAfterCase(*A));
   PetscCall(MatCeedGenSetStrict(*A, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneAllocatePoints(Scene *s, PetscInt count)
+PetscErrorCode PointsAllocate(PointsProblem *s, PetscInt count)
 {
   PetscFunctionBeginUser;
   s->points.count = count;
-  PetscCall(ModelAllocate(count, &s->points.cells));
-  PetscCall(ModelAllocate(count * s->dim, &s->points.xi));
-  PetscCall(ModelAllocate(count * s->embed, &s->points.x));
-  PetscCall(ModelAllocate(count * 2, &s->points.data));
-  for (PetscInt k = 0; k < count * 2; k++) s->points.data[k] = 1 + TestRandomReal(&model_random) / 2;
+  PetscCall(AllocateForCase(count, &s->points.cells));
+  PetscCall(AllocateForCase(count * s->dim, &s->points.xi));
+  PetscCall(AllocateForCase(count * s->embed, &s->points.x));
+  PetscCall(AllocateForCase(count * 2, &s->points.data));
+  for (PetscInt k = 0; k < count * 2; k++) s->points.data[k] = 1 + TestRandomReal(&case_random) / 2;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void ScenePickPoint(const Scene *s, PetscReal xi[])
+void PointsPick(const PointsProblem *s, PetscReal xi[])
 {
   const PetscInt shape = s->problem.shape, simplex = shape == TEST_TETRAHEDRON ? 3 : shape > TEST_HEXAHEDRON ? 2 : 0;
   PetscReal      sum;
 
   do {
     sum = 0;
-    for (PetscInt d = 0; d < s->dim; d++) xi[d] = TestRandomReal(&model_random);
+    for (PetscInt d = 0; d < s->dim; d++) xi[d] = TestRandomReal(&case_random);
     for (PetscInt d = 0; d < simplex; d++) sum += xi[d] + 1;
   } while (sum > 2);
 }
 
-PetscErrorCode SceneScatter(Scene *s, const PetscInt counts[])
+PetscErrorCode PointsScatter(PointsProblem *s, const PetscInt counts[])
 {
   PetscInt total = 0, p = 0;
 
   PetscFunctionBeginUser;
   for (PetscInt c = 0; c < s->cells; c++) total += counts[c];
-  PetscCall(SceneAllocatePoints(s, total));
+  PetscCall(PointsAllocate(s, total));
   for (PetscInt c = 0; c < s->cells; c++)
     for (PetscInt k = 0; k < counts[c]; k++, p++) {
-      const PetscInt other = TestRandomBelow(&model_random, p + 1);
+      const PetscInt other = TestRandomBelow(&case_random, p + 1);
 
       s->points.cells[p]     = s->points.cells[other];
       s->points.cells[other] = c;
-      ScenePickPoint(s, s->points.xi + p * s->dim);
+      PointsPick(s, s->points.xi + p * s->dim);
     }
-  PetscCall(SceneMapPoints(s));
+  PetscCall(PointsMap(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneScatterBetween(Scene *s, PetscInt least, PetscInt most)
+PetscErrorCode PointsScatterBetween(PointsProblem *s, PetscInt least, PetscInt most)
 {
   PetscInt *counts;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelAllocate(s->cells, &counts));
-  for (PetscInt c = 0; c < s->cells; c++) counts[c] = least + TestRandomBelow(&model_random, most - least + 1);
-  PetscCall(SceneScatter(s, counts));
+  PetscCall(AllocateForCase(s->cells, &counts));
+  for (PetscInt c = 0; c < s->cells; c++) counts[c] = least + TestRandomBelow(&case_random, most - least + 1);
+  PetscCall(PointsScatter(s, counts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneSetPoints(Scene *s, PetscBool reference)
+PetscErrorCode PointsSet(PointsProblem *s, PetscBool reference)
 {
-  const Points *points = &s->points;
+  const MaterialPoints *points = &s->points;
 
   PetscFunctionBeginUser;
   PetscCall(
       CeedGenDomainSetPoints(s->domain, points->count, points->cells, reference, reference ? points->xi : points->x));
-  PetscCall(ModelVecFromArray(2 * points->count, points->data, &s->data));
-  PetscCall(ModelVecDuplicate(s->data, &s->next));
+  PetscCall(CreateVecFromArray(2 * points->count, points->data, &s->data));
+  PetscCall(CreateRandomVecLike(s->data, &s->next));
   PetscCall(CeedGenDomainCreateVec(s->domain, s->recordSize, &s->record));
-  PetscCall(ModelKeep(s->record));
+  PetscCall(DestroyAfterCase(s->record));
   PetscCall(CeedGenOperatorSetField(s->op, "data", NULL, NULL, s->data));
   PetscCall(CeedGenOperatorSetField(s->op, "record", NULL, NULL, s->record));
   PetscCall(CeedGenOperatorSetField(s->op, "next", NULL, NULL, s->next));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SceneCreateOrdinary(Scene *s, PetscReal datum, CeedGenOperator *op)
+PetscErrorCode PointsCreateOrdinary(PointsProblem *s, PetscReal datum, CeedGenOperator *op)
 {
   const char *const names[] = {"data", "record", "next"};
   const PetscReal  *xi, *weights;
@@ -214,12 +214,12 @@ PetscErrorCode SceneCreateOrdinary(Scene *s, PetscReal datum, CeedGenOperator *o
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenDomainCreatePlex(s->dm, NULL, 0, 0, NULL, &domain));
-  PetscCall(ModelKeep(domain));
-  PetscCall(SceneCreateOperator(s, domain, PETSC_FALSE, &function, op));
-  PetscCall(SceneSetFields(s, domain, *op));
+  PetscCall(DestroyAfterCase(domain));
+  PetscCall(PointsCreateOperator(s, domain, PETSC_FALSE, &function, op));
+  PetscCall(PointsSetFields(s, domain, *op));
   for (int k = 0; k < 3; k++) {
     PetscCall(CeedGenDomainCreateVec(domain, k == 1 ? s->recordSize : 2, &vec));
-    PetscCall(ModelKeep(vec));
+    PetscCall(DestroyAfterCase(vec));
     PetscCall(VecSet(vec, datum));
     PetscCall(CeedGenOperatorSetField(*op, names[k], NULL, NULL, vec));
   }
@@ -228,7 +228,7 @@ PetscErrorCode SceneCreateOrdinary(Scene *s, PetscReal datum, CeedGenOperator *o
   PetscCall(PetscQuadratureGetData(rule, NULL, NULL, &n, &xi, &weights));
   PetscCall(CeedGenDomainGetSizes(domain, &numCells, NULL));
   PetscCall(CeedGenDomainGetCells(domain, &cells));
-  PetscCall(SceneAllocatePoints(s, n * numCells));
+  PetscCall(PointsAllocate(s, n * numCells));
   for (PetscInt p = 0; p < n * numCells; p++) {
     s->points.cells[p]        = cells[p % numCells];
     s->points.data[2 * p]     = datum * weights[p / numCells];

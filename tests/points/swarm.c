@@ -1,24 +1,10 @@
 /* Material points from a DMSwarm, and mistakes in giving points. */
-#include "cloud.h"
+// run: moving-points 1 cpu,emulator*,gpu -cases swarm
+// run: mistakes 1 cpu,gpu -cases errors,errors_triangles
+// run: empty-rank 3 cpu*,gpu -cases swarm,errors -partition first_empty -overlap 1
+// run: scattered-partition 3 cpu*,gpu -cases swarm -partition scattered -overlap 1
+#include "helpers/problem.h"
 #include <petscdmswarm.h>
-
-/* A `call` that must fail on every rank, with these words in the message of each. */
-#define REFUSED(call, ...) \
-  do { \
-    PetscCall(ModelCatchBegin()); \
-    PetscCall(Judge(#call, call, (const char *const[]){__VA_ARGS__, NULL})); \
-  } while (0)
-
-static PetscErrorCode Judge(const char call[], PetscErrorCode code, const char *const words[])
-{
-  const char *message;
-
-  PetscFunctionBeginUser;
-  PetscCall(ModelCatchEnd(&message));
-  REQUIRE(code, "%s was accepted", call);
-  for (; *words; words++) REQUIRE(strstr(message, *words), "%s does not say \"%s\": %s", call, *words, message);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* Between a whole field of the swarm and an array, with the points from `first` on. */
 static PetscErrorCode CopyField(DM swarm, const char name[], PetscBool toSwarm, PetscInt first, void *array)
@@ -39,7 +25,7 @@ static PetscErrorCode CopyField(DM swarm, const char name[], PetscBool toSwarm, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CopyPoints(DM swarm, PetscBool toSwarm, PetscInt first, Points *points)
+static PetscErrorCode CopyPoints(DM swarm, PetscBool toSwarm, PetscInt first, MaterialPoints *points)
 {
   DMSwarmCellDM active;
   const char   *cellName;
@@ -53,23 +39,23 @@ static PetscErrorCode CopyPoints(DM swarm, PetscBool toSwarm, PetscInt first, Po
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddPoints(Scene *s, DM swarm, PetscInt least, PetscInt most)
+static PetscErrorCode AddPoints(PointsProblem *s, DM swarm, PetscInt least, PetscInt most)
 {
   PetscInt old;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneScatterBetween(s, least, most));
+  PetscCall(PointsScatterBetween(s, least, most));
   PetscCall(DMSwarmGetLocalSize(swarm, &old));
   PetscCall(DMSwarmAddNPoints(swarm, s->points.count));
   PetscCall(CopyPoints(swarm, PETSC_TRUE, old, &s->points));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSwarm(Scene *s, DM *swarm)
+static PetscErrorCode CreateSwarm(PointsProblem *s, DM *swarm)
 {
   PetscFunctionBeginUser;
   PetscCall(DMCreate(PETSC_COMM_WORLD, swarm));
-  PetscCall(ModelKeep(*swarm));
+  PetscCall(DestroyAfterCase(*swarm));
   PetscCall(DMSetType(*swarm, DMSWARM));
   PetscCall(DMSetDimension(*swarm, s->dim));
   PetscCall(DMSwarmSetType(*swarm, DMSWARM_PIC));
@@ -84,32 +70,32 @@ static PetscErrorCode CreateSwarm(Scene *s, DM *swarm)
 }
 
 /* The swarm's "data" are updated in place. */
-static PetscErrorCode CreateOperator(Scene *s, DM swarm)
+static PetscErrorCode CreateOperator(PointsProblem *s, DM swarm)
 {
   PetscFunctionBeginUser;
   PetscCall(CeedGenDomainCreateSwarm(swarm, &s->domain));
-  PetscCall(ModelKeep(s->domain));
-  PetscCall(SceneCreateOperator(s, s->domain, PETSC_TRUE, &s->function, &s->op));
-  PetscCall(SceneSetFields(s, s->domain, s->op));
+  PetscCall(DestroyAfterCase(s->domain));
+  PetscCall(PointsCreateOperator(s, s->domain, PETSC_TRUE, &s->function, &s->op));
+  PetscCall(PointsSetFields(s, s->domain, s->op));
   PetscCall(CeedGenOperatorSetSwarmField(s->op, "data", "data"));
   PetscCall(CeedGenOperatorSetSwarmField(s->op, "record", "record"));
   PetscCall(CeedGenOperatorSetSwarmField(s->op, "next", "data"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadSwarm(Scene *s, DM swarm)
+static PetscErrorCode ReadSwarm(PointsProblem *s, DM swarm)
 {
   PetscInt count;
 
   PetscFunctionBeginUser;
   PetscCall(DMSwarmGetLocalSize(swarm, &count));
-  PetscCall(SceneAllocatePoints(s, count));
+  PetscCall(PointsAllocate(s, count));
   PetscCall(CopyPoints(swarm, PETSC_FALSE, 0, &s->points));
-  PetscCall(SceneUnmapPoints(s));
+  PetscCall(PointsUnmap(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckFields(Scene *s, DM swarm)
+static PetscErrorCode CheckFields(PointsProblem *s, DM swarm)
 {
   const char *const names[] = {"record", "data"};
   PetscReal        *values;
@@ -118,22 +104,22 @@ static PetscErrorCode CheckFields(Scene *s, DM swarm)
   PetscFunctionBeginUser;
   PetscCall(ReadSwarm(s, swarm));
   PetscCall(CeedGenOperatorCreateVecs(s->op, &u, NULL));
-  PetscCall(ModelKeep(u));
-  PetscCall(TestRandomFill(&model_random, u));
-  PetscCall(ModelVecDuplicate(u, &v));
+  PetscCall(DestroyAfterCase(u));
+  PetscCall(TestRandomFill(&case_random, u));
+  PetscCall(CreateRandomVecLike(u, &v));
   PetscCall(CeedGenOperatorApply(s->op, u, v));
-  PetscCall(SceneEvaluate(s, u, &expected[0], &expected[1]));
-  PetscCall(ModelAllocate(s->points.count * s->recordSize, &values));
+  PetscCall(PointsEvaluate(s, u, &expected[0], &expected[1]));
+  PetscCall(AllocateForCase(s->points.count * s->recordSize, &values));
   for (int k = 0; k < 2; k++) {
     PetscCall(CopyField(swarm, names[k], PETSC_FALSE, 0, values));
-    PetscCall(ModelVecFromArray(s->points.count * (k ? 2 : s->recordSize), values, &found));
+    PetscCall(CreateVecFromArray(s->points.count * (k ? 2 : s->recordSize), values, &found));
     PetscCall(TestCompareVecs(names[k], found, expected[k], 0));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A turn about the middle of the mesh, in which the corners lose their points. Then some new ones. */
-static PetscErrorCode Move(Scene *s, DM swarm)
+static PetscErrorCode Move(PointsProblem *s, DM swarm)
 {
   const PetscReal sine = PetscSinReal(0.2), cosine = PetscCosReal(0.2);
 
@@ -151,18 +137,18 @@ static PetscErrorCode Move(Scene *s, DM swarm)
 }
 
 /* After the first step the cache is off, so that a kernel for new counts would be compiled even if it had been seen. */
-PetscErrorCode PointsCaseSwarm(const void *options)
+static PetscErrorCode CaseSwarm(const void *options)
 {
   PetscInt first = 0, compiled, before, after, changes = 0;
-  Scene    s;
+  PointsProblem    s;
   DM       swarm;
   Mat      A;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreateMesh(options, &s));
+  PetscCall(PointsCreateMesh(options, &s));
   PetscCall(CreateSwarm(&s, &swarm));
   PetscCall(CreateOperator(&s, swarm));
-  PetscCall(SceneCreateMat(s.op, &A));
+  PetscCall(PointsCreateMat(s.op, &A));
   for (int step = 0; step <= 10; step++) {
     PetscCall(DMSwarmGetSize(swarm, &before));
     if (step) PetscCall(Move(&s, swarm));
@@ -171,18 +157,18 @@ PetscErrorCode PointsCaseSwarm(const void *options)
     if (step % 2) PetscCall(CeedGenDomainUpdateSwarm(s.domain));
     PetscCall(CeedGenOperatorUpdateMat(s.op, A));
     PetscCall(CheckFields(&s, swarm));
-    PetscCall(SceneCheckMat("after migration", &s, A));
-    PetscCall(ModelCountEvent("CeedGenCompile", step ? &compiled : &first));
-    REQUIRE(!step || compiled == first, "Step %d has compiled a kernel", step);
-    REQUIRE(!setenv("CEEDGEN_CACHE_MB", "0", 1), "The cache stays on");
+    PetscCall(PointsCheckMat("after migration", &s, A));
+    PetscCall(TestCountEvent("CeedGenCompile", step ? &compiled : &first));
+    EXPECT(!step || compiled == first, "Step %d has compiled a kernel", step);
+    EXPECT(!setenv("CEEDGEN_CACHE_MB", "0", 1), "The cache stays on");
   }
-  REQUIRE(!unsetenv("CEEDGEN_CACHE_MB"), "The cache stays off");
-  REQUIRE(changes >= 5, "The number of points changed only %" PetscInt_FMT " times", changes);
+  EXPECT(!unsetenv("CEEDGEN_CACHE_MB"), "The cache stays off");
+  EXPECT(changes >= 5, "The number of points changed only %" PetscInt_FMT " times", changes);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Point 3 of the last rank is spoilt in an otherwise good cloud, which differs from the domain's. */
-static PetscErrorCode CheckBadPoints(const Scene *good)
+static PetscErrorCode CheckBadPoints(const PointsProblem *good)
 {
   const PetscBool last    = PetscGlobalRank == PetscGlobalSize - 1;
   const PetscReal outside = good->problem.shape == TEST_TRIANGLE ? 0.001 : 1.001;
@@ -201,29 +187,29 @@ static PetscErrorCode CheckBadPoints(const Scene *good)
       {PETSC_FALSE, PETSC_FALSE, 0, NAN, "NaN"},
       {PETSC_FALSE, PETSC_FALSE, 0, -INFINITY, "infinite"},
   };
-  Scene s = *good;
+  PointsProblem s = *good;
 
   PetscFunctionBeginUser;
   for (PetscInt m = 0; m < LENGTH(mistakes); m++) {
-    PetscCall(SceneScatterBetween(&s, 4, 5));
+    PetscCall(PointsScatterBetween(&s, 4, 5));
     PetscReal *given = mistakes[m].reference ? s.points.xi : s.points.x;
 
     if (last) s.points.cells[3] = mistakes[m].cell;
     for (PetscInt d = 0; d < s.dim && last; d++)
       (mistakes[m].mapped ? s.points.xi : given)[3 * s.dim + d] = mistakes[m].coordinate;
-    if (mistakes[m].mapped) PetscCall(SceneMapPoints(&s));
-    REFUSED(CeedGenDomainSetPoints(s.domain, s.points.count, s.points.cells, mistakes[m].reference, given),
+    if (mistakes[m].mapped) PetscCall(PointsMap(&s));
+    EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, s.points.count, s.points.cells, mistakes[m].reference, given),
             "Point 3, at (", mistakes[m].words, PetscGlobalSize > 1 ? "On rank" : "");
-    PetscCall(SceneCheckApply("after an error", good));
+    PetscCall(PointsCheckApply("after an error", good));
   }
-  REFUSED(CeedGenDomainSetPoints(s.domain, last ? -1 : 0, s.points.cells, PETSC_TRUE, s.points.xi), "number of points");
-  REFUSED(CeedGenDomainSetPoints(s.domain, last, NULL, PETSC_TRUE, s.points.xi), "array of cells");
-  REFUSED(CeedGenDomainUpdateSwarm(s.domain), "no swarm");
-  REFUSED(CeedGenOperatorSetSwarmField(s.op, "data", "data"), "CeedGenDomainCreateSwarm()");
+  EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, last ? -1 : 0, s.points.cells, PETSC_TRUE, s.points.xi), "number of points");
+  EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, last, NULL, PETSC_TRUE, s.points.xi), "array of cells");
+  EXPECT_ERROR(CeedGenDomainUpdateSwarm(s.domain), "no swarm");
+  EXPECT_ERROR(CeedGenOperatorSetSwarmField(s.op, "data", "data"), "CeedGenDomainCreateSwarm()");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckBadFields(Scene *s)
+static PetscErrorCode CheckBadFields(PointsProblem *s)
 {
   CeedGenRestriction restriction;
   CeedGenDomain      domain;
@@ -231,28 +217,28 @@ static PetscErrorCode CheckBadFields(Scene *s)
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenRestrictionCreatePlex(s->domain, s->dm, 0, &restriction));
-  PetscCall(ModelKeep(restriction));
-  REFUSED(CeedGenOperatorSetField(s->op, "data", restriction, NULL, s->data), "\"data\"");
+  PetscCall(DestroyAfterCase(restriction));
+  EXPECT_ERROR(CeedGenOperatorSetField(s->op, "data", restriction, NULL, s->data), "\"data\"");
   PetscCall(CeedGenOperatorCreateVecs(s->op, &u, &v));
-  PetscCall(ModelKeep(u));
-  PetscCall(ModelKeep(v));
-  PetscCall(SceneScatterBetween(s, 7, 7));
+  PetscCall(DestroyAfterCase(u));
+  PetscCall(DestroyAfterCase(v));
+  PetscCall(PointsScatterBetween(s, 7, 7));
   PetscCall(CeedGenDomainSetPoints(s->domain, s->points.count, s->points.cells, PETSC_TRUE, s->points.xi));
-  REFUSED(CeedGenOperatorApply(s->op, u, v), "The Vec of \"data\"");
-  PetscCall(SceneSetPoints(s, PETSC_TRUE));
-  PetscCall(SceneCheckApply("after Vecs of the old size", s));
+  EXPECT_ERROR(CeedGenOperatorApply(s->op, u, v), "The Vec of \"data\"");
+  PetscCall(PointsSet(s, PETSC_TRUE));
+  PetscCall(PointsCheckApply("after Vecs of the old size", s));
 
-  REFUSED(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, 1, DM_POLYTOPE_PYRAMID, &domain), "pyramid");
+  EXPECT_ERROR(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, 1, DM_POLYTOPE_PYRAMID, &domain), "pyramid");
   PetscCall(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, s->cells, TestCellType(&s->problem, 0), &domain));
-  PetscCall(ModelKeep(domain));
-  REFUSED(CeedGenDomainSetPoints(domain, s->points.count, s->points.cells, PETSC_FALSE, s->points.x), "no coordinates");
+  PetscCall(DestroyAfterCase(domain));
+  EXPECT_ERROR(CeedGenDomainSetPoints(domain, s->points.count, s->points.cells, PETSC_FALSE, s->points.x), "no coordinates");
   PetscCall(CeedGenDomainCreatePlex(s->dm, NULL, 0, 0, NULL, &domain));
-  PetscCall(ModelKeep(domain));
-  REFUSED(CeedGenDomainSetPoints(domain, 0, NULL, PETSC_TRUE, NULL), "has a quadrature");
+  PetscCall(DestroyAfterCase(domain));
+  EXPECT_ERROR(CeedGenDomainSetPoints(domain, 0, NULL, PETSC_TRUE, NULL), "has a quadrature");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckBadSwarm(Scene *s)
+static PetscErrorCode CheckBadSwarm(PointsProblem *s)
 {
   const PetscBool last = PetscGlobalRank == PetscGlobalSize - 1;
   CeedGenDomain   domain;
@@ -261,18 +247,18 @@ static PetscErrorCode CheckBadSwarm(Scene *s)
   Mat             A;
 
   PetscFunctionBeginUser;
-  REFUSED(CeedGenDomainCreateSwarm(s->dm, &domain), "no DMSwarm");
+  EXPECT_ERROR(CeedGenDomainCreateSwarm(s->dm, &domain), "no DMSwarm");
   PetscCall(CreateSwarm(s, &swarm));
   PetscCall(CreateOperator(s, swarm));
-  REFUSED(CeedGenOperatorSetSwarmField(s->op, "data", "record"), "\"record\"");
-  REFUSED(CeedGenOperatorSetSwarmField(s->op, "data", "integers"), "PETSC_REAL");
-  REFUSED(CeedGenOperatorSetSwarmField(s->op, "absent", "data"), "absent");
+  EXPECT_ERROR(CeedGenOperatorSetSwarmField(s->op, "data", "record"), "\"record\"");
+  EXPECT_ERROR(CeedGenOperatorSetSwarmField(s->op, "data", "integers"), "PETSC_REAL");
+  EXPECT_ERROR(CeedGenOperatorSetSwarmField(s->op, "absent", "data"), "absent");
 
   if (last) s->points.x[3 * s->embed] += 1;
   PetscCall(CopyField(swarm, DMSwarmPICField_coor, PETSC_TRUE, 0, s->points.x));
-  REFUSED(CeedGenDomainUpdateSwarm(s->domain), "Point 3, at (", "DMSwarmMigrate()");
-  REFUSED(CeedGenOperatorCreateMat(s->op, &A), "Point 3, at (", "DMSwarmMigrate()");
-  REFUSED(CeedGenDomainCreateSwarm(swarm, &domain), "Point 3, at (");
+  EXPECT_ERROR(CeedGenDomainUpdateSwarm(s->domain), "Point 3, at (", "DMSwarmMigrate()");
+  EXPECT_ERROR(CeedGenOperatorCreateMat(s->op, &A), "Point 3, at (", "DMSwarmMigrate()");
+  EXPECT_ERROR(CeedGenDomainCreateSwarm(swarm, &domain), "Point 3, at (");
   if (last) s->points.x[3 * s->embed] -= 1;
   PetscCall(CopyField(swarm, DMSwarmPICField_coor, PETSC_TRUE, 0, s->points.x));
   PetscCall(CheckFields(s, swarm));
@@ -288,16 +274,27 @@ static PetscErrorCode CheckBadSwarm(Scene *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PointsCaseErrors(const void *options)
+static PetscErrorCode CaseErrors(const void *options)
 {
-  Scene s;
+  PointsProblem s;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
-  PetscCall(SceneScatterBetween(&s, 1, 3));
-  PetscCall(SceneSetPoints(&s, PETSC_FALSE));
+  PetscCall(PointsCreate(options, &s));
+  PetscCall(PointsScatterBetween(&s, 1, 3));
+  PetscCall(PointsSet(&s, PETSC_FALSE));
   PetscCall(CheckBadPoints(&s));
   PetscCall(CheckBadFields(&s));
   PetscCall(CheckBadSwarm(&s));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const TestCase cases[] = {
+    {"swarm", CaseSwarm, QUADS},
+    {"errors", CaseErrors, QUADS},
+    {"errors_triangles", CaseErrors, TRIANGLES "-geometry curved -degree 3"},
+};
+
+int main(int argc, char **argv)
+{
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

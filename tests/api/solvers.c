@@ -1,5 +1,7 @@
 /* Operators under Newton's method, p-multigrid and fieldsplit. */
-#include "cases.h"
+// run: newton 3 cpu*,gpu -cases newton -partition scattered
+// run: multigrid-and-fieldsplit 2 cpu*,gpu -cases multigrid,stokes
+#include "helpers/oracle.h"
 #include "support/diffusion.h"
 #include <petscsnes.h>
 
@@ -46,7 +48,7 @@ static PetscErrorCode CreateDiffusion(DM dm, Vec state, CeedGenOperator *op)
   PetscCall(CeedGenDomainCreatePlex(dm, NULL, 0, 0, NULL, &domain));
   PetscCall(CeedGenRestrictionCreatePlex(domain, dm, 0, &r));
   PetscCall(CeedGenOperatorCreate(domain, f, op));
-  PetscCall(ModelKeep(*op));
+  PetscCall(DestroyAfterCase(*op));
   for (int k = 0; k < (state ? 6 : 4); k++)
     PetscCall(CeedGenOperatorSetField(*op, names[k], r, NULL, state && k < 2 ? state : CEEDGEN_ACTIVE));
   PetscCall(CeedGenRestrictionDestroy(&r));
@@ -64,7 +66,7 @@ static PetscErrorCode CreateDiffusionMesh(const char options[], DM *dm)
   PetscFunctionBeginUser;
   PetscCall(TestProblemRead(options, &problem));
   PetscCall(TestMeshCreate(&problem, dm));
-  PetscCall(ModelKeep(*dm));
+  PetscCall(DestroyAfterCase(*dm));
   PetscCall(TestDiscretizeDiffusion(*dm));
   PetscCall(DMGetLabel(*dm, "sides", &sides));
   PetscCall(DMAddBoundary(*dm, DM_BC_ESSENTIAL, "fixed", sides, 1, &bottom, 0, 0, NULL, NULL, NULL, NULL, NULL));
@@ -72,7 +74,7 @@ static PetscErrorCode CreateDiffusionMesh(const char options[], DM *dm)
 }
 
 /* The residual and the Jacobian at several states with boundary values, against PETSc's own routines. */
-PetscErrorCode ModelCaseNewton(const void *options)
+static PetscErrorCode CaseNewton(const void *options)
 {
   CeedGenOperator residual, jacobian;
   DM              dm, itsDM;
@@ -85,17 +87,17 @@ PetscErrorCode ModelCaseNewton(const void *options)
   PetscCall(DMCreateGlobalVector(dm, &u));
   PetscCall(DMCreateMatrix(dm, &aij));
   PetscCall(DMCreateMatrix(dm, &assembled));
-  PetscCall(ModelVecDuplicate(state, &local));
-  PetscCall(ModelVecDuplicate(u, &found));
-  PetscCall(ModelVecDuplicate(u, &expected));
+  PetscCall(CreateRandomVecLike(state, &local));
+  PetscCall(CreateRandomVecLike(u, &found));
+  PetscCall(CreateRandomVecLike(u, &expected));
   PetscCall(CreateDiffusion(dm, NULL, &residual));
   PetscCall(CreateDiffusion(dm, state, &jacobian));
-  PetscCall(ModelCreateMat(jacobian, &A)); /* at the state 0, where one coefficient vanishes */
+  PetscCall(CreateCaseMat(jacobian, &A)); /* at the state 0, where one coefficient vanishes */
   PetscCall(MatGetDM(A, &itsDM));
-  REQUIRE(itsDM == dm, "The Mat does not have the DM");
+  EXPECT(itsDM == dm, "The Mat does not have the DM");
   for (int step = 1; step <= 2; step++) {
     PetscCall(VecSet(state, 0.4 * step));
-    PetscCall(TestRandomFill(&model_random, u));
+    PetscCall(TestRandomFill(&case_random, u));
     PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, state));
     PetscCall(VecZeroEntries(local));
     PetscCall(VecZeroEntries(expected));
@@ -106,7 +108,7 @@ PetscErrorCode ModelCaseNewton(const void *options)
     PetscCall(DMPlexSNESComputeJacobianFEM(dm, state, aij, aij, NULL));
     PetscCall(CeedGenOperatorUpdateMat(jacobian, A));
     PetscCall(CeedGenOperatorUpdateMat(jacobian, assembled));
-    PetscCall(ModelCheckMat("The Jacobian", A, aij));
+    PetscCall(OracleCheckMat("The Jacobian", A, aij));
     PetscCall(TestCompareEntries("The Jacobian in the DM's AIJ", assembled, aij, 0));
   }
   PetscCall(MatDestroy(&aij));
@@ -124,15 +126,15 @@ static PetscErrorCode CheckSolve(KSP ksp, Mat expected, Vec like, PetscInt mostI
   PetscInt  iterations;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelVecDuplicate(like, &x));
-  PetscCall(ModelVecDuplicate(like, &b));
-  PetscCall(ModelVecDuplicate(like, &residual));
+  PetscCall(CreateRandomVecLike(like, &x));
+  PetscCall(CreateRandomVecLike(like, &b));
+  PetscCall(CreateRandomVecLike(like, &residual));
   PetscCall(KSPSetTolerances(ksp, 1e-10, 0, PETSC_CURRENT, 200));
   PetscCall(KSPSolve(ksp, b, x));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(MatResidual(expected, b, x, residual));
   PetscCall(TestLargest(residual, &error));
-  REQUIRE(error < 1e-7 && iterations <= mostIterations, "The residual is %g after %" PetscInt_FMT " iterations",
+  EXPECT(error < 1e-7 && iterations <= mostIterations, "The residual is %g after %" PetscInt_FMT " iterations",
           (double)error, iterations);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -146,7 +148,7 @@ static PetscErrorCode CheckLevels(PC pc)
   PetscFunctionBeginUser;
   PetscCall(PCCeedPMGGetMG(pc, &mg));
   PetscCall(PCMGGetLevels(mg, &levels));
-  REQUIRE(levels > 1, "There is no coarse level");
+  EXPECT(levels > 1, "There is no coarse level");
   for (PetscInt l = 1; l < levels; l++) {
     Mat A[2], P;
     Vec coarse, fine, image, found, expected;
@@ -159,12 +161,12 @@ static PetscErrorCode CheckLevels(PC pc)
     }
     PetscCall(PCMGGetInterpolation(mg, l, &P));
     PetscCall(MatCreateVecs(P, &coarse, &fine));
-    PetscCall(ModelKeep(coarse));
-    PetscCall(ModelKeep(fine));
-    PetscCall(TestRandomFill(&model_random, coarse));
-    PetscCall(ModelVecDuplicate(fine, &image));
-    PetscCall(ModelVecDuplicate(coarse, &found));
-    PetscCall(ModelVecDuplicate(coarse, &expected));
+    PetscCall(DestroyAfterCase(coarse));
+    PetscCall(DestroyAfterCase(fine));
+    PetscCall(TestRandomFill(&case_random, coarse));
+    PetscCall(CreateRandomVecLike(fine, &image));
+    PetscCall(CreateRandomVecLike(coarse, &found));
+    PetscCall(CreateRandomVecLike(coarse, &expected));
     PetscCall(MatMult(P, coarse, fine));
     PetscCall(MatMult(A[1], fine, image));
     PetscCall(MatMultTranspose(P, image, expected));
@@ -174,56 +176,56 @@ static PetscErrorCode CheckLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-MODEL_LAW(positive, return i == j ? c[0] + 0.25 * s * s : 0;);
+ORACLE_LAW(positive, return i == j ? c[0] + 0.25 * s * s : 0;);
 
 /* Diffusion with stored data and a passive field, which only a Robin term on the top makes definite. */
-PetscErrorCode ModelCaseMultigrid(const void *options)
+static PetscErrorCode CaseMultigrid(const void *options)
 {
   TestProblem      problem;
   DM               dm;
-  ModelDomain      domains[2];
-  ModelSpace       spaces[2];
-  ModelRestriction data[2];
-  ModelTerm        terms[2];
+  OracleDomain      domains[2];
+  OracleSpace       spaces[2];
+  OracleRestriction data[2];
+  OracleTerm        terms[2];
   CeedGenOperator  sum;
   Mat              A, expected;
   KSP              ksp;
   PC               pc;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelMeshCreate(options, &problem, &dm));
+  PetscCall(CreateCaseMesh(options, &problem, &dm));
   for (int t = 0; t < 2; t++) {
-    const ModelField u = {t ? VALUE : GRADIENT, &spaces[t].global, &spaces[t].basis};
+    const OracleField u = {t ? VALUE : GRADIENT, &spaces[t].global, &spaces[t].basis};
 
-    PetscCall(ModelDomainCreatePlex(dm, t ? "sides" : NULL, t ? TEST_TOP : 0, t, NULL, &domains[t]));
-    PetscCall(ModelSpaceCreate(&domains[t], dm, 0, &spaces[t]));
-    PetscCall(ModelRestrictionCreatePacked(&domains[t], 1, &data[t]));
-    terms[t] = (ModelTerm){&domains[t], {u, {NONE, &data[t], NULL, data[t].vec}}, {u}, PETSC_TRUE, &positive};
-    if (!t) terms[t].in[2] = (ModelField){VALUE, u.restriction, u.basis, u.restriction->vec};
-    PetscCall(ModelTermSetUp(&terms[t]));
+    PetscCall(OracleDomainCreatePlex(dm, t ? "sides" : NULL, t ? TEST_TOP : 0, t, NULL, &domains[t]));
+    PetscCall(OracleSpaceCreate(&domains[t], dm, 0, &spaces[t]));
+    PetscCall(OracleRestrictionCreatePacked(&domains[t], 1, &data[t]));
+    terms[t] = (OracleTerm){&domains[t], {u, {NONE, &data[t], NULL, data[t].vec}}, {u}, PETSC_TRUE, &positive};
+    if (!t) terms[t].in[2] = (OracleField){VALUE, u.restriction, u.basis, u.restriction->vec};
+    PetscCall(OracleTermSetUp(&terms[t]));
   }
   PetscCall(CeedGenOperatorCreateSum(2, (CeedGenOperator[]){terms[0].op, terms[1].op}, &sum));
-  PetscCall(ModelKeep(sum));
-  PetscCall(ModelCreateMat(sum, &A));
+  PetscCall(DestroyAfterCase(sum));
+  PetscCall(CreateCaseMat(sum, &A));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-  PetscCall(ModelKeep(ksp));
+  PetscCall(DestroyAfterCase(ksp));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSetType(ksp, KSPCG));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCCEEDPMG));
   for (int round = 0; round < 2; round++) {
-    PetscCall(ModelAssemble(2, terms, PETSC_FALSE, &expected));
+    PetscCall(OracleAssemble(2, terms, PETSC_FALSE, &expected));
     PetscCall(CheckSolve(ksp, expected, terms[0].x, 25));
     PetscCall(CheckLevels(pc));
-    for (int t = 0; t < 2; t++) PetscCall(TestRandomFill(&model_random, data[t].vec));
-    PetscCall(ModelTermChangeContext(&terms[1]));
+    for (int t = 0; t < 2; t++) PetscCall(TestRandomFill(&case_random, data[t].vec));
+    PetscCall(OracleTermChangeContext(&terms[1]));
     PetscCall(CeedGenOperatorUpdateMat(sum, A));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Stokes flow that is a little compressible. Entries 0 to 3 are the velocity's gradient, and 4 is the pressure. */
-MODEL_LAW(stokes, {
+ORACLE_LAW(stokes, {
   if (i < 4 && j < 4) return i == j ? 1 + 0.25 * s * s : 0;
   if (i == j) return -0.1;
   return (i + j - 4) % 3 ? 0 : -1;
@@ -239,61 +241,72 @@ static PetscErrorCode CheckBlocks(PC pc, Mat expected)
 
   PetscFunctionBeginUser;
   PetscCall(PCFieldSplitGetSubKSP(pc, &count, &blocks));
-  REQUIRE(count == 2, "There are %" PetscInt_FMT " splits", count);
+  EXPECT(count == 2, "There are %" PetscInt_FMT " splits", count);
   PetscCall(KSPGetOperators(blocks[0], &A, NULL));
   PetscCall(KSPGetPC(blocks[0], &inner));
   PetscCall(PetscFree(blocks));
   PetscCall(PCFieldSplitGetISByIndex(pc, 0, &velocity));
   PetscCall(MatCreateSubMatrix(expected, velocity, velocity, MAT_INITIAL_MATRIX, &part));
-  PetscCall(ModelKeep(part));
-  PetscCall(ModelCheckMat("The velocity's block", A, part));
+  PetscCall(DestroyAfterCase(part));
+  PetscCall(OracleCheckMat("The velocity's block", A, part));
   PetscCall(CheckLevels(inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelCaseStokes(const void *options)
+static PetscErrorCode CaseStokes(const void *options)
 {
   static const char *const names[] = {"velocity", "pressure"};
   TestProblem              problem;
   DM                       dm;
-  ModelDomain              domain;
-  ModelSpace               spaces[2];
-  ModelRestriction         viscosity;
-  const ModelField         u    = {GRADIENT, &spaces[0].global, &spaces[0].basis};
-  const ModelField         p    = {VALUE, &spaces[1].global, &spaces[1].basis};
-  ModelTerm                term = {&domain, {u, p}, {u, p}, PETSC_TRUE, &stokes};
+  OracleDomain              domain;
+  OracleSpace               spaces[2];
+  OracleRestriction         viscosity;
+  const OracleField         u    = {GRADIENT, &spaces[0].global, &spaces[0].basis};
+  const OracleField         p    = {VALUE, &spaces[1].global, &spaces[1].basis};
+  OracleTerm                term = {&domain, {u, p}, {u, p}, PETSC_TRUE, &stokes};
   Mat                      A, expected;
   KSP                      ksp;
   PC                       pc;
 
   PetscFunctionBeginUser;
-  PetscCall(ModelMeshCreate(options, &problem, &dm));
+  PetscCall(CreateCaseMesh(options, &problem, &dm));
   for (PetscInt f = 0; f < 2; f++) {
     PetscObject fe;
 
     PetscCall(DMGetField(dm, f, NULL, &fe));
     PetscCall(PetscObjectSetName(fe, names[f]));
   }
-  PetscCall(ModelDomainCreatePlex(dm, NULL, 0, 0, NULL, &domain));
-  for (PetscInt f = 0; f < 2; f++) PetscCall(ModelSpaceCreate(&domain, dm, f, &spaces[f]));
-  PetscCall(ModelRestrictionCreatePacked(&domain, 1, &viscosity));
-  term.in[2] = (ModelField){NONE, &viscosity, NULL, viscosity.vec};
-  PetscCall(ModelTermSetUp(&term));
-  PetscCall(ModelCreateMat(term.op, &A));
+  PetscCall(OracleDomainCreatePlex(dm, NULL, 0, 0, NULL, &domain));
+  for (PetscInt f = 0; f < 2; f++) PetscCall(OracleSpaceCreate(&domain, dm, f, &spaces[f]));
+  PetscCall(OracleRestrictionCreatePacked(&domain, 1, &viscosity));
+  term.in[2] = (OracleField){NONE, &viscosity, NULL, viscosity.vec};
+  PetscCall(OracleTermSetUp(&term));
+  PetscCall(CreateCaseMat(term.op, &A));
   PetscCall(PetscOptionsInsertString(NULL, "-stokes_ksp_type fgmres -stokes_pc_type fieldsplit "
                                            "-stokes_pc_fieldsplit_type multiplicative "
                                            "-stokes_fieldsplit_velocity_pc_type ceedpmg "
                                            "-stokes_fieldsplit_pressure_pc_type jacobi"));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-  PetscCall(ModelKeep(ksp));
+  PetscCall(DestroyAfterCase(ksp));
   PetscCall(KSPSetOptionsPrefix(ksp, "stokes_"));
   PetscCall(KSPSetDM(ksp, dm));
   PetscCall(KSPSetDMActive(ksp, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSetFromOptions(ksp));
   PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(ModelAssemble(1, &term, PETSC_FALSE, &expected));
+  PetscCall(OracleAssemble(1, &term, PETSC_FALSE, &expected));
   PetscCall(CheckSolve(ksp, expected, term.x, 70));
   PetscCall(CheckBlocks(pc, expected));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const TestCase cases[] = {
+    {"newton", CaseNewton, "-layout shuffled"},
+    {"multigrid", CaseMultigrid, "-layout shuffled -cells 4,4 -degree 4"},
+    {"stokes", CaseStokes, "-layout shuffled -cells 4,4 -fields 2 -degree 2,1 -components 2,1 -constrained 3"},
+};
+
+int main(int argc, char **argv)
+{
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

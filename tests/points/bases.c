@@ -1,5 +1,12 @@
 /* At material points: a basis applied alone, and an operator that is given only arrays. */
-#include "cloud.h"
+// run: quadrilaterals 1 cpu,emulator*,gpu -cases bases,arrays
+// run: triangles 1 cpu,gpu -cases arrays_triangles
+// run: high-degree 1 cpu,gpu -cases high_degree
+// run: other-shapes 1 cpu*,emulator*,gpu -cases bases_segments,bases_hexes,bases_tets
+// run: accuracy 1 cpu*,gpu -cases digits
+// run: empty-rank 3 cpu*,gpu -cases bases,arrays -partition first_empty
+// run: scattered-partition 3 cpu*,gpu -cases arrays -partition scattered -overlap 1
+#include "helpers/problem.h"
 
 /* A basis, and its value and reference gradient as table[point][node][1 + dim]. */
 typedef struct {
@@ -9,18 +16,18 @@ typedef struct {
 } Tabulated;
 
 /* places[cell of the mesh] is its position in the domain. */
-static PetscErrorCode FindPlaces(const Scene *s, PetscInt *places[])
+static PetscErrorCode FindPlaces(const PointsProblem *s, PetscInt *places[])
 {
   const PetscInt *cells;
 
   PetscFunctionBeginUser;
   PetscCall(CeedGenDomainGetCells(s->domain, &cells));
-  PetscCall(ModelAllocate(s->cells, places));
+  PetscCall(AllocateForCase(s->cells, places));
   for (PetscInt c = 0; c < s->cells; c++) (*places)[cells[c]] = c;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TabulateElement(const Scene *s, PetscFE fe, Tabulated *basis)
+static PetscErrorCode TabulateElement(const PointsProblem *s, PetscFE fe, Tabulated *basis)
 {
   const PetscReal origin[3] = {0}; /* PETSc cannot tabulate at no points */
   PetscTabulation t;
@@ -28,12 +35,12 @@ static PetscErrorCode TabulateElement(const Scene *s, PetscFE fe, Tabulated *bas
   PetscFunctionBeginUser;
   if (!basis->object) {
     PetscCall(CeedGenBasisCreateFromFE(fe, &basis->object));
-    PetscCall(ModelKeep(basis->object));
+    PetscCall(DestroyAfterCase(basis->object));
   }
   PetscCall(
       PetscFECreateTabulation(fe, 1, PetscMax(s->points.count, 1), s->points.count ? s->points.xi : origin, 1, &t));
   basis->nodes = t->Nb / t->Nc;
-  PetscCall(ModelAllocate(s->points.count * basis->nodes * (1 + s->dim), &basis->table));
+  PetscCall(AllocateForCase(s->points.count * basis->nodes * (1 + s->dim), &basis->table));
   for (PetscInt k = 0; k < s->points.count * basis->nodes; k++) {
     const PetscInt at = k * t->Nc * t->Nc;
 
@@ -53,15 +60,15 @@ static PetscReal Lagrange(PetscInt n, PetscBool derivative, PetscReal x)
   return (derivative ? 2 * x - a - b : (x - a) * (x - b)) / ((line[n] - a) * (line[n] - b));
 }
 
-static PetscErrorCode TabulateTensor(const Scene *s, Tabulated *basis)
+static PetscErrorCode TabulateTensor(const PointsProblem *s, Tabulated *basis)
 {
   PetscFunctionBeginUser;
   if (!basis->object) {
     PetscCall(CeedGenBasisCreateTensor(s->dim, 3, line, &basis->object));
-    PetscCall(ModelKeep(basis->object));
+    PetscCall(DestroyAfterCase(basis->object));
   }
   basis->nodes = PetscPowInt(3, s->dim);
-  PetscCall(ModelAllocate(s->points.count * basis->nodes * (1 + s->dim), &basis->table));
+  PetscCall(AllocateForCase(s->points.count * basis->nodes * (1 + s->dim), &basis->table));
   for (PetscInt k = 0; k < s->points.count * basis->nodes * (1 + s->dim); k++) {
     const PetscInt channel = k % (1 + s->dim), node = k / (1 + s->dim) % basis->nodes;
     const PetscInt p = k / (1 + s->dim) / basis->nodes;
@@ -81,7 +88,7 @@ static PetscInt EntryOf(CeedGenEvalMode mode, PetscInt components, PetscInt chan
   return channel == 1 + c ? 0 : -1;
 }
 
-static PetscErrorCode CheckBasis(const Scene *s, const Tabulated *basis, CeedGenEvalMode mode, PetscInt components)
+static PetscErrorCode CheckBasis(const PointsProblem *s, const Tabulated *basis, CeedGenEvalMode mode, PetscInt components)
 {
   const PetscInt     channels = 1 + s->dim, size = mode == DIVERGENCE ? 1 : components * (mode == VALUE ? 1 : s->dim);
   const PetscInt     lengths[2] = {s->cells * basis->nodes * components, s->points.count * size};
@@ -93,9 +100,9 @@ static PetscErrorCode CheckBasis(const Scene *s, const Tabulated *basis, CeedGen
   PetscFunctionBeginUser;
   PetscCall(FindPlaces(s, &places));
   for (int side = 0; side < 2; side++) {
-    PetscCall(ModelVecCreate(lengths[side], &in[side]));
-    PetscCall(ModelVecCreate(lengths[side], &found[side]));
-    PetscCall(ModelAllocate(lengths[side], &sums[side]));
+    PetscCall(CreateRandomVec(lengths[side], &in[side]));
+    PetscCall(CreateRandomVec(lengths[side], &found[side]));
+    PetscCall(AllocateForCase(lengths[side], &sums[side]));
     PetscCall(VecGetArrayRead(in[side], &given[side]));
   }
   for (PetscInt k = 0; k < s->points.count * basis->nodes * channels; k++)
@@ -109,7 +116,7 @@ static PetscErrorCode CheckBasis(const Scene *s, const Tabulated *basis, CeedGen
     }
   for (int side = 0; side < 2; side++) {
     PetscCall(VecRestoreArrayRead(in[side], &given[side]));
-    PetscCall(ModelVecFromArray(lengths[side], sums[side], &expected[side]));
+    PetscCall(CreateVecFromArray(lengths[side], sums[side], &expected[side]));
   }
   PetscCall(CeedGenBasisApply(basis->object, s->domain, mode, components, in[0], found[1]));
   PetscCall(TestCompareVecs("basis", found[1], expected[1], 0));
@@ -122,26 +129,26 @@ static PetscErrorCode CheckBasis(const Scene *s, const Tabulated *basis, CeedGen
 }
 
 /* The bases stay while the points change. */
-PetscErrorCode PointsCaseBases(const void *options)
+static PetscErrorCode CaseBases(const void *options)
 {
   Tabulated element = {NULL}, tensor = {NULL};
-  Scene     s;
+  PointsProblem     s;
   PetscFE   fe;
   Vec       weights, ones;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreate(options, &s));
+  PetscCall(PointsCreate(options, &s));
   PetscCall(DMGetField(s.dm, 0, NULL, (PetscObject *)&fe));
   for (int cloud = 0; cloud < 2; cloud++) {
-    PetscCall(SceneScatterBetween(&s, 0, cloud ? 40 : 2));
-    PetscCall(SceneSetPoints(&s, PETSC_TRUE));
+    PetscCall(PointsScatterBetween(&s, 0, cloud ? 40 : 2));
+    PetscCall(PointsSet(&s, PETSC_TRUE));
     PetscCall(TabulateElement(&s, fe, &element));
     PetscCall(CheckBasis(&s, &element, GRADIENT, 2));
     PetscCall(TabulateTensor(&s, &tensor));
     PetscCall(CheckBasis(&s, &tensor, s.dim == 3 ? DIVERGENCE : VALUE, 3));
   }
-  PetscCall(ModelVecCreate(s.points.count, &weights));
-  PetscCall(ModelVecCreate(s.points.count, &ones));
+  PetscCall(CreateRandomVec(s.points.count, &weights));
+  PetscCall(CreateRandomVec(s.points.count, &ones));
   PetscCall(VecSet(ones, 1));
   PetscCall(CeedGenBasisApply(element.object, s.domain, WEIGHT, 1, NULL, weights));
   PetscCall(TestCompareVecs("weights", weights, ones, 0));
@@ -152,7 +159,7 @@ PetscErrorCode PointsCaseBases(const void *options)
 static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *error)
 {
   const PetscInt     count = 1000;
-  Scene              s     = {.problem.shape = shape, .cells = 1};
+  PointsProblem              s     = {.problem.shape = shape, .cells = 1};
   Tabulated          basis = {NULL};
   const PetscScalar *values;
   PetscReal         *sums, size;
@@ -162,9 +169,9 @@ static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *e
   PetscFunctionBeginUser;
   s.dim = TestProblemDimension(&s.problem);
   PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, s.dim, 1, TestCellType(&s.problem, 0), degree, -1, &fe));
-  PetscCall(ModelKeep(fe));
-  PetscCall(SceneAllocatePoints(&s, count));
-  for (PetscInt p = 0; p < count; p++) ScenePickPoint(&s, s.points.xi + p * s.dim);
+  PetscCall(DestroyAfterCase(fe));
+  PetscCall(PointsAllocate(&s, count));
+  for (PetscInt p = 0; p < count; p++) PointsPick(&s, s.points.xi + p * s.dim);
   for (PetscInt p = 0; p < 16 * (s.dim + 1); p++) /* at each vertex, and 0.1 to 1e-15 of the way from there */
     for (PetscInt d = 0; d < s.dim; d++) {
       PetscReal *xi = &s.points.xi[p * s.dim + d], vertex = p / 16 == d ? 1 : -1;
@@ -172,17 +179,17 @@ static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *e
       *xi = vertex + (p % 16 ? PetscPowRealInt(0.1, p % 16) : 0) * (*xi - vertex);
     }
   PetscCall(TabulateElement(&s, fe, &basis));
-  PetscCall(ModelVecCreate(basis.nodes, &nodes));
-  PetscCall(ModelAllocate(count * s.dim, &sums));
+  PetscCall(CreateRandomVec(basis.nodes, &nodes));
+  PetscCall(AllocateForCase(count * s.dim, &sums));
   PetscCall(VecGetArrayRead(nodes, &values));
   for (PetscInt k = 0; k < count * basis.nodes; k++)
     for (PetscInt d = 0; d < s.dim; d++)
       sums[k / basis.nodes * s.dim + d] += basis.table[k * (1 + s.dim) + 1 + d] * values[k % basis.nodes];
   PetscCall(VecRestoreArrayRead(nodes, &values));
-  PetscCall(ModelVecFromArray(count * s.dim, sums, &expected));
-  PetscCall(ModelVecDuplicate(expected, &found));
+  PetscCall(CreateVecFromArray(count * s.dim, sums, &expected));
+  PetscCall(CreateRandomVecLike(expected, &found));
   PetscCall(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, 1, TestCellType(&s.problem, 0), &s.domain));
-  PetscCall(ModelKeep(s.domain));
+  PetscCall(DestroyAfterCase(s.domain));
   PetscCall(CeedGenDomainSetPoints(s.domain, count, s.points.cells, PETSC_TRUE, s.points.xi));
   PetscCall(CeedGenBasisApply(basis.object, s.domain, GRADIENT, 1, nodes, found));
   PetscCall(VecAXPY(found, -1, expected));
@@ -193,7 +200,7 @@ static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *e
 }
 
 /* The table of docs/points.md. */
-PetscErrorCode PointsCaseDigits(const void *unused)
+static PetscErrorCode CaseDigits(const void *unused)
 {
   const PetscInt shapes[] = {TEST_QUADRILATERAL, TEST_TRIANGLE, TEST_TETRAHEDRON};
   PetscReal      errors[3];
@@ -203,18 +210,18 @@ PetscErrorCode PointsCaseDigits(const void *unused)
     for (int k = 0; k < 3; k++) PetscCall(MeasureError(shapes[k], degree, &errors[k]));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "  degree %2d: quadrilateral %.0e, triangle %.0e, tetrahedron %.0e\n",
                           degree, (double)errors[0], (double)errors[1], (double)errors[2]));
-    for (int k = 0; k < 3; k++) REQUIRE(errors[k] < 1e-13, "Too many digits are lost");
+    for (int k = 0; k < 3; k++) EXPECT(errors[k] < 1e-13, "Too many digits are lost");
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PointsCaseHighDegree(const void *unused)
+static PetscErrorCode CaseHighDegree(const void *unused)
 {
   PetscReal error;
 
   PetscFunctionBeginUser;
   PetscCall(MeasureError(TEST_TRIANGLE, 14, &error));
-  REQUIRE(error < 1e-13, "The gradient of degree 14 on a triangle is off by %g", (double)error);
+  EXPECT(error < 1e-13, "The gradient of degree 14 on a triangle is off by %g", (double)error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -229,11 +236,11 @@ static PetscErrorCode CreateBasis(DM dm, PetscInt *nodes, CeedGenBasis *basis)
   PetscCall(PetscFEGetNumComponents(fe, &components));
   *nodes /= components;
   PetscCall(CeedGenBasisCreateFromFE(fe, basis));
-  PetscCall(ModelKeep(*basis));
+  PetscCall(DestroyAfterCase(*basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CopyCoordinates(const Scene *s)
+static PetscErrorCode CopyCoordinates(const PointsProblem *s)
 {
   CeedGenRestriction restriction;
   CeedGenBasis       basis;
@@ -248,21 +255,21 @@ static PetscErrorCode CopyCoordinates(const Scene *s)
   PetscCall(CreateBasis(dm, &nodes, &basis));
   const PetscInt strides[3] = {s->embed, 1, nodes * s->embed};
 
-  PetscCall(ModelAllocate(s->cells * strides[2], &all));
+  PetscCall(AllocateForCase(s->cells * strides[2], &all));
   for (PetscInt c = 0; c < s->cells; c++) {
     PetscScalar *own = all + c * strides[2];
     PetscInt     n   = strides[2];
 
     PetscCall(DMPlexVecGetClosure(dm, NULL, local, c, &n, &own));
   }
-  PetscCall(ModelVecFromArray(s->cells * strides[2], all, &coordinates));
+  PetscCall(CreateVecFromArray(s->cells * strides[2], all, &coordinates));
   PetscCall(CeedGenRestrictionCreateStrided(PETSC_COMM_WORLD, s->cells, nodes, s->embed, strides, &restriction));
-  PetscCall(ModelKeep(restriction));
+  PetscCall(DestroyAfterCase(restriction));
   PetscCall(CeedGenDomainSetCoordinates(s->domain, restriction, basis, coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CopyField(const Scene *s)
+static PetscErrorCode CopyField(const PointsProblem *s)
 {
   const PetscInt     components = s->problem.components[0];
   CeedGenRestriction restriction;
@@ -275,37 +282,53 @@ static PetscErrorCode CopyField(const Scene *s)
   PetscCall(DMGetLocalSection(s->dm, &local));
   PetscCall(DMGetGlobalSection(s->dm, &global));
   PetscCall(PetscSectionGetConstrainedStorageSize(global, &owned));
-  PetscCall(ModelAllocate(s->cells * nodes, &offsets));
+  PetscCall(AllocateForCase(s->cells * nodes, &offsets));
   for (PetscInt c = 0; c < s->cells; c++) {
     PetscCall(DMPlexGetClosureIndices(s->dm, local, global, c, PETSC_TRUE, &n, &indices, NULL, NULL));
     for (PetscInt k = 0; k < nodes; k++) offsets[c * nodes + k] = PetscMax(indices[k * components], -1);
     PetscCall(DMPlexRestoreClosureIndices(s->dm, local, global, c, PETSC_TRUE, &n, &indices, NULL, NULL));
   }
   PetscCall(CeedGenRestrictionCreate(PETSC_COMM_WORLD, s->cells, nodes, components, 1, owned, offsets, &restriction));
-  PetscCall(ModelKeep(restriction));
-  PetscCall(SceneSetField(s->op, 0, restriction, basis));
+  PetscCall(DestroyAfterCase(restriction));
+  PetscCall(PointsSetField(s->op, 0, restriction, basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The library sees no DM; the oracle keeps it. */
-PetscErrorCode PointsCaseArrays(const void *options)
+static PetscErrorCode CaseArrays(const void *options)
 {
-  Scene s;
+  PointsProblem s;
   Mat   A;
 
   PetscFunctionBeginUser;
-  PetscCall(SceneCreateMesh(options, &s));
+  PetscCall(PointsCreateMesh(options, &s));
   PetscCall(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, s.cells, TestCellType(&s.problem, 0), &s.domain));
-  PetscCall(ModelKeep(s.domain));
+  PetscCall(DestroyAfterCase(s.domain));
   PetscCall(CopyCoordinates(&s));
-  PetscCall(SceneCreateOperator(&s, s.domain, PETSC_TRUE, &s.function, &s.op));
+  PetscCall(PointsCreateOperator(&s, s.domain, PETSC_TRUE, &s.function, &s.op));
   PetscCall(CopyField(&s));
   for (int reference = 0; reference < 2; reference++) {
-    PetscCall(SceneScatterBetween(&s, 0, 40));
-    PetscCall(SceneSetPoints(&s, reference));
-    PetscCall(SceneCheckApply("arrays", &s));
+    PetscCall(PointsScatterBetween(&s, 0, 40));
+    PetscCall(PointsSet(&s, reference));
+    PetscCall(PointsCheckApply("arrays", &s));
   }
-  PetscCall(SceneCreateMat(s.op, &A));
-  PetscCall(SceneCheckMat("arrays", &s, A));
+  PetscCall(PointsCreateMat(s.op, &A));
+  PetscCall(PointsCheckMat("arrays", &s, A));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const TestCase cases[] = {
+    {"bases", CaseBases, QUADS},
+    {"bases_segments", CaseBases, SEGMENTS "-degree 3"},
+    {"bases_hexes", CaseBases, HEXAHEDRA "-degree 3"},
+    {"bases_tets", CaseBases, TETRAHEDRA "-degree 3"},
+    {"high_degree", CaseHighDegree},
+    {"digits", CaseDigits, NULL},
+    {"arrays", CaseArrays, QUADS "-constrained 3"},
+    {"arrays_triangles", CaseArrays, TRIANGLES "-geometry curved -degree 3"},
+};
+
+int main(int argc, char **argv)
+{
+  return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }
