@@ -22,6 +22,10 @@ lint-python:
 	@tool=$(call tool,ruff) && $$tool check --quiet $(PYTHON_FILES) && $$tool format --quiet --diff $(PYTHON_FILES)
 	@tool=$(call tool,mypy) && $$tool --no-error-summary $(filter-out packaging/% tests/%,$(PYTHON_FILES))
 
+lint-layers: $(call objects,$(SOURCES))
+	@echo "  LINT   layers of src"
+	@$(PYTHON) conf/check-layers $(BUILD)/obj/src
+
 # clang-tidy does not go through MPI's compiler wrapper, so it needs to be told where that finds mpi.h.
 $(BUILD)/tidy/setup.sh: $(PETSC_FOUND) conf/lint.mk
 	@mkdir -p $(@D)
@@ -37,4 +41,4 @@ format:
 	@tool=$(call tool,clang-format) && $$tool -i $(C_FILES)
 	@tool=$(call tool,ruff) && $$tool format --quiet $(PYTHON_FILES)
 
-.PHONY: lint lint-layout lint-python format
+.PHONY: lint lint-layout lint-python lint-layers format

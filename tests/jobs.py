@@ -280,7 +280,7 @@ class Runner:
 
 
 def postpone() -> None:
-    raise Skipped("long; --long runs it")
+    raise Skipped("long, and run only with --long")
 
 
 def placed_jobs(name: str, ranks: int, places: str, action: Callable[[str], object]) -> Iterator[Job]:
@@ -335,5 +335,5 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
     yield Job("jit/second-run", "auto", 2, runner.second_run)
-    for name in ("exports", "functions", "options", "scalars", "python", "fortran", "tarball", "clone"):
+    for name in ("exports", "functions", "options", "scalars", "python", "fortran", "manual", "tarball", "clone"):
         yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name), long=name in ("tarball", "clone"))

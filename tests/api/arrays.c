@@ -33,7 +33,7 @@ typedef struct {
   OracleDomain      domain;
   OracleBasis       basis;
   OracleRestriction r;
-  CeedGenEvalMode  derivative;
+  CeedGenEvalMode   derivative;
 } Space;
 
 static PetscErrorCode CreateDomain(const Simple *s, OracleDomain *domain)
@@ -55,7 +55,7 @@ static PetscErrorCode CreateDomain(const Simple *s, OracleDomain *domain)
 static PetscErrorCode CreateSpace(const Simple *s, Space *space)
 {
   static const CeedGenEvalMode derivatives[] = {GRADIENT, DIVERGENCE, CURL};
-  const OracleDomain           *domain        = &space->domain;
+  const OracleDomain          *domain        = &space->domain;
   PetscReal                    line[8];
 
   PetscFunctionBeginUser;
@@ -80,7 +80,7 @@ static OracleTerm FullTerm(const Space *s)
 
 static PetscErrorCode OneSpace(const void *simple)
 {
-  Space     s = {0};
+  Space      s = {0};
   OracleTerm term;
 
   PetscFunctionBeginUser;
@@ -96,10 +96,10 @@ static const Simple plane = {2, 3, 3, 2, LOBATTO_NODES, PETSC_ORDER};
 /* The divergence and the curl of a vector in H1. */
 static PetscErrorCode VectorModes(const void *simple)
 {
-  Space     s    = {0};
+  Space      s    = {0};
   OracleTerm term = {&s.domain,
-                    {{CURL, &s.r, &s.basis}, {DIVERGENCE, &s.r, &s.basis}},
-                    {{DIVERGENCE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}, {CURL, &s.r, &s.basis}}};
+                     {{CURL, &s.r, &s.basis}, {DIVERGENCE, &s.r, &s.basis}},
+                     {{DIVERGENCE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}, {CURL, &s.r, &s.basis}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(simple, &s));
@@ -110,12 +110,12 @@ static PetscErrorCode VectorModes(const void *simple)
 /* A tensor basis and a dense one, whose restrictions overlap in one Vec: the diagonal has entries from every pair. */
 static PetscErrorCode Overlapping(const void *unused)
 {
-  Space            s = {0};
+  Space             s = {0};
   OracleBasis       dense;
   OracleRestriction other;
   OracleTerm        term = {&s.domain,
-                           {{GRADIENT, &s.r, &s.basis}, {VALUE, &other, &dense}},
-                           {{GRADIENT, &other, &dense}, {VALUE, &s.r, &s.basis}}};
+                            {{GRADIENT, &s.r, &s.basis}, {VALUE, &other, &dense}},
+                            {{GRADIENT, &other, &dense}, {VALUE, &s.r, &s.basis}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
@@ -128,11 +128,11 @@ static PetscErrorCode Overlapping(const void *unused)
 /* One restriction, with a basis for the inputs and another for the outputs. */
 static PetscErrorCode TwoBases(const void *dense)
 {
-  Space      s = {0};
+  Space       s = {0};
   OracleBasis test;
   OracleTerm  term = {&s.domain,
-                     {{VALUE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}},
-                     {{VALUE, &s.r, &test}, {GRADIENT, &s.r, &test}}};
+                      {{VALUE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}},
+                      {{VALUE, &s.r, &test}, {GRADIENT, &s.r, &test}}};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
@@ -144,7 +144,7 @@ static PetscErrorCode TwoBases(const void *dense)
 
 static PetscErrorCode Rectangular(const void *unused)
 {
-  Space            s = {0};
+  Space             s = {0};
   OracleBasis       test;
   OracleRestriction rows;
   OracleTerm        term = {&s.domain, {{GRADIENT, &s.r, &s.basis}, {WEIGHT}}, {{VALUE, &rows, &test}}};
@@ -160,7 +160,7 @@ static PetscErrorCode Rectangular(const void *unused)
 /* Nodes in one order of strides; and point data in another, and through offsets. */
 static PetscErrorCode Strided(const void *unused)
 {
-  Space            s = {0};
+  Space             s = {0};
   OracleRestriction nodes, data, shared;
   OracleTerm        term;
 
@@ -170,8 +170,8 @@ static PetscErrorCode Strided(const void *unused)
   PetscCall(OracleRestrictionCreateStrided(&s.domain, 9, 3, (PetscInt[]){3, 1, 27}, &data));
   PetscCall(OracleRestrictionCreate(&s.domain, 9, 2, 20, ORACLE_MASKED, &shared));
   term = (OracleTerm){&s.domain,
-                     {{GRADIENT, &nodes, &s.basis}, {NONE, &data, NULL, data.vec}, {NONE, &shared, NULL, shared.vec}},
-                     {{VALUE, &nodes, &s.basis}, {NONE, &nodes}}};
+                      {{GRADIENT, &nodes, &s.basis}, {NONE, &data, NULL, data.vec}, {NONE, &shared, NULL, shared.vec}},
+                      {{VALUE, &nodes, &s.basis}, {NONE, &nodes}}};
   PetscCall(OracleSetUpAndCheck(&term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -179,12 +179,12 @@ static PetscErrorCode Strided(const void *unused)
 /* Inputs are active or passive, and so are outputs; two passive outputs share a Vec. A Mat writes none of them. */
 static PetscErrorCode Passive(const void *unused)
 {
-  Space            s = {0};
+  Space             s = {0};
   OracleRestriction data, written;
-  Vec              sum;
-  PetscReal        largest;
+  Vec               sum;
+  PetscReal         largest;
   OracleTerm        term;
-  Mat              A, expected;
+  Mat               A, expected;
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));
@@ -192,11 +192,11 @@ static PetscErrorCode Passive(const void *unused)
   PetscCall(OracleRestrictionCreatePacked(&s.domain, 2, &written));
   PetscCall(CreateRandomVecLike(s.r.vec, &sum));
   term = (OracleTerm){&s.domain,
-                     {{GRADIENT, &s.r, &s.basis, s.r.vec}, {VALUE, &s.r, &s.basis}, {NONE, &data, NULL, data.vec}},
-                     {{NONE, &written, NULL, written.vec},
-                      {VALUE, &s.r, &s.basis, sum},
-                      {GRADIENT, &s.r, &s.basis},
-                      {GRADIENT, &s.r, &s.basis, sum}}};
+                      {{GRADIENT, &s.r, &s.basis, s.r.vec}, {VALUE, &s.r, &s.basis}, {NONE, &data, NULL, data.vec}},
+                      {{NONE, &written, NULL, written.vec},
+                       {VALUE, &s.r, &s.basis, sum},
+                       {GRADIENT, &s.r, &s.basis},
+                       {GRADIENT, &s.r, &s.basis, sum}}};
   PetscCall(OracleSetUpAndCheck(&term));
   PetscCall(VecZeroEntries(sum));
   PetscCall(CreateCaseMat(term.op, &A));
@@ -210,7 +210,7 @@ static PetscErrorCode Passive(const void *unused)
 /* Point data as the active output, input or both; no active input; and no active field at all. */
 static PetscErrorCode ActiveData(const void *unused)
 {
-  Space            s = {0};
+  Space             s = {0};
   OracleRestriction data;
 
   PetscFunctionBeginUser;
@@ -218,10 +218,10 @@ static PetscErrorCode ActiveData(const void *unused)
   PetscCall(OracleRestrictionCreatePacked(&s.domain, 3, &data));
   const OracleField nodes = {GRADIENT, &s.r, &s.basis}, points = {NONE, &data};
   OracleTerm        terms[] = {{&s.domain, {nodes, {WEIGHT}}, {points}},
-                              {&s.domain, {points, {WEIGHT}}, {nodes}},
-                              {&s.domain, {points, {WEIGHT}}, {points}},
-                              {&s.domain, {{WEIGHT}}, {nodes}},
-                              {&s.domain, {{VALUE, &s.r, &s.basis, s.r.vec}}, {{NONE, &data, NULL, data.vec}}}};
+                               {&s.domain, {points, {WEIGHT}}, {nodes}},
+                               {&s.domain, {points, {WEIGHT}}, {points}},
+                               {&s.domain, {{WEIGHT}}, {nodes}},
+                               {&s.domain, {{VALUE, &s.r, &s.basis, s.r.vec}}, {{NONE, &data, NULL, data.vec}}}};
 
   for (PetscInt t = 0; t < LENGTH(terms); t++) PetscCall(OracleSetUpAndCheck(&terms[t]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -254,7 +254,7 @@ static PetscErrorCode Sixteen(const void *unused)
 static PetscErrorCode Sum(const void *unused)
 {
   Space           cells = {0}, edges = {0};
-  OracleTerm       terms[3];
+  OracleTerm      terms[3];
   CeedGenOperator sum, nested;
 
   PetscFunctionBeginUser;
@@ -276,14 +276,14 @@ static PetscErrorCode Sum(const void *unused)
 /* Curved cells in `embed` dimensions: random displacements of a sheared reference cell. */
 static PetscErrorCode Coordinates(const void *embedding)
 {
-  const PetscInt   embed = *(const PetscInt *)embedding;
-  Space            s     = {0};
+  const PetscInt    embed = *(const PetscInt *)embedding;
+  Space             s     = {0};
   OracleRestriction r;
-  PetscScalar     *x;
+  PetscScalar      *x;
   OracleTerm        term = {&s.domain,
-                           {{GRADIENT, &s.r, &s.basis}, {VOLUME}, {COORDINATES}, {JACOBIAN}, {INVERSE}},
-                           {{VALUE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}},
-                           PETSC_TRUE};
+                            {{GRADIENT, &s.r, &s.basis}, {VOLUME}, {COORDINATES}, {JACOBIAN}, {INVERSE}},
+                            {{VALUE, &s.r, &s.basis}, {GRADIENT, &s.r, &s.basis}},
+                            PETSC_TRUE};
 
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(&plane, &s));

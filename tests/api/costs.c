@@ -9,7 +9,7 @@ static PetscErrorCode ExpectCompiles(const char what[], PetscInt least, PetscInt
   PetscFunctionBeginUser;
   PetscCall(TestCountEvent("CeedGenCompile", count));
   EXPECT(*count - before >= least && *count - before <= most, "%s compiled %" PetscInt_FMT " kernels", what,
-          *count - before);
+         *count - before);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -18,9 +18,9 @@ ORACLE_LAW(counted, return c[0] * (i == j) + s / (c[1] + i + 2 * j););
 /* A kernel is compiled when it is first needed, and never again. The cache on disk would hide that. */
 static PetscErrorCode Compiles(const void *shape)
 {
-  PetscInt count = 0;
-  TensorProblem  p;
-  Mat      A, second, expected;
+  PetscInt      count = 0;
+  TensorProblem p;
+  Mat           A, second, expected;
 
   PetscFunctionBeginUser;
   EXPECT(!setenv("CEEDGEN_CACHE_MB", "0", 1), "Could not turn the cache off");
@@ -63,8 +63,8 @@ static PetscErrorCode Cycles(const void *shape)
   PetscFunctionBeginUser;
   for (int cycle = 0; cycle < 200; cycle++) {
     TensorProblem p;
-    Mat     A;
-    Vec     y;
+    Mat           A;
+    Vec           y;
 
     PetscCall(TensorProblemSetUp(shape, &counted, &p));
     PetscCall(CreateRandomVecLike(p.r.vec, &y));

@@ -33,7 +33,7 @@ static PetscErrorCode CheckUnassembled(const OracleTerm *term)
   PetscCall(VecDot(x, found, &backward));
   PetscCall(VecNorm(expected, NORM_2, &norm));
   EXPECT(PetscAbsScalar(forward - backward) < TEST_TOLERANCE * norm, "y . A x is %.15g and x . A^T y is %.15g",
-          (double)forward, (double)backward);
+         (double)forward, (double)backward);
   PetscCall(OracleAssemble(1, term, PETSC_TRUE, &diagonal));
   PetscCall(TestCheckDiagonal("The Mat", (TestPair){A, diagonal}, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -52,9 +52,9 @@ static PetscErrorCode Degree(const void *shape)
 /* A cell whose scratch no shared memory holds. The line comes once in a run, so this case comes first. */
 static PetscErrorCode Fallback(const void *shape)
 {
-  const char *text;
-  PetscInt    launches = 0;
-  TensorProblem     p;
+  const char   *text;
+  PetscInt      launches = 0;
+  TensorProblem p;
 
   PetscFunctionBeginUser;
   PetscCall(TensorProblemSetUp(shape, NULL, &p));
@@ -63,7 +63,7 @@ static PetscErrorCode Fallback(const void *shape)
   PetscCall(TestCaptureEnd(&text));
   PetscCall(TestCountEvent("CeedGenCUDA", &launches));
   EXPECT(!launches == !strstr(text, "global memory"), "The line on global memory is %s",
-          launches ? "missing" : "wrong");
+         launches ? "missing" : "wrong");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,9 +80,9 @@ ORACLE_LAW(crowded, {
 
 static PetscErrorCode Registers(const void *shape)
 {
-  const TensorShape     *s = shape;
-  TensorProblem          p;
-  const OracleField u = {VALUE, &p.r, &p.basis};
+  const TensorShape *s = shape;
+  TensorProblem      p;
+  const OracleField  u = {VALUE, &p.r, &p.basis};
 
   PetscFunctionBeginUser;
   PetscCall(OracleDomainCreateGauss(s->dim, s->points, &p.domain));
@@ -96,8 +96,8 @@ static PetscErrorCode Registers(const void *shape)
 
 static PetscErrorCode Tetrahedra(const void *options)
 {
-  TestProblem      problem;
-  DM               dm;
+  TestProblem       problem;
+  DM                dm;
   OracleDomain      domain;
   OracleSpace       space;
   const OracleField value = {VALUE, &space.global, &space.basis}, gradient = {GRADIENT, &space.global, &space.basis};

@@ -77,7 +77,7 @@ static PetscErrorCode CheckFlux(DM dm, DMLabel region, Vec u, PetscReal across)
   PetscCall(CeedGenDomainCreatePlex(dm, region, region ? 1 : 0, 0, NULL, &cells));
   PetscCall(Integrate(cells, PETSC_FALSE, "du", u, &inside));
   EXPECT(PetscAbsReal(inside) > 1e-4 && PetscAbsReal(inside - across) < 1e-11,
-          "The divergence sums to %.15g and the flux to %.15g", (double)inside, (double)across);
+         "The divergence sums to %.15g and the flux to %.15g", (double)inside, (double)across);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

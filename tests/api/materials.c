@@ -160,7 +160,7 @@ static PetscErrorCode Laws(const void *linear)
 
       PetscCall(TestCatchEnd(&message));
       EXPECT(linear ? !code : code && strstr(message, "Material is not linear"), "The law %s gives \"%s\"", laws[law],
-              message);
+             message);
     }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -359,10 +359,10 @@ static PetscErrorCode Failures(const void *unused)
 int main(int argc, char **argv)
 {
   const TestCase cases[] = {{"linear", Laws, laws},
-                             {"nonlinear", Laws},
-                             {"shared_arrays", SharedArrays},
-                             {"growth", Growth},
-                             {"failures", Failures}};
+                            {"nonlinear", Laws},
+                            {"shared_arrays", SharedArrays},
+                            {"growth", Growth},
+                            {"failures", Failures}};
 
   return TestCaseMain(argc, argv, TEST_TABLE(cases));
 }

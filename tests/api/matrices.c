@@ -22,8 +22,8 @@ static PetscErrorCode ProblemSetUp(Problem *p)
   PetscCall(OracleRestrictionCreate(&p->domain, 4, 3, 12, 0, &p->r));
   PetscCall(OracleRestrictionCreatePacked(&p->domain, 2, &p->data));
   p->term = (OracleTerm){&p->domain,
-                        {gradient, {VALUE, &p->r, &p->basis, p->r.vec}, value, {NONE, &p->data, NULL, p->data.vec}},
-                        {gradient}};
+                         {gradient, {VALUE, &p->r, &p->basis, p->r.vec}, value, {NONE, &p->data, NULL, p->data.vec}},
+                         {gradient}};
   PetscCall(OracleTermSetUp(&p->term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -174,10 +174,10 @@ static PetscErrorCode CaseFailure(const void *unused)
 {
   OracleDomain      domain;
   OracleRestriction r;
-  CeedGenFunction  function;
-  CeedGenOperator  op;
-  Vec              y;
-  PetscReal        largest, *whole;
+  CeedGenFunction   function;
+  CeedGenOperator   op;
+  Vec               y;
+  PetscReal         largest, *whole;
 
   PetscFunctionBeginUser;
   PetscCall(OracleDomainCreateGauss(1, 3, &domain));

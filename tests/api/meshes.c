@@ -14,11 +14,9 @@
 // run: empty-rank 3 cpu*,gpu -cases q2_q1,edges,local,other_dm,moved,alone -cells 2,1 -partition first_empty
 #include "helpers/oracle.h"
 
-
-
 typedef struct {
-  TestProblem problem;
-  DM          dm;
+  TestProblem  problem;
+  DM           dm;
   OracleDomain domain;
   OracleSpace  space;
   OracleField  value, derivative; /* active, in the global Vec */
@@ -49,9 +47,9 @@ static PetscErrorCode MeshCreate(const char options[], PetscInt height, Mesh *m)
 static OracleTerm FullTerm(const Mesh *m, PetscBool physical)
 {
   OracleTerm term = {&m->domain,
-                    {m->value, {VOLUME}, {COORDINATES}, m->derivative, {JACOBIAN}, {INVERSE}, {WEIGHT}},
-                    {m->derivative, m->value},
-                    physical};
+                     {m->value, {VOLUME}, {COORDINATES}, m->derivative, {JACOBIAN}, {INVERSE}, {WEIGHT}},
+                     {m->derivative, m->value},
+                     physical};
 
   if (m->domain.side || m->domain.embed == m->domain.dim + 1) term.in[7].mode = NORMAL;
   return term;
@@ -59,7 +57,7 @@ static OracleTerm FullTerm(const Mesh *m, PetscBool physical)
 
 static PetscErrorCode CheckFull(const char options[], PetscInt height, PetscBool physical)
 {
-  Mesh      m;
+  Mesh       m;
   OracleTerm term;
 
   PetscFunctionBeginUser;
@@ -106,7 +104,7 @@ static PetscErrorCode VectorModes(const void *options)
 /* From derivatives to values at the points, which have no factor of their own. */
 static PetscErrorCode ToPoints(const void *options)
 {
-  Mesh             m;
+  Mesh              m;
   OracleRestriction data;
 
   PetscFunctionBeginUser;
@@ -122,7 +120,7 @@ static PetscErrorCode ToPoints(const void *options)
 static PetscErrorCode Regions(const void *options)
 {
   Mesh            m[4];
-  OracleTerm       terms[4];
+  OracleTerm      terms[4];
   CeedGenOperator ops[4], sum;
 
   PetscFunctionBeginUser;
@@ -163,9 +161,9 @@ static PetscErrorCode LocalVecs(const void *options)
     PetscCall(CreateRandomVecLike(kinds[p]->vec, &written));
     for (int k = 0; k < 4; k++) {
       OracleTerm term = {&m.domain,
-                        {{GRADIENT, kinds[k % 2], basis}, {VALUE, kinds[p], basis, kinds[p]->vec}},
-                        {{GRADIENT, kinds[k / 2], basis}, {VALUE, kinds[p], basis, written}},
-                        PETSC_TRUE};
+                         {{GRADIENT, kinds[k % 2], basis}, {VALUE, kinds[p], basis, kinds[p]->vec}},
+                         {{GRADIENT, kinds[k / 2], basis}, {VALUE, kinds[p], basis, written}},
+                         PETSC_TRUE};
 
       PetscCall(OracleTermSetUp(&term));
       if (!op) op = term.op;
@@ -179,7 +177,7 @@ static PetscErrorCode LocalVecs(const void *options)
 static PetscErrorCode OtherDM(const void *options)
 {
   Mesh            m;
-  OracleSpace      constant, smooth;
+  OracleSpace     constant, smooth;
   PetscQuadrature quadrature;
   Vec             auxiliary;
   DM              other;
@@ -200,7 +198,7 @@ static PetscErrorCode OtherDM(const void *options)
   const OracleField a       = {VALUE, &constant.local, &constant.basis, auxiliary};
   const OracleField b       = {GRADIENT, &smooth.global, &smooth.basis, smooth.global.vec};
   OracleTerm        terms[] = {{&m.domain, {u, a, b}, {u}, PETSC_TRUE},
-                              {&m.domain, {u, a}, {{VALUE, &smooth.global, &smooth.basis}}, PETSC_TRUE}};
+                               {&m.domain, {u, a}, {{VALUE, &smooth.global, &smooth.basis}}, PETSC_TRUE}};
 
   for (PetscInt t = 0; t < LENGTH(terms); t++) PetscCall(OracleSetUpAndCheck(&terms[t]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -209,7 +207,7 @@ static PetscErrorCode OtherDM(const void *options)
 /* Two fields of one DM, fully coupled. */
 static PetscErrorCode Mixed(const void *options)
 {
-  Mesh       m;
+  Mesh        m;
   OracleSpace second;
 
   PetscFunctionBeginUser;
@@ -242,7 +240,7 @@ static PetscErrorCode Move(const Mesh *m, int round)
 static PetscErrorCode Moved(const void *options)
 {
   Mesh            m[2];
-  OracleTerm       terms[2];
+  OracleTerm      terms[2];
   CeedGenOperator sum = NULL;
   Mat             A   = NULL, expected;
 

@@ -41,7 +41,7 @@ static PetscErrorCode Functions(const MassParts *p)
 static PetscErrorCode Fields(const MassParts *p)
 {
   CeedGenOperator op;
-  MassRecipe          unfinished = p->right;
+  MassRecipe      unfinished = p->right;
   Mat             A;
 
   PetscFunctionBeginUser;
@@ -80,12 +80,12 @@ static PetscErrorCode Locks(const MassParts *p)
 /* Where a size is the rank's own, only the last rank has it wrong. */
 static PetscErrorCode Sizes(const MassParts *p)
 {
-  const PetscInt   odd   = PetscGlobalRank == PetscGlobalSize - 1;
+  const PetscInt    odd   = PetscGlobalRank == PetscGlobalSize - 1;
   OracleDomain      fewer = p->domain, finer, line;
   OracleBasis       cubic, tables, lines, segment, curl;
   OracleRestriction fewerCells, wide;
-  Vec              longer, plain;
-  PetscInt         n;
+  Vec               longer, plain;
+  PetscInt          n;
 
   PetscFunctionBeginUser;
   fewer.cells -= odd;
@@ -186,8 +186,8 @@ static PetscErrorCode Meshes(const MassParts *p)
 {
   TestProblem        problem;
   DM                 dm, other, shell;
-  OracleDomain        cells;
-  OracleSpace         space;
+  OracleDomain       cells;
+  OracleSpace        space;
   PetscQuadrature    cube;
   CeedGenDomain      domain;
   CeedGenRestriction r, edges;
@@ -244,7 +244,7 @@ static PetscErrorCode ApplySum(const MassParts *p, CeedGenOperator other)
 /* a u^2 is linear while a is 0. Then a changes, on the last rank only. */
 static PetscErrorCode BecomesNonlinear(const MassParts *p)
 {
-  MassRecipe          r = p->right;
+  MassRecipe      r = p->right;
   CeedGenOperator op;
   PetscScalar    *a;
   PetscInt        n;
@@ -270,10 +270,10 @@ static PetscErrorCode BecomesNonlinear(const MassParts *p)
 static PetscErrorCode Mats(const MassParts *p)
 {
   static const char *const nonlinear[] = {"Square", "Shifted", "Absolute"};
-  MassRecipe                   r           = p->right;
-  OracleRestriction         larger;
+  MassRecipe               r           = p->right;
+  OracleRestriction        larger;
   CeedGenOperator          op, sum;
-  OracleTerm                load = {&p->domain, {{WEIGHT}}, {{VALUE, &p->r, &p->basis}}};
+  OracleTerm               load = {&p->domain, {{WEIGHT}}, {{VALUE, &p->r, &p->basis}}};
   Mat                      A, small;
 
   PetscFunctionBeginUser;

@@ -44,7 +44,7 @@ static PetscErrorCode CaseQuadrature(const void *unused)
 static PetscErrorCode CasePack(const void *unused)
 {
   OracleDomain domain;
-  Vec         plain, packed, back;
+  Vec          plain, packed, back;
 
   PetscFunctionBeginUser;
   PetscCall(OracleDomainCreateGauss(3, 2, &domain));
@@ -83,8 +83,8 @@ static PetscErrorCode CaseBases(const void *unused)
 
 static PetscErrorCode CaseRestrictions(const void *unused)
 {
-  static const int flags[] = {ORACLE_BLOCKED | ORACLE_MASKED, ORACLE_SIGNS | ORACLE_REPEATED,
-                              ORACLE_TRANSFORMS | ORACLE_MASKED};
+  static const int  flags[] = {ORACLE_BLOCKED | ORACLE_MASKED, ORACLE_SIGNS | ORACLE_REPEATED,
+                               ORACLE_TRANSFORMS | ORACLE_MASKED};
   OracleDomain      domain;
   OracleRestriction r;
 

@@ -135,7 +135,7 @@ static PetscErrorCode CheckSolve(KSP ksp, Mat expected, Vec like, PetscInt mostI
   PetscCall(MatResidual(expected, b, x, residual));
   PetscCall(TestLargest(residual, &error));
   EXPECT(error < 1e-7 && iterations <= mostIterations, "The residual is %g after %" PetscInt_FMT " iterations",
-          (double)error, iterations);
+         (double)error, iterations);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -181,16 +181,16 @@ ORACLE_LAW(positive, return i == j ? c[0] + 0.25 * s * s : 0;);
 /* Diffusion with stored data and a passive field, which only a Robin term on the top makes definite. */
 static PetscErrorCode CaseMultigrid(const void *options)
 {
-  TestProblem      problem;
-  DM               dm;
+  TestProblem       problem;
+  DM                dm;
   OracleDomain      domains[2];
   OracleSpace       spaces[2];
   OracleRestriction data[2];
   OracleTerm        terms[2];
-  CeedGenOperator  sum;
-  Mat              A, expected;
-  KSP              ksp;
-  PC               pc;
+  CeedGenOperator   sum;
+  Mat               A, expected;
+  KSP               ksp;
+  PC                pc;
 
   PetscFunctionBeginUser;
   PetscCall(CreateCaseMesh(options, &problem, &dm));
@@ -258,12 +258,12 @@ static PetscErrorCode CaseStokes(const void *options)
   static const char *const names[] = {"velocity", "pressure"};
   TestProblem              problem;
   DM                       dm;
-  OracleDomain              domain;
-  OracleSpace               spaces[2];
-  OracleRestriction         viscosity;
-  const OracleField         u    = {GRADIENT, &spaces[0].global, &spaces[0].basis};
-  const OracleField         p    = {VALUE, &spaces[1].global, &spaces[1].basis};
-  OracleTerm                term = {&domain, {u, p}, {u, p}, PETSC_TRUE, &stokes};
+  OracleDomain             domain;
+  OracleSpace              spaces[2];
+  OracleRestriction        viscosity;
+  const OracleField        u    = {GRADIENT, &spaces[0].global, &spaces[0].basis};
+  const OracleField        p    = {VALUE, &spaces[1].global, &spaces[1].basis};
+  OracleTerm               term = {&domain, {u, p}, {u, p}, PETSC_TRUE, &stokes};
   Mat                      A, expected;
   KSP                      ksp;
   PC                       pc;

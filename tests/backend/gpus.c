@@ -24,7 +24,7 @@ __attribute__((visibility("default"))) int MPIX_Query_cuda_support(void)
 static PetscErrorCode Choose(const char name[], const char words[], const Backend **backend)
 {
   const char *said;
-  char why[1024];
+  char        why[1024];
 
   PetscFunctionBeginUser;
   PetscCall(TestCaptureBegin());

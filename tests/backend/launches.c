@@ -1,5 +1,5 @@
-/* The back ends, on small kernels: memory, launches, shared memory and barriers; and the mistakes that the emulator must
-   catch. */
+/* The back ends, on small kernels: memory, launches, shared memory and barriers; and the mistakes that the emulator
+   must catch. */
 // run: petsc-started-twice 1 cpu,emulator -twice
 // run: petsc-started-once 1 gpu
 #include "support/kernel.h"
@@ -110,8 +110,9 @@ static PetscErrorCode TestEmulator(void)
   EXPECT_ERROR(RunBlocks("ReadShared", grid, THREADS, y), "illegal address");
   EXPECT_ERROR(RunBlocks("WriteGlobal", grid, THREADS - 1, y), "just outside");
   EXPECT_ERROR(RunBlocks("ReadGlobal", grid, THREADS, y), "thread 63 touched");
-  EXPECT_ERROR(TestCompile("Big", "struct B { char c[40000]; }; extern \"C\" __global__ void Big(const B b) {}", &kernel),
-             "parameter");
+  EXPECT_ERROR(
+      TestCompile("Big", "struct B { char c[40000]; }; extern \"C\" __global__ void Big(const B b) {}", &kernel),
+      "parameter");
 
   /* The system refuses to read what the host may not. */
   PetscCall(backend->allocate(BYTES, (void **)&fresh));

@@ -6,14 +6,15 @@
 
 static PetscErrorCode TestMissing(void)
 {
-  const char *why;
-  const char *path = "/nowhere/a b 'c' \"d\" $HOME `e`;/nothing";
+  const char    *why;
+  const char    *path = "/nowhere/a b 'c' \"d\" $HOME `e`;/nothing";
   const Backend *backend;
-  Compiler    compiler;
-  Text        text = {0};
+  Compiler       compiler;
+  Text           text = {0};
 
   PetscFunctionBegin;
-  EXPECT_TRUE(!setenv("CEEDGEN_CC", path, 1) && !setenv("CEEDGEN_CUDA_DRIVER", path, 1) && !setenv("CEEDGEN_NVRTC", path, 1));
+  EXPECT_TRUE(!setenv("CEEDGEN_CC", path, 1) && !setenv("CEEDGEN_CUDA_DRIVER", path, 1) &&
+              !setenv("CEEDGEN_NVRTC", path, 1));
   PetscCall(BackendGetCPU(&backend, &why));
   EXPECT_TRUE(!backend && strstr(why, path) && strstr(why, "CEEDGEN_CC"));
   PetscCall(BackendGetCUDA(&backend, &why));

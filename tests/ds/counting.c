@@ -47,7 +47,6 @@ static PetscErrorCode Wave(PetscInt dim, PetscReal t, const PetscReal x[], Petsc
   return PETSC_SUCCESS;
 }
 
-
 static double phases[] = {0.3, 1.1, 2.3}; /* of the state, the test function and the boundary values */
 
 enum { EVERY_RANK, OWNERS, COPIES };

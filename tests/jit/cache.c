@@ -29,7 +29,7 @@ static PetscErrorCode TestDigest(void)
   EXPECT_TRUE(HasDigest("", 1, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"));
   EXPECT_TRUE(HasDigest("abc", 1, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"));
   EXPECT_TRUE(HasDigest("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq", 1,
-                  "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1"));
+                        "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1"));
   EXPECT_TRUE(HasDigest("aaaaaaaaaa", 100000, "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -107,7 +107,8 @@ static PetscErrorCode TestLimit(const char root[])
   PetscCall(TestUseKernel(310, 0, MISS));
   EXPECT_TRUE(!access(path, F_OK)); /* with room left, a write does not look at the other files */
   PetscCall(TestUseKernel(320, 0, MISS));
-  EXPECT_TRUE(TestListFolder(folder, first) == 3 && access(path, F_OK) && !JoinPath(path, folder, "notes") && !access(path, F_OK));
+  EXPECT_TRUE(TestListFolder(folder, first) == 3 && access(path, F_OK) && !JoinPath(path, folder, "notes") &&
+              !access(path, F_OK));
   PetscCall(TestUseKernel(310, 1, HIT));
   PetscCall(TestUseKernel(320, 1, HIT));
 

@@ -86,7 +86,8 @@ static PetscErrorCode TestKilled(void)
   EXPECT_TRUE((child = fork()) >= 0);
   if (!child) _exit(setpgid(0, 0) || TestCompile("Never", text, &kernel));
   for (int tries = 0; tries < 6000 && (writer = open(pipe, O_WRONLY | O_NONBLOCK)) < 0; tries++) usleep(10000);
-  EXPECT_TRUE(!kill(-child, SIGKILL) && waitpid(child, NULL, 0) == child && writer >= 0 && !close(writer) && !unlink(pipe));
+  EXPECT_TRUE(!kill(-child, SIGKILL) && waitpid(child, NULL, 0) == child && writer >= 0 && !close(writer) &&
+              !unlink(pipe));
   PetscCall(TestUseKernel(600, 0, MISS));
   EXPECT_TRUE(TestListFolder(getenv("TMPDIR"), left) == 1 && !TestBackdate(left, 25 * 3600));
   PetscCall(TestUseKernel(610, 0, MISS));

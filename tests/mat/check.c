@@ -13,7 +13,8 @@
 
 static const char *said;
 
-/* The check has printed at least `least` lines since TestCaptureBegin(), or none if that is 0, and each has these words. */
+/* The check has printed at least `least` lines since TestCaptureBegin(), or none if that is 0, and each has these
+ * words. */
 static PetscErrorCode ExpectLines(int least, const char words[])
 {
   int lines = 0, matches = 0;

@@ -181,7 +181,7 @@ static PetscErrorCode CheckCompiles(const TestProblem *problem)
 {
   char       cache[PETSC_MAX_PATH_LEN];
   TestSystem system, second;
-  PetscInt product = 0, diagonal = 0, settled = 0;
+  PetscInt   product = 0, diagonal = 0, settled = 0;
 
   PetscFunctionBeginUser;
   PetscCheck(PetscGlobalSize == 1, PETSC_COMM_WORLD, PETSC_ERR_WRONG_MPI_SIZE, "This check is for one rank");

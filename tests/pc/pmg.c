@@ -305,7 +305,7 @@ static PetscErrorCode CheckRefusal(const Case *c, KSP ksp)
 
 static PetscErrorCode Check(const void *row)
 {
-  const Case *c = row;
+  const Case        *c = row;
   TestSystem         system;
   const TestProblem *problem = &system.problem;
   KSP                ksp;

@@ -88,7 +88,8 @@ static PetscInt EntryOf(CeedGenEvalMode mode, PetscInt components, PetscInt chan
   return channel == 1 + c ? 0 : -1;
 }
 
-static PetscErrorCode CheckBasis(const PointsProblem *s, const Tabulated *basis, CeedGenEvalMode mode, PetscInt components)
+static PetscErrorCode CheckBasis(const PointsProblem *s, const Tabulated *basis, CeedGenEvalMode mode,
+                                 PetscInt components)
 {
   const PetscInt     channels = 1 + s->dim, size = mode == DIVERGENCE ? 1 : components * (mode == VALUE ? 1 : s->dim);
   const PetscInt     lengths[2] = {s->cells * basis->nodes * components, s->points.count * size};
@@ -131,10 +132,10 @@ static PetscErrorCode CheckBasis(const PointsProblem *s, const Tabulated *basis,
 /* The bases stay while the points change. */
 static PetscErrorCode CaseBases(const void *options)
 {
-  Tabulated element = {NULL}, tensor = {NULL};
-  PointsProblem     s;
-  PetscFE   fe;
-  Vec       weights, ones;
+  Tabulated     element = {NULL}, tensor = {NULL};
+  PointsProblem s;
+  PetscFE       fe;
+  Vec           weights, ones;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -159,7 +160,7 @@ static PetscErrorCode CaseBases(const void *options)
 static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *error)
 {
   const PetscInt     count = 1000;
-  PointsProblem              s     = {.problem.shape = shape, .cells = 1};
+  PointsProblem      s     = {.problem.shape = shape, .cells = 1};
   Tabulated          basis = {NULL};
   const PetscScalar *values;
   PetscReal         *sums, size;
@@ -298,7 +299,7 @@ static PetscErrorCode CopyField(const PointsProblem *s)
 static PetscErrorCode CaseArrays(const void *options)
 {
   PointsProblem s;
-  Mat   A;
+  Mat           A;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreateMesh(options, &s));

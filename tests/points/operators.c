@@ -19,7 +19,7 @@
 #include "helpers/problem.h"
 
 /* The cases on QUADS share their kernels. */
-#define PRISMS     "-shape prism -layout shuffled -cells 2,1,2 "
+#define PRISMS "-shape prism -layout shuffled -cells 2,1,2 "
 
 static PetscErrorCode CheckBlocks(Mat A, Mat expected)
 {
@@ -45,7 +45,7 @@ static PetscErrorCode CheckBlocks(Mat A, Mat expected)
 static PetscErrorCode CaseRandom(const void *options)
 {
   PointsProblem s;
-  Mat   A;
+  Mat           A;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -61,7 +61,7 @@ static PetscErrorCode CaseRandom(const void *options)
 static PetscErrorCode CaseInversion(const void *options)
 {
   const PetscReal *period;
-  PointsProblem            s;
+  PointsProblem    s;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -84,7 +84,7 @@ static PetscErrorCode CaseGauss(const void *options)
 {
   CeedGenOperator terms[2], sum;
   TestPair        pair;
-  PointsProblem           s;
+  PointsProblem   s;
   Mat             ordinary, scattered;
 
   PetscFunctionBeginUser;
@@ -112,7 +112,8 @@ static PetscErrorCode CaseGauss(const void *options)
 }
 
 /* Through the one operator, its Mat and an AIJ. The Mat must keep the old points until it is updated. */
-static PetscErrorCode CheckCounts(const char what[], PointsProblem *s, const PetscInt counts[], TestPair *pair, Mat filled)
+static PetscErrorCode CheckCounts(const char what[], PointsProblem *s, const PetscInt counts[], TestPair *pair,
+                                  Mat filled)
 {
   PetscFunctionBeginUser;
   PetscCall(PointsScatter(s, counts));
@@ -135,7 +136,7 @@ static PetscErrorCode CaseCounts(const void *options)
   const PetscInt *order;
   PetscInt       *counts;
   TestPair        pair;
-  PointsProblem           s;
+  PointsProblem   s;
   Mat             filled;
 
   PetscFunctionBeginUser;
@@ -166,7 +167,7 @@ static PetscErrorCode CaseCounts(const void *options)
 static PetscErrorCode CaseState(const void *options)
 {
   const PetscScalar *values;
-  PointsProblem              s;
+  PointsProblem      s;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -188,9 +189,9 @@ static PetscErrorCode CaseState(const void *options)
 
 static PetscErrorCode CasePointwise(const void *options)
 {
-  PetscReal *matrices;
-  PointsProblem      s;
-  Vec        found, expected;
+  PetscReal    *matrices;
+  PointsProblem s;
+  Vec           found, expected;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -228,7 +229,7 @@ static PetscErrorCode CaseMemory(const void *options)
   const PetscInt mean = 5;
   PetscLogDouble none, uniform, clustered;
   PetscInt      *counts;
-  PointsProblem          s;
+  PointsProblem  s;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -242,7 +243,7 @@ static PetscErrorCode CaseMemory(const void *options)
   PetscCall(MeasureMemory(&s, counts, &clustered));
   EXPECT(clustered == uniform, "A clustered cloud takes %g bytes, and a uniform one %g", clustered, uniform);
   EXPECT(uniform - none == s.points.count * (8.0 * s.dim + 4 + 8 * 2) + 12.0 * s.cells, "A point takes %g bytes",
-          (uniform - none) / s.points.count);
+         (uniform - none) / s.points.count);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

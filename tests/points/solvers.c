@@ -82,10 +82,10 @@ static PetscErrorCode ScatterInDisc(PointsProblem *s, PetscReal centre, PetscRea
 /* The same solvers serve a full mesh, and then a body that moves through it. */
 static PetscErrorCode CaseSolvers(const void *options)
 {
-  PetscInt iterations[4], empty;
-  TestPair pair = {NULL};
-  PointsProblem    s;
-  KSP      solvers[4];
+  PetscInt      iterations[4], empty;
+  TestPair      pair = {NULL};
+  PointsProblem s;
+  KSP           solvers[4];
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreate(options, &s));
@@ -115,7 +115,7 @@ static PetscErrorCode CaseSparse(const void *options)
   CeedGenOperator terms[2], sum;
   PetscInt        iterations;
   TestPair        pair;
-  PointsProblem           s;
+  PointsProblem   s;
   Mat             background;
   KSP             ksp;
 

@@ -139,10 +139,10 @@ static PetscErrorCode Move(PointsProblem *s, DM swarm)
 /* After the first step the cache is off, so that a kernel for new counts would be compiled even if it had been seen. */
 static PetscErrorCode CaseSwarm(const void *options)
 {
-  PetscInt first = 0, compiled, before, after, changes = 0;
-  PointsProblem    s;
-  DM       swarm;
-  Mat      A;
+  PetscInt      first = 0, compiled, before, after, changes = 0;
+  PointsProblem s;
+  DM            swarm;
+  Mat           A;
 
   PetscFunctionBeginUser;
   PetscCall(PointsCreateMesh(options, &s));
@@ -199,10 +199,11 @@ static PetscErrorCode CheckBadPoints(const PointsProblem *good)
       (mistakes[m].mapped ? s.points.xi : given)[3 * s.dim + d] = mistakes[m].coordinate;
     if (mistakes[m].mapped) PetscCall(PointsMap(&s));
     EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, s.points.count, s.points.cells, mistakes[m].reference, given),
-            "Point 3, at (", mistakes[m].words, PetscGlobalSize > 1 ? "On rank" : "");
+                 "Point 3, at (", mistakes[m].words, PetscGlobalSize > 1 ? "On rank" : "");
     PetscCall(PointsCheckApply("after an error", good));
   }
-  EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, last ? -1 : 0, s.points.cells, PETSC_TRUE, s.points.xi), "number of points");
+  EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, last ? -1 : 0, s.points.cells, PETSC_TRUE, s.points.xi),
+               "number of points");
   EXPECT_ERROR(CeedGenDomainSetPoints(s.domain, last, NULL, PETSC_TRUE, s.points.xi), "array of cells");
   EXPECT_ERROR(CeedGenDomainUpdateSwarm(s.domain), "no swarm");
   EXPECT_ERROR(CeedGenOperatorSetSwarmField(s.op, "data", "data"), "CeedGenDomainCreateSwarm()");
@@ -231,7 +232,8 @@ static PetscErrorCode CheckBadFields(PointsProblem *s)
   EXPECT_ERROR(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, 1, DM_POLYTOPE_PYRAMID, &domain), "pyramid");
   PetscCall(CeedGenDomainCreateAtPoints(PETSC_COMM_WORLD, s->cells, TestCellType(&s->problem, 0), &domain));
   PetscCall(DestroyAfterCase(domain));
-  EXPECT_ERROR(CeedGenDomainSetPoints(domain, s->points.count, s->points.cells, PETSC_FALSE, s->points.x), "no coordinates");
+  EXPECT_ERROR(CeedGenDomainSetPoints(domain, s->points.count, s->points.cells, PETSC_FALSE, s->points.x),
+               "no coordinates");
   PetscCall(CeedGenDomainCreatePlex(s->dm, NULL, 0, 0, NULL, &domain));
   PetscCall(DestroyAfterCase(domain));
   EXPECT_ERROR(CeedGenDomainSetPoints(domain, 0, NULL, PETSC_TRUE, NULL), "has a quadrature");

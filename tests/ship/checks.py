@@ -137,14 +137,38 @@ def fortran(build: Build) -> None:
     expect_solved(run(*build.mpiexec, program, "-dll_append", build.plugin, *WATCHED), 8e-5)
 
 
+def expect_manual(checkout: Path, installed: Path) -> None:
+    """Each page is there, and so are the pages and images that it links to."""
+    for page in (checkout / "README.md", checkout / "CHANGELOG.md", *checkout.glob("docs/**/*.md")):
+        copy = installed / page.relative_to(checkout)
+        expect(copy.is_file() and copy.read_bytes() == page.read_bytes(), f"{page} is not installed as {copy}")
+        for link in re.findall(r"\]\(([^):#]+\.(?:md|svg|png))[)#]", page.read_text()):
+            expect((copy.parent / link).is_file(), f"{copy} links to {link}, which is not installed")
+
+
+def petsc_dir(build: Build) -> str:
+    root = Path(build.petsc("ROOT"))
+    in_place = os.environ.get("PETSC_ARCH") == root.name  # a PETSc that was built but not installed
+    return f"PETSC_DIR={root.parent if in_place else root}"
+
+
+def manual(build: Build) -> None:
+    """An install of the library that is already built, so that it takes no time."""
+    library = Path("build/lib/libceedgen.so").resolve()
+    library.parent.mkdir(parents=True)
+    library.symlink_to(build.plugin)
+    variables = [f"BUILD={library.parents[1]}", petsc_dir(build), f"DESTDIR={Path.cwd()}", "PREFIX=/prefix"]
+    run("make", "-C", SOURCE, f"--old-file={library}", "install", *variables)
+    expect_manual(SOURCE, Path("prefix/share/doc/ceedgen"))
+
+
 def install(build: Build, checkout: Path) -> Path:
     """Stage an install, move it to its prefix, keep a user's files, and delete the checkout."""
-    prefix, stage, root = Path("prefix").resolve(), Path("a stage").resolve(), Path(build.petsc("ROOT"))
-    in_place = os.environ.get("PETSC_ARCH") == root.name  # a PETSc that was built but not installed
-    petsc = f"PETSC_DIR={root.parent if in_place else root}"
-    run("make", "-C", checkout, "install", "CFLAGS=-O0", petsc, f"PREFIX={prefix}", f"DESTDIR={stage}")
+    prefix, stage = Path("prefix").resolve(), Path("a stage").resolve()
+    run("make", "-C", checkout, "install", "CFLAGS=-O0", petsc_dir(build), f"PREFIX={prefix}", f"DESTDIR={stage}")
     expect(not prefix.exists(), "DESTDIR was ignored")
     (stage / prefix.relative_to("/")).rename(prefix)
+    expect_manual(checkout, prefix / "share/doc/ceedgen")
     for name in ("demo", "poisson.c", "laplace.c", "laplace.h"):
         shutil.copy(checkout / "examples" / name, name)
     shutil.rmtree(checkout)
@@ -202,6 +226,7 @@ def clone(build: Build) -> None:
 
 if __name__ == "__main__":
     checks = {
-        check.__name__: check for check in (exports, functions, options, scalars, python, fortran, tarball, clone)
+        check.__name__: check
+        for check in (exports, functions, options, scalars, python, fortran, manual, tarball, clone)
     }
     checks[sys.argv[1]](Build(Path(sys.argv[2]), shlex.split(sys.argv[3])))

@@ -85,7 +85,7 @@ static PetscErrorCode ProblemDestroy(Problem *p)
 static PetscErrorCode Check(const Problem *p, const Case *c)
 {
   const char *message;
-  PetscReal error;
+  PetscReal   error;
 
   PetscFunctionBeginUser;
   PetscCall(TestCatchBegin());

@@ -122,9 +122,10 @@ static PetscErrorCode GetBackend(void)
 }
 
 /* Everything, temporary files included, goes under a path that a shell would mangle. */
-static PetscErrorCode RunOnce(PetscErrorCode (*test)(const char[], PetscBool), const char parent[], PetscBool first, PetscBool *twice)
+static PetscErrorCode RunOnce(PetscErrorCode (*test)(const char[], PetscBool), const char parent[], PetscBool first,
+                              PetscBool *twice)
 {
-  char        root[PATH_BYTES], temporary[PATH_BYTES], left[PATH_BYTES];
+  char root[PATH_BYTES], temporary[PATH_BYTES], left[PATH_BYTES];
 
   PetscFunctionBegin;
   PetscCall(PetscLogDefaultBegin());

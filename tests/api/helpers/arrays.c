@@ -17,7 +17,7 @@ PetscErrorCode OracleDomainCreate(PetscQuadrature quadrature, OracleDomain *doma
   PetscCall(DestroyAfterCase(domain->object));
   PetscCall(CeedGenDomainGetSizes(domain->object, &cells, &points));
   EXPECT(cells == domain->cells && points == cells * domain->points,
-          "The domain has %" PetscInt_FMT " cells and %" PetscInt64_FMT " points", cells, points);
+         "The domain has %" PetscInt_FMT " cells and %" PetscInt64_FMT " points", cells, points);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,7 +98,7 @@ static void Lagrange(PetscInt count, const PetscReal nodes[], PetscReal x, Petsc
 }
 
 PetscErrorCode OracleBasisCreateLagrange(const OracleDomain *domain, PetscInt nodes1D, const PetscReal nodes[],
-                                        OracleBasis *basis)
+                                         OracleBasis *basis)
 {
   PetscReal lobatto[MAX_LINE] = {0}, weights[MAX_LINE];
   Lines     lines             = {0};
@@ -145,7 +145,7 @@ PetscErrorCode OracleBasisCreateTensorTables(const OracleDomain *domain, PetscIn
 }
 
 PetscErrorCode OracleBasisCreateTables(const OracleDomain *domain, CeedGenBasisSpace space, PetscInt nodes,
-                                      OracleBasis *basis)
+                                       OracleBasis *basis)
 {
   const PetscInt values      = (space == CEEDGEN_SPACE_H1 ? 1 : domain->dim) * domain->points * nodes;
   const PetscInt derivatives = OracleCountDerivatives(space, domain->dim) * domain->points * nodes;
@@ -179,7 +179,7 @@ static PetscErrorCode KeepRestriction(const OracleRestriction *restriction)
   PetscCall(DestroyAfterCase(restriction->object));
   PetscCall(CeedGenRestrictionGetSizes(restriction->object, &cells, &nodes, &components));
   EXPECT(cells == restriction->cells && nodes == restriction->nodes && components == restriction->components,
-          "The restriction's sizes are not those that it was given");
+         "The restriction's sizes are not those that it was given");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -221,7 +221,7 @@ static void PickNodes(PetscInt count, PetscInt nodes, PetscInt first, PetscInt o
 }
 
 PetscErrorCode OracleRestrictionCreate(const OracleDomain *domain, PetscInt nodes, PetscInt components, PetscInt owned,
-                                      int flags, OracleRestriction *restriction)
+                                       int flags, OracleRestriction *restriction)
 {
   const PetscInt count = domain->cells * nodes, mine = owned + PetscGlobalRank;
   PetscInt      *offsets, start, total, stride;
@@ -250,7 +250,7 @@ PetscErrorCode OracleRestrictionCreate(const OracleDomain *domain, PetscInt node
 }
 
 PetscErrorCode OracleRestrictionCreateStrided(const OracleDomain *domain, PetscInt nodes, PetscInt components,
-                                             const PetscInt strides[3], OracleRestriction *restriction)
+                                              const PetscInt strides[3], OracleRestriction *restriction)
 {
   const PetscInt count = domain->cells * nodes * components;
   PetscInt       start, total;

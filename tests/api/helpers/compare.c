@@ -4,17 +4,17 @@
 /* What one output field and one input field have to do with each other in one cell. */
 typedef struct {
   const OracleTable *out, *in;
-  PetscInt          cell, columns;
-  const PetscReal  *law; /* [row][column][point], from this pair's first row and column */
+  PetscInt           cell, columns;
+  const PetscReal   *law; /* [row][column][point], from this pair's first row and column */
 } Block;
 
 static PetscReal BlockEntry(Block b, PetscInt i, PetscInt j)
 {
   const OracleTable *out = b.out, *in = b.in;
-  const PetscInt    n     = in->points;
-  const PetscReal  *test  = out->table + b.cell * out->cellStride + (size_t)(i / out->copies) * out->channels * n;
-  const PetscReal  *trial = in->table + b.cell * in->cellStride + (size_t)(j / in->copies) * in->channels * n;
-  PetscReal         sum   = 0;
+  const PetscInt     n     = in->points;
+  const PetscReal   *test  = out->table + b.cell * out->cellStride + (size_t)(i / out->copies) * out->channels * n;
+  const PetscReal   *trial = in->table + b.cell * in->cellStride + (size_t)(j / in->copies) * in->channels * n;
+  PetscReal          sum   = 0;
 
   for (PetscInt r = 0; r < out->channels; r++)
     for (PetscInt c = 0; c < in->channels; c++) {

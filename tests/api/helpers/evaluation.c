@@ -154,10 +154,10 @@ static PetscInt CountChannels(const OracleDomain *domain, OracleField f, PetscBo
 static void TabulateCell(const OracleDomain *domain, OracleField f, PetscBool physical, PetscBool output, PetscInt cell,
                          OracleTable *t)
 {
-  static const PetscReal  identity[3] = {0, 1, 0};
+  static const PetscReal   identity[3] = {0, 1, 0};
   const OracleRestriction *r           = f.restriction;
-  const PetscInt          mixed       = t->nodes / r->nodes;
-  PetscReal              *table       = t->table + cell * t->cellStride;
+  const PetscInt           mixed       = t->nodes / r->nodes;
+  PetscReal               *table       = t->table + cell * t->cellStride;
 
   for (PetscInt i = 0; i < t->nodes; i++)
     for (PetscInt q = 0; q < t->points; q++) {
@@ -175,10 +175,10 @@ static void TabulateCell(const OracleDomain *domain, OracleField f, PetscBool ph
 }
 
 PetscErrorCode OracleTableCreate(const OracleDomain *domain, OracleField f, PetscBool physical, PetscBool output,
-                                OracleTable *t)
+                                 OracleTable *t)
 {
   const OracleRestriction *r = f.restriction;
-  size_t                  entries;
+  size_t                   entries;
 
   PetscFunctionBeginUser;
   *t = (OracleTable){.cells = domain->cells, .points = domain->points};

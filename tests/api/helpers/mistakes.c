@@ -25,17 +25,17 @@ PetscErrorCode JudgeRefusal(const char call[], int line, PetscErrorCode code, co
 }
 
 const char mass_source[] = "#include <ceedgenpointwise.h>\n"
-                             "#define BODY(value) \\\n"
-                             "  for (int q = 0; q < Q; q++) { \\\n"
-                             "    const double u = in[0][q], a = in[1][q]; \\\n"
-                             "    out[0][q] = value; \\\n"
-                             "  } \\\n"
-                             "  return 0;\n"
-                             "#define PARAMETERS void *c, int Q, const double *const *in, double *const *out\n"
-                             "CEEDGEN_FUNCTION(Scale)(PARAMETERS) { BODY(a * u) }\n"
-                             "CEEDGEN_FUNCTION(Square)(PARAMETERS) { BODY(a * u * u) }\n"
-                             "CEEDGEN_FUNCTION(Shifted)(PARAMETERS) { BODY(a + u) }\n"
-                             "CEEDGEN_FUNCTION(Absolute)(PARAMETERS) { BODY(a * fabs(u)) }\n";
+                           "#define BODY(value) \\\n"
+                           "  for (int q = 0; q < Q; q++) { \\\n"
+                           "    const double u = in[0][q], a = in[1][q]; \\\n"
+                           "    out[0][q] = value; \\\n"
+                           "  } \\\n"
+                           "  return 0;\n"
+                           "#define PARAMETERS void *c, int Q, const double *const *in, double *const *out\n"
+                           "CEEDGEN_FUNCTION(Scale)(PARAMETERS) { BODY(a * u) }\n"
+                           "CEEDGEN_FUNCTION(Square)(PARAMETERS) { BODY(a * u * u) }\n"
+                           "CEEDGEN_FUNCTION(Shifted)(PARAMETERS) { BODY(a + u) }\n"
+                           "CEEDGEN_FUNCTION(Absolute)(PARAMETERS) { BODY(a * fabs(u)) }\n";
 
 ORACLE_LAW(scale, return s;);
 
@@ -71,7 +71,7 @@ PetscErrorCode MassApply(MassRecipe r)
 
 PetscErrorCode CheckMistakes(const void *group)
 {
-  MassParts           p        = {0};
+  MassParts       p        = {0};
   PetscInt        launches = 0;
   CeedGenOperator op;
 
@@ -82,8 +82,8 @@ PetscErrorCode CheckMistakes(const void *group)
   PetscCall(OracleRestrictionCreatePacked(&p.domain, 1, &p.data));
   const OracleField u = {VALUE, &p.r, &p.basis};
 
-  p.term              = (OracleTerm){&p.domain, {u, {NONE, &p.data, NULL, p.data.vec}}, {u}, .law = &scale};
-  p.right             = (MassRecipe){.text = mass_source, .name = "Scale", .size = 1, .mode = VALUE, .domain = p.domain.object};
+  p.term  = (OracleTerm){&p.domain, {u, {NONE, &p.data, NULL, p.data.vec}}, {u}, .law = &scale};
+  p.right = (MassRecipe){.text = mass_source, .name = "Scale", .size = 1, .mode = VALUE, .domain = p.domain.object};
   p.right.restriction = p.r.object, p.right.basis = p.basis.object;
   p.right.density = p.data.vec, p.right.x = p.r.vec;
   PetscCall(CreateRandomVecLike(p.r.vec, &p.right.y));

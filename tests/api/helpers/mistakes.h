@@ -4,7 +4,7 @@
 #include "oracle.h"
 
 extern const char mass_source[];
-extern PetscInt wrong_refusals; /* the count of mistakes that were not refused as they should be */
+extern PetscInt   wrong_refusals; /* the count of mistakes that were not refused as they should be */
 
 /* The parts of a mass operator with the inputs "trial" and "density" and the output "test". */
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
   OracleBasis       basis;
   OracleRestriction r, data;
   OracleTerm        term; /* the same operator, for the oracle */
-  MassRecipe           right;
+  MassRecipe        right;
 } MassParts;
 
 PetscErrorCode MassCreate(MassRecipe r, CeedGenOperator *op);

@@ -1,7 +1,8 @@
 /* An operator with a generated pointwise function, and its action on the host. */
 #include "oracle.h"
 
-ORACLE_LAW(dense, return c[0] * ((i * i + 3 * i * j + 5 * j) % 37 - 17.5) / 18 + s * ((2 * i + j * j) % 13 - c[1]) / 6;);
+ORACLE_LAW(dense,
+           return c[0] * ((i * i + 3 * i * j + 5 * j) % 37 - 17.5) / 18 + s * ((2 * i + j * j) % 13 - c[1]) / 6;);
 
 static const char head[] =
     "#include <ceedgenpointwise.h>\n"
@@ -76,10 +77,10 @@ static PetscErrorCode Declare(OracleTerm *term, PetscBool toFunction)
 {
   PetscFunctionBeginUser;
   for (PetscInt i = 0; i < term->numIn + term->numOut; i++) {
-    const PetscBool  output   = i >= term->numIn;
-    const PetscInt   k        = output ? i - term->numIn : i;
+    const PetscBool   output   = i >= term->numIn;
+    const PetscInt    k        = output ? i - term->numIn : i;
     const OracleField f        = output ? term->out[k] : term->in[k];
-    char             name[16] = "";
+    char              name[16] = "";
 
     Append(name, sizeof name, "%s%d", output ? "out" : "in", (int)k);
     if (toFunction && output)

@@ -5,7 +5,7 @@
 #include "support/compare.h"
 #include "vecs.h"
 
-#define ORACLE_MAX_FIELDS        32
+#define ORACLE_MAX_FIELDS 32
 
 /* arrays.c: domains, bases and restrictions with no mesh. */
 
@@ -20,7 +20,7 @@ typedef struct {
   PetscInt         dim, embed, cells, points;
   PetscInt         sides, *side; /* one set of points, or one for each face of a cell; and that of each cell, or NULL */
   const PetscReal *xi, *weights; /* [side][point][dim], and [point] */
-  OracleGeometry      *map;          /* [cell][point], or NULL */
+  OracleGeometry  *map;          /* [cell][point], or NULL */
   const PetscInt  *meshCells;    /* on a DMPlex */
 } OracleDomain;
 
@@ -46,7 +46,8 @@ PetscErrorCode OracleDomainCreateGauss(PetscInt dim, PetscInt points1D, OracleDo
 PetscErrorCode OracleDomainCreateScattered(PetscInt dim, PetscInt points, OracleDomain *domain);
 
 /* NULL gives Gauss-Lobatto nodes. */
-PetscErrorCode OracleBasisCreateLagrange(const OracleDomain *, PetscInt nodes1D, const PetscReal nodes[], OracleBasis *);
+PetscErrorCode OracleBasisCreateLagrange(const OracleDomain *, PetscInt nodes1D, const PetscReal nodes[],
+                                         OracleBasis *);
 /* These two have random tables. */
 PetscErrorCode OracleBasisCreateTensorTables(const OracleDomain *, PetscInt nodes1D, OracleBasis *);
 PetscErrorCode OracleBasisCreateTables(const OracleDomain *, CeedGenBasisSpace, PetscInt nodes, OracleBasis *);
@@ -61,9 +62,9 @@ enum {
 
 /* Cells take their nodes at random from all ranks. Rank r owns `owned` + r nodes. */
 PetscErrorCode OracleRestrictionCreate(const OracleDomain *, PetscInt nodes, PetscInt components, PetscInt owned,
-                                      int flags, OracleRestriction *);
+                                       int flags, OracleRestriction *);
 PetscErrorCode OracleRestrictionCreateStrided(const OracleDomain *, PetscInt nodes, PetscInt components,
-                                             const PetscInt strides[3], OracleRestriction *);
+                                              const PetscInt strides[3], OracleRestriction *);
 /* Point data. Its layout is found by packing the entries' numbers. */
 PetscErrorCode OracleRestrictionCreatePacked(const OracleDomain *, PetscInt size, OracleRestriction *);
 
@@ -71,10 +72,10 @@ PetscErrorCode OracleRestrictionCreatePacked(const OracleDomain *, PetscInt size
 
 /* An input from the domain has only a mode. Any other field is active if it has no Vec. */
 typedef struct {
-  CeedGenEvalMode         mode;
+  CeedGenEvalMode          mode;
   const OracleRestriction *restriction;
   const OracleBasis       *basis;
-  Vec                     vec;
+  Vec                      vec;
 } OracleField;
 
 /* Entry channel * copies + copy at a point is the sum over the nodes of
@@ -91,7 +92,8 @@ PetscInt OracleCountDerivatives(CeedGenBasisSpace space, PetscInt dim);
 void OracleMapCell(const OracleDomain *, PetscInt cell, const OracleBasis *, const PetscReal coordinates[]);
 /* Takes the directions of the first `count` rows, which are orthonormal, out of the next. Returns its length then. */
 PetscReal      OracleOrthonormalize(PetscInt count, PetscReal rows[][3]);
-PetscErrorCode OracleTableCreate(const OracleDomain *, OracleField, PetscBool physical, PetscBool output, OracleTable *);
+PetscErrorCode OracleTableCreate(const OracleDomain *, OracleField, PetscBool physical, PetscBool output,
+                                 OracleTable *);
 /* atPoints is [cell][point][size]. Both add. */
 void OracleEvaluate(const OracleTable *, const PetscReal whole[], PetscReal atPoints[]);
 void OracleIntegrate(const OracleTable *, const PetscReal atPoints[], PetscReal whole[]);
@@ -116,12 +118,12 @@ typedef struct {
 typedef struct {
   const OracleDomain *domain;
   OracleField         in[ORACLE_MAX_FIELDS], out[ORACLE_MAX_FIELDS];
-  PetscBool          physical;
+  PetscBool           physical;
   const OracleLaw    *law; /* NULL: dense, with no symmetry */
 
   /* OracleTermSetUp() fills the rest. The fields are named in0, in1, ..., out0, ... */
   PetscInt        numIn, numOut, rows, columns;
-  OracleTable      inTables[ORACLE_MAX_FIELDS], outTables[ORACLE_MAX_FIELDS];
+  OracleTable     inTables[ORACLE_MAX_FIELDS], outTables[ORACLE_MAX_FIELDS];
   Vec             x, y; /* like the active Vecs, or NULL */
   double          context[2];
   CeedGenFunction function;
@@ -163,7 +165,7 @@ typedef struct {
 PetscErrorCode CreateCaseMesh(const char options[], TestProblem *problem, DM *dm);
 /* The label and the quadrature may be NULL, as for CeedGenDomainCreatePlex(). */
 PetscErrorCode OracleDomainCreatePlex(DM, const char labelName[], PetscInt value, PetscInt height, PetscQuadrature,
-                                     OracleDomain *);
+                                      OracleDomain *);
 /* Reads the DM's coordinates again. */
 PetscErrorCode OracleDomainMapPlex(DM, const OracleDomain *);
 PetscErrorCode OracleSpaceCreate(const OracleDomain *, DM, PetscInt field, OracleSpace *);

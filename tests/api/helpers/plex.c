@@ -108,7 +108,7 @@ static PetscErrorCode MapFace(DM dm, const OracleDomain *domain, PetscInt cell)
   PetscCall(GetFace(dm, domain->side[cell], &face));
   for (PetscInt q = 0; q < domain->points; q++) {
     OracleGeometry *p          = &domain->map[cell * domain->points + q];
-    PetscReal   rows[3][3] = {{0}};
+    PetscReal       rows[3][3] = {{0}};
 
     p->volume = domain->weights[q];
     for (PetscInt k = 0; k < domain->dim; k++) {
@@ -124,10 +124,10 @@ static PetscErrorCode MapFace(DM dm, const OracleDomain *domain, PetscInt cell)
 
 PetscErrorCode OracleDomainMapPlex(DM dm, const OracleDomain *domain)
 {
-  DM         coordinates;
-  PetscFE    fe;
+  DM          coordinates;
+  PetscFE     fe;
   OracleBasis basis;
-  PetscInt   components;
+  PetscInt    components;
 
   PetscFunctionBeginUser;
   PetscCall(DMGetCoordinatesLocalSetUp(dm));
@@ -222,7 +222,7 @@ static PetscErrorCode CheckCells(DM dm, DMLabel label, PetscInt value, PetscInt 
 }
 
 PetscErrorCode OracleDomainCreatePlex(DM dm, const char labelName[], PetscInt value, PetscInt height,
-                                     PetscQuadrature quadrature, OracleDomain *domain)
+                                      PetscQuadrature quadrature, OracleDomain *domain)
 {
   DMLabel    label = NULL;
   PetscFE    fe;
@@ -292,7 +292,7 @@ static PetscErrorCode ReadClosures(const OracleDomain *domain, DM dm, PetscInt f
 PetscErrorCode OracleSpaceCreate(const OracleDomain *domain, DM dm, PetscInt field, OracleSpace *space)
 {
   OracleRestriction *global = &space->global, *local = &space->local;
-  PetscFE           fe;
+  PetscFE            fe;
 
   PetscFunctionBeginUser;
   *global = (OracleRestriction){.cells = domain->cells};

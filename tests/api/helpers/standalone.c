@@ -55,7 +55,7 @@ static PetscErrorCode CheckTranspose(const OracleDomain *domain, OracleField f, 
 PetscErrorCode OracleCheckStandalone(const OracleDomain *domain, OracleField field)
 {
   OracleTable table;
-  Vec        points = NULL;
+  Vec         points = NULL;
 
   PetscFunctionBeginUser;
   PetscCall(OracleTableCreate(domain, field, PETSC_FALSE, PETSC_FALSE, &table));
@@ -67,9 +67,9 @@ PetscErrorCode OracleCheckStandalone(const OracleDomain *domain, OracleField fie
 }
 
 PetscErrorCode OracleCheckBasis(const OracleDomain *domain, const OracleBasis *basis, CeedGenEvalMode mode,
-                               PetscInt components)
+                                PetscInt components)
 {
-  const PetscInt   strides[] = {components, 1, basis->nodes * components};
+  const PetscInt    strides[] = {components, 1, basis->nodes * components};
   OracleRestriction cells;
 
   PetscFunctionBeginUser;

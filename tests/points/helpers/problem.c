@@ -55,8 +55,8 @@ static PetscErrorCode Define(CeedGenFunction function, const char name[], PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PointsCreateOperator(const PointsProblem *s, CeedGenDomain domain, PetscBool weighted, CeedGenFunction *function,
-                                   CeedGenOperator *op)
+PetscErrorCode PointsCreateOperator(const PointsProblem *s, CeedGenDomain domain, PetscBool weighted,
+                                    CeedGenFunction *function, CeedGenOperator *op)
 {
   char text[sizeof source + 256] = "#define FIELDS(X)";
 

@@ -20,14 +20,14 @@ typedef struct {
   DM              dm;
   PetscInt        dim, embed, cells, size, recordSize; /* size: that of u */
   double          skew;
-  MaterialPoints          points;
+  MaterialPoints  points;
   CeedGenDomain   domain;
   CeedGenFunction function;
   CeedGenOperator op;
   Vec             data, record, next;
 } PointsProblem;
 
-#define QUADS "-layout shuffled -cells 4,3 -degree 2 -components 2 -constrained 1 "
+#define QUADS    "-layout shuffled -cells 4,3 -degree 2 -components 2 -constrained 1 "
 #define SEGMENTS "-shape segment -layout shuffled -cells 7 "
 
 /* The mesh of these options of a TestProblem. */
@@ -37,11 +37,12 @@ PetscErrorCode PointsCreate(const char options[], PointsProblem *);
 /* With no fields set. On a domain with a quadrature, `weighted` is false: the library multiplies by the volume there.
  */
 PetscErrorCode PointsCreateOperator(const PointsProblem *, CeedGenDomain, PetscBool weighted, CeedGenFunction *,
-                                   CeedGenOperator *);
+                                    CeedGenOperator *);
 /* Sets the active fields of one field of the mesh; or of all, from the DM. */
 PetscErrorCode PointsSetField(CeedGenOperator, PetscInt field, CeedGenRestriction, CeedGenBasis);
 PetscErrorCode PointsSetFields(const PointsProblem *, CeedGenDomain, CeedGenOperator);
-/* The same integral with the quadrature of field 0 and constant data. problem->points become those that stand for it. */
+/* The same integral with the quadrature of field 0 and constant data. problem->points become those that stand for it.
+ */
 PetscErrorCode PointsCreateOrdinary(PointsProblem *, PetscReal datum, CeedGenOperator *);
 /* A strict one. */
 PetscErrorCode PointsCreateMat(CeedGenOperator, Mat *);
