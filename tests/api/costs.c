@@ -30,7 +30,7 @@ static PetscErrorCode Compiles(const void *shape)
   PetscCall(OracleAssemble(1, &p.term, PETSC_FALSE, &expected));
   PetscCall(CreateCaseMat(p.term.op, &A));
   PetscCall(TestCheckProduct("The Mat", &case_random, (TestPair){A, expected}, PETSC_FALSE, 0));
-  PetscCall(ExpectCompiles("A Mat and its product", 1, 2, &count));
+  PetscCall(ExpectCompiles("A Mat and its product", 1, 3, &count)); /* two more check the function and its linearity */
   PetscCall(TestCheckDiagonal("The Mat", (TestPair){A, expected}, 0));
   PetscCall(ExpectCompiles("The first diagonal", 1, 2, &count));
   PetscCall(OracleCheckMat("The Mat", A, expected));
