@@ -4,9 +4,9 @@
 /* The last batch has spare lanes, unless it is full. */
 INLINE int LiveLanes(Cell cell)
 {
-  const long long left = cell.arguments->numCells - cell.batch * LANES;
+  const long long left = cell.arguments->numCells - cell.batch * BATCH_CELLS;
 
-  return left < WIDTH ? (int)left : WIDTH;
+  return left < SIMD_WIDTH ? (int)left : SIMD_WIDTH;
 }
 
 INLINE Real LoadLanes(Cell cell, const double *lanes)
@@ -19,7 +19,7 @@ INLINE void StoreLanes(Cell cell, double *lanes, Real value)
   *(Unaligned *)lanes = value;
 }
 
-static __attribute__((noinline)) void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)
+static __attribute__((noinline)) void StoreLanesAt(Cell cell, double *array, const long long *offsets, Real value)
 {
   FOR_LANES (lane)
     if (offsets[lane] >= 0) array[offsets[lane]] = value[lane];
@@ -31,7 +31,7 @@ INLINE int ArePlain(const int *index)
   typedef unsigned long long __attribute__((may_alias)) TwoIndices;
   TwoIndices bits = 0;
 
-  UNROLL for (int pair = 0; pair < LANES / 2; pair++) bits |= ((const TwoIndices *)index)[pair];
+  UNROLL for (int pair = 0; pair < BATCH_CELLS / 2; pair++) bits |= ((const TwoIndices *)index)[pair];
   return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
 }
 
@@ -49,9 +49,9 @@ static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, in
 
 INLINE Real GatherPlain(const double *x, const int *index)
 {
-#if LANES == 8
+#if BATCH_CELLS == 8
   return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]], x[index[4]], x[index[5]], x[index[6]], x[index[7]]};
-#elif LANES == 4
+#elif BATCH_CELLS == 4
   return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};
 #else
   return (Real){x[index[0]], x[index[1]]};
@@ -92,7 +92,7 @@ INLINE Real SignLanes(Cell cell, Field f, const int *index)
   return signs;
 }
 
-#include "common/product.h"
+#include "basis/dense.h"
 #ifdef __has_builtin
 #if __has_builtin(__builtin_shufflevector) /* clang, and GCC from 12 */
 #include "cpu/pairs.h"

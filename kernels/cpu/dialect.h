@@ -1,36 +1,35 @@
-/* CPU: a Real holds WIDTH values, one for each cell of a batch or for each of some points of one cell, and the items of
- * a stage are a plain loop. */
+/* CPU: a Real holds SIMD_WIDTH values, one for each cell of a batch or for each of some points of one cell, and the
+ * items of a stage are a plain loop. */
 #pragma once
 
-#include "common/arguments.h"
+#include "interface/arguments.h"
 
-typedef double    Real __attribute__((vector_size(8 * WIDTH)));
-typedef double    Unaligned __attribute__((vector_size(8 * WIDTH), aligned(8)));
-typedef long long Bits __attribute__((vector_size(8 * WIDTH)));
+typedef double    Real __attribute__((vector_size(8 * SIMD_WIDTH)));
+typedef double    Unaligned __attribute__((vector_size(8 * SIMD_WIDTH), aligned(8)));
+typedef long long Bits __attribute__((vector_size(8 * SIMD_WIDTH)));
 
 #define INLINE            static inline __attribute__((always_inline))
-#define GLOBAL            static
+#define STATIC            static
 #define STRUCT(type, ...) ((type){__VA_ARGS__})
 #define NOT_A_NUMBER      __builtin_nan("")
 #define BARRIER           (void)0
 #ifdef __clang__
-#define UNROLL _Pragma("clang loop unroll(full)")
-#define ROLL   _Pragma("clang loop unroll(disable)")
+#define UNROLL    _Pragma("clang loop unroll(full)")
+#define NO_UNROLL _Pragma("clang loop unroll(disable)")
 #else
-#define UNROLL _Pragma("GCC unroll 128")
-#define ROLL   _Pragma("GCC unroll 1")
+#define UNROLL    _Pragma("GCC unroll 128")
+#define NO_UNROLL _Pragma("GCC unroll 1")
 #endif
-#define FOR_ITEMS(item, count) ROLL for (int item = 0, end = (count); item < end; item++)
+#define FOR_ITEMS(item, count) NO_UNROLL for (int item = 0, end = (count); item < end; item++)
 #define FOR_ROWS(row, rows, columns) \
-  ROLL for (int row = 0, numRows = (rows), numColumns = (columns); row < numRows; row++)
-#define FOR_IN_ROW(column) ROLL for (int column = 0; column < numColumns; column++)
+  NO_UNROLL for (int row = 0, numRows = (rows), numColumns = (columns); row < numRows; row++)
+#define FOR_IN_ROW(column) NO_UNROLL for (int column = 0; column < numColumns; column++)
 #define LANE(x, lane)      (x)[lane]
 #define THREAD(cell)       0
-#define Reseat(cell, f)    (cell)
-#define FOR_LANES(lane)    UNROLL for (int lane = 0; lane < WIDTH; lane++)
+#define FOR_LANES(lane)    UNROLL for (int lane = 0; lane < SIMD_WIDTH; lane++)
 
-static const double tables[] = {TABLES};
-#define TableValue(entry, transposed) tables[entry]
+static const double Tables[] = {TABLES};
+#define TableValue(entry, transposed) Tables[entry]
 
 typedef struct {
   const Arguments *arguments;
@@ -39,15 +38,27 @@ typedef struct {
   Real            *scratch;
 } Cell;
 
-#define LoadOfMany(cell, lanes, count, entry) LoadLanes(cell, (lanes) + (entry)*LANES)
-#define Scratch(entry)                        cell.scratch[entry]
+#define Scratch(entry) cell.scratch[entry]
+
+INLINE Cell PermuteThreads(Cell cell, Field f)
+{
+  return cell;
+}
+
+/* cells.h or points.h defines it. */
+INLINE Real LoadLanes(Cell cell, const double *lanes);
+
+INLINE Real LoadOneOfAll(Cell cell, const double *lanes, int count, int entry)
+{
+  return LoadLanes(cell, lanes + entry * BATCH_CELLS);
+}
 
 INLINE Real Splat(double x)
 {
   return x - (Real){0};
 }
 
-INLINE Real Root(Real x)
+INLINE Real SquareRoot(Real x)
 {
   FOR_LANES (lane) x[lane] = __builtin_sqrt(x[lane]);
   return x;
@@ -59,14 +70,14 @@ INLINE Real Reciprocal(Real x)
 }
 
 /* x times the sign of y */
-INLINE Real Signed(Real x, Real y)
+INLINE Real TimesSign(Real x, Real y)
 {
   return (Real)((Bits)x ^ ((Bits)y & (Bits)Splat(-0.0)));
 }
 
 INLINE int HasSpareLanes(int live)
 {
-  return __builtin_expect(live < WIDTH, 0);
+  return __builtin_expect(live < SIMD_WIDTH, 0);
 }
 
 INLINE Bits LiveMask(int live)
@@ -88,12 +99,12 @@ INLINE Real FillSpareLanes(int live, Real x)
   return (Real)(((Bits)x & LiveMask(live)) | ((Bits)Splat(x[0]) & ~LiveMask(live)));
 }
 
-INLINE double LoadShared(const double *value)
+INLINE double LoadReadOnly(const double *value)
 {
   return *value;
 }
 
 /* A macro, since an entry that is not wanted has no address. */
-#define AddIf(wanted, entry, value) ((wanted) ? (void)(*(entry) += (value)) : (void)0)
+#define ADD_IF(wanted, entry, value) ((wanted) ? (void)(*(entry) += (value)) : (void)0)
 
-#include "common/entry.h"
+#include "restriction/entry.h"

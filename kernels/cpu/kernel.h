@@ -2,14 +2,14 @@
 #include "cpu/dialect.h"
 #if AT_POINTS
 #include "cpu/points.h"
-#include "common/points.h"
+#include "pipeline/points.h"
 #else
 #include "cpu/cells.h"
-#include "common/pipeline.h"
+#include "pipeline/quadrature.h"
 #include "cpu/prefetch.h"
 #endif
 
-void ENTRY(const Arguments *given)
+void KERNEL_NAME(const Arguments *given)
 {
   const Arguments arguments = *given; /* a copy, which no store to a vector can change */
   Cell            cell      = {.arguments = &arguments};
@@ -21,5 +21,5 @@ void ENTRY(const Arguments *given)
 #endif
 
   for (cell.batch = arguments.firstBatch; cell.batch < arguments.firstBatch + arguments.numBatches; cell.batch++)
-    for (cell.column = 0; cell.column < WORK_A_BATCH; cell.column++) ProcessCell(cell);
+    for (cell.column = 0; cell.column < NUM_COLUMNS; cell.column++) ProcessCell(cell);
 }

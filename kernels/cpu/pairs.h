@@ -1,23 +1,23 @@
 /* The components of a node are mostly adjacent in a vector. Then they share their indices, and move two at a time. */
 #pragma once
 
-#define MOST_TOGETHER 8 /* components */
+#define MAX_TOGETHER 8 /* components */
 
-typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef double DoublePair __attribute__((vector_size(16), aligned(8), may_alias));
 
 #define SHUFFLE    __builtin_shufflevector
-#define PAIR(lane) (*(Pair *)(data + offsets[lane]))
+#define PAIR(lane) (*(DoublePair *)(data + offsets[lane]))
 #define TWO(lane)  SHUFFLE(PAIR(lane), PAIR((lane) + 2), 0, 1, 2, 3)
 #define ADD(lane) \
   PAIR(lane) += SHUFFLE(even, even, lane, (lane) + 1), PAIR((lane) + 1) += SHUFFLE(odd, odd, lane, (lane) + 1)
 
 /* EVEN and ODD turn two components into the pairs of the even and the odd lanes, and back. */
-#if LANES == 8
+#if BATCH_CELLS == 8
 #define EVEN(a, b)       SHUFFLE(a, b, 0, 8, 2, 10, 4, 12, 6, 14)
 #define ODD(a, b)        SHUFFLE(a, b, 1, 9, 3, 11, 5, 13, 7, 15)
 #define LOAD_PAIRS(lane) SHUFFLE(TWO(lane), TWO((lane) + 4), 0, 1, 2, 3, 4, 5, 6, 7)
 #define ADD_PAIRS        ADD(0), ADD(2), ADD(4), ADD(6)
-#elif LANES == 4
+#elif BATCH_CELLS == 4
 #define EVEN(a, b) SHUFFLE(a, b, 0, 4, 2, 6)
 #define ODD(a, b)  SHUFFLE(a, b, 1, 5, 3, 7)
 #define LOAD_PAIRS TWO
@@ -33,10 +33,10 @@ INLINE void GatherComponents(Cell cell, Field f, const int *index, Real *values,
 {
   const FieldArguments *field = &cell.arguments->field[f.number];
   const int             last  = f.components - 1;
-  long                  offsets[LANES];
+  long                  offsets[BATCH_CELLS];
 
   if (!ArePlain(index)) {
-    ROLL for (int c = 0; c <= last; c++) GatherAny(field, f.coded, index, c, (double *)(values + c * stride));
+    NO_UNROLL for (int c = 0; c <= last; c++) GatherAny(field, f.coded, index, c, (double *)(values + c * stride));
     return;
   }
   FOR_LANES (lane) offsets[lane] = index[lane];
@@ -54,10 +54,10 @@ INLINE void ScatterComponents(Cell cell, Field f, const int *index, double scale
 {
   const FieldArguments *field = &cell.arguments->field[f.number];
   const int             last  = f.components - 1;
-  long                  offsets[LANES];
+  long                  offsets[BATCH_CELLS];
 
   if (!ArePlain(index)) {
-    ROLL for (int c = 0; c <= last; c++) ScatterLanes(cell, f, index, c, 0, 0, scale * values[c * stride]);
+    NO_UNROLL for (int c = 0; c <= last; c++) ScatterLanes(cell, f, index, c, 0, 0, scale * values[c * stride]);
     return;
   }
   FOR_LANES (lane) offsets[lane] = index[lane];

@@ -1,14 +1,17 @@
 /* CPU, at material points: each lane is a point of one cell, whose data go to all lanes and come from their sum. */
 #pragma once
 
-#define LiveLanes(cell) WIDTH
+INLINE int LiveLanes(Cell cell)
+{
+  return SIMD_WIDTH;
+}
 
 INLINE double SumOfLanes(Real x)
 {
-  typedef double Pair __attribute__((vector_size(16)));
-  Pair           sum = {x[0], x[1]};
+  typedef double DoublePair __attribute__((vector_size(16)));
+  DoublePair     sum = {x[0], x[1]};
 
-  UNROLL for (int lane = 2; lane < WIDTH; lane += 2) sum += (Pair){x[lane], x[lane + 1]};
+  UNROLL for (int lane = 2; lane < SIMD_WIDTH; lane += 2) sum += (DoublePair){x[lane], x[lane + 1]};
   return sum[0] + sum[1];
 }
 
@@ -17,7 +20,7 @@ INLINE Real LoadLanes(Cell cell, const double *lanes)
   return Splat(*lanes);
 }
 
-INLINE void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)
+INLINE void StoreLanesAt(Cell cell, double *array, const long long *offsets, Real value)
 {
   if (*offsets >= 0) array[*offsets] = SumOfLanes(value);
 }

@@ -6,7 +6,7 @@ enum { CACHE_LINE = 64, SAMPLE = 3 /* neighbouring indices mostly lie in one cac
 
 INLINE void PrefetchShare(const void *array, int bytes, int line)
 {
-  const int share = (bytes + LINES - 1) / LINES;
+  const int share = (bytes + NUM_LINES - 1) / NUM_LINES;
 
   FOR (k, (share + CACHE_LINE - 1) / CACHE_LINE)
     __builtin_prefetch((const char *)array + line * share + k * CACHE_LINE, 0, 2);
@@ -14,10 +14,10 @@ INLINE void PrefetchShare(const void *array, int bytes, int line)
 
 INLINE void PrefetchField(Cell cell, Field f, int line, int reading)
 {
-  const int size = f.indexSets * NodesOf(f) * LANES, share = (size + LINES - 1) / LINES;
+  const int size = f.indexSets * NodesOf(f) * BATCH_CELLS, share = (size + NUM_LINES - 1) / NUM_LINES;
 
   if ((f.kind == FIELD_TENSOR || f.kind == FIELD_DENSE) &&
-      share * LINES <= 2 * size) { /* within the next two batches */
+      share * NUM_LINES <= 2 * size) { /* within the next two batches */
     const FieldArguments *field = &cell.arguments->field[f.number];
     const int            *index = IndexOf(cell, f, 0, 0) + reading * size + line * share;
 
@@ -29,8 +29,9 @@ INLINE void PrefetchField(Cell cell, Field f, int line, int reading)
 
 INLINE void PrefetchForLine(Cell cell, int line)
 {
-  if (ENTRIES || cell.batch + 2 >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
-  if (POLYNOMIAL_SIZE) PrefetchShare(Polynomial(cell) + POLYNOMIAL_SIZE * LANES, POLYNOMIAL_SIZE * sizeof(Real), line);
+  if (ELEMENT_MATRIX || cell.batch + 2 >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
+  if (POLYNOMIAL_SIZE)
+    PrefetchShare(Polynomial(cell) + POLYNOMIAL_SIZE * BATCH_CELLS, POLYNOMIAL_SIZE * sizeof(Real), line);
   INPUTS(PrefetchField, line, 1)
   OUTPUTS(PrefetchField, line, 0)
 }
@@ -39,7 +40,7 @@ INLINE void PrefetchForLine(Cell cell, int line)
 INLINE void PrefetchStored(Cell cell, Field f, int turn)
 {
   if (f.kind == FIELD_POINT && !f.active) {
-    const char *share = (const char *)((const Real *)StoredLanes(cell, f, 0, 0) + (POINTS + turn) * f.components);
+    const char *share = (const char *)((const Real *)StoredLanes(cell, f, 0, 0) + (NUM_POINTS + turn) * f.components);
 
     FOR (k, (int)(f.components * sizeof(Real) + CACHE_LINE - 1) / CACHE_LINE)
       __builtin_prefetch(share + k * CACHE_LINE, 0, 2);
@@ -48,7 +49,7 @@ INLINE void PrefetchStored(Cell cell, Field f, int turn)
 
 INLINE void PrefetchForPoint(Cell cell, int turn)
 {
-  if (!ENTRIES) {
+  if (!ELEMENT_MATRIX) {
     INPUTS(PrefetchStored, turn)
   }
 }

@@ -1,22 +1,23 @@
-/* CUDA: a block holds GROUPS batches of LANES cells, and THREADS threads share the items of each cell's stages. */
+/* CUDA: a block holds BLOCK_BATCHES batches of BATCH_CELLS cells, and CELL_THREADS threads share the items of each
+ * cell's stages. */
 #pragma once
 
-#include "common/arguments.h"
+#include "interface/arguments.h"
+#include "cuda/struct.h"
 
 typedef double Real;
 
-#define INLINE            static __device__ __forceinline__
-#define GLOBAL            static __device__
-#define STRUCT(type, ...) (type{__VA_ARGS__})
-#define NOT_A_NUMBER      sqrt(-1.0)
-#define BARRIER           THREADS > 1 ? __syncthreads() : (void)0
-#define UNROLL            _Pragma("unroll")
-#define ROLL              _Pragma("unroll 1")
+#define INLINE       static __device__ __forceinline__
+#define STATIC       static __device__
+#define NOT_A_NUMBER sqrt(-1.0)
+#define BARRIER      CELL_THREADS > 1 ? __syncthreads() : (void)0
+#define UNROLL       _Pragma("unroll")
+#define NO_UNROLL    _Pragma("unroll 1")
 
 /* Every thread makes the same number of rounds. Private scratch stays in registers only if they are unrolled. */
 #define ITEM_LOOP(item, count) \
-  for (int first = 0, item = cell.thread; first < (count); first += THREADS, item += THREADS) \
-    if (first + THREADS <= (count) || item < (count))
+  for (int first = 0, item = cell.thread; first < (count); first += CELL_THREADS, item += CELL_THREADS) \
+    if (first + CELL_THREADS <= (count) || item < (count))
 #if PRIVATE_SCRATCH
 #define FOR_ITEMS(item, count) UNROLL ITEM_LOOP(item, count)
 #else
@@ -29,17 +30,17 @@ typedef double Real;
     for (int row = item / (columns), own = item % (columns), once = 1; once; once = 0)
 #define FOR_IN_ROW(column) for (int column = own, once = 1; once; once = 0)
 
-/* The compiler sees tables[], and so its zeros. A number from constant memory costs one instruction, and a literal two.
+/* The compiler sees Tables[], and so its zeros. A number from constant memory costs one instruction, and a literal two.
    With a second copy for the transposed sweeps, the compiler does not hold the first in registers until then. */
-GLOBAL const double tables[] = {TABLES};
+STATIC const double Tables[] = {TABLES};
 #if TABLE_COPIES == 2
-__constant__ double constants[][sizeof tables / sizeof(double)] = {{TABLES}, {TABLES}};
-#define TableValue(entry, transposed) constants[transposed][entry]
+__constant__ double ConstantTables[][sizeof Tables / sizeof(double)] = {{TABLES}, {TABLES}};
+#define TableValue(entry, transposed) ConstantTables[transposed][entry]
 #elif TABLE_COPIES == 1
-__constant__ double constants[] = {TABLES};
-#define TableValue(entry, transposed) constants[entry]
+__constant__ double ConstantTables[] = {TABLES};
+#define TableValue(entry, transposed) ConstantTables[entry]
 #else
-#define TableValue(entry, transposed) tables[entry]
+#define TableValue(entry, transposed) Tables[entry]
 #endif
 
 typedef struct {
@@ -55,15 +56,15 @@ typedef struct {
 
 /* In the sweep along y, which touches only scratch, a thread does the work of another, chosen so that neighbours use
    different banks. */
-GLOBAL const short seats[] = {SEATS};
+STATIC const short Permutations[] = {PERMUTATIONS};
 
-INLINE Cell Reseat(Cell cell, Field f)
+INLINE Cell PermuteThreads(Cell cell, Field f)
 {
-  if (!f.seats) return cell;
-  const unsigned seat = __ldg(seats + f.seats + threadIdx.x);
+  if (!f.permutation) return cell;
+  const unsigned other = __ldg(Permutations + f.permutation + threadIdx.x);
 
-  cell.thread = seat / LANES;
-  cell.scratch += (int)(seat % LANES) - (int)(threadIdx.x % LANES);
+  cell.thread = other / BATCH_CELLS;
+  cell.scratch += (int)(other % BATCH_CELLS) - (int)(threadIdx.x % BATCH_CELLS);
   return cell;
 }
 
@@ -72,7 +73,7 @@ INLINE Real Splat(double x)
   return x;
 }
 
-INLINE Real Root(Real x)
+INLINE Real SquareRoot(Real x)
 {
   return sqrt(x);
 }
@@ -92,7 +93,7 @@ INLINE Real Reciprocal(Real x)
 }
 
 /* x times the sign of y */
-INLINE Real Signed(Real x, Real y)
+INLINE Real TimesSign(Real x, Real y)
 {
 #ifdef __CUDA_ARCH__
   return __hiloint2double(__double2hiint(x) ^ (__double2hiint(y) & 0x80000000), __double2loint(x));
@@ -102,15 +103,32 @@ INLINE Real Signed(Real x, Real y)
 }
 
 /* A Real is one lane, and that of a cell. */
-#define FOR_LANES(lane)         UNROLL for (int lane = 0; lane < 1; lane++)
-#define LANE(x, lane)           (x)
-#define THREAD(cell)            cell.thread
-#define LiveLanes(cell)         1
-#define HasSpareLanes(live)     false
-#define KeepLive(live, x)       (x)
-#define FillSpareLanes(live, x) (x)
+#define FOR_LANES(lane) UNROLL for (int lane = 0; lane < 1; lane++)
+#define LANE(x, lane)   (x)
+#define THREAD(cell)    cell.thread
 
-INLINE double LoadShared(const double *value)
+INLINE int LiveLanes(Cell cell)
+{
+  return 1;
+}
+
+INLINE int HasSpareLanes(int live)
+{
+  return 0;
+}
+
+INLINE Real KeepLive(int live, Real x)
+{
+  return x;
+}
+
+INLINE Real FillSpareLanes(int live, Real x)
+{
+  return x;
+}
+
+/* From global memory that no thread of the launch writes. */
+INLINE double LoadReadOnly(const double *value)
 {
   return __ldg(value);
 }
@@ -122,9 +140,9 @@ INLINE Real LoadLanes(Cell cell, const double *lanes)
 }
 
 /* One of `count` entries that are all read. Those of a lone cell are adjacent, and come two at a time. */
-INLINE Real LoadOfMany(Cell cell, const double *lanes, int count, int entry)
+INLINE Real LoadOneOfAll(Cell cell, const double *lanes, int count, int entry)
 {
-  if (LANES > 1 || count % 2) return LoadLanes(cell, lanes + entry * LANES);
+  if (BATCH_CELLS > 1 || count % 2) return LoadLanes(cell, lanes + entry * BATCH_CELLS);
   const double2 pair = __ldg((const double2 *)lanes + entry / 2);
 
   return entry % 2 ? pair.y : pair.x;
@@ -132,16 +150,17 @@ INLINE Real LoadOfMany(Cell cell, const double *lanes, int count, int entry)
 
 INLINE void StoreLanes(Cell cell, double *lanes, Real value)
 {
-  if (cell.live || cell.spare) lanes[threadIdx.x % LANES] = cell.live ? value : 0;
+  if (cell.live || cell.spare) lanes[threadIdx.x % BATCH_CELLS] = cell.live ? value : 0;
 }
 
-INLINE void PlaceLanes(Cell cell, double *array, const long long *offsets, Real value)
+INLINE void StoreLanesAt(Cell cell, double *array, const long long *offsets, Real value)
 {
   if (cell.live && offsets[cell.lane] >= 0) array[offsets[cell.lane]] = value;
 }
 
 /* Predicated, so that the loads of a line's indices need not wait for one another's branches. */
-INLINE void AddIf(int wanted, double *entry, double value)
+#define ADD_IF AddPredicated
+INLINE void AddPredicated(int wanted, double *entry, double value)
 {
 #ifdef __CUDA_ARCH__
   asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; @p red.global.add.f64 [%1], %2; }"
@@ -152,7 +171,7 @@ INLINE void AddIf(int wanted, double *entry, double value)
 #endif
 }
 
-#include "common/entry.h"
+#include "restriction/entry.h"
 
 INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
 {
@@ -161,10 +180,10 @@ INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
 
 INLINE int NodesOf(Field f);
 
-/* Among the shares of a deterministic kernel. A diagonal's field has lost its components. */
+/* Among the contributions of a deterministic kernel. A diagonal's field has lost its components. */
 INLINE long long SlotOf(Cell cell, Field f, int place, int component)
 {
-  return ((cell.batch * NodesOf(f) + place) * LANES + cell.lane) * (DIAGONAL ? TEST_COMPONENTS : f.components) +
+  return ((cell.batch * NodesOf(f) + place) * BATCH_CELLS + cell.lane) * (DIAGONAL ? TEST_COMPONENTS : f.components) +
          component;
 }
 
@@ -177,7 +196,7 @@ INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int co
   const bool adds = !DETERMINISTIC || (f.number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
   if (alone) field->data[own + shift] = value;
-  if (cell.live && !alone && !adds) field->shares[SlotOf(cell, f, place, component)] = value;
+  if (cell.live && !alone && !adds) field->contributions[SlotOf(cell, f, place, component)] = value;
   AddEntry(field, f.coded, alone || !adds ? INDEX_MASKED : own, shift, value);
 }
 
@@ -187,7 +206,7 @@ INLINE Real SignLanes(Cell cell, Field f, const int *index)
 }
 
 #if TENSOR_CORES && __CUDA_ARCH__ >= 800
-#include "cuda/product.h"
+#include "cuda/dense.h"
 #else
-#include "common/product.h"
+#include "basis/dense.h"
 #endif

@@ -15,7 +15,7 @@ INLINE void PrefetchArray(const void *array, int bytes)
 INLINE void PrefetchIndices(Cell cell, Field f, int unused)
 {
   if (f.kind == FIELD_TENSOR || f.kind == FIELD_DENSE)
-    PrefetchArray(IndexOf(cell, f, 0, 0), f.indexSets * NodesOf(f) * LANES * sizeof(int));
+    PrefetchArray(IndexOf(cell, f, 0, 0), f.indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
 }
 
 /* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of
@@ -23,11 +23,11 @@ INLINE void PrefetchIndices(Cell cell, Field f, int unused)
 INLINE void PrefetchForCell(Cell cell)
 {
   cell.batch += LOOK_AHEAD;
-  if (!LOOK_AHEAD || threadIdx.x % (THREADS * LANES) ||
+  if (!LOOK_AHEAD || threadIdx.x % (CELL_THREADS * BATCH_CELLS) ||
       cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches)
     return;
   INPUTS(PrefetchIndices, 0)
-  PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * LANES * sizeof(double));
+  PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * BATCH_CELLS * sizeof(double));
 }
 
 INLINE void PrefetchForLine(Cell cell, int line)

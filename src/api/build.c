@@ -1,13 +1,14 @@
 /* From the public operator to integrals: an operand for each group of fields that share their work, and the page that
-   tells common/function.h which field uses which. */
+   tells user/function.h which field uses which. */
 #include "api/api.h"
+#include "operator/emit.h"
 
 typedef struct {
   CeedGenOperator op, term;
   const Part     *part;
   Purpose         purpose;
   Integrand       is;
-  Use             uses[2][MAX_OPERANDS];
+  UserField       uses[2][MAX_OPERANDS];
   int             activeSize[2], size[2], normal; /* the last is an input's number, or -1 */
 } Draft;
 
@@ -69,14 +70,14 @@ static PetscErrorCode AddOperands(Draft *draft, int side)
   for (int k = 0; k < function->counts[side]; k++) {
     const Argument *argument = &function->arguments[side][k];
     const int       leader   = FindLeader(draft, side, k);
-    Use            *use      = &draft->uses[side][k];
+    UserField      *use      = &draft->uses[side][k];
 
-    *use = (Use){argument->mode,
-                 k,
-                 argument->mode < EVAL_WEIGHT && !draft->term->bindings[side][k].vec,
-                 .size       = argument->size,
-                 .operand    = -1,
-                 .components = 1};
+    *use = (UserField){argument->mode,
+                       k,
+                       argument->mode < EVAL_WEIGHT && !draft->term->bindings[side][k].vec,
+                       .size       = argument->size,
+                       .operand    = -1,
+                       .components = 1};
     if (!HasOperand(draft, side, k)) continue;
     use->operand = leader < k ? draft->uses[side][leader].operand : (*count)++;
     if (leader == k) PetscCall(CreateOperand(draft, side, k, &operands[use->operand]));
@@ -89,7 +90,7 @@ static PetscErrorCode AddOperands(Draft *draft, int side)
 static void CompleteUses(Draft *draft, int side)
 {
   for (int active = 1; active >= 0; active--) {
-    for (Use *use = draft->uses[side]; use < draft->uses[side] + draft->term->function->counts[side]; use++) {
+    for (UserField *use = draft->uses[side]; use < draft->uses[side] + draft->term->function->counts[side]; use++) {
       const Operand *operand = use->operand < 0 ? NULL : &OperandsOf(draft, side)[use->operand];
 
       if (use->active != active) continue;
@@ -108,25 +109,16 @@ static void CompleteUses(Draft *draft, int side)
 
 static PetscErrorCode WritePage(const Draft *draft, Text *text)
 {
-  static const char *const sides[] = {"IN", "OUT"};
+  CeedGenFunction function = draft->term->function;
+  UserLayout      layout   = {function->physical,
+                              draft->purpose == FOR_POINTWISE,
+                              draft->normal,
+                              {function->counts[IN], function->counts[OUT]},
+                              {draft->size[IN], draft->size[OUT]},
+                              {draft->activeSize[IN], draft->activeSize[OUT]}};
 
-  PetscFunctionBegin;
-  PetscCall(TextAdd(text, "#define PHYSICAL %d\n#define LINEARIZE %d\n", draft->term->function->physical,
-                    draft->purpose == FOR_POINTWISE));
-  if (draft->normal >= 0) PetscCall(TextAdd(text, "#define FACE_NORMAL IN_%d\n", draft->normal));
-  for (int side = IN; side <= OUT; side++) {
-    PetscCall(TextAdd(text, "#define USER_%s %d\n#define ACTIVE_%s %d\n#define USES_%s(Do, ...)", sides[side],
-                      draft->size[side], sides[side], draft->activeSize[side], sides[side]));
-    for (const Use *use = draft->uses[side]; use < draft->uses[side] + draft->term->function->counts[side]; use++) {
-      PetscCall(TextAdd(text, " \\\n  Do("));
-      PetscCall(EmitStruct("Use", offsetof(Use, at), use, text));
-      if (use->operand >= 0) PetscCall(TextAdd(text, ", %s_%d", sides[side], use->operand));
-      PetscCall(TextAdd(text, "), __VA_ARGS__);"));
-    }
-    PetscCall(TextAdd(text, "\n"));
-  }
-  PetscCall(TextAdd(text, "#include \"common/function.h\"\n"));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  memcpy(layout.fields, draft->uses, sizeof layout.fields);
+  return UserLayoutEmit(&layout, text);
 }
 
 /* The flops are a guess from the sizes of the fields. */
@@ -143,8 +135,7 @@ static PetscErrorCode CreatePointwise(Draft *draft)
   PetscCall(WritePage(draft, &text));
   PetscCall(PointwiseCreate(text.data, function->name, flops, &draft->is.pointwise));
   PetscCall(TextDestroy(&text));
-  PetscCall(TextAdd(&text, "#define CEEDGEN_DIM %d\n%s", dim, function->text.data));
-  draft->is.pointwise->preamble = text.data;
+  PetscCall(PetscStrallocpy(function->text.data, &draft->is.pointwise->userText));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,7 @@
 /* From a PetscFE to the cheapest form of its basis. Structure is guessed from the dual space, and believed only if it
    reproduces PETSc's own tabulation. */
 #include "fe/basis.h"
-#include "common/arguments.h"
+#include "interface/arguments.h"
 
 /* A wrong guess is wrong in the first digits; PETSc's tabulation of a high degree can be off in the tenth. */
 static const double sameTable = 1e-8;

@@ -1,5 +1,5 @@
 #include "fe/shapes.h"
-#include "common/arguments.h"
+#include "interface/arguments.h"
 
 static PetscErrorCode ShapesClear(void *object)
 {

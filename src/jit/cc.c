@@ -1,5 +1,5 @@
 /* The system's C compiler. */
-#include "common/arguments.h"
+#include "interface/arguments.h"
 #include "jit/compiler.h"
 #include <errno.h>
 
@@ -63,8 +63,7 @@ static bool Build(const Compiler *compiler, const char source[], Bytes *binary, 
   int  error = MakeTemporaryFolder(folder);
 
   if (!error) {
-    error = BuildIn(folder, strncmp(source, USER_TEXT, strlen(USER_TEXT)) ? compiler->command : compiler->forLoops,
-                    source, binary, log);
+    error = BuildIn(folder, strstr(source, USER_TEXT) ? compiler->forLoops : compiler->command, source, binary, log);
     RemoveFolder(folder);
     RemoveAbandonedFolders(folder);
     StripFolder(log, folder);

@@ -1,6 +1,6 @@
 /* What is the same for every compiler: the key, the cache, dumps and errors. */
 #include "jit/compiler.h"
-#include "common/arguments.h"
+#include "interface/arguments.h"
 #include "jit/cache.h"
 #include <sys/stat.h>
 
@@ -100,7 +100,7 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const c
              "Could not compile the kernel %s with %s. Check any flags in CEEDGEN_CFLAGS or CEEDGEN_NVRTC_FLAGS; "
              "-ceedgen_dump_source DIR writes its text.%s\n%s",
              name, compiler->description,
-             strncmp(source, USER_TEXT, strlen(USER_TEXT))
+             !strstr(source, USER_TEXT)
                  ? ""
                  : " A function sees only what its file defines or includes; give it the program's macros with "
                    "CeedGenFunctionAddDefine().",

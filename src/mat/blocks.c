@@ -27,7 +27,8 @@ static PetscErrorCode Compile(InverseBlocks inverse, const char entry[], Kernel 
   char source[64];
 
   PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(source, sizeof source, "#define SIZE %d\n#include \"common/blocks.h\"\n", inverse->size));
+  PetscCall(
+      PetscSNPrintf(source, sizeof source, "#define BLOCK_SIZE %d\n#include \"vector/blocks.h\"\n", inverse->size));
   PetscCall(inverse->backend->compile(entry, source, kernel));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -74,7 +75,7 @@ static PetscErrorCode InverseCreate(Mat mat, const Backend *backend, int size, I
   (*inverse)->backend = backend;
   (*inverse)->size    = size;
   (*inverse)->count   = mat->rmap->n / size;
-  PetscCall(Compile(*inverse, "RelaxBlocks", &(*inverse)->relax));
+  PetscCall(Compile(*inverse, "ceedgen_relax_blocks", &(*inverse)->relax));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -128,7 +129,7 @@ PetscErrorCode MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result)
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(InverseCreate(mat, OperatorGetBackend(sum->terms->op), (int)mat->rmap->bs, &inverse));
   PetscCall(FillColumns(mat, sum, inverse));
-  PetscCall(Compile(inverse, "InvertBlocks", &invert));
+  PetscCall(Compile(inverse, "ceedgen_invert_blocks", &invert));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   PetscCall(Run(inverse, invert, PETSC_FALSE, &(Relaxation){sum->diagonal}));
   PetscCall(VecNorm(inverse->columns[inverse->size - 1], NORM_1, &norm)); /* a zero pivot spreads to every entry */

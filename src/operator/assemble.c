@@ -207,7 +207,7 @@ static PetscErrorCode ComputeValues(Operator op, Sparsity sparsity, Mat matrix, 
   PetscCall(BufferCreate(backend, sizeof(double) * sparsity->count, NULL, values));
   PetscCall(backend->zero((*values)->memory, (*values)->bytes));
   for (int i = 0; i < op->numIntegrals; i++)
-    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ENTRIES},
+    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ELEMENT_MATRIX},
                           &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
                                     .out        = (*values)->memory,
                                     .rowStarts  = sparsity->rowStarts[i]->memory}));

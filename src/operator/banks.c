@@ -13,8 +13,8 @@ enum { IDLE = BANKS }; /* in place of a bank */
 
 static Sweeps SweepsOf(const Plan *plan, const Field *f, int groupStride)
 {
-  return (Sweeps){plan->dim,     f->nodes,     plan->line,    plan->lanes, plan->scratchStride,
-                  plan->threads, plan->groups, plan->reseats, groupStride};
+  return (Sweeps){plan->dim,     f->nodes,     plan->linePoints, plan->lanes, plan->scratchStride,
+                  plan->threads, plan->groups, plan->permutes,   groupStride};
 }
 
 /* The bank of the first element of a thread's line. */
@@ -105,11 +105,11 @@ void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
 {
   const Sweeps  s       = SweepsOf(plan, f, *groupStride);
   const Strides strides = pad && plan->dim > 1 ? SearchStrides(s) : (Strides){f->nodes, f->nodes * RowsOf(s), 0};
-  const int     odd = plan->width > 1; /* in a CPU's cache, a stride of a power of two puts a whole line into one set */
+  const int odd = plan->simdWidth > 1; /* in a CPU's cache, a stride of a power of two puts a whole line into one set */
 
   f->rowStride   = strides.row;
   f->planeStride = strides.plane | odd;
-  f->arrayStride = (f->planeStride * (plan->dim == 3 ? plan->line : 1)) | odd;
+  f->arrayStride = (f->planeStride * (plan->dim == 3 ? plan->linePoints : 1)) | odd;
   f->arrays      = plan->dim == 1 ? 0 : plan->dim == 2 ? f->high + 1 : (f->high + 1) * (f->high + 2) / 2;
   *groupStride   = strides.group;
 }
@@ -164,18 +164,18 @@ PetscErrorCode ChooseSeats(Plan *plan)
   const int size = plan->lanes * plan->threads;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(1 + plan->numFields * size, &plan->seats));
-  plan->numSeats = 1;
+  PetscCall(PetscMalloc1(1 + plan->numFields * size, &plan->permutations));
+  plan->numPermuted = 1;
   for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++) {
     const Sweeps  s       = SweepsOf(plan, f, 0);
     const Strides strides = {f->rowStride, f->planeStride, 0};
 
     if (f->kind != FIELD_TENSOR) continue;
-    f->seats = FindAlike(plan, f)->seats;
-    if (f->seats || CountPassesReseated(s, strides) > 0.9 * CountPasses(s, strides, 1)) continue;
-    f->seats = plan->numSeats;
-    plan->numSeats += size;
-    Deal(s, strides, plan->seats + f->seats);
+    f->permutation = FindAlike(plan, f)->permutation;
+    if (f->permutation || CountPassesReseated(s, strides) > 0.9 * CountPasses(s, strides, 1)) continue;
+    f->permutation = plan->numPermuted;
+    plan->numPermuted += size;
+    Deal(s, strides, plan->permutations + f->permutation);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

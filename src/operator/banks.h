@@ -8,6 +8,6 @@ enum { BANKS = 16 }; /* of doubles; half a warp is served at once, unless two of
 /* The first tensor field also chooses *groupStride, modulo BANKS, which is negative until then. */
 void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride);
 
-/* No strides suit the sweeps in all three directions. If plan->reseats, they suit those in z and x, and this deals the
+/* No strides suit the sweeps in all three directions. If plan->permutes, they suit those in z and x, and this deals the
    lines in y to the threads. */
 PetscErrorCode ChooseSeats(Plan *plan);

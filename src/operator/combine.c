@@ -22,7 +22,7 @@ static PetscBool CanCombine(const Integrand *x, const Integrand *y)
   PetscBool coefficients = PETSC_FALSE, fields = PETSC_FALSE;
 
   if (x->domain != y->domain || x->geometry != y->geometry || x->numInputs != y->numInputs ||
-      x->numOutputs != y->numOutputs || x->pointwise->preamble || strcmp(x->pointwise->source, y->pointwise->source))
+      x->numOutputs != y->numOutputs || x->pointwise->userText || strcmp(x->pointwise->source, y->pointwise->source))
     return PETSC_FALSE;
   for (int k = 0; k < x->numInputs; k++) {
     if (!AreAlike(&x->inputs[k], &y->inputs[k])) return PETSC_FALSE;
@@ -41,10 +41,10 @@ static PetscErrorCode CombineBuffers(double a, Buffer x, double b, Buffer y, Buf
   Kernel          kernel;
 
   PetscFunctionBegin;
-  PetscCall(x->backend->compile("Combine", "#include \"common/combine.h\"\n", &kernel));
+  PetscCall(x->backend->compile("ceedgen_axpby", "#include \"vector/axpby.h\"\n", &kernel));
   PetscCall(BufferCreate(x->backend, x->bytes, NULL, sum));
   PetscCall(x->backend->launch(kernel, (Grid){CeilDiv(count, THREADS), THREADS},
-                               &(CombineArguments){count, a, b, x->memory, y->memory, (*sum)->memory},
+                               &(AxpbyArguments){count, a, b, x->memory, y->memory, (*sum)->memory},
                                3.0 * (double)count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -132,7 +132,7 @@ static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *ban
   for (PetscInt64 first = 0; first < domain->numBatches && !status; first += chunk) {
     const PetscInt64 count = PetscMin(chunk, domain->numBatches - first);
 
-    status = IntegralRun(integral, (Task){KERNEL_ENTRIES},
+    status = IntegralRun(integral, (Task){KERNEL_ELEMENT_MATRIX},
                          &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory});
     if (!status) status = backend->download(host, entries->memory, count * batchBytes);
     for (PetscInt64 cell = first * lanes; cell < PetscMin((first + count) * lanes, domain->numCells) && !status; cell++)

@@ -1,5 +1,5 @@
 #include "operator/domain.h"
-#include "common/arguments.h"
+#include "interface/arguments.h"
 #include "operator/shape.h"
 
 static PetscErrorCode BufferClear(void *object)

@@ -70,7 +70,7 @@ PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand 
 
 static const char storeJacobian[] =
     POINTWISE_HEAD "  FOR (d, DIM) FOR (e, EMBED) out[d * EMBED + e] = g->J[d][e];\n}\n";
-static const char storeMetric[] = POINTWISE_HEAD "  Geometry own = *g;\n  FindMetric(&own);\n"
+static const char storeMetric[] = POINTWISE_HEAD "  PointGeometry own = *g;\n  FindMetric(&own);\n"
                                                  "  FOR (m, NUM_SYMMETRIC) out[m] = g->weight * own.metric[m];\n"
                                                  "  out[NUM_SYMMETRIC] = g->volume;\n}\n";
 
@@ -124,7 +124,7 @@ static PetscErrorCode PointwiseClear(void *object)
   PetscFunctionBegin;
   PetscCall(PetscFree(pointwise->source));
   PetscCall(PetscFree(pointwise->summary));
-  PetscCall(PetscFree(pointwise->preamble));
+  PetscCall(PetscFree(pointwise->userText));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

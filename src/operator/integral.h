@@ -28,7 +28,7 @@ struct _n_Geometry {
   Shared   shared;
   Domain   domain;
   int      kind, embed;
-  Operand  operand;   /* the entries that common/geometry.h lists */
+  Operand  operand;   /* the entries that geometry/cell.h lists */
   Geometry stored[2]; /* of a mapped geometry, once asked for: the Jacobians, and the metric */
 };
 
@@ -38,15 +38,16 @@ PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand 
    only AddMetric() and AddMass(). Borrowed. */
 PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest);
 
-/* Text that defines Pointwise(), as common/pipeline.h describes it. */
+/* Text that defines Pointwise(), as pipeline/common.h describes it. */
 typedef struct {
   Shared shared;
   char  *source, *summary;
-  char  *preamble; /* a user's text, which comes before all of the kernel's; may be NULL */
+  char  *userText; /* a user's text, which comes after all of the kernel's; may be NULL */
   double flops;    /* at a point */
 } * Pointwise;
 
-#define POINTWISE_HEAD "INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)\n{\n"
+#define POINTWISE_HEAD \
+  "INLINE void Pointwise(const PointGeometry *g, const Real *in, Real *out, int row, int column)\n{\n"
 
 PetscErrorCode PointwiseCreate(const char source[], const char summary[], double flops, Pointwise *pointwise);
 

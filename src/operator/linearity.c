@@ -1,4 +1,4 @@
-/* The test of linearity of common/linearity.h, on all points of an operator. Only its verdicts leave the device. */
+/* The test of linearity of user/linearity.h, on all points of an operator. Only its verdicts leave the device. */
 #include "operator/operatorimpl.h"
 
 /* One trial at each point misses little, unless there are few points. */

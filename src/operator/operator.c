@@ -151,7 +151,7 @@ static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
     PetscCall(TextAdd(text, "  field: %d x %d nodes, %s basis\n", field->components, field->basis->numNodes,
                       field->basis->nodes1D ? "sum-factorised" : "dense"));
   }
-  PetscCall(TextAdd(text, "  %s: %s\n", is->pointwise->preamble ? "function" : "coefficients", is->pointwise->summary));
+  PetscCall(TextAdd(text, "  %s: %s\n", is->pointwise->userText ? "function" : "coefficients", is->pointwise->summary));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

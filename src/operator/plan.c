@@ -30,7 +30,8 @@ static Field DescribeOperand(const Operand *operand)
 /* Appends a field to those that are read, or, once numRead is set, written. Returns its offset. */
 static int AddField(Plan *plan, const Operand *operand, Field f)
 {
-  int *size = plan->numRead ? &plan->numWritten : &plan->numIn, *rows = plan->numRead ? &plan->rowsOut : &plan->rowsIn;
+  int *size   = plan->numRead ? &plan->numWritten : &plan->numIn,
+      *rows   = plan->numRead ? &plan->lineArraysOut : &plan->lineArraysIn;
   int *stages = plan->numRead ? &plan->stagesOut : &plan->stagesIn;
 
   plan->gradients    = plan->gradients || f.high;
@@ -76,7 +77,7 @@ static unsigned Present(int count, const Operand operands[], int onlyActive)
   return present;
 }
 
-/* The one field that a diagonal kernel writes: see common/diagonal.h. */
+/* The one field that a diagonal kernel writes: see pipeline/diagonal.h. */
 static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
 {
   const Operand *test = &is->outputs[task.output];
@@ -130,7 +131,7 @@ static double Entry1D(Basis basis, PetscBool squared, int order, int q, int n)
   return !squared ? (order ? *G : *B) : (order ? *G : *B) * (order == 2 ? *G : *B);
 }
 
-/* In the layout of common/contract.h. */
+/* In the layout of basis/contract.h. */
 static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
 {
   f->table = plan->numTables;
@@ -140,7 +141,7 @@ static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
       f->table = plan->fields[k].table;
   if (f->table < plan->numTables) return;
   for (int order = 0; order <= f->high; order++)
-    for (int q = 0; q < plan->line; q++)
+    for (int q = 0; q < plan->linePoints; q++)
       for (int n = 0, m = f->nodes - 1; n < f->nodes; n++, m--) {
         const double own = Entry1D(basis, squared, order, q, n), mirrored = Entry1D(basis, squared, order, q, m);
 
@@ -170,17 +171,52 @@ static void AddGrid(Plan *plan, Field *f, Basis basis)
 
 static double FieldFlops(const Plan *plan, Field f)
 {
-  const double P = f.nodes, Q = plan->line, contraction = f.symmetric ? P * Q + P + Q : 2 * P * Q;
-  double       lines = f.channels * plan->lines;
+  const double P = f.nodes, Q = plan->linePoints, contraction = f.symmetric ? P * Q + P + Q : 2 * P * Q;
+  double       lines = f.channels * plan->numLines;
 
   if (plan->atPoints)
     return f.kind == FIELD_ABSENT || !f.grid ? 0
                                              : 2.0 * f.components * (f.high + 1) * f.modes + 12.0 * plan->dim * f.grid;
-  if (f.kind == FIELD_DENSE) return 2 * P * f.components * f.channels * Q * plan->lines;
+  if (f.kind == FIELD_DENSE) return 2 * P * f.components * f.channels * Q * plan->numLines;
   if (f.kind != FIELD_TENSOR) return 0;
   if (plan->dim == 2) lines += (f.high + 1) * P;
   if (plan->dim == 3) lines += (f.high + 1) * (P * P + (f.high + 2) * P * Q / 2);
   return f.components * lines * contraction;
+}
+
+/* As in ceedgen_apply_hex_p4, or ceedgen_diagonal_3d_n10_Mass for a dense basis of 10 nodes and a user's function. A
+   product that has a basis on one side only evaluates or integrates. The basis is an active field's, if there is one.
+ */
+static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
+{
+  static const char *const kinds[]    = {[KERNEL_TRANSPOSE]      = "transpose",
+                                         [KERNEL_DIAGONAL]       = "diagonal",
+                                         [KERNEL_ELEMENT_MATRIX] = "assemble",
+                                         [KERNEL_LINEARITY]      = "linearity"};
+  static const char *const products[] = {"pointwise", "evaluate", "integrate", "apply"}, *const cells[] = {
+                                                                                             "point", "line", "quad",
+                                                                                             "hex"};
+  const Operand *chosen    = NULL;
+  int            sides     = 0;
+  char           basis[32] = "";
+
+  PetscFunctionBegin;
+  for (int k = 0; k < plan->numFields; k++) {
+    const Operand *operand = plan->operands[k];
+
+    if (!operand || !operand->basis) continue;
+    if (!chosen || chosen->data) chosen = operand;
+    if (k) sides |= k < plan->numRead ? 1 : 2;
+  }
+  if (chosen && chosen->kind == FIELD_TENSOR)
+    snprintf(basis, sizeof basis, "_%s_p%d", cells[plan->dim], chosen->basis->nodes1D - 1);
+  else if (chosen) snprintf(basis, sizeof basis, "_%dd_n%d", plan->dim, chosen->basis->numNodes);
+  PetscCall(PetscSNPrintf(plan->name, sizeof plan->name, "ceedgen_%s%s%s%s%s",
+                          plan->kind == KERNEL_APPLY ? products[sides] : kinds[plan->kind], basis,
+                          plan->atPoints ? "_points" : "", plan->userText ? "_" : "",
+                          plan->userText ? is->pointwise->summary : ""));
+  plan->name[strspn(plan->name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
@@ -189,48 +225,50 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       [GEOMETRY_MULTILINEAR] = 50, [GEOMETRY_MAPPED] = 35, [GEOMETRY_JACOBIAN] = 35, [GEOMETRY_FACE] = 35};
   const Integrand *is       = &integral->is;
   Rule             rule     = is->domain->rule;
-  const PetscBool  scatters = task.kind != KERNEL_ENTRIES && task.kind != KERNEL_LINEARITY;
+  const PetscBool  scatters = task.kind != KERNEL_ELEMENT_MATRIX && task.kind != KERNEL_LINEARITY;
 
   PetscFunctionBegin;
   *plan = (Plan){
       .kind          = task.kind,
       .backend       = is->domain->backend->name,
       .pointwise     = is->pointwise->source,
-      .preamble      = is->pointwise->preamble,
-      .width         = is->domain->backend->onDevice ? 1 : is->domain->backend->vectorLanes,
+      .userText      = is->pointwise->userText,
+      .simdWidth     = is->domain->backend->onDevice ? 1 : is->domain->backend->vectorLanes,
       .dim           = rule->dim,
       .embed         = is->geometry ? is->geometry->embed : rule->dim,
       .geometry      = is->geometry ? is->geometry->kind : GEOMETRY_NONE,
       .atPoints      = rule->anywhere,
-      .line          = rule->anywhere ? 1 : rule->lineLength,
-      .lines         = rule->anywhere ? 1 : rule->numLines,
+      .linePoints    = rule->anywhere ? 1 : rule->lineLength,
+      .numLines      = rule->anywhere ? 1 : rule->numLines,
       .lanes         = is->domain->lanes,
       .exclusive     = scatters && IntegralExclusive(integral, task.kind == KERNEL_TRANSPOSE) > 0,
       .deterministic = is->domain->deterministic && scatters,
       .numInputs     = is->numInputs,
       .numOutputs    = is->numOutputs,
       .numRows       = IntegralNumRows(integral),
-      .workPerBatch  = task.kind == KERNEL_ENTRIES ? IntegralNumColumns(integral) : 1,
+      .numColumns    = task.kind == KERNEL_ELEMENT_MATRIX ? IntegralNumColumns(integral) : 1,
   };
   AddFields(plan, is, task);
-  PetscCall(PetscMalloc1((size_t)plan->line * (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes)
-                                                                                     : 3 * plan->maxNodes)),
-                         &plan->tables));
-  for (int q = 0; q < plan->line; q++) {
-    plan->tables[q]              = rule->tensor ? rule->weights1D[q] : 1;
-    plan->tables[plan->line + q] = rule->tensor ? rule->points1D[q] : 0;
-    plan->endPoints              = plan->endPoints || PetscAbsReal(plan->tables[plan->line + q]) > 0.98;
+  PetscCall(NameKernel(is, plan));
+  PetscCall(
+      PetscMalloc1((size_t)plan->linePoints *
+                       (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes) : 3 * plan->maxNodes)),
+                   &plan->tables));
+  for (int q = 0; q < plan->linePoints; q++) {
+    plan->tables[q]                    = rule->tensor ? rule->weights1D[q] : 1;
+    plan->tables[plan->linePoints + q] = rule->tensor ? rule->points1D[q] : 0;
+    plan->endPoints                    = plan->endPoints || PetscAbsReal(plan->tables[plan->linePoints + q]) > 0.98;
   }
-  plan->numTables = 2 * plan->line;
-  plan->flops =
-      plan->line * plan->lines * (is->pointwise->flops + geometryFlops[plan->geometry] * plan->dim * plan->dim / 9);
+  plan->numTables = 2 * plan->linePoints;
+  plan->flops     = plan->linePoints * plan->numLines *
+                (is->pointwise->flops + geometryFlops[plan->geometry] * plan->dim * plan->dim / 9);
   for (int k = 0; k < plan->numFields; k++) {
     if (plan->fields[k].grid) AddGrid(plan, &plan->fields[k], plan->operands[k]->basis);
     else if (plan->fields[k].kind == FIELD_TENSOR)
       AddTables(plan, &plan->fields[k], plan->operands[k]->basis, task.kind == KERNEL_DIAGONAL && k >= plan->numRead);
     plan->flops += FieldFlops(plan, plan->fields[k]);
   }
-  plan->flops *= plan->workPerBatch;
+  plan->flops *= plan->numColumns;
   PetscCall(ChooseShape(is->domain->backend, is->pointwise->flops, plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -239,6 +277,6 @@ PetscErrorCode PlanDestroy(Plan *plan)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(plan->tables));
-  PetscCall(PetscFree(plan->seats));
+  PetscCall(PetscFree(plan->permutations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

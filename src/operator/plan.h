@@ -1,10 +1,11 @@
-/* Every decision about a kernel, as plain data. PlanCreate() decides, and PlanEmit() only prints. */
+/* Every decision about a kernel, as plain data. PlanCreate() decides, and PlanEmit() only prints.
+   kernels/interface/constants.h says what the members mean. */
 #pragma once
 
 #include "operator/integral.h"
 #include "sys/text.h"
 
-typedef enum { KERNEL_APPLY, KERNEL_TRANSPOSE, KERNEL_DIAGONAL, KERNEL_ENTRIES, KERNEL_LINEARITY } KernelKind;
+typedef enum { KERNEL_APPLY, KERNEL_TRANSPOSE, KERNEL_DIAGONAL, KERNEL_ELEMENT_MATRIX, KERNEL_LINEARITY } KernelKind;
 
 typedef struct {
   KernelKind kind;
@@ -15,14 +16,15 @@ typedef enum { SCRATCH_PRIVATE, SCRATCH_SHARED, SCRATCH_GLOBAL } ScratchPlace;
 
 typedef struct {
   KernelKind  kind;
-  const char *backend, *preamble, *pointwise;
-  int         dim, embed, geometry, line, lines, lanes, width;
+  char        name[96];
+  const char *backend, *userText, *pointwise;
+  int         dim, embed, geometry, linePoints, numLines, lanes, simdWidth;
 
   /* The kernel's fields: those it reads, the first being the geometry, and then those it writes. */
   int            numRead, numFields;
   Field          fields[MAX_FIELDS];
   const Operand *operands[MAX_FIELDS];
-  int            numIn, numOut, numWritten, rowsIn, rowsOut, stagesIn, stagesOut, maxNodes, maxWidth;
+  int            numIn, numOut, numWritten, lineArraysIn, lineArraysOut, stagesIn, stagesOut, maxNodes, maxWidth;
 
   /* The integral's fields, as the pointwise text names them. */
   int       numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
@@ -33,30 +35,23 @@ typedef struct {
   PetscBool endPoints;               /* the rule has a point at or near an end of its line */
 
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
-  int   numRows, workPerBatch;
+  int   numRows, numColumns;
 
   int     numTables, tableCopies;
   double *tables;
-  int     numSeats;
-  short  *seats; /* as in cuda/dialect.h */
+  int     numPermuted;
+  short  *permutations; /* as in cuda/dialect.h */
 
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
   int          threads, groups, minBlocks, lookAhead;
-  PetscBool    unroll, tensorCores, reseats;
+  PetscBool    unroll, tensorCores, permutes;
   double       flops; /* for a cell, or for a material point */
 
   PetscBool atPoints;
-  int       records, recordSize, maxComponents; /* as in common/points.h */
+  int       firstRecord, recordSize, maxComponents; /* as in pipeline/points.h */
 } Plan;
 
 /* The plan refers to the integral. */
 PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan);
 PetscErrorCode PlanDestroy(Plan *plan);
-
-PetscErrorCode PlanEmit(const Plan *plan, Text *text);
-
-/* A struct of ints as a constant of the kernel, without its closing bracket. */
-PetscErrorCode EmitStruct(const char type[], size_t bytes, const void *members, Text *text);
-
-const char *PlanEntryName(const Plan *plan);

@@ -1,4 +1,5 @@
 #include "operator/program.h"
+#include "operator/emit.h"
 #include "operator/shares.h"
 
 /* A launch with its scratch in global memory is cut into pieces that use about this much. */
@@ -30,7 +31,7 @@ static double DenseEntry(Basis basis, Field f, PetscBool squared, int k, int poi
   return first[k * stride] * first[b * stride];
 }
 
-/* The table that Product() needs for a field that is read or written, or that of common/points.h. It is kept with the
+/* The table that Product() needs for a field that is read or written, or that of pipeline/points.h. It is kept with the
    basis. */
 static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f, PetscBool written, PetscBool squared,
                                     Buffer *table)
@@ -67,7 +68,7 @@ static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f
 /* At material points, a kernel that stores its results cannot cut a cell into pieces. */
 static PetscBool TakesWholeCells(const Plan *plan)
 {
-  return plan->kind == KERNEL_ENTRIES || plan->deterministic;
+  return plan->kind == KERNEL_ELEMENT_MATRIX || plan->deterministic;
 }
 
 static PetscErrorCode BindFields(Program program)
@@ -96,8 +97,8 @@ static PetscErrorCode BindFields(Program program)
       PetscCheck(!plan->fields[k].transformed || operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
                  "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
       PetscCall(SharesCreate(operand->restriction, &program->shares[k]));
-      field->shares = program->shares[k]->memory;
-      field->places = operand->restriction->shares.places->memory;
+      field->contributions = program->shares[k]->memory;
+      field->places        = operand->restriction->shares.places->memory;
     }
     if (plan->fields[k].kind != FIELD_DENSE) continue;
     PetscCall(GetDenseTable(program->domain->backend, operand->basis, plan->fields[k], written,
@@ -114,7 +115,7 @@ static PetscErrorCode BindScratch(Program program)
   size_t         bytes   = sizeof(double) * plan->scratchSize;
 
   PetscFunctionBegin;
-  program->mostBatches = INT_MAX / plan->workPerBatch; /* a grid's limit */
+  program->mostBatches = INT_MAX / plan->numColumns; /* a grid's limit */
   if (plan->scratchPlace != SCRATCH_GLOBAL) PetscFunctionReturn(PETSC_SUCCESS);
   if (backend->onDevice) {
     PetscCall(WarnOnce(PETSC_COMM_SELF,
@@ -122,9 +123,9 @@ static PetscErrorCode BindScratch(Program program)
                        "memory, which is slower",
                        bytes * plan->groups >> 10, backend->maxSharedBytes >> 10));
     program->mostBatches =
-        PetscMin((PetscInt64)(globalScratchBytes / bytes / plan->workPerBatch) + 1, program->domain->numBatches);
-    bytes *= program->mostBatches * plan->workPerBatch + plan->groups;
-  } else bytes *= plan->width;
+        PetscMin((PetscInt64)(globalScratchBytes / bytes / plan->numColumns) + 1, program->domain->numBatches);
+    bytes *= program->mostBatches * plan->numColumns + plan->groups;
+  } else bytes *= plan->simdWidth;
   PetscCall(BufferCreate(backend, bytes, NULL, &program->scratch));
   program->arguments.scratch = program->scratch->memory;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,7 +148,7 @@ static PetscErrorCode ProgramSetUp(Integral integral, Program program, Text *sou
   PetscFunctionBegin;
   PetscCall(PlanCreate(integral, program->task, &program->plan));
   PetscCall(PlanEmit(&program->plan, source));
-  PetscCall(program->domain->backend->compile(PlanEntryName(&program->plan), source->data, &program->kernel));
+  PetscCall(program->domain->backend->compile(program->plan.name, source->data, &program->kernel));
   PetscCall(BindFields(program));
   PetscCall(BindScratch(program));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -206,7 +207,7 @@ static void BindVectors(Program program, const Launch *launch, PetscInt64 done)
     if (!f.active) continue;
     field->data   = k < plan->numRead ? launch->in : launch->out;
     field->ghosts = k < plan->numRead ? launch->inGhosts : launch->outGhosts;
-    if (f.kind == FIELD_POINT) field->data += done * f.components * plan->line * plan->lines * plan->lanes;
+    if (f.kind == FIELD_POINT) field->data += done * f.components * plan->linePoints * plan->numLines * plan->lanes;
   }
   program->arguments.context      = program->context ? program->context->memory : NULL;
   program->arguments.exclusive    = launch->exclusive;
@@ -238,7 +239,7 @@ static PetscErrorCode ProgramLaunch(Program program, const Launch *launch)
     BindVectors(program, launch, done);
     program->arguments.firstBatch = first;
     program->arguments.numBatches = count;
-    grid.blocks                   = CeilDiv(count * plan->workPerBatch, plan->groups);
+    grid.blocks                   = CeilDiv(count * plan->numColumns, plan->groups);
     PetscCall(program->domain->backend->launch(program->kernel, grid, &program->arguments,
                                                plan->flops * (double)cells *
                                                    (cloud ? (double)cloud->count / (double)units : 1)));

@@ -1,7 +1,7 @@
-/* Which entries of a vector each cell reads or adds to. Indices are coded as in common/arguments.h. */
+/* Which entries of a vector each cell reads or adds to. Indices are coded as in interface/arguments.h. */
 #pragma once
 
-#include "common/arguments.h"
+#include "interface/arguments.h"
 #include "operator/domain.h"
 
 typedef struct {

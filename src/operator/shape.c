@@ -43,7 +43,7 @@ PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, in
 static int ScratchOf(const Plan *plan, Field f)
 {
   if (f.kind == FIELD_TENSOR) return f.components * f.arrays * f.arrayStride;
-  return f.kind == FIELD_DENSE ? f.components * (f.nodes + f.channels * plan->line * plan->lines) : 0;
+  return f.kind == FIELD_DENSE ? f.components * (f.nodes + f.channels * plan->linePoints * plan->numLines) : 0;
 }
 
 /* An output can take over the scratch of an input of its own shape: each thread then writes only what it has read. */
@@ -96,11 +96,11 @@ static int ChooseGroups(const Plan *plan)
 /* Left alone, the compiler takes registers freely and few blocks fit. This is what a line needs. */
 static int CountRegisters(const Plan *plan)
 {
-  const int rows = PetscMax(plan->rowsIn, plan->rowsOut),
-            live = rows * plan->line + (plan->numIn + plan->numWritten) / 2;
+  const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut),
+            live = rows * plan->linePoints + (plan->numIn + plan->numWritten) / 2;
 
   if (!plan->maxNodes && live <= 8) return 80;
-  if (rows == 3 && plan->dim == 3 && plan->line > 3 && live <= (plan->preamble ? 18 : 21)) return 96;
+  if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
   return live <= 27 ? 128 : live <= 44 ? 168 : 255;
 }
 
@@ -118,23 +118,24 @@ static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
 /* A thread for each line; but one for the whole cell, with no barriers, if the cell's scratch fits its registers. */
 static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int *place)
 {
-  const int lines = (int)PetscPowInt(PetscMax(plan->maxNodes, plan->line), plan->dim - 1);
+  const int lines = (int)PetscPowInt(PetscMax(plan->maxNodes, plan->linePoints), plan->dim - 1);
 
   LayOutScratch(plan, PETSC_FALSE);
-  if (!dense && plan->lanes == WARP && plan->scratchSize <= 81 && pointwiseFlops * plan->line * plan->lines <= 1500) {
+  if (!dense && plan->lanes == WARP && plan->scratchSize <= 81 &&
+      pointwiseFlops * plan->linePoints * plan->numLines <= 1500) {
     *place = SCRATCH_PRIVATE;
     return 1;
   }
   if (lines == 9 && plan->maxNodes == 2) return 3; /* the first sweeps have 4 and 6 lines */
   if (plan->maxNodes) return PetscMax(1, PetscMin(lines, 320 / plan->lanes));
-  return PetscMax(1, PetscMin(plan->lines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
+  return PetscMax(1, PetscMin(plan->numLines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
 }
 
 /* A warp's additions then fall into a few memory sectors. A gather gains nothing by it, since the L1 cache has what
    the first component brought. */
 static PetscErrorCode ChooseSpreads(Plan *plan)
 {
-  int spread = plan->threads > 1 && plan->kind != KERNEL_ENTRIES;
+  int spread = plan->threads > 1 && plan->kind != KERNEL_ELEMENT_MATRIX;
 
   PetscFunctionBegin;
   PetscCall(Tune("-spread", 0, 1, &spread));
@@ -163,16 +164,16 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
     plan->groups = ChooseGroups(plan);
     PetscCall(Tune("-groups", 1, MAX_THREADS / (plan->lanes * plan->threads), &plan->groups));
   }
-  plan->reseats = plan->dim == 3 && plan->groups == 1 && plan->scratchStride % BANKS;
+  plan->permutes = plan->dim == 3 && plan->groups == 1 && plan->scratchStride % BANKS;
   if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % BANKS != 0);
   if (place == SCRATCH_SHARED && sizeof(double) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
   plan->minBlocks    = ChooseResidentBlocks(backend, plan);
-  if (place == SCRATCH_SHARED && plan->reseats) PetscCall(ChooseSeats(plan));
+  if (place == SCRATCH_SHARED && plan->permutes) PetscCall(ChooseSeats(plan));
   PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
   PetscCall(Tune("-ahead", 0, 8, &waves));
-  if (plan->kind != KERNEL_ENTRIES && place != SCRATCH_PRIVATE)
+  if (plan->kind != KERNEL_ELEMENT_MATRIX && place != SCRATCH_PRIVATE)
     plan->lookAhead = waves * backend->multiprocessors * plan->minBlocks * plan->groups;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -182,7 +183,7 @@ static int RoundUp(int count, int step)
   return step * (int)CeilDiv(count, step);
 }
 
-/* The scratch of common/points.h. On a GPU a cell has one warp, and pairs of doubles are aligned; a record has an odd
+/* The scratch of pipeline/points.h. On a GPU a cell has one warp, and pairs of doubles are aligned; a record has an odd
    number of pairs, so that the threads write theirs to different banks. */
 static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
 {
@@ -193,18 +194,18 @@ static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
     const int       sums = dense && plan->kind == KERNEL_DIAGONAL ? f->nodes : f->components * f->modes;
 
     if (f->kind != FIELD_TENSOR && !dense) continue;
-    f->scratch = plan->records;
+    f->scratch = plan->firstRecord;
     if (dense || !read) plan->maxComponents = PetscMax(plan->maxComponents, f->components);
-    if (read) plan->records += RoundUp(f->components * (f->modes + dense * f->nodes), 2);
-    else if (dense) plan->records += RoundUp(sums * (plan->threads | 1), 2);
+    if (read) plan->firstRecord += RoundUp(f->components * (f->modes + dense * f->nodes), 2);
+    else if (dense) plan->firstRecord += RoundUp(sums * (plan->threads | 1), 2);
     else {
-      plan->records += RoundUp(PetscMax(plan->threads / (f->modes / f->grid), 1) * sums, 2);
+      plan->firstRecord += RoundUp(PetscMax(plan->threads / (f->modes / f->grid), 1) * sums, 2);
       f->record = plan->recordSize;
       plan->recordSize += RoundUp(plan->dim * f->grid * (1 + f->high) + f->components * f->channels, 2);
     }
   }
   plan->recordSize |= 2;
-  plan->scratchSize = plan->records + plan->threads * plan->recordSize;
+  plan->scratchSize = plan->firstRecord + plan->threads * plan->recordSize;
   if (backend->onDevice) {
     plan->scratchPlace =
         sizeof(double) * plan->scratchSize <= backend->maxSharedBytes ? SCRATCH_SHARED : SCRATCH_GLOBAL;
@@ -219,14 +220,14 @@ static int CountTableCopies(const Plan *plan)
 {
   const size_t bytes = plan->numTables * sizeof(double);
 
-  return bytes <= 1024 && plan->line > 5 ? 2 : bytes <= 60000;
+  return bytes <= 1024 && plan->linePoints > 5 ? 2 : bytes <= 60000;
 }
 
 PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
-  const int rows = PetscMax(plan->rowsIn, plan->rowsOut);
+  const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut);
   const int calls =
-      plan->preamble && plan->kind == KERNEL_DIAGONAL ? 2 * plan->trial.channels : 1; /* it skips nothing */
+      plan->userText && plan->kind == KERNEL_DIAGONAL ? 2 * plan->trial.channels : 1; /* it skips nothing */
   int unroll;
 
   PetscFunctionBegin;
@@ -236,15 +237,15 @@ PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *
     PetscCall(ChooseAtPoints(backend, plan));
   } else if (backend->onDevice) {
     /* Unrolled loops keep a line in registers; past what registers hold, they only take long to compile. */
-    unroll = rows * plan->line <= 120 && pointwiseFlops * plan->line * calls <= 8000;
+    unroll = rows * plan->linePoints <= 120 && pointwiseFlops * plan->linePoints * calls <= 8000;
     PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
-    unroll = rows <= 4 && pointwiseFlops <= 100 && (rows == 1 || plan->line <= 5 || !plan->preamble);
+    unroll = rows <= 4 && pointwiseFlops <= 100 && (rows == 1 || plan->linePoints <= 5 || !plan->userText);
     LayOutScratch(plan, PETSC_FALSE);
   }
   if (!backend->onDevice)
     plan->scratchPlace =
-        sizeof(double) * plan->scratchSize * plan->width <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
+        sizeof(double) * plan->scratchSize * plan->simdWidth <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
   if (plan->kind == KERNEL_LINEARITY) unroll = 0, plan->minBlocks = 1; /* its pointwise stage is large */
   plan->tableCopies = CountTableCopies(plan);
   PetscCall(Tune("-copies", 0, 2, &plan->tableCopies));

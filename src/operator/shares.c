@@ -113,7 +113,8 @@ PetscErrorCode SharesCreate(Restriction r, Buffer *shares)
              " values for the cells of this rank, and allows %d; use more ranks",
              most, INT_MAX - 1);
   if (!r->shares.places) PetscCall(SetUp(r));
-  if (!r->shares.sum) PetscCall(r->domain->backend->compile("SumShares", "#include \"cuda/sum.h\"\n", &r->shares.sum));
+  if (!r->shares.sum)
+    PetscCall(r->domain->backend->compile("ceedgen_sum_contributions", "#include \"vector/sum.h\"\n", &r->shares.sum));
   PetscCall(BufferCreate(r->domain->backend, CountSlots(r) * sizeof(double), NULL, shares));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

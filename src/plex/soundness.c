@@ -1,5 +1,5 @@
 #include "plex/soundness.h"
-#include "common/arguments.h"
+#include "interface/arguments.h"
 
 /* The derivatives of the coordinates at some points. Direction d takes one contraction with tables[d], or on a tensor
    grid `dim` of them, with tables[1] along d and tables[0] along the others. */

@@ -76,7 +76,7 @@ static void FindVariable(const char image[], const char text[], char name[], siz
 
       if (strcmp(section, ".data") && strcmp(section, ".bss") && strcmp(section, ".tdata") && strcmp(section, ".tbss"))
         continue;
-      if (!strchr(symbol, '.') && strstr(text, symbol)) snprintf(name, size, "%s", SourceOwnName(symbol));
+      if (!strchr(symbol, '.') && strstr(text, symbol)) snprintf(name, size, "%s", symbol);
     }
   }
 }
@@ -95,10 +95,13 @@ PetscErrorCode HostBuildCreate(const Source *source, const char text[], int dim,
   if (source->onDevice) PetscCall(AddFlagMacros("CEEDGEN_NVRTC_FLAGS", true, &whole));
   PetscCall(TextAdd(&whole,
                     "#define CEEDGEN_Q 1\n#define CEEDGEN_DIM %d\n%s"
-                    "__attribute__((visibility(\"default\")))\n"
-                    "int " ENTRY "(void *context, long Q, const double *const *in, double *const *out)\n"
+                    "__attribute__((__visibility__(\"default\")))\n"
+                    "int " ENTRY "(void *ceedgen_context, long ceedgen_count,\n"
+                    "    const double *const *ceedgen_in, double *const *ceedgen_out)\n"
                     "{\n  return %s;\n}\n",
-                    dim, text, expression ? expression : "ceedgen_function(context, (int)Q, in, out)"));
+                    dim, text,
+                    expression ? expression
+                               : "ceedgen_function(ceedgen_context, (int)ceedgen_count, ceedgen_in, ceedgen_out)"));
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   const PetscErrorCode failed = CompilerGetBinary(&host.compiler, "Trial", whole.data, &binary);
 

@@ -8,9 +8,7 @@ static bool PointsTo(const char text[], const char function[], Token type)
   Token t      = TokenAt(text);
   int   braces = 0;
 
-  while (t.length &&
-         !(TokenIs(t, "CEEDGEN_FUNCTION") && TokenIs(TokenAt(SourceOwnName(TokenNext(TokenNext(t)).start)), function)))
-    t = TokenNext(t);
+  while (t.length && !(TokenIs(t, "CEEDGEN_FUNCTION") && TokenIs(TokenNext(TokenNext(t)), function))) t = TokenNext(t);
   for (; t.length && !(braces == 1 && TokenIs(t, "}")); t = TokenNext(t)) {
     braces += TokenIs(t, "{") - TokenIs(t, "}");
     if (TokenIsName(t) && !TokenCompare(&t, &type) && (TokenIs(TokenNext(t), "*") || TokenIs(TokenNext(t), "const")))
@@ -19,9 +17,9 @@ static bool PointsTo(const char text[], const char function[], Token type)
   return false;
 }
 
-/* Reads the definition that starts at the word struct. Gives its type, and an expression for its size (if Q) or else
-   for the end of its last member's first element. False unless a name gives the length of an array in it, and the
-   function points to it. */
+/* Reads the definition that starts at the word struct. Gives its type, and an expression for its size (if there are
+   points) or else for the end of its last member's first element. False unless a name gives the length of an array in
+   it, and the function points to it. */
 static bool ReadStruct(const char text[], const char function[], Token t, char type[128], char expression[512])
 {
   Token tag = TokenNextInCode(t), last = tag;
@@ -39,7 +37,7 @@ static bool ReadStruct(const char text[], const char function[], Token t, char t
   const Token name = TokenIsName(tag) ? tag : TokenNextInCode(t);
 
   snprintf(type, 128, "%s%.*s", TokenIsName(tag) ? "struct " : "", (int)name.length, name.start);
-  snprintf(expression, 512, "Q ? sizeof(%s) : offsetof(%s, %.*s) + sizeof((%s *)0)->%.*s%s", type, type,
+  snprintf(expression, 512, "ceedgen_count ? sizeof(%s) : offsetof(%s, %.*s) + sizeof((%s *)0)->%.*s%s", type, type,
            (int)last.length, last.start, type, (int)last.length, last.start, isArray ? "[0]" : "");
   return varies && (PointsTo(text, function, tag) || PointsTo(text, function, TokenNextInCode(t)));
 }
@@ -67,7 +65,7 @@ PetscErrorCode LayoutCheck(const Source *source, const char text[], int dim, int
         "The context of the function %s has the %zu bytes of %s in the program, but in the kernel that type has %zu. "
         "Give its arrays lengths that depend neither on CEEDGEN_DIM, which is %d in the program and %d in the kernel, "
         "nor on CeedGenFunctionAddDefine()",
-        source->name, bytes, SourceOwnName(type), sizes[1], programDim, dim);
+        source->name, bytes, type, sizes[1], programDim, dim);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* The text of a user's pointwise function, made ready to stand at the head of a kernel. */
+/* The text of a user's pointwise function, made ready to stand at the end of a kernel. */
 #pragma once
 
 #include "sys/text.h"
@@ -12,13 +12,9 @@ typedef struct {
   bool         onDevice; /* the text is for NVRTC, and not for the C compiler */
 } Source;
 
-/* Appends text that needs no file of the user's, compiles as C and under NVRTC, and leaves behind no macro and no name
-   that the files of kernels/ use. It defines
+/* Appends text that needs no file of the user's, and compiles as C and under NVRTC. It defines
 
      static inline int ceedgen_function(void *context, int Q, const double *const *in, double *const *out)
 
    which calls the user's. Not collective. */
 PetscErrorCode SourceExpand(const Source *source, Text *text);
-
-/* A name of that text, or the text from such a name on, as the user wrote it. */
-const char *SourceOwnName(const char name[]);

@@ -46,8 +46,7 @@ static void FindSwitches(const Source *source, const char text[], Switches *swit
   *switches = (Switches){0};
   for (const char *line = text; *line; line = LineNext(line)) {
     if (!StartsWith(LineDirective(line), "if") && !StartsWith(LineDirective(line), "elif")) continue;
-    for (Token t = TokenNext(LineDirective(line)); !TokenEndsLine(t); t = TokenNext(t)) {
-      const Token  name = TokenAt(SourceOwnName(t.start));
+    for (Token name = TokenNext(LineDirective(line)); !TokenEndsLine(name); name = TokenNext(name)) {
       const size_t used = strlen(switches->names);
 
       if (TokenIs(name, "CEEDGEN_Q") || TokenIs(name, "CEED_RUNNING_JIT_PASS")) switches->testsKernel = true;

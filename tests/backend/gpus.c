@@ -49,7 +49,7 @@ static PetscErrorCode Compute(const Backend *backend)
   PetscCall(backend->allocate(sizeof value, (void **)&arguments.x));
   arguments.y = arguments.sum = arguments.x;
   PetscCall(backend->upload(arguments.x, &value, sizeof value));
-  PetscCall(backend->compile("Combine", "#include \"common/combine.h\"\n", &kernel));
+  PetscCall(backend->compile("ceedgen_axpby", "#include \"vector/axpby.h\"\n", &kernel));
   PetscCall(backend->launch(kernel, (Grid){1, 1}, &arguments, 0));
   PetscCall(backend->download(&value, arguments.x, sizeof value));
   PetscCall(backend->deallocate(arguments.x));

@@ -26,9 +26,9 @@ typedef __SIZE_TYPE__    size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
 extern "C" {
-__align__(16) double shared[(MAX_SHARED_BYTES + SHARED_GUARD_BYTES) / sizeof(double)];
+__align__(16) double ceedgen_shared[(MAX_SHARED_BYTES + SHARED_GUARD_BYTES) / sizeof(double)];
 }
-static EmulatedState emulatedState = {shared};
+static EmulatedState emulatedState = {ceedgen_shared};
 
 static const EmulatedIndex &threadIdx = emulatedState.thread, &blockDim = emulatedState.threads;
 static const EmulatedIndex &blockIdx = emulatedState.block, &gridDim = emulatedState.blocks;

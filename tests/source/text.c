@@ -139,14 +139,15 @@ static PetscErrorCode CheckDump(void)
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
-  EXPECT(!glob("dump/Apply-*.c", 0, NULL, &found) || !glob("dump/Apply-*.cu", 0, NULL, &found), "Nothing was dumped");
+  EXPECT(!glob("dump/ceedgen_*.c", 0, NULL, &found) || !glob("dump/ceedgen_*.cu", 0, NULL, &found),
+         "Nothing was dumped");
   FILE *file = fopen(found.gl_pathv[0], "r");
 
   EXPECT(file, "Could not open %s", found.gl_pathv[0]);
   const size_t length = fread(text, 1, sizeof text - 1, file);
 
   EXPECT(!fclose(file) && length && strstr(text, "PetscHypotReal(x, y)"), "The dump lacks the function's text");
-  EXPECT(!access("dump/common/prelude.h", R_OK), "The dump lacks the prelude");
+  EXPECT(!access("dump/user/prelude.h", R_OK), "The dump lacks the prelude");
   globfree(&found);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

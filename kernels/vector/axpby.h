@@ -1,7 +1,7 @@
 /* A linear combination of two arrays of coefficients. */
-#include "common/entrywise.h"
+#include "vector/loop.h"
 
-KERNEL(Combine, CombineArguments)
+KERNEL(ceedgen_axpby, AxpbyArguments)
 {
   FOR_EACH (k, a.count) a.sum[k] = a.a * a.x[k] + a.b * a.y[k];
 }

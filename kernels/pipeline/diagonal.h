@@ -3,7 +3,7 @@
    b). D is read off the pointwise function, a column at a time, for the components that the launch names. */
 #pragma once
 
-INLINE void PointwiseDiagonal(Cell cell, const Geometry *g, Real *in, Real *pairs)
+INLINE void PointwiseDiagonal(Cell cell, const PointGeometry *g, Real *in, Real *pairs)
 {
   const Field trial = TRIAL_FIELD, test = TEST_FIELD;
   const int   row    = test.components > 1 ? cell.arguments->row : 0;

@@ -8,17 +8,17 @@ INLINE int NodesOf(Field f)
 
 INLINE const int *IndexOf(Cell cell, Field f, int component, int node)
 {
-  const int *batch = cell.arguments->field[f.number].index + cell.batch * (f.indexSets * NodesOf(f) * LANES);
+  const int *batch = cell.arguments->field[f.number].index + cell.batch * (f.indexSets * NodesOf(f) * BATCH_CELLS);
 
-  return batch + ((f.indexSets > 1 ? component : 0) * NodesOf(f) + node) * LANES;
+  return batch + ((f.indexSets > 1 ? component : 0) * NodesOf(f) + node) * BATCH_CELLS;
 }
 
 /* The node is first + step. With a constant step apart, the nodes of a line share one address register. */
 INLINE Real Gather(Cell cell, Field f, int component, int first, int step)
 {
-  const int *index = IndexOf(cell, f, component, first) + step * LANES, node = first + step;
+  const int *index = IndexOf(cell, f, component, first) + step * BATCH_CELLS, node = first + step;
 
-  if (ENTRIES && f.active)
+  if (ELEMENT_MATRIX && f.active)
     return f.entry + component * NodesOf(f) + node == cell.column ? SignLanes(cell, f, index) : Splat(0);
   return GatherLanes(cell, f, index, f.indexSets > 1 ? 0 : component);
 }
@@ -26,29 +26,35 @@ INLINE Real Gather(Cell cell, Field f, int component, int first, int step)
 INLINE void Scatter(Cell cell, Field f, int component, int first, int step, Real value)
 {
   if (DIAGONAL) component = cell.arguments->row;
-  if (f.active && !DIAGONAL && !ENTRIES) value *= cell.arguments->scale;
-  const int *index = IndexOf(cell, f, component, first) + step * LANES, node = first + step;
+  if (f.active && !DIAGONAL && !ELEMENT_MATRIX) value *= cell.arguments->scale;
+  const int *index = IndexOf(cell, f, component, first) + step * BATCH_CELLS, node = first + step;
 
-  if (ENTRIES) {
+  if (ELEMENT_MATRIX) {
     const long long row =
         (cell.batch - cell.arguments->firstBatch) * NUM_ROWS + f.entry + component * NodesOf(f) + node;
 
-    PlaceLanes(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * LANES,
-               SignLanes(cell, f, index) * value);
+    StoreLanesAt(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * BATCH_CELLS,
+                 SignLanes(cell, f, index) * value);
   } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, component, node, value);
 }
 
 /* A back end may have a faster way to move all the components of a node, to or from values[component * stride]. */
-#ifndef MOST_TOGETHER
-#define MOST_TOGETHER          1
-#define GatherComponents(...)  (void)0
-#define ScatterComponents(...) (void)0
+#ifndef MAX_TOGETHER
+#define MAX_TOGETHER 1
+
+INLINE void GatherComponents(Cell cell, Field f, const int *index, Real *values, int stride)
+{
+}
+
+INLINE void ScatterComponents(Cell cell, Field f, const int *index, double scale, const Real *values, int stride)
+{
+}
 #endif
 
 INLINE int MovesTogether(Field f)
 {
-  return f.components > 1 && f.components <= MOST_TOGETHER && f.indexSets == 1 && !f.transformed &&
-         !(ENTRIES && f.active);
+  return f.components > 1 && f.components <= MAX_TOGETHER && f.indexSets == 1 && !f.transformed &&
+         !(ELEMENT_MATRIX && f.active);
 }
 
 INLINE void GatherTogether(Cell cell, Field f, int node, Real *values, int stride)
@@ -62,9 +68,10 @@ INLINE void ScatterTogether(Cell cell, Field f, int node, const Real *values, in
 }
 
 /* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */
-INLINE Real Transform(Cell cell, Field f, int node, int k)
+INLINE Real TransformEntry(Cell cell, Field f, int node, int k)
 {
-  return LoadLanes(cell, cell.arguments->field[f.number].transforms + ((cell.batch * f.nodes + node) * 3 + k) * LANES);
+  return LoadLanes(cell,
+                   cell.arguments->field[f.number].transforms + ((cell.batch * f.nodes + node) * 3 + k) * BATCH_CELLS);
 }
 
 /* T is zero outside the cell, so any node will do there. */
@@ -79,7 +86,7 @@ INLINE Real GatherNode(Cell cell, Field f, int component, int node)
   Real sum = ZERO;
 
   if (!f.transformed) return Gather(cell, f, component, node, 0);
-  FOR (k, 3) sum += Transform(cell, f, node, k) * Gather(cell, f, component, Neighbour(f, node, k), 0);
+  FOR (k, 3) sum += TransformEntry(cell, f, node, k) * Gather(cell, f, component, Neighbour(f, node, k), 0);
   return sum;
 }
 
@@ -87,7 +94,7 @@ INLINE void ScatterNode(Cell cell, Field f, int component, int node, Real value)
 {
   if (!f.transformed) Scatter(cell, f, component, node, 0, value);
   else
-    FOR (k, 3) Scatter(cell, f, component, Neighbour(f, node, k), 0, Transform(cell, f, node, k) * value);
+    FOR (k, 3) Scatter(cell, f, component, Neighbour(f, node, k), 0, TransformEntry(cell, f, node, k) * value);
 }
 
 /* An entry of T^T times the values in scratch. */
@@ -98,6 +105,6 @@ INLINE Real TransformBack(Cell cell, Field f, int values, int node)
   if (!f.transformed) return Scratch(values + node);
   FOR (k, 3)
     if (Neighbour(f, node, k) == node + k - 1)
-      sum += Transform(cell, f, node + k - 1, 2 - k) * Scratch(values + node + k - 1);
+      sum += TransformEntry(cell, f, node + k - 1, 2 - k) * Scratch(values + node + k - 1);
   return sum;
 }

@@ -7,15 +7,15 @@
 #pragma once
 
 #ifdef __CUDACC__
-#define OUTLINE static __device__ __noinline__
+#define NO_INLINE static __device__ __noinline__
 #else
-#define OUTLINE static __attribute__((noinline))
+#define NO_INLINE static __attribute__((noinline))
 #endif
-#define FOR_VALUES(k)  ROLL for (int k = 0; k < NUM_VALUES; k++)
+#define FOR_VALUES(k)  NO_UNROLL for (int k = 0; k < NUM_VALUES; k++)
 #define LARGEST_SCALE  0x1p96
 #define SMALLEST_SCALE 0x1p-128
 
-enum { NUM_VALUES = ACTIVE_OUT * WIDTH, NUM_REPEATS = 48 };
+enum { NUM_VALUES = ACTIVE_OUT * SIMD_WIDTH, NUM_REPEATS = 48 };
 
 typedef unsigned long long Seed;
 
@@ -56,12 +56,12 @@ typedef struct {
   Real        u[USER_IN + 1], v[USER_OUT + 1];
   double      zero[NUM_VALUES];  /* f(0) */
   double      noise[NUM_VALUES]; /* rounding errors that do not shrink with the inputs, as in (u + 1) - 1 */
-} Trial;
+} LinearityTrial;
 
 /* f(a u + b v) - f(0). A repeat changes each input by up to a sixteenth. */
-OUTLINE void Respond(Trial *t, double a, double b, int repeat, double *result)
+NO_INLINE void Respond(LinearityTrial *t, double a, double b, int repeat, double *result)
 {
-  ROLL for (int k = 0; k < ACTIVE_IN; k++)
+  NO_UNROLL for (int k = 0; k < ACTIVE_IN; k++)
   {
     const Seed   seed = Scramble(t->seed + repeat) + 2 * k;
     const double step = repeat ? 0.0625 : 0;
@@ -69,18 +69,18 @@ OUTLINE void Respond(Trial *t, double a, double b, int repeat, double *result)
     t->u[k] = Splat(a * (DrawInput(t->seed, k, 0) * (1 + step * Draw(seed))) +
                     b * (DrawInput(t->seed, k, 1) * (1 + step * Draw(seed + 1))));
   }
-  Call(t->context, t->u, t->v);
+  CallUser(t->context, t->u, t->v);
   FOR_VALUES(k) result[k] = ((const double *)t->v)[k] - (IsFinite(t->zero[k]) ? t->zero[k] : 0);
 }
 
 /* The scale 1 stands for the defect of the sum. `size` is that of the values at the scale 1. */
-OUTLINE void FindDefect(Trial *t, double scale, int repeat, double *defect, double *size)
+NO_INLINE void FindDefect(LinearityTrial *t, double scale, int repeat, double *defect, double *size)
 {
   double part[NUM_VALUES];
 
   Respond(t, scale, scale == 1, repeat, defect);
   FOR_VALUES(k) defect[k] /= scale, size[k] = 0;
-  ROLL for (int second = 0; second <= (scale == 1); second++)
+  NO_UNROLL for (int second = 0; second <= (scale == 1); second++)
   {
     Respond(t, !second, second, repeat, part);
     FOR_VALUES(k) defect[k] -= part[k], size[k] += Magnitude(part[k]);
@@ -88,7 +88,7 @@ OUTLINE void FindDefect(Trial *t, double scale, int repeat, double *defect, doub
 }
 
 /* Whether a defect at this scale is the function's own. NaN in the data spoils f(0) as much as any value. */
-OUTLINE int Fails(Trial *t, double scale)
+NO_INLINE int Fails(LinearityTrial *t, double scale)
 {
   const double s = Magnitude(scale);
   double       first[NUM_VALUES], size[NUM_VALUES], defect[NUM_VALUES], unused[NUM_VALUES];
@@ -104,7 +104,7 @@ OUTLINE int Fails(Trial *t, double scale)
       first[k] = 0;
     open += first[k] != 0;
   }
-  ROLL for (int repeat = 1; repeat <= NUM_REPEATS && open; repeat++)
+  NO_UNROLL for (int repeat = 1; repeat <= NUM_REPEATS && open; repeat++)
   {
     FindDefect(t, scale, repeat, defect, unused);
     FOR_VALUES(k)
@@ -119,12 +119,12 @@ OUTLINE int Fails(Trial *t, double scale)
   return 0;
 }
 
-OUTLINE int HasDefect(Trial *t, double scale)
+NO_INLINE int HasDefect(LinearityTrial *t, double scale)
 {
   double defect[NUM_VALUES], size[NUM_VALUES];
   int    found = 0;
 
-  ROLL for (int sign = -1; sign <= 1; sign += 2)
+  NO_UNROLL for (int sign = -1; sign <= 1; sign += 2)
   {
     FindDefect(t, sign * scale, 0, defect, size);
     FOR_VALUES(k) found |= IsFinite(t->zero[k]) && !(Magnitude(defect[k]) <= 1e-14 * size[k]);
@@ -134,7 +134,7 @@ OUTLINE int HasDefect(Trial *t, double scale)
 
 /* Goes through the scales towards an end that has a defect, or towards both. The steps down are short, so that rounding
    errors are seen before they have swallowed the input. */
-OUTLINE int Examine(Trial *t, int bothWays)
+NO_INLINE int Examine(LinearityTrial *t, int bothWays)
 {
   double zero[NUM_VALUES];
 
@@ -167,7 +167,7 @@ INLINE int LooksLinear(const void *context, Seed seed, Real *u)
 
   FOR (k, ACTIVE_IN) inputs[k][0] = DrawInput(seed, k, 0), inputs[k][1] = DrawInput(seed, k, 1);
   FOR (k, ACTIVE_OUT) whole[k] = rest[k] = size[k] = Splat(0);
-  ROLL for (int call = 0; call < 5; call++)
+  NO_UNROLL for (int call = 0; call < 5; call++)
   {
     const double scale   = (call < 3 ? 1 : -1) * (!call      ? 1
                                                   : call % 2 ? LARGEST_SCALE
@@ -176,16 +176,17 @@ INLINE int LooksLinear(const void *context, Seed seed, Real *u)
     const double a = !call || call % 2 ? scale : 0, b = call % 2 ? 0 : scale;
 
     FOR (k, ACTIVE_IN) u[k] = Splat(a * inputs[k][0] + b * inputs[k][1]);
-    Call(context, u, v);
+    CallUser(context, u, v);
     FOR (k, ACTIVE_OUT) {
       const Real value = v[k] * inverse;
 
       if (!call) whole[k] = value;
-      else if (call % 2) rest[k] = whole[k] - value, size[k] = Signed(value, value);
+      else if (call % 2) rest[k] = whole[k] - value, size[k] = TimesSign(value, value);
       else {
-        const Real defect = rest[k] - value, over = Signed(defect, defect) - 1e-12 * (size[k] + Signed(value, value));
+        const Real defect = rest[k] - value,
+                   over   = TimesSign(defect, defect) - 1e-12 * (size[k] + TimesSign(value, value));
 
-        excess += over + Signed(over, over);
+        excess += over + TimesSign(over, over);
       }
     }
   }
@@ -194,16 +195,16 @@ INLINE int LooksLinear(const void *context, Seed seed, Real *u)
 }
 
 /* `closely` asks for all scales, whatever the ends show. */
-INLINE int IsLinear(const Geometry *g, const Real *in, unsigned long long seed, int trials, int closely)
+INLINE int IsLinear(const PointGeometry *g, const Real *in, unsigned long long seed, int trials, int closely)
 {
   const Measure m = MeasureOf(g, in);
   Real          u[USER_IN + 1];
 
   FOR (k, ACTIVE_IN) u[k] = Splat(0);
   ReadInputs(g, &m, 0, in, u);
-  ROLL for (int k = 0; k < trials; k++, closely = 0)
+  NO_UNROLL for (int k = 0; k < trials; k++, closely = 0)
   {
-    Trial trial;
+    LinearityTrial trial;
 
     seed = Scramble(seed + 1);
     if (!closely && LooksLinear(g->context, seed, u)) continue;

@@ -1,7 +1,7 @@
 /* The deterministic scatter: each entry of a vector adds up what the cells have stored for it, in a fixed order. */
-#include "common/arguments.h"
+#include "interface/arguments.h"
 
-extern "C" __global__ void SumShares(const __grid_constant__ SumArguments a)
+extern "C" __global__ void ceedgen_sum_contributions(const __grid_constant__ SumArguments a)
 {
   const long long turn = (long long)blockIdx.x * blockDim.x + threadIdx.x;
 
@@ -14,9 +14,9 @@ extern "C" __global__ void SumShares(const __grid_constant__ SumArguments a)
 
   for (int k = start; k < end; k++) {
     const int    slot  = __ldg(a.slots + k);
-    const double share = __ldg(a.shares + (slot < 0 ? ~slot : slot));
+    const double value = __ldg(a.contributions + (slot < 0 ? ~slot : slot));
 
-    sum += slot < 0 && a.signs ? -share : share;
+    sum += slot < 0 && a.signs ? -value : value;
   }
   *target = sum;
 }

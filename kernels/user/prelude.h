@@ -1,5 +1,5 @@
-/* What stands before a user's text, in place of the headers of C, PETSc and libCEED. No name in this file is renamed in
-   the user's text, so it must share none with the rest of the kernel. */
+/* What stands before a user's text, in place of the headers of C, PETSc and libCEED. The kernel's own names have
+   ended by then; see conf/names. */
 #pragma once
 
 #include "ceedgenpointwise.h"

@@ -6,7 +6,7 @@
    array [z][y][x] for each choice of orders in the directions that are done. */
 #pragma once
 
-#include "common/contract.h"
+#include "basis/contract.h"
 
 typedef struct {
   int scratch, stride;  /* in one array */
@@ -17,7 +17,7 @@ typedef struct {
 /* The lines of a direction form a grid, in which those along x have z fastest, and the others x. */
 INLINE int SlowLines(Field f, int direction)
 {
-  return direction == 0 ? PLANES : direction == 2 ? f.nodes : DIM == 3 ? LINE : 1;
+  return direction == 0 ? NUM_PLANES : direction == 2 ? f.nodes : DIM == 3 ? LINE_POINTS : 1;
 }
 
 /* In the sweep that scatters, adjacent threads can take the components of a node, and so adjacent entries. */
@@ -61,17 +61,17 @@ INLINE int RowOf(Field f, int component, int x, int y, int z)
     if (order + y + z <= f.high && (direction || order + y + z >= f.low))
 #define NEW_ARRAY (direction == 2 ? ArrayOf(f, c, 0, order) : ArrayOf(f, c, order, z))
 
-INLINE void Sweep(Cell cell, Field f, int direction, int slow, int fast, Real (*rows)[LINE])
+INLINE void Sweep(Cell cell, Field f, int direction, int slow, int fast, Real (*rows)[LINE_POINTS])
 {
   const Line line     = LineOf(f, direction, slow, fast);
   const int  together = direction == DIM - 1 && MovesTogether(f);
-  Real       nodal[MOST_TOGETHER * MAX_NODES];
+  Real       nodal[MAX_TOGETHER * MAX_NODES];
 
   FOR_COMPONENTS (n, together ? f.nodes : 0)
     GatherTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f.nodes);
   FOR_COMPONENTS (c, f.components) {
     FOR_ORDERS (y, z) {
-      Real in[MAX_NODES], folded[MAX_NODES], out[LINE];
+      Real in[MAX_NODES], folded[MAX_NODES], out[LINE_POINTS];
 
       FOR (n, f.nodes) {
         if (together) in[n] = nodal[c * f.nodes + n];
@@ -82,8 +82,8 @@ INLINE void Sweep(Cell cell, Field f, int direction, int slow, int fast, Real (*
       FOR_NEW_ORDER (order) {
         if (order || !f.collocated) Contract(f, order, folded, out);
         else
-          FOR (q, LINE) out[q] = in[q];
-        FOR (q, LINE) {
+          FOR (q, LINE_POINTS) out[q] = in[q];
+        FOR (q, LINE_POINTS) {
           if (direction) Scratch(NEW_ARRAY + line.scratch + q * line.stride) = out[q];
           else rows[RowOf(f, c, order, y, z)][q] = out[q];
         }
@@ -92,27 +92,27 @@ INLINE void Sweep(Cell cell, Field f, int direction, int slow, int fast, Real (*
   }
 }
 
-INLINE void SweepTranspose(Cell cell, Field f, int direction, int slow, int fast, Real (*rows)[LINE])
+INLINE void SweepTranspose(Cell cell, Field f, int direction, int slow, int fast, Real (*rows)[LINE_POINTS])
 {
   const Line line     = LineOf(f, direction, slow, fast);
   const int  together = direction == DIM - 1 && MovesTogether(f);
-  Real       nodal[MOST_TOGETHER * MAX_NODES];
+  Real       nodal[MAX_TOGETHER * MAX_NODES];
 
   FOR_COMPONENTS (turn, f.components / Spread(f, direction)) {
     const int c = line.component + turn;
 
     FOR_ORDERS (y, z) {
-      Real in[LINE], folded[MAX_NODES], direct[MAX_NODES], out[MAX_NODES];
+      Real in[LINE_POINTS], folded[MAX_NODES], direct[MAX_NODES], out[MAX_NODES];
 
       FOR (n, f.nodes) folded[n] = direct[n] = out[n] = ZERO;
       FOR_NEW_ORDER (order) {
-        FOR (q, LINE) {
+        FOR (q, LINE_POINTS) {
           if (direction) in[q] = Scratch(NEW_ARRAY + line.scratch + q * line.stride);
           else in[q] = rows[RowOf(f, c, order, y, z)][q];
         }
         if (order || !f.collocated) ContractTranspose(f, order, in, folded);
         else
-          FOR (q, LINE) direct[q] = in[q];
+          FOR (q, LINE_POINTS) direct[q] = in[q];
       }
       if (y + z < f.high || !f.collocated) Fold(f, folded, out);
       FOR (n, f.nodes) {

@@ -7,19 +7,19 @@
             polynomials and its outputs; then each line of nodes sums over the records
    once     scatter the sums
 
-   A dense basis is a combination of the modes of modes.h, with the table [node][mode]. It leaves no record: each thread
-   or lane has sums of its own for all modes. */
+   A dense basis is a combination of the modes of basis/modes.h, with the table [node][mode]. It leaves no record: each
+   thread or lane has sums of its own for all modes. */
 #pragma once
 
-#include "common/basics.h"
-#include "common/modes.h"
+#include "pipeline/common.h"
+#include "basis/modes.h"
 
-#define CHUNK (THREADS * WIDTH)
+#define CHUNK (CELL_THREADS * SIMD_WIDTH)
 
 typedef struct {
-  int  count, origin[WIDTH]; /* the points in this chunk; this thread's numbers in the user's arrays */
+  int  count, origin[SIMD_WIDTH]; /* the points in this chunk; this thread's numbers in the user's arrays */
   Real xi[3];
-} Point;
+} PointChunk;
 
 /* [direction][order of derivative][node] */
 typedef struct {
@@ -32,9 +32,9 @@ INLINE int GridLines(Field f)
 }
 
 /* The threads that share a line of nodes, each with sums of its own. */
-INLINE int Sharers(int items)
+INLINE int ThreadsPerLine(int items)
 {
-  return THREADS >= items ? THREADS / items : 1;
+  return CELL_THREADS >= items ? CELL_THREADS / items : 1;
 }
 
 INLINE int HasBasis(Field f)
@@ -42,9 +42,9 @@ INLINE int HasBasis(Field f)
   return f.kind == FIELD_TENSOR || f.kind == FIELD_DENSE;
 }
 
-/* The products of x - x_m over the nodes before n and over those after it, with their derivatives. tables[] has the
+/* The products of x - x_m over the nodes before n and over those after it, with their derivatives. Tables[] has the
    nodes, and then the factors that make each polynomial 1 at its own. */
-INLINE void Tabulate(Field f, const Point *point, Polynomials *p)
+INLINE void Tabulate(Field f, const PointChunk *point, Polynomials *p)
 {
   FOR (d, 3) {
     Real before[2] = {Splat(1), ZERO}, after[2] = {Splat(1), ZERO};
@@ -95,7 +95,7 @@ INLINE void Evaluate(Cell cell, Field f, const Polynomials *p, int scratch, Real
 /* A column of the element matrix starts from the values of one basis function, which are products. */
 INLINE int IsUnitVector(Field f)
 {
-  return ENTRIES && f.active && f.kind == FIELD_TENSOR;
+  return ELEMENT_MATRIX && f.active && f.kind == FIELD_TENSOR;
 }
 
 INLINE void EvaluateOne(Cell cell, Field f, const Polynomials *p, int component, Real *result)
@@ -117,7 +117,7 @@ INLINE void EvaluateOne(Cell cell, Field f, const Polynomials *p, int component,
 }
 
 /* An input's scratch is [component][mode], and for a dense basis then [component][node]. */
-INLINE void Load(Cell cell, Field f, int stage)
+INLINE void LoadNodes(Cell cell, Field f, int stage)
 {
   const int     nodal = f.scratch + (f.kind == FIELD_DENSE ? f.components * f.modes : 0);
   const double *table = cell.arguments->field[f.number].table;
@@ -131,21 +131,21 @@ INLINE void Load(Cell cell, Field f, int stage)
         Real sum = ZERO;
 
         for (int n = 0; n < f.nodes; n++)
-          sum += LoadShared(table + n * f.modes + at) * Scratch(nodal + c * f.nodes + n);
+          sum += LoadReadOnly(table + n * f.modes + at) * Scratch(nodal + c * f.nodes + n);
         Scratch(f.scratch + c * f.modes + at) = sum;
       }
     }
   }
 }
 
-INLINE void ReadPoint(Cell cell, Field f, const Point *point, Real *in)
+INLINE void ReadPoint(Cell cell, Field f, const PointChunk *point, Real *in)
 {
   const double *data = cell.arguments->field[f.number].data;
   Polynomials   p;
   Real          values[MAX_COMPONENTS][4];
 
   if (f.kind == FIELD_TENSOR) Tabulate(f, point, &p);
-  if (f.kind == FIELD_DENSE) WalkModes(cell, f, STRUCT(Expansion, f.components, f.scratch, 1, 0), 0, point->xi, values);
+  if (f.kind == FIELD_DENSE) WalkModes(cell, f, InScratch(f, 0, 1), 0, point->xi, values);
   FOR (c, f.components) {
     Real *own = in + f.offset + c * f.channels, result[4] = {ZERO, ZERO, ZERO, ZERO};
 
@@ -155,13 +155,13 @@ INLINE void ReadPoint(Cell cell, Field f, const Point *point, Real *in)
     if (f.kind == FIELD_POINT)
       FOR_LANES (lane)
         LANE(own[0], lane) = WRITES_POINTS ? data[(long long)point->origin[lane] * f.components + c]
-                                           : LoadShared(data + (long long)point->origin[lane] * f.components + c);
+                                           : LoadReadOnly(data + (long long)point->origin[lane] * f.components + c);
   }
 }
 
 INLINE int RecordOf(Field f, int record, int d, int order, int n)
 {
-  return RECORDS + record * RECORD_SIZE + f.record + (d * f.grid + n) * (1 + f.high) + order;
+  return FIRST_RECORD + record * RECORD_SIZE + f.record + (d * f.grid + n) * (1 + f.high) + order;
 }
 
 INLINE int ValuesOf(Field f, int record)
@@ -170,27 +170,27 @@ INLINE int ValuesOf(Field f, int record)
 }
 
 /* A dense output's scratch is [component][mode][thread], and that of its diagonal [node][thread]. */
-#define SUM_STRIDE (THREADS | 1)
+#define SUM_STRIDE (CELL_THREADS | 1)
 
-INLINE void AddToModes(Cell cell, Field f, const Point *point, const Real *out)
+INLINE void AddToModes(Cell cell, Field f, const PointChunk *point, const Real *out)
 {
   Real values[MAX_COMPONENTS][4];
 
   FOR (c, f.components)
     FOR (k, f.channels) values[c][f.low + k] = KeepLive(point->count, out[c * f.channels + k]);
-  WalkModes(cell, f, STRUCT(Expansion, f.components, f.scratch + THREAD(cell), SUM_STRIDE, 0), 1, point->xi, values);
+  WalkModes(cell, f, InScratch(f, THREAD(cell), SUM_STRIDE), 1, point->xi, values);
 }
 
-INLINE void AddSquares(Cell cell, Field f, const Point *point, const Real *pairs)
+INLINE void AddSquares(Cell cell, Field f, const PointChunk *point, const Real *pairs)
 {
   const int     low = f.low / 2, channels = (f.high ? 1 + DIM : 1) - low;
   const double *table = cell.arguments->field[f.number].table;
 
-  ROLL for (int node = 0; node < f.nodes; node++)
+  NO_UNROLL for (int node = 0; node < f.nodes; node++)
   {
     Real own[1][4], sum = ZERO;
 
-    WalkModes(cell, f, STRUCT(Expansion, 1, -1, 1, table + node * f.modes), 0, point->xi, own);
+    WalkModes(cell, f, InTable(table + node * f.modes), 0, point->xi, own);
     FOR (b, channels)
       FOR (a, b + 1) sum += pairs[SYMMETRIC(a, b)] * own[0][low + a] * own[0][low + b];
     Scratch(f.scratch + node * SUM_STRIDE + THREAD(cell)) += KeepLive(point->count, sum);
@@ -198,7 +198,7 @@ INLINE void AddSquares(Cell cell, Field f, const Point *point, const Real *pairs
 }
 
 /* A diagonal's record has the products of the polynomials. */
-INLINE void WritePoint(Cell cell, Field f, const Point *point, const Real *out)
+INLINE void WritePoint(Cell cell, Field f, const PointChunk *point, const Real *out)
 {
   Polynomials p;
 
@@ -221,27 +221,27 @@ INLINE void WritePoint(Cell cell, Field f, const Point *point, const Real *out)
   FOR (k, f.components * f.channels) Scratch(ValuesOf(f, THREAD(cell)) + k) = KeepLive(point->count, out[f.offset + k]);
 }
 
-/* The scratch of any other output is [sharer][component][grid node]. */
+/* The scratch of any other output is [turn][component][grid node]. */
 INLINE int SumsOf(Field f)
 {
   return DIAGONAL && f.kind == FIELD_DENSE ? f.nodes : f.components * f.modes;
 }
 
-INLINE void Clear(Cell cell, Field f, int unused)
+INLINE void ClearSums(Cell cell, Field f, int unused)
 {
   if (HasBasis(f))
-    FOR_ITEMS (k, (f.kind == FIELD_DENSE ? SUM_STRIDE : Sharers(GridLines(f))) * SumsOf(f))
+    FOR_ITEMS (k, (f.kind == FIELD_DENSE ? SUM_STRIDE : ThreadsPerLine(GridLines(f))) * SumsOf(f))
       Scratch(f.scratch + k) = Splat(0);
 }
 
-INLINE void SumLine(Cell cell, Field f, int line, int sharer, int records)
+INLINE void SumLine(Cell cell, Field f, int line, int turn, int records)
 {
-  const int first = f.scratch + sharer * SumsOf(f) + line;
+  const int first = f.scratch + turn * SumsOf(f) + line;
   Real      sums[MAX_COMPONENTS][MAX_NODES];
 
   FOR (c, f.components)
     FOR (n, f.grid) sums[c][n] = Scratch(first + c * f.modes + n * GridLines(f));
-  for (int record = sharer; record < records; record += Sharers(GridLines(f)))
+  for (int record = turn; record < records; record += ThreadsPerLine(GridLines(f)))
     FOR (c, f.components)
       FOR (x, f.high + 1) {
         Real factor = ZERO;
@@ -266,24 +266,24 @@ INLINE void SumLine(Cell cell, Field f, int line, int sharer, int records)
 INLINE void Accumulate(Cell cell, Field f, int records)
 {
   if (f.kind == FIELD_TENSOR)
-    FOR_ITEMS (item, Sharers(GridLines(f)) * GridLines(f))
+    FOR_ITEMS (item, ThreadsPerLine(GridLines(f)) * GridLines(f))
       SumLine(cell, f, item % GridLines(f), item / GridLines(f), records);
 }
 
 /* The first thread's sums become those of all. */
 INLINE void AddThreads(Cell cell, Field f, int unused)
 {
-  if (f.kind == FIELD_DENSE && THREADS > 1)
+  if (f.kind == FIELD_DENSE && CELL_THREADS > 1)
     FOR_ITEMS (k, SumsOf(f)) {
       Real sum = ZERO;
 
-      FOR (thread, THREADS) sum += Scratch(f.scratch + k * SUM_STRIDE + thread);
+      FOR (thread, CELL_THREADS) sum += Scratch(f.scratch + k * SUM_STRIDE + thread);
       Scratch(f.scratch + k * SUM_STRIDE) = sum;
     }
 }
 
 /* The sums on a grid are stored with the lines fastest, so that neighbouring threads use neighbouring banks. */
-INLINE void Store(Cell cell, Field f, int unused)
+INLINE void StoreNodes(Cell cell, Field f, int unused)
 {
   const double *table = cell.arguments->field[f.number].table;
 
@@ -292,18 +292,18 @@ INLINE void Store(Cell cell, Field f, int unused)
       Real sum = ZERO;
 
       if (f.kind == FIELD_TENSOR) {
-        FOR (sharer, Sharers(GridLines(f)))
-          sum += Scratch(f.scratch + sharer * SumsOf(f) + c * f.modes + node % f.grid * GridLines(f) + node / f.grid);
+        FOR (turn, ThreadsPerLine(GridLines(f)))
+          sum += Scratch(f.scratch + turn * SumsOf(f) + c * f.modes + node % f.grid * GridLines(f) + node / f.grid);
       } else if (DIAGONAL) sum = Scratch(f.scratch + node * SUM_STRIDE);
       else
         for (int at = 0; at < f.modes; at++)
-          sum += LoadShared(table + node * f.modes + at) * Scratch(f.scratch + (c * f.modes + at) * SUM_STRIDE);
+          sum += LoadReadOnly(table + node * f.modes + at) * Scratch(f.scratch + (c * f.modes + at) * SUM_STRIDE);
       Scatter(cell, f, c, node, 0, sum);
     }
 }
 
 /* Threads and lanes past the last point repeat it. */
-INLINE void FindPoint(Cell cell, int first, int end, Point *point)
+INLINE void FindPoint(Cell cell, int first, int end, PointChunk *point)
 {
   point->count = end - first < CHUNK ? end - first : CHUNK;
   FOR (d, 3) point->xi[d] = ZERO;
@@ -311,11 +311,11 @@ INLINE void FindPoint(Cell cell, int first, int end, Point *point)
     const long long at = THREAD(cell) + lane < point->count ? first + THREAD(cell) + lane : end - 1;
 
     point->origin[lane] = cell.arguments->origins[at];
-    FOR (d, DIM) LANE(point->xi[d], lane) = LoadShared(cell.arguments->coordinates + at * DIM + d);
+    FOR (d, DIM) LANE(point->xi[d], lane) = LoadReadOnly(cell.arguments->coordinates + at * DIM + d);
   }
 }
 
-INLINE void ProcessPoint(Cell cell, const Point *point, Geometry *g)
+INLINE void ProcessPoint(Cell cell, const PointChunk *point, PointGeometry *g)
 {
   Real in[NUM_IN], out[NUM_WRITTEN];
 
@@ -330,27 +330,27 @@ INLINE void ProcessPoint(Cell cell, const Point *point, Geometry *g)
 /* The launch counts the cloud's pieces; where the results are stored and not added, it counts cells. */
 INLINE void ProcessCell(Cell cell)
 {
-  const int *range = cell.arguments->starts + (ENTRIES || DETERMINISTIC ? cell.batch : 3 * cell.batch + 1);
-  const int  start = range[0], end = range[1];
-  Geometry   g;
+  const int    *range = cell.arguments->starts + (ELEMENT_MATRIX || DETERMINISTIC ? cell.batch : 3 * cell.batch + 1);
+  const int     start = range[0], end = range[1];
+  PointGeometry g;
 
-  if (!ENTRIES && !DETERMINISTIC) cell.batch = range[-1];
-  INPUTS(Load, 0)
-  OUTPUTS(Clear, 0)
+  if (!ELEMENT_MATRIX && !DETERMINISTIC) cell.batch = range[-1];
+  INPUTS(LoadNodes, 0)
+  OUTPUTS(ClearSums, 0)
   BARRIER;
-  INPUTS(Load, 1)
+  INPUTS(LoadNodes, 1)
   if (STAGES_IN > 1) BARRIER;
   GeometryOfCell(cell, &g);
   for (int first = start; first < end; first += CHUNK) {
-    Point point;
+    PointChunk point;
 
     FindPoint(cell, first, end, &point);
     ProcessPoint(cell, &point, &g);
     BARRIER;
-    OUTPUTS(Accumulate, WIDTH > 1 ? 1 : point.count)
+    OUTPUTS(Accumulate, SIMD_WIDTH > 1 ? 1 : point.count)
     BARRIER;
   }
   OUTPUTS(AddThreads, 0)
   if (STAGES_OUT > 1) BARRIER;
-  OUTPUTS(Store, 0)
+  OUTPUTS(StoreNodes, 0)
 }

@@ -1,7 +1,7 @@
 /* Kernels that are one loop over independent entries, for both back ends. Their arguments are `a`. */
 #pragma once
 
-#include "common/arguments.h"
+#include "interface/arguments.h"
 
 #ifdef __CUDACC__
 #define KERNEL(name, Type) extern "C" __global__ void name(const __grid_constant__ Type a)
@@ -9,11 +9,11 @@
   for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x, once = 1; once && i < (count); once = 0)
 #else
 #define KERNEL(name, Type) \
-  static void Run##name(const Type a); \
+  static void Run_##name(const Type a); \
   void        name(const Type *a) \
   { \
-    Run##name(*a); \
+    Run_##name(*a); \
   } \
-  static void Run##name(const Type a)
+  static void Run_##name(const Type a)
 #define FOR_EACH(i, count) for (long long i = 0; i < (count); i++)
 #endif

@@ -1,14 +1,14 @@
-/* The orthogonal polynomials of a cell at a point, as src/fe/modes.c defines them. tables[] has their recurrence. */
+/* The orthogonal polynomials of a cell at a point, as src/fe/modes.c defines them. Tables[] has their recurrence. */
 #pragma once
 
 /* A factor of a mode, and the one before it: its value, and its derivatives in its own and in any later direction. */
 typedef struct {
   Real s, t, now[3], old[3];
   int  count, table, bends; /* the last says whether s varies */
-} Factor;
+} ModeFactor;
 
 /* The first of direction d, after factors of this total degree. There is only 1 in a direction before the first. */
-INLINE void FactorBegin(Field f, const Real *xi, int d, int degree, Factor *p)
+INLINE void FactorBegin(Field f, const Real *xi, int d, int degree, ModeFactor *p)
 {
   const int collapsed = d >= 0 && d < f.simplex;
 
@@ -23,7 +23,7 @@ INLINE void FactorBegin(Field f, const Real *xi, int d, int degree, Factor *p)
 }
 
 /* From degree n to n + 1. */
-INLINE void FactorStep(int n, Factor *p)
+INLINE void FactorStep(int n, ModeFactor *p)
 {
   if (n + 1 >= p->count) return;
   const double c[3] = {TableValue(p->table + 3 * n, 0), TableValue(p->table + 3 * n + 1, 0),
@@ -39,7 +39,7 @@ INLINE void FactorStep(int n, Factor *p)
 }
 
 /* The value and the gradient of the product of the factors before the last. */
-INLINE void MultiplyFactors(const Factor *a, const Factor *b, Real *head)
+INLINE void MultiplyFactors(const ModeFactor *a, const ModeFactor *b, Real *head)
 {
   const Real later = a->bends ? a->now[2] * b->now[0] : ZERO;
 
@@ -55,8 +55,22 @@ typedef struct {
   const double *table;
 } Expansion;
 
+INLINE Expansion InScratch(Field f, int offset, int stride)
+{
+  const Expansion e = {f.components, f.scratch + offset, stride, 0};
+
+  return e;
+}
+
+INLINE Expansion InTable(const double *table)
+{
+  const Expansion e = {1, -1, 1, table};
+
+  return e;
+}
+
 /* The modes from `first` on that begin with `head`. */
-INLINE void WalkLine(Cell cell, Field f, Expansion e, int transposed, int first, const Real *head, Factor *last,
+INLINE void WalkLine(Cell cell, Field f, Expansion e, int transposed, int first, const Real *head, ModeFactor *last,
                      Real (*values)[4])
 {
   Real line[MAX_COMPONENTS][2];
@@ -74,7 +88,8 @@ INLINE void WalkLine(Cell cell, Field f, Expansion e, int transposed, int first,
         if (transposed) Scratch(at) += line[c][0] * last->now[0] + (f.high ? line[c][1] * last->now[1] : ZERO);
         else
           FOR (order, 2)
-            line[c][order] += last->now[order] * (e.scratch < 0 ? Splat(LoadShared(e.table + first + n)) : Scratch(at));
+            line[c][order] +=
+                last->now[order] * (e.scratch < 0 ? Splat(LoadReadOnly(e.table + first + n)) : Scratch(at));
       }
       FactorStep(n, last);
     }
@@ -87,8 +102,8 @@ INLINE void WalkLine(Cell cell, Field f, Expansion e, int transposed, int first,
 /* Sets values[component][value, gradient] from the coefficients, or adds the transpose of that to the coefficients. */
 INLINE void WalkModes(Cell cell, Field f, Expansion e, int transposed, const Real *xi, Real (*values)[4])
 {
-  Factor a, b, last;
-  int    first = 0;
+  ModeFactor a, b, last;
+  int        first = 0;
 
   FOR (c, transposed ? 0 : e.components)
     FOR (k, 4) values[c][k] = ZERO;

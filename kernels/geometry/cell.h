@@ -1,4 +1,4 @@
-/* The map from the reference cell at a point, and what it does to fields. The entries that are kept of it:
+/* The map from the reference cell at a point. The entries that are kept of it:
 
    AFFINE, MULTILINEAR  for a cell, [monomial][EMBED]: 1, r, s, t; or 1, r, s, rs, t, rt, st, rst
    MAPPED               the coordinates as a field, with values and gradients
@@ -35,7 +35,7 @@ typedef struct {
   int         central; /* the compiler knows that r is 0 */
   const void *context; /* of a user's function */
   int         live;    /* the lanes of a Real that belong to cells */
-} Geometry;
+} PointGeometry;
 
 INLINE Real Dot(const Real *a, const Real *b)
 {
@@ -50,10 +50,10 @@ INLINE void Cross(const Real *a, const Real *b, Real *c)
   FOR (e, 3) c[e] = a[(e + 1) % 3] * b[(e + 2) % 3] - a[(e + 2) % 3] * b[(e + 1) % 3];
 }
 
-INLINE void Invert(Geometry *g)
+INLINE void Invert(PointGeometry *g)
 {
   if (DIM == 1) {
-    const Real inverse = Reciprocal(Root(Dot(g->J[0], g->J[0])));
+    const Real inverse = Reciprocal(SquareRoot(Dot(g->J[0], g->J[0])));
 
     FOR (e, EMBED) g->K[0][e] = g->J[0][e] * inverse;
   } else if (EMBED == 2) {
@@ -62,7 +62,7 @@ INLINE void Invert(Geometry *g)
   } else {
     if (DIM == 2) { /* the unit normal makes the third direction */
       Cross(g->J[0], g->J[1], g->J[2]);
-      const Real inverse = Reciprocal(Root(Dot(g->J[2], g->J[2])));
+      const Real inverse = Reciprocal(SquareRoot(Dot(g->J[2], g->J[2])));
       FOR (e, 3) g->J[2][e] *= inverse;
     }
     FOR (d, DIM) Cross(g->J[(d + 1) % 3], g->J[(d + 2) % 3], g->K[d]);
@@ -71,7 +71,7 @@ INLINE void Invert(Geometry *g)
   g->invDet = Reciprocal(g->det);
 }
 
-INLINE void FindMetric(Geometry *g)
+INLINE void FindMetric(PointGeometry *g)
 {
   FOR (b, DIM)
     FOR (a, b + 1) g->metric[SYMMETRIC(a, b)] = Dot(g->K[a], g->K[b]) * g->invDet;
@@ -82,15 +82,15 @@ INLINE void FindMetric(Geometry *g)
 
 INLINE const double *Polynomial(Cell cell)
 {
-  return cell.arguments->field[0].data + cell.batch * (POLYNOMIAL_SIZE * LANES);
+  return cell.arguments->field[0].data + cell.batch * (POLYNOMIAL_SIZE * BATCH_CELLS);
 }
 
 INLINE Real Monomial(Cell cell, int monomial, int e)
 {
-  return LoadOfMany(cell, Polynomial(cell), POLYNOMIAL_SIZE, monomial * EMBED + e);
+  return LoadOneOfAll(cell, Polynomial(cell), POLYNOMIAL_SIZE, monomial * EMBED + e);
 }
 
-INLINE void GeometryOfCell(Cell cell, Geometry *g)
+INLINE void GeometryOfCell(Cell cell, PointGeometry *g)
 {
   g->context = cell.arguments->context;
   g->live    = LiveLanes(cell);
@@ -106,16 +106,16 @@ INLINE void GeometryOfCell(Cell cell, Geometry *g)
 /* Polynomials along a line repay their cost if it has enough points. The compiler drops those that nothing uses. At the
    narrow end of a tapered cell they cancel, so a rule with points at the ends does without them. */
 #define TRILINEAR        (GEOMETRY == GEOMETRY_MULTILINEAR && DIM == 3 && !END_POINTS)
-#define SPLIT_METRIC     (TRILINEAR && LINE > 3)
-#define LINE_COFACTORS   (TRILINEAR && GRADIENTS && LINE > 5 && WIDTH > 1) /* a GPU lacks the registers */
-#define LINE_DETERMINANT (LINE_COFACTORS || (TRILINEAR && !GRADIENTS && LINE > 2))
+#define SPLIT_METRIC     (TRILINEAR && LINE_POINTS > 3)
+#define LINE_COFACTORS   (TRILINEAR && GRADIENTS && LINE_POINTS > 5 && SIMD_WIDTH > 1) /* a GPU lacks the registers */
+#define LINE_DETERMINANT (LINE_COFACTORS || (TRILINEAR && !GRADIENTS && LINE_POINTS > 2))
 
-INLINE Real Linear(const Geometry *g, const Real *c)
+INLINE Real Linear(const PointGeometry *g, const Real *c)
 {
   return g->central ? c[0] : c[0] + c[1] * g->r;
 }
 
-INLINE Real Quadratic(const Geometry *g, const Real *c)
+INLINE Real Quadratic(const PointGeometry *g, const Real *c)
 {
   return g->central ? c[0] : c[0] + Linear(g, c + 1) * g->r;
 }
@@ -131,7 +131,7 @@ INLINE void DotAlongLine(Real (*a)[3], Real (*b)[3], Real *c)
   if (a == b) c[1] += c[1];
 }
 
-INLINE void FindLinePolynomials(Geometry *g)
+INLINE void FindLinePolynomials(PointGeometry *g)
 {
   Trilinear *p = &g->trilinear;
   Real       along[3], dual[3], J[2][2][3], K[2][2][3]; /* [direction - 1][power of r] */
@@ -161,7 +161,7 @@ INLINE void FindLinePolynomials(Geometry *g)
   }
 }
 
-INLINE void GeometryOfPlane(Cell cell, Real s, Geometry *g)
+INLINE void GeometryOfPlane(Cell cell, Real s, PointGeometry *g)
 {
   g->s = s;
   FOR (e, EMBED) {
@@ -176,7 +176,7 @@ INLINE void GeometryOfPlane(Cell cell, Real s, Geometry *g)
   }
 }
 
-INLINE void GeometryOfLine(Cell cell, Real t, Geometry *g)
+INLINE void GeometryOfLine(Cell cell, Real t, PointGeometry *g)
 {
   FOR (e, EMBED) {
     if (GEOMETRY == GEOMETRY_AFFINE) {
@@ -186,14 +186,14 @@ INLINE void GeometryOfLine(Cell cell, Real t, Geometry *g)
     FOR (r, GEOMETRY == GEOMETRY_MULTILINEAR ? 2 : 0) {
       g->line[0][e][r] = g->plane[e][r] + (DIM == 3 ? g->line[3][e][r] * t : ZERO);
       g->line[2][e][r] = Monomial(cell, 2 + r, e) + (DIM == 3 ? Monomial(cell, 6 + r, e) * t : ZERO);
-      if (DIM == 3 && WIDTH == 1) /* a GPU's thread has one line of a plane, and spills less with t first */
+      if (DIM == 3 && SIMD_WIDTH == 1) /* a GPU's thread has one line of a plane, and spills less with t first */
         g->line[0][e][r] = Monomial(cell, r, e) + Monomial(cell, 4 + r, e) * t + g->line[2][e][r] * g->s;
     }
   }
   if (LINE_DETERMINANT || SPLIT_METRIC) FindLinePolynomials(g);
 }
 
-INLINE void GeometryOfPoint(Real r, Real weight, const Real *stored, Geometry *g)
+INLINE void GeometryOfPoint(Real r, Real weight, const Real *stored, PointGeometry *g)
 {
   g->weight = weight;
   g->r      = r;
@@ -219,111 +219,4 @@ INLINE void GeometryOfPoint(Real r, Real weight, const Real *stored, Geometry *g
     FOR (e, 3) g->K[d][e] = d ? Linear(g, g->trilinear.K[d][e]) : Quadratic(g, g->trilinear.K[d][e]);
   if (GEOMETRY == GEOMETRY_FACE) g->weight = stored[DIM * EMBED] * g->invDet;
   g->volume = g->weight * g->det;
-}
-
-/* out += factor weight det in: the mass beside AddMetric(). */
-INLINE void AddMass(const Geometry *g, Real factor, Real in, Real *out)
-{
-  *out += factor * (SPLIT_METRIC ? g->weight * Quadratic(g, g->trilinear.det) : g->volume) * in;
-}
-
-INLINE void AddSplitMetric(const Geometry *g, Real factor, const Real *in, Real *out)
-{
-  const Real det = Quadratic(g, g->trilinear.det), scale = factor * Reciprocal(det);
-  Real       first = factor * det * g->trilinear.inverseSquare * in[0], shear[2], across[2];
-
-  FOR (a, 2) {
-    shear[a]  = Linear(g, g->trilinear.shear[a]);
-    across[a] = scale * (in[1 + a] - shear[a] * in[0]);
-  }
-  FOR (a, 2) {
-    Real sum = ZERO;
-
-    FOR (b, 2) sum += Quadratic(g, g->trilinear.H[SYMMETRIC(a, b)]) * across[b];
-    out[1 + a] += sum;
-    first -= shear[a] * sum;
-  }
-  out[0] += first;
-}
-
-/* out += factor weight K K^T in / det: the Laplacian, between reference gradients. */
-INLINE void AddMetric(const Geometry *g, Real factor, const Real *in, Real *out)
-{
-  if (GEOMETRY == GEOMETRY_AFFINE || GEOMETRY == GEOMETRY_METRIC) {
-    FOR (a, DIM) {
-      Real sum = ZERO;
-
-      FOR (b, DIM) sum += g->metric[SYMMETRIC(a, b)] * in[b];
-      out[a] += (GEOMETRY == GEOMETRY_AFFINE ? factor * g->weight : factor) * sum;
-    }
-  } else if (SPLIT_METRIC) {
-    AddSplitMetric(g, factor * g->weight, in, out);
-  } else {
-    FOR (e, EMBED) {
-      Real flux = ZERO;
-
-      FOR (d, DIM) flux += g->K[d][e] * in[d];
-      flux *= factor * g->weight * g->invDet;
-      FOR (d, DIM) out[d] += g->K[d][e] * flux;
-    }
-  }
-}
-
-/* The factor of reference component d in physical component e. */
-INLINE Real Piola(const Geometry *g, int map, int e, int d)
-{
-  return (map == MAP_COVARIANT ? g->K[d][e] : g->J[d][e]) * g->invDet;
-}
-
-/* Reference values [width] to physical ones, times a factor. */
-INLINE void PushValue(const Geometry *g, int map, int width, Real factor, const Real *in, Real *out)
-{
-  FOR (v, width) {
-    Real sum = map == MAP_IDENTITY ? in[v] : ZERO;
-
-    if (map != MAP_IDENTITY)
-      FOR (d, DIM) sum += Piola(g, map, v, d) * in[d];
-    out[v] = factor * sum;
-  }
-}
-
-/* The transpose. */
-INLINE void PullValue(const Geometry *g, int map, int width, Real factor, const Real *in, Real *out)
-{
-  FOR (v, width) {
-    Real sum = map == MAP_IDENTITY ? in[v] : ZERO;
-
-    if (map != MAP_IDENTITY)
-      FOR (e, DIM) sum += Piola(g, map, e, v) * in[e];
-    out[v] = factor * sum;
-  }
-}
-
-/* Reference gradients [width][DIM] to det times the physical ones [width][EMBED], times a factor. As in PETSc, a Piola
-   map's own derivative is left out. */
-INLINE void PushGradient(const Geometry *g, int map, int width, Real factor, const Real *in, Real *out)
-{
-  FOR (e, EMBED) {
-    Real reference[MAX_WIDTH], physical[MAX_WIDTH];
-
-    FOR (v, width) {
-      reference[v] = ZERO;
-      FOR (d, DIM) reference[v] += g->K[d][e] * in[v * DIM + d];
-    }
-    PushValue(g, map, width, factor, reference, physical);
-    FOR (v, width) out[v * EMBED + e] = physical[v];
-  }
-}
-
-INLINE void PullGradient(const Geometry *g, int map, int width, Real factor, const Real *in, Real *out)
-{
-  FOR (k, width * DIM) out[k] = ZERO;
-  FOR (e, EMBED) {
-    Real reference[MAX_WIDTH], physical[MAX_WIDTH];
-
-    FOR (v, width) physical[v] = in[v * EMBED + e];
-    PullValue(g, map, width, factor, physical, reference);
-    FOR (v, width)
-      FOR (d, DIM) out[v * DIM + d] += g->K[d][e] * reference[v];
-  }
 }

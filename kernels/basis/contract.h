@@ -1,4 +1,4 @@
-/* A 1D table, LINE points by f.nodes nodes, times a line of values; and its transpose.
+/* A 1D table, LINE_POINTS points by f.nodes nodes, times a line of values; and its transpose.
 
    With nodes and points that are symmetric about 0, the table of an even (odd) order of derivative is unchanged
    (negated) when both are reversed. It then maps sums of mirrored values to sums (differences), and differences to
@@ -7,11 +7,11 @@
 #pragma once
 
 /* A point that is also a node has a row of zeros and a one, which need no arithmetic. */
-INLINE Real Times(Field f, int order, int point, int node, int transposed, Real x)
+INLINE Real TimesTableEntry(Field f, int order, int point, int node, int transposed, Real x)
 {
-  const int entry = f.table + (order * LINE + point) * f.nodes + node;
+  const int entry = f.table + (order * LINE_POINTS + point) * f.nodes + node;
 
-  return tables[entry] == 0 ? ZERO : tables[entry] == 1 ? x : TableValue(entry, transposed) * x;
+  return Tables[entry] == 0 ? ZERO : Tables[entry] == 1 ? x : TableValue(entry, transposed) * x;
 }
 
 /* Sums to the front and differences to the back. This is its own transpose. */
@@ -28,16 +28,16 @@ INLINE void Contract(Field f, int order, const Real *folded, Real *out)
 {
   const int sums = f.symmetric ? (f.nodes + 1) / 2 : f.nodes;
 
-  FOR (q, f.symmetric ? (LINE + 1) / 2 : LINE) {
+  FOR (q, f.symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
     Real even = ZERO, odd = ZERO;
 
     FOR (n, f.nodes) {
-      if (n < sums) even += Times(f, order, q, n, 0, folded[n]);
-      else odd += Times(f, order, q, n, 0, folded[n]);
+      if (n < sums) even += TimesTableEntry(f, order, q, n, 0, folded[n]);
+      else odd += TimesTableEntry(f, order, q, n, 0, folded[n]);
     }
     if (!f.symmetric) out[q] = even;
-    else if (2 * q + 1 == LINE) out[q] = order % 2 ? odd : even;
-    else out[q] = even + odd, out[LINE - 1 - q] = order % 2 ? odd - even : even - odd;
+    else if (2 * q + 1 == LINE_POINTS) out[q] = order % 2 ? odd : even;
+    else out[q] = even + odd, out[LINE_POINTS - 1 - q] = order % 2 ? odd - even : even - odd;
   }
 }
 
@@ -46,14 +46,16 @@ INLINE void ContractTranspose(Field f, int order, const Real *in, Real *folded)
 {
   const int sums = f.symmetric ? (f.nodes + 1) / 2 : f.nodes;
 
-  FOR (q, f.symmetric ? (LINE + 1) / 2 : LINE) {
-    const int  alone = !f.symmetric || 2 * q + 1 == LINE;
-    const Real sum = alone ? in[q] : in[q] + in[LINE - 1 - q], difference = alone ? in[q] : in[q] - in[LINE - 1 - q];
+  FOR (q, f.symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
+    const int  alone      = !f.symmetric || 2 * q + 1 == LINE_POINTS;
+    const Real sum        = alone ? in[q] : in[q] + in[LINE_POINTS - 1 - q],
+               difference = alone ? in[q] : in[q] - in[LINE_POINTS - 1 - q];
 
     FOR (n, f.nodes) {
       const int takesSum = (n < sums) != order % 2;
 
-      if (!f.symmetric || !alone || takesSum) folded[n] += Times(f, order, q, n, 1, takesSum ? sum : difference);
+      if (!f.symmetric || !alone || takesSum)
+        folded[n] += TimesTableEntry(f, order, q, n, 1, takesSum ? sum : difference);
     }
   }
 }

@@ -1,7 +1,10 @@
-/* Pointwise() for a user's function, which ceedgen_function() calls. That sees arrays [entry][point] of its own, u for
-   its inputs and v for its outputs, each with the active fields first. The emitted text lists them in USES_IN and
-   USES_OUT. The transpose and the linearisation are read off unit vectors. */
+/* Pointwise() for a user's function. That sees arrays [entry][point] of its own, u for
+   its inputs and v for its outputs, each with the active fields first. The emitted text lists them in USER_INPUTS and
+   USER_OUTPUTS. The transpose and the linearisation are read off unit vectors. */
 #pragma once
+
+/* It calls the user's function, and is defined with the user's text, after all of the kernel's. */
+INLINE int ceedgen_function(void *context, int Q, const double *const *in, double *const *out);
 
 /* What an integral is weighted with. */
 typedef struct {
@@ -9,16 +12,16 @@ typedef struct {
   Real normal[3];
 } Measure;
 
-INLINE Measure MeasureOf(const Geometry *g, const Real *in)
+INLINE Measure MeasureOf(const PointGeometry *g, const Real *in)
 {
-  Measure m = {Signed(g->weight, g->det) * g->det, Signed(g->weight, g->det)};
+  Measure m = {TimesSign(g->weight, g->det) * g->det, TimesSign(g->weight, g->det)};
 
 #ifdef FACE_NORMAL /* of the reference cell */
   FOR (e, EMBED) {
     m.normal[e] = ZERO;
     FOR (d, DIM) m.normal[e] += in[FACE_NORMAL + d] * g->K[d][e];
   }
-  const Real area = Root(Dot(m.normal, m.normal)), scale = Signed(Reciprocal(area), g->det);
+  const Real area = SquareRoot(Dot(m.normal, m.normal)), scale = TimesSign(Reciprocal(area), g->det);
 
   FOR (e, EMBED) m.normal[e] *= scale;
   m.volume = g->weight * area;
@@ -29,7 +32,7 @@ INLINE Measure MeasureOf(const Geometry *g, const Real *in)
   return m;
 }
 
-INLINE Real GeometryEntry(const Geometry *g, const Measure *m, int mode, int k)
+INLINE Real GeometryEntry(const PointGeometry *g, const Measure *m, int mode, int k)
 {
   if (mode == EVAL_WEIGHT) return g->weight;
   if (mode == EVAL_VOLUME) return m->volume;
@@ -43,8 +46,8 @@ INLINE Real GeometryEntry(const Geometry *g, const Measure *m, int mode, int k)
   (toUser ? (user[entry] += (factor)*channels[channel]) : (channels[channel] += (factor)*user[entry]))
 
 /* The derivative in direction e of value v of component c. */
-INLINE void CoupleDerivative(const Geometry *g, Use f, int toUser, int c, int v, int e, int entry, double sign,
-                             Real *channels, Real *user)
+INLINE void CoupleDerivative(const PointGeometry *g, UserField f, int toUser, int c, int v, int e, int entry,
+                             double sign, Real *channels, Real *user)
 {
   const int first = c * f.channels + f.derivatives + v * DIM;
 
@@ -54,7 +57,7 @@ INLINE void CoupleDerivative(const Geometry *g, Use f, int toUser, int c, int v,
 }
 
 /* A gradient, a divergence or a curl, from the derivatives of value v of component c. */
-INLINE void CoupleGradient(const Geometry *g, Use f, int toUser, int c, int v, Real *channels, Real *user)
+INLINE void CoupleGradient(const PointGeometry *g, UserField f, int toUser, int c, int v, Real *channels, Real *user)
 {
   const int count = f.width * f.components, own = v * f.components + c;
 
@@ -69,7 +72,7 @@ INLINE void CoupleGradient(const Geometry *g, Use f, int toUser, int c, int v, R
 }
 
 /* The map of a field, but for a factor 1 / det wherever it is not the identity. */
-INLINE void Couple(const Geometry *g, Use f, int toUser, Real *channels, Real *user)
+INLINE void Couple(const PointGeometry *g, UserField f, int toUser, Real *channels, Real *user)
 {
   const int derived = f.mode > EVAL_VALUE, count = f.size / f.components;
 
@@ -88,7 +91,7 @@ INLINE void Couple(const Geometry *g, Use f, int toUser, Real *channels, Real *u
   }
 }
 
-INLINE Real FactorOf(const Geometry *g, const Measure *m, Use f, int isOutput)
+INLINE Real FactorOf(const PointGeometry *g, const Measure *m, UserField f, int isOutput)
 {
   const int mapped = f.mode > EVAL_VALUE || f.map != MAP_IDENTITY;
 
@@ -97,13 +100,14 @@ INLINE Real FactorOf(const Geometry *g, const Measure *m, Use f, int isOutput)
   return mapped ? g->invDet : Splat(1);
 }
 
-INLINE int IsPresent(Use f, int isOutput)
+INLINE int IsPresent(UserField f, int isOutput)
 {
   return f.operand >= 0 && ((isOutput ? PRESENT_OUT : PRESENT_IN) >> f.operand & 1);
 }
 
 /* `which` chooses the passive fields (0), the active ones (1) or all (-1). */
-INLINE void ToUser(Use f, const Geometry *g, const Measure *m, int isOutput, int which, const Real *in, Real *user)
+INLINE void ToUser(UserField f, const PointGeometry *g, const Measure *m, int isOutput, int which, const Real *in,
+                   Real *user)
 {
   if (which == !f.active) return;
   user += f.place;
@@ -113,7 +117,8 @@ INLINE void ToUser(Use f, const Geometry *g, const Measure *m, int isOutput, int
   FOR (k, f.size) user[k] *= FactorOf(g, m, f, isOutput);
 }
 
-INLINE void FromUser(Use f, const Geometry *g, const Measure *m, int isOutput, int which, Real *user, Real *out)
+INLINE void FromUser(UserField f, const PointGeometry *g, const Measure *m, int isOutput, int which, Real *user,
+                     Real *out)
 {
   if (which == !f.active || !IsPresent(f, isOutput)) return;
   user += f.place;
@@ -121,7 +126,7 @@ INLINE void FromUser(Use f, const Geometry *g, const Measure *m, int isOutput, i
   Couple(g, f, 0, out + f.at, user);
 }
 
-INLINE void PointAt(Use f, Real *values, double **pointers)
+INLINE void PointAt(UserField f, Real *values, double **pointers)
 {
   pointers[f.number] = (double *)(values + f.place);
 }
@@ -130,39 +135,39 @@ INLINE void PointAt(Use f, Real *values, double **pointers)
 enum { NUM_POINTERS = 32, SPARE_ENTRIES = 128 * 8 };
 #define TWICE(...) __VA_ARGS__, __VA_ARGS__
 #define EIGHT(...) TWICE(TWICE(TWICE(__VA_ARGS__)))
-GLOBAL const unsigned long long missingInput[SPARE_ENTRIES] = {TWICE(EIGHT(EIGHT(EIGHT(0x7ff8000000000000ULL))))};
-GLOBAL double                   missingOutput[SPARE_ENTRIES];
+STATIC const unsigned long long MissingInput[SPARE_ENTRIES] = {TWICE(EIGHT(EIGHT(EIGHT(0x7ff8000000000000ULL))))};
+STATIC double                   MissingOutput[SPARE_ENTRIES];
 
-INLINE void Call(const void *context, Real *u, Real *v)
+INLINE void CallUser(const void *context, Real *u, Real *v)
 {
   double *in[NUM_POINTERS], *out[NUM_POINTERS];
 
-  FOR (k, NUM_POINTERS) in[k] = (double *)missingInput, out[k] = missingOutput;
-  USES_IN(PointAt, u, in)
-  USES_OUT(PointAt, v, out)
+  FOR (k, NUM_POINTERS) in[k] = (double *)MissingInput, out[k] = MissingOutput;
+  USER_INPUTS(PointAt, u, in)
+  USER_OUTPUTS(PointAt, v, out)
   FOR (k, USER_OUT) v[k] = Splat(0);
-  if (ceedgen_function((void *)context, WIDTH, (const double *const *)in, out))
+  if (ceedgen_function((void *)context, SIMD_WIDTH, (const double *const *)in, out))
     FOR (k, USER_OUT) v[k] = Splat(NOT_A_NUMBER);
 }
 
 /* Column j of the function's matrix. */
-INLINE void Probe(const Geometry *g, int j, Real *u, Real *v)
+INLINE void CallOnUnitVector(const PointGeometry *g, int j, Real *u, Real *v)
 {
   FOR (k, ACTIVE_IN) u[k] = Splat(k == j);
-  Call(g->context, u, v);
+  CallUser(g->context, u, v);
 }
 
-INLINE void ReadInputs(const Geometry *g, const Measure *m, int which, const Real *in, Real *u)
+INLINE void ReadInputs(const PointGeometry *g, const Measure *m, int which, const Real *in, Real *u)
 {
-  USES_IN(ToUser, g, m, 0, which, in, u)
+  USER_INPUTS(ToUser, g, m, 0, which, in, u)
   if (HasSpareLanes(g->live))
     FOR (k, USER_IN) u[k] = FillSpareLanes(g->live, u[k]);
 }
 
 #if LINEARITY
-#include "common/linearity.h"
+#include "user/linearity.h"
 #else
-INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column)
+INLINE void Pointwise(const PointGeometry *g, const Real *in, Real *out, int row, int column)
 {
   const Measure m = MeasureOf(g, in);
   Real u[USER_IN + 1], v[USER_OUT + 1];
@@ -170,26 +175,26 @@ INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int
   ReadInputs(g, &m, TRANSPOSE || LINEARIZE ? 0 : -1, in, u);
 #if LINEARIZE
   FOR (j, ACTIVE_IN) {
-    Probe(g, j, u, v);
+    CallOnUnitVector(g, j, u, v);
     FOR (k, ACTIVE_OUT) out[j * ACTIVE_OUT + k] = KeepLive(g->live, v[k]);
   }
 #elif TRANSPOSE
   Real tested[USER_OUT], result[USER_IN];
 
-  USES_OUT(ToUser, g, &m, 1, 1, in, tested)
+  USER_OUTPUTS(ToUser, g, &m, 1, 1, in, tested)
   FOR (k, ACTIVE_IN) result[k] = ZERO;
-  ROLL for (int j = 0; j < ACTIVE_IN; j++)
+  NO_UNROLL for (int j = 0; j < ACTIVE_IN; j++)
   {
     Real sum = ZERO;
 
-    Probe(g, j, u, v);
+    CallOnUnitVector(g, j, u, v);
     FOR (k, ACTIVE_OUT) sum += v[k] * tested[k];
     FOR (k, ACTIVE_IN) result[k] = k == j ? sum : result[k];
   }
-  USES_IN(FromUser, g, &m, 0, 1, result, out)
+  USER_INPUTS(FromUser, g, &m, 0, 1, result, out)
 #else
-  Call(g->context, u, v);
-  USES_OUT(FromUser, g, &m, 1, -1, v, out)
+  CallUser(g->context, u, v);
+  USER_OUTPUTS(FromUser, g, &m, 1, -1, v, out)
 #endif
 }
 #endif

@@ -15,10 +15,11 @@ INLINE double SignOfEntry(int coded, int index)
 
 INLINE double ReadEntry(const FieldArguments *field, int coded, int index, int shift)
 {
-  return index == INDEX_MASKED ? 0 : SignOfEntry(coded, index) * LoadShared(AddressOfEntry(field, coded, index, shift));
+  return index == INDEX_MASKED ? 0
+                               : SignOfEntry(coded, index) * LoadReadOnly(AddressOfEntry(field, coded, index, shift));
 }
 
 INLINE void AddEntry(const FieldArguments *field, int coded, int index, int shift, double value)
 {
-  AddIf(index != INDEX_MASKED, AddressOfEntry(field, coded, index, shift), SignOfEntry(coded, index) * value);
+  ADD_IF(index != INDEX_MASKED, AddressOfEntry(field, coded, index, shift), SignOfEntry(coded, index) * value);
 }

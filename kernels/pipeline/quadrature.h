@@ -3,17 +3,16 @@
    stage  tensor basis         dense basis
    2      gather, sweep in z   gather
    1      sweep in y           product
-   0      sweep in x, then the pointwise function at the LINE points of each of the LINES lines, then back in x
-   1      back in y            transposed product
-   2      back in z, scatter   scatter
+   0      sweep in x, then the pointwise function at the LINE_POINTS points of each of the NUM_LINES lines, then back in
+   x 1      back in y            transposed product 2      back in z, scatter   scatter
 
    A rule that is not a tensor product has lines of one point. */
 #pragma once
 
-#include "common/basics.h"
+#include "pipeline/common.h"
 
-#define FOR_POINTS(i) FOR_COMPONENTS (i, LINE)
-#define POINTS        (LINE * LINES)
+#define FOR_POINTS(i) FOR_COMPONENTS (i, LINE_POINTS)
+#define NUM_POINTS    (LINE_POINTS * NUM_LINES)
 
 /* Hints that the back end defines. */
 INLINE void PrefetchForCell(Cell cell);
@@ -23,13 +22,13 @@ INLINE void PrefetchForPoint(Cell cell, int turn);
 /* A dense field's scratch is [component][node], and then [component][channel][point]. */
 INLINE int DenseValues(Field f, int component)
 {
-  return f.scratch + f.components * f.nodes + component * f.channels * POINTS;
+  return f.scratch + f.components * f.nodes + component * f.channels * NUM_POINTS;
 }
 
 INLINE void StageIn(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
-    if (stage == 1) cell = Reseat(cell, f);
+    if (stage == 1) cell = PermuteThreads(cell, f);
     FOR_ROWS (slow, SlowLines(f, stage), f.nodes)
       FOR_IN_ROW (fast) Sweep(cell, f, stage, slow, fast, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
@@ -39,15 +38,15 @@ INLINE void StageIn(Cell cell, Field f, int stage)
       FOR_ITEMS (node, f.nodes) Scratch(f.scratch + c * f.nodes + node) = GatherNode(cell, f, c, node);
   } else if (f.kind == FIELD_DENSE) {
     FOR_COMPONENTS (c, f.components)
-      Product(cell, cell.arguments->field[f.number].table, f.channels * POINTS, f.nodes, f.scratch + c * f.nodes,
-              DenseValues(f, c));
+      DenseProduct(cell, cell.arguments->field[f.number].table, f.channels * NUM_POINTS, f.nodes,
+                   f.scratch + c * f.nodes, DenseValues(f, c));
   }
 }
 
 INLINE void StageOut(Cell cell, Field f, int stage)
 {
   if (f.kind == FIELD_TENSOR && stage < DIM) {
-    if (stage == 1) cell = Reseat(cell, f);
+    if (stage == 1) cell = PermuteThreads(cell, f);
     FOR_ROWS (slow, SlowLines(f, stage), f.nodes * Spread(f, stage))
       FOR_IN_ROW (fast) SweepTranspose(cell, f, stage, slow, fast, 0);
   } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
@@ -57,86 +56,87 @@ INLINE void StageOut(Cell cell, Field f, int stage)
       FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, 0, TransformBack(cell, f, f.scratch + c * f.nodes, node));
   } else if (f.kind == FIELD_DENSE) {
     FOR_COMPONENTS (c, f.components)
-      Product(cell, cell.arguments->field[f.number].table, f.nodes, f.channels * POINTS, DenseValues(f, c),
-              f.scratch + c * f.nodes);
+      DenseProduct(cell, cell.arguments->field[f.number].table, f.nodes, f.channels * NUM_POINTS, DenseValues(f, c),
+                   f.scratch + c * f.nodes);
   }
 }
 
 INLINE double *StoredLanes(Cell cell, Field f, int component, int point)
 {
-  const int       points = f.kind == FIELD_POINT ? POINTS : 1;
+  const int       points = f.kind == FIELD_POINT ? NUM_POINTS : 1;
   const long long batch  = cell.batch - (f.active ? cell.arguments->firstBatch : 0);
 
-  return cell.arguments->field[f.number].data + batch * (f.components * points * LANES) +
-         (component * points + (f.kind == FIELD_POINT ? point : 0)) * LANES;
+  return cell.arguments->field[f.number].data + batch * (f.components * points * BATCH_CELLS) +
+         (component * points + (f.kind == FIELD_POINT ? point : 0)) * BATCH_CELLS;
 }
 
-INLINE Real ReadValue(Cell cell, Field f, int i, int point, Real (*rows)[LINE], int k)
+INLINE Real ReadValue(Cell cell, Field f, int i, int point, Real (*rows)[LINE_POINTS], int k)
 {
   if (f.kind == FIELD_TENSOR) return rows[f.line + k][i];
-  if (f.kind == FIELD_DENSE) return Scratch(DenseValues(f, 0) + k * POINTS + point);
+  if (f.kind == FIELD_DENSE) return Scratch(DenseValues(f, 0) + k * NUM_POINTS + point);
   if (f.kind == FIELD_NODAL) return GatherNode(cell, f, k, point);
   if (f.kind == FIELD_POINT || f.kind == FIELD_CELL) return LoadLanes(cell, StoredLanes(cell, f, k, point));
-  return f.kind == FIELD_UNIFORM ? Splat(LoadShared(cell.arguments->field[f.number].data + k)) : ZERO;
+  return f.kind == FIELD_UNIFORM ? Splat(LoadReadOnly(cell.arguments->field[f.number].data + k)) : ZERO;
 }
 
 /* Unrolling a thousand loads only takes long to compile. */
-INLINE void ReadPoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], Real *in)
+INLINE void ReadPoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE_POINTS], Real *in)
 {
   const int count = f.components * f.channels;
 
   FOR (k, count > 1000 ? 0 : count) in[f.offset + k] = ReadValue(cell, f, i, point, rows, k);
-  ROLL for (int k = 0, end = count > 1000 ? count : 0; k < end; k++) in[f.offset + k] =
+  NO_UNROLL for (int k = 0, end = count > 1000 ? count : 0; k < end; k++) in[f.offset + k] =
       ReadValue(cell, f, i, point, rows, k);
 }
 
-INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE], const Real *out)
+INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE_POINTS], const Real *out)
 {
   FOR (k, f.components * f.channels) {
     if (f.kind == FIELD_TENSOR) rows[f.line + k][i] = out[f.offset + k];
-    if (f.kind == FIELD_DENSE) Scratch(DenseValues(f, 0) + k * POINTS + point) = out[f.offset + k];
+    if (f.kind == FIELD_DENSE) Scratch(DenseValues(f, 0) + k * NUM_POINTS + point) = out[f.offset + k];
     if (f.kind == FIELD_NODAL) ScatterNode(cell, f, k, point, out[f.offset + k]);
     if (f.kind == FIELD_POINT) StoreLanes(cell, StoredLanes(cell, f, k, point), out[f.offset + k]);
   }
 }
 
-INLINE void SweepLineIn(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE])
+INLINE void SweepLineIn(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE_POINTS])
 {
   if (f.kind == FIELD_TENSOR) Sweep(cell, f, 0, slow, fast, rows);
 }
 
-INLINE void SweepLineOut(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE])
+INLINE void SweepLineOut(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE_POINTS])
 {
   if (f.kind == FIELD_TENSOR) SweepTranspose(cell, f, 0, slow, fast, rows);
 }
 
-/* tables[] starts with the weights and the coordinates of the points along a line. */
-INLINE void ProcessLine(Cell cell, int slow, int fast, Geometry *g)
+/* Tables[] starts with the weights and the coordinates of the points along a line. */
+INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
 {
-  const int line = slow * (LINES / PLANES) + fast;
-  Real      rowsIn[ROWS_IN][LINE], rowsOut[ROWS_OUT][LINE];
+  const int line = slow * (NUM_LINES / NUM_PLANES) + fast;
+  Real      rowsIn[LINE_ARRAYS_IN][LINE_POINTS], rowsOut[LINE_ARRAYS_OUT][LINE_POINTS];
   double    rule[4] = {0, 0, 0, 0};
 
-  FOR (k, 1 + DIM) rule[k] = LoadShared(cell.arguments->rule + k * LINES + line);
+  FOR (k, 1 + DIM) rule[k] = LoadReadOnly(cell.arguments->rule + k * NUM_LINES + line);
   PrefetchForLine(cell, line);
   INPUTS(SweepLineIn, slow, fast, rowsIn)
   GeometryOfLine(cell, Splat(rule[3]), g);
   FOR_POINTS (i) {
     Real in[NUM_IN], out[NUM_WRITTEN];
 
-    PrefetchForPoint(cell, line * LINE + i);
-    INPUTS(ReadPoint, i, i * LINES + line, rowsIn, in)
-    g->central = UNROLL_LINES && LINE > 1 && tables[LINE + i] == 0;
-    GeometryOfPoint(Splat(LINE > 1 ? tables[LINE + i] : rule[1]), Splat(rule[0]) * (LINE > 1 ? tables[i] : 1), in, g);
-    RunPointwise(cell, i * LINES + line, g, in, out);
-    OUTPUTS(WritePoint, i, i * LINES + line, rowsOut, out)
+    PrefetchForPoint(cell, line * LINE_POINTS + i);
+    INPUTS(ReadPoint, i, i * NUM_LINES + line, rowsIn, in)
+    g->central = UNROLL_LINES && LINE_POINTS > 1 && Tables[LINE_POINTS + i] == 0;
+    GeometryOfPoint(Splat(LINE_POINTS > 1 ? Tables[LINE_POINTS + i] : rule[1]),
+                    Splat(rule[0]) * (LINE_POINTS > 1 ? Tables[i] : 1), in, g);
+    RunPointwise(cell, i * NUM_LINES + line, g, in, out);
+    OUTPUTS(WritePoint, i, i * NUM_LINES + line, rowsOut, out)
   }
   OUTPUTS(SweepLineOut, slow, fast, rowsOut)
 }
 
 INLINE void ProcessCell(Cell cell)
 {
-  Geometry g;
+  PointGeometry g;
 
   PrefetchForCell(cell);
   INPUTS(StageIn, 2)
@@ -144,9 +144,10 @@ INLINE void ProcessCell(Cell cell)
   INPUTS(StageIn, 1)
   if (STAGES_IN > 0) BARRIER;
   GeometryOfCell(cell, &g);
-  FOR_ROWS (slow, PLANES, LINES / PLANES) {
-    GeometryOfPlane(cell, Splat(DIM > 1 ? LoadShared(cell.arguments->rule + 2 * LINES + slow * (LINES / PLANES)) : 0),
-                    &g);
+  FOR_ROWS (slow, NUM_PLANES, NUM_LINES / NUM_PLANES) {
+    GeometryOfPlane(
+        cell, Splat(DIM > 1 ? LoadReadOnly(cell.arguments->rule + 2 * NUM_LINES + slow * (NUM_LINES / NUM_PLANES)) : 0),
+        &g);
     FOR_IN_ROW (fast) ProcessLine(cell, slow, fast, &g);
   }
   if (STAGES_OUT > 0) BARRIER;

@@ -5,34 +5,34 @@
 #if UNROLL_LINES
 #define FOR_COMPONENTS(i, count) FOR (i, count)
 #else
-#define FOR_COMPONENTS(i, count) ROLL for (int i = 0; i < (count); i++)
+#define FOR_COMPONENTS(i, count) NO_UNROLL for (int i = 0; i < (count); i++)
 #endif
 
 /* The lines of a rule, in groups that have one y. */
-#define PLANES (DIM == 3 && LINE > 1 ? LINE : LINES)
+#define NUM_PLANES (DIM == 3 && LINE_POINTS > 1 ? LINE_POINTS : NUM_LINES)
 
 /* x + (-0) is x for every x, so compilers drop the addition; x + 0 is not. */
 #define ZERO Splat(-0.0)
 
-#include "common/restriction.h"
-#include "common/tensor.h"
-#include "common/geometry.h"
+#include "restriction/nodes.h"
+#include "basis/tensor.h"
+#include "geometry/fields.h"
 
 /* The integral's own text defines this. It finds input k at in + IN_k and output k at out + OUT_k (the other way round
    for the active ones under TRANSPOSE), as [component][channel] on the reference cell; `out` starts as zero. It may
    skip the components of active fields for which NEEDS_IN(k, c) or NEEDS_OUT(k, c) is false. */
-INLINE void Pointwise(const Geometry *g, const Real *in, Real *out, int row, int column);
+INLINE void Pointwise(const PointGeometry *g, const Real *in, Real *out, int row, int column);
 #define NEEDS_IN(k, c)  ((PRESENT_IN >> (k)&1) && (column < 0 || column == (c)))
 #define NEEDS_OUT(k, c) ((PRESENT_OUT >> (k)&1) && (row < 0 || row == (c)))
 
 #if DIAGONAL
-#include "common/diagonal.h"
+#include "pipeline/diagonal.h"
 #elif LINEARITY
-INLINE int IsLinear(const Geometry *g, const Real *in, unsigned long long seed, int trials, int closely);
+INLINE int IsLinear(const PointGeometry *g, const Real *in, unsigned long long seed, int trials, int closely);
 #endif
 
 /* `point` tells it from the others of its batch. */
-INLINE void RunPointwise(Cell cell, int point, const Geometry *g, Real *in, Real *out)
+INLINE void RunPointwise(Cell cell, int point, const PointGeometry *g, Real *in, Real *out)
 {
   FOR (k, NUM_WRITTEN) out[k] = ZERO;
 #if DIAGONAL
