@@ -20,6 +20,15 @@ TESTS = Path(__file__).resolve().parent
 CASES = TESTS / "corpus" / "cases.tsv"
 PLACES = ("cpu", "emulator", "gpu")
 QUICK_GROUPS = ("tensor", "transient", "entries", "plain")  # of the corpus, on one rank; its other cases are long
+# Jobs of the place "auto" that are long besides: they install everything, or repeat what a quicker one covers.
+LONG = {
+    "corpus/tensor/poisson_2d_q4_geom3",
+    "corpus/tensor/poisson_3d_q4",
+    "corpus/tensor/elas_3d_q2_ex56",
+    "examples/helmholtz/cube",
+    "ship/tarball",
+    "ship/clone",
+}
 NARROW_CASES = "-cases elastic,quads -mat_ceedgen_backend cpu"
 SMALL_POISSON = ["-dm_plex_box_faces", "3,2,2", "-petscspace_degree", "3"]
 
@@ -309,7 +318,7 @@ def convergence_jobs(runner: Runner) -> Iterator[Job]:
 
 
 def all_jobs(runner: Runner) -> list[Job]:
-    jobs = list(find_jobs(runner))
+    jobs = [replace(job, long=job.long or job.name in LONG) for job in find_jobs(runner)]
     if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
         raise Failed(f"Several jobs are called {', '.join(repeated)}")
     return jobs
@@ -336,4 +345,4 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
     yield Job("examples/scaling", "auto", 2, runner.scaling)
     yield Job("jit/second-run", "auto", 2, runner.second_run)
     for name in ("exports", "functions", "options", "scalars", "python", "fortran", "manual", "tarball", "clone"):
-        yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name), long=name in ("tarball", "clone"))
+        yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name))

@@ -4,7 +4,7 @@
 // run: tetrahedra-and-stokes 2 cpu*,emulator*,gpu -cases tets,stokes
 // run: curved-and-triangles 1 cpu,emulator*,gpu -cases curved,triangles
 // run: empty-rank 3 cpu,emulator*,gpu -cases empty_rank
-// run: empty-ranks-contiguous 4 cpu,gpu -cases empty_rank -partition contiguous
+// run: empty-ranks-contiguous 4 cpu*,gpu -cases empty_rank -partition contiguous
 // run: overlap-periodic-materials 3 cpu*,gpu -cases hexes,overlap,periodic,materials
 // run: elastic-and-quadratures 1 cpu,gpu -cases elastic,few_points,lobatto,tapered,long_lines
 // run: uneven-rules-and-periodic 1 cpu,gpu -cases lopsided,uneven,zbox,one_across

@@ -1,7 +1,7 @@
 /* The compile cache. It goes by the text alone and the process's memory by the entry too, so asking for another entry
    of a known text does what a second run would. */
 // run: damage-and-limits 1 cpu,emulator,gpu
-// run: racing-ranks 4 cpu,emulator,gpu
+// run: racing-ranks 4 cpu,emulator*,gpu
 #include "jit/cache.h"
 #include "support/kernel.h"
 #include "sys/digest.h"

@@ -121,7 +121,28 @@ static PetscErrorCode Finds(DM dm, Vec u, Mat J, const char event[], double fact
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckFaults(void)
+static PetscErrorCode FindsSmallFaults(DM dm, PetscDS ds, Vec u, Mat J)
+{
+  PetscFunctionBeginUser;
+  PetscCall(Finds(dm, u, J, "", 1, "residual"));
+  PetscCall(Finds(dm, u, J, "DMPlexResidualFE", 1 + 1e-6, "residual 1e-06 (small)"));
+  PetscCall(Finds(dm, u, J, "DMPlexResidualFE", NAN, "residual inf (small)"));
+  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-6, "diagonal 1e-06 (small)"));
+  PetscCall(PetscDSSetJacobian(ds, 1, 1, Large, NULL, NULL, NULL));
+  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-6, "1e-06 (large, small), transpose 1e-06 (large, small)"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Map coordinates leave a cell's shape nine digits. That is no fault, and an error in the seventh still is. */
+static PetscErrorCode FindsFarAway(DM dm, PetscDS ds, Vec u, Mat J)
+{
+  PetscFunctionBeginUser;
+  PetscCall(Finds(dm, u, J, "", 1, "round-off in the coordinates"));
+  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-7, "diagonal 1e-07 (small)"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode WithTwoFields(const char more[], PetscErrorCode (*check)(DM, PetscDS, Vec, Mat))
 {
   PetscOptions options;
   PetscDS      ds;
@@ -130,16 +151,11 @@ static PetscErrorCode CheckFaults(void)
   Vec          u;
 
   PetscFunctionBeginUser;
-  PetscCall(TestPushOptions("-mat_type ceedgen -mat_ceedgen_check", "-mat_ceedgen_strict", &options));
+  PetscCall(TestPushOptions("-mat_type ceedgen -mat_ceedgen_check", more, &options));
   PetscCall(CreateTwoFields(&dm, &ds));
   PetscCall(DMCreateMatrix(dm, &J));
   PetscCall(DMCreateLocalVector(dm, &u));
-  PetscCall(Finds(dm, u, J, "", 1, "residual"));
-  PetscCall(Finds(dm, u, J, "DMPlexResidualFE", 1 + 1e-6, "residual 1e-06 (small)"));
-  PetscCall(Finds(dm, u, J, "DMPlexResidualFE", NAN, "residual inf (small)"));
-  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-6, "diagonal 1e-06 (small)"));
-  PetscCall(PetscDSSetJacobian(ds, 1, 1, Large, NULL, NULL, NULL));
-  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-6, "1e-06 (large, small), transpose 1e-06 (large, small)"));
+  PetscCall(check(dm, ds, u, J));
   PetscCall(VecDestroy(&u));
   PetscCall(MatDestroy(&J));
   PetscCall(DMDestroy(&dm));
@@ -147,28 +163,12 @@ static PetscErrorCode CheckFaults(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Map coordinates leave a cell's shape nine digits. That is no fault, and an error in the seventh still is. */
-static PetscErrorCode CheckFarAway(void)
+static PetscErrorCode CheckFaults(void)
 {
-  PetscOptions options;
-  PetscDS      ds;
-  DM           dm;
-  Mat          J;
-  Vec          u;
-
   PetscFunctionBeginUser;
-  PetscCall(TestPushOptions("-mat_type ceedgen -mat_ceedgen_check",
-                            "-dm_plex_box_faces 6,6 -dm_plex_box_lower 5e5,4e6 -dm_plex_box_upper 500004,4000004",
-                            &options));
-  PetscCall(CreateTwoFields(&dm, &ds));
-  PetscCall(DMCreateMatrix(dm, &J));
-  PetscCall(DMCreateLocalVector(dm, &u));
-  PetscCall(Finds(dm, u, J, "", 1, "round-off in the coordinates"));
-  PetscCall(Finds(dm, u, J, "DMPlexJacobianFE", 1 + 1e-7, "diagonal 1e-07 (small)"));
-  PetscCall(VecDestroy(&u));
-  PetscCall(MatDestroy(&J));
-  PetscCall(DMDestroy(&dm));
-  PetscCall(TestPopOptions(&options));
+  PetscCall(WithTwoFields("-mat_ceedgen_strict", FindsSmallFaults));
+  PetscCall(WithTwoFields("-dm_plex_box_faces 6,6 -dm_plex_box_lower 5e5,4e6 -dm_plex_box_upper 500004,4000004",
+                          FindsFarAway));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -237,7 +237,6 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-faults", &faults));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-solves", &solves));
   if (!solves) PetscCall(faults ? CheckFaults() : TestForEachCase(CheckCase));
-  if (faults) PetscCall(CheckFarAway());
   for (int transient = 0; transient < 2 && solves; transient++) PetscCall(CheckSameResults(transient));
   return PetscFinalize();
 }

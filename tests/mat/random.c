@@ -1,7 +1,7 @@
 /* Random problems, each with every reader and `-steps` random modifications: `-seed S -draws N`. `-work W` bounds the
-   cost of a cell, and with it degrees and components. A printed line, given to the programs `forms` and `operations` on
-   as many ranks, repeats a draw. The draws keep to what PETSc's own assembly gets right. */
-// run: serial 1 cpu,gpu -seed 1 -draws 2
+   cost of a cell, and with it degrees and components. A printed line, given to the programs ds/forms and mat/operations
+   on as many ranks, repeats a draw. The draws keep to what PETSc's own assembly gets right. */
+// run: serial 1 cpu*,gpu -seed 1 -draws 2
 // run: parallel 3 cpu*,gpu -seed 2 -draws 2
 // run: tiny 2 emulator* -seed 3 -draws 1 -work 1e4
 // run: heavy 1 gpu -seed 4 -draws 4 -work 1e7

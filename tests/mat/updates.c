@@ -1,5 +1,5 @@
 /* A Mat over time: `-check NAME` is one of those in the table at the end. */
-// run: changes 1 cpu,emulator,gpu -check changes -cases transient
+// run: changes 1 cpu,emulator*,gpu -check changes -cases transient
 // run: changes-parallel 2 cpu,gpu -check changes -cases transient
 // run: from-zero 2 cpu*,gpu -check from_zero -cases vector,stokes -form nonlinear
 // run: snapshots 2 cpu*,gpu -check snapshots -cases scaled -form general
@@ -10,7 +10,7 @@
 // run: streams 1 gpu -check streams -cases laplace -root_device_context_stream_type nonblocking
 // run: streams-parallel 2 gpu -check streams -cases vector -root_device_context_stream_type nonblocking
 // run: cell-counts 1 cpu,emulator,gpu -check cell_counts -cases vector
-// run: cell-counts-multilinear 1 cpu,gpu -check cell_counts -cases q1 -geometry multilinear
+// run: cell-counts-multilinear 1 cpu*,gpu -check cell_counts -cases q1 -geometry multilinear
 // run: cell-counts-3d 1 gpu -check cell_counts -cases laplace,tets -degree 3
 #include "support/compare.h"
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* What -mat_type ceedgen leaves alone, and what -mat_ceedgen_strict refuses. */
-// run: serial 1 cpu,emulator,gpu
+// run: serial 1 cpu,emulator*,gpu
 // run: parallel 2 cpu,gpu
 #include "support/diffusion.h"
 #include <petscksp.h>

@@ -1,6 +1,6 @@
 /* At material points: a basis applied alone, and an operator that is given only arrays. */
 // run: quadrilaterals 1 cpu,emulator*,gpu -cases bases,arrays
-// run: triangles 1 cpu,gpu -cases arrays_triangles
+// run: triangles 1 cpu*,gpu -cases arrays_triangles
 // run: high-degree 1 cpu,gpu -cases high_degree
 // run: other-shapes 1 cpu*,emulator*,gpu -cases bases_segments,bases_hexes,bases_tets
 // run: accuracy 1 cpu*,gpu -cases digits

@@ -1,6 +1,6 @@
 /* A kernel gives the answer of the program's own copy of a function, or an error; and the function stays within its
    context and its fields. */
-// run: serial 1 cpu,emulator,gpu
+// run: serial 1 cpu,emulator*,gpu
 // run: parallel 2 cpu,gpu
 #include "jit/files.h"
 #include "operator/backend.h"

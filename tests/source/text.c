@@ -1,6 +1,6 @@
 /* The text of a pointwise function: its headers, its names, its errors, and when it is compiled. */
 // run: serial 1 cpu,emulator,gpu
-// run: parallel 3 cpu,gpu
+// run: parallel 3 cpu*,gpu
 #include "support/diffusion.h"
 #include <glob.h>
 #include <sys/stat.h>
