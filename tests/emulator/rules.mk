@@ -1,4 +1,4 @@
-# The emulator: stand-ins for the CUDA driver and NVRTC, which docs/compilation.md describes. They use no PETSc.
+# The emulator: stand-ins for the CUDA driver and NVRTC, which docs/contributing/tests.md describes. They use no PETSc.
 
 EMULATOR_LIBS := $(BUILD)/emulator/libdriver.so $(BUILD)/emulator/libnvrtc.so
 

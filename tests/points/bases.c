@@ -200,7 +200,7 @@ static PetscErrorCode MeasureError(PetscInt shape, PetscInt degree, PetscReal *e
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The table of docs/points.md. */
+/* The accuracy that docs/reference/points.md states. */
 static PetscErrorCode CaseDigits(const void *unused)
 {
   const PetscInt shapes[] = {TEST_QUADRILATERAL, TEST_TRIANGLE, TEST_TETRAHEDRON};
