@@ -4,7 +4,7 @@
 #include "api/function.h"
 #include "ceedgen.h"
 #include "fe/shapes.h"
-#include "operator/operatorimpl.h"
+#include "operator/operator.h"
 #include "plex/signature.h"
 #include "sys/map.h"
 #include <petsc/private/petscimpl.h>

@@ -1,5 +1,6 @@
 /* CeedGenBasis: its constructors. alone.c applies it. */
 #include "api/api.h"
+#include "fe/element.h"
 
 static PetscErrorCode BasisWrap(Shapes shapes, CeedGenBasis *basis)
 {

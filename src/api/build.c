@@ -2,6 +2,7 @@
    tells user/function.h which field uses which. */
 #include "api/api.h"
 #include "operator/emit.h"
+#include "operator/launch.h"
 
 typedef struct {
   CeedGenOperator op, term;

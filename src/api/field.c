@@ -1,5 +1,6 @@
 /* The restriction of a field of a DMPlex. */
 #include "api/api.h"
+#include "fe/element.h"
 #include "plex/plex.h"
 
 static PetscErrorCode CheckMesh(CeedGenDomain domain, DM dm, PetscInt field, PetscObject *fe)

@@ -1,5 +1,6 @@
 /* CeedGenFunction: where its text is, its fields and its context. */
 #include "api/api.h"
+#include "sys/text.h"
 #include "ceedgenhost.h"
 
 const char *const modeNames[] = {"NONE",   "VALUE",       "GRADIENT", "DIVERGENCE",       "CURL",  "WEIGHT",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ceedgen.h"
-#include "operator/operatorimpl.h"
+#include "operator/operator.h"
 #include "source/verify.h"
 #include <petsc/private/petscimpl.h>
 

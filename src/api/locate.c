@@ -1,5 +1,6 @@
 /* From the coordinates of points in space to those on the reference cell: Newton's method on each cell's own map. */
 #include "api/api.h"
+#include "fe/modes.h"
 
 /* How far outside its cell a point may be, as a share of half the cell. PETSc's point location is looser than
    round-off. */

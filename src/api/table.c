@@ -1,5 +1,6 @@
 /* A restriction's indices on the host, and the way between its global and its local Vecs. */
 #include "api/api.h"
+#include "backend/backends.h"
 #include "plex/plex.h"
 
 static PetscErrorCode TableClear(void *object)

@@ -1,5 +1,6 @@
 /* The CPU back end: host memory, and kernels as shared libraries. */
 #include "backend/kernels.h"
+#include "backend/backends.h"
 #include "jit/library.h"
 #include <dlfcn.h>
 

@@ -1,5 +1,6 @@
 /* The CUDA back end: device memory, and kernels as cubins or PTX. */
 #include "backend/gpu.h"
+#include "backend/backends.h"
 #include "backend/kernels.h"
 #include "sys/pointermap.h"
 

@@ -1,5 +1,7 @@
 /* The pointwise function of a Jacobian: the text of a sparse linear map, whose nonzeros are slots of a pattern. */
 #include "ds/terms.h"
+#include "operator/fit.h"
+#include "sys/text.h"
 
 enum { TRIAL, TEST };
 

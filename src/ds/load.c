@@ -1,5 +1,7 @@
 /* The residual of a weak form: the callbacks f0 and f1 run on the host between two kernels, a chunk at a time. */
 #include "ds/sampler.h"
+#include "operator/launch.h"
+#include "sys/text.h"
 
 /* f0 (order 0) or f1 of one field, and where its values start among those of a point. */
 typedef struct {

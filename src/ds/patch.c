@@ -1,5 +1,6 @@
 /* The domain, fields and geometry of one patch. Bases come from the tabulations that PETSc's own integrals use. */
 #include "ds/patch.h"
+#include "fe/element.h"
 #include "plex/soundness.h"
 
 static PetscErrorCode CreateElements(const Patch *patch, PetscDS ds, FieldSet *fields, PetscBool *fits)

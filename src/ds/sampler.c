@@ -1,4 +1,6 @@
 #include "ds/sampler.h"
+#include "operator/launch.h"
+#include "sys/text.h"
 
 /* A chunk stays in a core's cache, or is large enough to be worth a launch and a copy. */
 static const size_t hostChunkBytes = (size_t)256 << 10, deviceChunkBytes = (size_t)8 << 20;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ds/patch.h"
-#include "operator/program.h"
+#include "operator/launch.h"
 
 typedef struct {
   PetscInt     dim, Nf, NfAux, *uOff, *uOff_x, *aOff, *aOff_x, numConstants;

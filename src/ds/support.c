@@ -1,5 +1,6 @@
 /* Which weak forms have kernels. */
 #include "ds/patch.h"
+#include "fe/element.h"
 #include <petsc/private/dmpleximpl.h>
 
 PetscErrorCode AgreeOnLack(DM dm, Lack lack, const char **why)

@@ -1,7 +1,7 @@
 /* The Jacobian of a weak form: the callbacks are run at every point, and their results compressed on the way to the
    back end. The uncompressed coefficients exist for one point at a time. */
 #include "ds/terms.h"
-#include "operator/operatorimpl.h"
+#include "operator/operator.h"
 
 typedef struct {
   Sampler  sampler;

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "fe/rule.h"
-#include <petscfe.h>
 
 enum { NUM_BASIS_TABLES = 16 };
 
@@ -39,31 +38,3 @@ void TabulateLagrange(int numNodes, const double nodes[], int numPoints, const d
 
 /* For a basis whose table is that of the Lagrange polynomials of these nodes. */
 PetscErrorCode BasisSetLine(Basis basis, int count, const double line[]);
-
-/* A finite element as copies of a basis. Its function number position[c numNodes + n] is node n of component c. */
-typedef struct {
-  Basis basis;
-  int   components, *position;
-} Element;
-
-/* The tabulation, of at least first order, has the rule's points, in their original order, as this replica. Without
-   one, the element is tabulated here. */
-PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, PetscInt replica, Element *element);
-PetscErrorCode ElementDestroy(Element *element);
-
-/* Whether ElementCreate() knows how the element maps to a cell in a space of this dimension. */
-PetscErrorCode ElementIsSupported(PetscFE fe, PetscInt embed, PetscBool *supported);
-
-/* Gives a basis that is no tensor product its modes. */
-PetscErrorCode ElementFindModes(PetscFE fe, const Element *element);
-
-/* 2 for a triangle or a prism, 3 for a tetrahedron, and else 0. */
-int SimplexDimension(DMPolytopeType shape);
-
-static inline int RecurrenceSize(int grid)
-{
-  return (2 * grid + 1) * grid * 3;
-}
-
-/* results[count][value, 3 derivatives] of the polynomials that have the coefficients values[count][mode]. */
-void ModesEvaluate(Basis basis, const double xi[], int count, const double values[], double results[]);

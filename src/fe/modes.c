@@ -1,11 +1,11 @@
-/* A basis that has to be evaluated anywhere. One that is no tensor product is a combination of modes, which are the
-   orthogonal polynomials of its cell, so that no digits are lost at any degree.
+/* A basis that is no tensor product is a combination of modes, which are the orthogonal polynomials of its cell,
+   so that no digits are lost at any degree.
 
    A mode is a product of one factor s^n P_n(t / s) for each direction d, where P_n is a Jacobi polynomial of the weight
    (1 - x)^alpha and t = 1 + x_d - s. Along a line, s = 1 and alpha = 0. In a simplex, s = 1 - sum (1 + x_e) / 2 over
    the later directions e, and alpha = d + twice the degrees of the earlier factors. The recurrence of the factors never
    divides by s, which is zero at a vertex. Modes are numbered with the last direction fastest. */
-#include "fe/basis.h"
+#include "fe/modes.h"
 #include <petscdmplex.h>
 
 enum { MAX_ORDER = 32 };
@@ -126,9 +126,8 @@ static void Project(int numModes, int count, const double modes[], const double 
   }
 }
 
-static PetscErrorCode Expand(PetscFE fe, const Element *element)
+static PetscErrorCode Expand(Basis basis, PetscFE fe, const int position[])
 {
-  Basis           basis = element->basis;
   const int       dim = basis->rule->dim, P = basis->grid, count = (int)PetscPowInt(P, dim);
   const size_t    M = (size_t)basis->numModes;
   PetscTabulation T;
@@ -154,7 +153,7 @@ static PetscErrorCode Expand(PetscFE fe, const Element *element)
   }
   PetscCall(PetscFECreateTabulation(fe, 1, count, points, 0, &T));
   for (int n = 0; n < basis->numNodes; n++) {
-    for (size_t q = 0; q < (size_t)count; q++) misses[q] = T->T[0][(q * T->Nb + element->position[n]) * T->Nc];
+    for (size_t q = 0; q < (size_t)count; q++) misses[q] = T->T[0][(q * T->Nb + position[n]) * T->Nc];
     for (int pass = 0; pass < 2; pass++) Project((int)M, count, modes, duals, misses, basis->inModes + n * M);
   }
   PetscCall(PetscTabulationDestroy(&T));
@@ -183,9 +182,8 @@ static PetscErrorCode CheckExpansion(Basis basis, PetscBool *exact)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ElementFindModes(PetscFE fe, const Element *element)
+PetscErrorCode BasisFindModes(Basis basis, PetscFE fe, const int position[])
 {
-  Basis          basis = element->basis;
   PetscBool      exact = PETSC_FALSE;
   PetscDualSpace dual;
   DMPolytopeType shape;
@@ -202,7 +200,7 @@ PetscErrorCode ElementFindModes(PetscFE fe, const Element *element)
     basis->numModes = CountModes(basis->rule->dim, basis->simplex, ++basis->grid);
     if (basis->numModes < basis->numNodes) continue;
     tries++;
-    PetscCall(Expand(fe, element));
+    PetscCall(Expand(basis, fe, position));
     PetscCall(CheckExpansion(basis, &exact));
   }
   if (!exact) basis->grid = 0;

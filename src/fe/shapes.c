@@ -1,4 +1,5 @@
 #include "fe/shapes.h"
+#include "fe/element.h"
 #include "interface/arguments.h"
 
 static PetscErrorCode ShapesClear(void *object)
@@ -114,44 +115,32 @@ static PetscErrorCode TabulateFE(Shapes shapes, Rule rule, Basis *basis)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A dense table for a tensor product. lines[d] has the 1D values and derivatives at coordinate d of every point. */
-static PetscErrorCode Multiply(Basis basis, int P, double *const lines[])
-{
-  const int dim = basis->rule->dim, count = basis->rule->numPoints;
-  double   *entry;
-
-  PetscFunctionBegin;
-  PetscCall(PetscFree(basis->table));
-  PetscCall(PetscMalloc1((size_t)(1 + dim) * count * basis->numNodes, &basis->table));
-  entry = basis->table;
-  for (int channel = 0; channel <= dim; channel++)
-    for (int q = 0; q < count; q++)
-      for (int n = 0; n < basis->numNodes; n++, entry++) {
-        *entry = 1;
-        for (int d = 0, rest = n; d < dim; d++, rest /= P)
-          *entry *= lines[d][((channel == 1 + d) * count + q) * P + rest % P];
-      }
-  basis->nodes1D = 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* From the 1D tables if the basis has them, and else from the nodes. */
+/* A dense table for a tensor product of P nodes: from the 1D tables if the basis has them, and else from the nodes. */
 static PetscErrorCode MakeDense(Basis basis, int P, const double line[])
 {
-  Rule      rule  = basis->rule;
-  const int count = rule->numPoints, Q = rule->lineLength;
-  double   *lines[3], *x;
+  Rule      rule = basis->rule;
+  const int dim = rule->dim, Q = rule->lineLength;
+  double   *dense, factors[3][2 * P]; /* at one point, [direction][value, derivative][node] */
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc4(2 * count * P, &lines[0], 2 * count * P, &lines[1], 2 * count * P, &lines[2], count, &x));
-  for (int d = 0, stride = rule->numLines; d < rule->dim; d++, stride /= Q) {
-    for (int q = 0; q < count; q++) x[q] = rule->points[q * rule->dim + d];
-    if (!basis->table) TabulateLagrange(P, line, count, x, lines[d]);
-    for (int k = 0; k < 2 * count && basis->table; k++)
-      PetscCall(PetscArraycpy(lines[d] + k * P, basis->table + (k / count * Q + k % count / stride % Q) * P, P));
+  PetscCall(PetscMalloc1((size_t)(1 + dim) * rule->numPoints * basis->numNodes, &dense));
+  for (int q = 0; q < rule->numPoints; q++) {
+    for (int d = 0, stride = rule->numLines; d < dim; d++, stride /= Q) {
+      if (!basis->table) TabulateLagrange(P, line, 1, &rule->points[q * dim + d], factors[d]);
+      for (int k = 0; k < 2 * P && basis->table; k++)
+        factors[d][k] = basis->table[(k / P * Q + q / stride % Q) * P + k % P];
+    }
+    for (int channel = 0; channel <= dim; channel++)
+      for (int n = 0; n < basis->numNodes; n++) {
+        double product = 1;
+
+        for (int d = 0, rest = n; d < dim; d++, rest /= P) product *= factors[d][(channel == 1 + d) * P + rest % P];
+        dense[((size_t)channel * rule->numPoints + q) * basis->numNodes + n] = product;
+      }
   }
-  PetscCall(Multiply(basis, P, lines));
-  PetscCall(PetscFree4(lines[0], lines[1], lines[2], x));
+  PetscCall(PetscFree(basis->table));
+  basis->table   = dense;
+  basis->nodes1D = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fe/basis.h"
+#include <petscfe.h>
 
 typedef struct {
   Shared  shared;

@@ -1,5 +1,6 @@
 /* A OperatorSum as the entries of an AIJ. */
 #include "mat/shell.h"
+#include "operator/assemble.h"
 #include <petscdmplex.h>
 
 PetscErrorCode ShellGetAIJType(Mat mat, PetscBool followVecs, MatType *type)

@@ -1,6 +1,7 @@
 /* The inverses of a shell's point blocks, computed and applied where its kernels run. */
 #include "mat/shell.h"
-#include "operator/operatorimpl.h"
+#include "operator/diagonal.h"
+#include "operator/operator.h"
 
 enum { THREADS = 256 };
 

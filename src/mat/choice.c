@@ -1,4 +1,5 @@
 #include "mat/choice.h"
+#include "backend/backends.h"
 #include "mat/mat.h"
 
 /* *backend is NULL on all ranks unless each has it. `why` is then the reason of the first rank that has not. */

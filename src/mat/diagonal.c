@@ -1,5 +1,6 @@
 /* The diagonal and the diagonal blocks of a shell, without assembly. */
 #include "mat/shell.h"
+#include "operator/diagonal.h"
 
 #define BLOCKS_KEY "CeedGenPointBlocks"
 

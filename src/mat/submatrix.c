@@ -1,5 +1,6 @@
 /* Submatrices of a shell: each part of its OperatorSum is cut by itself, and the result is a shell too. */
 #include "mat/shell.h"
+#include "operator/submatrix.h"
 
 /* The entries of `vec` at the indices, in a new Vec like the rows or the columns of `sub`. NULL gives NULL. */
 static PetscErrorCode CutVec(Vec vec, IS indices, Mat sub, PetscBool likeRows, Vec *result)

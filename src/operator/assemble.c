@@ -1,6 +1,5 @@
-/* Full assembly through COO. Kernels write the rows of the element matrices straight to their places in the list, which
-   is in the order of the Mat's rows: PETSc then has little to sort, and reads the values in sequence. */
-#include "operator/operatorimpl.h"
+#include "operator/assemble.h"
+#include "operator/launch.h"
 
 /* What a Mat keeps between assemblies. */
 typedef struct {
@@ -48,29 +47,6 @@ static PetscErrorCode SparsityCreate(Operator op, Sparsity *result)
     sparsity->keys[sparsity->numKeys++] = Retain(is->domain);
   }
   *result = sparsity;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[])
-{
-  const Integrand *is    = &integral->is;
-  const size_t     width = (size_t)(rows ? IntegralNumRows(integral) : IntegralNumColumns(integral));
-  size_t           first = 0;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(is->domain->numCells * width, result));
-  for (int k = 0; k < (rows ? is->numOutputs : is->numInputs); k++) {
-    const Operand *operand = rows ? &is->outputs[k] : &is->inputs[k];
-    const size_t   size    = (size_t)RestrictionSize(operand->restriction);
-    int           *indices;
-
-    if (operand->data || !size) continue;
-    PetscCall(RestrictionCopyIndices(operand->restriction, &indices));
-    for (size_t cell = 0; cell < (size_t)is->domain->numCells; cell++)
-      PetscCall(PetscArraycpy(*result + cell * width + first, indices + cell * size, size));
-    PetscCall(PetscFree(indices));
-    first += size;
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -53,10 +53,3 @@ typedef struct {
   /* A CUDA kernel takes a prefix of *arguments by value; a CPU kernel takes the pointer. Logs the event and flops. */
   PetscErrorCode (*launch)(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops);
 } Backend;
-
-/* Not collective. Where the back end cannot run, *backend is NULL and *why names the cause and the way out. */
-PetscErrorCode BackendGetCPU(const Backend **backend, const char **why);
-PetscErrorCode BackendGetCUDA(const Backend **backend, const char **why);
-
-/* After BackendGetCUDA(): whether this rank has a GPU that the user has not switched off, usable or not. */
-PetscBool GpuIsPresent(void);

@@ -16,8 +16,7 @@ static PetscErrorCode CloudClear(void *object)
 static PetscErrorCode CutIntoPieces(Domain domain, const int starts[], Cloud cloud)
 {
   enum { MOST = 256 }; /* points: few enough that the last piece does not keep a GPU waiting */
-  PetscErrorCode status;
-  int           *pieces, *next;
+  int *pieces, *next;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(domain->numCells + 1, &cloud->firstPieces));
@@ -28,9 +27,7 @@ static PetscErrorCode CutIntoPieces(Domain domain, const int starts[], Cloud clo
     for (int start = starts[c]; c < domain->numCells && start < starts[c + 1]; start = next[2], next += 3)
       next[0] = c, next[1] = start, next[2] = start + PetscMin(MOST, starts[c + 1] - start);
   }
-  status = BufferCreate(domain->backend, (next - pieces) * sizeof *pieces, pieces, &cloud->pieces);
-  PetscCall(PetscFree(pieces));
-  PetscCall(status);
+  PetscCall(BufferMove(domain->backend, (next - pieces) * sizeof *pieces, pieces, &cloud->pieces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

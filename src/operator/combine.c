@@ -1,5 +1,4 @@
 #include "operator/combine.h"
-#include "operator/operatorimpl.h"
 
 enum { THREADS = 256 };
 

@@ -1,6 +1,5 @@
-/* Diagonals and diagonal blocks. Where a block is a node's components, or a part of them, they come from the diagonal
-   kernel. Any other block is picked out of element matrices, a few at a time. */
-#include "operator/operatorimpl.h"
+#include "operator/diagonal.h"
+#include "operator/launch.h"
 
 static const size_t chunkBytes = (size_t)16 << 20;
 
@@ -44,7 +43,7 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddNodalColumn(Operator op, int column, const Port *y)
+static PetscErrorCode AddNodalColumn(Operator op, int column, const GhostedArray *y)
 {
   PetscBool first = PETSC_TRUE;
 
@@ -74,13 +73,13 @@ static PetscErrorCode AddNodalColumn(Operator op, int column, const Port *y)
 PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
 {
   PetscErrorCode status;
-  Port           y = {0};
+  GhostedArray   y = {0};
 
   PetscFunctionBegin;
-  status = PortWriteBegin(op->rows, v, PETSC_FALSE, 0, &y);
+  status = GhostedWriteBegin(op->rows, v, PETSC_FALSE, 0, &y);
   if (!status) status = AddNodalColumn(op, column, &y);
-  CallAnyway(status, PortWriteSend(&y, status != PETSC_SUCCESS));
-  CallAnyway(status, PortWriteEnd(&y, status != PETSC_SUCCESS));
+  CallAnyway(status, GhostedWriteSend(&y, status != PETSC_SUCCESS));
+  CallAnyway(status, GhostedWriteEnd(&y, status != PETSC_SUCCESS));
   PetscCall(FailOnAllRanks(OperatorComm(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,55 +1,5 @@
 #include "operator/domain.h"
-#include "interface/arguments.h"
-#include "operator/shape.h"
-
-static PetscErrorCode BufferClear(void *object)
-{
-  Buffer buffer = object;
-
-  PetscFunctionBegin;
-  if (!buffer->borrowed) PetscCall(buffer->backend->deallocate(buffer->memory));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode BufferBorrow(const Backend *backend, const void *memory, Buffer *buffer)
-{
-  PetscFunctionBegin;
-  PetscCall(SharedNew(BufferClear, buffer));
-  (*buffer)->backend  = backend;
-  (*buffer)->memory   = (void *)memory;
-  (*buffer)->borrowed = PETSC_TRUE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode BufferCreate(const Backend *backend, size_t bytes, const void *host, Buffer *buffer)
-{
-  PetscErrorCode status;
-  void          *memory;
-
-  PetscFunctionBegin;
-  PetscCall(backend->allocate(bytes, &memory));
-  PetscCall(BufferBorrow(backend, memory, buffer));
-  (*buffer)->bytes    = bytes;
-  (*buffer)->borrowed = PETSC_FALSE;
-  status              = host && bytes ? backend->upload(memory, host, bytes) : PETSC_SUCCESS;
-  if (status) PetscCall(Release(buffer));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-MemoryCount MemoryCountBegin(void)
-{
-  static PetscInt64 visits;
-
-  return (MemoryCount){++visits, 0};
-}
-
-void MemoryCountBuffer(MemoryCount *memory, Buffer buffer)
-{
-  if (!buffer || buffer->visit == memory->visit) return;
-  buffer->visit = memory->visit;
-  memory->bytes += (PetscLogDouble)buffer->bytes;
-}
+#include "operator/tune.h"
 
 static PetscErrorCode DomainClear(void *object)
 {
@@ -68,6 +18,24 @@ PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic)
   *deterministic = PETSC_FALSE;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_deterministic", deterministic, NULL));
   *deterministic = *deterministic && backend && backend->onDevice;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* On a GPU, a block is best one batch, since its addresses are then the same for all threads, and small, since it then
+   waits least at its barriers. Short lines and dense bases want many cells side by side instead. */
+static PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, int *lanes)
+{
+  const int values = rule->numPoints * components * (1 + rule->dim);
+
+  PetscFunctionBegin;
+  *lanes = rule->anywhere ? 1 : backend->vectorLanes;
+  if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
+  if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 7;
+  else if (rule->lineLength > 1 && rule->numLines == 49 && components == 1) *lanes = 2;
+  else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
+  else
+    for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
+  PetscCall(Tune("-lanes", 1, 128, lanes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -97,38 +65,40 @@ PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells
       lines[line] *= rule->weights1D[rest % Q];
     for (int d = 0; d < rule->dim; d++) lines[(1 + d) * n + line] = rule->points[line * rule->dim + d];
   }
-  PetscCall(BufferCreate(backend, (1 + rule->dim) * n * sizeof *lines, lines, &domain->lines));
-  PetscCall(PetscFree(lines));
+  PetscCall(BufferMove(backend, (1 + rule->dim) * n * sizeof *lines, lines, &domain->lines));
   *result = domain;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `size` is a constant at each call, so that the copies compile to moves. Without `spare`, the last cell is
-   repeated. */
-static inline PetscErrorCode Pack(Domain domain, size_t width, size_t size, const char *cells, const void *spare,
-                                  Buffer *buffer)
+/* Values and indices have their own loops, so that the copies compile to moves. */
+static void CopyStrided(size_t count, size_t size, char *to, size_t toStride, const char *from, size_t fromStride)
+{
+  for (size_t k = 0; k < count && size == sizeof(int); k++)
+    ((int *)to)[k * toStride] = ((const int *)from)[k * fromStride];
+  for (size_t k = 0; k < count && size != sizeof(int); k++)
+    ((double *)to)[k * toStride] = ((const double *)from)[k * fromStride];
+}
+
+PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *cells, const void *spare,
+                          Buffer *buffer)
 {
   const size_t lanes = (size_t)domain->lanes, count = (size_t)domain->numCells,
                padded = (size_t)domain->numBatches * lanes;
-  PetscErrorCode status;
-  char          *packed;
+  char *packed;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(padded * width * size, &packed));
   for (size_t cell = 0; cell < padded; cell++) {
-    const char *from = cells + PetscMin(cell, count - 1) * width * size;
-    char       *to   = packed + (cell / lanes * width * lanes + cell % lanes) * size;
+    char *to = packed + (cell / lanes * width * lanes + cell % lanes) * size;
 
-    for (size_t k = 0; k < width; k++)
-      memcpy(to + k * lanes * size, spare && cell >= count ? spare : from + k * size, size);
+    if (spare && cell >= count) CopyStrided(width, size, to, lanes, spare, 0);
+    else CopyStrided(width, size, to, lanes, (const char *)cells + PetscMin(cell, count - 1) * width * size, 1);
   }
-  status = BufferCreate(domain->backend, padded * width * size, packed, buffer);
-  PetscCall(PetscFree(packed));
-  PetscCall(status);
+  PetscCall(BufferMove(domain->backend, padded * width * size, packed, buffer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static inline PetscErrorCode Unpack(Domain domain, size_t width, size_t size, Buffer buffer, char *cells)
+PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buffer, void *cells)
 {
   const size_t lanes = (size_t)domain->lanes;
   char        *packed;
@@ -136,31 +106,9 @@ static inline PetscErrorCode Unpack(Domain domain, size_t width, size_t size, Bu
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(buffer->bytes, &packed));
   PetscCall(domain->backend->download(packed, buffer->memory, buffer->bytes));
-  for (size_t cell = 0; cell < (size_t)domain->numCells; cell++) {
-    const char *from = packed + (cell / lanes * width * lanes + cell % lanes) * size;
-
-    for (size_t k = 0; k < width; k++) memcpy(cells + (cell * width + k) * size, from + k * lanes * size, size);
-  }
+  for (size_t cell = 0; cell < (size_t)domain->numCells; cell++)
+    CopyStrided(width, size, (char *)cells + cell * width * size, 1,
+                packed + (cell / lanes * width * lanes + cell % lanes) * size, lanes);
   PetscCall(PetscFree(packed));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode DomainPackValues(Domain domain, size_t width, const double values[], Buffer *buffer)
-{
-  return Pack(domain, width, sizeof *values, (const char *)values, NULL, buffer);
-}
-
-PetscErrorCode DomainPackIndices(Domain domain, size_t width, const int indices[], Buffer *buffer)
-{
-  return Pack(domain, width, sizeof *indices, (const char *)indices, &(int){INDEX_MASKED}, buffer);
-}
-
-PetscErrorCode DomainUnpackValues(Domain domain, size_t width, Buffer buffer, double values[])
-{
-  return Unpack(domain, width, sizeof *values, buffer, (char *)values);
-}
-
-PetscErrorCode DomainUnpackIndices(Domain domain, size_t width, Buffer buffer, int indices[])
-{
-  return Unpack(domain, width, sizeof *indices, buffer, (char *)indices);
 }

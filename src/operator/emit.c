@@ -40,10 +40,7 @@ static PetscErrorCode EmitStruct(const char type[], const char names[], const in
 
 static PetscErrorCode EmitField(Field f, Text *text)
 {
-  PetscFunctionBegin;
-  PetscCall(EmitStruct("Field", FieldNames, (const int *)&f, text));
-  PetscCall(TextAdd(text, ")"));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return EmitStruct("Field", FieldNames, (const int *)&f, text) ?: TextAdd(text, ")");
 }
 
 static PetscErrorCode EmitFields(int count, const Field fields[], Text *text)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operator/plan.h"
+#include "sys/text.h"
 
 PetscErrorCode PlanEmit(const Plan *plan, Text *text);
 

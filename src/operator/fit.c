@@ -1,4 +1,5 @@
 #include "operator/fit.h"
+#include "operator/launch.h"
 
 double Negligible(int numNodes, const double x[])
 {
@@ -104,5 +105,46 @@ PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const
   PetscCall(Release(&data));
   PetscCall(Release(&restriction));
   PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char storeJacobian[] =
+    POINTWISE_HEAD "  FOR (d, DIM) FOR (e, EMBED) out[d * EMBED + e] = g->J[d][e];\n}\n";
+static const char storeMetric[] = POINTWISE_HEAD "  PointGeometry own = *g;\n  FindMetric(&own);\n"
+                                                 "  FOR (m, NUM_SYMMETRIC) out[m] = g->weight * own.metric[m];\n"
+                                                 "  out[NUM_SYMMETRIC] = g->volume;\n}\n";
+
+static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geometry *stored)
+{
+  Domain         domain = mapped->domain;
+  const int      dim = domain->rule->dim, count = isotropic ? dim * (dim + 1) / 2 + 1 : dim * mapped->embed;
+  Integrand      is = {domain, mapped, .numOutputs = 1, .outputs = {{FIELD_POINT, count}}};
+  Integral       integral;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(BufferCreate(domain->backend,
+                         sizeof(double) * domain->numBatches * domain->lanes * domain->rule->numPoints * count, NULL,
+                         &is.outputs[0].data));
+  PetscCall(PointwiseCreate(isotropic ? storeMetric : storeJacobian, "geometry", 0, &is.pointwise));
+  PetscCall(IntegralCreate(&is, &integral));
+  status = IntegralRun(integral, (Task){KERNEL_APPLY}, &(Launch){.numBatches = domain->numBatches});
+  if (!status)
+    status =
+        GeometryCreate(domain, isotropic ? GEOMETRY_METRIC : GEOMETRY_JACOBIAN, mapped->embed, &is.outputs[0], stored);
+  PetscCall(Release(&integral));
+  PetscCall(Release(&is.pointwise));
+  PetscCall(Release(&is.outputs[0].data));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest)
+{
+  PetscFunctionBegin;
+  *fastest = geometry;
+  if (geometry->kind != GEOMETRY_MAPPED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!geometry->stored[isotropic]) PetscCall(GeometryStore(geometry, isotropic, &geometry->stored[isotropic]));
+  *fastest = geometry->stored[isotropic];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,5 @@
-/* The geometry of cells from the values of their coordinates, [cell][component][node] on the host. Its kind comes from
-   the values themselves, not from the degree of their basis. */
+/* The cheapest geometry that fits the values of the coordinates, [cell][component][node] on the host. Its kind comes
+   from the values themselves, not from the degree of their basis. */
 #pragma once
 
 #include "operator/integral.h"
@@ -16,3 +16,7 @@ PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, const double
 
 /* From a basis on the domain's rule. */
 PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const double values[], Geometry *geometry);
+
+/* The fastest form for repeated use, which may lack the coordinates. `isotropic` says that the pointwise function uses
+   only AddMetric() and AddMass(). Borrowed. */
+PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest);

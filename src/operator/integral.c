@@ -1,5 +1,4 @@
 #include "operator/integral.h"
-#include "operator/program.h"
 
 Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, PetscBool gradient, Buffer data)
 {
@@ -37,8 +36,8 @@ static void MemoryCountOperands(MemoryCount *memory, int count, const Operand op
     MemoryCountBuffer(memory, operands[k].data);
     if (r)
       MemoryCountBuffer(memory, r->index), MemoryCountBuffer(memory, r->transforms),
-          MemoryCountBuffer(memory, r->shares.places), MemoryCountBuffer(memory, r->shares.entries),
-          MemoryCountBuffer(memory, r->shares.starts), MemoryCountBuffer(memory, r->shares.slots);
+          MemoryCountBuffer(memory, r->sums.places), MemoryCountBuffer(memory, r->sums.entries),
+          MemoryCountBuffer(memory, r->sums.starts), MemoryCountBuffer(memory, r->sums.slots);
     for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++)
       MemoryCountBuffer(memory, operands[k].basis->copies[t]);
   }
@@ -65,47 +64,6 @@ PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand 
   (*geometry)->embed   = embed;
   (*geometry)->operand = *operand;
   OperandsRetain(1, operand);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const char storeJacobian[] =
-    POINTWISE_HEAD "  FOR (d, DIM) FOR (e, EMBED) out[d * EMBED + e] = g->J[d][e];\n}\n";
-static const char storeMetric[] = POINTWISE_HEAD "  PointGeometry own = *g;\n  FindMetric(&own);\n"
-                                                 "  FOR (m, NUM_SYMMETRIC) out[m] = g->weight * own.metric[m];\n"
-                                                 "  out[NUM_SYMMETRIC] = g->volume;\n}\n";
-
-static PetscErrorCode GeometryStore(Geometry mapped, PetscBool isotropic, Geometry *stored)
-{
-  Domain         domain = mapped->domain;
-  const int      dim = domain->rule->dim, count = isotropic ? dim * (dim + 1) / 2 + 1 : dim * mapped->embed;
-  Integrand      is = {domain, mapped, .numOutputs = 1, .outputs = {{FIELD_POINT, count}}};
-  Integral       integral;
-  PetscErrorCode status;
-
-  PetscFunctionBegin;
-  PetscCall(BufferCreate(domain->backend,
-                         sizeof(double) * domain->numBatches * domain->lanes * domain->rule->numPoints * count, NULL,
-                         &is.outputs[0].data));
-  PetscCall(PointwiseCreate(isotropic ? storeMetric : storeJacobian, "geometry", 0, &is.pointwise));
-  PetscCall(IntegralCreate(&is, &integral));
-  status = IntegralRun(integral, (Task){KERNEL_APPLY}, &(Launch){.numBatches = domain->numBatches});
-  if (!status)
-    status =
-        GeometryCreate(domain, isotropic ? GEOMETRY_METRIC : GEOMETRY_JACOBIAN, mapped->embed, &is.outputs[0], stored);
-  PetscCall(Release(&integral));
-  PetscCall(Release(&is.pointwise));
-  PetscCall(Release(&is.outputs[0].data));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest)
-{
-  PetscFunctionBegin;
-  *fastest = geometry;
-  if (geometry->kind != GEOMETRY_MAPPED) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!geometry->stored[isotropic]) PetscCall(GeometryStore(geometry, isotropic, &geometry->stored[isotropic]));
-  *fastest = geometry->stored[isotropic];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -143,7 +101,7 @@ static PetscErrorCode IntegralClear(void *object)
   Integral integral = object;
 
   PetscFunctionBegin;
-  PetscCall(Release(&integral->programs));
+  PetscCall(Release(&integral->kernels));
   PetscCall(OperandsRelease(integral->is.numInputs, integral->is.inputs));
   PetscCall(OperandsRelease(integral->is.numOutputs, integral->is.outputs));
   PetscCall(Release(&integral->is.pointwise));
@@ -194,6 +152,29 @@ int IntegralNumRows(Integral integral)
 int IntegralNumColumns(Integral integral)
 {
   return CountEntries(integral->is.numInputs, integral->is.inputs);
+}
+
+PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[])
+{
+  const Integrand *is    = &integral->is;
+  const size_t     width = (size_t)(rows ? IntegralNumRows(integral) : IntegralNumColumns(integral));
+  size_t           first = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(is->domain->numCells * width, result));
+  for (int k = 0; k < (rows ? is->numOutputs : is->numInputs); k++) {
+    const Operand *operand = rows ? &is->outputs[k] : &is->inputs[k];
+    const size_t   size    = (size_t)RestrictionSize(operand->restriction);
+    int           *indices;
+
+    if (operand->data || !size) continue;
+    PetscCall(RestrictionCopyIndices(operand->restriction, &indices));
+    for (size_t cell = 0; cell < (size_t)is->domain->numCells; cell++)
+      PetscCall(PetscArraycpy(*result + cell * width + first, indices + cell * size, size));
+    PetscCall(PetscFree(indices));
+    first += size;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 int IntegralExclusive(Integral integral, PetscBool transpose)

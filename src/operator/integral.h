@@ -34,10 +34,6 @@ struct _n_Geometry {
 
 PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand *operand, Geometry *geometry);
 
-/* The fastest form for repeated use, which may lack the coordinates. `isotropic` says that the pointwise function uses
-   only AddMetric() and AddMass(). Borrowed. */
-PetscErrorCode GeometryGetFastest(Geometry geometry, PetscBool isotropic, Geometry *fastest);
-
 /* Text that defines Pointwise(), as pipeline/common.h describes it. */
 typedef struct {
   Shared shared;
@@ -62,12 +58,10 @@ typedef struct {
   PetscBool tangled; /* an active input and an active output share entries, and not a restriction and a basis */
 } Integrand;
 
-typedef struct _n_Program *Program;
-
 typedef struct {
-  Shared    shared;
-  Integrand is;
-  Program   programs; /* a list of those that have run */
+  Shared                 shared;
+  Integrand              is;
+  struct _n_BoundKernel *kernels; /* shared: launch.c's list of those that have run */
 } * Integral;
 
 /* Takes references of its own. */
@@ -79,6 +73,9 @@ void MemoryCountIntegral(MemoryCount *memory, Integral integral);
 /* The size of its element matrices: the entries of the restrictions of the active fields, field after field. */
 int IntegralNumRows(Integral integral);
 int IntegralNumColumns(Integral integral);
+
+/* The indices [cell][entry] of the rows or the columns of an integral's element matrices, for PetscFree(). */
+PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[]);
 
 /* How many of the result's first entries its kernel can store, so that they need no zeros. In a DMPlex the insides of
    the cells come first, and from degree 3 on they are a good part. */

@@ -1,5 +1,5 @@
-/* The test of linearity of user/linearity.h, on all points of an operator. Only its verdicts leave the device. */
-#include "operator/operatorimpl.h"
+#include "operator/linearity.h"
+#include "operator/launch.h"
 
 /* One trial at each point misses little, unless there are few points. */
 static int CountTrials(Operator op, int turn)

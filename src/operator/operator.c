@@ -1,6 +1,7 @@
-/* An operator's life, its product and its description. */
-#include "operator/operatorimpl.h"
+#include "operator/operator.h"
+#include "operator/launch.h"
 #include "sys/map.h"
+#include "sys/text.h"
 #include <petscviewer.h>
 
 static PetscErrorCode OperatorClear(void *object)
@@ -34,11 +35,6 @@ PetscErrorCode OperatorAddIntegral(Operator op, const Integrand *integrand)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Backend *OperatorGetBackend(Operator op)
-{
-  return op->rows->backend;
-}
-
 static PetscInt64 FirstGhostBatch(const Integrand *is)
 {
   PetscInt64 first = is->domain->numBatches;
@@ -63,8 +59,8 @@ typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
 
 /* The batches without ghosts hide the two exchanges. The first gets a fixed share of all, so that ranks reach its end
    together. */
-static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const Port *x,
-                                 const Port *y)
+static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const GhostedArray *x,
+                                 const GhostedArray *y)
 {
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) {
@@ -80,7 +76,7 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
                                y->data,
                                y->ghosts,
                                .exclusive = k ? 0 : y->unset,
-                               .first     = !k && !y->added,
+                               .first     = !k && y->access.mode != VEC_MODIFY,
                                .scale     = scale};
     const Task       task   = {transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY};
 
@@ -94,20 +90,20 @@ static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, 
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y)
 {
   PetscErrorCode status = PETSC_SUCCESS;
-  Port           in = {0}, out = {0};
+  GhostedArray   in = {0}, out = {0};
 
   PetscFunctionBegin;
-  if (x) status = PortReadBegin(transpose ? op->rows : op->columns, x, &in);
+  if (x) status = GhostedReadBegin(transpose ? op->rows : op->columns, x, &in);
   if (y)
-    CallAnyway(status,
-               PortWriteBegin(transpose ? op->columns : op->rows, y, add, add ? 0 : CountStored(op, transpose), &out));
+    CallAnyway(status, GhostedWriteBegin(transpose ? op->columns : op->rows, y, add,
+                                         add ? 0 : CountStored(op, transpose), &out));
   if (!status) status = ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
-  CallAnyway(status, PortReadFinish(&in));
+  CallAnyway(status, GhostedReadFinish(&in));
   if (!status) status = ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out);
-  CallAnyway(status, PortWriteSend(&out, status != PETSC_SUCCESS));
+  CallAnyway(status, GhostedWriteSend(&out, status != PETSC_SUCCESS));
   if (!status) status = ApplyPhase(op, transpose, WHILE_SENDING, scale, &in, &out);
-  CallAnyway(status, PortWriteEnd(&out, status != PETSC_SUCCESS));
-  CallAnyway(status, PortReadEnd(&in));
+  CallAnyway(status, GhostedWriteEnd(&out, status != PETSC_SUCCESS));
+  CallAnyway(status, VecAccessEnd(&in.access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -121,7 +117,7 @@ PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes)
   MemoryCountSpace(&memory, op->columns);
   for (int k = 0; k < op->numIntegrals; k++) {
     MemoryCountIntegral(&memory, op->integrals[k]);
-    MemoryCountPrograms(&memory, op->integrals[k]);
+    MemoryCountKernels(&memory, op->integrals[k]);
   }
   *bytes = memory.bytes + op->keptBytes;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,6 +1,6 @@
-/* Which fields a kernel has, where their values lie, and their 1D tables. shape.c fits it to the hardware. */
+/* Which fields a kernel has, where their values lie, and their 1D tables. hardware.c fits it to the hardware. */
 #include "operator/plan.h"
-#include "operator/shape.h"
+#include "fe/modes.h"
 
 static Field DescribeOperand(const Operand *operand)
 {
@@ -269,7 +269,6 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
     plan->flops += FieldFlops(plan, plan->fields[k]);
   }
   plan->flops *= plan->numColumns;
-  PetscCall(ChooseShape(is->domain->backend, is->pointwise->flops, plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

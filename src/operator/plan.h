@@ -1,9 +1,8 @@
-/* Every decision about a kernel, as plain data. PlanCreate() decides, and PlanEmit() only prints.
+/* Every decision about a kernel, as plain data. PlanCreate() and PlanFitHardware() decide, and PlanEmit() only prints.
    kernels/interface/constants.h says what the members mean. */
 #pragma once
 
 #include "operator/integral.h"
-#include "sys/text.h"
 
 typedef enum { KERNEL_APPLY, KERNEL_TRANSPOSE, KERNEL_DIAGONAL, KERNEL_ELEMENT_MATRIX, KERNEL_LINEARITY } KernelKind;
 
@@ -29,7 +28,7 @@ typedef struct {
   /* The integral's fields, as the pointwise text names them. */
   int       numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
   unsigned  presentIn, presentOut;
-  PetscBool deterministic;           /* it stores shares; see shares.h */
+  PetscBool deterministic;           /* it stores contributions; see deterministic.h */
   PetscBool exclusive;               /* as in a Field */
   PetscBool gradients, writesPoints; /* of any field */
   PetscBool endPoints;               /* the rule has a point at or near an end of its line */

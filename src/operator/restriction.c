@@ -7,10 +7,10 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscFunctionBegin;
   PetscCall(Release(&restriction->domain));
   PetscCall(Release(&restriction->index));
-  PetscCall(Release(&restriction->shares.places));
-  PetscCall(Release(&restriction->shares.entries));
-  PetscCall(Release(&restriction->shares.starts));
-  PetscCall(Release(&restriction->shares.slots));
+  PetscCall(Release(&restriction->sums.places));
+  PetscCall(Release(&restriction->sums.entries));
+  PetscCall(Release(&restriction->sums.starts));
+  PetscCall(Release(&restriction->sums.slots));
   PetscCall(Release(&restriction->transforms));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -103,7 +103,7 @@ PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, co
     for (size_t cell = 0; cell < (size_t)domain->numCells; cell++)
       PetscCall(PetscArraycpy(first + cell * n, indices + cell * components * n, n));
   }
-  status = DomainPackIndices(domain, r->indexSets * n, first ? first : indices, &r->index);
+  status = DomainPack(domain, r->indexSets * n, sizeof(int), first ? first : indices, &(int){INDEX_MASKED}, &r->index);
   PetscCall(PetscFree(first));
   if (status) PetscCall(Release(&r));
   PetscCall(status);
@@ -118,7 +118,7 @@ PetscErrorCode RestrictionCopyIndices(Restriction r, int *result[])
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(r->domain->numCells * r->components * n, &indices));
-  PetscCall(DomainUnpackIndices(r->domain, r->indexSets * n, r->index, indices));
+  PetscCall(DomainUnpack(r->domain, r->indexSets * n, sizeof(int), r->index, indices));
   /* spread out in place, from the back */
   for (size_t cell = (size_t)r->domain->numCells; r->indexSets < r->components && cell-- > 0;)
     for (int c = r->components - 1; c >= 0; c--)

@@ -21,8 +21,8 @@ typedef struct {
   struct {
     Buffer places, entries, starts, slots;
     int    crowdedNodes, crowdedEntries, numEntries;
-    Kernel sum;
-  } shares; /* for shares.c, once needed */
+    Kernel kernel;
+  } sums; /* for deterministic.c, once needed */
 } * Restriction;
 
 /* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */

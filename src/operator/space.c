@@ -25,7 +25,8 @@ static PetscBool IsGhost(PetscLayout layout, PetscInt number)
   return number >= 0 && (number < layout->rstart || number >= layout->rend);
 }
 
-/* On a GPU, PetscSF adds several ranks' shares of one entry by atomics. Each ghost draws a number from its owner. */
+/* On a GPU, PetscSF adds several ranks' contributions to one entry by atomics. Each ghost draws a number from its
+ * owner. */
 static PetscErrorCode CreateTurns(Space space)
 {
   PetscInt *drawn, *ones, *numbers, *chosen, count = 0;
@@ -110,25 +111,12 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void MemoryCountSpace(MemoryCount *tally, Space space)
+void MemoryCountSpace(MemoryCount *memory, Space space)
 {
   for (int use = READING; use <= WRITING; use++) {
-    MemoryCountBuffer(tally, space->work[use].owned);
-    MemoryCountBuffer(tally, space->work[use].ghosts);
+    MemoryCountBuffer(memory, space->work[use].owned);
+    MemoryCountBuffer(memory, space->work[use].ghosts);
   }
-}
-
-/* Whether the Vec keeps its entries in the memory of a GPU back end. */
-static PetscErrorCode IsOnDevice(const Backend *backend, Vec vec, PetscBool *onDevice)
-{
-  PetscBool bound;
-
-  PetscFunctionBegin;
-  *onDevice = PETSC_FALSE;
-  if (!backend->usesDeviceVecs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecBoundToCPU(vec, &bound));
-  if (!bound) PetscCall(HasDeviceType(vec, onDevice));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode WarnHostVecs(const Backend *backend, MPI_Comm comm)
@@ -138,227 +126,146 @@ PetscErrorCode WarnHostVecs(const Backend *backend, MPI_Comm comm)
                                           : "a PETSc built with CUDA and -dm_vec_type cuda avoid that");
 }
 
-typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_MODIFY } Access;
-
-static PetscErrorCode GetArray(const Backend *backend, Vec vec, PetscBool onDevice, Access access, double **array)
+static PetscErrorCode Open(Space space, Vec vec, VecAccessMode mode, GhostedArray *array)
 {
-  const double **fixed = (const double **)array;
+  const int use = mode == VEC_READ ? READING : WRITING;
 
   PetscFunctionBegin;
-  if (onDevice) PetscCall(backend->join());
-  if (access == ACCESS_READ)
-    PetscCall(onDevice ? VecGetArrayReadAndMemType(vec, fixed, NULL) : VecGetArrayRead(vec, fixed));
-  else if (!onDevice) PetscCall((access == ACCESS_WRITE ? VecGetArrayWrite : VecGetArray)(vec, array));
-  else PetscCall((access == ACCESS_WRITE ? VecGetArrayWriteAndMemType : VecGetArrayAndMemType)(vec, array, NULL));
+  *array = (GhostedArray){.space = space};
+  PetscCall(VecAccessGetArray(space->backend, vec, mode, &array->access));
+  array->staged = space->backend->onDevice && !array->access.onDevice;
+  array->data   = array->staged ? NULL : array->access.array;
+  array->ghosts = space->work[use].ghosts->memory;
+  array->leaves = array->staged ? space->work[use].hostGhosts : array->ghosts;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RestoreArray(const Backend *backend, Vec vec, PetscBool onDevice, Access access, double **array)
+static PetscErrorCode Stage(GhostedArray *array, int use, PetscBool upload)
 {
-  PetscFunctionBegin;
-  if (access == ACCESS_READ)
-    PetscCall((onDevice ? VecRestoreArrayReadAndMemType : VecRestoreArrayRead)(vec, (const double **)array));
-  else if (access == ACCESS_WRITE)
-    PetscCall((onDevice ? VecRestoreArrayWriteAndMemType : VecRestoreArrayWrite)(vec, array));
-  else PetscCall((onDevice ? VecRestoreArrayAndMemType : VecRestoreArray)(vec, array));
-  if (onDevice) PetscCall(backend->join());
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode PortOpen(Space space, Vec vec, int use, PetscBool add, Port *port)
-{
-  const Backend *backend = space->backend;
-  PetscBool      onDevice;
-
-  PetscFunctionBegin;
-  PetscCall(IsOnDevice(backend, vec, &onDevice));
-  *port = (Port){.space = space, .staged = backend->onDevice && !onDevice, .added = add};
-  PetscCall(GetArray(backend, vec, onDevice,
-                     use == READING ? ACCESS_READ
-                     : add          ? ACCESS_MODIFY
-                                    : ACCESS_WRITE,
-                     &port->array));
-  port->vec    = vec;
-  port->data   = port->staged ? NULL : port->array;
-  port->ghosts = space->work[use].ghosts->memory;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Stage(Port *port, int use, PetscBool upload)
-{
-  Space   space = port->space;
+  Space   space = array->space;
   Buffer *owned = &space->work[use].owned;
 
   PetscFunctionBegin;
-  if (!port->staged) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!array->staged) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*owned) {
     PetscCall(WarnHostVecs(space->backend, space->layout->comm));
     PetscCall(BufferCreate(space->backend, space->layout->n * sizeof(double), NULL, owned));
   }
-  port->data = (*owned)->memory;
-  if (upload) PetscCall(space->backend->upload(port->data, port->array, (*owned)->bytes));
+  array->data = (*owned)->memory;
+  if (upload) PetscCall(space->backend->upload(array->data, array->access.array, (*owned)->bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscBool ArrayIsOnDevice(const Port *port)
-{
-  return port->space->backend->onDevice && !port->staged;
 }
 
 /* The exchange runs where the Vec's array is. */
-static PetscMemType MemTypeOf(const Port *port)
+static PetscMemType MemTypeOf(const GhostedArray *array)
 {
-  return ArrayIsOnDevice(port) ? DEVICE_MEMORY : PETSC_MEMTYPE_HOST;
+  return array->access.onDevice ? DEVICE_MEMORY : PETSC_MEMTYPE_HOST;
 }
 
-static double *LeavesOf(const Port *port, int use)
-{
-  return port->staged ? port->space->work[use].hostGhosts : port->ghosts;
-}
-
-PetscErrorCode PortReadBegin(Space space, Vec x, Port *port)
+PetscErrorCode GhostedReadBegin(Space space, Vec x, GhostedArray *array)
 {
   PetscFunctionBegin;
-  PetscCall(PortOpen(space, x, READING, PETSC_FALSE, port));
+  PetscCall(Open(space, x, VEC_READ, array));
   if (space->sf)
-    PetscCall(PetscSFBcastWithMemTypeBegin(space->sf, MPIU_SCALAR, MemTypeOf(port), port->array, MemTypeOf(port),
-                                           LeavesOf(port, READING), MPI_REPLACE));
-  PetscCall(Stage(port, READING, PETSC_TRUE));
+    PetscCall(PetscSFBcastWithMemTypeBegin(space->sf, MPIU_SCALAR, MemTypeOf(array), array->access.array,
+                                           MemTypeOf(array), array->leaves, MPI_REPLACE));
+  PetscCall(Stage(array, READING, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PortReadFinish(Port *port)
+PetscErrorCode GhostedReadFinish(GhostedArray *array)
 {
-  Space space = port->space;
+  Space space = array->space;
 
   PetscFunctionBegin;
-  if (!port->vec || !space->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFBcastEnd(space->sf, MPIU_SCALAR, port->array, LeavesOf(port, READING), MPI_REPLACE));
-  if (port->staged)
-    PetscCall(space->backend->upload(port->ghosts, LeavesOf(port, READING), space->numGhosts * sizeof(double)));
+  if (!array->access.vec || !space->sf) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFBcastEnd(space->sf, MPIU_SCALAR, array->access.array, array->leaves, MPI_REPLACE));
+  if (array->staged) PetscCall(space->backend->upload(array->ghosts, array->leaves, space->numGhosts * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PortReadEnd(Port *port)
-{
-  if (!port->vec) return PETSC_SUCCESS;
-  return RestoreArray(port->space->backend, port->vec, ArrayIsOnDevice(port), ACCESS_READ, &port->array);
-}
-
-PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port)
+PetscErrorCode GhostedWriteBegin(Space space, Vec y, PetscBool add, int unset, GhostedArray *array)
 {
   PetscFunctionBegin;
-  PetscCall(PortOpen(space, y, WRITING, add, port));
-  PetscCall(Stage(port, WRITING, add));
-  port->unset = unset;
+  PetscCall(Open(space, y, add ? VEC_MODIFY : VEC_WRITE, array));
+  PetscCall(Stage(array, WRITING, add));
+  array->unset = unset;
   if (!add)
     PetscCall(
-        space->backend->zero(port->data + unset / 32 * 32, (space->layout->n - unset / 32 * 32) * sizeof(double)));
-  if (space->numGhosts) PetscCall(space->backend->zero(port->ghosts, space->numGhosts * sizeof(double)));
+        space->backend->zero(array->data + unset / 32 * 32, (space->layout->n - unset / 32 * 32) * sizeof(double)));
+  if (space->numGhosts) PetscCall(space->backend->zero(array->ghosts, space->numGhosts * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReduceBegin(Port *port, PetscSF sf)
+static PetscErrorCode ReduceBegin(GhostedArray *array, PetscSF sf)
 {
-  return PetscSFReduceWithMemTypeBegin(sf, MPIU_SCALAR, MemTypeOf(port), LeavesOf(port, WRITING), MemTypeOf(port),
-                                       port->array, MPIU_SUM);
+  return PetscSFReduceWithMemTypeBegin(sf, MPIU_SCALAR, MemTypeOf(array), array->leaves, MemTypeOf(array),
+                                       array->access.array, MPIU_SUM);
 }
 
 /* Otherwise the ghosts leave only when all cells are done. */
-static PetscBool SendsEarly(const Port *port)
+static PetscBool SendsEarly(const GhostedArray *array)
 {
-  return port->space->sf && !port->staged && !port->space->turns;
+  return array->space->sf && !array->staged && !array->space->turns;
 }
 
-static PetscErrorCode SpoilGhosts(Port *port)
+static PetscErrorCode SpoilGhosts(GhostedArray *array)
 {
-  Space   space = port->space;
+  Space   space = array->space;
   double *host  = space->work[WRITING].hostGhosts;
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < space->numGhosts; k++) host[k] = NAN;
-  if (!port->staged) PetscCall(space->backend->upload(port->ghosts, host, space->numGhosts * sizeof *host));
+  if (!array->staged) PetscCall(space->backend->upload(array->ghosts, host, space->numGhosts * sizeof *host));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PortWriteSend(Port *port, PetscBool failed)
+PetscErrorCode GhostedWriteSend(GhostedArray *array, PetscBool failed)
 {
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  if (!port->vec || !SendsEarly(port)) PetscFunctionReturn(PETSC_SUCCESS);
-  status = failed ? SpoilGhosts(port) : PETSC_SUCCESS;
-  PetscCall(ReduceBegin(port, port->space->sf));
+  if (!array->access.vec || !SendsEarly(array)) PetscFunctionReturn(PETSC_SUCCESS);
+  status = failed ? SpoilGhosts(array) : PETSC_SUCCESS;
+  PetscCall(ReduceBegin(array, array->space->sf));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Unstage(Port *port)
+static PetscErrorCode Unstage(GhostedArray *array)
 {
-  Space space = port->space;
+  Space space = array->space;
 
   PetscFunctionBegin;
-  PetscCall(space->backend->download(port->array, port->data, space->layout->n * sizeof(double)));
-  PetscCall(space->backend->download(LeavesOf(port, WRITING), port->ghosts, space->numGhosts * sizeof(double)));
+  PetscCall(space->backend->download(array->access.array, array->data, space->layout->n * sizeof(double)));
+  PetscCall(space->backend->download(array->leaves, array->ghosts, space->numGhosts * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReduceEnd(Port *port)
+static PetscErrorCode ReduceEnd(GhostedArray *array)
 {
-  Space space = port->space;
+  Space space = array->space;
 
   PetscFunctionBegin;
   for (PetscInt turn = 0; space->sf && turn < PetscMax(space->numTurns, 1); turn++) {
     PetscSF sf = space->turns ? space->turns[turn] : space->sf;
 
-    if (!SendsEarly(port)) PetscCall(ReduceBegin(port, sf));
-    PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, LeavesOf(port, WRITING), port->array, MPIU_SUM));
+    if (!SendsEarly(array)) PetscCall(ReduceBegin(array, sf));
+    PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, array->leaves, array->access.array, MPIU_SUM));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PortWriteEnd(Port *port, PetscBool failed)
+PetscErrorCode GhostedWriteEnd(GhostedArray *array, PetscBool failed)
 {
   PetscErrorCode status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
-  if (!port->vec) PetscFunctionReturn(PETSC_SUCCESS);
-  if (port->staged && !failed) status = Unstage(port);
-  if ((failed || status) && !SendsEarly(port)) CallAnyway(status, SpoilGhosts(port));
-  CallAnyway(status, ReduceEnd(port));
-  CallAnyway(status, RestoreArray(port->space->backend, port->vec, ArrayIsOnDevice(port),
-                                  port->added ? ACCESS_MODIFY : ACCESS_WRITE, &port->array));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode VecAccessBegin(const Backend *backend, Vec vec, PetscBool modify, VecAccess *loan)
-{
-  PetscInt n;
-
-  PetscFunctionBegin;
-  *loan = (VecAccess){.backend = backend, .modify = modify};
-  PetscCall(IsOnDevice(backend, vec, &loan->onDevice));
-  PetscCall(VecGetLocalSize(vec, &n));
-  PetscCall(GetArray(backend, vec, loan->onDevice, modify ? ACCESS_MODIFY : ACCESS_READ, &loan->array));
-  loan->vec = vec;
-  if (loan->onDevice || !backend->onDevice) PetscCall(BufferBorrow(backend, loan->array, &loan->buffer));
-  else PetscCall(BufferCreate(backend, n * sizeof(double), loan->array, &loan->buffer));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode VecAccessEnd(VecAccess *loan)
-{
-  PetscErrorCode status = PETSC_SUCCESS;
-
-  PetscFunctionBegin;
-  if (!loan->vec) PetscFunctionReturn(PETSC_SUCCESS);
-  if (loan->modify && loan->buffer && !loan->buffer->borrowed)
-    status = loan->backend->download(loan->array, loan->buffer->memory, loan->buffer->bytes);
-  CallAnyway(status, RestoreArray(loan->backend, loan->vec, loan->onDevice, loan->modify ? ACCESS_MODIFY : ACCESS_READ,
-                                  &loan->array));
-  loan->vec = NULL;
-  PetscCall(Release(&loan->buffer));
+  if (!array->access.vec) PetscFunctionReturn(PETSC_SUCCESS);
+  if (array->staged && !failed) status = Unstage(array);
+  if ((failed || status) && !SendsEarly(array)) CallAnyway(status, SpoilGhosts(array));
+  CallAnyway(status, ReduceEnd(array));
+  CallAnyway(status, VecAccessEnd(&array->access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "operator/restriction.h"
+#include "operator/vecaccess.h"
 #include <petscsf.h>
-#include <petscvec.h>
 
 typedef struct {
   Shared         shared;
@@ -37,38 +37,23 @@ void MemoryCountSpace(MemoryCount *memory, Space space);
 
 PetscErrorCode WarnHostVecs(const Backend *backend, MPI_Comm comm);
 
-/* A Vec while kernels use it. Every call that follows a Begin must be made, also after a failure; they do nothing to a
-   port that is all zeros, or that did not get the Vec's array. */
+/* A Vec with its ghosts, while kernels use it. Every call that follows a Begin must be made, also after a failure. They
+   do nothing to a struct that is all zeros, or that did not get the Vec's array. */
 typedef struct {
   double   *data, *ghosts; /* in the back end's memory */
   Space     space;
-  Vec       vec;
-  double   *array;  /* the Vec's own */
-  PetscBool staged; /* which is not `data` */
-  PetscBool added;
+  VecAccess access;
+  PetscBool staged; /* the Vec's own array is not `data` */
+  double   *leaves; /* the ghosts, where that array is */
   int       unset;
-} Port;
+} GhostedArray;
 
-/* Collective. `data` can be read after Begin, and `ghosts` after Finish. */
-PetscErrorCode PortReadBegin(Space space, Vec x, Port *port);
-PetscErrorCode PortReadFinish(Port *port);
-PetscErrorCode PortReadEnd(Port *port);
+/* Collective. `data` can be read after Begin, and `ghosts` after Finish. Then end its `access`. */
+PetscErrorCode GhostedReadBegin(Space space, Vec x, GhostedArray *array);
+PetscErrorCode GhostedReadFinish(GhostedArray *array);
 
 /* Collective. Both arrays start as zero, unless the Vec is added to, and but for its first `unset` entries. `ghosts`
    can be added to until Send, and `data` until End. A rank that has `failed` sends NaN for its ghosts. */
-PetscErrorCode PortWriteBegin(Space space, Vec y, PetscBool add, int unset, Port *port);
-PetscErrorCode PortWriteSend(Port *port, PetscBool failed);
-PetscErrorCode PortWriteEnd(Port *port, PetscBool failed);
-
-/* The local entries of any Vec as a buffer, which is the Vec's own array if the back end can reach that. With `modify`,
-   changes are in the Vec after the end. A access that is all zeros, or that failed to begin, may be ended too. */
-typedef struct {
-  const Backend *backend;
-  Buffer         buffer;
-  Vec            vec;
-  double        *array;
-  PetscBool      modify, onDevice; /* the second: the array is */
-} VecAccess;
-
-PetscErrorCode VecAccessBegin(const Backend *backend, Vec vec, PetscBool modify, VecAccess *access);
-PetscErrorCode VecAccessEnd(VecAccess *access);
+PetscErrorCode GhostedWriteBegin(Space space, Vec y, PetscBool add, int unset, GhostedArray *array);
+PetscErrorCode GhostedWriteSend(GhostedArray *array, PetscBool failed);
+PetscErrorCode GhostedWriteEnd(GhostedArray *array, PetscBool failed);

@@ -1,5 +1,5 @@
 #include "pc/hierarchy.h"
-#include "operator/operatorimpl.h"
+#include "operator/operator.h"
 #include "plex/plex.h"
 
 /* The terms of a matrix that can be coarsened, or an error. */

@@ -1,5 +1,6 @@
 /* Restrictions from the closures of cells. */
 #include "plex/plex.h"
+#include "fe/element.h"
 #include "plex/signature.h"
 
 PetscErrorCode PlexGetLocalSize(DM dm, PetscInt *size)

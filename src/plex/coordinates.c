@@ -1,5 +1,6 @@
 /* The geometry of the cells of a mesh. */
 #include "operator/fit.h"
+#include "fe/element.h"
 #include "plex/plex.h"
 #include <petscdmfield.h>
 

@@ -1,5 +1,6 @@
 #include "plex/level.h"
-#include "operator/operatorimpl.h"
+#include "fe/element.h"
+#include "operator/operator.h"
 #include "plex/plex.h"
 
 /* What stands for one of the operator's domains on this level. */

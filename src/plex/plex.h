@@ -3,6 +3,7 @@
 #pragma once
 
 #include "operator/integral.h"
+#include "fe/element.h"
 #include "operator/space.h"
 #include <petscdmplex.h>
 #include <petscds.h>

@@ -5,6 +5,7 @@
 // run: failures 2 cpu,emulator*,gpu -cases failures
 // run: failures-deterministic 3 emulator*,gpu -cases failures -mat_ceedgen_deterministic
 #include "operator/backend.h"
+#include "backend/backends.h"
 #include "helpers/oracle.h"
 #include <petsc/private/matimpl.h>
 #include <petsc/private/vecimpl.h>

@@ -1,6 +1,7 @@
 /* Without a compiler, a driver or NVRTC, the reason names the path and the variable that sets it. */
 // run: compiler-driver-nvrtc 1 cpu
 #include "jit/compiler.h"
+#include "backend/backends.h"
 #include "operator/backend.h"
 #include "support/expect.h"
 

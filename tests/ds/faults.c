@@ -9,6 +9,7 @@
 // run: many-fields 1 cpu,gpu -fault many_fields
 // run: options-twice 1 cpu,gpu -fault options_twice -geometry box -cells 3,2 -form constant -terms 9
 #include "operator/backend.h"
+#include "backend/backends.h"
 #include "support/compare.h"
 #include "support/diffusion.h"
 

@@ -3,6 +3,7 @@
 // run: serial 1 cpu,emulator*,gpu
 // run: parallel 2 cpu,gpu
 #include "jit/files.h"
+#include "backend/backends.h"
 #include "operator/backend.h"
 #include "support/diffusion.h"
 #include <unistd.h>

@@ -1,4 +1,5 @@
 #include "kernel.h"
+#include "backend/backends.h"
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
-#include "operator/shares.h"
+#include "operator/deterministic.h"
 
-enum { THREADS = 256, CROWDED = 3, MOST_PASSES = 4 };
+enum { BLOCK_THREADS = 256, CROWDED = 3, MOST_PASSES = 4 };
 
 /* An entry is crowded if it is held CROWDED times or more, or by a crowded node; a node is if any of its entries is. */
 typedef struct {
@@ -45,8 +45,8 @@ static void Order(Restriction r, Census *c)
       if (c->crowded[n] == crowded) c->places[n] = places++;
     for (size_t e = 0; e < (size_t)c->entries.count; e++)
       if (c->held[e] && (c->held[e] == CROWDED) == crowded) c->turns[e] = turns++;
-    r->shares.numEntries = turns;
-    if (crowded) r->shares.crowdedNodes = places, r->shares.crowdedEntries = turns;
+    r->sums.numEntries = turns;
+    if (crowded) r->sums.crowdedNodes = places, r->sums.crowdedEntries = turns;
   }
 }
 
@@ -54,7 +54,7 @@ static void Order(Restriction r, Census *c)
 static PetscErrorCode Transpose(Restriction r, const Census *c)
 {
   const Backend *backend = r->domain->backend;
-  const size_t   size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, turns = r->shares.numEntries;
+  const size_t   size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, turns = r->sums.numEntries;
   PetscErrorCode status = PETSC_SUCCESS;
   int           *entries, *starts, *slots;
 
@@ -73,12 +73,10 @@ static PetscErrorCode Transpose(Restriction r, const Census *c)
     if (index != INDEX_MASKED)
       slots[starts[c->turns[PlacesFind(&c->entries, index)] + 1]++] = IndexFlags(index) & INDEX_FLIPPED ? ~slot : slot;
   }
-  if (!r->shares.entries) status = BufferCreate(backend, turns * sizeof *entries, entries, &r->shares.entries);
-  if (!status && !r->shares.starts)
-    status = BufferCreate(backend, (turns + 1) * sizeof *starts, starts, &r->shares.starts);
-  if (!status && !r->shares.slots)
-    status = BufferCreate(backend, starts[turns] * sizeof *slots, slots, &r->shares.slots);
-  if (!status) status = BufferCreate(backend, r->numNodes * sizeof *c->places, c->places, &r->shares.places);
+  if (!r->sums.entries) status = BufferCreate(backend, turns * sizeof *entries, entries, &r->sums.entries);
+  if (!status && !r->sums.starts) status = BufferCreate(backend, (turns + 1) * sizeof *starts, starts, &r->sums.starts);
+  if (!status && !r->sums.slots) status = BufferCreate(backend, starts[turns] * sizeof *slots, slots, &r->sums.slots);
+  if (!status) status = BufferCreate(backend, r->numNodes * sizeof *c->places, c->places, &r->sums.places);
   PetscCall(PetscFree3(entries, starts, slots));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -103,7 +101,7 @@ static PetscErrorCode SetUp(Restriction r)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SharesCreate(Restriction r, Buffer *shares)
+PetscErrorCode ContributionsCreate(Restriction r, Buffer *contributions)
 {
   const PetscInt64 most = PetscMax(CountSlots(r), (PetscInt64)r->numOwned + r->numGhosts);
 
@@ -112,28 +110,28 @@ PetscErrorCode SharesCreate(Restriction r, Buffer *shares)
              "-mat_ceedgen_deterministic needs %" PetscInt64_FMT
              " values for the cells of this rank, and allows %d; use more ranks",
              most, INT_MAX - 1);
-  if (!r->shares.places) PetscCall(SetUp(r));
-  if (!r->shares.sum)
-    PetscCall(r->domain->backend->compile("ceedgen_sum_contributions", "#include \"vector/sum.h\"\n", &r->shares.sum));
-  PetscCall(BufferCreate(r->domain->backend, CountSlots(r) * sizeof(double), NULL, shares));
+  if (!r->sums.places) PetscCall(SetUp(r));
+  if (!r->sums.kernel)
+    PetscCall(r->domain->backend->compile("ceedgen_sum_contributions", "#include \"vector/sum.h\"\n", &r->sums.kernel));
+  PetscCall(BufferCreate(r->domain->backend, CountSlots(r) * sizeof(double), NULL, contributions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SharesSum(Restriction r, Buffer shares, PetscBool signs, PetscBool crowdedOnly, int stored,
-                         double *owned, double *ghosts)
+PetscErrorCode ContributionsSum(Restriction r, Buffer contributions, PetscBool signs, PetscBool crowdedOnly, int stored,
+                                double *owned, double *ghosts)
 {
-  const SumArguments arguments = {crowdedOnly ? r->shares.crowdedEntries : r->shares.numEntries,
+  const SumArguments arguments = {crowdedOnly ? r->sums.crowdedEntries : r->sums.numEntries,
                                   stored,
                                   (int)r->numOwned,
                                   signs,
-                                  r->shares.entries->memory,
-                                  r->shares.starts->memory,
-                                  r->shares.slots->memory,
-                                  shares->memory,
+                                  r->sums.entries->memory,
+                                  r->sums.starts->memory,
+                                  r->sums.slots->memory,
+                                  contributions->memory,
                                   owned,
                                   ghosts};
 
-  return r->domain->backend->launch(r->shares.sum, (Grid){CeilDiv(arguments.count, THREADS), THREADS}, &arguments,
-                                    (double)CountSlots(r) * (crowdedOnly ? r->shares.crowdedNodes : r->numNodes) /
-                                        r->numNodes);
+  return r->domain->backend->launch(
+      r->sums.kernel, (Grid){CeilDiv(arguments.count, BLOCK_THREADS), BLOCK_THREADS}, &arguments,
+      (double)CountSlots(r) * (crowdedOnly ? r->sums.crowdedNodes : r->numNodes) / r->numNodes);
 }

@@ -1,44 +1,8 @@
-#include "operator/shape.h"
-#include "operator/banks.h"
+#include "operator/hardware.h"
+#include "operator/bankconflicts.h"
+#include "operator/tune.h"
 
-enum { WARP = 32, MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18 };
-
-/* The -ceedgen_tune_* options override the choices below, for experiments. */
-static PetscErrorCode Tune(const char name[], int lowest, int highest, int *value)
-{
-  PetscInt given = *value;
-
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsGetInt(NULL, "ceedgen_tune_", name, &given, NULL));
-  PetscCheck(given == *value || (given >= lowest && given <= highest), PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-             "-ceedgen_tune_%s is %" PetscInt_FMT ", and must be from %d to %d", name + 1, given, lowest, highest);
-  *value = (int)given;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The share of a block's threads that have work, in whole warps and at least two. */
-static double Occupied(int threads)
-{
-  return (double)threads / (double)(WARP * PetscMax(CeilDiv(threads, WARP), 2));
-}
-
-/* On a GPU, a block is best one batch, since its addresses are then the same for all threads, and small, since it then
-   waits least at its barriers. Short lines and dense bases want many cells side by side instead. */
-PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, int *lanes)
-{
-  const int values = rule->numPoints * components * (1 + rule->dim);
-
-  PetscFunctionBegin;
-  *lanes = rule->anywhere ? 1 : backend->vectorLanes;
-  if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 7;
-  else if (rule->lineLength > 1 && rule->numLines == 49 && components == 1) *lanes = 2;
-  else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
-  else
-    for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
-  PetscCall(Tune("-lanes", 1, 128, lanes));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+enum { MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18 };
 
 static int ScratchOf(const Plan *plan, Field f)
 {
@@ -47,7 +11,7 @@ static int ScratchOf(const Plan *plan, Field f)
 }
 
 /* An output can take over the scratch of an input of its own shape: each thread then writes only what it has read. */
-static int FindTwin(const Plan *plan, Field out, const PetscBool taken[])
+static int FindSameShape(const Plan *plan, Field out, const PetscBool taken[])
 {
   for (int k = 0; k < plan->numRead; k++) {
     const Field in = plan->fields[k];
@@ -65,13 +29,13 @@ static void LayOutScratch(Plan *plan, PetscBool pad)
   int       entries = 0, groupStride = -1;
 
   for (int k = 0; k < plan->numFields; k++) {
-    Field    *f    = &plan->fields[k];
-    const int twin = k < plan->numRead ? -1 : FindTwin(plan, *f, taken);
+    Field    *f     = &plan->fields[k];
+    const int input = k < plan->numRead ? -1 : FindSameShape(plan, *f, taken);
 
-    if (twin >= 0) {
-      const Field in = plan->fields[twin];
+    if (input >= 0) {
+      const Field in = plan->fields[input];
 
-      taken[twin] = PETSC_TRUE;
+      taken[input] = PETSC_TRUE;
       f->scratch = in.scratch, f->arrays = in.arrays;
       f->arrayStride = in.arrayStride, f->planeStride = in.planeStride, f->rowStride = in.rowStride;
     } else {
@@ -170,7 +134,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
   plan->minBlocks    = ChooseResidentBlocks(backend, plan);
-  if (place == SCRATCH_SHARED && plan->permutes) PetscCall(ChooseSeats(plan));
+  if (place == SCRATCH_SHARED && plan->permutes) PetscCall(ChoosePermutations(plan));
   PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
   PetscCall(Tune("-ahead", 0, 8, &waves));
   if (plan->kind != KERNEL_ELEMENT_MATRIX && place != SCRATCH_PRIVATE)
@@ -223,7 +187,7 @@ static int CountTableCopies(const Plan *plan)
   return bytes <= 1024 && plan->linePoints > 5 ? 2 : bytes <= 60000;
 }
 
-PetscErrorCode ChooseShape(const Backend *backend, double pointwiseFlops, Plan *plan)
+PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut);
   const int calls =

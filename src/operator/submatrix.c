@@ -1,6 +1,4 @@
-/* Submatrices. The integrals stay as they are, but for restrictions that mask what is left out and renumber the
-   rest. */
-#include "operator/operatorimpl.h"
+#include "operator/submatrix.h"
 #include "sys/map.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* The layout of a tensor field in shared memory, and the threads' seats, against bank conflicts. */
+/* The layout of a tensor field in shared memory, and an order of the threads, against bank conflicts. */
 #pragma once
 
 #include "operator/plan.h"
@@ -10,4 +10,4 @@ void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride);
 
 /* No strides suit the sweeps in all three directions. If plan->permutes, they suit those in z and x, and this deals the
    lines in y to the threads. */
-PetscErrorCode ChooseSeats(Plan *plan);
+PetscErrorCode ChoosePermutations(Plan *plan);

@@ -1,4 +1,4 @@
-/* Launches. A program is a compiled kernel of an integral, with the arguments that do not change. */
+/* Launches of an integral's kernels, which it compiles when they are first needed and then keeps. */
 #pragma once
 
 #include "operator/plan.h"
@@ -19,8 +19,8 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch);
 /* Only compiles it. */
 PetscErrorCode IntegralCompile(Integral integral, Task task);
 
-/* Follows the launches of all batches, and of all rows of a diagonal. In a deterministic domain the shares reach the
- * vectors only now. */
+/* Follows the launches of all batches, and of all rows of a diagonal. In a deterministic domain the contributions reach
+ * the vectors only now. */
 PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch);
 
-void MemoryCountPrograms(MemoryCount *memory, Integral integral);
+void MemoryCountKernels(MemoryCount *memory, Integral integral);

@@ -1,8 +1,8 @@
-#include "operator/banks.h"
+#include "operator/bankconflicts.h"
 
 /* All that the padding depends on. */
 typedef struct {
-  int dim, nodes, line, lanes, laneStride, threads, groups, reseats, fixedGroupStride;
+  int dim, nodes, line, lanes, laneStride, threads, groups, permutes, fixedGroupStride;
 } Sweeps;
 
 typedef struct {
@@ -42,7 +42,7 @@ static int CountBusiest(Sweeps s, Strides strides, int direction, int first, int
   return most;
 }
 
-/* The passes that shared memory makes for one access by each thread of a block, in its own seat. */
+/* The passes that shared memory makes for one access by each thread of a block, each with its own line. */
 static int CountPasses(Sweeps s, Strides strides, int direction)
 {
   const int size   = s.lanes * s.threads * s.groups;
@@ -53,8 +53,8 @@ static int CountPasses(Sweeps s, Strides strides, int direction)
   return passes;
 }
 
-/* In the best seats, only the busiest bank of the whole block counts. */
-static int CountPassesReseated(Sweeps s, Strides strides)
+/* With the best permutation, only the busiest bank of the whole block counts. */
+static int CountPassesPermuted(Sweeps s, Strides strides)
 {
   return CountBusiest(s, strides, 1, 0, s.lanes * s.threads);
 }
@@ -70,7 +70,7 @@ static double CostOf(Sweeps s, Strides strides)
   int              passes   = 0;
 
   for (int d = 0; d < PetscMin(s.dim, 3); d++)
-    passes += arrays[d] * (s.reseats && d == 1 ? CountPassesReseated(s, strides) : CountPasses(s, strides, d));
+    passes += arrays[d] * (s.permutes && d == 1 ? CountPassesPermuted(s, strides) : CountPasses(s, strides, d));
   return passes * (2.0 + (double)strides.plane / (s.nodes * RowsOf(s))); /* padding costs occupancy */
 }
 
@@ -126,7 +126,7 @@ static int ChooseBank(const int used[], const int left[], int limit)
 
 /* A permutation of the block's threads, which leaves whole warps at its end idle if it can. Banks with more lines than
    there are half-warps put their extra ones into the same few. */
-static void Deal(Sweeps s, Strides strides, short seats[])
+static void Permute(Sweeps s, Strides strides, short permutation[])
 {
   const int size            = s.lanes * s.threads;
   int       left[BANKS + 1] = {0}, next[BANKS + 1] = {0}, used[BANKS + 1], limit = 1;
@@ -144,7 +144,7 @@ static void Deal(Sweeps s, Strides strides, short seats[])
     }
     while ((bank = ChooseBank(used, left, limit)) == IDLE && !spare && t < end) limit++;
     while (BankOf(s, strides, 1, next[bank]) != bank) next[bank]++;
-    seats[t] = (short)next[bank]++;
+    permutation[t] = (short)next[bank]++;
     used[bank]++, left[bank]--;
     spare -= bank == IDLE && t < end;
   }
@@ -159,7 +159,7 @@ static const Field *FindAlike(const Plan *plan, const Field *f)
   return other;
 }
 
-PetscErrorCode ChooseSeats(Plan *plan)
+PetscErrorCode ChoosePermutations(Plan *plan)
 {
   const int size = plan->lanes * plan->threads;
 
@@ -172,10 +172,10 @@ PetscErrorCode ChooseSeats(Plan *plan)
 
     if (f->kind != FIELD_TENSOR) continue;
     f->permutation = FindAlike(plan, f)->permutation;
-    if (f->permutation || CountPassesReseated(s, strides) > 0.9 * CountPasses(s, strides, 1)) continue;
+    if (f->permutation || CountPassesPermuted(s, strides) > 0.9 * CountPasses(s, strides, 1)) continue;
     f->permutation = plan->numPermuted;
     plan->numPermuted += size;
-    Deal(s, strides, plan->permutations + f->permutation);
+    Permute(s, strides, plan->permutations + f->permutation);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
