@@ -1,7 +1,8 @@
 /* An operator as a Mat. The Mat is a value, as one of AIJ is: it holds copies of the passive inputs and the context. */
 #include "api/api.h"
-#include "mat/mat.h"
 #include "operator/linearity.h"
+#include "mat/assemble.h"
+#include "mat/shell.h"
 #include <petsc/private/matimpl.h>
 
 PetscErrorCode CheckBothSides(CeedGenOperator op)

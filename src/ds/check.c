@@ -2,7 +2,8 @@
    small term cannot hide beside a large one. The worst block is reported. */
 #include "ds/check.h"
 #include "ds/coverage.h"
-#include "mat/mat.h"
+#include "mat/aij.h"
+#include "mat/shell.h"
 #include <petsc/private/petscimpl.h>
 #include <petscdmplex.h>
 

@@ -1,7 +1,8 @@
 /* The Jacobian of a DMPlex's weak form, into Mats that asked for ceedgen and into any others. */
 #include "mat/choice.h"
 #include "ds/check.h"
-#include "mat/mat.h"
+#include "mat/aij.h"
+#include "mat/shell.h"
 #include <petscdmplex.h>
 #include <petscds.h>
 #include <petscts.h>

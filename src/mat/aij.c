@@ -3,6 +3,9 @@
    MatSetType() wipes a Mat unless the new name is the present one, or extends that of an assembled Mat, in which case
    it converts in place. So "ceedgen" is a root name for two subclasses of AIJ. A marked AIJ bears the subclass's name
    until its first assembly and AIJ's own from then on: asking for ceedgen again harms it at neither stage. */
+#include "mat/aij.h"
+#include "mat/assemble.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 
 #define MATSEQAIJCEEDGEN MATSEQAIJ MATCEEDGEN
@@ -31,64 +34,51 @@ static PetscErrorCode UseAIJName(Mat mat)
 /* Zeros do not count: they are a graph, and a Jacobian may still take the Mat over. */
 static PetscErrorCode ReportIfFilled(Mat mat)
 {
-  Mark     *mark;
-  PetscReal norm;
+  MatSettings *settings;
+  PetscReal    norm;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
-  if (mark->explained || mat->structure_only) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSettingsGet(mat, &settings));
+  if (settings->explained || mat->structure_only) PetscFunctionReturn(PETSC_SUCCESS);
   PetscUseTypeMethod(mat, norm, NORM_FROBENIUS, &norm);
   if (norm == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkReport(mat, FILLED_BY_HAND));
-  mark->explained = PETSC_TRUE;
+  PetscCall(MatWarnOfAssembly(mat, FILLED_BY_HAND));
+  settings->explained = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatAssemblyEnd_Marked(Mat mat, MatAssemblyType type)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
+  PetscCall(MatSettingsGet(mat, &settings));
   if (type == MAT_FINAL_ASSEMBLY) PetscCall(UseAIJName(mat));
-  PetscCall(mark->assemblyend(mat, type));
+  PetscCall(settings->aij.assemblyend(mat, type));
   if (type == MAT_FINAL_ASSEMBLY) PetscCall(ReportIfFilled(mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatSetOption_Marked(Mat mat, MatOption option, PetscBool value)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
-  PetscCall(mark->setoption(mat, option, value));
+  PetscCall(MatSettingsGet(mat, &settings));
+  PetscCall(settings->aij.setoption(mat, option, value));
   /* A preallocation sets this one by itself, for a pattern that a later AIJ will not have */
-  if (option != MAT_NEW_NONZERO_ALLOCATION_ERR) PetscCall(MarkSetOption(mat, option, value));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A duplicate keeps the options, as one of an AIJ does. */
-PetscErrorCode MarkDuplicate(Mat from, Mat to)
-{
-  Mark *source, *target;
-
-  PetscFunctionBegin;
-  PetscCall(MarkInherit(from, to));
-  PetscCall(MarkGet(from, &source));
-  PetscCall(MarkGet(to, &target));
-  PetscCall(PetscArraycpy(target->options, source->options, PETSC_STATIC_ARRAY_LENGTH(target->options)));
+  if (option != MAT_NEW_NONZERO_ALLOCATION_ERR) PetscCall(MatSettingsSetOption(mat, option, value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Mat *copy)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
-  PetscCall(mark->duplicate(mat, option, copy));
-  PetscCall(MarkDuplicate(mat, *copy));
+  PetscCall(MatSettingsGet(mat, &settings));
+  PetscCall(settings->aij.duplicate(mat, option, copy));
+  PetscCall(MatSettingsDuplicate(mat, *copy));
   PetscCall(MarkAIJ(*copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -96,15 +86,15 @@ static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Ma
 /* A submatrix that is reused may date from when the Mat was a shell, and AIJ would take it for one of its own. */
 static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, MatReuse reuse, Mat *sub)
 {
-  Mark          *mark;
+  MatSettings   *settings;
   Shell         *shell = NULL;
   OperatorSum    sum   = {0};
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
+  PetscCall(MatSettingsGet(mat, &settings));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(ShellGet(*sub, &shell));
-  mat->ops->createsubmatrix = mark->createsubmatrix; /* SeqAIJ has none, and leaves the work to the caller */
+  mat->ops->createsubmatrix = settings->aij.createsubmatrix; /* SeqAIJ has none, and leaves the work to the caller */
   status = MatCreateSubMatrix(mat, rows, columns, shell ? MAT_INITIAL_MATRIX : reuse, shell ? &sum.extra : sub);
   mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
   PetscCall(status);
@@ -116,16 +106,13 @@ static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, Ma
 
 static PetscErrorCode WrapMethods(Mat mat)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
   if (mat->ops->duplicate == MatDuplicate_Marked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet(mat, &mark));
-  mark->assemblyend         = mat->ops->assemblyend;
-  mark->duplicate           = mat->ops->duplicate;
-  mark->createsubmatrix     = mat->ops->createsubmatrix;
-  mark->axpy                = mat->ops->axpy;
-  mark->setoption           = mat->ops->setoption;
+  PetscCall(MatSettingsGet(mat, &settings));
+  settings->aij             = *mat->ops;
+  settings->marker          = MatDuplicate_Marked;
   mat->ops->setoption       = MatSetOption_Marked;
   mat->ops->axpy            = MatAXPY_CeedGen;
   mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
@@ -142,17 +129,6 @@ static PetscErrorCode MarkAIJ(Mat mat)
     PetscCall(Rename(mat, MATSEQAIJ, MATSEQAIJCEEDGEN));
     PetscCall(Rename(mat, MATMPIAIJ, MATMPIAIJCEEDGEN));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The evidence is in the methods, which any other type replaces; the Mark itself would stay. */
-PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked)
-{
-  Shell *shell;
-
-  PetscFunctionBegin;
-  PetscCall(ShellGet(mat, &shell));
-  *asked = shell || mat->ops->duplicate == MatDuplicate_Marked;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,7 +165,7 @@ static PetscErrorCode CreateMarked(Mat mat, MatType base)
              "The Mat became a ceedgen between MatSetValues() and its assembly, and lost the values; call "
              "MatSetFromOptions() or MatSetType() before the first or after the second");
   PetscCall(PetscObjectChangeTypeName((PetscObject)mat, NULL));
-  PetscCall(ChangeType(mat, base));
+  PetscCall(MatChangeType(mat, base));
   PetscCall(MarkAIJ(mat));
   for (size_t c = 0; c < PETSC_STATIC_ARRAY_LENGTH(converters); c++)
     PetscCall(PetscObjectComposeFunction((PetscObject)mat, converters[c], MatConvert_AIJ_CeedGen));
@@ -206,26 +182,7 @@ static PetscErrorCode MatCreate_MPIAIJCeedGen(Mat mat)
   return CreateMarked(mat, MATMPIAIJ);
 }
 
-/*MC
-  MATCEEDGEN - "ceedgen", a matrix that applies the weak form of a `DMPLEX` without assembling it
-
-  Options Database Keys:
-+ -mat_type ceedgen                    - selects the type wherever there would be a `MATAIJ`
-. -mat_ceedgen_backend (auto|cuda|cpu) - see `MatCeedGenSetBackend()`
-. -mat_ceedgen_strict (true|false)     - see `MatCeedGenSetStrict()`
-. -mat_ceedgen_check (true|false)      - see `MatCeedGenSetCheck()`
-. -mat_ceedgen_deterministic           - makes sums on a GPU repeatable to the bit; it takes no prefix
-. -ceedgen_dump_source folder          - writes the text of each kernel there
-- -ceedgen_tune_...                    - override the shape of the kernels, for experiments; `-help` lists them
-
-  Note:
-  The matrix is matrix-free once `CeedGenComputeJacobianFEM()` has filled it, which `SNES` and `TS` do by themselves.
-  So is one of `CeedGenOperatorCreateMat()`. One that the program fills with `MatSetValues()` is a `MATAIJ`, and
-  `MatGetType()` says so.
-
-.seealso: `CeedGenInitializePackage()`, `CeedGenComputeJacobianFEM()`, `PCCEEDPMG`, `PCCEEDASSEMBLED`
-M*/
-PetscErrorCode MatCeedGenRegister(void)
+PetscErrorCode MarkedAIJRegister(void)
 {
   PetscFunctionBegin;
   PetscCall(MatRegister(MATSEQAIJCEEDGEN, MatCreate_SeqAIJCeedGen));
@@ -233,25 +190,6 @@ PetscErrorCode MatCeedGenRegister(void)
   /* MPIAIJ makes its two blocks of its root type, which is the first one that lists it: they are to be plain AIJ */
   PetscCall(MatRegisterRootName(MATAIJ, MATSEQAIJCEEDGEN, MATMPIAIJCEEDGEN));
   PetscCall(MatRegisterRootName(MATCEEDGEN, MATSEQAIJCEEDGEN, MATMPIAIJCEEDGEN));
-  PetscCall(ShellRegisterFactors());
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* MatSetType() that keeps the null spaces, and leaves nothing of the old type behind. */
-PetscErrorCode ChangeType(Mat mat, MatType type)
-{
-  MatNullSpace nullSpace = mat->nullsp, nearNullSpace = mat->nearnullsp;
-
-  PetscFunctionBegin;
-  mat->nullsp = mat->nearnullsp = NULL;
-  PetscCall(MatSetType(mat, type));
-  mat->nullsp      = nullSpace;
-  mat->nearnullsp  = nearNullSpace;
-  mat->hash_active = PETSC_FALSE;
-  mat->insertmode  = NOT_SET_VALUES;
-  mat->factortype  = MAT_FACTOR_NONE;
-  PetscCall(PetscObjectCompose((PetscObject)mat, "__PETSc_MatCOOStruct_Host", NULL));
-  PetscCall(PetscObjectCompose((PetscObject)mat, "__PETSc_MatCOOStruct_Device", NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -265,13 +203,13 @@ PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type)
   PetscFunctionBegin;
   PetscCall(ShellGet(mat, &shell));
   Retain(shell);
-  PetscCall(MatDestroy(&shell->twin));
+  PetscCall(MatDestroy(&shell->assembled));
   PetscCall(PetscStrallocpy(mat->defaultvectype, &vecType));
-  PetscCall(ChangeType(mat, type));
+  PetscCall(MatChangeType(mat, type));
   if (!IsDeviceMatType(type)) PetscCall(MatSetVecType(mat, vecType));
   PetscCall(PetscFree(vecType));
   PetscCall(OperatorSumAssemble(&shell->sum, mat));
-  PetscCall(MarkReplayOptions(mat, mat));
+  PetscCall(MatSettingsReplayOptions(mat, mat));
   PetscCall(Release(&shell));
   mat->symmetric              = before.symmetric;
   mat->hermitian              = before.hermitian;
@@ -283,13 +221,13 @@ PetscErrorCode ShellBecomeAssembled(Mat mat, MatType type)
 
 PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[])
 {
-  Shell *shell;
-  Mark  *mark;
+  Shell       *shell;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkReport(mat, why));
-  PetscCall(MarkGet(mat, &mark));
-  mark->explained = PETSC_TRUE;
+  PetscCall(MatWarnOfAssembly(mat, why));
+  PetscCall(MatSettingsGet(mat, &settings));
+  settings->explained = PETSC_TRUE;
   PetscCall(ShellGet(mat, &shell));
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ShellBecomeAssembled(mat, MATAIJ));
@@ -299,17 +237,17 @@ PetscErrorCode MatCeedGenBecomeAIJ(Mat mat, const char why[])
 
 PetscErrorCode MatCeedGenStayAIJ(Mat mat, const char why[])
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenBecomeAIJ(mat, why));
   PetscCall(UseAIJName(mat));
-  PetscCall(MarkGet(mat, &mark));
-  mat->ops->setoption       = mark->setoption;
-  mat->ops->axpy            = mark->axpy;
-  mat->ops->createsubmatrix = mark->createsubmatrix;
-  mat->ops->assemblyend     = mark->assemblyend;
-  mat->ops->duplicate       = mark->duplicate;
+  PetscCall(MatSettingsGet(mat, &settings));
+  mat->ops->setoption       = settings->aij.setoption;
+  mat->ops->axpy            = settings->aij.axpy;
+  mat->ops->createsubmatrix = settings->aij.createsubmatrix;
+  mat->ops->assemblyend     = settings->aij.assemblyend;
+  mat->ops->duplicate       = settings->aij.duplicate;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -344,10 +282,10 @@ WRITERS(DEFINE_WRITER)
   static PetscErrorCode function##_CeedGen(Mat mat, LIST parameters) \
   { \
     PetscFunctionBegin; \
-    PetscCall(ChangeType(mat, MATAIJ)); \
+    PetscCall(MatChangeType(mat, MATAIJ)); \
     PetscCall(MarkAIJ(mat)); \
     PetscCall(function(mat, LIST arguments)); \
-    PetscCall(MarkReplayOptions(mat, mat)); \
+    PetscCall(MatSettingsReplayOptions(mat, mat)); \
     PetscFunctionReturn(PETSC_SUCCESS); \
   }
 PREALLOCATORS(DEFINE_PREALLOCATOR)

@@ -1,4 +1,5 @@
-/* A OperatorSum as the entries of an AIJ. */
+#include "mat/assemble.h"
+#include "mat/device.h"
 #include "mat/shell.h"
 #include "operator/assemble.h"
 #include <petscdmplex.h>
@@ -42,6 +43,7 @@ PetscErrorCode CreateAIJ(Mat model, MatType type, Mat *aij)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(model, &sum));
   for (PetscInt t = 0; sum && t < sum->numTerms; t++) PetscCall(OperatorCheckAssembly(sum->terms[t].op));
+  if (!type) PetscCall(ShellGetAIJType(model, PETSC_FALSE, &type));
   PetscCall(CreateWithLayouts(model->rmap, model->cmap, type, aij));
   PetscCall(MatGetDM(model, &dm));
   PetscCall(MatSetDM(*aij, dm));

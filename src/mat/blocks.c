@@ -1,4 +1,4 @@
-/* The inverses of a shell's point blocks, computed and applied where its kernels run. */
+#include "mat/blocks.h"
 #include "mat/shell.h"
 #include "operator/diagonal.h"
 #include "operator/operator.h"

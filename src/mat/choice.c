@@ -1,6 +1,6 @@
 #include "mat/choice.h"
 #include "backend/backends.h"
-#include "mat/mat.h"
+#include "mat/settings.h"
 
 /* *backend is NULL on all ranks unless each has it. `why` is then the reason of the first rank that has not. */
 static PetscErrorCode GetOnAllRanks(MPI_Comm        comm, PetscErrorCode (*get)(const Backend **, const char **),

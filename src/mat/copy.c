@@ -1,4 +1,7 @@
 /* The methods that give the value of a shell to another Mat. Those that assemble were asked to, and say nothing. */
+#include "mat/aij.h"
+#include "mat/assemble.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 
 static PetscBool IsAIJ(MatType type)
@@ -65,7 +68,7 @@ static PetscErrorCode MatDuplicate_CeedGen(Mat mat, MatDuplicateOption option, M
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenCreate(mat, mat->rmap, mat->cmap, NULL, copy));
-  PetscCall(MarkDuplicate(mat, *copy));
+  PetscCall(MatSettingsDuplicate(mat, *copy));
   PetscCall(ShellGet(*copy, &to));
   if (option == MAT_COPY_VALUES) PetscCall(CopySum(mat, &to->sum));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -98,7 +101,7 @@ static PetscErrorCode TransposeInPlace(Mat mat)
   PetscCall(OperatorSumTranspose(&shell->sum));
   PetscCall(VecDestroy(&shell->rowWork));
   PetscCall(VecDestroy(&shell->columnWork));
-  PetscCall(MatDestroy(&shell->twin));
+  PetscCall(MatDestroy(&shell->assembled));
   mat->rmap = mat->cmap;
   mat->cmap = rows;
   mat->nonzerostate++;
@@ -138,7 +141,7 @@ static PetscErrorCode MatConvert_CeedGen(Mat mat, MatType type, MatReuse reuse, 
     PetscCall(OperatorSumAssemble(sum, *result));
   } else if (reuse == MAT_INITIAL_MATRIX && IsAIJ(type)) {
     PetscCall(CreateAssembled(mat, type, result));
-    PetscCall(MarkReplayOptions(mat, *result));
+    PetscCall(MatSettingsReplayOptions(mat, *result));
   } else {
     PetscCall(CreateAssembled(mat, MATAIJ, &aij));
     PetscCall(MatConvert(aij, type, reuse, result));

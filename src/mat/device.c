@@ -1,7 +1,7 @@
 /* An AIJ on the device whose values were set there has stale ones on the host, and two parts of PETSc read those: the
    graph of a matrix with blocks, and the first triple product on one rank, which takes its own intermediate result
    from the host unless both factors are current there. A guard copies the values down before either. */
-#include "mat/shell.h"
+#include "mat/device.h"
 
 #define GUARD_KEY      "CeedGenDeviceGuard"
 #define SPARSE_PRODUCT "MatProductSetFromOptions_seq" DEVICE_AIJ "_seq" DEVICE_AIJ "_C"

@@ -1,4 +1,8 @@
 /* The diagonal and the diagonal blocks of a shell, without assembly. */
+#include "mat/assemble.h"
+#include "mat/assembledcopy.h"
+#include "mat/device.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 #include "operator/diagonal.h"
 
@@ -9,14 +13,14 @@ static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
   const OperatorSum *sum;
   PetscBool          square;
   Vec                part = NULL;
-  Mat                twin;
+  Mat                assembled;
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (!square) {
     PetscCall(
-        MatCeedGenGetAssembledCopy(mat, "its diagonal is read, and its rows and columns differ in layout", &twin));
-    PetscFunctionReturn(MatGetDiagonal(twin, diagonal));
+        MatCeedGenGetAssembledCopy(mat, "its diagonal is read, and its rows and columns differ in layout", &assembled));
+    PetscFunctionReturn(MatGetDiagonal(assembled, diagonal));
   }
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (sum->numTerms > 1 || sum->extra) PetscCall(VecDuplicate(diagonal, &part));

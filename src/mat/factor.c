@@ -1,5 +1,8 @@
-/* MatGetFactor() on a shell. The factor is AIJ's; its symbolic and numeric phases are handed the twin. */
-#include "mat/shell.h"
+/* MatGetFactor() on a shell. The factor is AIJ's; its symbolic and numeric phases are handed the assembled copy. */
+#include "mat/assemble.h"
+#include "mat/assembledcopy.h"
+#include "mat/methods.h"
+#include "mat/settings.h"
 
 static PetscErrorCode WrapPhases(Mat factor);
 
@@ -36,10 +39,7 @@ static PetscErrorCode WrapPhases(Mat factor)
 {
   PetscFunctionBegin;
 #define WRAP(method, ...) \
-  if (factor->ops->method && factor->ops->method != Factor_##method) { \
-    PetscCall(PetscObjectComposeFunction((PetscObject)factor, "CeedGen_" #method "_C", factor->ops->method)); \
-    factor->ops->method = Factor_##method; \
-  }
+  if (factor->ops->method) WrapMethod(factor, "CeedGen_" #method "_C", factor->ops->method, Factor_##method);
   PHASES(WRAP)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -47,12 +47,10 @@ static PetscErrorCode WrapPhases(Mat factor)
 /* PCSetFromOptions() asks for a factor long before there are values, so an empty AIJ answers. */
 static PetscErrorCode MatGetFactor_CeedGen(Mat mat, MatSolverType solver, MatFactorType kind, Mat *factor)
 {
-  MatType type;
-  Mat     empty;
+  Mat empty;
 
   PetscFunctionBegin;
-  PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
-  PetscCall(CreateAIJ(mat, type, &empty));
+  PetscCall(CreateAIJ(mat, NULL, &empty));
   PetscCall(MatSetUp(empty));
   PetscCall(MatPropagateSymmetryOptions(mat, empty));
   PetscCall(MatSetOptionsPrefixFactor(empty, mat->factorprefix));

@@ -1,18 +1,9 @@
 /* The methods that change the value of a shell and leave it matrix-free. */
+#include "mat/aij.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 
-static PetscErrorCode GetSum(Mat mat, OperatorSum **sum)
-{
-  Shell *shell;
-
-  PetscFunctionBegin;
-  *sum = NULL;
-  PetscCall(ShellGet(mat, &shell));
-  if (shell) *sum = &shell->sum;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A OperatorSum has a diagonal only where rows and columns have one layout. Any other Mat becomes AIJ, and *sum is
+/* An OperatorSum has a diagonal only where rows and columns have one layout. Any other Mat becomes AIJ, and *sum is
  * NULL. */
 static PetscErrorCode GetSumWithDiagonal(Mat mat, OperatorSum **sum)
 {
@@ -22,13 +13,13 @@ static PetscErrorCode GetSumWithDiagonal(Mat mat, OperatorSum **sum)
   *sum = NULL;
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (!square) PetscCall(MatCeedGenBecomeAIJ(mat, "its diagonal is set, and its rows and columns differ in layout"));
-  PetscCall(GetSum(mat, sum));
+  PetscCall(MatCeedGenEditSum(mat, sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A copy of the caller's Vec that lives where the Mat's Vecs do. PETSc would send values that are on the host to the
    device in the background, while the caller may already be writing the next ones. */
-static PetscErrorCode Adopt(Mat mat, PetscBool likeRows, Vec given, Vec *copy)
+static PetscErrorCode CopyVec(Mat mat, PetscBool likeRows, Vec given, Vec *copy)
 {
   const PetscScalar *from;
   PetscScalar       *to;
@@ -74,7 +65,7 @@ static PetscErrorCode MatScale_CeedGen(Mat mat, PetscScalar a)
   OperatorSum *sum;
 
   PetscFunctionBegin;
-  PetscCall(GetSum(mat, &sum));
+  PetscCall(MatCeedGenEditSum(mat, &sum));
   PetscCall(OperatorSumScale(sum, a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,9 +76,9 @@ static PetscErrorCode MatDiagonalScale_CeedGen(Mat mat, Vec left, Vec right)
 
   PetscFunctionBegin;
   PetscCall(CheckLayouts(mat, left, right));
-  PetscCall(GetSum(mat, &sum));
-  PetscCall(Adopt(mat, PETSC_TRUE, left, &left));
-  PetscCall(Adopt(mat, PETSC_FALSE, right, &right));
+  PetscCall(MatCeedGenEditSum(mat, &sum));
+  PetscCall(CopyVec(mat, PETSC_TRUE, left, &left));
+  PetscCall(CopyVec(mat, PETSC_FALSE, right, &right));
   PetscCall(OperatorSumDiagonalScale(sum, left, right));
   PetscCall(VecDestroy(&left));
   PetscCall(VecDestroy(&right));
@@ -120,7 +111,7 @@ static PetscErrorCode MatDiagonalSet_CeedGen(Mat mat, Vec diagonal, InsertMode m
   PetscCall(GetSumWithDiagonal(mat, &sum));
   if (!sum) PetscFunctionReturn(MatDiagonalSet(mat, diagonal, mode));
   PetscCall(CheckLayouts(mat, diagonal, NULL));
-  PetscCall(Adopt(mat, PETSC_TRUE, diagonal, &change));
+  PetscCall(CopyVec(mat, PETSC_TRUE, diagonal, &change));
   if (mode == INSERT_VALUES) {
     Vec present;
 
@@ -221,14 +212,14 @@ static PetscErrorCode ZeroRows(Mat mat, PetscInt count, const PetscInt rows[], P
   Vec          kept, zeroed;
 
   PetscFunctionBegin;
-  PetscCall(columns || pivot != 0 || (x && b) ? GetSumWithDiagonal(mat, &sum) : GetSum(mat, &sum));
+  PetscCall(columns || pivot != 0 || (x && b) ? GetSumWithDiagonal(mat, &sum) : MatCeedGenEditSum(mat, &sum));
   if (!sum) PetscFunctionReturn((columns ? MatZeroRowsColumns : MatZeroRows)(mat, count, rows, pivot, x, b));
   PetscCall(CreateRowMask(mat, count, rows, &kept));
   PetscCall(VecDuplicate(kept, &zeroed));
   PetscCall(VecSet(zeroed, 1));
   PetscCall(VecAXPY(zeroed, -1, kept));
   PetscCall(AssembleIfNotFinite(mat, zeroed, columns));
-  PetscCall(GetSum(mat, &sum));
+  PetscCall(MatCeedGenEditSum(mat, &sum));
   if (sum) {
     if (x && b) PetscCall(FixRightHandSide(mat, kept, zeroed, columns, pivot, x, b));
     PetscCall(OperatorSumDiagonalScale(sum, kept, columns ? kept : NULL));
@@ -252,97 +243,6 @@ static PetscErrorCode MatZeroRowsColumns_CeedGen(Mat mat, PetscInt count, const 
   return ZeroRows(mat, count, rows, PETSC_TRUE, pivot, x, b);
 }
 
-/* An AIJ that is zero has nothing to lose, and becomes a shell again rather than have x assembled. */
-static PetscErrorCode AddToMarked(Mat y, PetscScalar a, Mat x, MatStructure structure)
-{
-  Mark        *mark;
-  OperatorSum *other, sum = {0};
-  PetscReal    norm;
-
-  PetscFunctionBegin;
-  PetscCall(GetSum(x, &other));
-  if (!other) {
-    PetscCall(MarkGet(y, &mark));
-    PetscCall(mark->axpy(y, a, x, structure));
-    PetscCall(PetscObjectStateIncrease((PetscObject)y)); /* MPIAIJ does not, and its PC would go stale */
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(MatNorm(y, NORM_INFINITY, &norm));
-  if (norm == 0) {
-    PetscCall(OperatorSumAdd(&sum, a, other));
-    PetscCall(MatCeedGenSetSum(y, &sum));
-    PetscCall(FinalAssembly(y));
-  } else {
-    PetscCall(MarkReport(y, "a weak form is added to entries that the program has set"));
-    PetscCall(MatCeedGenAskForAssembledCopy(x, PETSC_FALSE, &x));
-    PetscCall(MatAXPY(y, a, x, structure == SAME_NONZERO_PATTERN ? SUBSET_NONZERO_PATTERN : structure));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Each term costs a product and its own coefficients, so a running sum must not keep them all. */
-enum { MAX_TERMS = 32 };
-
-static PetscErrorCode AssembleOldestTerm(Mat mat, OperatorSum *sum)
-{
-  MatType type;
-  Mat     aij;
-
-  PetscFunctionBegin;
-  PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
-  PetscCall(CreateAIJ(mat, type, &aij));
-  PetscCall(OperatorSumAssemble(&(OperatorSum){1, sum->terms}, aij));
-  PetscCall(OperatorSumAddEntries(sum, 1, aij));
-  PetscCall(MatDestroy(&aij));
-  PetscCall(OperatorSumRemoveTerm(sum, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AddShell(Mat mat, OperatorSum *sum, PetscScalar a, const OperatorSum *other)
-{
-  OperatorSum    total = {0};
-  PetscErrorCode status;
-
-  PetscFunctionBegin;
-  /* The terms first and on a copy, so that a strict Mat that refuses stays as it was */
-  PetscCall(OperatorSumAdd(&total, 1, &(OperatorSum){sum->numTerms, sum->terms}));
-  PetscCall(OperatorSumAdd(&total, a, &(OperatorSum){other->numTerms, other->terms}));
-  status = OperatorSumCombineTerms(&total, sum->numTerms);
-  if (!status && total.numTerms > MAX_TERMS)
-    status = MarkReport(mat, "MatAXPY() has added up more than 32 different operators; the oldest are stored");
-  if (status) PetscCall(OperatorSumClear(&total));
-  PetscCall(status);
-  PetscCall(OperatorSumClear(&(OperatorSum){sum->numTerms, sum->terms}));
-  sum->numTerms = total.numTerms;
-  sum->terms    = total.terms;
-  PetscCall(OperatorSumAdd(sum, a, &(OperatorSum){.diagonal = other->diagonal, .extra = other->extra}));
-  while (sum->numTerms > MAX_TERMS) PetscCall(AssembleOldestTerm(mat, sum));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Shells and marked AIJs share this method, which is what makes PETSc call it for one of each. */
-PetscErrorCode MatAXPY_CeedGen(Mat y, PetscScalar a, Mat x, MatStructure structure)
-{
-  OperatorSum *sum, *other;
-
-  PetscFunctionBegin;
-  PetscCall(GetSum(y, &sum));
-  if (!sum) PetscFunctionReturn(AddToMarked(y, a, x, structure));
-  PetscCall(GetSum(x, &other));
-  if (other) PetscCall(AddShell(y, sum, a, other));
-  else {
-    Mat       aij = x;
-    PetscBool isAIJ;
-
-    PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)x, &isAIJ, MATSEQAIJ, MATMPIAIJ, ""));
-    if (!isAIJ) PetscCall(MatConvert(x, MATAIJ, MAT_INITIAL_MATRIX, &aij));
-    PetscCall(OperatorSumAddEntries(sum, a, aij));
-    if (!isAIJ) PetscCall(MatDestroy(&aij));
-  }
-  PetscCall(FinalAssembly(y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 void ShellSetModifyOps(MatOps ops)
 {
   ops->zeroentries     = MatZeroEntries_CeedGen;
@@ -352,5 +252,4 @@ void ShellSetModifyOps(MatOps ops)
   ops->diagonalset     = MatDiagonalSet_CeedGen;
   ops->zerorows        = MatZeroRows_CeedGen;
   ops->zerorowscolumns = MatZeroRowsColumns_CeedGen;
-  ops->axpy            = MatAXPY_CeedGen;
 }

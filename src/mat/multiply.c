@@ -1,4 +1,6 @@
 /* Products of a shell with a Vec. A plain term costs one OperatorApply() and no work Vec. */
+#include "mat/device.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 
 static PetscErrorCode GetWork(Mat mat, Shell *shell, PetscBool likeRows, Vec *work)

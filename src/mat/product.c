@@ -1,17 +1,19 @@
 /* Matrix products that need the entries of a shell. The product keeps the shell, so that reuse sees its later values,
-   and the twin stands in for it during each phase. */
-#include "mat/shell.h"
+   and the assembled copy stands in for it during each phase. */
+#include "mat/assembledcopy.h"
+#include "mat/methods.h"
+#include "sys/sys.h"
 
 #define SYMBOLIC_KEY "CeedGenProductSymbolic_C"
 #define NUMERIC_KEY  "CeedGenProductNumeric_C"
 
 typedef PetscErrorCode Phase(Mat);
 
-static PetscErrorCode RunOnTwins(Mat result, Phase *phase)
+static PetscErrorCode RunOnCopies(Mat result, Phase *phase)
 {
   Mat_Product   *product    = result->product;
   const Mat      factors[3] = {product->A, product->B, product->C};
-  Mat            twins[3]   = {NULL};
+  Mat            copies[3]  = {NULL};
   PetscErrorCode status;
 
   PetscFunctionBegin;
@@ -20,21 +22,21 @@ static PetscErrorCode RunOnTwins(Mat result, Phase *phase)
       PetscCall(MatCeedGenGetAssembledCopy(factors[f],
                                            "a product of matrices, as in Galerkin multigrid or selfp, needs its "
                                            "entries",
-                                           &twins[f]));
+                                           &copies[f]));
   }
   /* A phase may replace the factors, so each place holds a reference throughout */
-  for (int f = 0; f < 3; f++) PetscCall(PetscObjectReference((PetscObject)twins[f]));
-  product->A = twins[0];
-  product->B = twins[1];
-  product->C = twins[2];
+  for (int f = 0; f < 3; f++) PetscCall(PetscObjectReference((PetscObject)copies[f]));
+  product->A = copies[0];
+  product->B = copies[1];
+  product->C = copies[2];
   status     = phase(result);
 
   Mat *places[3] = {&result->product->A, &result->product->B, &result->product->C};
   for (int f = 0; f < 3; f++) {
     Mat unused = factors[f];
 
-    if (*places[f] == twins[f]) {
-      unused     = twins[f];
+    if (*places[f] == copies[f]) {
+      unused     = copies[f];
       *places[f] = factors[f];
     }
     PetscCall(MatDestroy(&unused));
@@ -43,39 +45,36 @@ static PetscErrorCode RunOnTwins(Mat result, Phase *phase)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Moves the method in *slot to a composed function, and puts `wrapper` there. */
-static PetscErrorCode Wrap(Mat result, const char key[], Phase **slot, Phase *wrapper)
+static Phase MatProductSymbolic_CeedGen, MatProductNumeric_CeedGen;
+
+/* A phase may choose the method of the next, so they are wrapped again after each. */
+static PetscErrorCode RunAndWrap(Mat result, Phase *phase)
+{
+  const MatOps ops = result->ops;
+
+  PetscFunctionBegin;
+  PetscCall(RunOnCopies(result, phase));
+  if (ops->productsymbolic) WrapMethod(result, SYMBOLIC_KEY, ops->productsymbolic, MatProductSymbolic_CeedGen);
+  if (ops->productnumeric) WrapMethod(result, NUMERIC_KEY, ops->productnumeric, MatProductNumeric_CeedGen);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RunOriginal(Mat result, const char key[], Phase **slot)
 {
   PetscFunctionBegin;
-  if (!*slot || *slot == wrapper) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectComposeFunction((PetscObject)result, key, *slot));
-  *slot = wrapper;
+  PetscCall(PetscObjectQueryFunction((PetscObject)result, key, slot));
+  PetscCall(RunAndWrap(result, *slot));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatProductNumeric_CeedGen(Mat result)
 {
-  Phase *numeric;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectQueryFunction((PetscObject)result, NUMERIC_KEY, &numeric));
-  result->ops->productnumeric = numeric;
-  PetscCall(RunOnTwins(result, numeric));
-  PetscCall(Wrap(result, NUMERIC_KEY, &result->ops->productnumeric, MatProductNumeric_CeedGen));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return RunOriginal(result, NUMERIC_KEY, &result->ops->productnumeric);
 }
 
 static PetscErrorCode MatProductSymbolic_CeedGen(Mat result)
 {
-  Phase *symbolic;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectQueryFunction((PetscObject)result, SYMBOLIC_KEY, &symbolic));
-  result->ops->productsymbolic = symbolic;
-  PetscCall(RunOnTwins(result, symbolic));
-  PetscCall(Wrap(result, SYMBOLIC_KEY, &result->ops->productsymbolic, MatProductSymbolic_CeedGen));
-  PetscCall(Wrap(result, NUMERIC_KEY, &result->ops->productnumeric, MatProductNumeric_CeedGen));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return RunOriginal(result, SYMBOLIC_KEY, &result->ops->productsymbolic);
 }
 
 static PetscErrorCode MatProductSetFromOptions_CeedGen(Mat result)
@@ -88,8 +87,7 @@ static PetscErrorCode MatProductSetFromOptions_CeedGen(Mat result)
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)result->product->B, &dense, MATSEQDENSE, MATMPIDENSE, ""));
   if (dense && (type == MATPRODUCT_AB || type == MATPRODUCT_AtB || type == MATPRODUCT_PtAP))
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(RunOnTwins(result, MatProductSetFromOptions));
-  PetscCall(Wrap(result, SYMBOLIC_KEY, &result->ops->productsymbolic, MatProductSymbolic_CeedGen));
+  PetscCall(RunAndWrap(result, MatProductSetFromOptions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

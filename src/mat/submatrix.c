@@ -1,4 +1,7 @@
 /* Submatrices of a shell: each part of its OperatorSum is cut by itself, and the result is a shell too. */
+#include "mat/assemble.h"
+#include "mat/assembledcopy.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 #include "operator/submatrix.h"
 
@@ -123,18 +126,18 @@ static PetscErrorCode MatCreateSubMatrix_CeedGen(Mat mat, IS rows, IS columns, M
 {
   OperatorSum sum = {0};
   PetscBool   done, asked;
-  Mat         twin;
+  Mat         assembled;
 
   PetscFunctionBegin;
   PetscCall(reuse == MAT_INITIAL_MATRIX ? CreateEmpty(mat, rows, columns, sub) : CheckFits(*sub, rows, columns));
   PetscCall(CutSum(mat, rows, columns, *sub, &sum, &done));
   if (!done) {
-    PetscCall(MatCeedGenGetAssembledCopy(mat, "a submatrix repeats one of its rows or columns", &twin));
-    PetscCall(CutEntries(twin, rows, columns, &sum));
+    PetscCall(MatCeedGenGetAssembledCopy(mat, "a submatrix repeats one of its rows or columns", &assembled));
+    PetscCall(CutEntries(assembled, rows, columns, &sum));
   }
   /* A submatrix that is reused may date from when the Mat was an AIJ */
   PetscCall(MatAskedForCeedGen(*sub, &asked));
-  if (!asked) PetscCall(MarkInherit(mat, *sub));
+  if (!asked) PetscCall(MatSettingsInherit(mat, *sub));
   PetscCall(MatCeedGenSetSum(*sub, &sum));
   PetscCall(FinalAssembly(*sub));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,5 +1,6 @@
 /* Arithmetic on sums. Operators and Vecs are shared between sums, so a Vec is replaced and never changed. */
-#include "mat/shell.h"
+#include "mat/sum.h"
+#include "mat/device.h"
 #include "operator/combine.h"
 
 PetscErrorCode OperatorSumRemoveTerm(OperatorSum *sum, PetscInt t)

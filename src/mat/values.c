@@ -1,13 +1,8 @@
 /* MatSetValues() on a shell. It is not collective, so it only takes notes, and the next assembly acts on them. */
+#include "mat/aij.h"
+#include "mat/assemble.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
-
-PetscErrorCode PendingClear(Pending *pending)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscSegBufferDestroy(&pending->indices));
-  PetscCall(PetscSegBufferDestroy(&pending->values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode CheckIndices(PetscInt count, const PetscInt indices[], PetscInt size, const char kind[])
 {
@@ -23,7 +18,7 @@ static PetscErrorCode MatSetValues_CeedGen(Mat mat, PetscInt m, const PetscInt r
                                            PETSC_UNUSED InsertMode mode)
 {
   Shell       *shell;
-  Mark        *mark;
+  MatSettings *settings;
   PetscInt    *indices;
   PetscScalar *values;
   PetscBool    byColumns, onlyOwn;
@@ -32,9 +27,10 @@ static PetscErrorCode MatSetValues_CeedGen(Mat mat, PetscInt m, const PetscInt r
   PetscCall(CheckIndices(m, rows, mat->rmap->N, "Row"));
   PetscCall(CheckIndices(n, columns, mat->cmap->N, "Column"));
   PetscCall(ShellGet(mat, &shell));
-  PetscCall(MarkGet(mat, &mark));
-  byColumns = MarkOption(mark, MAT_ROW_ORIENTED)->set && !MarkOption(mark, MAT_ROW_ORIENTED)->value;
-  onlyOwn   = MarkOption(mark, MAT_IGNORE_OFF_PROC_ENTRIES)->value;
+  PetscCall(MatSettingsGet(mat, &settings));
+  byColumns =
+      MatSettingsOption(settings, MAT_ROW_ORIENTED)->set && !MatSettingsOption(settings, MAT_ROW_ORIENTED)->value;
+  onlyOwn = MatSettingsOption(settings, MAT_IGNORE_OFF_PROC_ENTRIES)->value;
   if (!shell->pending.indices) {
     PetscCall(PetscSegBufferCreate(sizeof(PetscInt), 1024, &shell->pending.indices));
     PetscCall(PetscSegBufferCreate(sizeof(PetscScalar), 1024, &shell->pending.values));
@@ -51,7 +47,7 @@ static PetscErrorCode MatSetValues_CeedGen(Mat mat, PetscInt m, const PetscInt r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Replay(const Pending *pending, InsertMode mode, Mat aij)
+static PetscErrorCode Replay(const PendingValues *pending, InsertMode mode, Mat aij)
 {
   PetscInt    *indices;
   PetscScalar *values;
@@ -74,15 +70,13 @@ static PetscErrorCode Replay(const Pending *pending, InsertMode mode, Mat aij)
 
 static PetscErrorCode AddToExtra(Mat mat, Shell *shell, InsertMode mode)
 {
-  MatType type;
-  Mat     aij;
+  Mat aij;
 
   PetscFunctionBegin;
-  PetscCall(ShellGetAIJType(mat, PETSC_FALSE, &type));
-  PetscCall(CreateAIJ(mat, type, &aij));
+  PetscCall(CreateAIJ(mat, NULL, &aij));
   PetscCall(MatSetUp(aij));
   PetscCall(Replay(&shell->pending, mode, aij));
-  PetscCall(PendingClear(&shell->pending));
+  PetscCall(PendingValuesClear(&shell->pending));
   PetscCall(FinalAssembly(aij));
   PetscCall(OperatorSumAddEntries(&shell->sum, 1, aij));
   PetscCall(MatDestroy(&aij));
@@ -93,27 +87,27 @@ static PetscErrorCode AddToExtra(Mat mat, Shell *shell, InsertMode mode)
 static PetscErrorCode SetAsAIJ(Mat mat, Shell *shell, InsertMode mode, MatAssemblyType type)
 {
   const OperatorSum *sum = &shell->sum;
-  Mark              *mark;
+  MatSettings       *settings;
   DM                 dm;
-  Pending            pending;
+  PendingValues      pending;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
-  const Setting orientation = *MarkOption(mark, MAT_ROW_ORIENTED);
-  const Setting newEntries  = *MarkOption(mark, MAT_NEW_NONZERO_ALLOCATION_ERR);
+  PetscCall(MatSettingsGet(mat, &settings));
+  const OptionValue orientation = *MatSettingsOption(settings, MAT_ROW_ORIENTED);
+  const OptionValue newEntries  = *MatSettingsOption(settings, MAT_NEW_NONZERO_ALLOCATION_ERR);
 
   /* With no pattern to start from, AIJ would make room for each new entry by itself */
   PetscCall(GraphGetDM(mat, &dm));
   if (!dm && !sum->numTerms && (mode == ADD_VALUES || (!sum->extra && !sum->diagonal)))
     PetscCall(AddToExtra(mat, shell, mode));
   pending        = shell->pending;
-  shell->pending = (Pending){0};
+  shell->pending = (PendingValues){0};
   PetscCall(MatCeedGenBecomeAIJ(mat, NULL));
   /* The rule of the DM's graph was not in force when the values were set */
   if (!newEntries.set) PetscCall(MatSetOption(mat, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscCall(MatSetOption(mat, MAT_ROW_ORIENTED, PETSC_TRUE));
   PetscCall(Replay(&pending, mode, mat));
-  PetscCall(PendingClear(&pending));
+  PetscCall(PendingValuesClear(&pending));
   if (orientation.set) PetscCall(MatSetOption(mat, MAT_ROW_ORIENTED, orientation.value));
   PetscCall(MatAssemblyBegin(mat, type));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -134,10 +128,11 @@ static PetscErrorCode MatAssemblyBegin_CeedGen(Mat mat, MatAssemblyType type)
              "Some ranks added values and others inserted them; put a flush assembly between the two");
   PetscCall(ShellGet(mat, &shell));
   if (added && shell->sum.numTerms) {
-    PetscCall(MarkReport(mat, "the program adds values to a weak form; only those values are stored"));
+    PetscCall(MatWarnOfAssembly(mat, "the program adds values to a weak form; only those values are stored"));
     PetscCall(AddToExtra(mat, shell, ADD_VALUES));
   } else {
-    PetscCall(MarkReport(mat, shell->sum.numTerms ? "the program overwrites entries of a weak form" : FILLED_BY_HAND));
+    PetscCall(
+        MatWarnOfAssembly(mat, shell->sum.numTerms ? "the program overwrites entries of a weak form" : FILLED_BY_HAND));
     PetscCall(SetAsAIJ(mat, shell, added ? ADD_VALUES : INSERT_VALUES, type));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

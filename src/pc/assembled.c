@@ -1,6 +1,8 @@
-/* PCCEEDASSEMBLED: any preconditioner, on the assembled twin of the matrix. */
-#include "mat/mat.h"
+/* PCCEEDASSEMBLED: any preconditioner, on the assembled copy of the matrix. */
+#include "mat/assembledcopy.h"
+#include "mat/settings.h"
 #include "pc/inner.h"
+#include "pc/types.h"
 
 /* pc->data is the inner PC. Its prefix is set late, because the outer one may change after the type. */
 static PetscErrorCode GetInner(PC pc, PC *inner)
@@ -39,13 +41,13 @@ static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
 {
   PetscBool multigrid = PETSC_FALSE;
   PC        inner;
-  Mat       twin;
+  Mat       assembled;
 
   PetscFunctionBegin;
   PetscCall(GetInner(pc, &inner));
   PetscCall(IsMultigrid(pc, inner, &multigrid));
-  PetscCall(MatCeedGenAskForAssembledCopy(pc->pmat, !multigrid, &twin));
-  PetscCall(PCSetOperators(inner, pc->mat == pc->pmat ? twin : pc->mat, twin));
+  PetscCall(MatCeedGenAskForAssembledCopy(pc->pmat, !multigrid, &assembled));
+  PetscCall(PCSetOperators(inner, pc->mat == pc->pmat ? assembled : pc->mat, assembled));
   PetscCall(PCSetErrorIfFailure(inner, pc->erroriffailure));
   if (!pc->setupcalled) {
     PetscCall(PCSetKSPNestLevel(inner, pc->kspnestlevel));
@@ -58,36 +60,30 @@ static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Passes on what the inner PC returned, and whether it has failed. */
+static PetscErrorCode PassOn(PC pc, PetscErrorCode status)
+{
+  return status ? status : InheritFailure(pc, pc->data);
+}
+
 static PetscErrorCode PCSetUpOnBlocks_CeedAssembled(PC pc)
 {
-  PetscFunctionBegin;
-  PetscCall(PCSetUpOnBlocks(pc->data));
-  PetscCall(InheritFailure(pc, pc->data));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PassOn(pc, PCSetUpOnBlocks(pc->data));
 }
 
 static PetscErrorCode PCApply_CeedAssembled(PC pc, Vec x, Vec y)
 {
-  PetscFunctionBegin;
-  PetscCall(PCApply(pc->data, x, y));
-  PetscCall(InheritFailure(pc, pc->data));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PassOn(pc, PCApply(pc->data, x, y));
 }
 
 static PetscErrorCode PCApplyTranspose_CeedAssembled(PC pc, Vec x, Vec y)
 {
-  PetscFunctionBegin;
-  PetscCall(PCApplyTranspose(pc->data, x, y));
-  PetscCall(InheritFailure(pc, pc->data));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PassOn(pc, PCApplyTranspose(pc->data, x, y));
 }
 
 static PetscErrorCode PCMatApply_CeedAssembled(PC pc, Mat x, Mat y)
 {
-  PetscFunctionBegin;
-  PetscCall(PCMatApply(pc->data, x, y));
-  PetscCall(InheritFailure(pc, pc->data));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PassOn(pc, PCMatApply(pc->data, x, y));
 }
 
 static PetscErrorCode PCApplySymmetricLeft_CeedAssembled(PC pc, Vec x, Vec y)

@@ -1,5 +1,6 @@
 #include "pc/hierarchy.h"
 #include "operator/operator.h"
+#include "mat/assembledcopy.h"
 #include "plex/plex.h"
 
 /* The terms of a matrix that can be coarsened, or an error. */
@@ -113,7 +114,7 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
   PetscCall(MatCeedGenGetStrict(mat, &strict));
   PetscCall(MatGetVecType(mat, &vecType));
   if (degree > 1 && !NextDegree(degree, numDegrees, degrees))
-    PetscCall(ReportAssembly(PetscObjectComm((PetscObject)mat), strict,
+    PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)mat), strict,
                              "-pc_ceedpmg_degrees has no degree below the field's"));
   PetscCall(PetscObjectReference((PetscObject)dm));
   PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, h->components, &levels[0]));

@@ -1,7 +1,7 @@
 /* The spaces, transfers and matrices of p-multigrid. Level 0 is the coarsest, as in PCMG. Every call is collective. */
 #pragma once
 
-#include "mat/mat.h"
+#include "mat/shell.h"
 #include "plex/level.h"
 
 enum { MAX_LEVELS = 32 };

@@ -1,7 +1,9 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
 #include "pc/convergence.h"
 #include "pc/estimate.h"
+#include "mat/assembledcopy.h"
 #include "pc/hierarchy.h"
+#include "pc/types.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
 

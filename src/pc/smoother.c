@@ -1,5 +1,7 @@
 #include "pc/smoother.h"
-#include "mat/mat.h"
+#include "mat/blocks.h"
+#include "mat/methods.h"
+#include "mat/shell.h"
 #include "pc/chebyshev.h"
 #include <petsc/private/pcimpl.h>
 

@@ -1,7 +1,7 @@
 /* A DM whose residual we compute also inserts its boundary values our way, unless the program has its own way.
    That comes before each residual, PETSc's too, and so is also where a mesh is found to have moved. */
 #include "ds/dirichlet.h"
-#include "plugin/plugin.h"
+#include "plugin/boundary.h"
 #include <petscdmplex.h>
 
 typedef PetscErrorCode Insert(DM, PetscBool, Vec, PetscReal, Vec, Vec, Vec);

@@ -1,5 +1,8 @@
 /* Some colourings accept nothing but an AIJ, and look at the type before they call any method. */
-#include "plugin/plugin.h"
+#include "mat/aij.h"
+#include "mat/shell.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include <petsc/private/matimpl.h>
 
 #define APPLY_KEY "CeedGenMatColoringApply_C"
@@ -17,13 +20,9 @@ static PetscErrorCode MatColoringApply_Hooked(MatColoring coloring, ISColoring *
 
 static PetscErrorCode MatColoringCreate_Hooked(MatColoring coloring)
 {
-  PetscErrorCode (*create)(MatColoring);
-
   PetscFunctionBegin;
-  PetscCall(GetReplacedConstructor("MatColoring", ((PetscObject)coloring)->type_name, &create));
-  PetscCall(create(coloring));
-  PetscCall(PetscObjectComposeFunction((PetscObject)coloring, APPLY_KEY, coloring->ops->apply));
-  coloring->ops->apply = MatColoringApply_Hooked;
+  PetscCall(CallReplacedConstructor((PetscObject)coloring, NULL));
+  WrapMethod(coloring, APPLY_KEY, coloring->ops->apply, MatColoringApply_Hooked);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

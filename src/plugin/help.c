@@ -1,5 +1,6 @@
 /* -help for the options that are read where no object is being set from options. The PCs and SNES list their own. */
-#include "plugin/plugin.h"
+#include "ceedgen.h"
+#include "plugin/hooks.h"
 
 static const char *const options[][3] = {
     {"-mat_ceedgen", "What -mat_type ceedgen is respelt as: ceedgen in place of AIJ", "MATCEEDGEN"},

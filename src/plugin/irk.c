@@ -1,5 +1,8 @@
 /* TSIRK wraps the Jacobian in a MATKAIJ, which reads the arrays of an AIJ for as long as it lives. */
-#include "plugin/plugin.h"
+#include "mat/aij.h"
+#include "mat/settings.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include <petsc/private/tsimpl.h>
 
 static PetscErrorCode (*setUp)(TS);
@@ -19,11 +22,8 @@ static PetscErrorCode TSSetUp_IRK_Hooked(TS ts)
 
 static PetscErrorCode TSCreate_IRK_Hooked(TS ts)
 {
-  PetscErrorCode (*create)(TS);
-
   PetscFunctionBegin;
-  PetscCall(GetReplacedConstructor("TS", TSIRK, &create));
-  PetscCall(create(ts));
+  PetscCall(CallReplacedConstructor((PetscObject)ts, TSIRK));
   setUp          = ts->ops->setup;
   ts->ops->setup = TSSetUp_IRK_Hooked;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,7 +3,11 @@
    MatSetFromOptions() gives any -mat_type to any Mat, and wipes what was there before the new type has a say: a MATIS,
    a shell, the operator of -snes_mf, an AIJ's preallocation. So the option is respelt -mat_ceedgen in the database as
    soon as it is seen. PETSc does not know that one, and each AIJ gets an options handler that does. */
-#include "plugin/plugin.h"
+#include "mat/aij.h"
+#include "mat/settings.h"
+#include "plugin/option.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include <petsc/private/matimpl.h>
 
 #define RESPELT "-mat_ceedgen"
@@ -59,11 +63,8 @@ static PetscErrorCode MarkIfChosen(PetscObject object, PETSC_UNUSED PetscOptionI
 
 static PetscErrorCode CreateAndWatch(Mat mat, MatType type)
 {
-  PetscErrorCode (*create)(Mat);
-
   PetscFunctionBegin;
-  PetscCall(GetReplacedConstructor("Mat", type, &create));
-  PetscCall(create(mat));
+  PetscCall(CallReplacedConstructor((PetscObject)mat, type));
   PetscCall(Respell());
   PetscCall(PetscObjectAddOptionsHandler((PetscObject)mat, MarkIfChosen, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,8 +1,11 @@
 /* The point-block Jacobis. PETSc inverts the blocks on the host, so PCPBJACOBI gets a shell's own inverses where it
    can. Both keep a device array of the first size that they saw, and go on applying it even after a set-up with a host
    matrix. So each set-up with one of our Mats starts from a new implementation; they have no settings. */
-#include "pc/kinds.h"
-#include "plugin/plugin.h"
+#include "mat/blocks.h"
+#include "mat/settings.h"
+#include "plugin/pc.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include <petsc/private/pcimpl.h>
 
 static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec x, Vec y)
@@ -39,7 +42,6 @@ static PetscErrorCode PCView_Inverse(PC pc, PetscViewer viewer)
 
 static PetscErrorCode PCSetUp_Afresh(PC pc)
 {
-  PetscErrorCode (*create)(PC), (*setUp)(PC);
   InverseBlocks inverse = NULL;
   PetscBool     asked, uniform;
 
@@ -47,18 +49,12 @@ static PetscErrorCode PCSetUp_Afresh(PC pc)
   PetscCall(MatAskedForCeedGen(pc->pmat, &asked));
   if (!asked && pc->ops->apply != PCApply_Inverse) PetscFunctionReturn(SetUpOriginal(pc));
   PetscCall(SharedAttach((PetscObject)pc, INVERSE_KEY, NULL));
-  PetscCall(GetReplacedConstructor("PC", ((PetscObject)pc)->type_name, &create));
   PetscUseTypeMethod(pc, destroy);
-  PetscCall(create(pc));
-  setUp          = pc->ops->setup;
-  pc->ops->setup = PCSetUp_Afresh;
-  pc->flag       = DIFFERENT_NONZERO_PATTERN;
+  PetscCall(PCCreateWithSetUp(pc, PCSetUp_Afresh));
+  pc->flag = DIFFERENT_NONZERO_PATTERN;
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPBJACOBI, &uniform));
   if (uniform) PetscCall(MatCeedGenInvertBlocks(pc->pmat, &inverse));
-  if (!inverse) {
-    PetscCall(setUp(pc));
-    PetscFunctionReturn(PCAcceptAnyVecs(pc));
-  }
+  if (!inverse) PetscFunctionReturn(SetUpOriginal(pc));
   PetscCall(SharedAttach((PetscObject)pc, INVERSE_KEY, inverse));
   PetscCall(Release(&inverse));
   pc->ops->apply          = PCApply_Inverse;
@@ -69,10 +65,7 @@ static PetscErrorCode PCSetUp_Afresh(PC pc)
 
 static PetscErrorCode PCCreate_Afresh(PC pc)
 {
-  PetscFunctionBegin;
-  PetscCall(PCCreate_Hooked(pc));
-  pc->ops->setup = PCSetUp_Afresh;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PCCreateWithSetUp(pc, PCSetUp_Afresh);
 }
 
 PetscErrorCode HookPointBlocks(void)

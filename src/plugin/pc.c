@@ -1,14 +1,19 @@
-/* PETSc's preconditioners that need entries. While one of them is set up, the twin stands in for a shell. That is the
-   only moment at which its type and its matrix are both known, at whatever depth it sits.
+/* PETSc's preconditioners that need entries. While one of them is set up, the assembled copy stands in for a shell.
+   That is the only moment at which its type and its matrix are both known, at whatever depth it sits.
 
    PCMG and PCFIELDSPLIT are not among them: they need entries only in matrix products, which a shell serves itself. */
-#include "pc/kinds.h"
-#include "plugin/plugin.h"
+#include "pc/anyvecs.h"
+#include "mat/aij.h"
+#include "mat/assembledcopy.h"
+#include "mat/shell.h"
+#include "plugin/pc.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
-#define SET_UP_KEY "CeedGenPCSetUp_C"
-#define SEEN_KEY   "CeedGenTwinSeen"
+#define SET_UP_KEY    "CeedGenPCSetUp_C"
+#define LAST_COPY_KEY "CeedGenAssembledCopy"
 
 static const char *const needEntries[] = {
     PCLU, PCILU,  PCCHOLESKY, PCICC,       PCQR,           PCSVD,       PCSOR,       PCEISENSTAT, PCKACZMARZ,
@@ -18,33 +23,34 @@ static const char *const needEntries[] = {
 /* These need only Vecs of the right kind. */
 static const char *const matrixFree[] = {PCJACOBI, PCMG, PCKSP, PCCOMPOSITE};
 
-/* The twin that a PC was last set up with. The reference keeps alive what the PC has only borrowed. */
+/* The assembled copy that a PC was last set up with. The reference keeps alive what the PC has only borrowed. */
 typedef struct {
   Shared           shared;
-  Mat              twin;
+  Mat              assembled;
   PetscObjectState pattern;
-} Seen;
+} LastCopy;
 
-static PetscErrorCode SeenClear(void *object)
+static PetscErrorCode LastCopyClear(void *object)
 {
-  return MatDestroy(&((Seen *)object)->twin);
+  return MatDestroy(&((LastCopy *)object)->assembled);
 }
 
-/* PCSetUp() has compared the shell's patterns, and it is the twin's that count. */
-static PetscErrorCode NotePattern(PC pc, Mat twin)
+/* PCSetUp() has compared the shell's patterns, and it is the assembled copy's that count. */
+static PetscErrorCode NotePattern(PC pc, Mat assembled)
 {
-  Seen *seen;
+  LastCopy *last;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)pc, SEEN_KEY, &seen));
-  if (seen && seen->twin == twin && seen->pattern == twin->nonzerostate) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedQuery((PetscObject)pc, LAST_COPY_KEY, &last));
+  if (last && last->assembled == assembled && last->pattern == assembled->nonzerostate)
+    PetscFunctionReturn(PETSC_SUCCESS);
   pc->flag = DIFFERENT_NONZERO_PATTERN;
-  PetscCall(SharedNew(SeenClear, &seen));
-  PetscCall(PetscObjectReference((PetscObject)twin));
-  seen->twin    = twin;
-  seen->pattern = twin->nonzerostate;
-  PetscCall(SharedAttach((PetscObject)pc, SEEN_KEY, seen));
-  PetscCall(Release(&seen));
+  PetscCall(SharedNew(LastCopyClear, &last));
+  PetscCall(PetscObjectReference((PetscObject)assembled));
+  last->assembled = assembled;
+  last->pattern   = assembled->nonzerostate;
+  PetscCall(SharedAttach((PetscObject)pc, LAST_COPY_KEY, last));
+  PetscCall(Release(&last));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,17 +125,19 @@ static PetscErrorCode PCSetUp_Hooked(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PCCreate_Hooked(PC pc)
+PetscErrorCode PCCreateWithSetUp(PC pc, PetscErrorCode (*setUp)(PC))
 {
-  PetscErrorCode (*create)(PC);
-
   PetscFunctionBegin;
-  PetscCall(GetReplacedConstructor("PC", ((PetscObject)pc)->type_name, &create));
-  PetscCall(create(pc));
-  if (pc->ops->setup != PCSetUp_Hooked)
-    PetscCall(PetscObjectComposeFunction((PetscObject)pc, SET_UP_KEY, pc->ops->setup));
-  pc->ops->setup = PCSetUp_Hooked;
+  PetscCall(CallReplacedConstructor((PetscObject)pc, NULL));
+  /* A constructor may itself set another type, which has then been hooked */
+  if (pc->ops->setup == SetUpOriginal || pc->ops->setup == PCSetUp_Hooked) pc->ops->setup = setUp;
+  WrapMethod(pc, SET_UP_KEY, pc->ops->setup, setUp);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_Hooked(PC pc)
+{
+  return PCCreateWithSetUp(pc, PCSetUp_Hooked);
 }
 
 /* PCFIELDSPLIT takes its fields only from a DM on the PC, which a program that uses just a KSP does not give it. */
@@ -148,18 +156,12 @@ static PetscErrorCode PCSetUp_Fields(PC pc)
 
 static PetscErrorCode PCCreate_Fields(PC pc)
 {
-  PetscFunctionBegin;
-  PetscCall(PCCreate_Hooked(pc));
-  pc->ops->setup = PCSetUp_Fields;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PCCreateWithSetUp(pc, PCSetUp_Fields);
 }
 
 static PetscErrorCode PCCreate_MatrixFree(PC pc)
 {
-  PetscFunctionBegin;
-  PetscCall(PCCreate_Hooked(pc));
-  pc->ops->setup = SetUpOriginal;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PCCreateWithSetUp(pc, SetUpOriginal);
 }
 
 PetscErrorCode HookPCs(void)

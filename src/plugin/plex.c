@@ -4,7 +4,10 @@
    the mesh of a new one, resets the old one's methods, and destroys the new one. So all DMPlexes are kept in a list,
    with a count of those that share each mesh. If a DM that is destroyed has more sharers than that, the others are
    looked for, newest first, and wrapped again. */
-#include "plugin/plugin.h"
+#include "mat/shell.h"
+#include "plugin/option.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include "sys/pointermap.h"
 #include <petsc/private/dmpleximpl.h>
 
@@ -61,7 +64,7 @@ static PetscErrorCode CreateOtherType(DM dm, Mat *mat)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_strict", &strict, NULL));
   PetscCall(
       PetscSNPrintf(why, sizeof why, "its DM makes matrices of type %s, and ceedgen replaces only aij", dm->mattype));
-  if (strcmp(dm->mattype, MATSHELL)) PetscCall(ReportAssembly(PetscObjectComm((PetscObject)dm), strict, why));
+  if (strcmp(dm->mattype, MATSHELL)) PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)dm), strict, why));
   PetscCall(plex.creatematrix(dm, mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -206,11 +209,8 @@ static PetscErrorCode Enlist(DM dm)
 
 static PetscErrorCode DMCreate_Plex_Hooked(DM dm)
 {
-  PetscErrorCode (*create)(DM);
-
   PetscFunctionBegin;
-  PetscCall(GetReplacedConstructor("DM", DMPLEX, &create));
-  PetscCall(create(dm));
+  PetscCall(CallReplacedConstructor((PetscObject)dm, DMPLEX));
   if (!plex.creatematrix) plex = *dm->ops;
   PetscCall(Enlist(dm));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,53 +1,17 @@
 /* Loading: the library's types, and its hooks. */
-#include "plugin/plugin.h"
+#include "ceedgen.h"
+#include "mat/type.h"
+#include "pc/types.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 
 static PetscBool initialized;
-
-/* PETSc's constructors, under "class type". */
-static PetscFunctionList originals;
 
 static PetscErrorCode CeedGenFinalizePackage(void)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFunctionListDestroy(&originals));
+  PetscCall(ForgetReplacedConstructors());
   initialized = PETSC_FALSE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode ReplaceConstructor(PetscFunctionList *registry, const char className[], const char type[],
-                                  PetscErrorCodeFn *ours)
-{
-  PetscErrorCodeFn *original;
-  char              key[256];
-
-  PetscFunctionBegin;
-  PetscCall(PetscFunctionListFind(*registry, type, &original));
-  if (!original) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSNPrintf(key, sizeof key, "%s %s", className, type));
-  PetscCall(PetscFunctionListAdd(&originals, key, original));
-  PetscCall(PetscFunctionListAdd(registry, type, ours));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode ReplaceAllConstructors(PetscFunctionList *registry, const char className[], PetscErrorCodeFn *ours)
-{
-  const char **types;
-  int          count;
-
-  PetscFunctionBegin;
-  PetscCall(PetscFunctionListGet(*registry, &types, &count));
-  for (int t = 0; t < count; t++) PetscCall(ReplaceConstructor(registry, className, types[t], ours));
-  PetscCall(PetscFree(types));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode GetReplacedConstructor(const char className[], const char type[], void *address)
-{
-  char key[256];
-
-  PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(key, sizeof key, "%s %s", className, type));
-  PetscCall(PetscFunctionListFind(originals, key, address));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,7 +3,11 @@
 #include "ds/coverage.h"
 #include "ds/dirichlet.h"
 #include "mat/choice.h"
-#include "plugin/plugin.h"
+#include "mat/settings.h"
+#include "plugin/boundary.h"
+#include "plugin/option.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/snesimpl.h>
 #include <petscdmplex.h>
@@ -39,64 +43,39 @@ static PetscErrorCode LearnLocalCallers(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Setting a local Jacobian also resets the outer one, which would cancel -snes_fd_color or the program's own. */
-static PetscErrorCode ReplaceJacobian(DM dm)
+/* Setting a local callback also resets the outer one, which would cancel -snes_fd_color or the program's own. */
+#define REPLACE_LOCAL(dm, Class, Kind, caller, theirs, ours) \
+  do { \
+    __typeof__(&(theirs)) local = NULL; \
+    __typeof__(caller)    outer; \
+    void                 *context; \
+\
+    PetscCall(DM##Class##Get##Kind(dm, &outer, NULL)); \
+    if (outer == (caller)) PetscCall(DM##Class##Get##Kind##Local(dm, &local, &context)); \
+    if (local == (theirs)) PetscCall(DM##Class##Set##Kind##Local(dm, ours, context)); \
+  } while (0)
+
+static PetscErrorCode ReplaceForSNES(DM dm, PetscBool residual)
 {
-  PetscErrorCode (*local)(DM, Vec, Mat, Mat, void *);
-  SNESJacobianFn *outer;
-  void           *context;
-
-  PetscFunctionBegin;
-  PetscCall(DMSNESGetJacobian(dm, &outer, NULL));
-  if (outer != snesCallsLocal) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMSNESGetJacobianLocal(dm, &local, &context));
-  if (local == DMPlexSNESComputeJacobianFEM) PetscCall(DMSNESSetJacobianLocal(dm, CeedGenComputeJacobianFEM, context));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ReplaceIJacobian(DM dm)
-{
-  PetscErrorCode (*local)(DM, PetscReal, Vec, Vec, PetscReal, Mat, Mat, void *);
-  TSIJacobianFn *outer;
-  void          *context;
-
-  PetscFunctionBegin;
-  PetscCall(DMTSGetIJacobian(dm, &outer, NULL));
-  if (outer != tsCallsLocal) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMTSGetIJacobianLocal(dm, &local, &context));
-  if (local == DMPlexTSComputeIJacobianFEM) PetscCall(DMTSSetIJacobianLocal(dm, CeedGenComputeIJacobianFEM, context));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ReplaceResidual(DM dm)
-{
-  PetscErrorCode (*local)(DM, Vec, Vec, void *);
-  SNESFunctionFn *outer;
   SNESJacobianFn *jacobian;
-  void           *context;
 
   PetscFunctionBegin;
-  PetscCall(DMSNESGetFunction(dm, &outer, NULL));
+  REPLACE_LOCAL(dm, SNES, Jacobian, snesCallsLocal, DMPlexSNESComputeJacobianFEM, CeedGenComputeJacobianFEM);
   PetscCall(DMSNESGetJacobian(dm, &jacobian, NULL));
-  if (outer != snesCallsLocalResidual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS); /* a setter would add one */
-  PetscCall(DMSNESGetFunctionLocal(dm, &local, &context));
-  if (local == DMPlexSNESComputeResidualFEM) PetscCall(DMSNESSetFunctionLocal(dm, CeedGenComputeResidualFEM, context));
+  if (!residual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS); /* setting a residual would add a Jacobian */
+  REPLACE_LOCAL(dm, SNES, Function, snesCallsLocalResidual, DMPlexSNESComputeResidualFEM, CeedGenComputeResidualFEM);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReplaceIFunction(DM dm)
+static PetscErrorCode ReplaceForTS(DM dm, PetscBool residual)
 {
-  PetscErrorCode (*local)(DM, PetscReal, Vec, Vec, Vec, void *);
-  TSIFunctionFn *outer;
   TSIJacobianFn *jacobian;
-  void          *context;
 
   PetscFunctionBegin;
-  PetscCall(DMTSGetIFunction(dm, &outer, NULL));
+  REPLACE_LOCAL(dm, TS, IJacobian, tsCallsLocal, DMPlexTSComputeIJacobianFEM, CeedGenComputeIJacobianFEM);
   PetscCall(DMTSGetIJacobian(dm, &jacobian, NULL));
-  if (outer != tsCallsLocalResidual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMTSGetIFunctionLocal(dm, &local, &context));
-  if (local == DMPlexTSComputeIFunctionFEM) PetscCall(DMTSSetIFunctionLocal(dm, CeedGenComputeIFunctionFEM, context));
+  if (!residual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS);
+  REPLACE_LOCAL(dm, TS, IFunction, tsCallsLocalResidual, DMPlexTSComputeIFunctionFEM, CeedGenComputeIFunctionFEM);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -118,12 +97,10 @@ static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
   if (chosen) *asked = PETSC_TRUE;
   if (!*asked) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LearnLocalCallers());
-  if (snes->dm->dmsnes) PetscCall(ReplaceJacobian(snes->dm));
-  if (snes->dm->dmts) PetscCall(ReplaceIJacobian(snes->dm));
   PetscCall(
       PetscOptionsGetBool(((PetscObject)snes)->options, ((PetscObject)snes)->prefix, RESIDUAL_OPTION, &residual, NULL));
-  if (residual && snes->dm->dmsnes) PetscCall(ReplaceResidual(snes->dm));
-  if (residual && snes->dm->dmts) PetscCall(ReplaceIFunction(snes->dm));
+  if (snes->dm->dmsnes) PetscCall(ReplaceForSNES(snes->dm, residual));
+  if (snes->dm->dmts) PetscCall(ReplaceForTS(snes->dm, residual));
   PetscCall(ReplaceBoundaryValues(snes->dm));
   PetscCall(DirichletLeaveToPETSc(snes->dm, !residual));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -195,18 +172,10 @@ static PetscErrorCode SNESSetFromOptions_Hooked(SNES snes, PetscOptionItems Pets
 
 static PetscErrorCode SNESCreate_Hooked(SNES snes)
 {
-  PetscErrorCode (*create)(SNES);
-
   PetscFunctionBegin;
-  PetscCall(GetReplacedConstructor("SNES", ((PetscObject)snes)->type_name, &create));
-  PetscCall(create(snes));
-  /* A constructor may itself set another type, which has then been wrapped */
-  if (snes->ops->setup != SNESSetUp_Hooked)
-    PetscCall(PetscObjectComposeFunction((PetscObject)snes, SET_UP_KEY, snes->ops->setup));
-  if (snes->ops->setfromoptions != SNESSetFromOptions_Hooked)
-    PetscCall(PetscObjectComposeFunction((PetscObject)snes, OPTIONS_KEY, snes->ops->setfromoptions));
-  snes->ops->setup          = SNESSetUp_Hooked;
-  snes->ops->setfromoptions = SNESSetFromOptions_Hooked;
+  PetscCall(CallReplacedConstructor((PetscObject)snes, NULL));
+  WrapMethod(snes, SET_UP_KEY, snes->ops->setup, SNESSetUp_Hooked);
+  WrapMethod(snes, OPTIONS_KEY, snes->ops->setfromoptions, SNESSetFromOptions_Hooked);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

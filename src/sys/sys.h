@@ -20,6 +20,13 @@ PetscErrorCode Release(void *address);
 PetscErrorCode SharedAttach(PetscObject owner, const char name[], void *object);
 PetscErrorCode SharedQuery(PetscObject owner, const char name[], void *address);
 
+/* Puts `wrapper` in the place of an object's method, and composes the method under `key`, unless that has been done. */
+#define WrapMethod(object, key, slot, wrapper) \
+  do { \
+    if ((slot) != (wrapper)) PetscCall(PetscObjectComposeFunction((PetscObject)(object), key, slot)); \
+    (slot) = (wrapper); \
+  } while (0)
+
 typedef enum {
   EVENT_CUDA,
   EVENT_CPU,

@@ -1,7 +1,7 @@
 /* A running average of Jacobians stays right and stays small, and a Mat keeps its options through all its forms. */
 // run: serial 1 cpu,gpu -cases vector
 // run: parallel 2 cpu,emulator*,gpu -cases vector
-#include "mat/mat.h"
+#include "mat/shell.h"
 #include "support/compare.h"
 #include "support/diffusion.h"
 

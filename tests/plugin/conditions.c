@@ -1,6 +1,6 @@
 /* Many Dirichlet conditions on one label: PETSc's values, without a pass over the mesh or the label for each. */
 // run: many-on-one-label 1 cpu
-#include "plugin/plugin.h"
+#include "plugin/boundary.h"
 #include "support/compare.h"
 #include <petsc/private/petscimpl.h>
 

@@ -3,7 +3,7 @@
 // run: empty-rank-and-overlap 3 cpu,gpu -cases empty_rank,overlap,hexes
 // run: periodic 2 cpu -cases quads -periodic 1 -layout grid -cells 4,3
 // run: reads-solution 2 cpu -cases quads -reads_solution
-#include "plugin/plugin.h"
+#include "plugin/boundary.h"
 #include "support/compare.h"
 
 enum { CONDITIONS = 3 };

@@ -1,5 +1,5 @@
-#include "pc/kinds.h"
-#include "mat/mat.h"
+#include "pc/anyvecs.h"
+#include "mat/shell.h"
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 

@@ -1,67 +1,77 @@
-/* The settings of a Mat that asked for ceedgen, and the line that says it was assembled. */
-#include "mat/shell.h"
+#include "mat/settings.h"
 
-#define MARK_KEY "CeedGenMark"
+#define SETTINGS_KEY "CeedGenSettings"
 
 const char *const backendNames[] = {"auto", "cuda", "cpu", "CeedGenBackend", "CEEDGEN_BACKEND_", NULL};
 
-/* *mark is NULL unless the Mat has asked for ceedgen. */
-static PetscErrorCode MarkFind(Mat mat, Mark **mark)
+PetscErrorCode MatAskedForCeedGen(Mat mat, PetscBool *asked)
+{
+  MatSettings *settings;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)mat, SETTINGS_KEY, &settings));
+  *asked = settings && settings->marker && mat->ops->duplicate == settings->marker;
+  if (!*asked) PetscCall(PetscObjectTypeCompare((PetscObject)mat, MATCEEDGEN, asked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* *settings is NULL unless the Mat has asked for ceedgen. */
+static PetscErrorCode MatSettingsFind(Mat mat, MatSettings **settings)
 {
   PetscBool asked;
 
   PetscFunctionBegin;
-  *mark = NULL;
+  *settings = NULL;
   PetscCall(MatAskedForCeedGen(mat, &asked));
-  if (asked) PetscCall(MarkGet(mat, mark));
+  if (asked) PetscCall(MatSettingsGet(mat, settings));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* An options handler, not a method, so that it outlives changes between shell and AIJ. */
-static PetscErrorCode MarkSetFromOptions(PetscObject object, PetscOptionItems PetscOptionsObject,
-                                         PETSC_UNUSED void *context)
+static PetscErrorCode MatSettingsSetFromOptions(PetscObject object, PetscOptionItems PetscOptionsObject,
+                                                PETSC_UNUSED void *context)
 {
-  Mark     *mark;
-  PetscEnum backend;
+  MatSettings *settings;
+  PetscEnum    backend;
 
   PetscFunctionBegin;
-  PetscCall(MarkFind((Mat)object, &mark));
-  if (!mark) PetscFunctionReturn(PETSC_SUCCESS);
-  backend = (PetscEnum)mark->backend;
+  PetscCall(MatSettingsFind((Mat)object, &settings));
+  if (!settings) PetscFunctionReturn(PETSC_SUCCESS);
+  backend = (PetscEnum)settings->backend;
   PetscOptionsHeadBegin(PetscOptionsObject, "ceedgen options");
   PetscCall(PetscOptionsEnum("-mat_ceedgen_backend", "Where the kernels run", "MatCeedGenSetBackend", backendNames,
                              backend, &backend, NULL));
-  mark->backend = (CeedGenBackend)backend;
-  PetscCall(PetscOptionsBool("-mat_ceedgen_strict", "Fail rather than assemble", "MatCeedGenSetStrict", mark->strict,
-                             &mark->strict, NULL));
+  settings->backend = (CeedGenBackend)backend;
+  PetscCall(PetscOptionsBool("-mat_ceedgen_strict", "Fail rather than assemble", "MatCeedGenSetStrict",
+                             settings->strict, &settings->strict, NULL));
   PetscCall(PetscOptionsBool("-mat_ceedgen_check", "Compare each Jacobian, and the residual, with PETSc's own",
-                             "MatCeedGenSetCheck", mark->check, &mark->check, NULL));
+                             "MatCeedGenSetCheck", settings->check, &settings->check, NULL));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MarkGet(Mat mat, Mark **mark)
+PetscErrorCode MatSettingsGet(Mat mat, MatSettings **settings)
 {
-  Mark *created;
+  MatSettings *created;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)mat, MARK_KEY, mark));
-  if (*mark) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedQuery((PetscObject)mat, SETTINGS_KEY, settings));
+  if (*settings) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SharedNew(NULL, &created));
-  *mark = created;
-  PetscCall(SharedAttach((PetscObject)mat, MARK_KEY, created));
+  *settings = created;
+  PetscCall(SharedAttach((PetscObject)mat, SETTINGS_KEY, created));
   PetscCall(Release(&created));
-  PetscCall(PetscObjectAddOptionsHandler((PetscObject)mat, MarkSetFromOptions, NULL, NULL));
+  PetscCall(PetscObjectAddOptionsHandler((PetscObject)mat, MatSettingsSetFromOptions, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MarkInherit(Mat from, Mat to)
+PetscErrorCode MatSettingsInherit(Mat from, Mat to)
 {
-  Mark *source, *target;
+  MatSettings *source, *target;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(to, &target));
-  PetscCall(SharedQuery((PetscObject)from, MARK_KEY, &source));
+  PetscCall(MatSettingsGet(to, &target));
+  PetscCall(SharedQuery((PetscObject)from, SETTINGS_KEY, &source));
   if (source) {
     target->backend    = source->backend;
     target->strict     = source->strict;
@@ -71,7 +81,19 @@ PetscErrorCode MarkInherit(Mat from, Mat to)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MarkSetOption(Mat mat, MatOption option, PetscBool value)
+PetscErrorCode MatSettingsDuplicate(Mat from, Mat to)
+{
+  MatSettings *source, *target;
+
+  PetscFunctionBegin;
+  PetscCall(MatSettingsInherit(from, to));
+  PetscCall(MatSettingsGet(from, &source));
+  PetscCall(MatSettingsGet(to, &target));
+  PetscCall(PetscArraycpy(target->options, source->options, PETSC_STATIC_ARRAY_LENGTH(target->options)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSettingsSetOption(Mat mat, MatOption option, PetscBool value)
 {
   /* What is known of the value, and for how long, lives in the Mat's header */
   static const MatOption knowledge[] = {MAT_SYMMETRIC,
@@ -81,29 +103,30 @@ PetscErrorCode MarkSetOption(Mat mat, MatOption option, PetscBool value)
                                         MAT_SYMMETRY_ETERNAL,
                                         MAT_SPD_ETERNAL,
                                         MAT_STRUCTURAL_SYMMETRY_ETERNAL};
-  Mark                  *mark;
+  MatSettings           *settings;
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(knowledge); k++)
     if (option == knowledge[k]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet(mat, &mark));
-  *MarkOption(mark, option) = (Setting){PETSC_TRUE, value};
+  PetscCall(MatSettingsGet(mat, &settings));
+  *MatSettingsOption(settings, option) = (OptionValue){PETSC_TRUE, value};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* After the preallocation, which on several ranks makes new blocks with no options. */
-PetscErrorCode MarkReplayOptions(Mat mat, Mat aij)
+PetscErrorCode MatSettingsReplayOptions(Mat mat, Mat aij)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkGet(mat, &mark));
+  PetscCall(MatSettingsGet(mat, &settings));
   for (MatOption option = MAT_OPTION_MIN + 1; option < MAT_OPTION_MAX; option++)
-    if (MarkOption(mark, option)->set) PetscTryTypeMethod(aij, setoption, option, MarkOption(mark, option)->value);
+    if (MatSettingsOption(settings, option)->set)
+      PetscTryTypeMethod(aij, setoption, option, MatSettingsOption(settings, option)->value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
+PetscErrorCode WarnOfAssembly(MPI_Comm comm, PetscBool strict, const char why[])
 {
   PetscFunctionBegin;
   if (!why) PetscFunctionReturn(PETSC_SUCCESS);
@@ -113,23 +136,23 @@ PetscErrorCode ReportAssembly(MPI_Comm comm, PetscBool strict, const char why[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MarkReport(Mat mat, const char why[])
+PetscErrorCode MatWarnOfAssembly(Mat mat, const char why[])
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
   if (!why) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MarkGet(mat, &mark));
-  PetscCall(ReportAssembly(PetscObjectComm((PetscObject)mat), mark->strict, why));
+  PetscCall(MatSettingsGet(mat, &settings));
+  PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)mat), settings->strict, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MarkRequire(Mat mat, Mark **mark)
+static PetscErrorCode MatSettingsRequire(Mat mat, MatSettings **settings)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
-  PetscCall(MarkFind(mat, mark));
-  PetscCheck(*mark, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONG,
+  PetscCall(MatSettingsFind(mat, settings));
+  PetscCheck(*settings, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONG,
              "This Mat did not ask for ceedgen; call MatSetType(mat, MATCEEDGEN) first");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -154,14 +177,14 @@ static PetscErrorCode MarkRequire(Mat mat, Mark **mark)
 @*/
 PetscErrorCode MatCeedGenSetBackend(Mat mat, CeedGenBackend backend)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
   PetscCheck((unsigned)backend <= CEEDGEN_BACKEND_CPU, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_OUTOFRANGE,
              "%d is no back end; use CEEDGEN_BACKEND_AUTO, CEEDGEN_BACKEND_CUDA or CEEDGEN_BACKEND_CPU", (int)backend);
-  PetscCall(MarkFind(mat, &mark));
-  if (mark) mark->backend = backend;
+  PetscCall(MatSettingsFind(mat, &settings));
+  if (settings) settings->backend = backend;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,12 +203,12 @@ PetscErrorCode MatCeedGenSetBackend(Mat mat, CeedGenBackend backend)
 @*/
 PetscErrorCode MatCeedGenGetBackend(Mat mat, CeedGenBackend *backend)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkRequire(mat, &mark));
+  PetscCall(MatSettingsRequire(mat, &settings));
   PetscAssertPointer(backend, 2);
-  *backend = mark->backend;
+  *backend = settings->backend;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -209,12 +232,12 @@ PetscErrorCode MatCeedGenGetBackend(Mat mat, CeedGenBackend *backend)
 @*/
 PetscErrorCode MatCeedGenSetStrict(Mat mat, PetscBool strict)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
-  PetscCall(MarkFind(mat, &mark));
-  if (mark) mark->strict = strict;
+  PetscCall(MatSettingsFind(mat, &settings));
+  if (settings) settings->strict = strict;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -233,12 +256,12 @@ PetscErrorCode MatCeedGenSetStrict(Mat mat, PetscBool strict)
 @*/
 PetscErrorCode MatCeedGenGetStrict(Mat mat, PetscBool *strict)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkRequire(mat, &mark));
+  PetscCall(MatSettingsRequire(mat, &settings));
   PetscAssertPointer(strict, 2);
-  *strict = mark->strict;
+  *strict = settings->strict;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -262,12 +285,12 @@ PetscErrorCode MatCeedGenGetStrict(Mat mat, PetscBool *strict)
 @*/
 PetscErrorCode MatCeedGenSetCheck(Mat mat, PetscBool check)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
-  PetscCall(MarkFind(mat, &mark));
-  if (mark) mark->check = check;
+  PetscCall(MatSettingsFind(mat, &settings));
+  if (settings) settings->check = check;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -286,11 +309,11 @@ PetscErrorCode MatCeedGenSetCheck(Mat mat, PetscBool check)
 @*/
 PetscErrorCode MatCeedGenGetCheck(Mat mat, PetscBool *check)
 {
-  Mark *mark;
+  MatSettings *settings;
 
   PetscFunctionBegin;
-  PetscCall(MarkRequire(mat, &mark));
+  PetscCall(MatSettingsRequire(mat, &settings));
   PetscAssertPointer(check, 2);
-  *check = mark->check;
+  *check = settings->check;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,87 +1,91 @@
-/* The assembled twin of a shell, and the methods that read entries from it. */
+/* The assembled copy of a shell, and the methods that read entries from it. */
+#include "mat/assembledcopy.h"
+#include "mat/assemble.h"
+#include "mat/device.h"
+#include "mat/methods.h"
 #include "mat/shell.h"
 
-static PetscBool TwinIsCurrent(Mat mat, const Shell *shell)
+static PetscBool CopyIsCurrent(Mat mat, const Shell *shell)
 {
-  return shell->twin && shell->twinState == ((PetscObject)mat)->state;
+  return shell->assembled && shell->assembledState == ((PetscObject)mat)->state;
 }
 
 /* What can change without changing the Mat's state. */
-static PetscErrorCode CopyAttributes(Mat mat, Mat twin)
+static PetscErrorCode CopyAttributes(Mat mat, Mat assembled)
 {
   PetscFunctionBegin;
-  PetscCall(MatPropagateSymmetryOptions(mat, twin));
-  twin->spd_eternal    = mat->spd_eternal;
-  twin->erroriffailure = mat->erroriffailure;
-  if (twin->nullsp != mat->nullsp) PetscCall(MatSetNullSpace(twin, mat->nullsp));
-  if (twin->transnullsp != mat->transnullsp) PetscCall(MatSetTransposeNullSpace(twin, mat->transnullsp));
-  if (twin->nearnullsp != mat->nearnullsp) PetscCall(MatSetNearNullSpace(twin, mat->nearnullsp));
+  PetscCall(MatPropagateSymmetryOptions(mat, assembled));
+  assembled->spd_eternal    = mat->spd_eternal;
+  assembled->erroriffailure = mat->erroriffailure;
+  if (assembled->nullsp != mat->nullsp) PetscCall(MatSetNullSpace(assembled, mat->nullsp));
+  if (assembled->transnullsp != mat->transnullsp) PetscCall(MatSetTransposeNullSpace(assembled, mat->transnullsp));
+  if (assembled->nearnullsp != mat->nearnullsp) PetscCall(MatSetNearNullSpace(assembled, mat->nearnullsp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetTwin(Mat mat, const char why[], PetscBool followVecs, Mat *twin)
+static PetscErrorCode GetCopy(Mat mat, const char why[], PetscBool followVecs, Mat *assembled)
 {
   Shell  *shell;
   MatType type;
 
   PetscFunctionBegin;
-  *twin = mat;
+  *assembled = mat;
   PetscCall(ShellGet(mat, &shell));
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ShellGetAIJType(mat, followVecs, &type));
-  if (shell->twin && (shell->twin->rmap->bs != mat->rmap->bs || shell->twin->cmap->bs != mat->cmap->bs ||
-                      IsDeviceAIJ(shell->twin) != IsDeviceMatType(type)))
-    PetscCall(MatDestroy(&shell->twin));
-  if (!TwinIsCurrent(mat, shell)) {
-    PetscCall(MarkReport(mat, why));
-    if (!shell->twin) PetscCall(CreateAIJ(mat, type, &shell->twin));
-    PetscCall(OperatorSumAssemble(&shell->sum, shell->twin));
-    PetscCall(DeviceAIJCopyToHost(shell->twin)); /* it is made for PETSc's set-up code to read */
-    PetscCall(MatFactorClearError(shell->twin));
-    if (mat->bsizes) PetscCall(MatSetVariableBlockSizes(shell->twin, mat->nblocks, mat->bsizes));
-    shell->twinState = ((PetscObject)mat)->state;
+  if (shell->assembled && (shell->assembled->rmap->bs != mat->rmap->bs || shell->assembled->cmap->bs != mat->cmap->bs ||
+                           IsDeviceAIJ(shell->assembled) != IsDeviceMatType(type)))
+    PetscCall(MatDestroy(&shell->assembled));
+  if (!CopyIsCurrent(mat, shell)) {
+    PetscCall(MatWarnOfAssembly(mat, why));
+    if (!shell->assembled) PetscCall(CreateAIJ(mat, type, &shell->assembled));
+    PetscCall(OperatorSumAssemble(&shell->sum, shell->assembled));
+    PetscCall(DeviceAIJCopyToHost(shell->assembled)); /* it is made for PETSc's set-up code to read */
+    PetscCall(MatFactorClearError(shell->assembled));
+    if (mat->bsizes) PetscCall(MatSetVariableBlockSizes(shell->assembled, mat->nblocks, mat->bsizes));
+    shell->assembledState = ((PetscObject)mat)->state;
   }
-  PetscCall(CopyAttributes(mat, shell->twin));
-  *twin = shell->twin;
+  PetscCall(CopyAttributes(mat, shell->assembled));
+  *assembled = shell->assembled;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCeedGenGetAssembledCopy(Mat mat, const char why[], Mat *twin)
+PetscErrorCode MatCeedGenGetAssembledCopy(Mat mat, const char why[], Mat *assembled)
 {
-  return GetTwin(mat, why, PETSC_FALSE, twin);
+  return GetCopy(mat, why, PETSC_FALSE, assembled);
 }
 
-PetscErrorCode MatCeedGenAskForAssembledCopy(Mat mat, PetscBool followVecs, Mat *twin)
+PetscErrorCode MatCeedGenAskForAssembledCopy(Mat mat, PetscBool followVecs, Mat *assembled)
 {
-  return GetTwin(mat, NULL, followVecs, twin);
+  return GetCopy(mat, NULL, followVecs, assembled);
 }
 
 /* A call that one rank may make alone cannot start an assembly on several. */
-static PetscErrorCode GetTwinAlone(Mat mat, const char why[], Mat *twin)
+static PetscErrorCode GetCopyAlone(Mat mat, const char why[], Mat *assembled)
 {
   Shell      *shell;
   PetscMPIInt size;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)mat), &size));
-  if (size == 1) PetscFunctionReturn(MatCeedGenGetAssembledCopy(mat, why, twin));
+  if (size == 1) PetscFunctionReturn(MatCeedGenGetAssembledCopy(mat, why, assembled));
   PetscCall(ShellGet(mat, &shell));
-  PetscCheck(TwinIsCurrent(mat, shell), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(CopyIsCurrent(mat, shell), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "This Mat is matrix-free and %s, but assembly needs all ranks and that call is not collective; call "
              "MatConvert(mat, MATAIJ, ...) first, or a collective reader such as MatNorm()",
              why);
-  *twin = shell->twin;
+  *assembled = shell->assembled;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 #define COLLECTIVE MatCeedGenGetAssembledCopy
-#define LOCAL      GetTwinAlone
+#define LOCAL      GetCopyAlone
 #define IJ_PARAMETERS \
   (PetscInt shift, PetscBool symmetric, PetscBool inodes, PetscInt * n, const PetscInt *i[], const PetscInt *j[], \
    PetscBool *done)
 #define IJ_ARGUMENTS (shift, symmetric, inodes, n, i, j, done)
 
-/* Method, how it finds the twin, the function that it serves and calls again, parameters, arguments. */
+/* Method, how it finds the assembled copy, the function that it serves and calls again, parameters, arguments. */
 #define READERS(X) \
   X(norm, COLLECTIVE, MatNorm, (NormType type, PetscReal * norm), (type, norm)) \
   X(getrowmax, COLLECTIVE, MatGetRowMax, (Vec v, PetscInt at[]), (v, at)) \
@@ -128,25 +132,25 @@ static PetscErrorCode GetTwinAlone(Mat mat, const char why[], Mat *twin)
 #define DEFINE_READER(method, find, function, parameters, arguments) \
   static PetscErrorCode Read_##method(Mat mat, LIST parameters) \
   { \
-    Mat twin; \
+    Mat assembled; \
 \
     PetscFunctionBegin; \
-    PetscCall(find(mat, #function "() reads its entries", &twin)); \
-    PetscCall(function(twin, LIST arguments)); \
-    mat->factorerrortype = twin->factorerrortype; \
+    PetscCall(find(mat, #function "() reads its entries", &assembled)); \
+    PetscCall(function(assembled, LIST arguments)); \
+    mat->factorerrortype = assembled->factorerrortype; \
     PetscFunctionReturn(PETSC_SUCCESS); \
   }
 READERS(DEFINE_READER)
 
-/* Orderings come from the twin's graph, in which it may have merged rows. */
+/* Orderings come from the assembled copy's graph, in which it may have merged rows. */
 DEFINE_READER(inodes, LOCAL, MatInodeAdjustForInodes, (IS * rows, IS *columns), (rows, columns))
 
 /* MatAXPY() into another type reads the shell by rows, and this is the only call it makes on all ranks before. */
 static PetscErrorCode MatGetRowUpperTriangular_CeedGen(Mat mat)
 {
-  Mat twin;
+  Mat assembled;
 
-  return MatCeedGenGetAssembledCopy(mat, "it is read row by row, as by MatAXPY() into another type", &twin);
+  return MatCeedGenGetAssembledCopy(mat, "it is read row by row, as by MatAXPY() into another type", &assembled);
 }
 
 static PetscErrorCode MatEqual_CeedGen(Mat a, Mat b, PetscBool *equal)
@@ -167,7 +171,7 @@ static PetscErrorCode MatIsTranspose_CeedGen(Mat a, Mat b, PetscReal tolerance, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void ShellSetTwinOps(MatOps ops)
+void ShellSetReadingOps(MatOps ops)
 {
 #define SET_READER(method, ...) ops->method = Read_##method;
   READERS(SET_READER)
@@ -175,7 +179,7 @@ void ShellSetTwinOps(MatOps ops)
   ops->equal                 = MatEqual_CeedGen;
 }
 
-PetscErrorCode ShellComposeTwin(Mat mat, PetscBool present)
+PetscErrorCode ShellComposeReaders(Mat mat, PetscBool present)
 {
   PetscFunctionBegin;
   PetscCall(PetscObjectComposeFunction((PetscObject)mat, "MatInodeAdjustForInodes_C", present ? Read_inodes : NULL));

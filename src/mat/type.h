@@ -1,0 +1,6 @@
+/* The type MATCEEDGEN. */
+#pragma once
+
+#include <petscsys.h>
+
+PetscErrorCode MatCeedGenRegister(void);
