@@ -3,7 +3,7 @@
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
-#define COPIES_KEY "CeedGenVecCopies"
+#define WRAPPED_KEY "CeedGenWrappedMethods"
 
 typedef PetscErrorCode Method(PC, Vec, Vec);
 
@@ -14,25 +14,25 @@ typedef struct {
   PetscBool onDevice;
   Vec       spares[2];
   Method   *originals[NUM_METHODS];
-} * Copies;
+} * WrappedMethods;
 
-static PetscErrorCode CopiesClear(void *object)
+static PetscErrorCode WrappedMethodsClear(void *object)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&((Copies)object)->spares[k]));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&((WrappedMethods)object)->spares[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Run(PC pc, int method, Vec x, Vec y)
 {
-  Copies copies;
-  Vec    result;
+  WrappedMethods wrapped;
+  Vec            result;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)pc, COPIES_KEY, &copies));
-  PetscCall(VecGetOfKind(x, copies->onDevice, PETSC_TRUE, &copies->spares[0], &x));
-  PetscCall(VecGetOfKind(y, copies->onDevice, PETSC_FALSE, &copies->spares[1], &result));
-  PetscCall(copies->originals[method](pc, x, result));
+  PetscCall(SharedQuery((PetscObject)pc, WRAPPED_KEY, &wrapped));
+  PetscCall(VecGetOfKind(x, wrapped->onDevice, PETSC_TRUE, &wrapped->spares[0], &x));
+  PetscCall(VecGetOfKind(y, wrapped->onDevice, PETSC_FALSE, &wrapped->spares[1], &result));
+  PetscCall(wrapped->originals[method](pc, x, result));
   PetscCall(VecCopy(result, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -52,19 +52,19 @@ PetscErrorCode PCAcceptAnyVecs(PC pc)
   static Method *const wrappers[] = {Run_APPLY, Run_TRANSPOSE, Run_LEFT, Run_RIGHT};
   Method **const       slots[]    = {&pc->ops->apply, &pc->ops->applytranspose, &pc->ops->applysymmetricleft,
                                      &pc->ops->applysymmetricright};
-  Copies               copies, old;
+  WrappedMethods       wrapped, old;
 
   PetscFunctionBegin;
   /* A Mat that makes its Vecs itself does not say of what kind */
   if (!MatCeedGenHasUsedDeviceVecs() || pc->pmat->ops->getvecs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedQuery((PetscObject)pc, COPIES_KEY, &old));
-  PetscCall(SharedNew(CopiesClear, &copies));
-  copies->onDevice = IsDeviceVecType(pc->pmat->defaultvectype);
+  PetscCall(SharedQuery((PetscObject)pc, WRAPPED_KEY, &old));
+  PetscCall(SharedNew(WrappedMethodsClear, &wrapped));
+  wrapped->onDevice = IsDeviceVecType(pc->pmat->defaultvectype);
   for (int m = 0; m < NUM_METHODS; m++) {
-    copies->originals[m] = *slots[m] == wrappers[m] ? old->originals[m] : *slots[m];
+    wrapped->originals[m] = *slots[m] == wrappers[m] ? old->originals[m] : *slots[m];
     if (*slots[m]) *slots[m] = wrappers[m];
   }
-  PetscCall(SharedAttach((PetscObject)pc, COPIES_KEY, copies));
-  PetscCall(Release(&copies));
+  PetscCall(SharedAttach((PetscObject)pc, WRAPPED_KEY, wrapped));
+  PetscCall(Release(&wrapped));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,20 +4,24 @@
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>
 
-#define SOLVE_KEY "CeedGenSolve"
+#define SOLVE_KEY "CeedGenKSPSolve_C"
 
 /* A gain of this much leaves two digits of the default tolerance. */
 static const PetscReal deceptiveGain = 1e3;
 
-typedef struct _n_Solve {
-  Shared                shared;
-  Cycle                *cycle;
-  KSPConvergenceTestFn *test;     /* the KSP's own */
-  PetscReal             initial;  /* the true residual of a nonzero guess */
-  PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
+/* A KSPSolve() that is under way. */
+typedef struct ActiveSolve {
+  struct ActiveSolve   *outer;
+  KSP                   ksp;
+  KSPConvergenceTestFn *test;      /* the KSP's own, once ours is in its place */
+  Cycle                *cycle;     /* if that is its PC */
+  PetscBool             amplified; /* by a cycle deeper down */
+  PetscReal             initial;   /* the true residual of a nonzero guess */
+  PetscInt              deadline;  /* the iteration by which the true residual must agree; 0 until it has not */
   PetscBool             accepted;
-  PetscErrorCode (*end)(PC, KSP, Vec, Vec);
-} * Solve;
+} ActiveSolve;
+
+static ActiveSolve *innermost;
 
 /* Follows an error through a few cycles: e <- e - B A e. */
 static PetscErrorCode Measure(Cycle *cycle)
@@ -51,19 +55,16 @@ static PetscErrorCode Measure(Cycle *cycle)
   /* A sound cycle shrinks the energy; the 2-norm may grow a little, and for a short while */
   cycle->amplifies = cycle->gain > 10 || growth[CYCLES - 2] * growth[CYCLES - 1] > 1.5;
   cycle->measured  = PETSC_TRUE;
+  if (cycle->amplifies)
+    PetscCall(WarnOnce(
+        PetscObjectComm((PetscObject)cycle->mg),
+        "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
+        "mesh, -mg_levels_ksp_type gmres -mg_coarse_pc_type lu under -ksp_type fgmres, or -pc_type ceedassembled"));
   PetscCall(PetscInfo(cycle->mg, "One cycle multiplies an error by up to %g\n", (double)cycle->gain));
   PetscCall(VecDestroy(&e));
   PetscCall(VecDestroy(&r));
   PetscCall(VecDestroy(&z));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Explain(const Cycle *cycle)
-{
-  return WarnOnce(
-      PetscObjectComm((PetscObject)cycle->mg),
-      "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
-      "mesh, -mg_levels_ksp_type gmres -mg_coarse_pc_type lu under -ksp_type fgmres, or -pc_type ceedassembled");
 }
 
 static PetscErrorCode GetTrueResidual(KSP ksp, Vec x, PetscReal *norm)
@@ -100,8 +101,9 @@ static PetscErrorCode IsInflated(KSP ksp, Vec x, PetscBool *inflated)
 /* Whether x has converged, as the KSP claims with this norm; the cheapest evidence comes first. A large true residual
    alone proves nothing: fine meshes and high contrasts leave one beside a small error. If no more iterations can
    follow, half of the digits will do, since the gain also multiplies the rounding errors. */
-static PetscErrorCode Verify(Solve solve, KSP ksp, Vec x, PetscReal norm, PetscBool last)
+static PetscErrorCode Verify(ActiveSolve *solve, Vec x, PetscReal norm, PetscBool last)
 {
+  KSP             ksp     = solve->ksp;
   const PetscReal claimed = PetscMax(ksp->rtol, norm < ksp->rnorm0 ? norm / ksp->rnorm0 : 1);
   const PetscReal allowed = PetscMin(last ? 1 : 100 * claimed, PetscSqrtReal(claimed));
   PetscReal       residual, reference;
@@ -110,14 +112,13 @@ static PetscErrorCode Verify(Solve solve, KSP ksp, Vec x, PetscReal norm, PetscB
   PetscFunctionBegin;
   solve->accepted = PETSC_TRUE;
   PetscCall(IsInflated(ksp, x, &inflated));
-  if (solve->cycle->definite && !inflated) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!solve->amplified && solve->cycle->definite && !inflated) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetTrueResidual(ksp, x, &residual));
   PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &reference));
   if (residual <= PetscMax(allowed * PetscMax(reference, solve->initial), ksp->abstol))
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Measure(solve->cycle));
-  solve->accepted = !solve->cycle->amplifies;
-  if (!solve->accepted) PetscCall(Explain(solve->cycle));
+  if (!solve->amplified) PetscCall(Measure(solve->cycle));
+  solve->accepted = !solve->amplified && !solve->cycle->amplifies;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -130,84 +131,108 @@ static PetscBool MetTolerance(KSPConvergedReason reason)
 static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm, KSPConvergedReason *reason, void *ctx)
 {
   KSPConvergedReason claim;
+  ActiveSolve       *solve = innermost;
   PetscBool          last;
-  Solve              solve;
   Vec                x;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)ksp, SOLVE_KEY, &solve));
+  while (solve->ksp != ksp) solve = solve->outer;
   if (!n) ksp->rnorm0 = norm; /* a test of the user's may not set it */
+  if (!n && !ksp->guess_zero) PetscCall(GetTrueResidual(ksp, ksp->vec_sol, &solve->initial));
   PetscCall(solve->test(ksp, n, norm, reason, ctx));
-  /* An error in a solve leaves this test in place, and the cycle goes with its PC's type */
-  if (!MetTolerance(*reason) || ksp->pc->ops->postsolve != solve->end) PetscFunctionReturn(PETSC_SUCCESS);
-  solve->accepted = solve->cycle->definite && ksp->normtype == KSP_NORM_UNPRECONDITIONED;
+  if (!MetTolerance(*reason)) PetscFunctionReturn(PETSC_SUCCESS);
+  solve->accepted = !solve->amplified && solve->cycle->definite && ksp->normtype == KSP_NORM_UNPRECONDITIONED;
   if (solve->accepted) PetscFunctionReturn(PETSC_SUCCESS);
   claim = *reason;
   last  = n >= ksp->max_it || (solve->deadline && n >= solve->deadline) || norm <= PETSC_MACHINE_EPSILON * ksp->rnorm0;
   PetscCall(VecDuplicate(ksp->vec_sol, &x));
   ksp->reason = KSP_CONVERGED_ITERATING; /* or PETSc would take the solution for built */
   PetscCall(KSPBuildSolution(ksp, x, NULL));
-  PetscCall(Verify(solve, ksp, x, norm, last));
+  PetscCall(Verify(solve, x, norm, last));
   PetscCall(VecDestroy(&x));
   if (!solve->deadline) solve->deadline = 2 * n + 60;
   *reason = solve->accepted ? claim : last ? KSP_DIVERGED_BREAKDOWN : KSP_CONVERGED_ITERATING;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CycleBeginSolve(Cycle *cycle, KSP ksp)
+/* Returns whether the KSP tests for convergence at all. */
+static PetscBool ReplaceTest(ActiveSolve *solve)
 {
-  Solve solve;
+  KSP ksp = solve->ksp;
 
+  if (ksp->normtype == KSP_NORM_NONE || ksp->converged == KSPConvergedSkip) return PETSC_FALSE;
+  if (solve->test) return PETSC_TRUE;
+  if (ksp->normtype == KSP_NORM_UNPRECONDITIONED) solve->initial = ksp->rnorm; /* its first test is over */
+  solve->test    = ksp->converged;
+  ksp->converged = KSPConverged_Verified;
+  return PETSC_TRUE;
+}
+
+/* A cycle that amplifies can deceive each solve around it; *any says whether one of them now verifies. */
+static PetscErrorCode AlertSolves(ActiveSolve *solve, MPI_Comm comm, PetscBool *any)
+{
   PetscFunctionBegin;
-  cycle->tested = ksp->normtype != KSP_NORM_NONE && ksp->converged != KSPConvergedSkip;
-  if (!cycle->tested) PetscFunctionReturn(PETSC_SUCCESS);
-  if (ksp->converged != KSPConverged_Verified) { /* as it still is after an error */
-    PetscCall(SharedNew(NULL, &solve));
-    solve->test    = ksp->converged;
-    ksp->converged = KSPConverged_Verified;
-    PetscCall(SharedAttach((PetscObject)ksp, SOLVE_KEY, solve));
-    PetscCall(Release(&solve));
-  }
-  PetscCall(SharedQuery((PetscObject)ksp, SOLVE_KEY, &solve));
-  *solve = (struct _n_Solve){solve->shared, cycle, solve->test, .end = ksp->pc->ops->postsolve};
-  if (!ksp->guess_zero) PetscCall(GetTrueResidual(ksp, ksp->vec_sol, &solve->initial));
+  for (*any = PETSC_FALSE; solve; solve = solve->outer)
+    if (PetscObjectComm((PetscObject)solve->ksp) == comm && ReplaceTest(solve)) *any = solve->amplified = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CycleEndSolve(Cycle *cycle, KSP ksp)
+static PetscErrorCode Conclude(ActiveSolve *solve)
 {
-  PetscBool exhausted;
-  Solve     solve;
+  KSP       ksp   = solve->ksp;
+  Cycle    *cycle = solve->cycle;
+  PetscBool exhausted, unused;
 
   PetscFunctionBegin;
-  if (!cycle->tested) PetscFunctionReturn(PETSC_SUCCESS);
-  cycle->tested = PETSC_FALSE;
-  PetscCall(SharedQuery((PetscObject)ksp, SOLVE_KEY, &solve));
-  ksp->converged = solve->test;
   if (MetTolerance(ksp->reason) && !solve->accepted) { /* some methods end on a zero without asking the test */
-    PetscCall(Verify(solve, ksp, ksp->vec_sol, ksp->rnorm, PETSC_TRUE));
+    PetscCall(Verify(solve, ksp->vec_sol, ksp->rnorm, PETSC_TRUE));
     if (!solve->accepted) ksp->reason = KSP_DIVERGED_BREAKDOWN;
   }
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPGCR, &exhausted)); /* which calls that convergence */
   exhausted =
       ksp->reason == KSP_DIVERGED_ITS || (exhausted && ksp->reason == KSP_CONVERGED_ITS && ksp->rnorm > ksp->ttol);
   /* An inner solver may be meant to run out of iterations */
-  if (exhausted ? !cycle->definite : ksp->reason < 0) {
-    PetscCall(Measure(cycle));
-    if (cycle->amplifies) PetscCall(Explain(cycle));
-    if (cycle->amplifies && exhausted) ksp->reason = KSP_DIVERGED_ITS;
-  }
-  PetscCall(SharedAttach((PetscObject)ksp, SOLVE_KEY, NULL));
+  if (cycle && (exhausted ? !cycle->definite : ksp->reason < 0)) PetscCall(Measure(cycle));
+  if (!exhausted || !(solve->amplified || cycle->amplifies)) PetscFunctionReturn(PETSC_SUCCESS);
+  ksp->reason = KSP_DIVERGED_ITS;
+  PetscCall(AlertSolves(solve->outer, PetscObjectComm((PetscObject)ksp), &unused));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CycleIsUnusable(Cycle *cycle, PetscBool *unusable)
+static PetscErrorCode KSPSolve_Tracked(KSP ksp)
+{
+  ActiveSolve solve = {innermost, ksp};
+  PetscErrorCode (*own)(KSP), status;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQueryFunction((PetscObject)ksp, SOLVE_KEY, &own));
+  ksp->ops->solve = own;
+  innermost       = &solve;
+  status          = own(ksp);
+  innermost       = solve.outer;
+  if (solve.test) ksp->converged = solve.test;
+  PetscCall(status);
+  if (solve.test) PetscCall(Conclude(&solve));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCPreSolve_Track(PETSC_UNUSED PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
   PetscFunctionBegin;
+  WrapMethod(ksp, SOLVE_KEY, ksp->ops->solve, KSPSolve_Tracked);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable)
+{
+  PetscBool verified = PETSC_FALSE;
+
+  PetscFunctionBegin;
   *unusable = PETSC_FALSE;
-  if (cycle->tested || cycle->definite) PetscFunctionReturn(PETSC_SUCCESS);
+  if (innermost && innermost->ksp->pc == cycle->pc && ReplaceTest(innermost)) innermost->cycle = cycle;
+  if (cycle->definite || (innermost && innermost->cycle == cycle)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Measure(cycle));
-  if (cycle->amplifies) PetscCall(Explain(cycle));
-  *unusable = cycle->gain > deceptiveGain;
+  if (cycle->amplifies) PetscCall(AlertSolves(innermost, PetscObjectComm((PetscObject)cycle->pc), &verified));
+  *unusable = !verified && cycle->gain > deceptiveGain;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,16 +8,14 @@
 typedef struct {
   PC        pc, mg;   /* borrowed: the one that the user sees, and the one that cycles */
   PetscBool definite; /* none of its smoothers amplifies */
-  PetscBool tested;   /* a solve with a convergence test is under way */
   PetscBool measured; /* the next two, by power iteration, which runs only if there is a doubt */
   PetscBool amplifies;
   PetscReal gain; /* the most by which one cycle has grown an error */
 } Cycle;
 
-/* Between these two, the KSP converges only if the cycle is sound or the true residual agrees. */
-PetscErrorCode CycleBeginSolve(Cycle *cycle, KSP ksp);
-PetscErrorCode CycleEndSolve(Cycle *cycle, KSP ksp);
+/* The presolve method of ceedpmg, and of each PC that may have one inside it. It makes the solve known to the cycle. */
+PetscErrorCode PCPreSolve_Track(PC pc, KSP ksp, Vec b, Vec x);
 
-/* Before an application. Where no convergence test is in reach, as in a block of a fieldsplit, says whether the cycle
-   amplifies enough to deceive one. */
-PetscErrorCode CycleIsUnusable(Cycle *cycle, PetscBool *unusable);
+/* Lets the cycle's own KSP converge only if the cycle is sound or the true residual agrees; and those around it too, if
+   it amplifies. If none of them has a convergence test, says whether it amplifies enough to deceive any other. */
+PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable);

@@ -214,7 +214,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
   PetscCall(MultigridUseLanczos(pmg->mg, NULL));
   PetscCall(PCSetUp(pmg->mg));
-  pmg->cycle = (Cycle){pc, pmg->mg, .tested = pmg->cycle.tested};
+  pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
   PetscCall(GuardSingular(pmg));
   PetscCall(FuseSmoothers(pmg));
@@ -228,7 +228,7 @@ static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x,
   PetscBool unusable;
 
   PetscFunctionBegin;
-  PetscCall(CycleIsUnusable(&pmg->cycle, &unusable));
+  PetscCall(CycleBeginApply(&pmg->cycle, &unusable));
   PetscCheck(!unusable || !pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED,
              "One cycle of ceedpmg multiplies an error by %g; use -pc_type ceedassembled", (double)pmg->cycle.gain);
   PetscCall(apply(pmg->mg, x, y));
@@ -248,16 +248,6 @@ static PetscErrorCode PCApply_CeedPMG(PC pc, Vec x, Vec y)
 static PetscErrorCode PCApplyTranspose_CeedPMG(PC pc, Vec x, Vec y)
 {
   return Apply(pc, PCApplyTranspose, x, y);
-}
-
-static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
-{
-  return CycleBeginSolve(&((PMG *)pc->data)->cycle, ksp);
-}
-
-static PetscErrorCode PCPostSolve_CeedPMG(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
-{
-  return CycleEndSolve(&((PMG *)pc->data)->cycle, ksp);
 }
 
 static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
@@ -328,8 +318,7 @@ PetscErrorCode PCCreate_CeedPMG(PC pc)
   pc->ops->setup          = PCSetUp_CeedPMG;
   pc->ops->apply          = PCApply_CeedPMG;
   pc->ops->applytranspose = PCApplyTranspose_CeedPMG;
-  pc->ops->presolve       = PCPreSolve_CeedPMG;
-  pc->ops->postsolve      = PCPostSolve_CeedPMG;
+  pc->ops->presolve       = PCPreSolve_Track;
   pc->ops->view           = PCView_CeedPMG;
   pc->ops->setfromoptions = PCSetFromOptions_CeedPMG;
   pc->ops->reset          = PCReset_CeedPMG;

@@ -2,10 +2,11 @@
    That is the only moment at which its type and its matrix are both known, at whatever depth it sits.
 
    PCMG and PCFIELDSPLIT are not among them: they need entries only in matrix products, which a shell serves itself. */
-#include "pc/anyvecs.h"
 #include "mat/aij.h"
 #include "mat/assembledcopy.h"
 #include "mat/shell.h"
+#include "pc/anyvecs.h"
+#include "pc/convergence.h"
 #include "plugin/pc.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
@@ -20,8 +21,8 @@ static const char *const needEntries[] = {
     PCCP, PCTFS,  PCSPAI,     PCPARMS,     PCBJACOBI,      PCASM,       PCGASM,      PCGAMG,      PCHMG,
     PCML, PCAMGX, PCHYPRE,    PCREDUNDANT, PCREDISTRIBUTE, PCTELESCOPE, PCDEFLATION, PCHPDDM,     PCMPI};
 
-/* These need only Vecs of the right kind. */
-static const char *const matrixFree[] = {PCJACOBI, PCMG, PCKSP, PCCOMPOSITE};
+/* These need only Vecs of the right kind, and may have a ceedpmg inside. */
+static const char *const nesting[] = {PCMG, PCKSP, PCCOMPOSITE, PCGALERKIN};
 
 /* The assembled copy that a PC was last set up with. The reference keeps alive what the PC has only borrowed. */
 typedef struct {
@@ -156,12 +157,27 @@ static PetscErrorCode PCSetUp_Fields(PC pc)
 
 static PetscErrorCode PCCreate_Fields(PC pc)
 {
+  pc->ops->presolve = PCPreSolve_Track;
   return PCCreateWithSetUp(pc, PCSetUp_Fields);
 }
 
-static PetscErrorCode PCCreate_MatrixFree(PC pc)
+static PetscErrorCode PCCreate_Nesting(PC pc)
+{
+  pc->ops->presolve = PCPreSolve_Track;
+  return PCCreateWithSetUp(pc, SetUpOriginal);
+}
+
+static PetscErrorCode PCCreate_Diagonal(PC pc)
 {
   return PCCreateWithSetUp(pc, SetUpOriginal);
+}
+
+static PetscErrorCode PCCreate_UserDefined(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(CallReplacedConstructor((PetscObject)pc, NULL));
+  pc->ops->presolve = PCPreSolve_Track;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode HookPCs(void)
@@ -170,8 +186,10 @@ PetscErrorCode HookPCs(void)
   PetscCall(PCInitializePackage());
   for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(needEntries); t++)
     PetscCall(ReplaceConstructor(&PCList, "PC", needEntries[t], (PetscErrorCodeFn *)PCCreate_Hooked));
-  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(matrixFree); t++)
-    PetscCall(ReplaceConstructor(&PCList, "PC", matrixFree[t], (PetscErrorCodeFn *)PCCreate_MatrixFree));
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(nesting); t++)
+    PetscCall(ReplaceConstructor(&PCList, "PC", nesting[t], (PetscErrorCodeFn *)PCCreate_Nesting));
   PetscCall(ReplaceConstructor(&PCList, "PC", PCFIELDSPLIT, (PetscErrorCodeFn *)PCCreate_Fields));
+  PetscCall(ReplaceConstructor(&PCList, "PC", PCJACOBI, (PetscErrorCodeFn *)PCCreate_Diagonal));
+  PetscCall(ReplaceConstructor(&PCList, "PC", PCSHELL, (PetscErrorCodeFn *)PCCreate_UserDefined));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,7 @@
 /* The cycle of ceedpmg on hard problems: it stays definite at any contrast, and one that amplifies never converges
    falsely. Each case runs twice: at the first set-up, and after an easy problem with the same KSP. */
 // run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
-// run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,drift
+// run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
 // run: parallel 2 cpu,gpu -cases soft,advection,resonance
 // run: elasticity 1 cpu*,gpu -cases elastic,solid
 #include "support/compare.h"
@@ -9,7 +9,7 @@
 
 /* -div(k grad u) + VELOCITY (u_x + u_y / 2) + SHIFT u, or elasticity; k is CONTRAST in a ball and 1 around it. */
 enum { CONTRAST, RADIUS, VELOCITY, SHIFT, CONSTANTS };
-typedef enum { DEFINITE, CONVERGES, FAILS } Outcome;
+typedef enum { DEFINITE, CONVERGES, MAY_FAIL, FAILS } Outcome;
 
 typedef struct {
   const char *name, *options;
@@ -38,6 +38,14 @@ static const Case cases[] = {
      "-ksp_gmres_restart 100 -dm_plex_box_faces 4,4 -pc_type composite -pc_composite_pcs ceedpmg",
      {1, 0, 3000},
      FAILS},
+    {"deceptive",
+     "-ksp_gmres_restart 300 -dm_plex_box_faces 8,8 -pc_type composite -pc_composite_pcs ceedpmg",
+     {1, 0, 45},
+     MAY_FAIL},
+    {"flexible",
+     "-ksp_type fgmres -ksp_gmres_restart 300 -dm_plex_box_faces 16,16 -pc_type composite -pc_composite_pcs ceedpmg",
+     {1, 0, 0, -1500},
+     CONVERGES},
     {"resonance", "-dm_plex_box_faces 16,16 -mg_coarse_pc_type redundant", {1, 0, 0, -19.8027}, CONVERGES},
     {"waves", "-ksp_type bcgs", {1, 0, 0, -100}, CONVERGES},
     {"mild", "", {1, 0, 10}, CONVERGES},
@@ -221,7 +229,8 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
   PetscCall(VecNorm(b, NORM_2, &size));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %s after %" PetscInt_FMT " iterations, with a residual of %.1e\n",
                         c->name, KSPConvergedReasons[reason], iterations, (double)(residual / size)));
-  EXPECT((reason < 0) == (!easy && c->outcome == FAILS), "That is the wrong outcome");
+  EXPECT((!easy && c->outcome == MAY_FAIL) || (reason < 0) == (!easy && c->outcome == FAILS),
+         "That is the wrong outcome");
   /* At a high contrast a small error leaves a larger residual */
   EXPECT(reason < 0 || residual < (c->outcome == DEFINITE ? 5e-2 : 1e-3) * size, "It has not converged");
   PetscCall(VecDestroy(&x));
