@@ -11,9 +11,12 @@
 #else
 #define NO_INLINE static __attribute__((noinline))
 #endif
-#define FOR_VALUES(k)  NO_UNROLL for (int k = 0; k < NUM_VALUES; k++)
-#define LARGEST_SCALE  0x1p96
-#define SMALLEST_SCALE 0x1p-128
+#define FOR_VALUES(k) NO_UNROLL for (int k = 0; k < NUM_VALUES; k++)
+
+/* These let a tangent pass that comes from a complex step, or from a difference with a step that fits the input. */
+#define TOLERANCE      1e-6
+#define LARGEST_SCALE  0x1p44
+#define SMALLEST_SCALE 0x1p-88
 
 enum { NUM_VALUES = ACTIVE_OUT * SIMD_WIDTH, NUM_REPEATS = 48 };
 
@@ -97,7 +100,7 @@ NO_INLINE int Fails(LinearityTrial *t, double scale)
   FindDefect(t, scale, 0, first, size);
   FOR_VALUES(k)
   {
-    const int overflows = s > 0x1p64 || s * size[k] >= 1e30, underflows = s < 1 && size[k] > 0 && s * size[k] < 1e-290;
+    const int overflows = s * size[k] >= 1e30, underflows = s < 1 && size[k] > 0 && s * size[k] < 1e-290;
 
     if (IsFinite(t->zero[k]) != IsFinite(first[k]) && !overflows) return 1;
     if (!IsFinite(first[k]) || underflows || (s < 1 && t->noise[k] > 0) || !(Magnitude(first[k]) > 1e-14 * size[k]))
@@ -115,7 +118,7 @@ NO_INLINE int Fails(LinearityTrial *t, double scale)
     }
   }
   FOR_VALUES(k)
-  if (Magnitude(first[k]) > (s < 1 ? 1e-9 : 1e-12) * size[k]) return 1;
+  if (Magnitude(first[k]) > TOLERANCE * size[k]) return 1;
   return 0;
 }
 

@@ -15,7 +15,8 @@ static const char *const laws[] = {
     /* linear ones */
     "0 * u", "1e300 * u - 1e-300 * w", "1e-300 * u", "(1e9 * u + w) - 1e9 * u", "(u + 1) - 1",
     "0.3 * (u + 1e5 * k) - 0.3 * (1e5 * k)", "(w + 1e-17) - 1e-17", "(0.1 * u + 0.7 * w) * 3 - 0.3 * u - 2.1 * w",
-    "((u + k) - k) - u", "u + 1e-8 * ((w + k) - k)", "(float)u * 1e20F", "sqrt(k) * u", "fmax(u, 0) + fmin(u, 0)", NULL,
+    "((u + k) - k) - u", "u + 1e-8 * ((w + k) - k)", "(float)u * 1e20F", "sqrt(k) * u", "fmax(u, 0) + fmin(u, 0)",
+    "sin(1e-20 * u) / 1e-20", "(exp(1e-7 * u / (fabs(u) + 1e-100)) - 1) * (fabs(u) + 1e-100) / 1e-7", NULL,
     /* others */
     "u * w <= 0 ? 0 : fabs(u) < fabs(w) ? u : w", "cbrt(u * u * u + w * w * w)", "1e20 * u + fabs(w)",
     "1e6 * u + (fabs(u) < fabs(w) ? u : w)", "fmax(-1e12, fmin(1e12, u))", "fabs(u) < 1e-25 ? 0 : u",
