@@ -338,7 +338,7 @@ PetscErrorCode FunctionVerify(CeedGenFunction f, CeedGenDomain domain)
     }
   for (const struct CeedGenHostFunction *host = hostFunctions; host; host = host->ceedgen_next)
     if (host->ceedgen_location == f->location) copy = (ProgramCopy){host->ceedgen_call, host->ceedgen_dim};
-  PetscCall(SourceVerify(&source, f->text.data, domain->dim, &data, copy, &f->verified));
+  PetscCall(SourceVerify(&source, f->text.data, domain->dim, &data, copy));
   f->verifiedStates[domain->dim] = state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -21,8 +21,7 @@ struct _p_CeedGenFunction {
   void     *context;
   Text      text; /* from its first use on, when all but the context is fixed */
 
-  const void      *location; /* the address that was given, which tells the program's copy */
-  Verified         verified;
+  const void      *location;          /* the address that was given, which tells the program's copy */
   PetscObjectState verifiedStates[4]; /* 1 + its state, in each dimension */
 };
 

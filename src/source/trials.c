@@ -17,7 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TRIALS = 256, SPARE = 256 }; /* the second counts the entries after each field */
+enum { TRIALS = 256, TRIALS_PER_INTEGER = 4 };
+enum { SPARE = 256 }; /* entries after each field */
 enum { TICK_MICROSECONDS = 20000, MAX_TICKS = 15, MAX_SECONDS = 10 };
 
 typedef enum { SUCCEEDED, FAILED, PAST_CONTEXT } Outcome;
@@ -33,7 +34,7 @@ static struct {
   const CallData *data;
   double         *values[2], *fields[2][MAX_TRIAL_FIELDS]; /* the fields lie in the values of their side */
   size_t          lengths[2];
-  Fenced          context, longer; /* the second repeats the first */
+  Fenced          context;
 
   sigjmp_buf            escape;
   volatile sig_atomic_t calling, fresh, ticks; /* fresh: the call began after the last tick */
@@ -115,10 +116,7 @@ static void CreateArguments(const CallData *data)
     for (int k = 0; k < MAX_TRIAL_FIELDS; k++) child.fields[side][k] = child.values[side] + starts[k];
   }
   child.context = Allocate(data->contextBytes);
-  child.longer  = Allocate(data->contextBytes + 4096);
-  for (size_t b = 0; b < child.longer.bytes && data->contextBytes; b++)
-    child.longer.start[b] = data->context[b % data->contextBytes];
-  memcpy(child.context.start, child.longer.start, data->contextBytes);
+  if (data->contextBytes) memcpy(child.context.start, data->context, data->contextBytes);
 }
 
 /* In [0, 1), with no pattern. */
@@ -129,7 +127,8 @@ static double Uniform(uint64_t seed)
   return (double)((bits ^ bits >> 31) * 0xbf58476d1ce4e5b9 >> 11) * 0x1p-53;
 }
 
-/* The trials differ in size and sign, so that a function finds some of them valid and takes each of its branches. */
+/* The trials differ in size and sign, so that a function finds some of them valid and takes each of its branches. In
+   the later ones some or all inputs are an integer, as a material's number is. */
 static void Invent(int trial, double jitter)
 {
   static const double scales[] = {1, 2, 0.01, 0.2, 30, 1000, 1e6};
@@ -140,7 +139,14 @@ static void Invent(int trial, double jitter)
     const double   sign  = trial / 8 % 2 && Uniform(seed + 2) < 0.5 ? -1 : 1;
 
     child.values[0][k] = sign * scale * (0.05 + 0.95 * Uniform(seed)) * (1 + jitter * Uniform(seed + 3));
+    if (trial >= TRIALS && (trial % TRIALS_PER_INTEGER < 2 || Uniform(~seed) < 0.5))
+      child.values[0][k] = child.data->integers[(trial - TRIALS) / TRIALS_PER_INTEGER];
   }
+}
+
+static bool GoesOn(int trial)
+{
+  return trial < TRIALS + TRIALS_PER_INTEGER * child.data->numIntegers && child.ticks < MAX_TICKS;
 }
 
 static void FillSpare(int side, int field, double value)
@@ -148,21 +154,21 @@ static void FillSpare(int side, int field, double value)
   for (int j = 0; j < SPARE; j++) child.fields[side][field][child.data->sizes[side][field] + j] = value;
 }
 
-static size_t FaultyByte(const Fenced *context)
+static size_t FaultyByte(void)
 {
-  return (uintptr_t)child.fault - (uintptr_t)context->start;
+  return (uintptr_t)child.fault - (uintptr_t)child.context.start;
 }
 
 /* Outputs start as zero, as in a kernel, and NaNs follow each. A call that makes an output infinite or NaN has failed.
  */
-static Outcome Call(CompiledFunction *function, const Fenced *context)
+static Outcome Call(CompiledFunction *function)
 {
   memset(child.values[1], 0, child.lengths[1] * sizeof(double));
   for (int k = 0; k < child.data->counts[1]; k++) FillSpare(1, k, NAN);
   if (sigsetjmp(child.escape, 0))
-    return child.fault && FaultyByte(context) - context->bytes < context->fence ? PAST_CONTEXT : FAILED;
+    return child.fault && FaultyByte() - child.context.bytes < child.context.fence ? PAST_CONTEXT : FAILED;
   child.fresh = child.calling = true;
-  const int code              = function(context->start, 1, (const double *const *)child.fields[0], child.fields[1]);
+  const int code = function(child.context.start, 1, (const double *const *)child.fields[0], child.fields[1]);
 
   child.calling = false;
   for (int k = 0; k < child.data->counts[1]; k++)
@@ -171,31 +177,21 @@ static Outcome Call(CompiledFunction *function, const Fenced *context)
   return code ? FAILED : SUCCEEDED;
 }
 
-/* An invented input can send an index or a search past a table that is long enough for the real ones. But an index
-   reaches many places, and a search also runs off a longer table, while a member of a struct has one place. */
+/* An invented input can send an index past a table that is long enough for the real ones, so a context is too short
+   only if no call gets by with it. */
 static void CheckContext(CompiledFunction *function, Findings *findings)
 {
-  enum { MAX_PLACES = 4 };
-  size_t places[MAX_PLACES + 1];
-  int    numPlaces = 0;
-  bool   always = true, searches = false;
+  bool succeeds = false, past = false;
 
   child.ticks = 0;
-  for (int trial = 0; trial < TRIALS && child.ticks < MAX_TICKS; trial++) {
+  for (int trial = 0; GoesOn(trial) && !succeeds; trial++) {
     Invent(trial, 0);
-    const bool   past = Call(function, &child.context) == PAST_CONTEXT;
-    const size_t byte = FaultyByte(&child.context);
-    int          p    = 0;
+    const Outcome outcome = Call(function);
 
-    always &= past;
-    if (!past || numPlaces > MAX_PLACES) continue;
-    while (p < numPlaces && places[p] != byte) p++;
-    if (p == numPlaces) places[numPlaces++] = byte;
-    if (Call(function, &child.longer) == PAST_CONTEXT && FaultyByte(&child.longer) != byte) searches = true;
+    succeeds = outcome == SUCCEEDED && child.context.bytes;
+    if (outcome == PAST_CONTEXT && !past) past = true, findings->byte = FaultyByte();
   }
-  if (!numPlaces || (!always && child.context.bytes && (searches || numPlaces > MAX_PLACES))) return;
-  findings->byte        = places[0];
-  findings->pastContext = true;
+  findings->pastContext = past && !succeeds;
 }
 
 /* A read past an input counts only if it reaches an output. */
@@ -207,10 +203,10 @@ static bool Overruns(CompiledFunction *function, int side, int field)
     bool past = false;
 
     Invent(trial, 0);
-    if (Call(function, &child.context) != SUCCEEDED) continue;
+    if (Call(function) != SUCCEEDED) continue;
     for (int j = 0; j < SPARE && side; j++) past |= !isnan(child.fields[1][field][child.data->sizes[1][field] + j]);
     if (!side) FillSpare(0, field, NAN);
-    if (side ? !past : Call(function, &child.context) == SUCCEEDED) return false;
+    if (side ? !past : Call(function) == SUCCEEDED) return false;
     shown++;
   }
   return shown >= TRIALS / 8;
@@ -232,7 +228,7 @@ static bool Evaluate(CompiledFunction *function, int trial, double outputs[], do
   for (int m = 0; m < 3; m++) {
     Invent(trial, m == 2 ? -1e-12 : m * 1e-12);
     (void)fesetround(modes[m]);
-    const Outcome outcome = Call(function, &child.context);
+    const Outcome outcome = Call(function);
 
     (void)fesetround(FE_TONEAREST);
     if (outcome != SUCCEEDED) return false;
@@ -252,7 +248,7 @@ static void Compare(CompiledFunction *const pair[2], Findings *findings)
   int                  first = -1;
 
   child.ticks = 0;
-  for (int trial = 0; trial < TRIALS && child.ticks < MAX_TICKS; trial++) {
+  for (int trial = 0; GoesOn(trial); trial++) {
     memset(noise, 0, length * sizeof(double));
     if (!Evaluate(pair[0], trial, a, noise) || !Evaluate(pair[1], trial, b, noise)) continue;
     for (int k = 0; k < child.data->counts[1]; k++)

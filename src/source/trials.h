@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_TRIAL_FIELDS = 32 };
+enum { MAX_TRIAL_FIELDS = 32, MAX_TRIAL_INTEGERS = 256 };
 
 typedef int CompiledFunction(void *context, long Q, const double *const *in, double *const *out);
 
@@ -15,6 +15,7 @@ typedef struct {
   const char *names[2][MAX_TRIAL_FIELDS];
   size_t      contextBytes;
   const char *context;
+  int         numIntegers, integers[MAX_TRIAL_INTEGERS]; /* that an input may be compared with */
 } CallData;
 
 /* Nothing is reported that rounding, or an index computed from an input, could explain. */

@@ -6,10 +6,18 @@
 #include "source/layout.h"
 #include "source/lexer.h"
 #include "sys/digest.h"
+#include <ctype.h>
 #include <dlfcn.h>
 #include <sys/stat.h>
 
 enum { MAX_RUNS = 16 };
+
+/* The runs that a text has passed, with any context. */
+typedef struct {
+  uint64_t key;
+  int      runs;
+  size_t   shortest;
+} History;
 
 /* The macros that a text tests, and that the program may have set otherwise than the kernel. */
 typedef struct {
@@ -57,6 +65,24 @@ static void FindSwitches(const Source *source, const char text[], Switches *swit
         snprintf(switches->names + used, sizeof switches->names - used, "%s%.*s", used ? ", " : "", (int)name.length,
                  name.start);
     }
+  }
+}
+
+static void AddInteger(CallData *data, int value)
+{
+  for (int k = 0; k < data->numIntegers; k++)
+    if (data->integers[k] == value) return;
+  if (data->numIntegers < MAX_TRIAL_INTEGERS) data->integers[data->numIntegers++] = value;
+}
+
+/* The small ones, which an enum has, and those that the text spells out. */
+static void FindIntegers(const char text[], CallData *data)
+{
+  for (int value = -1; value <= 8; value++) AddInteger(data, value);
+  for (const char *line = text; *line; line = LineNext(line)) {
+    if (TokenIs(LineDirective(line), "line")) continue;
+    for (Token t = TokenAt(line); !TokenEndsLine(t); t = TokenNext(t))
+      if (isdigit((unsigned char)*t.start)) AddInteger(data, (int)strtol(t.start, NULL, 0));
   }
 }
 
@@ -133,7 +159,7 @@ static bool IsComparable(const Source *source, const char text[], ProgramCopy co
   return first && source->numDefines <= MAX_VARIED_DEFINES && (switches->names[0] || MayBeEdited(text, copy));
 }
 
-static PetscErrorCode Verify(const Source *source, const char text[], int dim, const CallData *data, ProgramCopy copy,
+static PetscErrorCode Verify(const Source *source, const char text[], int dim, CallData *data, ProgramCopy copy,
                              bool first)
 {
   HostBuild      build;
@@ -145,6 +171,7 @@ static PetscErrorCode Verify(const Source *source, const char text[], int dim, c
   if (copy.function && data->contextBytes && (source->numDefines ? first : dim != copy.dim))
     PetscCall(LayoutCheck(source, text, dim, copy.dim, data->contextBytes));
   FindSwitches(source, text, &switches);
+  FindIntegers(text, data);
   if (!IsComparable(source, text, copy, &switches, first)) copy.function = NULL;
   PetscCall(HostBuildCreate(source, text, dim, NULL, &build));
   const bool variable = source->file && build.variable[0]; /* a program cannot set that of a string */
@@ -154,23 +181,25 @@ static PetscErrorCode Verify(const Source *source, const char text[], int dim, c
   PetscCall(status);
   PetscCheck(!variable, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "The function %s uses the variable %s of %s. A kernel has its own copy of it, and would not see what the "
-             "program stores there; declare it const, or pass its value with CeedGenFunctionSetContext()",
+             "program stores there; declare it const (an array of pointers *const), or pass its value with "
+             "CeedGenFunctionSetContext()",
              source->name, build.variable, source->file);
   PetscCall(Report(source, data, &switches, &findings));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Of all that decides the verdict. The ordinary doubles of a context, such as a time, are left out: its counts, flags
-   and zeros choose what the function does. */
-static uint64_t GetKey(const Source *source, const char text[], int dim, const CallData *data, ProgramCopy copy)
+static uint64_t KeyOf(Digest digest)
 {
-  const size_t numbers[] = {(size_t)dim, !source->file, source->onDevice, (uintptr_t)copy.function, data->contextBytes};
-  Digest       digest    = DigestStart();
-  char         digits[DIGEST_DIGITS + 1];
+  char digits[DIGEST_DIGITS + 1];
 
-  DigestAddString(&digest, text);
-  DigestAdd(&digest, numbers, sizeof numbers);
-  DigestAdd(&digest, data->sizes, sizeof data->sizes);
+  DigestFinish(digest, digits);
+  return strtoull(digits + DIGEST_DIGITS - 16, NULL, 16);
+}
+
+/* Its ordinary doubles, such as a time, are left out: its counts, flags and zeros choose what the function does. */
+static void DigestContext(Digest *digest, const CallData *data)
+{
+  DigestAdd(digest, &data->contextBytes, sizeof data->contextBytes);
   for (size_t b = 0; b < data->contextBytes; b += 8) {
     uint64_t word = 0;
 
@@ -178,26 +207,36 @@ static uint64_t GetKey(const Source *source, const char text[], int dim, const C
     const uint32_t low = (uint32_t)word < 1 << 20 ? (uint32_t)word : 0; /* may be an int, before any padding */
 
     if (abs((int)(word >> 52 & 0x7ff) - 1023) < 300) word = UINT64_C(1023) << 52 | low;
-    DigestAdd(&digest, &word, sizeof word);
+    DigestAdd(digest, &word, sizeof word);
   }
-  DigestFinish(digest, digits);
-  return strtoull(digits + DIGEST_DIGITS - 16, NULL, 16);
 }
 
-/* A context that counts steps would cost a process at each, so after some runs only a shorter one gets another. */
-PetscErrorCode SourceVerify(const Source *source, const char text[], int dim, const CallData *data, ProgramCopy copy,
-                            Verified *verified)
+/* Contexts that count steps or materials would cost a process each, so after some runs of a text only a shorter context
+   gets another. */
+PetscErrorCode SourceVerify(const Source *source, const char text[], int dim, CallData *data, ProgramCopy copy)
 {
   static uint64_t passed[256];
+  static History  histories[256];
+  const size_t    numbers[] = {(size_t)dim, !source->file, source->onDevice, (uintptr_t)copy.function};
+  Digest          digest    = DigestStart();
 
   PetscFunctionBegin;
-  if (verified->runs >= MAX_RUNS && data->contextBytes >= verified->shortest) PetscFunctionReturn(PETSC_SUCCESS);
-  const uint64_t key = GetKey(source, text, dim, data, copy);
+  DigestAddString(&digest, text);
+  DigestAdd(&digest, numbers, sizeof numbers);
+  DigestAdd(&digest, data->sizes, sizeof data->sizes);
+  const uint64_t textKey = KeyOf(digest);
+  History *const history = &histories[textKey % 256];
+
+  if (history->key != textKey) *history = (History){textKey, 0, SIZE_MAX};
+  if (history->runs >= MAX_RUNS && data->contextBytes >= history->shortest) PetscFunctionReturn(PETSC_SUCCESS);
+  DigestContext(&digest, data);
+  const uint64_t key = KeyOf(digest);
 
   if (passed[key % 256] == key) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscInfo(NULL, "Trying the function %s on the host\n", source->name));
-  PetscCall(Verify(source, text, dim, data, copy, !verified->runs));
-  passed[key % 256]  = key;
-  verified->shortest = verified->runs++ ? PetscMin(verified->shortest, data->contextBytes) : data->contextBytes;
+  PetscCall(Verify(source, text, dim, data, copy, !history->runs));
+  passed[key % 256] = key;
+  history->shortest = PetscMin(history->shortest, data->contextBytes);
+  history->runs++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

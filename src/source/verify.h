@@ -10,13 +10,6 @@ typedef struct {
   int               dim;      /* its CEEDGEN_DIM */
 } ProgramCopy;
 
-/* What has been done for one function. Start from {0}. */
-typedef struct {
-  int    runs;
-  size_t shortest; /* of the contexts that passed */
-} Verified;
-
 /* Not collective. Raises an error that names the cause. `text` is what SourceExpand() made of the source, and `dim` the
    kernel's CEEDGEN_DIM. Call it again with each new context; most cost only a look-up. */
-PetscErrorCode SourceVerify(const Source *source, const char text[], int dim, const CallData *data, ProgramCopy copy,
-                            Verified *verified);
+PetscErrorCode SourceVerify(const Source *source, const char text[], int dim, CallData *data, ProgramCopy copy);

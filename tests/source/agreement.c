@@ -13,6 +13,7 @@
 
 #define KAPPA  2
 #define CUTOFF 700
+#define STEEL  71
 #pragma pack(push, 1)
 #include "helpers/functions.h"
 #pragma pack(pop)
@@ -125,6 +126,7 @@ static PetscErrorCode TestCases(void)
         {Macro_loc, .words = {"not the one in the program", "KAPPA"}, .defines = {{"REPEATS", "3"}}},
         {Macro_loc, .factor = 6, .defines = {{"REPEATS", "3"}, {"KAPPA", "2"}}},
         {Threshold_loc, .words = {"function Threshold", "CUTOFF"}},
+        {Material_loc, .words = {"function Material", "STEEL"}},
         {Variable_loc, .words = {"variable variable", "CeedGenFunctionSetContext"}},
         {ReadPacked_loc, .words = {"context", "9 bytes"}, CONTEXT(Packed, 1, 3)},
         {ReadPacked_loc, .words = {"not the one in the program", "#pragma pack"}, .context = padded,
@@ -135,11 +137,12 @@ static PetscErrorCode TestCases(void)
         {FragileMacro_loc, .words = {"function FragileMacro", "KAPPA"}},
         {.text = TEXT("*(double *)c"), .words = {"byte 0 of its context", "has 0 bytes"}},
         {.text = TEXT("((int *)c)[500000000]"), .words = {"byte 2000000000", "has 8 bytes"}, CONTEXT(double, 1)},
-        {.text = TEXT("x > 100 ? ((int *)c)[2] : 1"), .words = {"byte 8", "has 8 bytes"}, CONTEXT(double, 1)},
+        {.text = TEXT("x > 100 ? *(int *)c : 1"), .words = {"byte 0", "has 0 bytes"}},
         {.text = TEXT("((double *)c)[9 + (int)fabs(x)]"), .words = {"of its context", "has 8 bytes"}, CONTEXT(double, 1)},
         {.text = TEXT("in[0][Q + i]"), .words = {"reads past", "\"in\""}},
         {.text = TEXT("out[0][Q + i] = 1"), .words = {"writes past", "\"out\""}},
         /* Only invented inputs run off these tables. */
+        {.text = TEXT("((double *)c)[(int)x & 3]"), .factor = 2, CONTEXT(double, 2)},
         {.text = "static int Search(const double *t, double x) { int k = 0; while (t[k] < x) k++; return k; }\n" TEXT(
              "Search((double *)c, x) + 10 * ((double *)c)[(int)(4 * x)]"),
          .factor  = 5,

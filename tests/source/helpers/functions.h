@@ -12,6 +12,9 @@
 #ifndef CUTOFF
 #define CUTOFF 500
 #endif
+#ifndef STEEL
+#define STEEL 70
+#endif
 #ifndef REPEATS
 #define REPEATS 1
 #endif
@@ -43,6 +46,11 @@ static const double constant = 7;
 CEEDGEN_HELPER double ReadVariable(void)
 {
   return variable;
+}
+
+CEEDGEN_FUNCTION(Material) ARGUMENTS
+{
+  SCALE(x == STEEL ? 2 : 5);
 }
 
 CEEDGEN_FUNCTION(Macro) ARGUMENTS
