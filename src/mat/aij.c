@@ -47,7 +47,7 @@ static PetscErrorCode ReportIfFilled(Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatAssemblyEnd_Marked(Mat mat, MatAssemblyType type)
+static PetscErrorCode MatAssemblyEnd_AIJCeedGen(Mat mat, MatAssemblyType type)
 {
   MatSettings *settings;
 
@@ -59,7 +59,7 @@ static PetscErrorCode MatAssemblyEnd_Marked(Mat mat, MatAssemblyType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatSetOption_Marked(Mat mat, MatOption option, PetscBool value)
+static PetscErrorCode MatSetOption_AIJCeedGen(Mat mat, MatOption option, PetscBool value)
 {
   MatSettings *settings;
 
@@ -71,7 +71,7 @@ static PetscErrorCode MatSetOption_Marked(Mat mat, MatOption option, PetscBool v
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Mat *copy)
+static PetscErrorCode MatDuplicate_AIJCeedGen(Mat mat, MatDuplicateOption option, Mat *copy)
 {
   MatSettings *settings;
 
@@ -84,7 +84,7 @@ static PetscErrorCode MatDuplicate_Marked(Mat mat, MatDuplicateOption option, Ma
 }
 
 /* A submatrix that is reused may date from when the Mat was a shell, and AIJ would take it for one of its own. */
-static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, MatReuse reuse, Mat *sub)
+static PetscErrorCode MatCreateSubMatrix_AIJCeedGen(Mat mat, IS rows, IS columns, MatReuse reuse, Mat *sub)
 {
   MatSettings   *settings;
   Shell         *shell = NULL;
@@ -96,7 +96,7 @@ static PetscErrorCode MatCreateSubMatrix_Marked(Mat mat, IS rows, IS columns, Ma
   if (reuse == MAT_REUSE_MATRIX) PetscCall(ShellGet(*sub, &shell));
   mat->ops->createsubmatrix = settings->aij.createsubmatrix; /* SeqAIJ has none, and leaves the work to the caller */
   status = MatCreateSubMatrix(mat, rows, columns, shell ? MAT_INITIAL_MATRIX : reuse, shell ? &sum.extra : sub);
-  mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
+  mat->ops->createsubmatrix = MatCreateSubMatrix_AIJCeedGen;
   PetscCall(status);
   if (!shell) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatCeedGenSetSum(*sub, &sum));
@@ -109,15 +109,15 @@ static PetscErrorCode WrapMethods(Mat mat)
   MatSettings *settings;
 
   PetscFunctionBegin;
-  if (mat->ops->duplicate == MatDuplicate_Marked) PetscFunctionReturn(PETSC_SUCCESS);
+  if (mat->ops->duplicate == MatDuplicate_AIJCeedGen) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSettingsGet(mat, &settings));
   settings->aij             = *mat->ops;
-  settings->marker          = MatDuplicate_Marked;
-  mat->ops->setoption       = MatSetOption_Marked;
+  settings->marker          = MatDuplicate_AIJCeedGen;
+  mat->ops->setoption       = MatSetOption_AIJCeedGen;
   mat->ops->axpy            = MatAXPY_CeedGen;
-  mat->ops->createsubmatrix = MatCreateSubMatrix_Marked;
-  mat->ops->assemblyend     = MatAssemblyEnd_Marked;
-  mat->ops->duplicate       = MatDuplicate_Marked;
+  mat->ops->createsubmatrix = MatCreateSubMatrix_AIJCeedGen;
+  mat->ops->assemblyend     = MatAssemblyEnd_AIJCeedGen;
+  mat->ops->duplicate       = MatDuplicate_AIJCeedGen;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -153,7 +153,7 @@ static PetscErrorCode MatConvert_AIJ_CeedGen(Mat mat, PETSC_UNUSED MatType type,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMarked(Mat mat, MatType base)
+static PetscErrorCode CreateAIJCeedGen(Mat mat, MatType base)
 {
   /* MatConvert() looks for these on a new Mat of the type that it is to make */
   static const char *const converters[] = {
@@ -174,15 +174,15 @@ static PetscErrorCode CreateMarked(Mat mat, MatType base)
 
 static PetscErrorCode MatCreate_SeqAIJCeedGen(Mat mat)
 {
-  return CreateMarked(mat, MATSEQAIJ);
+  return CreateAIJCeedGen(mat, MATSEQAIJ);
 }
 
 static PetscErrorCode MatCreate_MPIAIJCeedGen(Mat mat)
 {
-  return CreateMarked(mat, MATMPIAIJ);
+  return CreateAIJCeedGen(mat, MATMPIAIJ);
 }
 
-PetscErrorCode MarkedAIJRegister(void)
+PetscErrorCode AIJCeedGenRegister(void)
 {
   PetscFunctionBegin;
   PetscCall(MatRegister(MATSEQAIJCEEDGEN, MatCreate_SeqAIJCeedGen));

@@ -3,7 +3,7 @@
 
 #include <petscmat.h>
 
-PetscErrorCode MarkedAIJRegister(void);
+PetscErrorCode AIJCeedGenRegister(void);
 
 /* Marks an AIJ at any stage of its life, and changes nothing else about it. */
 PetscErrorCode MatCeedGenAdoptAIJ(Mat mat);

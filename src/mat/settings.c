@@ -219,7 +219,7 @@ PetscErrorCode MatCeedGenGetBackend(Mat mat, CeedGenBackend *backend)
 
   Input Parameters:
 + mat    - the matrix; other types ignore the call
-- strict - `PETSC_TRUE` for an error, `PETSC_FALSE` (the default) for one line on standard error
+- strict - `PETSC_TRUE` for an error, `PETSC_FALSE` (the default) for a warning
 
   Options Database Key:
 . -mat_ceedgen_strict (true|false) - fail rather than assemble

@@ -66,7 +66,7 @@ PetscErrorCode MatCeedGenRegister(void)
 {
   PetscFunctionBegin;
   ShellSetMethods = SetMethods;
-  PetscCall(MarkedAIJRegister());
+  PetscCall(AIJCeedGenRegister());
   PetscCall(ShellRegisterFactors());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,11 +1,11 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
+#include "mat/assembledcopy.h"
+#include "pc/coarse.h"
 #include "pc/convergence.h"
 #include "pc/estimate.h"
-#include "mat/assembledcopy.h"
-#include "pc/hierarchy.h"
-#include "pc/types.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
+#include "pc/types.h"
 
 typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
@@ -15,21 +15,6 @@ typedef struct {
   PetscBool unfused;
 } PMG;
 
-/* Chebyshev's polynomial is small from a tenth of the largest eigenvalue to a little above it. */
-static PetscErrorCode SetUpSmoother(KSP smoother, Mat mat)
-{
-  PetscInt size;
-  PC       pc;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetBlockSize(mat, &size));
-  PetscCall(KSPSetTolerances(smoother, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 3));
-  PetscCall(KSPGetPC(smoother, &pc));
-  PetscCall(PCSetType(pc, size > 1 ? PCPBJACOBI : PCJACOBI));
-  if (size == 1) PetscCall(PCJacobiSetFixDiagonal(pc, PETSC_FALSE)); /* which would scan it on the host */
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The PC's own options only: -pc_type is that of the outer one, whose prefix it has. */
 static PetscErrorCode SetTypeFromOptions(PC pc)
 {
@@ -37,54 +22,6 @@ static PetscErrorCode SetTypeFromOptions(PC pc)
   PetscObjectOptionsBegin((PetscObject)pc);
   PetscUseTypeMethod(pc, setfromoptions, PetscOptionsObject);
   PetscOptionsEnd();
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A level for each of the program's meshes. */
-static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
-{
-  PetscInt count = 0;
-  DM       dm, mesh;
-
-  PetscFunctionBegin;
-  PetscCall(HierarchyCreateMeshes(h, &dm));
-  for (mesh = dm; mesh; count++) PetscCall(DMGetCoarseDM(mesh, &mesh));
-  PetscCall(KSPSetDM(solver, dm));
-  PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
-  PetscCall(DMDestroy(&dm));
-  PetscCall(PCSetType(inner, PCMG));
-  PetscCall(PCMGSetLevels(inner, count, NULL));
-  PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
-  for (PetscInt k = 1; k < count; k++) {
-    PetscCall(PCMGGetSmoother(inner, k, &solver));
-    PetscCall(SetUpSmoother(solver, h->levels[0].mat));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A PCMG of one level has made its solver a smoother, with a fixed count and no norm: undo that. */
-static PetscErrorCode SetUpCoarseSolver(PC pc, KSP solver)
-{
-  Hierarchy *h = &((PMG *)pc->data)->hierarchy;
-  void      *test;
-  PC         inner;
-  char       type[64] = "";
-
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsGetString(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_coarse_pc_type", type,
-                                  sizeof type, NULL));
-  PetscCall(KSPSetOptionsPrefix(solver, ((PetscObject)pc)->prefix));
-  PetscCall(KSPAppendOptionsPrefix(solver, "mg_coarse_"));
-  PetscCall(KSPSetType(solver, KSPPREONLY));
-  PetscCall(KSPSetTolerances(solver, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, PETSC_DETERMINE));
-  PetscCall(KSPSetNormType(solver, KSP_NORM_DEFAULT));
-  PetscCall(KSPConvergedDefaultCreate(&test));
-  PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, test, KSPConvergedDefaultDestroy));
-  PetscCall(KSPSetDM(solver, h->levels[0].dm));
-  PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
-  PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
-  PetscCall(KSPSetFromOptions(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,7 +60,7 @@ static PetscErrorCode CreateMG(PC pc)
   PetscCall(PCMGSetLevels(pmg->mg, h->count, NULL));
   for (PetscInt k = 1; k < h->count; k++) {
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
-    PetscCall(SetUpSmoother(solver, h->levels[k].mat));
+    PetscCall(SmootherSetDefaults(solver, h->levels[k].mat));
     PetscCall(PCMGSetInterpolation(pmg->mg, k, h->levels[k].prolongation));
   }
   PetscCall(SetOperators(pmg));
@@ -134,31 +71,7 @@ static PetscErrorCode CreateMG(PC pc)
              "; use -pc_ceedpmg_degrees instead",
              count, h->count);
   PetscCall(PCMGGetCoarseSolve(pmg->mg, &solver));
-  PetscCall(SetUpCoarseSolver(pc, solver));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the
-   SVD. */
-static PetscErrorCode GuardSingular(PMG *pmg)
-{
-  MatNullSpace space;
-  PetscBool    multigrid, chosen;
-  PetscInt     count = 0;
-  KSP          solver;
-  PC           inner;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetNullSpace(pmg->hierarchy.levels[0].mat, &space));
-  PetscCall(PCMGGetCoarseSolve(pmg->mg, &solver));
-  PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &multigrid, PCGAMG, PCMG, ""));
-  if (space && multigrid) PetscCall(PCMGGetLevels(inner, &count));
-  if (count < 2) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PCMGGetCoarseSolve(inner, &solver));
-  PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(PetscOptionsHasName(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", &chosen));
-  if (!chosen) PetscCall(PCSetType(inner, PCSVD));
+  PetscCall(CoarseSolverSetFromOptions(pc, h, solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,7 +129,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   PetscCall(PCSetUp(pmg->mg));
   pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
-  PetscCall(GuardSingular(pmg));
+  PetscCall(CoarseSolverGuardSingular(pmg->mg, pmg->hierarchy.levels[0].mat));
   PetscCall(FuseSmoothers(pmg));
   PetscCall(InheritFailure(pc, pmg->mg));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -140,3 +140,18 @@ PetscErrorCode SmootherFuse(KSP ksp)
   PetscCall(Release(&fused));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* Chebyshev's polynomial is small from a tenth of the largest eigenvalue to a little above it. */
+PetscErrorCode SmootherSetDefaults(KSP smoother, Mat mat)
+{
+  PetscInt size;
+  PC       pc;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetBlockSize(mat, &size));
+  PetscCall(KSPSetTolerances(smoother, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 3));
+  PetscCall(KSPGetPC(smoother, &pc));
+  PetscCall(PCSetType(pc, size > 1 ? PCPBJACOBI : PCJACOBI));
+  if (size == 1) PetscCall(PCJacobiSetFixDiagonal(pc, PETSC_FALSE)); /* which would scan it on the host */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,4 +1,4 @@
-/* What every layer uses: shared ownership, log events, notices, and agreement between ranks. */
+/* What every layer uses: shared ownership, log events, warnings, and agreement between ranks. */
 #pragma once
 
 #include "sys/versions.h"

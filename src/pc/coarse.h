@@ -1,0 +1,11 @@
+/* The solver of the coarsest level of ceedpmg: one cycle of GAMG, or what -mg_coarse_ asks for. */
+#pragma once
+
+#include "pc/hierarchy.h"
+#include <petscksp.h>
+
+PetscErrorCode CoarseSolverSetFromOptions(PC pc, const Hierarchy *hierarchy, KSP solver);
+
+/* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the SVD.
+ */
+PetscErrorCode CoarseSolverGuardSingular(PC mg, Mat coarsest);
