@@ -18,7 +18,7 @@ say = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-6s %s\n' $1 $@);
 include conf/petsc.mk
 
 WARNINGS     := -Wall -Wextra -Wno-missing-field-initializers $(if $(filter 1,$(WERROR)),-Werror)
-ALL_CPPFLAGS := -Isrc -Iinclude -Ikernels $(PETSC_CPPFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS := -D_GNU_SOURCE -Isrc -Iinclude -Ikernels $(PETSC_CPPFLAGS) $(CPPFLAGS)
 ALL_CFLAGS   := -std=gnu11 -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
 COMPILE       = $(call say,CC)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 LINK          = $(call say,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)

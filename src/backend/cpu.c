@@ -1,5 +1,5 @@
 /* The CPU back end: host memory, and kernels as shared libraries. */
-#include "backend/kernels.h"
+#include "backend/loaded.h"
 #include "backend/backends.h"
 #include "jit/library.h"
 #include <dlfcn.h>
@@ -7,9 +7,9 @@
 enum { ALIGNMENT = 64 };
 
 static struct {
-  PetscBool probed;
-  Text      why; /* empty if the back end can run */
-  Kernels   kernels;
+  PetscBool     probed;
+  Text          why; /* empty if the back end can run */
+  LoadedKernels kernels;
 } cpu;
 
 /* Through PetscMalloc(), so that PETSc's memory reports see it. The byte before the result says how far back the
@@ -40,28 +40,18 @@ static PetscErrorCode Deallocate_CPU(void *memory)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Zero_CPU(void *memory, size_t bytes)
-{
-  return PetscMemzero(memory, bytes);
-}
-
-static PetscErrorCode Copy_CPU(void *to, const void *from, size_t bytes)
-{
-  return PetscMemcpy(to, from, bytes);
-}
-
 static PetscErrorCode Synchronize_CPU(void)
 {
   return PETSC_SUCCESS; /* a launch returns when its kernel has ended */
 }
 
-static PetscErrorCode Load_CPU(Bytes binary, const char entry[], void **module, void **function)
+static PetscErrorCode Load_CPU(Text binary, const char entry[], void **module, void **function)
 {
   Library     library, *kept;
   const char *failure, *undefined;
 
   PetscFunctionBegin;
-  failure   = LibraryLoad(binary.data, binary.size, &library);
+  failure   = LibraryLoad(entry, binary.data, binary.length, &library);
   undefined = failure ? strstr(failure, "undefined symbol") : NULL;
   PetscCheck(!undefined, PETSC_COMM_SELF, PETSC_ERR_LIB,
              "Could not load the kernel %s (%s). A pointwise function can call only what its source text defines, and "
@@ -88,18 +78,15 @@ static PetscErrorCode Unload_CPU(void *module)
 
 static PetscErrorCode Compile_CPU(const char entry[], const char source[], Kernel *kernel)
 {
-  return KernelsGet(&cpu.kernels, entry, source, kernel);
+  return LoadedKernelsGet(&cpu.kernels, entry, source, kernel);
 }
 
 static PetscErrorCode Launch_CPU(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops)
 {
-  void (*function)(const void *);
-
   PetscFunctionBegin;
   (void)grid;
-  memcpy(&function, &kernel->function, sizeof function);
   PetscCall(EventBegin(EVENT_CPU));
-  function(arguments);
+  ((void (*)(const void *))kernel->function)(arguments);
   PetscCall(PetscLogFlops(flops));
   PetscCall(EventEnd(EVENT_CPU));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -109,10 +96,10 @@ static Backend cpuBackend = {
     .name        = "cpu",
     .allocate    = Allocate_CPU,
     .deallocate  = Deallocate_CPU,
-    .zero        = Zero_CPU,
-    .upload      = Copy_CPU,
-    .download    = Copy_CPU,
-    .copy        = Copy_CPU,
+    .zero        = PetscMemzero,
+    .upload      = PetscMemcpy,
+    .download    = PetscMemcpy,
+    .copy        = PetscMemcpy,
     .synchronize = Synchronize_CPU,
     .compile     = Compile_CPU,
     .launch      = Launch_CPU,
@@ -121,7 +108,7 @@ static Backend cpuBackend = {
 static PetscErrorCode Finalize_CPU(void)
 {
   PetscFunctionBegin;
-  PetscCall(KernelsClear(&cpu.kernels));
+  PetscCall(LoadedKernelsClear(&cpu.kernels));
   PetscCall(TextDestroy(&cpu.why));
   cpu.probed = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,14 +1,14 @@
 /* The CUDA back end: device memory, and kernels as cubins or PTX. */
 #include "backend/gpu.h"
 #include "backend/backends.h"
-#include "backend/kernels.h"
+#include "backend/loaded.h"
 #include "sys/pointermap.h"
 
 static struct {
-  PetscBool probed; /* and not finalized since */
-  Text      why;    /* empty if the back end can run */
-  Gpu       gpu;
-  Kernels   kernels;
+  PetscBool     probed; /* and not finalized since */
+  Text          why;    /* empty if the back end can run */
+  Gpu           gpu;
+  LoadedKernels kernels;
   PetscHMapPointer
          allocations; /* to the address of a record of the size, by which -malloc_dump sees a leak; NULL if empty */
   size_t held;
@@ -18,6 +18,14 @@ static Backend cudaBackend;
 
 #define DriverCall(...) GpuCall(&cuda.gpu, __VA_ARGS__)
 #define DriverTry(...)  GpuTry(&cuda.gpu, __VA_ARGS__)
+
+/* A call whose last argument is the stream. */
+#define StreamCall(...) \
+  do { \
+    void *stream_; \
+    PetscCall(GpuGetStream(&cuda.gpu, &stream_)); \
+    DriverCall(__VA_ARGS__, stream_); \
+  } while (0)
 
 static PetscErrorCode ReportFullDevice(size_t bytes)
 {
@@ -82,61 +90,44 @@ static PetscErrorCode Deallocate_CUDA(void *memory)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Synchronize_CUDA(void)
+{
+  PetscFunctionBegin;
+  StreamCall(cuStreamSynchronize);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Zero_CUDA(void *memory, size_t bytes)
 {
-  void *stream;
-
   PetscFunctionBegin;
-  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuGetStream(&cuda.gpu, &stream));
-  DriverCall(cuMemsetD8Async, memory, 0, bytes, stream);
+  if (bytes) StreamCall(cuMemsetD8Async, memory, 0, bytes);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Upload_CUDA(void *memory, const void *host, size_t bytes)
 {
-  void *stream;
-
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuGetStream(&cuda.gpu, &stream));
-  DriverCall(cuMemcpyHtoDAsync_v2, memory, host, bytes, stream);
-  DriverCall(cuStreamSynchronize, stream); /* a pinned array is read after the call has returned */
+  StreamCall(cuMemcpyHtoDAsync_v2, memory, host, bytes);
+  PetscCall(Synchronize_CUDA()); /* a pinned array is read after the call has returned */
   PetscCall(PetscLogCpuToGpu((PetscLogDouble)bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Download_CUDA(void *host, const void *memory, size_t bytes)
 {
-  void *stream;
-
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuGetStream(&cuda.gpu, &stream));
-  DriverCall(cuMemcpyDtoHAsync_v2, host, memory, bytes, stream);
-  DriverCall(cuStreamSynchronize, stream);
+  StreamCall(cuMemcpyDtoHAsync_v2, host, memory, bytes);
+  PetscCall(Synchronize_CUDA());
   PetscCall(PetscLogGpuToCpu((PetscLogDouble)bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Copy_CUDA(void *to, const void *from, size_t bytes)
 {
-  void *stream;
-
   PetscFunctionBegin;
-  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GpuGetStream(&cuda.gpu, &stream));
-  DriverCall(cuMemcpyDtoDAsync_v2, to, from, bytes, stream);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Synchronize_CUDA(void)
-{
-  void *stream;
-
-  PetscFunctionBegin;
-  PetscCall(GpuGetStream(&cuda.gpu, &stream));
-  DriverCall(cuStreamSynchronize, stream);
+  if (bytes) StreamCall(cuMemcpyDtoDAsync_v2, to, from, bytes);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -154,7 +145,7 @@ static PetscErrorCode Join_CUDA(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Load_CUDA(Bytes binary, const char entry[], void **module, void **function)
+static PetscErrorCode Load_CUDA(Text binary, const char entry[], void **module, void **function)
 {
   int result, registers, localBytes;
 
@@ -184,7 +175,7 @@ static PetscErrorCode Unload_CUDA(void *module)
 
 static PetscErrorCode Compile_CUDA(const char entry[], const char source[], Kernel *kernel)
 {
-  return KernelsGet(&cuda.kernels, entry, source, kernel);
+  return LoadedKernelsGet(&cuda.kernels, entry, source, kernel);
 }
 
 static PetscErrorCode CheckGrid(Kernel kernel, Grid grid)
@@ -259,7 +250,7 @@ static PetscErrorCode Finalize_CUDA(void)
   PetscFunctionBegin;
   cuda.probed = PETSC_FALSE;
   PetscCall(TextDestroy(&cuda.why));
-  PetscCall(KernelsClear(&cuda.kernels));
+  PetscCall(LoadedKernelsClear(&cuda.kernels));
   PetscCall(CloseIfUnused());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

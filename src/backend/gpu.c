@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "backend/gpu.h"
 #include "jit/files.h"
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-/* An entry is the file KEY.kernel: the digest of the key and the binary, in hexadecimal, and then the binary.
+/* An entry is the file KEY.kernel: the binary, and then the digest of the key and the binary, in hexadecimal.
    The length of the file TALLY is the size of all entries in kilobytes, so that a write need not list them. */
 #include "jit/cache.h"
 #include "sys/digest.h"
@@ -80,28 +80,28 @@ static void GetChecksum(const char key[], const char data[], size_t size, char c
 }
 
 /* Ownership is checked on the open file, so it holds even if the folder was swapped since CacheOpen(). */
-static PetscBool ReadEntry(int descriptor, const char key[], Bytes *binary)
+static PetscBool ReadEntry(int descriptor, const char key[], Text *binary)
 {
   char        checksum[DIGEST_DIGITS + 1];
   struct stat status;
 
   if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || !IsPrivate(&status)) return PETSC_FALSE;
-  if (ReadAll(descriptor, binary) || binary->size <= DIGEST_DIGITS) return PETSC_FALSE;
-  binary->size -= DIGEST_DIGITS;
-  GetChecksum(key, binary->data + DIGEST_DIGITS, binary->size, checksum);
-  if (memcmp(checksum, binary->data, DIGEST_DIGITS)) return PETSC_FALSE;
-  memmove(binary->data, binary->data + DIGEST_DIGITS, binary->size + 1);
+  if (ReadAll(descriptor, binary) || binary->length <= DIGEST_DIGITS) return PETSC_FALSE;
+  binary->length -= DIGEST_DIGITS;
+  GetChecksum(key, binary->data, binary->length, checksum);
+  if (memcmp(checksum, binary->data + binary->length, DIGEST_DIGITS)) return PETSC_FALSE;
+  binary->data[binary->length] = 0;
   return PETSC_TRUE;
 }
 
-PetscErrorCode CacheRead(const char key[], Bytes *binary)
+PetscErrorCode CacheRead(const char key[], Text *binary)
 {
   Cache cache;
   char  name[NAME_BYTES];
   int   descriptor;
 
   PetscFunctionBegin;
-  *binary = (Bytes){0};
+  *binary = (Text){0};
   PetscCall(PetscSNPrintf(name, sizeof name, "%s" SUFFIX, key));
   PetscCall(CacheOpen(&cache));
   if (!cache.folder) PetscFunctionReturn(PETSC_SUCCESS);
@@ -109,14 +109,14 @@ PetscErrorCode CacheRead(const char key[], Bytes *binary)
   closedir(cache.folder);
   if (descriptor < 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (ReadEntry(descriptor, key, binary)) (void)futimens(descriptor, NULL); /* eviction goes by the last use */
-  else BytesDestroy(binary);
+  else (void)TextDestroy(binary);
   close(descriptor);
   PetscCall(PetscInfo(NULL, "%s %s/%s\n", binary->data ? "Read" : "Ignoring the damaged entry", cache.path, name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Lists the entries, and removes what killed writers left. Other files in the folder are not ours to touch. */
-static int ListEntries(DIR *folder, Bytes *list)
+static int ListEntries(DIR *folder, Text *list)
 {
   for (const struct dirent *file; (file = readdir(folder));) {
     const char *name = file->d_name;
@@ -133,7 +133,7 @@ static int ListEntries(DIR *folder, Bytes *list)
     memcpy(entry.name, name, NAME_BYTES);
     entry.used  = (double)status.st_mtime;
     entry.bytes = (double)status.st_size;
-    if (BytesAdd(list, &entry, sizeof entry)) return ENOMEM;
+    if (TextAddBytes(list, &entry, sizeof entry)) return ENOMEM;
   }
   return 0;
 }
@@ -149,12 +149,12 @@ static int NewestFirst(const void *a, const void *b)
    is not listed at every write. */
 static double Evict(const Cache *cache, double bytes)
 {
-  Bytes  list = {0};
+  Text   list = {0};
   double kept = bytes;
 
-  if (!ListEntries(cache->folder, &list) && list.size) {
+  if (!ListEntries(cache->folder, &list) && list.length) {
     Entry       *entries = (Entry *)list.data;
-    const size_t count   = list.size / sizeof(Entry);
+    const size_t count   = list.length / sizeof(Entry);
 
     qsort(entries, count, sizeof(Entry), NewestFirst);
     for (size_t e = 0; e < count; e++) {
@@ -163,7 +163,7 @@ static double Evict(const Cache *cache, double bytes)
       else kept = bytes;
     }
   }
-  BytesDestroy(&list);
+  (void)TextDestroy(&list);
   return kept;
 }
 
@@ -186,24 +186,23 @@ static void MakeRoom(const Cache *cache, size_t bytes)
   free(marks);
 }
 
-static int WriteEntry(const Cache *cache, const char key[], Bytes binary)
+static int WriteEntry(const Cache *cache, const char key[], Text binary)
 {
-  char  name[NAME_BYTES], checksum[DIGEST_DIGITS + 1];
-  Bytes entry = {0};
-  int   error;
+  char name[NAME_BYTES], checksum[DIGEST_DIGITS + 1];
+  Text entry = {0};
+  int  error;
 
-  if ((double)(DIGEST_DIGITS + binary.size) > cache->limit) return EFBIG;
+  if ((double)(DIGEST_DIGITS + binary.length) > cache->limit) return EFBIG;
   snprintf(name, sizeof name, "%s" SUFFIX, key);
-  if (faccessat(dirfd(cache->folder), name, F_OK, 0)) MakeRoom(cache, DIGEST_DIGITS + binary.size);
-  GetChecksum(key, binary.data, binary.size, checksum);
-  error = BytesAdd(&entry, checksum, DIGEST_DIGITS);
-  if (!error) error = BytesAdd(&entry, binary.data, binary.size);
-  if (!error) error = WriteFile(cache->path, name, entry.data, entry.size);
-  BytesDestroy(&entry);
+  if (faccessat(dirfd(cache->folder), name, F_OK, 0)) MakeRoom(cache, DIGEST_DIGITS + binary.length);
+  GetChecksum(key, binary.data, binary.length, checksum);
+  if (TextAddBytes(&entry, binary.data, binary.length) || TextAdd(&entry, "%s", checksum)) error = ENOMEM;
+  else error = WriteFile(cache->path, name, entry.data, entry.length);
+  (void)TextDestroy(&entry);
   return error;
 }
 
-PetscErrorCode CacheWrite(const char key[], Bytes binary)
+PetscErrorCode CacheWrite(const char key[], Text binary)
 {
   Cache cache;
   int   error;

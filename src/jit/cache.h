@@ -2,10 +2,9 @@
 #pragma once
 
 #include "jit/files.h"
-#include "sys/sys.h"
 
 /* Leaves *binary empty on a miss. */
-PetscErrorCode CacheRead(const char key[], Bytes *binary);
+PetscErrorCode CacheRead(const char key[], Text *binary);
 
 /* Does nothing where the entry cannot be written. */
-PetscErrorCode CacheWrite(const char key[], Bytes binary);
+PetscErrorCode CacheWrite(const char key[], Text binary);

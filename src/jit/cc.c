@@ -27,51 +27,43 @@ static const char *const targetFlags[] = {
     "-march=native", ""};
 
 /* Leaves the names that the kernel's text uses, in place of paths that are about to vanish. */
-static void StripFolder(Bytes *log, const char folder[])
+static void StripFolder(Text *log, const char folder[])
 {
   const size_t length = strlen(folder);
-  size_t       kept   = 0;
 
-  if (!log->data) return;
-  for (size_t next = 0; next < log->size;) {
-    if (!strncmp(log->data + next, folder, length) && log->data[next + length] == '/') next += length + 1;
-    else log->data[kept++] = log->data[next++];
-  }
-  log->data[log->size = kept] = 0;
+  log->length = 0;
+  for (const char *next = log->data; next && (log->data[log->length] = *next);)
+    if (!strncmp(next, folder, length) && next[length] == '/') next += length + 1;
+    else log->length++, next++;
 }
 
 /* Returns an errno value for trouble with the files, or -1 if the compiler failed. */
-static int BuildIn(const char folder[], Command command, const char source[], Bytes *binary, Bytes *log)
+static int BuildIn(const char folder[], const Compiler *compiler, const char source[], Text *binary, Text *log)
 {
-  char input[PATH_BYTES], output[PATH_BYTES];
-  int  error;
+  char              input[PATH_BYTES], output[PATH_BYTES];
+  const char *const words[] = {"-shared", "-iquote", folder, input, "-lm", "-o", output, NULL};
+  int               error;
 
   if (JoinPath(input, folder, "kernel.c") || JoinPath(output, folder, "kernel.so")) return ENAMETOOLONG;
   if ((error = WriteFile(folder, "kernel.c", source, strlen(source)))) return error;
   if ((error = WriteSourceFiles(folder, embeddedFiles))) return error;
-  CommandAddWords(&command, "-shared -iquote");
-  CommandAdd(&command, folder);
-  CommandAdd(&command, input);
-  CommandAddWords(&command, "-lm -o");
-  CommandAdd(&command, output);
-  return CommandRun(&command, folder, log) ? ReadFile(folder, "kernel.so", binary) : -1;
+  if (!RunProgram(compiler->path, compiler->flags[strstr(source, USER_TEXT) != NULL], words, folder, log)) return -1;
+  return ReadFile(folder, "kernel.so", binary);
 }
 
-static bool Build(const Compiler *compiler, const char source[], Bytes *binary, Bytes *log)
+static bool Build(const Compiler *compiler, const char source[], Text *binary, Text *log)
 {
-  char folder[PATH_BYTES], line[256];
+  char folder[PATH_BYTES];
   int  error = MakeTemporaryFolder(folder);
 
   if (!error) {
-    error = BuildIn(folder, strstr(source, USER_TEXT) ? compiler->forLoops : compiler->command, source, binary, log);
+    error = BuildIn(folder, compiler, source, binary, log);
     RemoveFolder(folder);
     RemoveAbandonedFolders(folder);
     StripFolder(log, folder);
   }
-  if (error > 0) {
-    snprintf(line, sizeof line, "Temporary files: %s; set TMPDIR to a writable folder with room\n", strerror(error));
-    (void)BytesAdd(log, line, strlen(line));
-  }
+  if (error > 0)
+    (void)TextAdd(log, "Temporary files: %s; set TMPDIR to a writable folder with room\n", strerror(error));
   return !error;
 }
 
@@ -86,74 +78,61 @@ static long GetMacro(const char macros[], const char name[])
 }
 
 /* The predefined macros name the compiler's version, the C library's, and all that "native" stands for here. */
-static bool GetMacros(Compiler *compiler, const char path[], Bytes *macros)
+static bool GetMacros(Compiler *compiler, Text *macros)
 {
-  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(targetFlags); t++) {
-    Command probe = {0};
+  static const char *const probe[] = {"-dM", "-E", "-include", "math.h", "-x", "c", "/dev/null", NULL};
+  const char              *given   = GetVariable("CEEDGEN_CFLAGS") ?: "";
 
-    CommandAdd(&probe, path);
-    CommandAddWords(&probe, flags);
-    CommandAddWords(&probe, targetFlags[t]);
-    compiler->command = probe;
-    CommandAddWords(&probe, GetVariable("CEEDGEN_CFLAGS"));
-    CommandAddWords(&probe, "-dM -E -include math.h -x c /dev/null");
-    BytesDestroy(macros);
-    if (!CommandRun(&probe, NULL, macros) || !GetMacro(macros->data, "__GNUC__")) continue;
-    compiler->forLoops = compiler->command;
-    CommandAddWords(&compiler->forLoops, loopFlags);
-    if (GetMacro(macros->data, "__AVX512F__") &&
-        (GetMacro(macros->data, "__GNUC__") >= 8 || GetMacro(macros->data, "__clang_major__") >= 7))
-      CommandAdd(&compiler->forLoops, wideFlag);
-    if (!GetMacro(macros->data, "__clang__")) {
-      CommandAddWords(&compiler->command, gccFlags);
-      CommandAddWords(&compiler->forLoops, gccLoopFlags);
-    }
-    CommandAddWords(&compiler->forLoops, GetVariable("CEEDGEN_CFLAGS"));
-    CommandAddWords(&compiler->command, GetVariable("CEEDGEN_CFLAGS"));
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(targetFlags); t++) {
+    snprintf(compiler->flags[0], FLAGS_BYTES, "%s %s %s", flags, targetFlags[t], given);
+    (void)TextDestroy(macros);
+    if (!RunProgram(compiler->path, compiler->flags[0], probe, NULL, macros) || !GetMacro(macros->data, "__GNUC__"))
+      continue;
+    const bool gcc  = !GetMacro(macros->data, "__clang__");
+    const bool wide = GetMacro(macros->data, "__AVX512F__") &&
+                      (GetMacro(macros->data, "__GNUC__") >= 8 || GetMacro(macros->data, "__clang_major__") >= 7);
+
+    snprintf(compiler->flags[0], FLAGS_BYTES, "%s %s %s %s", flags, targetFlags[t], gcc ? gccFlags : "", given);
+    snprintf(compiler->flags[1], FLAGS_BYTES, "%s %s %s %s %s %s", flags, targetFlags[t], loopFlags,
+             wide ? wideFlag : "", gcc ? gccLoopFlags : "", given);
     return true;
   }
   return false;
 }
 
-static PetscErrorCode Describe(Compiler *compiler, const char path[], const char macros[], int *vectorLanes)
+static PetscErrorCode Describe(Compiler *compiler, const char macros[], int *vectorLanes)
 {
-  const char *definition = strstr(macros, "#define __VERSION__ "), *slash = strrchr(path, '/');
+  const char *definition  = strstr(macros, "#define __VERSION__ ");
   char        version[64] = "";
 
   PetscFunctionBegin;
   *vectorLanes = GetMacro(macros, "__AVX512F__") ? 8 : GetMacro(macros, "__AVX__") ? 4 : 2;
   if (definition) (void)sscanf(definition, "#define __VERSION__ \"%63[^\"]", version);
   PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "%s %s, %d-bit vectors",
-                          slash ? slash + 1 : path, version, 64 * *vectorLanes));
+                          strrchr(compiler->path, '/') + 1, version, 64 * *vectorLanes));
+  CompilerIdentify(compiler, macros);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CompilerFindC(Compiler *compiler, int *vectorLanes, Text *why)
 {
   const char *const chosen[] = {GetVariable("CEEDGEN_CC"), NULL}, *const usual[] = {"cc", "gcc", "clang", NULL};
-  Bytes macros = {0};
-  char  path[PATH_BYTES];
+  bool works = false;
 
   PetscFunctionBegin;
   *compiler = (Compiler){.extension = "c", .build = Build};
   PetscCall(TextAdd(why, "no working C compiler ("));
-  for (const char *const *name = chosen[0] ? chosen : usual; *name; name++) {
-    const char *failure = "not found";
+  for (const char *const *name = chosen[0] ? chosen : usual; *name && !works; name++) {
+    const bool found  = FindProgram(*name, compiler->path);
+    Text       macros = {0};
 
-    if (FindProgram(*name, path)) {
-      if (GetMacros(compiler, path, &macros)) {
-        CompilerIdentify(compiler, path, macros.data);
-        PetscCall(Describe(compiler, path, macros.data, vectorLanes));
-        BytesDestroy(&macros);
-        PetscCall(TextDestroy(why));
-        PetscFunctionReturn(PETSC_SUCCESS);
-      }
-      failure = macros.size ? macros.data : "does not act like gcc or clang";
-    }
+    if ((works = found && GetMacros(compiler, &macros))) PetscCall(Describe(compiler, macros.data, vectorLanes));
+    const char *failure = !found ? "not found" : macros.length ? macros.data : "does not act like gcc or clang";
+
     PetscCall(
         TextAdd(why, "%s: %.*s%s", *name, (int)PetscMin(strcspn(failure, "\n"), 200), failure, name[1] ? "; " : ""));
-    BytesDestroy(&macros);
+    PetscCall(TextDestroy(&macros));
   }
-  PetscCall(TextAdd(why, "); install gcc or clang, or set CEEDGEN_CC to one"));
+  PetscCall(works ? TextDestroy(why) : TextAdd(why, "); install gcc or clang, or set CEEDGEN_CC to one"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,54 +1,23 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "jit/command.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define BLANKS " \t\n"
 
-static void AddWord(Command *command, const char word[], size_t length)
+int SplitFlags(const char flags[], char copy[FLAGS_BYTES], const char *words[MAX_WORDS])
 {
-  if (command->size + length >= sizeof command->text) {
-    command->overflowed = true;
-    return;
+  int count = 0;
+
+  if (snprintf(copy, FLAGS_BYTES, "%s", flags) >= FLAGS_BYTES - 1) return -1; /* they may have been cut short */
+  for (char *rest, *word = strtok_r(copy, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest)) {
+    if (count == MAX_WORDS) return -1;
+    words[count++] = word;
   }
-  memcpy(command->text + command->size, word, length);
-  command->size += length;
-  command->text[command->size++] = 0;
-}
-
-void CommandAdd(Command *command, const char word[])
-{
-  AddWord(command, word, strlen(word));
-}
-
-void CommandAddWords(Command *command, const char words[])
-{
-  while (words && *words) {
-    const size_t length = strcspn(words, BLANKS);
-
-    if (length) AddWord(command, words, length);
-    words += length ? length : 1;
-  }
-}
-
-int CommandGetWords(const Command *command, const char *words[MAX_WORDS + 1])
-{
-  int    count = 0;
-  size_t next  = 0;
-
-  for (; next < command->size && count < MAX_WORDS; next += strlen(command->text + next) + 1)
-    words[count++] = command->text + next;
-  words[count] = NULL;
-  return command->overflowed || next < command->size ? -1 : count;
+  return count;
 }
 
 size_t NextFlagValue(const char *const names[], const char **value, size_t length)
@@ -64,68 +33,55 @@ size_t NextFlagValue(const char *const names[], const char **value, size_t lengt
   return 0;
 }
 
-/* Ours, but for one setting of the form NAME=value. The caller frees the list. */
-static char **ChangeEnvironment(char setting[])
-{
-  size_t count = 0, kept = 0;
-  char **list;
-
-  while (environ[count]) count++;
-  if (!(list = calloc(count + 2, sizeof *list))) return NULL;
-  for (size_t v = 0; v < count; v++)
-    if (strncmp(environ[v], setting, strcspn(setting, "=") + 1)) list[kept++] = environ[v];
-  list[kept] = setting;
-  return list;
-}
-
 /* Standard input is not inherited: under an MPI launcher it belongs to the user's program. */
-static int Spawn(const Command *command, char *const environment[], const int ends[2], pid_t *child)
+static int Spawn(const char *const words[], const char folder[], int output, pid_t *child)
 {
   posix_spawn_file_actions_t actions;
-  const char                *words[MAX_WORDS + 1];
+  size_t                     count = 0;
   int                        error;
 
-  if (CommandGetWords(command, words) < 1) return E2BIG;
+  while (environ[count]) count++;
+  char setting[PATH_BYTES + 8], *environment[count + 2], **next = environment;
+
+  for (char **own = environ; *own; own++)
+    if (!folder || strncmp(*own, "TMPDIR=", 7)) *next++ = *own;
+  if (folder) snprintf(*next++ = setting, sizeof setting, "TMPDIR=%s", folder);
+  *next = NULL;
   if ((error = posix_spawn_file_actions_init(&actions))) return error;
-  error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  if (!error) error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+  error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  if (!error) error = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   if (!error) error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   if (!error) error = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words, environment);
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
 
-static bool Fail(Bytes *output, const char what[], const char why[])
+static bool Fail(Text *output, const char what[], const char why[])
 {
-  char line[256];
-
-  snprintf(line, sizeof line, "%s: %s\n", what, why);
-  (void)BytesAdd(output, line, strlen(line));
+  (void)TextAdd(output, "%s: %s\n", what, why);
   return false;
 }
 
-bool CommandRun(const Command *command, const char folder[], Bytes *output)
+bool RunProgram(const char program[], const char flags[], const char *const more[], const char folder[], Text *output)
 {
-  char  setting[PATH_BYTES + 8], **changed;
-  int   ends[2], error, status = 0;
-  pid_t child = 0;
+  const char *words[2 * MAX_WORDS] = {program};
+  char        copy[FLAGS_BYTES];
+  const int   count = SplitFlags(flags, copy, words + 1);
+  int         ends[2], status = 0;
+  pid_t       child = 0;
 
-  if (pipe(ends)) return Fail(output, "Could not open a pipe", strerror(errno));
-  for (int e = 0; e < 2; e++) (void)fcntl(ends[e], F_SETFD, FD_CLOEXEC);
-  if (folder) snprintf(setting, sizeof setting, "TMPDIR=%s", folder);
-  changed = folder ? ChangeEnvironment(setting) : NULL;
-  error   = Spawn(command, changed ? changed : environ, ends, &child);
-  free(changed);
+  for (int k = 0; more[k]; k++) words[1 + count + k] = more[k];
+  if (pipe2(ends, O_CLOEXEC)) return Fail(output, "Could not open a pipe", strerror(errno));
+  const int unstarted = count < 0 ? E2BIG : Spawn(words, folder, ends[1], &child);
+
   close(ends[1]);
-  if (error) {
-    close(ends[0]);
-    return Fail(output, "Could not start the program", strerror(error));
-  }
-  error = ReadAll(ends[0], output);
+  const int unread = unstarted ? 0 : ReadAll(ends[0], output);
+
   close(ends[0]);
+  if (unstarted) return Fail(output, "Could not start the program", strerror(unstarted));
   /* A host program that ignores SIGCHLD loses the status; a failure then shows as a missing result. */
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  if (error) return Fail(output, "Could not read the program's output", strerror(error));
+  if (unread) return Fail(output, "Could not read the program's output", strerror(unread));
   if (WIFSIGNALED(status)) return Fail(output, "The program was ended by a signal", strsignal(WTERMSIG(status)));
   return !WEXITSTATUS(status);
 }

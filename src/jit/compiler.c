@@ -4,36 +4,26 @@
 #include "jit/cache.h"
 #include <sys/stat.h>
 
-/* The files that flags put before every kernel. */
-static void AddForcedHeaders(Digest *identity, const Command *command)
+void CompilerIdentify(Compiler *compiler, const char report[])
 {
-  static const char *const flags[] = {"-include", "-imacros", "--pre-include", NULL};
-  const char              *words[MAX_WORDS + 1];
-
-  (void)CommandGetWords(command, words);
-  for (const char *const *word = words; *word; word++)
-    for (const char *const *flag = flags; *flag; flag++) {
-      if (strncmp(*word, *flag, strlen(*flag))) continue;
-      const char *rest = *word + strlen(*flag), *path = *rest ? rest + (*rest == '=') : word[1];
-      Bytes       text = {0};
-
-      if (path && !ReadFile(*path == '/' ? "" : ".", path, &text)) DigestAddString(identity, text.data);
-      BytesDestroy(&text);
-    }
-}
-
-void CompilerIdentify(Compiler *compiler, const char path[], const char report[])
-{
-  Digest     *identity = &compiler->identity;
-  struct stat status;
+  static const char *const forcing[] = {"-include", "-imacros", "--pre-include", NULL}; /* a file before every kernel */
+  Digest                  *identity  = &compiler->identity;
+  const char              *header    = compiler->flags[0];
+  struct stat              status;
 
   *identity = DigestStart();
   DigestAddString(identity, report);
-  DigestAdd(identity, &compiler->command.size, sizeof compiler->command.size);
-  DigestAdd(identity, compiler->command.text, compiler->command.size);
-  DigestAdd(identity, compiler->forLoops.text, compiler->forLoops.size);
-  AddForcedHeaders(identity, &compiler->command);
-  if (!stat(path, &status)) { /* a patch release may report the same version */
+  DigestAddString(identity, compiler->path);
+  for (int k = 0; k < 2; k++) DigestAddString(identity, compiler->flags[k]);
+  for (size_t length = 0; (length = NextFlagValue(forcing, &header, length));) {
+    char name[PATH_BYTES];
+    Text text = {0};
+
+    snprintf(name, sizeof name, "%.*s", (int)length, header);
+    if (!ReadFile(*name == '/' ? "" : ".", name, &text)) DigestAddString(identity, text.data);
+    (void)TextDestroy(&text);
+  }
+  if (!stat(compiler->path, &status)) { /* a patch release may report the same version */
     DigestAdd(identity, &status.st_size, sizeof status.st_size);
     DigestAdd(identity, &status.st_mtime, sizeof status.st_mtime);
   }
@@ -45,8 +35,7 @@ void CompilerIdentify(Compiler *compiler, const char path[], const char report[]
 
 void CompilerAddFlags(Compiler *compiler, const char flags[])
 {
-  CommandAddWords(&compiler->command, flags);
-  CommandAddWords(&compiler->forLoops, flags);
+  for (int k = 0; k < 2; k++) (void)PetscStrlcat(compiler->flags[k], flags, FLAGS_BYTES);
   DigestAddString(&compiler->identity, flags);
 }
 
@@ -80,11 +69,11 @@ static void Excerpt(const char log[], char excerpt[], size_t size)
   if (snprintf(excerpt, size, "%s", start) >= (int)size) memcpy(excerpt + size - sizeof cut, cut, sizeof cut);
 }
 
-static PetscErrorCode Build(const Compiler *compiler, const char name[], const char source[], Bytes *binary)
+static PetscErrorCode Build(const Compiler *compiler, const char name[], const char source[], Text *binary)
 {
-  Bytes log = {0};
-  char  excerpt[1600];
-  bool  built;
+  Text log = {0};
+  char excerpt[1600];
+  bool built;
 
   PetscFunctionBegin;
   PetscCall(PetscInfo(NULL, "Compiling %s with %s\n", name, compiler->description));
@@ -92,8 +81,8 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const c
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   built = compiler->build(compiler, source, binary, &log);
   Excerpt(log.data ? log.data : "", excerpt, sizeof excerpt);
-  BytesDestroy(&log);
-  if (!built) BytesDestroy(binary);
+  (void)TextDestroy(&log);
+  if (!built) (void)TextDestroy(binary);
   PetscCall(PetscFPTrapPop());
   PetscCall(EventEnd(EVENT_COMPILE));
   PetscCheck(built, PETSC_COMM_SELF, PETSC_ERR_LIB,
@@ -109,7 +98,7 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CompilerGetBinary(const Compiler *compiler, const char name[], const char source[], Bytes *binary)
+PetscErrorCode CompilerGetBinary(const Compiler *compiler, const char name[], const char source[], Text *binary)
 {
   Digest digest = compiler->identity;
   char   key[DIGEST_DIGITS + 1];

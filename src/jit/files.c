@@ -1,37 +1,13 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "jit/files.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #define SCRATCH "ceedgen-scratch-"
-
-int BytesAdd(Bytes *bytes, const void *data, size_t size)
-{
-  char *larger = realloc(bytes->data, bytes->size + size + 1);
-
-  if (!larger) return ENOMEM;
-  if (size) memcpy(larger + bytes->size, data, size);
-  bytes->data = larger;
-  bytes->size += size;
-  larger[bytes->size] = 0;
-  return 0;
-}
-
-void BytesDestroy(Bytes *bytes)
-{
-  free(bytes->data);
-  *bytes = (Bytes){0};
-}
 
 const char *GetVariable(const char name[])
 {
@@ -45,7 +21,7 @@ int JoinPath(char path[PATH_BYTES], const char folder[], const char name[])
   return snprintf(path, PATH_BYTES, "%s/%s", folder, name) < PATH_BYTES ? 0 : ENAMETOOLONG;
 }
 
-int ReadAll(int descriptor, Bytes *bytes)
+int ReadAll(int descriptor, Text *bytes)
 {
   for (;;) {
     char          piece[32768];
@@ -53,7 +29,7 @@ int ReadAll(int descriptor, Bytes *bytes)
 
     if (size < 0 && errno == EINTR) continue;
     if (size < 0) return errno;
-    if (BytesAdd(bytes, piece, (size_t)size)) return ENOMEM;
+    if (TextAddBytes(bytes, piece, (size_t)size)) return ENOMEM;
     if (!size) return 0;
   }
 }
@@ -69,7 +45,7 @@ int WriteAll(int descriptor, const void *data, size_t size)
   return 0;
 }
 
-int ReadFile(const char folder[], const char name[], Bytes *bytes)
+int ReadFile(const char folder[], const char name[], Text *bytes)
 {
   char path[PATH_BYTES];
   int  descriptor, error = JoinPath(path, folder, name);

@@ -3,18 +3,9 @@
 #pragma once
 
 #include "jit/embedded.h"
-#include <stddef.h>
+#include "sys/text.h"
 
 enum { PATH_BYTES = 4096 };
-
-/* Start from {0}. `data` comes from malloc(), and a NUL follows its `size` bytes. */
-typedef struct {
-  char  *data;
-  size_t size;
-} Bytes;
-
-int  BytesAdd(Bytes *bytes, const void *data, size_t size);
-void BytesDestroy(Bytes *bytes);
 
 /* The value of an environment variable, or NULL if it is unset or empty. */
 const char *GetVariable(const char name[]);
@@ -22,9 +13,9 @@ const char *GetVariable(const char name[]);
 int JoinPath(char path[PATH_BYTES], const char folder[], const char name[]);
 
 /* Reading appends to *bytes. */
-int ReadAll(int descriptor, Bytes *bytes);
+int ReadAll(int descriptor, Text *bytes);
 int WriteAll(int descriptor, const void *data, size_t size);
-int ReadFile(const char folder[], const char name[], Bytes *bytes);
+int ReadFile(const char folder[], const char name[], Text *bytes);
 
 /* The file appears whole or not at all, with mode 0600, and the folders above it are made. Until then it is called
    `name`, a dot and six more characters. */

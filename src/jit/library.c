@@ -1,26 +1,24 @@
 /* The loader answers a path that it has seen with the library that it has, so no two live libraries may share one. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "jit/library.h"
 #include <dlfcn.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
+#include <linux/memfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-static const char *LoadFromFolder(const void *data, size_t size, Library *library)
+/* Debuggers and profilers show the file's name. perf reads its symbols only when the program has ended, so under perf,
+   which sets this variable for its child, the folder stays until it is a day old. */
+static const char *LoadFromFolder(const char name[], const void *data, size_t size, Library *library)
 {
   static unsigned long serial;
-  char                 folder[PATH_BYTES], name[64], path[PATH_BYTES];
+  char                 folder[PATH_BYTES], file[256], path[PATH_BYTES];
   int                  error = MakeTemporaryFolder(folder);
 
   if (error) return strerror(error);
-  snprintf(name, sizeof name, "kernel%lu.so", serial++);
-  error = JoinPath(path, folder, name);
-  if (!error) error = WriteFile(folder, name, data, size);
+  snprintf(file, sizeof file, "%lu/%.200s.so", serial++, name);
+  error = JoinPath(path, folder, file);
+  if (!error) error = WriteFile(folder, file, data, size);
   if (!error) library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  RemoveFolder(folder);
+  (GetVariable("PERF_BUILDID_DIR") ? RemoveAbandonedFolders : RemoveFolder)(folder);
   return error ? strerror(error) : library->handle ? NULL : dlerror();
 }
 
@@ -28,34 +26,24 @@ static const char *LoadFromFolder(const void *data, size_t size, Library *librar
    path unique, and because debuggers misread /proc/self. */
 static const char *LoadFromMemory(const void *data, size_t size, Library *library, const char firstFailure[])
 {
-#if defined(MFD_CLOEXEC)
-  const int descriptor = memfd_create("ceedgen", MFD_CLOEXEC);
+  const int descriptor = (int)syscall(SYS_memfd_create, "ceedgen", MFD_CLOEXEC);
   char      path[64];
 
   if (descriptor < 0) return firstFailure;
-  if (WriteAll(descriptor, data, size)) {
-    close(descriptor);
-    return firstFailure;
-  }
+  const int error = WriteAll(descriptor, data, size);
+
   snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-  if (!(library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL))) {
-    close(descriptor);
-    return dlerror();
-  }
-  library->descriptor = descriptor;
-  return NULL;
-#else
-  (void)data, (void)size, (void)library;
-  return firstFailure;
-#endif
+  if (!error && (library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL))) library->descriptor = descriptor;
+  else close(descriptor);
+  return error ? firstFailure : library->handle ? NULL : dlerror();
 }
 
-const char *LibraryLoad(const void *data, size_t size, Library *library)
+const char *LibraryLoad(const char name[], const void *data, size_t size, Library *library)
 {
   const char *failure;
 
   *library = (Library){.descriptor = -1};
-  failure  = LoadFromFolder(data, size, library);
+  failure  = LoadFromFolder(name, data, size, library);
   return failure ? LoadFromMemory(data, size, library, failure) : NULL;
 }
 

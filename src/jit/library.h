@@ -9,5 +9,5 @@ typedef struct {
 } Library;
 
 /* Returns NULL, or why it failed (valid until the next call of the loader). */
-const char *LibraryLoad(const void *data, size_t size, Library *library);
+const char *LibraryLoad(const char name[], const void *data, size_t size, Library *library);
 void        LibraryUnload(Library *library);

@@ -1,9 +1,7 @@
 /* NVRTC, opened at run time. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "jit/compiler.h"
 #include "jit/nvrtc.h"
+#include <libgen.h>
 #include <unistd.h>
 
 /* The library stays loaded: it costs time to open, and has exit handlers. */
@@ -19,17 +17,16 @@ typedef struct {
   char rejection[512]; /* why the last library that was there would not do */
 } Search;
 
-static int Fetch(Program program, int (*getSize)(Program, size_t *), int (*get)(Program, char[]), Bytes *bytes)
+static int Fetch(NvrtcProgram program, int (*getSize)(NvrtcProgram, size_t *), int (*get)(NvrtcProgram, char[]),
+                 Text        *text)
 {
   const int outOfMemory = 1; /* NVRTC's own code */
-  const int result      = getSize(program, &bytes->size);
+  size_t    size;
 
-  if (result) return result;
-  bytes->data = calloc(bytes->size + 1, 1);
-  return bytes->data ? get(program, bytes->data) : outOfMemory;
+  return getSize(program, &size) ?: TextAddBytes(text, NULL, size) ? outOfMemory : get(program, text->data);
 }
 
-static int CreateProgram(const char source[], Program *program)
+static int CreateProgram(const char source[], NvrtcProgram *program)
 {
   int count = 0;
 
@@ -40,26 +37,27 @@ static int CreateProgram(const char source[], Program *program)
   return nvrtc.nvrtcCreateProgram(program, source, "kernel.cu", count, texts, names);
 }
 
-static bool Build(const Compiler *compiler, const char source[], Bytes *binary, Bytes *log)
+static bool Build(const Compiler *compiler, const char source[], Text *binary, Text *log)
 {
-  const char *flags[MAX_WORDS + 1];
-  const int   numFlags   = CommandGetWords(&compiler->command, flags);
-  size_t      cubinBytes = 0;
-  Program     program;
-  int         result = CreateProgram(source, &program);
+  const char  *flags[MAX_WORDS];
+  char         copy[FLAGS_BYTES];
+  const int    numFlags   = SplitFlags(compiler->flags[0], copy, flags);
+  size_t       cubinBytes = 0;
+  NvrtcProgram program;
+  int          result = CreateProgram(source, &program);
 
   if (!result) {
     result = nvrtc.nvrtcCompileProgram(program, numFlags, flags);
-    if (Fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, log)) BytesDestroy(log);
-    log->size = log->data ? strlen(log->data) : 0;
+    if (Fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, log)) (void)TextDestroy(log);
+    log->length = log->data ? strlen(log->data) : 0;
     if (!result) result = nvrtc.nvrtcGetCUBINSize(program, &cubinBytes);
     if (!result)
       result = cubinBytes ? Fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, binary)
                           : Fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, binary);
     (void)nvrtc.nvrtcDestroyProgram(&program);
   }
-  if (result) (void)BytesAdd(log, nvrtc.nvrtcGetErrorString(result), strlen(nvrtc.nvrtcGetErrorString(result)));
-  return !result && binary->size;
+  if (result) (void)TextAdd(log, "%s", nvrtc.nvrtcGetErrorString(result));
+  return !result && binary->length;
 }
 
 /* The newest architecture up to this one that the library knows, or 0. */
@@ -130,11 +128,10 @@ static bool TryFolder(const char folder[], Search *search)
   return false;
 }
 
-static void GetFolder(const char path[], char folder[PATH_BYTES])
+static const char *FolderOf(const char path[], char copy[PATH_BYTES])
 {
-  const char *slash = strrchr(path, '/');
-
-  snprintf(folder, PATH_BYTES, "%.*s", slash ? (int)(slash - path) : 1, slash ? path : ".");
+  snprintf(copy, PATH_BYTES, "%s", path);
+  return dirname(copy);
 }
 
 static bool TryEverywhere(Search *search)
@@ -149,9 +146,7 @@ static bool TryEverywhere(Search *search)
     if (toolkits[t] && !JoinPath(folder, toolkits[t], "lib64") && TryFolder(folder, search)) return true;
     if (toolkits[t] && !JoinPath(folder, toolkits[t], "lib") && TryFolder(folder, search)) return true;
   }
-  if (!runtime || !dladdr(runtime, &found)) return false;
-  GetFolder(found.dli_fname, folder);
-  return TryFolder(folder, search);
+  return runtime && dladdr(runtime, &found) && TryFolder(FolderOf(found.dli_fname, folder), search);
 }
 
 /* One that makes cubins for the GPU comes first. */
@@ -169,16 +164,15 @@ static void LoadBuiltins(const Search *search)
 {
   char folder[PATH_BYTES], name[64], path[PATH_BYTES];
 
-  GetFolder(search->path, folder);
   snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", search->major, search->minor);
-  if (!JoinPath(path, folder, name)) (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  if (!JoinPath(path, FolderOf(search->path, folder), name)) (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 }
 
 PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int driverVersion, Text *why)
 {
-  const char *chosen = GetVariable("CEEDGEN_NVRTC"), *words[MAX_WORDS + 1];
+  const char *chosen = GetVariable("CEEDGEN_NVRTC"), *words[MAX_WORDS];
   Search      search = {.architecture = architecture, .driverVersion = driverVersion};
-  char        flags[128], target[32];
+  char        copy[FLAGS_BYTES], target[32];
 
   PetscFunctionBegin;
   if (!Find(chosen, &search)) {
@@ -191,15 +185,14 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
   *compiler = (Compiler){.extension = "cu", .build = Build};
   PetscCall(
       PetscSNPrintf(target, sizeof target, "%s_%d", search.target == architecture ? "sm" : "compute", search.target));
-  PetscCall(PetscSNPrintf(flags, sizeof flags, "--gpu-architecture=%s --std=c++17 -default-device", target));
-  CommandAddWords(&compiler->command, flags);
-  CommandAddWords(&compiler->command, GetVariable("CEEDGEN_NVRTC_FLAGS"));
-  PetscCheck(CommandGetWords(&compiler->command, words) > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
-             "CEEDGEN_NVRTC_FLAGS is too long; keep the flags within %d words and %zu bytes", MAX_WORDS,
-             sizeof compiler->command.text);
+  PetscCall(PetscSNPrintf(compiler->flags[0], FLAGS_BYTES, "--gpu-architecture=%s --std=c++17 -default-device %s",
+                          target, GetVariable("CEEDGEN_NVRTC_FLAGS") ?: ""));
+  PetscCheck(SplitFlags(compiler->flags[0], copy, words) > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+             "CEEDGEN_NVRTC_FLAGS is too long; keep the flags within %d words and %d bytes", MAX_WORDS, FLAGS_BYTES);
   PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "NVRTC %d.%d for %s", search.major,
                           search.minor, target));
-  CompilerIdentify(compiler, search.path, compiler->description);
+  PetscCall(PetscStrncpy(compiler->path, search.path, PATH_BYTES));
+  CompilerIdentify(compiler, compiler->description);
   PetscCall(PetscInfo(NULL, "Using %s\n", search.path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

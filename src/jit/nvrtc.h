@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
-typedef struct _nvrtcProgram *Program;
+typedef struct _nvrtcProgram *NvrtcProgram;
 
 /* X(result, name, parameters) */
 #define NVRTC_FUNCTIONS(X) \
@@ -14,16 +14,16 @@ typedef struct _nvrtcProgram *Program;
   X(int, nvrtcGetNumSupportedArchs, (int *count)) \
   X(int, nvrtcGetSupportedArchs, (int architectures[])) \
   X(int, nvrtcCreateProgram, \
-    (Program * program, const char source[], const char name[], int numHeaders, const char *const texts[], \
+    (NvrtcProgram * program, const char source[], const char name[], int numHeaders, const char *const texts[], \
      const char *const names[])) \
-  X(int, nvrtcDestroyProgram, (Program * program)) \
-  X(int, nvrtcCompileProgram, (Program program, int numFlags, const char *const flags[])) \
-  X(int, nvrtcGetProgramLogSize, (Program program, size_t * size)) \
-  X(int, nvrtcGetProgramLog, (Program program, char log[])) \
-  X(int, nvrtcGetPTXSize, (Program program, size_t * size)) \
-  X(int, nvrtcGetPTX, (Program program, char ptx[])) \
-  X(int, nvrtcGetCUBINSize, (Program program, size_t * size)) \
-  X(int, nvrtcGetCUBIN, (Program program, char cubin[]))
+  X(int, nvrtcDestroyProgram, (NvrtcProgram * program)) \
+  X(int, nvrtcCompileProgram, (NvrtcProgram program, int numFlags, const char *const flags[])) \
+  X(int, nvrtcGetProgramLogSize, (NvrtcProgram program, size_t * size)) \
+  X(int, nvrtcGetProgramLog, (NvrtcProgram program, char log[])) \
+  X(int, nvrtcGetPTXSize, (NvrtcProgram program, size_t * size)) \
+  X(int, nvrtcGetPTX, (NvrtcProgram program, char ptx[])) \
+  X(int, nvrtcGetCUBINSize, (NvrtcProgram program, size_t * size)) \
+  X(int, nvrtcGetCUBIN, (NvrtcProgram program, char cubin[]))
 
 typedef struct {
 #define NVRTC_MEMBER(result, name, parameters) result(*name) parameters;

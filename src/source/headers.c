@@ -7,18 +7,16 @@
 
 #define SYSTEM_FOLDER "/usr/include/"
 
-static PetscErrorCode Add(Header **list, const char data[], size_t size, Header **header)
+PetscErrorCode HeaderCreate(Header **list, const char data[], size_t size, Header **header)
 {
-  size_t length = 0;
-  int    number = 0;
+  const int number = *list ? (*list)->number + 1 : 0;
+  size_t    length = 0;
 
   PetscFunctionBegin;
-  for (const Header *h = *list; h; h = h->next) number++;
-  PetscCall(PetscNew(header));
-  (*header)->next = *list;
-  *list           = *header;
+  PetscCall(PetscCalloc(sizeof(Header) + size + 3, header));
+  **header = (Header){*list, number};
+  *list    = *header;
   PetscCall(PetscSNPrintf((*header)->once, sizeof(*header)->once, "ceedgen_once_%d", number));
-  PetscCall(PetscMalloc1(size + 3, &(*header)->text));
   char *const text = (*header)->text;
 
   for (size_t k = strncmp(data, "\xef\xbb\xbf", 3) ? 0 : 3; k < size; k++) {
@@ -31,11 +29,6 @@ static PetscErrorCode Add(Header **list, const char data[], size_t size, Header 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HeaderFromString(Header **list, const char string[], Header **header)
-{
-  return Add(list, string, strlen(string), header);
-}
-
 PetscErrorCode HeadersDestroy(Header **list)
 {
   PetscFunctionBegin;
@@ -43,7 +36,6 @@ PetscErrorCode HeadersDestroy(Header **list)
     Header *header = *list;
 
     *list = header->next;
-    PetscCall(PetscFree(header->text));
     PetscCall(PetscFree(header));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -61,40 +53,32 @@ static bool Exists(const char folder[], size_t length, const char name[], char p
          !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
-static PetscErrorCode Read(Header **list, int descriptor, const struct stat *status, Found *found)
-{
-  Bytes bytes = {0};
-
-  PetscFunctionBegin;
-  for (found->header = *list; found->header; found->header = found->header->next)
-    if (found->header->device == status->st_dev && found->header->inode == status->st_ino)
-      PetscFunctionReturn(PETSC_SUCCESS);
-  const int            error = ReadAll(descriptor, &bytes);
-  const PetscErrorCode added = error ? PETSC_SUCCESS : Add(list, bytes.data, bytes.size, &found->header);
-
-  BytesDestroy(&bytes);
-  PetscCall(added);
-  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_FILE_READ, "Could not read %s: %s", found->path, strerror(error));
-  found->header->device = status->st_dev;
-  found->header->inode  = status->st_ino;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Reads the file at found->path. Given an owner, it passes over all but that one's files and this user's. */
+/* Reads the file at found->path, unless the list has it. Given an owner, it passes over all but that one's files and
+   this user's. */
 static PetscErrorCode Open(Header **list, const uid_t *owner, Found *found)
 {
-  const int      descriptor = open(found->path, O_RDONLY | O_CLOEXEC);
-  struct stat    status;
-  PetscErrorCode code = PETSC_SUCCESS;
+  const int   descriptor = open(found->path, O_RDONLY | O_CLOEXEC);
+  Text        text       = {0};
+  struct stat status;
 
   PetscFunctionBegin;
   if (descriptor < 0 && owner) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(descriptor >= 0, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "Could not open %s: %s", found->path,
              strerror(errno));
-  if (!fstat(descriptor, &status) && (!owner || status.st_uid == *owner || status.st_uid == geteuid()))
-    code = Read(list, descriptor, &status, found);
+  const bool trusted = !fstat(descriptor, &status) && (!owner || status.st_uid == *owner || status.st_uid == geteuid());
+
+  for (Header *known = *list; known && trusted; known = known->next)
+    if (known->device == status.st_dev && known->inode == status.st_ino) found->header = known;
+  const int error = trusted && !found->header ? ReadAll(descriptor, &text) : 0;
+
   close(descriptor);
-  PetscCall(code);
+  if (text.data && !error) {
+    PetscCall(HeaderCreate(list, text.data, text.length, &found->header));
+    found->header->device = status.st_dev;
+    found->header->inode  = status.st_ino;
+  }
+  PetscCall(TextDestroy(&text));
+  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_FILE_READ, "Could not read %s: %s", found->path, strerror(error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -139,8 +123,8 @@ static PetscErrorCode TryFolders(Header **list, const Source *source, const char
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* What a compiler would find by itself is copied in too, so that it is part of the cache's key and leaves no macro
-   behind. Only the system's own headers are left to the compiler. */
+/* What a compiler would find by itself is copied in too, so that it is part of the cache's key. Only the system's own
+ * headers are left to the compiler. */
 static PetscErrorCode TryCompilerFolders(Header **list, const Source *source, bool quoted, const char name[],
                                          Found *found)
 {
@@ -202,7 +186,7 @@ PetscErrorCode HeaderFindTop(Header **list, const Source *source, Found *found)
   *found = (Found){0};
   if (!source->file) {
     PetscCall(PetscSNPrintf(found->path, sizeof found->path, "<string of %s>", source->name));
-    PetscCall(HeaderFromString(list, source->string, &found->header));
+    PetscCall(HeaderCreate(list, source->string, strlen(source->string), &found->header));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(Try(list, "", 0, source->file, found));

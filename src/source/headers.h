@@ -8,11 +8,12 @@
 /* Each file is read once, into a list that starts from NULL. */
 typedef struct Header {
   struct Header *next;
-  char          *text; /* has no byte-order mark, and every line ends with a plain newline */
+  int            number;
   dev_t          device;
   ino_t          inode;
   char           once[32]; /* a macro of its own, to stand for #pragma once */
   bool           alwaysOnce;
+  char           text[]; /* has no byte-order mark, and every line ends with a plain newline */
 } Header;
 
 /* A file, and the path that led to it. */
@@ -28,5 +29,5 @@ PetscErrorCode HeaderFindTop(Header **list, const Source *source, Found *found);
 /* What #include "name" means in the file at the path `from`, or with a NULL path, what #include <name> means. */
 PetscErrorCode HeaderFind(Header **list, const Source *source, const char from[], const char name[], Found *found);
 
-PetscErrorCode HeaderFromString(Header **list, const char string[], Header **header);
+PetscErrorCode HeaderCreate(Header **list, const char data[], size_t size, Header **header);
 PetscErrorCode HeadersDestroy(Header **list);

@@ -6,7 +6,7 @@
 #define ENTRY "ceedgen_trial"
 
 /* Without optimisation, each read and each variable stays; the linker drops those that the entry does not reach. */
-static const char flags[] = "-O0 -w -fgnu89-inline -fno-lto -fno-sanitize=all -fno-common -fvisibility=hidden "
+static const char flags[] = " -O0 -w -fgnu89-inline -fno-lto -fno-sanitize=all -fno-common -fvisibility=hidden "
                             "-ffunction-sections -fdata-sections -Wl,--gc-sections";
 
 static struct {
@@ -84,8 +84,8 @@ static void FindVariable(const char image[], const char text[], char name[], siz
 PetscErrorCode HostBuildCreate(const Source *source, const char text[], int dim, const char expression[],
                                HostBuild *build)
 {
-  Text  whole  = {0};
-  Bytes binary = {0};
+  Text whole  = {0};
+  Text binary = {0};
 
   PetscFunctionBegin;
   *build = (HostBuild){0};
@@ -106,11 +106,11 @@ PetscErrorCode HostBuildCreate(const Source *source, const char text[], int dim,
   const PetscErrorCode failed = CompilerGetBinary(&host.compiler, "Trial", whole.data, &binary);
 
   PetscCall(PetscPopErrorHandler());
-  if (!failed && !LibraryLoad(binary.data, binary.size, &build->library)) {
+  if (!failed && !LibraryLoad(ENTRY, binary.data, binary.length, &build->library)) {
     build->function = (CompiledFunction *)dlsym(build->library.handle, ENTRY);
     FindVariable(binary.data, text, build->variable, sizeof build->variable);
   }
-  BytesDestroy(&binary);
+  PetscCall(TextDestroy(&binary));
   PetscCall(TextDestroy(&whole));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

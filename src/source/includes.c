@@ -90,14 +90,8 @@ static PetscErrorCode AddQuoted(Text *text, const char string[])
 {
   PetscFunctionBegin;
   PetscCall(TextAdd(text, "\""));
-  while (*string) {
-    const int plain = (int)strcspn(string, "\"\\\n\r");
-
-    PetscCall(TextAdd(text, "%.*s", plain, string));
-    string += plain;
-    if (*string) PetscCall(TextAdd(text, "\\%c", *string == '\n' ? 'n' : *string == '\r' ? 'r' : *string));
-    if (*string) string++;
-  }
+  for (const char *c = string; *c; c++)
+    PetscCall(TextAdd(text, "%s%c", strchr("\"\\\n\r", *c) ? "\\" : "", *c == '\n' ? 'n' : *c == '\r' ? 'r' : *c));
   PetscCall(TextAdd(text, "\"\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -147,9 +141,8 @@ static char GetName(const State *state, Token token, char name[PATH_BYTES])
 
 static PetscErrorCode Find(State *state, const Reader *reader, char opening, const char name[], Found *found)
 {
-  PetscFunctionBegin;
-  if (opening) PetscCall(HeaderFind(&state->headers, state->source, opening == '"' ? reader->path : NULL, name, found));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return opening ? HeaderFind(&state->headers, state->source, opening == '"' ? reader->path : NULL, name, found)
+                 : PETSC_SUCCESS;
 }
 
 /* The functions that recurse stay off a debug PETSc's stack, since past 64 frames its allocator overruns its copy of
@@ -362,7 +355,7 @@ static PetscErrorCode CopyAll(State *state, Text *defines)
   PetscCall(Define(state, TokenOf("CEED_RUNNING_JIT_PASS"), NULL));
   for (int d = 0; d < source->numDefines; d++) PetscCall(TextAdd(defines, "#define %s\n", source->defines[d]));
   if (defines->data) {
-    PetscCall(HeaderFromString(&state->headers, defines->data, &found.header));
+    PetscCall(HeaderCreate(&state->headers, defines->data, defines->length, &found.header));
     PetscCall(CopyFile(state, (Reader){.header = found.header, .path = "<defines>"}));
   }
   PetscCall(HeaderFindTop(&state->headers, source, &found));

@@ -1,7 +1,7 @@
 #include "source/lexer.h"
 #include <string.h>
 
-/* Not <ctype.h>, which follows the locale. Bytes past ASCII are parts of UTF-8 letters. */
+/* Not <ctype.h>, which follows the locale. Text past ASCII are parts of UTF-8 letters. */
 static bool IsLetter(char c)
 {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$' || (unsigned char)c > 127;

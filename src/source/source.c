@@ -57,32 +57,30 @@ static PetscErrorCode AddMarkingLongDoubles(const char flat[], Text *text)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Expand(const Source *source, Text *flat, Text *text)
+static PetscErrorCode Surround(const char flat[], const char name[], Text *text)
 {
-  const Token name = TokenAt(source->name);
-
   PetscFunctionBegin;
-  PetscCheck(TokenIsName(name) && name.length == strlen(source->name), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "\"%s\" is not the name of a C function", source->name);
-  PetscCall(IncludesFlatten(source, flat));
   PetscCall(TextAdd(text, "#include \"user/prelude.h\"\n"));
-  PetscCall(AddTypedefs(flat->data, text));
-  PetscCall(AddMarkingLongDoubles(flat->data, text));
+  PetscCall(AddTypedefs(flat, text));
+  PetscCall(AddMarkingLongDoubles(flat, text));
   PetscCall(TextAdd(text,
                     "#line 1 \"<call of the function %s, which the text must define>\"\n"
                     "CEEDGEN_CALLER int ceedgen_function(void *ceedgen_context, int ceedgen_count,\n"
                     "                                    const double *const *ceedgen_in, double *const *ceedgen_out)\n"
                     "{\n  return %s(ceedgen_context, ceedgen_count, ceedgen_in, ceedgen_out);\n}\n",
-                    source->name, source->name));
+                    name, name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SourceExpand(const Source *source, Text *text)
 {
-  Text flat = {0};
+  const Token name = TokenAt(source->name);
+  Text        flat = {0};
 
   PetscFunctionBegin;
-  const PetscErrorCode expanded = Expand(source, &flat, text);
+  PetscCheck(TokenIsName(name) && name.length == strlen(source->name), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "\"%s\" is not the name of a C function", source->name);
+  const PetscErrorCode expanded = IncludesFlatten(source, &flat) ?: Surround(flat.data, source->name, text);
 
   PetscCall(TextDestroy(&flat));
   PetscCall(expanded);

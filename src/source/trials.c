@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "source/trials.h"
 #include <errno.h>
 #include <fenv.h>

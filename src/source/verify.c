@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "source/verify.h"
 #include "source/host.h"
 #include "source/layout.h"

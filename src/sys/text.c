@@ -1,5 +1,24 @@
 #include "sys/text.h"
 
+PetscErrorCode TextAddBytes(Text *text, const void *data, size_t length)
+{
+  PetscFunctionBegin;
+  if (text->length + length >= text->capacity) {
+    const size_t capacity = 2 * (text->length + length) + 256;
+    char        *larger;
+
+    PetscCall(PetscMalloc1(capacity, &larger));
+    PetscCall(PetscMemcpy(larger, text->data, text->length));
+    PetscCall(PetscFree(text->data));
+    *text = (Text){larger, text->length, capacity};
+  }
+  PetscCall(data ? PetscMemcpy(text->data + text->length, data, length)
+                 : PetscMemzero(text->data + text->length, length));
+  text->length += length;
+  text->data[text->length] = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TextAdd(Text *text, const char format[], ...)
 {
   va_list arguments;
@@ -10,19 +29,10 @@ PetscErrorCode TextAdd(Text *text, const char format[], ...)
   length = vsnprintf(NULL, 0, format, arguments);
   va_end(arguments);
   PetscCheck(length >= 0, PETSC_COMM_SELF, PETSC_ERR_SYS, "Could not format \"%s\"", format);
-  if (text->length + (size_t)length >= text->capacity) {
-    char *larger;
-
-    text->capacity = 2 * (text->length + (size_t)length) + 256;
-    PetscCall(PetscMalloc1(text->capacity, &larger));
-    PetscCall(PetscMemcpy(larger, text->data, text->length));
-    PetscCall(PetscFree(text->data));
-    text->data = larger;
-  }
+  PetscCall(TextAddBytes(text, NULL, (size_t)length));
   va_start(arguments, format);
-  (void)vsnprintf(text->data + text->length, text->capacity - text->length, format, arguments);
+  (void)vsnprintf(text->data + text->length - length, (size_t)length + 1, format, arguments);
   va_end(arguments);
-  text->length += (size_t)length;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,4 @@
-/* A growing string. Start from {0}. */
+/* A growing string, which may hold any bytes. Start from {0}. */
 #pragma once
 
 #include "sys/sys.h"
@@ -9,4 +9,5 @@ typedef struct {
 } Text;
 
 PetscErrorCode TextAdd(Text *text, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+PetscErrorCode TextAddBytes(Text *text, const void *data, size_t length); /* NULL data are zeros */
 PetscErrorCode TextDestroy(Text *text);

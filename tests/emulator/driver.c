@@ -203,7 +203,7 @@ int cuModuleLoadData(void **module, const void *image)
   memcpy(&header, image, sizeof header);
   if (header.magic != IMAGE_MAGIC) return Fail(DRIVER_INVALID_IMAGE, "CEEDGEN_NVRTC must name the emulator's NVRTC");
   if (!(*module = malloc(sizeof(Library)))) return Fail(DRIVER_OUT_OF_MEMORY, "out of memory");
-  if (!(why = LibraryLoad((const char *)image + sizeof header, header.size, *module))) return 0;
+  if (!(why = LibraryLoad("module", (const char *)image + sizeof header, header.size, *module))) return 0;
   free(*module);
   return Fail(DRIVER_INVALID_IMAGE, "%s", why);
 }

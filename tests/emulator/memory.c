@@ -1,9 +1,6 @@
 /* Device memory. Each allocation is a mapping of its own:
 
      | closed page | poison | the bytes asked for, aligned to 64 | poison, under 64 bytes | closed page |   */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "device.h"
 #include "jit/files.h"
 #include <stdint.h>

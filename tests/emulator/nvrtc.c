@@ -1,8 +1,5 @@
 /* A stand-in for NVRTC that builds CUDA text for the host, under prelude.h. If CEEDGEN_EMULATOR_NVRTC names the real
    library, the text must pass that first, and its register counts are kept. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "jit/nvrtc.h"
 #include "jit/command.h"
 #include "module.h"
@@ -17,10 +14,10 @@ NVRTC_FUNCTIONS(DECLARE)
 enum { NO_MEMORY = 1, INVALID_OPTION = 5, COMPILATION = 6, INTERNAL = 11 };
 
 struct _nvrtcProgram {
-  char    folder[PATH_BYTES]; /* holds the source, its headers and the prelude */
-  Program real;
-  Bytes   source, log, image;
-  bool    isPTX; /* the image is given as that, and there is no cubin */
+  char         folder[PATH_BYTES]; /* holds the source, its headers and the prelude */
+  NvrtcProgram real;
+  Text         source, log, image;
+  bool         isPTX; /* the image is given as that, and there is no cubin */
 };
 
 static Nvrtc real;
@@ -65,32 +62,32 @@ int nvrtcGetSupportedArchs(int architectures[])
   return 0;
 }
 
-int nvrtcDestroyProgram(Program *address)
+int nvrtcDestroyProgram(NvrtcProgram *address)
 {
-  Program program = *address;
+  NvrtcProgram program = *address;
 
   if (program->real) (void)real.nvrtcDestroyProgram(&program->real);
   RemoveFolder(program->folder);
-  BytesDestroy(&program->source);
-  BytesDestroy(&program->log);
-  BytesDestroy(&program->image);
+  (void)TextDestroy(&program->source);
+  (void)TextDestroy(&program->log);
+  (void)TextDestroy(&program->image);
   free(program);
   *address = NULL;
   return 0;
 }
 
-int nvrtcCreateProgram(Program *address, const char source[], const char name[], int numHeaders,
+int nvrtcCreateProgram(NvrtcProgram *address, const char source[], const char name[], int numHeaders,
                        const char *const texts[], const char *const names[])
 {
-  Program program = calloc(1, sizeof *program);
-  char    prelude[PATH_BYTES];
-  int     error;
+  NvrtcProgram program = calloc(1, sizeof *program);
+  char         prelude[PATH_BYTES];
+  int          error;
 
   if (!program || !LoadReal() || MakeTemporaryFolder(program->folder)) {
     free(program);
     return INTERNAL;
   }
-  error = BytesAdd(&program->source, source, strlen(source)) || JoinPath(prelude, program->folder, ".prelude") ||
+  error = TextAddBytes(&program->source, source, strlen(source)) || JoinPath(prelude, program->folder, ".prelude") ||
           WriteSourceFiles(prelude, embeddedFiles);
   for (int h = 0; h < numHeaders && !error; h++)
     error = WriteFile(program->folder, names[h], texts[h], strlen(texts[h]));
@@ -102,69 +99,68 @@ int nvrtcCreateProgram(Program *address, const char source[], const char name[],
 }
 
 /* On success the log is the assembler's report. */
-static int CompileForGPU(Program program, int numFlags, const char *const flags[], Bytes *log)
+static int CompileForGPU(NvrtcProgram program, int numFlags, const char *const flags[], Text *log)
 {
   const char *all[numFlags + 2];
   int         result, count = numFlags, major = 0, minor = 0;
+  size_t      size;
 
   memcpy(all, flags, (size_t)numFlags * sizeof *flags);
   all[count++] = "--ptxas-options=-v";
   (void)real.nvrtcVersion(&major, &minor);
   if (100 * major + minor >= 1209) all[count++] = "--no-cache"; /* a hit in its own cache reports nothing */
   result = real.nvrtcCompileProgram(program->real, count, all);
-  if (real.nvrtcGetProgramLogSize(program->real, &log->size) || !(log->data = calloc(log->size + 1, 1)))
-    return NO_MEMORY;
+  if (real.nvrtcGetProgramLogSize(program->real, &size) || TextAddBytes(log, NULL, size)) return NO_MEMORY;
   (void)real.nvrtcGetProgramLog(program->real, log->data);
-  log->size = strlen(log->data);
+  log->length = strlen(log->data);
   return result;
 }
 
 /* Runs the host's compiler on the program's source, and appends what it made to *made. */
-static bool RunCompiler(Program program, Command command, const char flags[], Bytes *made)
+static bool RunCompiler(NvrtcProgram program, const char common[], const char flags[], Text *made)
 {
-  char input[PATH_BYTES], output[PATH_BYTES], prelude[PATH_BYTES];
+  char input[PATH_BYTES], output[PATH_BYTES], prelude[PATH_BYTES], all[FLAGS_BYTES];
 
   if (JoinPath(input, program->folder, "kernel.cu") || JoinPath(output, program->folder, "output") ||
       JoinPath(prelude, program->folder, ".prelude/prelude.h") ||
-      WriteFile(program->folder, "kernel.cu", program->source.data, program->source.size))
+      WriteFile(program->folder, "kernel.cu", program->source.data, program->source.length))
     return false;
-  const char *const words[] = {"-I", program->folder, "-include", prelude, "-o", output, "-x", "c++", input};
+  const char *const words[] = {"-I", program->folder, "-include", prelude, "-o", output, "-x", "c++", input, NULL};
 
-  for (size_t w = 0; w < sizeof words / sizeof *words; w++) CommandAdd(&command, words[w]);
-  CommandAddWords(&command, flags);
-  return CommandRun(&command, program->folder, &program->log) && !ReadFile(program->folder, "output", made);
+  snprintf(all, sizeof all, "%s %s", common, flags);
+  return RunProgram(GetVariable("CEEDGEN_EMULATOR_CXX") ?: "c++", all, words, program->folder, &program->log) &&
+         !ReadFile(program->folder, "output", made);
 }
 
-static int CompileForHost(Program program, const Command *command, const char report[])
+static int CompileForHost(NvrtcProgram program, const char command[], const char report[])
 {
   ImageHeader header = {IMAGE_MAGIC, 0};
-  Bytes       text   = {0};
+  Text        text   = {0};
   bool        built;
 
-  built = RunCompiler(program, *command, "-E -P -DEMULATOR_SCAN", &text) &&
-          !DescribeKernels(text.data, report, &program->source) && !BytesAdd(&program->image, &header, sizeof header) &&
-          RunCompiler(program, *command, "-shared -nodefaultlibs -lm -lc -lgcc", &program->image);
-  BytesDestroy(&text);
+  built = RunCompiler(program, command, "-E -P -DEMULATOR_SCAN", &text) &&
+          !DescribeKernels(text.data, report, &program->source) &&
+          !TextAddBytes(&program->image, &header, sizeof header) &&
+          RunCompiler(program, command, "-shared -nodefaultlibs -lm -lc -lgcc", &program->image);
+  (void)TextDestroy(&text);
   if (!built) return COMPILATION;
-  header.size = program->image.size - sizeof header;
+  header.size = program->image.length - sizeof header;
   memcpy(program->image.data, &header, sizeof header);
   return 0;
 }
 
-int nvrtcCompileProgram(Program program, int numFlags, const char *const flags[])
+int nvrtcCompileProgram(NvrtcProgram program, int numFlags, const char *const flags[])
 {
-  const char *compiler = GetVariable("CEEDGEN_EMULATOR_CXX");
-  Command     command  = {0};
-  Bytes       report   = {0};
-  int         result   = INVALID_OPTION;
+  char command[FLAGS_BYTES] = "-std=c++17 -Og -w -nostdinc -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti "
+                              "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno";
+  Text report               = {0};
+  int  result               = INVALID_OPTION;
 
-  CommandAdd(&command, compiler ? compiler : "c++");
-  CommandAddWords(&command, "-std=c++17 -Og -w -nostdinc -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti "
-                            "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno");
   for (int f = 0; f < numFlags; f++) {
     int architecture;
 
-    if (!strncmp(flags[f], "-D", 2) || !strncmp(flags[f], "-I", 2)) CommandAdd(&command, flags[f]);
+    if (!strncmp(flags[f], "-D", 2) || !strncmp(flags[f], "-I", 2))
+      snprintf(command + strlen(command), sizeof command - strlen(command), " %s", flags[f]);
     if (sscanf(flags[f], "--gpu-architecture=%*[a-z]_%d", &architecture) != 1 || architecture != ARCHITECTURE) continue;
     program->isPTX = strstr(flags[f], "compute_");
     result         = 0;
@@ -174,18 +170,18 @@ int nvrtcCompileProgram(Program program, int numFlags, const char *const flags[]
     program->log = report;
     return result;
   }
-  result = CompileForHost(program, &command, report.data ? report.data : "");
-  BytesDestroy(&report);
+  result = CompileForHost(program, command, report.data ? report.data : "");
+  (void)TextDestroy(&report);
   return result;
 }
 
-int nvrtcGetProgramLogSize(Program program, size_t *size)
+int nvrtcGetProgramLogSize(NvrtcProgram program, size_t *size)
 {
-  *size = (program->log.data ? program->log.size : 0) + 1;
+  *size = (program->log.data ? program->log.length : 0) + 1;
   return 0;
 }
 
-int nvrtcGetProgramLog(Program program, char log[])
+int nvrtcGetProgramLog(NvrtcProgram program, char log[])
 {
   const char *text = program->log.data ? program->log.data : "";
 
@@ -193,25 +189,25 @@ int nvrtcGetProgramLog(Program program, char log[])
   return 0;
 }
 
-int nvrtcGetCUBINSize(Program program, size_t *size)
+int nvrtcGetCUBINSize(NvrtcProgram program, size_t *size)
 {
-  *size = program->isPTX ? 0 : program->image.size;
+  *size = program->isPTX ? 0 : program->image.length;
   return 0;
 }
 
-int nvrtcGetPTXSize(Program program, size_t *size)
+int nvrtcGetPTXSize(NvrtcProgram program, size_t *size)
 {
-  *size = program->image.size;
+  *size = program->image.length;
   return 0;
 }
 
-int nvrtcGetPTX(Program program, char ptx[])
+int nvrtcGetPTX(NvrtcProgram program, char ptx[])
 {
   return nvrtcGetCUBIN(program, ptx);
 }
 
-int nvrtcGetCUBIN(Program program, char cubin[])
+int nvrtcGetCUBIN(NvrtcProgram program, char cubin[])
 {
-  memcpy(cubin, program->image.data, program->image.size);
+  memcpy(cubin, program->image.data, program->image.length);
   return 0;
 }

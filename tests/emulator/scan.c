@@ -40,7 +40,7 @@ static int GetFigure(const char report[], Span name, const char unit[])
 }
 
 /* Reads the declaration that starts at `text`, and passes over it if it has no body. */
-static int Describe(const char *text, const char report[], Bytes *source)
+static int Describe(const char *text, const char report[], Text *source)
 {
   Span name = {0}, bounds = {"()", 2}, previous = {0}, token = NextToken(text);
   char line[4096];
@@ -55,10 +55,10 @@ static int Describe(const char *text, const char report[], Bytes *source)
                bounds.start, GetFigure(report, name, " registers"),
                GetFigure(report, name, " bytes stack frame")) >= (int)sizeof line)
     return E2BIG;
-  return BytesAdd(source, line, strlen(line));
+  return TextAddBytes(source, line, strlen(line));
 }
 
-int DescribeKernels(const char preprocessed[], const char report[], Bytes *source)
+int DescribeKernels(const char preprocessed[], const char report[], Text *source)
 {
   int error = 0;
 

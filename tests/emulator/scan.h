@@ -5,4 +5,4 @@
 
 /* Appends an EMULATED_KERNEL() line to *source for each __global__ function that the preprocessed text defines.
    `report` is what ptxas -v printed, or empty. Returns 0 or an errno value. */
-int DescribeKernels(const char preprocessed[], const char report[], Bytes *source);
+int DescribeKernels(const char preprocessed[], const char report[], Text *source);

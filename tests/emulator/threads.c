@@ -1,8 +1,5 @@
 /* Runs a grid block by block, with one fiber a thread. A fiber runs until its next barrier, so a thread sees all or
    none of what another did since the last one; the order flips with each block and launch, so both cases occur. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #undef _FORTIFY_SOURCE /* which forbids jumps between stacks */
 #include "device.h"
 #include <setjmp.h>

@@ -131,7 +131,7 @@ static PetscErrorCode TestManyEntries(const char root[])
   EXPECT_TRUE(!setenv("CEEDGEN_CACHE_MB", "0.5", 1));
   for (int k = 0; k < 100; k++) {
     snprintf(key, sizeof key, "%0*d", DIGEST_DIGITS, k);
-    PetscCall(CacheWrite(key, (Bytes){data, sizeof data}));
+    PetscCall(CacheWrite(key, (Text){data, sizeof data}));
     EXPECT_TRUE(TestListFolder(folder, path) <= 32 && TestListFolder(folder, path) >= PetscMin(k + 1, 28));
     if (k == 50) EXPECT_TRUE(!JoinPath(path, folder, ".kilobytes") && !unlink(path));
   }
@@ -177,16 +177,16 @@ static PetscErrorCode WriteAndRead(char letter, PetscBool *found)
 {
   static char data[ENTRY_BYTES];
   char        key[DIGEST_DIGITS + 1] = "";
-  Bytes       binary;
+  Text        binary;
 
   PetscFunctionBegin;
   memset(key, letter, DIGEST_DIGITS);
   memset(data, letter, sizeof data);
-  PetscCall(CacheWrite(key, (Bytes){data, sizeof data}));
+  PetscCall(CacheWrite(key, (Text){data, sizeof data}));
   PetscCall(CacheRead(key, &binary));
   *found = binary.data != NULL;
-  EXPECT_TRUE(!*found || (binary.size == sizeof data && !memcmp(binary.data, data, sizeof data)));
-  BytesDestroy(&binary);
+  EXPECT_TRUE(!*found || (binary.length == sizeof data && !memcmp(binary.data, data, sizeof data)));
+  PetscCall(TextDestroy(&binary));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -12,7 +12,7 @@ static PetscErrorCode TestErrorsAndDump(const char root[])
 {
   char   folder[PATH_BYTES], text[PATH_BYTES];
   Kernel kernel;
-  Bytes  header = {0};
+  Text   header = {0};
 
   PetscFunctionBegin;
   EXPECT_TRUE(!JoinPath(folder, root, "dump"));
@@ -21,7 +21,7 @@ static PetscErrorCode TestErrorsAndDump(const char root[])
   EXPECT_TRUE(strstr(TestCaughtMessage(), "user.h:41") || strstr(TestCaughtMessage(), "user.h(41)"));
   PetscCall(PetscOptionsClearValue(NULL, "-ceedgen_dump_source"));
   EXPECT_TRUE(!ReadFile(folder, embeddedFiles[0].name, &header) && !strcmp(header.data, embeddedFiles[0].text));
-  BytesDestroy(&header);
+  PetscCall(TextDestroy(&header));
   EXPECT_TRUE(TestListFolder(folder, text) > 1);
 
   /* The embedded files are found: the error comes after the #if, not at it. */

@@ -1,14 +1,15 @@
-#include "backend/kernels.h"
+#include "backend/loaded.h"
 
-static PetscErrorCode Load(Kernels *kernels, const char entry[], const char source[], void **module, void **function)
+static PetscErrorCode Load(LoadedKernels *kernels, const char entry[], const char source[], void **module,
+                           void **function)
 {
-  Bytes          binary;
+  Text           binary;
   PetscErrorCode loaded;
 
   PetscFunctionBegin;
   PetscCall(CompilerGetBinary(&kernels->compiler, entry, source, &binary));
   loaded = kernels->load(binary, entry, module, function);
-  BytesDestroy(&binary);
+  PetscCall(TextDestroy(&binary));
   PetscCall(loaded);
   if (!*function) PetscCall(kernels->unload(*module));
   PetscCheck(*function, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
@@ -16,7 +17,7 @@ static PetscErrorCode Load(Kernels *kernels, const char entry[], const char sour
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KernelsGet(Kernels *kernels, const char entry[], const char source[], Kernel *kernel)
+PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], const char source[], Kernel *kernel)
 {
   struct _n_Kernel made = {.next = kernels->first, .length = strlen(source)};
 
@@ -35,7 +36,7 @@ PetscErrorCode KernelsGet(Kernels *kernels, const char entry[], const char sourc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KernelsClear(Kernels *kernels)
+PetscErrorCode LoadedKernelsClear(LoadedKernels *kernels)
 {
   PetscFunctionBegin;
   while (kernels->first) {

@@ -17,9 +17,9 @@ typedef struct {
   Kernel   first;
 
   /* load() sets the module and the function, and leaves a function that the binary lacks NULL. */
-  PetscErrorCode (*load)(Bytes binary, const char entry[], void **module, void **function);
+  PetscErrorCode (*load)(Text binary, const char entry[], void **module, void **function);
   PetscErrorCode (*unload)(void *module);
-} Kernels;
+} LoadedKernels;
 
-PetscErrorCode KernelsGet(Kernels *kernels, const char entry[], const char source[], Kernel *kernel);
-PetscErrorCode KernelsClear(Kernels *kernels);
+PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], const char source[], Kernel *kernel);
+PetscErrorCode LoadedKernelsClear(LoadedKernels *kernels);
