@@ -31,9 +31,11 @@ SONAME  := libceedgen.so.$(basename $(VERSION))
 
 LIBRARY := $(BUILD)/lib/libceedgen.so
 SOURCES := $(sort $(wildcard src/*/*.c))
-KERNELS := $(filter-out kernels/interface/constants.h,$(sort $(shell find kernels -type f ! -name '.*')))
-EMBEDDED := $(KERNELS) include/ceedgenpointwise.h $(addprefix $(BUILD)/,petscmacros.h prefixnames.h freenames.h)
 OBJECTS := $(call objects,$(SOURCES)) $(BUILD)/obj/embedded.o
+
+CONSTANTS := kernels/interface/constants.h
+KERNELS   := $(filter-out $(CONSTANTS),$(sort $(shell find kernels -type f ! -name '.*')))
+EMBEDDED  := $(KERNELS) include/ceedgenpointwise.h $(addprefix $(BUILD)/,petscmacros.h prefixnames.h freenames.h)
 
 all: $(LIBRARY)
 
@@ -51,8 +53,8 @@ $(BUILD)/petscmacros.h: $(PETSC_FOUND) $(BUILD)/flags
 	$(call say,GEN)$(CC) $(PETSC_CPPFLAGS) -include petscconf.h -include petscversion.h -dM -E -x c /dev/null | \
 	  grep '^#define PETSC_[^"]*$$' >$@ && LC_ALL=C sort -o $@ $@
 
-$(BUILD)/prefixnames.h $(BUILD)/freenames.h: $(BUILD)/%names.h: conf/names $(KERNELS) $(BUILD)/files
-	$(call say,GEN)conf/names $* $(filter-out kernels/user/prelude.h kernels/vector/%,$(KERNELS)) >$@
+$(BUILD)/prefixnames.h $(BUILD)/freenames.h: $(BUILD)/%names.h: conf/names $(CONSTANTS) $(KERNELS) $(BUILD)/files
+	$(call say,GEN)conf/names $* $(CONSTANTS) $(filter-out kernels/user/prelude.h kernels/vector/%,$(KERNELS)) >$@
 
 $(BUILD)/embedded.c: conf/embed $(EMBEDDED) $(BUILD)/files
 	$(call say,EMBED)conf/embed kernels $(EMBEDDED) >$@

@@ -98,10 +98,10 @@ typedef struct {
 
 typedef struct {
   long long   firstBatch, numBatches, numCells;
-  const void *context;   /* of a user's function */
-  int         exclusive; /* CUDA: the entries of the active output before this one are stored, and not added to */
-  int         firstField,
-      crowdedNodes;   /* deterministic: the field, or -1, that keeps contributions only at these; see vector/sum.h */
+  const void *context;      /* of a user's function */
+  int         exclusive;    /* CUDA: the entries of the active output before this one are stored, and not added to */
+  int         firstField;   /* deterministic: the field, or -1, that keeps contributions only at its crowded nodes */
+  int         crowdedNodes; /* see src/operator/deterministic.h */
   int    row, column; /* diagonal: the components of the test and trial functions; linearity: the turn and its trials */
   double scale;       /* of what is added to the active vector */
   const double    *rule;      /* [weight, coordinates][line] */

@@ -1,13 +1,14 @@
 /* Every macro that the emitter puts at the head of a kernel. This is the emitter's own list: src/operator/emit.c
-   includes it to print a row's name, its value and its comment. No kernel includes it.
+   includes it to print a row's name, its value and its comment. conf/names reads it too, to end these macros before a
+   user's text. No kernel includes it.
 
-   NUMBER(name, value, comment)   an int
-   MACRO(name, call, comment)     whatever the call prints
-   EACH(name, count, values, comment)   the ints name_0, name_1, ... */
+   NUMBER(name, value, comment)        an int
+   MACRO(name, call, comment)          whatever the call prints
+   EACH(name, count, values, comment)  the ints name_0, name_1, ... */
 
 #if defined(FROM_PLAN) /* for every kernel of an integral */
 SECTION("What the kernel computes: the product, unless one of these is 1");
-MACRO(KERNEL_NAME, TextAdd(text, " %s", plan->name), "as profilers show it");
+MACRO(KERNEL_NAME, TextAdd(text, "%s", plan->name), "as profilers show it");
 NUMBER(TRANSPOSE, plan->kind == KERNEL_TRANSPOSE, "the product with the transpose");
 NUMBER(DIAGONAL, plan->kind == KERNEL_DIAGONAL, "the diagonal, or a column of the point blocks");
 NUMBER(ELEMENT_MATRIX, plan->kind == KERNEL_ELEMENT_MATRIX, "the element matrices, a column at a time");
@@ -39,8 +40,8 @@ NUMBER(LINE_ARRAYS_IN, PetscMax(plan->lineArraysIn, 1), "values at each point of
 NUMBER(LINE_ARRAYS_OUT, PetscMax(plan->lineArraysOut, 1), "and that tensor outputs take");
 NUMBER(STAGES_IN, plan->stagesIn, "stages that pass through scratch before the pointwise one");
 NUMBER(STAGES_OUT, plan->stagesOut, "and after it");
-MACRO(PRESENT_IN, TextAdd(text, " %#xU", plan->presentIn), "bit k: the integral's input k takes part");
-MACRO(PRESENT_OUT, TextAdd(text, " %#xU", plan->presentOut), "likewise for its outputs");
+MACRO(PRESENT_IN, TextAdd(text, "%#xU", plan->presentIn), "bit k: the integral's input k takes part");
+MACRO(PRESENT_OUT, TextAdd(text, "%#xU", plan->presentOut), "likewise for its outputs");
 EACH(IN, plan->numInputs, plan->inputOffsets, "where this input of the integral starts in the array of Pointwise()");
 EACH(OUT, plan->numOutputs, plan->outputOffsets, "where this output starts");
 MACRO(INPUTS(Do, ...), EmitFields(plan->numRead, plan->fields, text), "a call for each field that is read");
@@ -77,7 +78,7 @@ NUMBER(USER_IN, layout->sizes[0], "its input values at a point");
 NUMBER(USER_OUT, layout->sizes[1], "its output values");
 NUMBER(ACTIVE_IN, layout->activeSizes[0], "those of its active inputs, which come first");
 NUMBER(ACTIVE_OUT, layout->activeSizes[1], "those of its active outputs");
-if (layout->normal >= 0) MACRO(FACE_NORMAL, TextAdd(text, " IN_%d", layout->normal), "on facets: the reference cell's");
+if (layout->normal >= 0) MACRO(FACE_NORMAL, TextAdd(text, "IN_%d", layout->normal), "on facets: the reference cell's");
 MACRO(USER_INPUTS(Do, ...), EmitUserFields("IN", layout->counts[0], layout->fields[0], text), "a call for each input");
 MACRO(USER_OUTPUTS(Do, ...), EmitUserFields("OUT", layout->counts[1], layout->fields[1], text), "and for each output");
 

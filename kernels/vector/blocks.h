@@ -44,7 +44,7 @@ KERNEL(ceedgen_invert_blocks, BlockArguments)
   }
 }
 
-/* A Relaxation, as src/mat/mat.h describes it. All loads come before the stores, which might alias them. */
+/* A Relaxation, as src/mat describes it. All loads come before the stores, which might alias them. */
 KERNEL(ceedgen_relax_blocks, BlockArguments)
 {
   FOR_EACH (row, a.numBlocks * BLOCK_SIZE) {

@@ -1,25 +1,9 @@
 #include "backend/loaded.h"
 
-static PetscErrorCode Load(LoadedKernels *kernels, const char entry[], const char source[], void **module,
-                           void **function)
-{
-  Text           binary;
-  PetscErrorCode loaded;
-
-  PetscFunctionBegin;
-  PetscCall(CompilerGetBinary(&kernels->compiler, entry, source, &binary));
-  loaded = kernels->load(binary, entry, module, function);
-  PetscCall(TextDestroy(&binary));
-  PetscCall(loaded);
-  if (!*function) PetscCall(kernels->unload(*module));
-  PetscCheck(*function, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "The kernel's text exports no function %s; -ceedgen_dump_source DIR writes the text", entry);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], const char source[], Kernel *kernel)
 {
   struct _n_Kernel made = {.next = kernels->first, .length = strlen(source)};
+  Text             binary;
 
   PetscFunctionBegin;
   for (Kernel known = kernels->first; known; known = known->next) {
@@ -27,7 +11,14 @@ PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], cons
     *kernel = known;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(Load(kernels, entry, source, &made.module, &made.function));
+  PetscCall(CompilerGetBinary(&kernels->compiler, entry, source, &binary));
+  const PetscErrorCode loaded = kernels->load(binary, entry, &made.module, &made.function);
+
+  PetscCall(TextDestroy(&binary));
+  PetscCall(loaded);
+  if (!made.function) PetscCall(kernels->unload(made.module));
+  PetscCheck(made.function, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The kernel's text exports no function %s; -ceedgen_dump_source DIR writes the text", entry);
   PetscCall(PetscStrallocpy(entry, &made.entry));
   PetscCall(PetscStrallocpy(source, &made.source));
   PetscCall(PetscNew(kernel));

@@ -83,12 +83,11 @@ PetscErrorCode ShapesCreateFromTables(int dim, int map, int nodes1D, int numNode
 }
 
 /* Replaces the gradients of a vector basis by its divergence or its curl. */
-static PetscErrorCode ReduceGradients(Basis basis)
+static void ReduceGradients(Basis basis)
 {
   const int    dim = basis->rule->dim, count = CountDerivatives(dim, basis->map, dim);
   const size_t size = (size_t)basis->rule->numPoints * basis->numNodes;
 
-  PetscFunctionBegin;
   for (size_t k = 0; k < size; k++) {
     double *entry = basis->table + dim * size + k, g[3][3] = {{0}};
 
@@ -100,19 +99,6 @@ static PetscErrorCode ReduceGradients(Basis basis)
     }
   }
   basis->derivatives = count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode TabulateFE(Shapes shapes, Rule rule, Basis *basis)
-{
-  Element element;
-
-  PetscFunctionBegin;
-  PetscCall(ElementCreate(shapes->fe, rule, NULL, 0, &element));
-  *basis = Retain(element.basis);
-  PetscCall(ElementDestroy(&element));
-  if (shapes->map != MAP_IDENTITY) PetscCall(ReduceGradients(*basis));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A dense table for a tensor product of P nodes: from the 1D tables if the basis has them, and else from the nodes. */
@@ -202,9 +188,15 @@ static PetscErrorCode CopyTables(Shapes shapes, Basis basis)
 
 PetscErrorCode ShapesTabulate(Shapes shapes, Rule rule, PetscBool dense, Basis *basis)
 {
+  Element element;
+
   PetscFunctionBegin;
-  if (shapes->fe) PetscCall(TabulateFE(shapes, rule, basis));
-  else {
+  if (shapes->fe) {
+    PetscCall(ElementCreate(shapes->fe, rule, NULL, 0, &element));
+    *basis = Retain(element.basis);
+    PetscCall(ElementDestroy(&element));
+    if (shapes->map != MAP_IDENTITY) ReduceGradients(*basis);
+  } else {
     PetscCall(BasisCreate(rule, shapes->numNodes, basis));
     PetscCall((!shapes->table ? TabulateLine : shapes->nodes1D ? CopyLineTables : CopyTables)(shapes, *basis));
   }

@@ -17,30 +17,17 @@ typedef struct {
   char   path[PATH_BYTES];
   DIR   *folder; /* NULL if there is no cache to use */
   double limit;  /* bytes */
-} Cache;
+} KernelCache;
 
 typedef struct {
   char   name[NAME_BYTES];
   double used, bytes;
-} Entry;
-
-static PetscErrorCode GetLimit(double *limit)
-{
-  const char *value = GetVariable("CEEDGEN_CACHE_MB");
-  char       *end   = NULL;
-
-  PetscFunctionBegin;
-  *limit = 1048576 * (value ? strtod(value, &end) : 512);
-  PetscCheck(!value || (!*end && *limit >= 0), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
-             "CEEDGEN_CACHE_MB is \"%s\"; give a number of megabytes, or 0 for no cache", value);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+} CacheEntry;
 
 static int GetPath(char path[PATH_BYTES])
 {
   const char *own = GetVariable("CEEDGEN_CACHE_DIR"), *xdg = GetVariable("XDG_CACHE_HOME"), *home = GetVariable("HOME");
 
-  path[0] = 0;
   if (own) return snprintf(path, PATH_BYTES, "%s", own) < PATH_BYTES ? 0 : ENAMETOOLONG;
   if (xdg && xdg[0] == '/') return JoinPath(path, xdg, "ceedgen");
   return home ? JoinPath(path, home, ".cache/ceedgen") : ENOENT;
@@ -51,13 +38,16 @@ static PetscBool IsPrivate(const struct stat *status)
   return (PetscBool)(status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH)));
 }
 
-static PetscErrorCode CacheOpen(Cache *cache)
+static PetscErrorCode CacheOpen(KernelCache *cache)
 {
+  const char *megabytes = GetVariable("CEEDGEN_CACHE_MB") ?: "512";
+  char       *end;
   struct stat status;
 
   PetscFunctionBegin;
-  cache->folder = NULL;
-  PetscCall(GetLimit(&cache->limit));
+  *cache = (KernelCache){.limit = 1048576 * strtod(megabytes, &end)};
+  PetscCheck(!*end && cache->limit >= 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+             "CEEDGEN_CACHE_MB is \"%s\"; give a number of megabytes, or 0 for no cache", megabytes);
   if (cache->limit == 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (GetPath(cache->path) || MakeFolder(cache->path) || stat(cache->path, &status))
     PetscCall(PetscInfo(NULL, "No compile cache: cannot make the folder \"%s\"\n", cache->path));
@@ -96,9 +86,9 @@ static PetscBool ReadEntry(int descriptor, const char key[], Text *binary)
 
 PetscErrorCode CacheRead(const char key[], Text *binary)
 {
-  Cache cache;
-  char  name[NAME_BYTES];
-  int   descriptor;
+  KernelCache cache;
+  char        name[NAME_BYTES];
+  int         descriptor;
 
   PetscFunctionBegin;
   *binary = (Text){0};
@@ -121,7 +111,7 @@ static int ListEntries(DIR *folder, Text *list)
   for (const struct dirent *file; (file = readdir(folder));) {
     const char *name = file->d_name;
     struct stat status;
-    Entry       entry = {0};
+    CacheEntry  entry = {0};
 
     if (strspn(name, "0123456789abcdef") != DIGEST_DIGITS || strncmp(name + DIGEST_DIGITS, SUFFIX, strlen(SUFFIX)))
       continue;
@@ -140,23 +130,23 @@ static int ListEntries(DIR *folder, Text *list)
 
 static int NewestFirst(const void *a, const void *b)
 {
-  const Entry *first = a, *second = b;
+  const CacheEntry *first = a, *second = b;
 
   return (first->used < second->used) - (first->used > second->used);
 }
 
 /* Leaves room for `bytes` more, and returns the size with them. An eighth of the limit stays free, so that a full cache
    is not listed at every write. */
-static double Evict(const Cache *cache, double bytes)
+static double Evict(const KernelCache *cache, double bytes)
 {
   Text   list = {0};
   double kept = bytes;
 
   if (!ListEntries(cache->folder, &list) && list.length) {
-    Entry       *entries = (Entry *)list.data;
-    const size_t count   = list.length / sizeof(Entry);
+    CacheEntry  *entries = (CacheEntry *)list.data;
+    const size_t count   = list.length / sizeof(CacheEntry);
 
-    qsort(entries, count, sizeof(Entry), NewestFirst);
+    qsort(entries, count, sizeof(CacheEntry), NewestFirst);
     for (size_t e = 0; e < count; e++) {
       bytes += entries[e].bytes;
       if (bytes > 0.875 * cache->limit) (void)unlinkat(dirfd(cache->folder), entries[e].name, 0);
@@ -168,7 +158,7 @@ static double Evict(const Cache *cache, double bytes)
 }
 
 /* Appending needs no lock. The tally may drift, as when entries are deleted, and each listing sets it right. */
-static void MakeRoom(const Cache *cache, size_t bytes)
+static void MakeRoom(const KernelCache *cache, size_t bytes)
 {
   const int tally =
       openat(dirfd(cache->folder), TALLY, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
@@ -186,7 +176,7 @@ static void MakeRoom(const Cache *cache, size_t bytes)
   free(marks);
 }
 
-static int WriteEntry(const Cache *cache, const char key[], Text binary)
+static int WriteEntry(const KernelCache *cache, const char key[], Text binary)
 {
   char name[NAME_BYTES], checksum[DIGEST_DIGITS + 1];
   Text entry = {0};
@@ -204,8 +194,8 @@ static int WriteEntry(const Cache *cache, const char key[], Text binary)
 
 PetscErrorCode CacheWrite(const char key[], Text binary)
 {
-  Cache cache;
-  int   error;
+  KernelCache cache;
+  int         error;
 
   PetscFunctionBegin;
   PetscCall(CacheOpen(&cache));

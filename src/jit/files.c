@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,6 +20,12 @@ const char *GetVariable(const char name[])
 int JoinPath(char path[PATH_BYTES], const char folder[], const char name[])
 {
   return snprintf(path, PATH_BYTES, "%s/%s", folder, name) < PATH_BYTES ? 0 : ENAMETOOLONG;
+}
+
+const char *FolderOf(const char path[], char copy[PATH_BYTES])
+{
+  snprintf(copy, PATH_BYTES, "%s", path);
+  return dirname(copy);
 }
 
 int ReadAll(int descriptor, Text *bytes)
@@ -57,23 +64,16 @@ int ReadFile(const char folder[], const char name[], Text *bytes)
   return error;
 }
 
-/* A failure here shows in whatever is then done with the path. */
-static void MakeParents(char path[])
-{
-  for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = 0;
-    (void)mkdir(path, 0700);
-    *slash = '/';
-  }
-}
-
 int MakeFolder(const char path[])
 {
-  char copy[PATH_BYTES];
+  char part[PATH_BYTES];
 
   if (!access(path, F_OK)) return 0;
-  if (JoinPath(copy, path, "")) return ENAMETOOLONG;
-  MakeParents(copy);
+  if (JoinPath(part, path, "")) return ENAMETOOLONG;
+  for (char *slash = part; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    *slash = 0;
+    (void)mkdir(part, 0700);
+  }
   return access(path, F_OK) ? errno : 0;
 }
 
@@ -83,7 +83,7 @@ int WriteFile(const char folder[], const char name[], const void *data, size_t s
   int  descriptor, error = JoinPath(path, folder, name);
 
   if (error) return error;
-  MakeParents(path);
+  (void)MakeFolder(FolderOf(path, partial)); /* a failure shows below */
   snprintf(partial, sizeof partial, "%s.XXXXXX", path);
   if ((descriptor = mkstemp(partial)) < 0) return errno;
   error = WriteAll(descriptor, data, size);
@@ -126,11 +126,11 @@ void RemoveFolder(const char path[])
 void RemoveAbandonedFolders(const char sibling[])
 {
   const double day = 24 * 3600;
-  char         parent[PATH_BYTES], path[PATH_BYTES];
-  DIR         *listing;
+  char         copy[PATH_BYTES], path[PATH_BYTES];
+  const char  *parent  = FolderOf(sibling, copy);
+  DIR         *listing = opendir(parent);
 
-  snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(sibling, '/') - sibling), sibling);
-  if (!(listing = opendir(parent))) return;
+  if (!listing) return;
   for (const struct dirent *file; (file = readdir(listing));) {
     struct stat status;
 

@@ -10,7 +10,8 @@ enum { PATH_BYTES = 4096 };
 /* The value of an environment variable, or NULL if it is unset or empty. */
 const char *GetVariable(const char name[]);
 
-int JoinPath(char path[PATH_BYTES], const char folder[], const char name[]);
+int         JoinPath(char path[PATH_BYTES], const char folder[], const char name[]);
+const char *FolderOf(const char path[], char copy[PATH_BYTES]);
 
 /* Reading appends to *bytes. */
 int ReadAll(int descriptor, Text *bytes);

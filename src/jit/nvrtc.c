@@ -1,7 +1,6 @@
 /* NVRTC, opened at run time. */
 #include "jit/compiler.h"
 #include "jit/nvrtc.h"
-#include <libgen.h>
 #include <unistd.h>
 
 /* The library stays loaded: it costs time to open, and has exit handlers. */
@@ -15,7 +14,7 @@ typedef struct {
   int  major, minor, target;        /* what was found */
   char path[PATH_BYTES];
   char rejection[512]; /* why the last library that was there would not do */
-} Search;
+} NvrtcSearch;
 
 static int Fetch(NvrtcProgram program, int (*getSize)(NvrtcProgram, size_t *), int (*get)(NvrtcProgram, char[]),
                  Text        *text)
@@ -76,7 +75,7 @@ static int FindTarget(int architecture)
 
 /* A driver loads the cubins of every toolkit up to its own major version. It compiles the PTX of any toolkit that is
    older than its GPU. */
-static bool Accept(void *library, const char name[], Search *search)
+static bool Accept(void *library, const char name[], NvrtcSearch *search)
 {
   const char  *missing = NvrtcBind(library, &nvrtc);
   char        *why     = search->rejection;
@@ -98,7 +97,7 @@ static bool Accept(void *library, const char name[], Search *search)
   return false;
 }
 
-static bool TryLibrary(const char name[], Search *search)
+static bool TryLibrary(const char name[], NvrtcSearch *search)
 {
   void   *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
   Dl_info found;
@@ -117,7 +116,7 @@ static bool TryLibrary(const char name[], Search *search)
 }
 
 /* A NULL folder stands for the loader's path. */
-static bool TryFolder(const char folder[], Search *search)
+static bool TryFolder(const char folder[], NvrtcSearch *search)
 {
   static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"};
   char                     path[PATH_BYTES];
@@ -128,19 +127,14 @@ static bool TryFolder(const char folder[], Search *search)
   return false;
 }
 
-static const char *FolderOf(const char path[], char copy[PATH_BYTES])
-{
-  snprintf(copy, PATH_BYTES, "%s", path);
-  return dirname(copy);
-}
-
-static bool TryEverywhere(Search *search)
+static bool Find(const char chosen[], NvrtcSearch *search)
 {
   const char *const toolkits[] = {GetVariable("CUDA_HOME"), GetVariable("CUDA_PATH"), "/usr/local/cuda"};
   const void       *runtime    = dlsym(RTLD_DEFAULT, "cudaGetDevice"); /* there if PETSc has CUDA */
   char              folder[PATH_BYTES];
   Dl_info           found;
 
+  if (chosen) return TryLibrary(chosen, search);
   if (TryFolder(NULL, search)) return true;
   for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(toolkits); t++) {
     if (toolkits[t] && !JoinPath(folder, toolkits[t], "lib64") && TryFolder(folder, search)) return true;
@@ -149,18 +143,8 @@ static bool TryEverywhere(Search *search)
   return runtime && dladdr(runtime, &found) && TryFolder(FolderOf(found.dli_fname, folder), search);
 }
 
-/* One that makes cubins for the GPU comes first. */
-static bool Find(const char chosen[], Search *search)
-{
-  for (int older = 0; older < 2; older++) {
-    search->olderTarget = older;
-    if (chosen ? TryLibrary(chosen, search) : TryEverywhere(search)) return true;
-  }
-  return false;
-}
-
 /* NVRTC opens this companion by its bare name, which fails off the loader's path unless it is loaded already. */
-static void LoadBuiltins(const Search *search)
+static void LoadBuiltins(const NvrtcSearch *search)
 {
   char folder[PATH_BYTES], name[64], path[PATH_BYTES];
 
@@ -171,11 +155,12 @@ static void LoadBuiltins(const Search *search)
 PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int driverVersion, Text *why)
 {
   const char *chosen = GetVariable("CEEDGEN_NVRTC"), *words[MAX_WORDS];
-  Search      search = {.architecture = architecture, .driverVersion = driverVersion};
+  NvrtcSearch search = {.architecture = architecture, .driverVersion = driverVersion};
   char        copy[FLAGS_BYTES], target[32];
 
   PetscFunctionBegin;
-  if (!Find(chosen, &search)) {
+  search.olderTarget = !Find(chosen, &search); /* one that makes cubins for the GPU comes first */
+  if (search.olderTarget && !Find(chosen, &search)) {
     if (search.rejection[0]) PetscCall(TextAdd(why, "no usable NVRTC (%s)", search.rejection));
     else PetscCall(TextAdd(why, "no NVRTC (%s was not found)", chosen ? chosen : "libnvrtc.so"));
     PetscCall(TextAdd(why, "; set CUDA_HOME to a toolkit that suits the driver, or CEEDGEN_NVRTC to its libnvrtc.so"));

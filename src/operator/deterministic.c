@@ -53,13 +53,14 @@ static void Order(Restriction r, Census *c)
 /* The transpose of the indices: the entry and the slots of each turn, with a flipped slot as its complement. */
 static PetscErrorCode Transpose(Restriction r, const Census *c)
 {
-  const Backend *backend = r->domain->backend;
-  const size_t   size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, turns = r->sums.numEntries;
-  PetscErrorCode status = PETSC_SUCCESS;
-  int           *entries, *starts, *slots;
+  const size_t size = (size_t)RestrictionSize(r), lanes = (size_t)r->domain->lanes, turns = r->sums.numEntries;
+  int         *tables;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc3(turns, &entries, turns + 2, &starts, c->count, &slots));
+  PetscCall(PetscCalloc1(r->numNodes + 2 * turns + 2 + c->count, &tables));
+  int *const entries = tables + r->numNodes, *const starts = entries + turns, *const slots = starts + turns + 2;
+
+  PetscCall(PetscArraycpy(tables, c->places, r->numNodes));
   for (size_t e = 0; e < (size_t)c->entries.count; e++)
     if (c->held[e]) entries[c->turns[e]] = (int)PlacesGet(&c->entries, (PetscInt)e);
   for (size_t k = 0; k < c->count; k++)
@@ -73,12 +74,7 @@ static PetscErrorCode Transpose(Restriction r, const Census *c)
     if (index != INDEX_MASKED)
       slots[starts[c->turns[PlacesFind(&c->entries, index)] + 1]++] = IndexFlags(index) & INDEX_FLIPPED ? ~slot : slot;
   }
-  if (!r->sums.entries) status = BufferCreate(backend, turns * sizeof *entries, entries, &r->sums.entries);
-  if (!status && !r->sums.starts) status = BufferCreate(backend, (turns + 1) * sizeof *starts, starts, &r->sums.starts);
-  if (!status && !r->sums.slots) status = BufferCreate(backend, starts[turns] * sizeof *slots, slots, &r->sums.slots);
-  if (!status) status = BufferCreate(backend, r->numNodes * sizeof *c->places, c->places, &r->sums.places);
-  PetscCall(PetscFree3(entries, starts, slots));
-  PetscCall(status);
+  PetscCall(BufferMove(r->domain->backend, (slots + starts[turns] - tables) * sizeof *tables, tables, &r->sums.tables));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -110,7 +106,7 @@ PetscErrorCode ContributionsCreate(Restriction r, Buffer *contributions)
              "-mat_ceedgen_deterministic needs %" PetscInt64_FMT
              " values for the cells of this rank, and allows %d; use more ranks",
              most, INT_MAX - 1);
-  if (!r->sums.places) PetscCall(SetUp(r));
+  if (!r->sums.tables) PetscCall(SetUp(r));
   if (!r->sums.kernel)
     PetscCall(r->domain->backend->compile("ceedgen_sum_contributions", "#include \"vector/sum.h\"\n", &r->sums.kernel));
   PetscCall(BufferCreate(r->domain->backend, CountSlots(r) * sizeof(double), NULL, contributions));
@@ -120,13 +116,14 @@ PetscErrorCode ContributionsCreate(Restriction r, Buffer *contributions)
 PetscErrorCode ContributionsSum(Restriction r, Buffer contributions, PetscBool signs, PetscBool crowdedOnly, int stored,
                                 double *owned, double *ghosts)
 {
-  const SumArguments arguments = {crowdedOnly ? r->sums.crowdedEntries : r->sums.numEntries,
+  const int *entries = (const int *)r->sums.tables->memory + r->numNodes, *starts = entries + r->sums.numEntries;
+  const SumArguments arguments = {.count = crowdedOnly ? r->sums.crowdedEntries : r->sums.numEntries,
                                   stored,
                                   (int)r->numOwned,
                                   signs,
-                                  r->sums.entries->memory,
-                                  r->sums.starts->memory,
-                                  r->sums.slots->memory,
+                                  entries,
+                                  starts,
+                                  starts + r->sums.numEntries + 2,
                                   contributions->memory,
                                   owned,
                                   ghosts};

@@ -36,8 +36,7 @@ static void MemoryCountOperands(MemoryCount *memory, int count, const Operand op
     MemoryCountBuffer(memory, operands[k].data);
     if (r)
       MemoryCountBuffer(memory, r->index), MemoryCountBuffer(memory, r->transforms),
-          MemoryCountBuffer(memory, r->sums.places), MemoryCountBuffer(memory, r->sums.entries),
-          MemoryCountBuffer(memory, r->sums.starts), MemoryCountBuffer(memory, r->sums.slots);
+          MemoryCountBuffer(memory, r->sums.tables);
     for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++)
       MemoryCountBuffer(memory, operands[k].basis->copies[t]);
   }
@@ -71,8 +70,7 @@ void MemoryCountGeometry(MemoryCount *memory, Geometry geometry)
 {
   if (!geometry) return;
   MemoryCountOperands(memory, 1, &geometry->operand);
-  for (int k = 0; k < 2; k++)
-    if (geometry->stored[k]) MemoryCountOperands(memory, 1, &geometry->stored[k]->operand);
+  for (int k = 0; k < 2; k++) MemoryCountGeometry(memory, geometry->stored[k]);
 }
 
 static PetscErrorCode PointwiseClear(void *object)

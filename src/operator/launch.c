@@ -31,8 +31,8 @@ static double DenseEntry(Basis basis, Field f, PetscBool squared, int k, int poi
   return first[k * stride] * first[b * stride];
 }
 
-/* The table that Product() needs for a field that is read or written, or that of pipeline/points.h. It is kept with the
-   basis. */
+/* The table that DenseProduct() needs for a field that is read or written, or that of pipeline/points.h. It is kept
+   with the basis. */
 static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f, PetscBool written, PetscBool squared,
                                     Buffer *table)
 {
@@ -40,15 +40,13 @@ static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f
   const int    rows = written ? f.nodes : values, columns = written ? values : f.nodes;
   const size_t padded = (size_t)CeilDiv(columns, TILE_COLUMNS) * TILE_COLUMNS,
                size   = (size_t)CeilDiv(rows, TILE_ROWS) * TILE_ROWS * padded;
-  void  **kept        = &basis->copies[8 * squared + 4 * written + 2 * !!f.high + !!f.low];
+  void  **kept        = &basis->copies[basis->grid ? 0 : 8 * squared + 4 * written + 2 * !!f.high + !!f.low];
   double *tiles;
 
   PetscFunctionBegin;
-  if (basis->grid) {
-    kept = basis->copies;
-    if (!*kept)
-      PetscCall(
-          BufferCreate(backend, sizeof(double) * basis->numNodes * basis->numModes, basis->inModes, (Buffer *)kept));
+  if (!*kept && basis->grid) {
+    PetscCall(
+        BufferCreate(backend, sizeof(double) * basis->numNodes * basis->numModes, basis->inModes, (Buffer *)kept));
   } else if (!*kept) {
     PetscCall(PetscCalloc1(size, &tiles));
     for (int r = 0; r < rows; r++)
@@ -97,7 +95,7 @@ static PetscErrorCode BindFields(BoundKernel bound)
                  "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
       PetscCall(ContributionsCreate(operand->restriction, &bound->contributions[k]));
       field->contributions = bound->contributions[k]->memory;
-      field->places        = operand->restriction->sums.places->memory;
+      field->places        = operand->restriction->sums.tables->memory;
     }
     if (plan->fields[k].kind != FIELD_DENSE) continue;
     PetscCall(GetDenseTable(bound->is->domain->backend, operand->basis, plan->fields[k], written,
@@ -218,8 +216,13 @@ static void BindVectors(BoundKernel bound, const Launch *launch, PetscInt64 done
   bound->arguments.rowStarts    = launch->rowStarts ? launch->rowStarts + done * plan->numRows * plan->lanes : NULL;
 }
 
-static PetscErrorCode BoundKernelLaunch(BoundKernel bound, const Launch *launch)
+PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
 {
+  BoundKernel bound;
+
+  PetscFunctionBegin;
+  if (!launch->numBatches) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetBoundKernel(integral, task, &bound));
   const Plan      *plan   = &bound->plan;
   Cloud            cloud  = bound->is->cloud;
   const int       *pieces = cloud && !TakesWholeCells(plan) ? cloud->firstPieces : NULL;
@@ -228,7 +231,6 @@ static PetscErrorCode BoundKernelLaunch(BoundKernel bound, const Launch *launch)
   const PetscInt64 units  = pieces ? pieces[bound->is->domain->numCells] : bound->is->domain->numCells;
   Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups};
 
-  PetscFunctionBegin;
   if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = sizeof(double) * plan->scratchSize * plan->groups;
   for (PetscInt64 done = 0; done < total; done += bound->mostBatches) {
     const PetscInt64 first = start + done, count = PetscMin(total - done, bound->mostBatches);
@@ -242,17 +244,6 @@ static PetscErrorCode BoundKernelLaunch(BoundKernel bound, const Launch *launch)
                                                  plan->flops * (double)cells *
                                                      (cloud ? (double)cloud->count / (double)units : 1)));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
-{
-  BoundKernel bound;
-
-  PetscFunctionBegin;
-  if (!launch->numBatches) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GetBoundKernel(integral, task, &bound));
-  PetscCall(BoundKernelLaunch(bound, launch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -14,24 +14,9 @@ static int CountTrials(Operator op, int turn)
   return (int)PetscClipInterval(4096 / points, turn ? 1 : 4, 16);
 }
 
-static PetscErrorCode Run(Operator op, int turn, Buffer verdicts, double found[])
-{
-  const int trials = CountTrials(op, turn);
-
-  PetscFunctionBegin;
-  PetscCall(verdicts->backend->zero(verdicts->memory, verdicts->bytes));
-  for (int i = 0; i < op->numIntegrals; i++)
-    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_LINEARITY},
-                          &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
-                                    .out        = (double *)verdicts->memory + i,
-                                    .row        = turn,
-                                    .column     = trials}));
-  PetscCall(verdicts->backend->download(found, verdicts->memory, verdicts->bytes));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode OperatorFindNonlinear(Operator op, int turn, Integral *integral)
 {
+  const int      trials = CountTrials(op, turn);
   PetscErrorCode status;
   Buffer         verdicts;
   double        *found;
@@ -41,7 +26,14 @@ PetscErrorCode OperatorFindNonlinear(Operator op, int turn, Integral *integral)
   PetscCall(BufferCreate(OperatorGetBackend(op), op->numIntegrals * sizeof *found, NULL, &verdicts));
   PetscCall(PetscMalloc1(op->numIntegrals, &found));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  status = Run(op, turn, verdicts, found);
+  status = verdicts->backend->zero(verdicts->memory, verdicts->bytes);
+  for (int i = 0; i < op->numIntegrals && !status; i++) {
+    const Launch launch = {0, op->integrals[i]->is.domain->numBatches, .out = (double *)verdicts->memory + i,
+                           .row = turn, .column = trials};
+
+    status = IntegralRun(op->integrals[i], (Task){KERNEL_LINEARITY}, &launch);
+  }
+  if (!status) status = verdicts->backend->download(found, verdicts->memory, verdicts->bytes);
   PetscCall(PetscFPTrapPop());
   for (int i = 0; i < op->numIntegrals && !status && !*integral; i++)
     if (found[i] != 0) *integral = op->integrals[i];

@@ -164,7 +164,6 @@ static PetscErrorCode ViewIntegrals(Operator op, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(OperatorComm(op), &size));
   PetscCallMPI(MPI_Comm_rank(OperatorComm(op), &most.rank));
-  PetscCall(TextAdd(&text, "%s", ""));
   for (int k = 0; k < op->numIntegrals; k++) {
     most.cells += (double)op->integrals[k]->is.domain->numCells;
     PetscCall(DescribeIntegral(&op->integrals[k]->is, &text));
@@ -172,7 +171,7 @@ static PetscErrorCode ViewIntegrals(Operator op, PetscViewer viewer)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_DOUBLE_INT, MPI_MAXLOC, OperatorComm(op)));
   PetscCall(PetscMPIIntCast((PetscCount)text.length, &length));
   PetscCallMPI(MPI_Bcast(&length, 1, MPI_INT, most.rank, OperatorComm(op)));
-  PetscCall(TextAdd(&text, "%*s", length, "")); /* room */
+  PetscCall(TextAddBytes(&text, NULL, (size_t)length)); /* room */
   PetscCallMPI(MPI_Bcast(text.data, length, MPI_CHAR, most.rank, OperatorComm(op)));
   text.data[length] = 0;
   if (size > 1) PetscCall(PetscViewerASCIIPrintf(viewer, "on rank %d, which has the most cells:\n", most.rank));

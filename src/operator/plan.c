@@ -185,20 +185,18 @@ static double FieldFlops(const Plan *plan, Field f)
 }
 
 /* As in ceedgen_apply_hex_p4, or ceedgen_diagonal_3d_n10_Mass for a dense basis of 10 nodes and a user's function. A
-   product that has a basis on one side only evaluates or integrates. The basis is an active field's, if there is one.
- */
+   product that has a basis on one side only evaluates or integrates. An active field's basis comes first. */
 static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
 {
   static const char *const kinds[]    = {[KERNEL_TRANSPOSE]      = "transpose",
                                          [KERNEL_DIAGONAL]       = "diagonal",
                                          [KERNEL_ELEMENT_MATRIX] = "assemble",
                                          [KERNEL_LINEARITY]      = "linearity"};
-  static const char *const products[] = {"pointwise", "evaluate", "integrate", "apply"}, *const cells[] = {
-                                                                                             "point", "line", "quad",
-                                                                                             "hex"};
-  const Operand *chosen    = NULL;
-  int            sides     = 0;
-  char           basis[32] = "";
+  static const char *const products[] = {"pointwise", "evaluate", "integrate", "apply"};
+  static const char *const cells[]    = {"point", "line", "quad", "hex"};
+  const Operand           *chosen     = NULL;
+  int                      sides      = 0;
+  char                     basis[32]  = "";
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) {

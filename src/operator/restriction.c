@@ -7,10 +7,7 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscFunctionBegin;
   PetscCall(Release(&restriction->domain));
   PetscCall(Release(&restriction->index));
-  PetscCall(Release(&restriction->sums.places));
-  PetscCall(Release(&restriction->sums.entries));
-  PetscCall(Release(&restriction->sums.starts));
-  PetscCall(Release(&restriction->sums.slots));
+  PetscCall(Release(&restriction->sums.tables));
   PetscCall(Release(&restriction->transforms));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,7 +19,7 @@ typedef struct {
 
   PetscInt numOwned, numGhosts;
   struct {
-    Buffer places, entries, starts, slots;
+    Buffer tables; /* the places of the nodes, and the entries, starts and slots of SumArguments */
     int    crowdedNodes, crowdedEntries, numEntries;
     Kernel kernel;
   } sums; /* for deterministic.c, once needed */

@@ -90,14 +90,12 @@ static PetscErrorCode Try(Header **list, const char folder[], size_t length, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetOption(const char *folders[])
+static const char *GetOption(void)
 {
-  PetscBool set;
+  const char *folders;
+  PetscBool   set;
 
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsFindPair(NULL, NULL, "-ceedgen_include", folders, &set));
-  if (!set || !*folders) *folders = "";
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return !PetscOptionsFindPair(NULL, NULL, "-ceedgen_include", &folders, &set) && set && folders ? folders : "";
 }
 
 static PetscErrorCode TryEach(Header **list, const char folders[], const char separator[], const char name[],
@@ -113,13 +111,10 @@ static PetscErrorCode TryEach(Header **list, const char folders[], const char se
 
 static PetscErrorCode TryFolders(Header **list, const Source *source, const char name[], Found *found)
 {
-  const char *option;
-
   PetscFunctionBegin;
   for (int f = 0; f < source->numFolders; f++)
     PetscCall(Try(list, source->folders[f], strlen(source->folders[f]), name, found));
-  PetscCall(GetOption(&option));
-  PetscCall(TryEach(list, option, ",", name, found));
+  PetscCall(TryEach(list, GetOption(), ",", name, found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -160,10 +155,9 @@ static PetscErrorCode TryAboveProgram(Header **list, const char program[], const
 static PetscErrorCode NotFound(const Source *source, const char program[])
 {
   char        working[PATH_BYTES], folders[1024] = "";
-  const char *option;
+  const char *option = GetOption();
 
   PetscFunctionBegin;
-  PetscCall(GetOption(&option));
   for (int f = 0; f < source->numFolders; f++) {
     PetscCall(PetscStrlcat(folders, source->folders[f], sizeof folders));
     if (f + 1 < source->numFolders || *option) PetscCall(PetscStrlcat(folders, ",", sizeof folders));

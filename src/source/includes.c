@@ -3,6 +3,7 @@
 #include "source/includes.h"
 #include "source/headers.h"
 #include "source/lexer.h"
+#include "sys/map.h"
 
 enum { MAX_COPIES = 10000, MAX_DEPTH = 200 };
 
@@ -12,11 +13,10 @@ typedef struct Branch {
   int                  number;
 } Branch;
 
-typedef struct Macro {
-  struct Macro *next;
-  Token         name;   /* where it is first defined */
-  int           branch; /* the number of a branch that defines it, or 0 */
-  bool          redefined, undefined;
+typedef struct {
+  Token name;   /* where it is first defined */
+  int   branch; /* the number of a branch that defines it, or 0 */
+  bool  redefined, undefined;
 } Macro;
 
 typedef struct {
@@ -24,8 +24,9 @@ typedef struct {
   Text         *text;
   Header       *headers;
   Macro        *macros;
+  int           numMacros;
   int           branches, copies, depth, jumps; /* counts; a jump is a #line */
-} State;
+} Flattening;
 
 /* A place in a file. */
 typedef struct Reader {
@@ -36,15 +37,14 @@ typedef struct Reader {
   int                  number; /* of the line */
 } Reader;
 
-static PetscErrorCode CopyFile(State *state, Reader reader);
-static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *branch);
+static PetscErrorCode CopyFile(Flattening *state, Reader reader);
+static PetscErrorCode CopyLines(Flattening *state, Reader *reader, const Branch *branch);
 
-static Macro *FindMacro(const State *state, Token name)
+static Macro *FindMacro(const Flattening *state, Token name)
 {
-  Macro *macro = state->macros;
-
-  while (macro && TokenCompare(&macro->name, &name)) macro = macro->next;
-  return macro;
+  for (int m = 0; m < state->numMacros; m++)
+    if (!TokenCompare(&state->macros[m].name, &name)) return &state->macros[m];
+  return NULL;
 }
 
 static bool IsSure(const Macro *macro, const Branch *branch)
@@ -54,15 +54,15 @@ static bool IsSure(const Macro *macro, const Branch *branch)
   return branch || !macro->branch;
 }
 
-static PetscErrorCode Define(State *state, Token name, const Branch *branch)
+static PetscErrorCode Define(Flattening *state, Token name, const Branch *branch)
 {
   Macro *macro = FindMacro(state, name);
 
   PetscFunctionBegin;
   if (!macro) {
-    PetscCall(PetscNew(&macro));
-    *macro        = (Macro){state->macros, name, .branch = -1};
-    state->macros = macro;
+    PetscCall(ArrayGrow(state->numMacros, &state->macros));
+    macro  = &state->macros[state->numMacros++];
+    *macro = (Macro){name, .branch = -1};
   }
   if (macro->name.start != name.start) macro->redefined = true;
   if (!IsSure(macro, branch)) macro->branch = branch ? branch->number : 0;
@@ -75,7 +75,7 @@ static void Advance(Reader *reader)
     reader->number += *reader->line == '\n';
 }
 
-static PetscErrorCode CopyLine(State *state, Reader *reader)
+static PetscErrorCode CopyLine(Flattening *state, Reader *reader)
 {
   const char *line = reader->line;
 
@@ -96,7 +96,7 @@ static PetscErrorCode AddQuoted(Text *text, const char string[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Jump(State *state, const Reader *reader)
+static PetscErrorCode Jump(Flattening *state, const Reader *reader)
 {
   PetscFunctionBegin;
   state->jumps++;
@@ -106,7 +106,7 @@ static PetscErrorCode Jump(State *state, const Reader *reader)
 }
 
 /* An #include that cannot be followed is an error only if it is reached. */
-static PetscErrorCode Refuse(State *state, const Reader *reader, const Branch *branch, const char name[],
+static PetscErrorCode Refuse(Flattening *state, const Reader *reader, const Branch *branch, const char name[],
                              const char reason[])
 {
   char message[512];
@@ -120,7 +120,7 @@ static PetscErrorCode Refuse(State *state, const Reader *reader, const Branch *b
 }
 
 /* Reads "name" or <name>, or a macro that stands for one. Returns the opening character; else 0, and the token. */
-static char GetName(const State *state, Token token, char name[PATH_BYTES])
+static char GetName(const Flattening *state, Token token, char name[PATH_BYTES])
 {
   for (int step = 0; step < MAX_DEPTH && TokenIsName(token); step++) {
     const Macro *macro = FindMacro(state, token);
@@ -139,7 +139,7 @@ static char GetName(const State *state, Token token, char name[PATH_BYTES])
   return 0;
 }
 
-static PetscErrorCode Find(State *state, const Reader *reader, char opening, const char name[], Found *found)
+static PetscErrorCode Find(Flattening *state, const Reader *reader, char opening, const char name[], Found *found)
 {
   return opening ? HeaderFind(&state->headers, state->source, opening == '"' ? reader->path : NULL, name, found)
                  : PETSC_SUCCESS;
@@ -162,19 +162,17 @@ static PetscErrorCode Fail(PetscErrorCode code, const char path[], int line, con
   SETERRQ(PETSC_COMM_SELF, code, "%s:%d: %s", path, line, message);
 }
 
-static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Branch *branch, const Found *found)
+static PetscErrorCode CopyIncluded(Flattening *state, const Reader *reader, const Branch *branch, const Found *found)
 {
   Header      *header = found->header;
-  const Macro *once   = FindMacro(state, TokenOf(header->once));
+  const bool   once   = FindMacro(state, TokenOf(header->once));
   const Branch unless = {branch, ++state->branches};
   int          open   = reader->header == header;
 
-  if (IsSure(once, branch)) return PETSC_SUCCESS;
+  if (IsSure(FindMacro(state, TokenOf(header->once)), branch)) return PETSC_SUCCESS;
   for (const Reader *r = reader->includer; r; r = r->includer) open += r->header == header;
-  if (open > 1) { /* the second copy had its chance to stop at a guard */
-    Pass(Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once"));
-    return PETSC_SUCCESS;
-  }
+  if (open > 1) /* the second copy had its chance to stop at a guard */
+    return Refuse(state, reader, branch, found->path, "it includes itself; give it a #pragma once");
   if (++state->copies > MAX_COPIES)
     return Fail(PETSC_ERR_SUP, reader->path, reader->number,
                 "The function's headers are included more than %d times; give each a #pragma once, and include those "
@@ -186,7 +184,7 @@ static PetscErrorCode CopyIncluded(State *state, const Reader *reader, const Bra
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch)
+static PetscErrorCode Include(Flattening *state, Reader *reader, const Branch *branch)
 {
   char       name[PATH_BYTES];
   Found      found   = {0};
@@ -202,11 +200,10 @@ static PetscErrorCode Include(State *state, Reader *reader, const Branch *branch
                 "it is not beside this file or in the include folders; give its folder with -ceedgen_include or "
                 "CeedGenFunctionAddIncludePath()"));
   Advance(reader);
-  Pass(Jump(state, reader));
-  return PETSC_SUCCESS;
+  return Jump(state, reader);
 }
 
-static PetscErrorCode PragmaOnce(State *state, Reader *reader, const Branch *branch)
+static PetscErrorCode PragmaOnce(Flattening *state, Reader *reader, const Branch *branch)
 {
   PetscFunctionBegin;
   reader->header->alwaysOnce = branch == reader->branch;
@@ -240,7 +237,7 @@ static Token GetNegated(const char line[])
 }
 
 /* Whether a branch under #ifndef X starts with the only #define X. Then it has been read by its end, now or before. */
-static bool IsGuard(const State *state, Token negated, const char body[])
+static bool IsGuard(const Flattening *state, Token negated, const char body[])
 {
   const Macro *macro = FindMacro(state, negated);
 
@@ -259,7 +256,7 @@ static void SkipBranch(Reader *reader)
 }
 
 /* The compiler would look for the file of a __has_include() in the wrong places. */
-static PetscErrorCode CopyCondition(State *state, Reader *reader)
+static PetscErrorCode CopyCondition(Flattening *state, Reader *reader)
 {
   const char *copied = reader->line;
 
@@ -282,7 +279,7 @@ static PetscErrorCode CopyCondition(State *state, Reader *reader)
 }
 
 /* From an #if to its #endif. The compiler ignores a #line in a branch that it skips, so another must follow. */
-static PetscErrorCode CopyConditional(State *state, Reader *reader, const Branch *outer)
+static PetscErrorCode CopyConditional(Flattening *state, Reader *reader, const Branch *outer)
 {
   const int first = reader->number, jumps = state->jumps;
 
@@ -311,7 +308,7 @@ static bool HasOpenComment(const char line[])
 }
 
 /* Up to the end of the branch or the file. */
-static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *branch)
+static PetscErrorCode CopyLines(Flattening *state, Reader *reader, const Branch *branch)
 {
   if (++state->depth > MAX_DEPTH)
     return Fail(PETSC_ERR_SUP, reader->path, reader->number,
@@ -335,7 +332,7 @@ static PetscErrorCode CopyLines(State *state, Reader *reader, const Branch *bran
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode CopyFile(State *state, Reader reader)
+static PetscErrorCode CopyFile(Flattening *state, Reader reader)
 {
   reader.line   = reader.header->text;
   reader.number = 1;
@@ -345,7 +342,7 @@ static PetscErrorCode CopyFile(State *state, Reader reader)
                       : PETSC_SUCCESS;
 }
 
-static PetscErrorCode CopyAll(State *state, Text *defines)
+static PetscErrorCode CopyAll(Flattening *state, Text *defines)
 {
   const Source *source = state->source;
   Found         found;
@@ -365,18 +362,13 @@ static PetscErrorCode CopyAll(State *state, Text *defines)
 
 PetscErrorCode IncludesFlatten(const Source *source, Text *text)
 {
-  State state   = {source, text};
-  Text  defines = {0};
+  Flattening state   = {source, text};
+  Text       defines = {0};
 
   PetscFunctionBegin;
   const PetscErrorCode copied = CopyAll(&state, &defines);
 
-  while (state.macros) {
-    Macro *macro = state.macros;
-
-    state.macros = macro->next;
-    PetscCall(PetscFree(macro));
-  }
+  PetscCall(PetscFree(state.macros));
   PetscCall(HeadersDestroy(&state.headers));
   PetscCall(TextDestroy(&defines));
   PetscCall(copied);

@@ -198,7 +198,7 @@ static PetscErrorCode TestIncludes(const char what[], int nested)
   PetscCall(CeedGenFunctionCreate("/former/place/" ODD_FOLDER "/deep/top.h:Digits", &function));
   PetscCall(CeedGenFunctionAddIncludePath(function, "first"));
   PetscCall(CeedGenFunctionAddDefine(function, "CHOSEN", "\"second.h\""));
-  PetscCall(CeedGenFunctionAddDefine(function, "LINES", "900000000"));
+  PetscCall(CeedGenFunctionAddDefine(function, "NUM_LINES", "900000000"));
   PetscCall(CaseCreate(function, 1, &c));
   PetscCall(Check(what, &c, factors, NULL));
   PetscCall(CaseDestroy(&c));
@@ -228,8 +228,8 @@ static PetscErrorCode TestLibceed(void)
 /* The header has a macro that the kernels have too, and a pragma that would change their structs. */
 static PetscErrorCode TestCompilerFolders(void)
 {
-  static const char text[] =
-      "#include <found.h>\n" HEAD("Found") "{ for (int i = 0; i < Q; i++) out[0][i] = LANES * in[0][i]; return 0; }";
+  static const char text[] = "#include <found.h>\n" HEAD(
+      "Found") "{ for (int i = 0; i < Q; i++) out[0][i] = BATCH_CELLS * in[0][i]; return 0; }";
   static const char *const variables[] = {"CPATH", "CEEDGEN_CFLAGS", "CEEDGEN_NVRTC_FLAGS"};
   char                     header[128], value[1024], *kept[3];
 
@@ -238,7 +238,7 @@ static PetscErrorCode TestCompilerFolders(void)
   for (int round = 0; round < 3; round++) {
     const int factor = round == 1 ? 5 : 3;
 
-    PetscCall(PetscSNPrintf(header, sizeof header, "#define LANES %d\n#pragma pack(1)\n", factor));
+    PetscCall(PetscSNPrintf(header, sizeof header, "#define BATCH_CELLS %d\n#pragma pack(1)\n", factor));
     PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
     PetscCall(Write("elsewhere/found.h", header));
     PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));

@@ -32,7 +32,7 @@ static const struct {
                    "#include \"../../again.h\"\r\n"
                    "  for (int i = 0; i < Q; i++)\r\n"
                    "    out[0][i] = in[0][i] * (nested + repeats + cyclic + once + late + first + second + "
-                   "rung + LINES + 1e9 * __LINE__);\r\n"
+                   "rung + NUM_LINES + 1e9 * __LINE__);\r\n"
                    "  return 0;\r\n"
                    "} // and no newline"},
     {"tree/guarded.h", "#ifndef GUARDED_H\n#define GUARDED_H\n#include \"cyclic.h\"\n#include \"nested.h\"\n#endif"},

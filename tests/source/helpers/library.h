@@ -19,7 +19,7 @@
 #define FOR(k, count) for (int k = 0; k < (count); k++)
 #define scratch       DIM /* a variable of the kernels */
 
-enum { LINE = 5, LIBRARY_VALUES = 25 };
+enum { LINE_POINTS = 5, LIBRARY_VALUES = 25 };
 
 #if defined(PETSC_USE_REAL_DOUBLE) && !PetscDefined(USE_COMPLEX) && PETSC_VERSION_GE(3, 24, 0)
 #define CONFIGURATION \
@@ -44,7 +44,7 @@ static inline double Dot(const double *restrict a, const double *restrict b)
 
 CEEDGEN_HELPER double Cross(double x)
 {
-  return x * DIM + LINE + scratch + shared + sizeof(Real);
+  return x * DIM + LINE_POINTS + scratch + shared + sizeof(Real);
 }
 
 CEEDGEN_HELPER double Call(double (*function)(double), double x)
