@@ -1,43 +1,36 @@
-/* Applications. The kernels work in the Vecs' own arrays. A global Vec of the active fields goes through the operator's
-   spaces, as in a Mat; one of a passive field goes through a local Vec. */
-#include "api/api.h"
-
-/* A Vec during an application. */
-typedef struct {
-  Vec       given, used; /* they differ if a local Vec stands in */
-  Table     table;       /* then: the way between them */
-  PetscBool written, added;
-  VecAccess loan;
-} Access;
+#include "api/apply.h"
+#include "api/build.h"
+#include "api/check.h"
+#include "api/pointdata.h"
+#include "api/swarmfields.h"
+#include "form/vecs.h"
 
 typedef struct {
-  Purpose purpose;
-  Vec     active[2];
-  int     count;
-  Access *accesses;
-  Map     numbers; /* of the accesses, by their Vecs and tables */
-} Run;
+  Purpose  purpose;
+  Vec      active[2];
+  FormVecs vecs;
+} Application;
 
-/* NULL if the field does not go through its slot. */
-static Vec VecOf(const Run *run, const TermField *field)
+/* NULL if the field has no buffer of its own. */
+static Vec VecOf(const Application *run, const OperatorField *field)
 {
-  if (run->purpose == FOR_POINTWISE) return field->side == IN ? field->binding->vec : NULL;
+  if (run->purpose >= FOR_MATRIX) return field->side == IN ? field->binding->vec : NULL;
   return field->binding->vec                   ? field->binding->vec
          : IsGlobal(run->purpose, field->side) ? NULL
                                                : run->active[field->side];
 }
 
-PetscErrorCode CheckFieldVec(const TermField *field, Vec vec, PetscBool *local)
+static PetscErrorCode CheckFieldVec(const OperatorField *field, Vec vec, PetscBool *local)
 {
   PetscFunctionBegin;
   *local = PETSC_TRUE;
-  if (field->binding->table) PetscCall(TableIsLocal(field->binding->table, vec, field->argument->name, local));
+  if (field->binding->map) PetscCall(DofMapIsLocal(field->binding->map, vec, field->argument->name, local));
   else PetscCall(DomainCheckVec(field->term->domain, field->argument->size, vec, field->argument->name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* What a field reads or writes. The outputs to one field of a swarm have a Vec each. */
-static MapKey TargetOf(const Run *run, const TermField *field)
+static MapKey TargetOf(const Application *run, const OperatorField *field)
 {
   const Binding *binding = field->binding;
   const char    *name    = field->side == OUT ? binding->swarmField : NULL;
@@ -47,7 +40,7 @@ static MapKey TargetOf(const Run *run, const TermField *field)
 }
 
 /* Values at the points can be updated in place by one integral, as each point is read before it is written. */
-static PetscErrorCode CheckAlias(const TermField *out, const TermField *other)
+static PetscErrorCode CheckAlias(const OperatorField *out, const OperatorField *other)
 {
   const Binding *own = out->binding, *theirs = other->binding;
 
@@ -55,16 +48,16 @@ static PetscErrorCode CheckAlias(const TermField *out, const TermField *other)
   PetscCheck(!own->swarmField, PETSC_COMM_SELF, PETSC_ERR_ARG_IDN,
              "The outputs \"%s\" and \"%s\" both write the swarm's field %s; give them two", out->argument->name,
              other->argument->name, own->swarmField);
-  PetscCheck(other->side == IN ? !own->table && !theirs->table &&
+  PetscCheck(other->side == IN ? !own->map && !theirs->map &&
                                      other->position / (2 * MAX_OPERANDS) == out->position / (2 * MAX_OPERANDS)
-                               : own->table && theirs->table && !own->vec == !theirs->vec,
+                               : own->map && theirs->map && !own->vec == !theirs->vec,
              PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The output \"%s\" and the %s \"%s\" have the same Vec; give them two",
              out->argument->name, other->side == IN ? "input" : "output", other->argument->name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* It is enough to compare each field with the first output to its target. */
-static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run)
+static PetscErrorCode CheckAliases(CeedGenOperator op, const Application *run)
 {
   PetscErrorCode status  = PETSC_SUCCESS;
   Map            outputs = NULL;
@@ -76,7 +69,7 @@ static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run)
   FOR_FIELDS (field, op) {
     first = MapGet(outputs, TargetOf(run, &field));
     if (status || first < 0 || first == field.position) continue;
-    const TermField out = FieldAt(op, first);
+    const OperatorField out = FieldAt(op, first);
 
     status = CheckAlias(&out, &field);
   }
@@ -86,9 +79,9 @@ static PetscErrorCode CheckAliases(CeedGenOperator op, const Run *run)
 }
 
 /* Also finds which of the active Vecs are global. */
-static PetscErrorCode CheckVecs(CeedGenOperator op, Run *run)
+static PetscErrorCode CheckVecs(CeedGenOperator op, Application *run)
 {
-  const PetscBool applied = run->purpose != FOR_POINTWISE;
+  const PetscBool applied = run->purpose < FOR_MATRIX;
 
   PetscFunctionBegin;
   for (int side = IN; side <= OUT && applied; side++)
@@ -99,7 +92,7 @@ static PetscErrorCode CheckVecs(CeedGenOperator op, Run *run)
     Vec       vec = field.binding->vec ? field.binding->vec : run->active[field.side];
     PetscBool local;
 
-    if (!vec) continue;
+    if (!vec || (run->purpose == FOR_MATRIX && field.side == OUT)) continue;
     PetscCall(CheckFieldVec(&field, vec, &local));
     if (!local && !field.binding->vec) run->purpose |= GLOBAL_IN << field.side;
   }
@@ -107,80 +100,80 @@ static PetscErrorCode CheckVecs(CeedGenOperator op, Run *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindAccess(Run *run, const TermField *field, Access **result)
+static PetscErrorCode FindUse(Application *run, const OperatorField *field, VecUse **use)
 {
-  Vec       vec = VecOf(run, field);
   PetscBool local;
-  Table     table;
-  int       number;
 
   PetscFunctionBegin;
-  PetscCall(CheckFieldVec(field, vec, &local));
-  table = local ? NULL : field->binding->table;
-  PetscCall(MapAdd(&run->numbers, KEY((uintptr_t)vec, table ? TableKey(table) : 0), run->count, &number));
-  *result = &run->accesses[number];
-  if (number < run->count) PetscFunctionReturn(PETSC_SUCCESS);
-  if (table) PetscCall(TableCreateLocal(table, vec, &field->binding->local));
-  run->accesses[run->count++] = (Access){vec, table ? field->binding->local : vec, table};
+  PetscCall(CheckFieldVec(field, VecOf(run, field), &local));
+  PetscCall(
+      FormVecsGet(&run->vecs, VecOf(run, field), local ? NULL : field->binding->map, &field->binding->local, use));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Collective. A Vec remembers that it is zero, which a write to an array that it shares does not change. */
-static PetscErrorCode Prepare(CeedGenOperator op, Run *run)
+static PetscErrorCode GetBuffers(CeedGenOperator op, Application *run)
 {
-  Access *access;
+  const Backend *backend = run->vecs.backend;
+  VecUse        *use;
+  Buffer         buffer;
 
   PetscFunctionBegin;
   FOR_FIELDS (field, op) {
     if (!VecOf(run, &field)) continue;
-    PetscCall(FindAccess(run, &field, &access));
-    if (field.side == OUT) access->written = PETSC_TRUE, access->added = field.binding->table != NULL;
-  }
-  for (access = run->accesses; access < run->accesses + run->count; access++) {
-    if (access->added) PetscCall(PetscObjectStateIncrease((PetscObject)access->given));
-    if (access->added) PetscCall(VecZeroEntries(access->given));
-    if (access->table && access->added) PetscCall(VecZeroEntries(access->used));
-    else if (access->table) PetscCall(TableToLocal(access->table, access->given, &access->used));
+    PetscCall(FindUse(run, &field, &use));
+    PetscCall(VecUseGetBuffer(use, backend, run->purpose == FOR_MATRIX, &buffer));
+    field.binding->slot->memory = buffer->memory;
+    if (run->purpose == FOR_MATRIX) field.binding->copy = Retain(buffer);
+    else if (!buffer->borrowed) PetscCall(WarnHostVecs(backend, CommOf(op)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Borrow(CeedGenOperator op, Run *run)
+/* Collective. Gives each field the buffer of its Vec, or for a Mat a copy. */
+static PetscErrorCode LendVecs(CeedGenOperator op, Application *run)
 {
-  Access *access;
+  VecUse *use;
 
   PetscFunctionBegin;
-  for (access = run->accesses; access < run->accesses + run->count; access++)
-    PetscCall(VecAccessBegin(op->terms[0]->domain->backend, access->used, access->written, &access->loan));
+  run->vecs.backend = op->terms[0]->domain->region.backend;
   FOR_FIELDS (field, op) {
     if (!VecOf(run, &field)) continue;
-    PetscCall(FindAccess(run, &field, &access));
-    field.binding->slot->memory = access->loan.buffer->memory;
-    if (!access->loan.buffer->borrowed) PetscCall(WarnHostVecs(op->terms[0]->domain->backend, CommOf(op)));
+    if (run->purpose == FOR_MATRIX) PetscCall(Release(&field.binding->copy));
+    PetscCall(FindUse(run, &field, &use));
+    if (field.side == OUT) use->written = PETSC_TRUE, use->added = field.binding->map != NULL;
   }
+  PetscCall(FormVecsScatter(&run->vecs));
+  if (run->vecs.count) CallOnAllRanks(CommOf(op), GetBuffers(op, run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the Vecs back after a failure too, which is one on all ranks. */
-static PetscErrorCode Execute(CeedGenOperator op, Run *run)
+static PetscErrorCode Execute(CeedGenOperator op, Application *run)
 {
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1((size_t)op->numTerms * 2 * MAX_OPERANDS, &run->accesses));
-  status = Prepare(op, run);
-  if (!status && run->count) status = TryOnAllRanks(CommOf(op), Borrow(op, run));
+  status = LendVecs(op, run);
   if (!status)
     status = OperatorApply(op->built[run->purpose], PETSC_FALSE, 1, IsGlobal(run->purpose, IN) ? run->active[IN] : NULL,
                            PETSC_FALSE, IsGlobal(run->purpose, OUT) ? run->active[OUT] : NULL);
-  for (Access *access = run->accesses; access < run->accesses + run->count; access++)
-    CallAnyway(status, VecAccessEnd(&access->loan));
-  status = FailOnAllRanks(CommOf(op), status);
-  for (Access *access = run->accesses; access < run->accesses + run->count && !status; access++)
-    if (access->table && access->added) status = TableAddToGlobal(access->table, access->used, access->given);
-  PetscCall(PetscFree(run->accesses));
-  PetscCall(MapDestroy(&run->numbers));
+  PetscCall(FormVecsRestore(&run->vecs, CommOf(op), status));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* It always copies, since a Vec's state does not see writes to an array that it shares. */
+PetscErrorCode OperatorBuildForMatrix(CeedGenOperator op)
+{
+  Application    run = {FOR_MATRIX};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(ReadSwarmFields(op));
+  CallOnAllRanks(CommOf(op), CheckVecs(op, &run));
+  PetscCall(EventBegin(EVENT_JACOBIAN));
+  status = FormVecsRestore(&run.vecs, CommOf(op), LendVecs(op, &run));
+  PetscCall(EventEnd(EVENT_JACOBIAN));
   PetscCall(status);
+  PetscCall(OperatorBuild(op, FOR_MATRIX, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -206,7 +199,7 @@ static PetscErrorCode GetWork(CeedGenOperator op, Vec out, Vec *work)
 
 static PetscErrorCode Apply(CeedGenOperator op, Vec in, PetscBool add, Vec out)
 {
-  Run run = {.active = {in, out}};
+  Application run = {.active = {in, out}};
 
   PetscFunctionBegin;
   PetscCall(CheckPetscObject(in, VEC_CLASSID, "Vec"));
@@ -275,9 +268,9 @@ static PetscErrorCode FillPointwise(CeedGenOperator op, PetscInt size, Buffer sl
   PetscFunctionBegin;
   PetscCall(OperatorBuild(op, FOR_POINTWISE, slot));
   PetscCall(CeedGenDomainCreateVec(op->domain, size, values));
-  status = TryOnAllRanks(CommOf(op), VecAccessBegin(op->domain->backend, *values, PETSC_TRUE, &loan));
+  status = TryOnAllRanks(CommOf(op), VecAccessBegin(op->domain->region.backend, *values, PETSC_TRUE, &loan));
   if (!status) slot->memory = loan.buffer->memory;
-  if (!status) status = Execute(op, &(Run){FOR_POINTWISE});
+  if (!status) status = Execute(op, &(Application){FOR_POINTWISE});
   CallAnyway(status, VecAccessEnd(&loan));
   if (status) PetscCall(VecDestroy(values));
   PetscCall(status);
@@ -316,8 +309,8 @@ PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator op, Vec *values)
   FOR_FIELDS (field, op) sizes[field.side] += field.binding->vec ? 0 : field.argument->size;
   PetscCall(CheckRange("The size of the function's matrix", (PetscInt64)sizes[IN] * sizes[OUT], 1, 1 << 12));
   PetscCall(ReadSwarmFields(op));
-  CallOnAllRanks(CommOf(op), CheckVecs(op, &(Run){FOR_POINTWISE}));
-  PetscCall(BufferBorrow(op->domain->backend, NULL, &slot));
+  CallOnAllRanks(CommOf(op), CheckVecs(op, &(Application){FOR_POINTWISE}));
+  PetscCall(BufferBorrow(op->domain->region.backend, NULL, &slot));
   status = FillPointwise(op, sizes[IN] * sizes[OUT], slot, values);
   PetscCall(Release(&slot));
   PetscCall(status);

@@ -1,6 +1,6 @@
-/* CeedGenBasis: its constructors. alone.c applies it. */
-#include "api/api.h"
+#include "api/basis.h"
 #include "fe/element.h"
+#include "interface/arguments.h"
 
 static PetscErrorCode BasisWrap(Shapes shapes, CeedGenBasis *basis)
 {
@@ -192,7 +192,6 @@ PetscErrorCode CeedGenBasisDestroy(CeedGenBasis *basis)
   PetscFunctionBegin;
   PetscCall(ObjectDrop(basis, CLASS_BASIS, &last));
   if (!last) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int k = 0; k < 2; k++) PetscCall(CeedGenOperatorDestroy(&last->alone[k].op));
   PetscCall(Release(&last->shapes));
   PetscCall(PetscHeaderDestroy(&last));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,16 +1,5 @@
-/* Whether the fields of an operator fit its function, its domain and each other. */
-#include "api/api.h"
-
-PetscErrorCode CheckSameRanks(MPI_Comm own, MPI_Comm other, const char what[])
-{
-  PetscMPIInt result;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_compare(own, other, &result));
-  PetscCheck(result == MPI_IDENT || result == MPI_CONGRUENT, PETSC_COMM_SELF, PETSC_ERR_ARG_NOTSAMECOMM,
-             "%s is on another communicator than the domain; create all parts of an operator on the same ranks", what);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+#include "api/check.h"
+#include "api/restriction.h"
 
 int SizeOfField(int mode, Shapes shapes, int components, int directions)
 {
@@ -23,97 +12,20 @@ int SizeOfField(int mode, Shapes shapes, int components, int directions)
   return values != directions ? 0 : mode == EVAL_CURL ? curl : 1;
 }
 
-static PetscErrorCode CheckPoints(const char name[], CeedGenDomain domain, Shapes shapes)
-{
-  PetscFunctionBegin;
-  for (const Part *part = domain->parts; part < domain->parts + domain->numParts && shapes->table; part++) {
-    Rule      rule   = part->domain->rule;
-    const int points = !shapes->nodes1D ? rule->numPoints : rule->tensor ? rule->lineLength : 0;
-
-    PetscCheck(
-        !domain->onFaces, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
-        "The basis of \"%s\" is given by tables, and the points of facets differ from face to face; use one with "
-        "nodes or a PetscFE",
-        name);
-    PetscCheck(shapes->numPoints == points, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-               "The basis of \"%s\" has tables for %d points%s, and the domain's quadrature has %d%s", name,
-               shapes->numPoints, shapes->nodes1D ? " in each direction" : "", points,
-               points ? "" : ", as it is no tensor product");
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CheckGrid(Basis basis)
-{
-  PetscFunctionBegin;
-  PetscCheck(
-      !basis->rule->anywhere || basis->grid, PETSC_COMM_SELF, PETSC_ERR_SUP,
-      "At material points, a basis that is no tensor product must be a polynomial of a low degree; this one has %d "
-      "nodes",
-      basis->numNodes);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CheckFit(const char name[], CeedGenDomain domain, Table table, Shapes shapes)
-{
-  const int nodes = shapes ? shapes->numNodes : domain->pointsInCell;
-  PetscBool same  = PETSC_TRUE;
-
-  PetscFunctionBegin;
-  PetscCheck(!domain->atPoints || shapes, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "At material points, \"%s\" takes no restriction: its Vec is [point][value]", name);
-  PetscCheck(!domain->atPoints || (!shapes->table && shapes->width == 1 && !table->transforms), PETSC_COMM_SELF,
-             PETSC_ERR_SUP,
-             "At material points, \"%s\" needs a basis in H1, from nodes or from a PetscFE, and no transforms", name);
-  PetscCall(CheckSameRanks(CommOf(domain), table->comm, "A restriction"));
-  PetscCheck(table->numCells == domain->numCells, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "The restriction of \"%s\" has %" PetscInt_FMT " cells, and the domain has %" PetscInt_FMT, name,
-             table->numCells, domain->numCells);
-  if (table->dm && domain->dm) PetscCall(PetscArraycmp(table->cells, domain->cells, domain->numCells, &same));
-  PetscCheck(same, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
-             "The restriction of \"%s\" was made for other cells; make one for this domain", name);
-  PetscCheck(table->numNodes == nodes, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "The restriction of \"%s\" has %d nodes in a cell, and %s %d%s", name, table->numNodes,
-             shapes ? "its basis has" : "with no basis it needs one for each of the", nodes, shapes ? "" : " points");
-  if (!shapes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(shapes->dim == domain->dim, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "The basis of \"%s\" has dimension %d, and the cells have %d", name, shapes->dim, domain->dim);
-  PetscCall(CheckPoints(name, domain, shapes));
-  PetscCheck(!table->shapes || !table->shapes->nodes || !shapes->nodes ||
-                 ShapesFindNodes(table->shapes, shapes->nodes, NULL),
-             PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
-             "The basis of \"%s\" has other nodes than the DM's field; pass NULL for the field's own basis", name);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CheckField(CeedGenOperator op, const Argument *argument, Table table, Shapes shapes)
-{
-  const char *name = argument->name, *mode = modeNames[argument->mode];
-
-  PetscFunctionBegin;
-  PetscCheck(argument->mode < EVAL_WEIGHT, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "The field \"%s\" has CEEDGEN_EVAL_%s, which comes from the domain; do not set it", name, mode);
-  PetscCheck(argument->mode != EVAL_NONE || !shapes, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "The field \"%s\" has CEEDGEN_EVAL_NONE, and so takes no basis", name);
-  PetscCheck(argument->mode == EVAL_NONE || (table && shapes), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-             "The field \"%s\" has CEEDGEN_EVAL_%s, and so needs a %s", name, mode, table ? "basis" : "restriction");
-  if (table) PetscCall(CheckFit(name, op->domain, table, shapes));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CheckGeometryInput(CeedGenDomain domain, const Argument *argument)
 {
   const int mode = argument->mode;
-  const int size =
-      mode <= EVAL_VOLUME ? 1 : domain->embed * (mode == EVAL_COORDINATES || mode == EVAL_NORMAL ? 1 : domain->dim);
+  const int size = mode <= EVAL_VOLUME ? 1
+                                       : domain->region.embed *
+                                             (mode == EVAL_COORDINATES || mode == EVAL_NORMAL ? 1 : domain->region.dim);
 
   PetscFunctionBegin;
   PetscCheck(argument->size == size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The field \"%s\" has size %d, and CEEDGEN_EVAL_%s has %d on this domain", argument->name, argument->size,
              modeNames[mode], size);
-  PetscCheck(mode != EVAL_NORMAL || domain->onFaces || domain->embed == domain->dim + 1, PETSC_COMM_SELF,
-             PETSC_ERR_ARG_INCOMP, "The field \"%s\" is a normal, and the domain has neither facets nor a surface",
-             argument->name);
+  PetscCheck(mode != EVAL_NORMAL || domain->region.onFaces || domain->region.embed == domain->region.dim + 1,
+             PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "The field \"%s\" is a normal, and the domain has neither facets nor a surface", argument->name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,20 +38,20 @@ static PetscErrorCode CheckBinding(CeedGenOperator op, const Argument *argument,
   PetscCheck(binding->slot, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The field \"%s\" of the function %s is missing; call CeedGenOperatorSetField()", argument->name,
              op->function->name);
-  if (!binding->table) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!binding->map) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(!op->function->physical || !binding->shapes || binding->shapes->map == MAP_IDENTITY ||
-                 domain->embed == domain->dim,
+                 domain->region.embed == domain->region.dim,
              PETSC_COMM_SELF, PETSC_ERR_SUP,
              "The field \"%s\" needs a Piola map on a surface; use a function on the reference cell", argument->name);
-  size = SizeOfField(argument->mode, binding->shapes, binding->table->components,
-                     op->function->physical ? domain->embed : domain->dim);
+  size = SizeOfField(argument->mode, binding->shapes, binding->map->components,
+                     op->function->physical ? domain->region.embed : domain->region.dim);
   PetscCheck(size, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
              "The field \"%s\" has CEEDGEN_EVAL_%s, which its basis with %d components does not have", argument->name,
-             modeNames[argument->mode], binding->table->components);
+             modeNames[argument->mode], binding->map->components);
   PetscCheck(argument->size == size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The field \"%s\" has size %d, and CEEDGEN_EVAL_%s of its basis with %d components has %d", argument->name,
-             argument->size, modeNames[argument->mode], binding->table->components, size);
-  binding->table->used = PETSC_TRUE;
+             argument->size, modeNames[argument->mode], binding->map->components, size);
+  binding->map->used = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,7 +63,7 @@ static PetscErrorCode CheckTerm(CeedGenOperator op)
   op->domain->settled = PETSC_TRUE;
   PetscCheck(function->counts[OUT], PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The function %s has no output; call CeedGenFunctionAddOutput()", function->name);
-  PetscCheck(op->domain->embed || !FunctionNeedsGeometry(function), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(op->domain->region.embed || !FunctionNeedsGeometry(function), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The function %s needs geometry, and the domain has no coordinates; call CeedGenDomainSetCoordinates()",
              function->name);
   for (int side = IN; side <= OUT; side++)
@@ -170,19 +82,19 @@ static PetscErrorCode CheckTerm(CeedGenOperator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscInt64 LengthOf(const TermField *field)
+PetscInt64 LengthOf(const OperatorField *field)
 {
-  return field->binding->table ? field->binding->table->layout->n
-                               : field->term->domain->numSlots * field->argument->size;
+  return field->binding->map ? field->binding->map->layout->n
+                             : field->term->domain->region.numSlots * field->argument->size;
 }
 
 /* The active fields of a side have one Vec. Values at the points are stored and not added, so only one can write it. */
 static PetscErrorCode CheckActive(CeedGenOperator op)
 {
   PetscFunctionBegin;
-  op->active[IN] = op->active[OUT] = (TermField){0};
+  op->active[IN] = op->active[OUT] = (OperatorField){0};
   FOR_FIELDS (field, op) {
-    const TermField *first = &op->active[field.side];
+    const OperatorField *first = &op->active[field.side];
 
     if (field.binding->vec) continue;
     if (!first->binding) op->active[field.side] = field;
@@ -192,7 +104,7 @@ static PetscErrorCode CheckActive(CeedGenOperator op)
                  " entries on this rank",
                  first->argument->name, field.argument->name, LengthOf(first), LengthOf(&field));
       PetscCheck(
-          field.side == IN || (first->binding->table && field.binding->table), PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+          field.side == IN || (first->binding->map && field.binding->map), PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
           "The active outputs \"%s\" and \"%s\" share a Vec, and one would overwrite it; give both a restriction",
           first->argument->name, field.argument->name);
     }
@@ -205,7 +117,18 @@ static PetscErrorCode CheckAll(CeedGenOperator op)
   PetscFunctionBegin;
   for (int t = 0; t < op->numTerms; t++) PetscCall(CheckTerm(op->terms[t]));
   PetscCall(CheckActive(op));
-  for (int t = 0; t < op->numTerms; t++) PetscCall(FunctionRead(op->terms[t]->function, op->terms[t]->domain->backend));
+  for (int t = 0; t < op->numTerms; t++)
+    PetscCall(FunctionRead(op->terms[t]->function, op->terms[t]->domain->region.backend));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Those that are in use may have new contexts, on some ranks alone. */
+static PetscErrorCode VerifyFunctions(CeedGenOperator op)
+{
+  PetscFunctionBegin;
+  for (CeedGenOperator *term = op->terms; term < op->terms + op->numTerms; term++)
+    if ((*term)->contexts[0] || (*term)->contexts[1])
+      PetscCall(FunctionVerify((*term)->function, &(*term)->domain->region));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,11 +139,26 @@ PetscErrorCode OperatorCheck(CeedGenOperator op)
   PetscFunctionBegin;
   PetscCall(CheckObject(op, CLASS_OPERATOR));
   for (int t = 0; t < op->numTerms; t++) structure += op->terms[t]->structure;
-  FOR_FIELDS (field, op) PetscCall(TableCheckSections(field.binding->table));
-  PetscCall(VerifyNewContexts(op));
+  FOR_FIELDS (field, op) PetscCall(CheckSections(field.binding->map));
+  CallOnAllRanks(CommOf(op), VerifyFunctions(op));
   if (structure == op->checked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OperatorForget(op));
+  PetscCall(OperatorReset(op));
   CallOnAllRanks(CommOf(op), CheckAll(op));
   op->checked = structure;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckBothSides(CeedGenOperator op)
+{
+  PetscFunctionBegin;
+  for (int t = 0; t < op->numTerms; t++) {
+    PetscBool active[2] = {PETSC_FALSE, PETSC_FALSE};
+
+    FOR_FIELDS (field, op->terms[t])
+      if (!field.binding->vec) active[field.side] = PETSC_TRUE;
+    PetscCheck(active[IN] && active[OUT], CommOf(op), PETSC_ERR_ARG_WRONG,
+               "The function %s has no active %s, so it is not linear; leave it out, or set a field to CEEDGEN_ACTIVE",
+               op->terms[t]->function->name, active[IN] ? "output" : "input");
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

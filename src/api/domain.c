@@ -1,7 +1,6 @@
-/* CeedGenDomain: what all kinds share, and the kind that has no mesh. */
-#include "api/api.h"
+#include "api/domain.h"
 #include "mat/choice.h"
-#include "plex/plex.h"
+#include "plex/cells.h"
 
 /*@
   CeedGenQuadratureCreateTensor - Creates the tensor power of a rule on [-1, 1]
@@ -66,7 +65,95 @@ PetscErrorCode CheckQuadrature(PetscQuadrature quadrature, PetscInt *dim)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DomainStart(MPI_Comm comm, DM dm, int dim, CeedGenDomain *result)
+PetscErrorCode CheckPlex(DM dm)
+{
+  PetscBool plex;
+
+  PetscFunctionBegin;
+  CheckGiven(dm, "The DM");
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  PetscCheck(plex, CommOf(dm), PETSC_ERR_ARG_WRONG, "The DM is no DMPlex; give its cells as arrays instead");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckOneShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape)
+{
+  DMPolytopeType first, second;
+  PetscInt       other;
+
+  PetscFunctionBegin;
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetCellType(dm, points[0], &first));
+  PetscCall(PlexFindOtherShape(dm, count, points, first, &other));
+  if (other >= 0) {
+    PetscCall(DMPlexGetCellType(dm, other, &second));
+    SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+            "Mesh point %" PetscInt_FMT " is a %s, and point %" PetscInt_FMT " is a %s; make a domain for each shape "
+            "with a label",
+            points[0], DMPolytopeTypes[first], other, DMPolytopeTypes[second]);
+  }
+  if (shape < DM_POLYTOPE_UNKNOWN) PetscCall(PlexFindOtherShape(dm, 1, points, shape, &other));
+  PetscCheck(other < 0, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "Each mesh point of the domain on this rank is a %s, and the element or the quadrature is for a %s; make "
+             "one for the mesh's cell type, as PetscFECreateByCell() does",
+             DMPolytopeTypes[first], DMPolytopeTypes[shape]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckPoints(const char name[], CeedGenDomain domain, Shapes shapes)
+{
+  PetscFunctionBegin;
+  if (!shapes->table) PetscFunctionReturn(PETSC_SUCCESS);
+  FOR_GROUPS (group, &domain->region) {
+    Rule      rule   = group->domain->rule;
+    const int points = !shapes->nodes1D ? rule->numPoints : rule->tensor ? rule->lineLength : 0;
+
+    PetscCheck(
+        !domain->region.onFaces, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+        "The basis of \"%s\" is given by tables, and the points of facets differ from face to face; use one with "
+        "nodes or a PetscFE",
+        name);
+    PetscCheck(shapes->numPoints == points, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+               "The basis of \"%s\" has tables for %d points%s, and the domain's quadrature has %d%s", name,
+               shapes->numPoints, shapes->nodes1D ? " in each direction" : "", points,
+               points ? "" : ", as it is no tensor product");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckFit(const char name[], CeedGenDomain domain, DofMap map, Shapes shapes)
+{
+  const int nodes = shapes ? shapes->numNodes : domain->region.pointsInCell;
+  PetscBool same  = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  PetscCheck(!domain->region.atPoints || shapes, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "At material points, \"%s\" takes no restriction: its Vec is [point][value]", name);
+  PetscCheck(!domain->region.atPoints || (!shapes->table && shapes->width == 1 && !map->transforms), PETSC_COMM_SELF,
+             PETSC_ERR_SUP,
+             "At material points, \"%s\" needs a basis in H1, from nodes or from a PetscFE, and no transforms", name);
+  PetscCall(CheckSameRanks(CommOf(domain), map->layout->comm, "A restriction"));
+  PetscCheck(map->numCells == domain->region.numCells, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The restriction of \"%s\" has %" PetscInt_FMT " cells, and the domain has %" PetscInt_FMT, name,
+             map->numCells, domain->region.numCells);
+  if (map->dm && domain->region.dm)
+    PetscCall(PetscArraycmp(map->cells, domain->region.cells, domain->region.numCells, &same));
+  PetscCheck(same, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "The restriction of \"%s\" was made for other cells; make one for this domain", name);
+  PetscCheck(map->numNodes == nodes, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The restriction of \"%s\" has %d nodes in a cell, and %s %d%s", name, map->numNodes,
+             shapes ? "its basis has" : "with no basis it needs one for each of the", nodes, shapes ? "" : " points");
+  if (!shapes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(shapes->dim == domain->region.dim, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The basis of \"%s\" has dimension %d, and the cells have %d", name, shapes->dim, domain->region.dim);
+  PetscCall(CheckPoints(name, domain, shapes));
+  PetscCheck(!map->shapes || !map->shapes->nodes || !shapes->nodes || ShapesFindNodes(map->shapes, shapes->nodes, NULL),
+             PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+             "The basis of \"%s\" has other nodes than the DM's field; pass NULL for the field's own basis", name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainCreateEmpty(MPI_Comm comm, DM dm, int dim, CeedGenDomain *result)
 {
   const Backend *backend;
   CeedGenBackend choice;
@@ -84,59 +171,16 @@ PetscErrorCode DomainStart(MPI_Comm comm, DM dm, int dim, CeedGenDomain *result)
   PetscCheck(backend, comm, PETSC_ERR_SUP_SYS, "A pointwise function has to be compiled, and %s", why);
   ObjectCreate(CLASS_DOMAIN, comm, CeedGenDomainDestroy, NULL, domain);
   PetscCall(PetscObjectReference((PetscObject)dm));
-  domain->dm      = dm;
-  domain->backend = backend;
-  domain->dim     = dim;
-  domain->embed   = (int)embed;
-  *result         = domain;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode DomainAddPart(CeedGenDomain domain, Rule rule, PetscInt numCells, int components, const double normal[])
-{
-  Part *part = &domain->parts[domain->numParts];
-
-  PetscFunctionBegin;
-  if (!numCells) PetscFunctionReturn(PETSC_SUCCESS);
-  part->onMesh    = domain->dm != NULL;
-  part->firstCell = domain->numCells;
-  part->firstSlot = domain->numSlots;
-  PetscCall(DomainCreate(domain->backend, rule, numCells, domain->cells + part->firstCell, components, &part->domain));
-  part->domain->onFaces = domain->onFaces;
-  if (normal) PetscCall(BufferCreate(domain->backend, 3 * sizeof *normal, normal, &part->normal));
-  domain->numParts++;
-  domain->numCells += numCells;
-  domain->numPoints += (PetscInt64)numCells * rule->numPoints;
-  domain->numSlots += part->domain->numBatches * part->domain->lanes * rule->numPoints;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode DomainExpect(CeedGenDomain domain, int components)
-{
-  Rule rule;
-
-  PetscFunctionBegin;
-  if (domain->settled || domain->dm || domain->atPoints || !domain->numParts || components <= domain->components)
-    PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscInt numCells = domain->numCells;
-
-  rule = Retain(domain->parts->domain->rule);
-  PetscCall(Release(&domain->parts->domain));
-  domain->components = components;
-  domain->numPoints = domain->numSlots = domain->numCells = domain->numParts = 0;
-  PetscCall(DomainAddPart(domain, rule, numCells, components, NULL));
-  PetscCall(Release(&rule));
+  domain->region = (Region){backend, dm, dim, (int)embed};
+  *result        = domain;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DomainCreateFromRule(MPI_Comm comm, PetscInt numCells, Rule rule, CeedGenDomain *domain)
 {
   PetscFunctionBegin;
-  PetscCall(DomainStart(comm, NULL, rule->dim, domain));
-  PetscCall(PetscMalloc1(numCells, &(*domain)->cells));
-  for (PetscInt c = 0; c < numCells; c++) (*domain)->cells[c] = c;
-  (*domain)->pointsInCell = rule->numPoints;
-  PetscCall(DomainAddPart(*domain, rule, numCells, 1, NULL));
+  PetscCall(DomainCreateEmpty(comm, NULL, rule->dim, domain));
+  PetscCall(RegionSetCells(&(*domain)->region, numCells, NULL, rule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -193,8 +237,8 @@ PetscErrorCode CeedGenDomainGetSizes(CeedGenDomain domain, PetscInt *numCells, P
 {
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
-  if (numCells) *numCells = domain->numCells;
-  if (numPoints) *numPoints = domain->numPoints;
+  if (numCells) *numCells = domain->region.numCells;
+  if (numPoints) *numPoints = domain->region.numPoints;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,7 +260,7 @@ PetscErrorCode CeedGenDomainGetCells(CeedGenDomain domain, const PetscInt *cells
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
   CheckGiven(cells, "The address for the cells");
-  *cells = domain->onFaces ? domain->facets : domain->cells;
+  *cells = domain->region.onFaces ? domain->region.facets : domain->region.cells;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -237,22 +281,13 @@ PetscErrorCode CeedGenDomainDestroy(CeedGenDomain *domain)
   PetscFunctionBegin;
   PetscCall(ObjectDrop(domain, CLASS_DOMAIN, &last));
   if (!last) PetscFunctionReturn(PETSC_SUCCESS);
-  for (Part *part = last->parts; part < last->parts + last->numParts; part++) {
-    PetscCall(Release(&part->geometry));
-    PetscCall(Release(&part->normal));
-    PetscCall(Release(&part->cloud));
-    PetscCall(Release(&part->domain));
-  }
-  PetscCall(PetscFree(last->facets));
-  PetscCall(PetscFree(last->cells));
-  PetscCall(Release(&last->table));
-  PetscCall(Release(&last->shapes));
-  PetscCall(VecDestroy(&last->coordinates));
+  PetscCall(RegionDestroy(&last->region));
+  PetscCall(Release(&last->coordinates.map));
+  PetscCall(Release(&last->coordinates.shapes));
+  PetscCall(VecDestroy(&last->coordinates.vec));
   PetscCall(SignatureDestroy(&last->signature));
-  PetscCall(Release(&last->map.basis));
-  PetscCall(PetscFree(last->map.values));
   PetscCall(DMDestroy(&last->swarm));
-  PetscCall(DMDestroy(&last->dm));
+  PetscCall(DMDestroy(&last->region.dm));
   PetscCall(PetscHeaderDestroy(&last));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

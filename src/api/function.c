@@ -1,6 +1,4 @@
-/* CeedGenFunction: where its text is, its fields and its context. */
-#include "api/api.h"
-#include "sys/text.h"
+#include "api/function.h"
 #include "ceedgenhost.h"
 
 const char *const modeNames[] = {"NONE",   "VALUE",       "GRADIENT", "DIVERGENCE",       "CURL",  "WEIGHT",
@@ -321,13 +319,13 @@ PetscErrorCode FunctionRead(CeedGenFunction f, const Backend *backend)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FunctionVerify(CeedGenFunction f, CeedGenDomain domain)
+PetscErrorCode FunctionVerify(CeedGenFunction f, const Region *region)
 {
   const PetscObjectState state = ((PetscObject)f)->state + 1;
 
   PetscFunctionBegin;
-  if (f->verifiedStates[domain->dim] == state) PetscFunctionReturn(PETSC_SUCCESS);
-  const Source source = SourceOf(f, domain->backend);
+  if (f->verifiedStates[region->dim] == state) PetscFunctionReturn(PETSC_SUCCESS);
+  const Source source = SourceOf(f, region->backend);
   CallData     data   = {{f->counts[IN], f->counts[OUT]}, .contextBytes = f->contextBytes, .context = f->context};
   ProgramCopy  copy   = {0};
 
@@ -338,8 +336,8 @@ PetscErrorCode FunctionVerify(CeedGenFunction f, CeedGenDomain domain)
     }
   for (const struct CeedGenHostFunction *host = hostFunctions; host; host = host->ceedgen_next)
     if (host->ceedgen_location == f->location) copy = (ProgramCopy){host->ceedgen_call, host->ceedgen_dim};
-  PetscCall(SourceVerify(&source, f->text.data, domain->dim, &data, copy));
-  f->verifiedStates[domain->dim] = state;
+  PetscCall(SourceVerify(&source, f->text.data, region->dim, &data, copy));
+  f->verifiedStates[region->dim] = state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,10 +1,9 @@
-/* CeedGenFunction, as the operators see it. */
+/* CeedGenFunction. */
 #pragma once
 
-#include "ceedgen.h"
-#include "operator/operator.h"
+#include "api/object.h"
+#include "form/term.h"
 #include "source/verify.h"
-#include <petsc/private/petscimpl.h>
 
 typedef struct {
   char *name;
@@ -29,11 +28,5 @@ extern const char *const modeNames[];
 PetscErrorCode           FunctionRead(CeedGenFunction function, const Backend *backend);
 PetscBool                FunctionNeedsGeometry(CeedGenFunction function);
 
-/* Not collective. An error if a kernel on the domain would differ from the program's copy, or overrun its arguments. */
-PetscErrorCode FunctionVerify(CeedGenFunction function, CeedGenDomain domain);
-
-/* context.c. The first is collective, and verifies the functions that are in use and have new contexts. The second
-   brings a term's copy of the context up to date, that for Mats or that for applications, and verifies a function at
-   its first use. */
-PetscErrorCode VerifyNewContexts(CeedGenOperator op);
-PetscErrorCode UpdateContext(CeedGenOperator term, PetscBool forMatrix);
+/* Not collective. An error if a kernel on the region would differ from the program's copy, or overrun its arguments. */
+PetscErrorCode FunctionVerify(CeedGenFunction function, const Region *region);

@@ -1,35 +1,21 @@
 /* An operator as a Mat. The Mat is a value, as one of AIJ is: it holds copies of the passive inputs and the context. */
-#include "api/api.h"
-#include "operator/linearity.h"
+#include "api/apply.h"
+#include "api/check.h"
 #include "mat/assemble.h"
 #include "mat/shell.h"
+#include "operator/linearity.h"
 #include <petsc/private/matimpl.h>
-
-PetscErrorCode CheckBothSides(CeedGenOperator op)
-{
-  PetscFunctionBegin;
-  for (int t = 0; t < op->numTerms; t++) {
-    PetscBool active[2] = {PETSC_FALSE, PETSC_FALSE};
-
-    FOR_FIELDS (field, op->terms[t])
-      if (!field.binding->vec) active[field.side] = PETSC_TRUE;
-    PetscCheck(active[IN] && active[OUT], CommOf(op), PETSC_ERR_ARG_WRONG,
-               "The function %s has no active %s, so it is not linear; leave it out, or set a field to CEEDGEN_ACTIVE",
-               op->terms[t]->function->name, active[IN] ? "output" : "input");
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* The components are the block size where they are adjacent at every node. */
 static PetscErrorCode FindBlockSize(CeedGenOperator op, int side, PetscInt *size)
 {
-  Table     table = op->active[side].binding->table;
-  const int c     = table->components;
-  PetscBool whole = table->adjacent && table->layout->n % c == 0;
+  DofMap    map   = op->active[side].binding->map;
+  const int c     = map->components;
+  PetscBool whole = map->adjacent && map->layout->n % c == 0;
 
   PetscFunctionBegin;
   FOR_FIELDS (field, op) {
-    Table own = field.binding->table;
+    DofMap own = field.binding->map;
 
     if (field.side == side && !field.binding->vec) whole = whole && own && own->adjacent && own->components == c;
   }
@@ -40,21 +26,21 @@ static PetscErrorCode FindBlockSize(CeedGenOperator op, int side, PetscInt *size
 
 static PetscErrorCode CreateVec(CeedGenOperator op, int side, Vec *vec)
 {
-  const TermField *field = &op->active[side];
-  PetscInt         size  = 1;
+  const OperatorField *field = &op->active[side];
+  PetscInt             size  = 1;
 
   PetscFunctionBegin;
   *vec = NULL;
   if (!field->binding) PetscFunctionReturn(PETSC_SUCCESS);
-  Table table = field->binding->table;
+  DofMap map = field->binding->map;
 
-  if (!table) PetscFunctionReturn(CeedGenDomainCreateVec(field->term->domain, field->argument->size, vec));
-  if (table->dm) PetscFunctionReturn(DMCreateGlobalVector(table->dm, vec));
+  if (!map) PetscFunctionReturn(CeedGenDomainCreateVec(field->term->domain, field->argument->size, vec));
+  if (map->dm) PetscFunctionReturn(DMCreateGlobalVector(map->dm, vec));
   PetscCall(FindBlockSize(op, side, &size));
   PetscCall(VecCreate(CommOf(op), vec));
-  PetscCall(VecSetSizes(*vec, table->layout->n, table->layout->N));
+  PetscCall(VecSetSizes(*vec, map->layout->n, map->layout->N));
   PetscCall(VecSetBlockSize(*vec, size));
-  PetscCall(VecSetType(*vec, DomainVecType(field->term->domain)));
+  PetscCall(VecSetType(*vec, VecTypeFor(field->term->domain->region.backend->usesDeviceVecs)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -82,61 +68,6 @@ PetscErrorCode CeedGenOperatorCreateVecs(CeedGenOperator op, Vec *in, Vec *out)
   PetscCall(OperatorCheck(op));
   if (in) PetscCall(CreateVec(op, IN, in));
   if (out) PetscCall(CreateVec(op, OUT, out));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CheckPassiveInputs(CeedGenOperator op)
-{
-  PetscBool local;
-
-  PetscFunctionBegin;
-  FOR_FIELDS (field, op)
-    if (field.side == IN && field.binding->vec) PetscCall(CheckFieldVec(&field, field.binding->vec, &local));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CopyVec(const Backend *backend, Vec vec, Buffer *copy)
-{
-  PetscErrorCode status;
-  PetscInt       size;
-  VecAccess      access;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLocalSize(vec, &size));
-  status = VecAccessBegin(backend, vec, PETSC_FALSE, &access);
-  if (!status && access.buffer->borrowed) {
-    status = BufferCreate(backend, size * sizeof(double), NULL, copy);
-    if (!status) status = backend->copy((*copy)->memory, access.buffer->memory, (*copy)->bytes);
-  } else if (!status) *copy = Retain(access.buffer);
-  CallAnyway(status, VecAccessEnd(&access));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Always, since a Vec's state does not see writes to an array that it shares. Fields that read the same values share a
-   copy. A rank whose copy has failed keeps up its part in the exchanges. */
-static PetscErrorCode CopyInputs(CeedGenOperator op, Map *sources)
-{
-  PetscErrorCode status = PETSC_SUCCESS;
-
-  PetscFunctionBegin;
-  FOR_FIELDS (field, op) {
-    Binding  *binding = field.binding;
-    PetscBool local;
-    int       first;
-
-    if (field.side == OUT || !binding->vec) continue;
-    PetscCall(Release(&binding->copy));
-    PetscCall(CheckFieldVec(&field, binding->vec, &local));
-    PetscCall(
-        MapAdd(sources, KEY((uintptr_t)binding->vec, local ? 0 : TableKey(binding->table)), field.position, &first));
-    if (first < field.position) binding->copy = Retain(FieldAt(op, first).binding->copy);
-    else {
-      if (!local) PetscCall(TableToLocal(binding->table, binding->vec, &binding->local));
-      if (!status) status = CopyVec(field.term->domain->backend, local ? binding->vec : binding->local, &binding->copy);
-    }
-  }
-  PetscCall(FailOnAllRanks(CommOf(op), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -175,18 +106,8 @@ static PetscErrorCode CheckLinear(CeedGenOperator op)
 
 static PetscErrorCode Linearize(CeedGenOperator op)
 {
-  Map            sources = NULL;
-  PetscErrorCode status;
-
   PetscFunctionBegin;
-  PetscCall(ReadSwarmFields(op));
-  CallOnAllRanks(CommOf(op), CheckPassiveInputs(op));
-  PetscCall(EventBegin(EVENT_JACOBIAN));
-  status = CopyInputs(op, &sources);
-  PetscCall(EventEnd(EVENT_JACOBIAN));
-  PetscCall(MapDestroy(&sources));
-  PetscCall(status);
-  PetscCall(OperatorBuild(op, FOR_MATRIX, NULL));
+  PetscCall(OperatorBuildForMatrix(op));
   CallOnAllRanks(CommOf(op), CheckLinear(op));
   op->numTests = op->numTests % SHRT_MAX + 1; /* a refusal is repeated with the same inputs */
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -208,7 +129,7 @@ static PetscErrorCode CheckMat(CeedGenOperator op, Mat mat)
 /* That of both sides, or NULL. */
 static DM DMOf(CeedGenOperator op)
 {
-  Table in = op->active[IN].binding->table, out = op->active[OUT].binding->table;
+  DofMap in = op->active[IN].binding->map, out = op->active[OUT].binding->map;
 
   return in && out && in->dm == out->dm ? in->dm : NULL;
 }

@@ -1,5 +1,6 @@
-/* CeedGenOperator: its life and its fields. */
-#include "api/api.h"
+#include "api/operator.h"
+#include "api/basis.h"
+#include "api/restriction.h"
 #include <petscviewer.h>
 
 /*@
@@ -58,8 +59,8 @@ PetscErrorCode CeedGenOperatorCreateSum(PetscInt count, const CeedGenOperator te
   for (PetscInt t = 0; t < count; t++) {
     PetscCall(CheckObject(terms[t], CLASS_OPERATOR));
     PetscCall(CheckSameRanks(CommOf(terms[0]), CommOf(terms[t]), "A term of the sum"));
-    PetscCheck(terms[t]->terms[0]->domain->backend == terms[0]->terms[0]->domain->backend, PETSC_COMM_SELF,
-               PETSC_ERR_ARG_INCOMP,
+    PetscCheck(terms[t]->terms[0]->domain->region.backend == terms[0]->terms[0]->domain->region.backend,
+               PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
                "Term %" PetscInt_FMT
                " has another back end than the first; make all their domains with one -mat_ceedgen_backend",
                t);
@@ -76,7 +77,7 @@ PetscErrorCode CeedGenOperatorCreateSum(PetscInt count, const CeedGenOperator te
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscBool NextField(CeedGenOperator op, TermField *field)
+PetscBool NextField(CeedGenOperator op, OperatorField *field)
 {
   for (int at = field->position + 1; at < op->numTerms * 2 * MAX_OPERANDS; at++) {
     CeedGenOperator term = op->terms[at / (2 * MAX_OPERANDS)];
@@ -84,7 +85,7 @@ PetscBool NextField(CeedGenOperator op, TermField *field)
 
     if (k >= term->function->counts[side]) at += MAX_OPERANDS - 1 - k;
     if (k >= term->function->counts[side] || term->function->arguments[side][k].mode >= EVAL_WEIGHT) continue;
-    *field = (TermField){term, side, at, &term->function->arguments[side][k], &term->bindings[side][k]};
+    *field = (OperatorField){term, side, at, &term->function->arguments[side][k], &term->bindings[side][k]};
     return PETSC_TRUE;
   }
   return PETSC_FALSE;
@@ -93,9 +94,9 @@ PetscBool NextField(CeedGenOperator op, TermField *field)
 static PetscErrorCode BindingClear(Binding *binding)
 {
   PetscFunctionBegin;
-  PetscCall(Release(&binding->table));
+  PetscCall(Release(&binding->map));
   PetscCall(Release(&binding->shapes));
-  PetscCall(Release(&binding->ownTable));
+  PetscCall(Release(&binding->pointMap));
   PetscCall(Release(&binding->slot));
   PetscCall(Release(&binding->copy));
   PetscCall(VecDestroy(&binding->vec));
@@ -104,21 +105,39 @@ static PetscErrorCode BindingClear(Binding *binding)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, Table table, Shapes shapes, Vec vec)
+static PetscErrorCode CheckField(CeedGenOperator op, const Argument *argument, DofMap map, Shapes shapes)
+{
+  const char *name = argument->name, *mode = modeNames[argument->mode];
+
+  PetscFunctionBegin;
+  PetscCheck(argument->mode < EVAL_WEIGHT, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The field \"%s\" has CEEDGEN_EVAL_%s, which comes from the domain; do not set it", name, mode);
+  PetscCheck(argument->mode != EVAL_NONE || !shapes, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The field \"%s\" has CEEDGEN_EVAL_NONE, and so takes no basis", name);
+  PetscCheck(argument->mode == EVAL_NONE || (map && shapes), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The field \"%s\" has CEEDGEN_EVAL_%s, and so needs a %s", name, mode, map ? "basis" : "restriction");
+  if (map) PetscCall(CheckFit(name, op->domain, map, shapes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, DofMap map, Shapes shapes, Vec vec)
 {
   const Argument *argument = &op->function->arguments[side][k];
   Binding        *binding  = &op->bindings[side][k];
+  Region         *region   = &op->domain->region;
 
   PetscFunctionBegin;
-  if (!shapes && table && argument->mode != EVAL_NONE) shapes = table->shapes;
-  CallOnAllRanks(CommOf(op), CheckField(op, argument, table, shapes));
-  if (table && shapes) PetscCall(DomainExpect(op->domain, table->components * shapes->width));
+  if (!shapes && map && argument->mode != EVAL_NONE) shapes = map->shapes;
+  CallOnAllRanks(CommOf(op), CheckField(op, argument, map, shapes));
+  if (shapes && !op->domain->settled && !region->dm && !region->atPoints &&
+      map->components * shapes->width > region->components)
+    PetscCall(RegionSetComponents(region, map->components * shapes->width));
   PetscCall(PetscObjectReference((PetscObject)vec));
-  if (!binding->slot || binding->table != table || binding->shapes != shapes || !binding->vec != !vec) {
-    Retain(table), Retain(shapes);
+  if (!binding->slot || binding->map != map || binding->shapes != shapes || !binding->vec != !vec) {
+    Retain(map), Retain(shapes);
     PetscCall(BindingClear(binding));
-    *binding = (Binding){table, shapes};
-    PetscCall(BufferBorrow(op->domain->backend, NULL, &binding->slot));
+    *binding = (Binding){map, shapes};
+    PetscCall(BufferBorrow(op->domain->region.backend, NULL, &binding->slot));
     op->structure++;
   }
   if (vec != binding->vec) PetscCall(PetscObjectStateIncrease((PetscObject)op));
@@ -169,7 +188,7 @@ PetscErrorCode CeedGenOperatorSetField(CeedGenOperator op, const char name[], Ce
       if (name ? strcmp(name, argument->name) != 0
                : op->bindings[side][k].slot || argument->mode == EVAL_NONE || argument->mode >= EVAL_WEIGHT)
         continue;
-      PetscCall(OperatorBind(op, side, k, restriction ? restriction->table : NULL, basis ? basis->shapes : NULL, vec));
+      PetscCall(OperatorBind(op, side, k, restriction ? restriction->map : NULL, basis ? basis->shapes : NULL, vec));
       found = PETSC_TRUE;
     }
   PetscCheck(found, CommOf(op), PETSC_ERR_ARG_WRONG, "The function %s has no field %s; it has%s", op->function->name,
@@ -179,14 +198,14 @@ PetscErrorCode CeedGenOperatorSetField(CeedGenOperator op, const char name[], Ce
 
 static PetscErrorCode ViewTerm(CeedGenOperator op, PetscViewer viewer)
 {
-  PetscInt64 counts[2] = {op->domain->numCells, op->domain->numPoints};
+  PetscInt64 counts[2] = {op->domain->region.numCells, op->domain->region.numPoints};
 
   PetscFunctionBegin;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, counts, 2, MPIU_INT64, MPI_SUM, CommOf(op)));
-  PetscCall(PetscViewerASCIIPrintf(viewer,
-                                   "  %s%s at %" PetscInt64_FMT " points in %" PetscInt64_FMT " %s; back end: %s\n",
-                                   op->function->name, op->function->physical ? " (physical)" : "", counts[1],
-                                   counts[0], op->domain->onFaces ? "facets" : "cells", op->domain->backend->name));
+  PetscCall(
+      PetscViewerASCIIPrintf(viewer, "  %s%s at %" PetscInt64_FMT " points in %" PetscInt64_FMT " %s; back end: %s\n",
+                             op->function->name, op->function->physical ? " (physical)" : "", counts[1], counts[0],
+                             op->domain->region.onFaces ? "facets" : "cells", op->domain->region.backend->name));
   for (int side = IN; side <= OUT; side++)
     for (int k = 0; k < op->function->counts[side]; k++) {
       const Argument *argument = &op->function->arguments[side][k];
@@ -226,16 +245,14 @@ PetscErrorCode CeedGenOperatorView(CeedGenOperator op, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorForget(CeedGenOperator op)
+PetscErrorCode OperatorReset(CeedGenOperator op)
 {
   PetscFunctionBegin;
   for (int purpose = 0; purpose < NUM_PURPOSES; purpose++) {
     PetscCall(Release(&op->built[purpose]));
     op->compiled[purpose] = PETSC_FALSE;
   }
-  PetscCall(PiecesDestroy(&op->pieces));
-  PetscCall(Release(&op->numbers[IN]));
-  PetscCall(Release(&op->numbers[OUT]));
+  PetscCall(FormDestroy(&op->form));
   PetscCall(VecDestroy(&op->work));
   op->checked  = 0;
   op->numTests = 0;
@@ -262,7 +279,7 @@ PetscErrorCode CeedGenOperatorDestroy(CeedGenOperator *op)
   PetscFunctionBegin;
   PetscCall(ObjectDrop(op, CLASS_OPERATOR, &last));
   if (!last) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OperatorForget(last));
+  PetscCall(OperatorReset(last));
   for (int t = 0; t < last->numTerms && !last->function; t++) PetscCall(CeedGenOperatorDestroy(&last->terms[t]));
   for (int k = 0; k < 2 * MAX_OPERANDS; k++) PetscCall(BindingClear(&last->bindings[k % 2][k / 2]));
   PetscCall(PetscFree(last->terms));

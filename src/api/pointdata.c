@@ -1,36 +1,22 @@
-/* Vecs of values at a domain's points, in the kernels' layout: part after part, each [batch][value][point][lane].
-   Material points have the plain layout. */
-#include "api/api.h"
+#include "api/pointdata.h"
+#include "api/swarm.h"
 
 /* What such a Vec and its duplicates carry, since a plain one can have the same length. */
 typedef struct {
   Shared shared;
   int    lanes, points;
-} * Stamp;
+} * PointLayout;
 
-static const char stampName[] = "CeedGenPointLayout";
-
-VecType DomainVecType(CeedGenDomain domain)
-{
-  return VecTypeFor(domain->backend->usesDeviceVecs);
-}
-
-/* Where a value is, for a point in the numbering of the rule. */
-static size_t SlotOf(const Part *part, size_t size, size_t cell, size_t value, size_t point)
-{
-  const size_t lanes = (size_t)part->domain->lanes, points = (size_t)part->domain->rule->numPoints;
-
-  return part->firstSlot * size + ((cell / lanes * size + value) * points + point) * lanes + cell % lanes;
-}
+static const char layoutName[] = "CeedGenPointLayout";
 
 static PetscErrorCode CheckLength(CeedGenDomain domain, PetscInt size)
 {
   PetscFunctionBegin;
   PetscCall(CheckRange("The number of values at a point", size, 1, INT_MAX));
-  PetscCheck(domain->numSlots * size <= PETSC_INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+  PetscCheck(domain->region.numSlots * size <= PETSC_INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "%" PetscInt_FMT " values at each point make %" PetscInt64_FMT
              " on this rank, and a Vec can have %" PetscInt64_FMT "; use several fields, or --with-64-bit-indices",
-             size, domain->numSlots * size, (PetscInt64)PETSC_INT_MAX);
+             size, domain->region.numSlots * size, (PetscInt64)PETSC_INT_MAX);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,7 +42,7 @@ static PetscErrorCode CheckLength(CeedGenDomain domain, PetscInt size)
 @*/
 PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *vec)
 {
-  Stamp stamp;
+  PointLayout layout;
 
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
@@ -65,31 +51,32 @@ PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *
   PetscCall(DomainFollowSwarm(domain));
   CallOnAllRanks(CommOf(domain), CheckLength(domain, size));
   PetscCall(VecCreate(CommOf(domain), vec));
-  PetscCall(VecSetSizes(*vec, (PetscInt)(domain->numSlots * size), PETSC_DECIDE));
-  PetscCall(VecSetType(*vec, DomainVecType(domain)));
-  PetscCall(SharedNew(NULL, &stamp));
-  stamp->lanes  = domain->numParts ? domain->parts->domain->lanes : 0;
-  stamp->points = domain->pointsInCell;
-  PetscCall(SharedAttach((PetscObject)*vec, stampName, stamp));
-  PetscCall(Release(&stamp));
+  PetscCall(VecSetSizes(*vec, (PetscInt)(domain->region.numSlots * size), PETSC_DECIDE));
+  PetscCall(VecSetType(*vec, VecTypeFor(domain->region.backend->usesDeviceVecs)));
+  PetscCall(SharedNew(NULL, &layout));
+  layout->lanes  = domain->region.numGroups ? domain->region.groups->domain->lanes : 0;
+  layout->points = domain->region.pointsInCell;
+  PetscCall(SharedAttach((PetscObject)*vec, layoutName, layout));
+  PetscCall(Release(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DomainCheckVec(CeedGenDomain domain, PetscInt size, Vec vec, const char name[])
 {
-  PetscInt length;
-  Stamp    stamp;
+  PetscInt    length;
+  PointLayout layout;
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(vec, &length));
-  PetscCheck(length == domain->numSlots * size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+  PetscCheck(length == domain->region.numSlots * size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The Vec of \"%s\" has %" PetscInt_FMT " entries on this rank, and %" PetscInt_FMT
              " values at each point need %" PetscInt64_FMT
              "; make it with CeedGenDomainCreateVec(), or give the field a restriction",
-             name, length, size, domain->numSlots * size);
-  PetscCall(SharedQuery((PetscObject)vec, stampName, &stamp));
-  PetscCheck(!length || domain->atPoints ||
-                 (stamp && stamp->lanes == domain->parts->domain->lanes && stamp->points == domain->pointsInCell),
+             name, length, size, domain->region.numSlots * size);
+  PetscCall(SharedQuery((PetscObject)vec, layoutName, &layout));
+  PetscCheck(!length || domain->region.atPoints ||
+                 (layout && layout->lanes == domain->region.groups->domain->lanes &&
+                  layout->points == domain->region.pointsInCell),
              PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "The Vec of \"%s\" is not from CeedGenDomainCreateVec() on this domain; see CeedGenDomainPackVec(), or "
              "give the field a restriction",
@@ -107,28 +94,28 @@ static PetscErrorCode CheckPair(CeedGenDomain domain, PetscInt size, Vec plain, 
   PetscCheck(plain != packed, PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The plain and the packed Vec must differ");
   PetscCall(DomainCheckVec(domain, size, packed, "packed"));
   PetscCall(VecGetLocalSize(plain, &length));
-  PetscCheck(length == domain->numPoints * size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+  PetscCheck(length == domain->region.numPoints * size, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The plain Vec has %" PetscInt_FMT " entries on this rank, and %" PetscInt64_FMT
              " points need %" PetscInt64_FMT,
-             length, domain->numPoints, domain->numPoints * size);
+             length, domain->region.numPoints, domain->region.numPoints * size);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Convert(CeedGenDomain domain, PetscInt size, PetscBool pack, Vec from, Vec to)
 {
-  const size_t  points = (size_t)domain->pointsInCell;
+  const size_t  points = (size_t)domain->region.pointsInCell;
   const double *in;
   double       *out;
 
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(from, &in));
   PetscCall(VecGetArray(to, &out));
-  if (domain->atPoints) PetscCall(PetscArraycpy(out, in, domain->numPoints * size));
-  for (const Part *part = domain->parts; part < domain->parts + domain->numParts && !domain->atPoints; part++)
-    for (size_t cell = 0; cell < (size_t)part->domain->numCells; cell++)
+  if (domain->region.atPoints) PetscCall(PetscArraycpy(out, in, domain->region.numPoints * size));
+  FOR_GROUPS (group, &domain->region)
+    for (size_t cell = 0; cell < (size_t)group->domain->numCells; cell++)
       for (size_t k = 0; k < points * size; k++) {
-        const size_t value = k / points, q = k % points, packed = SlotOf(part, size, cell, value, q);
-        const size_t plain = ((part->firstCell + cell) * points + part->domain->rule->origin[q]) * size + value;
+        const size_t value = k / points, q = k % points, packed = CellGroupSlot(group, size, cell, value, q);
+        const size_t plain = ((group->firstCell + cell) * points + group->domain->rule->origin[q]) * size + value;
 
         out[pack ? packed : plain] = in[pack ? plain : packed];
       }
@@ -183,22 +170,22 @@ PetscErrorCode CeedGenDomainUnpackVec(CeedGenDomain domain, PetscInt size, Vec p
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DomainCreateTable(CeedGenDomain domain, int size, Table *table)
+PetscErrorCode DomainCreateDofMap(CeedGenDomain domain, int size, DofMap *map)
 {
-  const size_t points = (size_t)domain->pointsInCell;
+  const size_t points = (size_t)domain->region.pointsInCell;
 
   PetscFunctionBegin;
-  PetscCheck(!domain->atPoints, CommOf(domain), PETSC_ERR_SUP,
+  PetscCheck(!domain->region.atPoints, CommOf(domain), PETSC_ERR_SUP,
              "In a Mat, data at material points must be passive; CeedGenOperatorApply() takes active ones");
-  CallOnAllRanks(CommOf(domain),
-                 CheckRange("In a Mat, the number of values at the points", domain->numSlots * size, 0, INT_MAX - 1));
-  PetscCall(
-      TableCreate(CommOf(domain), domain->numCells, (int)points, size, (PetscInt)(domain->numSlots * size), table));
-  for (const Part *part = domain->parts; part < domain->parts + domain->numParts; part++)
-    for (size_t cell = 0; cell < (size_t)part->domain->numCells; cell++)
+  CallOnAllRanks(CommOf(domain), CheckRange("In a Mat, the number of values at the points",
+                                            domain->region.numSlots * size, 0, INT_MAX - 1));
+  PetscCall(DofMapCreate(domain->region.numCells, (int)points, size, (PetscInt)(domain->region.numSlots * size), map));
+  PetscCall(DofMapSetLayout(*map, CommOf(domain), (*map)->numLocal));
+  FOR_GROUPS (group, &domain->region)
+    for (size_t cell = 0; cell < (size_t)group->domain->numCells; cell++)
       for (size_t k = 0; k < points * size; k++)
-        (*table)->indices[((part->firstCell + cell) * size + k / points) * points +
-                          part->domain->rule->origin[k % points]] =
-            (int)SlotOf(part, size, cell, k / points, k % points);
+        (*map)->indices[((group->firstCell + cell) * size + k / points) * points +
+                        group->domain->rule->origin[k % points]] =
+            (int)CellGroupSlot(group, size, cell, k / points, k % points);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,19 +1,17 @@
 /* Domains of material points. */
-#include "api/api.h"
-#include "plex/plex.h"
+#include "api/coordinates.h"
+#include "form/locate.h"
+#include "plex/cells.h"
 
-static PetscErrorCode AddPart(CeedGenDomain domain, PetscInt numCells, DMPolytopeType shape)
+static PetscErrorCode SetCells(Region *region, PetscInt count, const PetscInt cells[], DMPolytopeType shape)
 {
   Rule rule;
 
   PetscFunctionBegin;
-  domain->atPoints = PETSC_TRUE;
-  domain->shape    = shape;
-  PetscCall(RuleCreateAnywhere(domain->dim, &rule));
-  PetscCall(DomainAddPart(domain, rule, numCells, 1, NULL));
+  region->shape = shape;
+  PetscCall(RuleCreateAnywhere(region->dim, &rule));
+  PetscCall(RegionSetCells(region, count, cells, rule));
   PetscCall(Release(&rule));
-  domain->numPoints = domain->numSlots = 0;
-  if (numCells) PetscCall(CloudCreate(domain->parts->domain, 0, NULL, NULL, &domain->parts->cloud));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,26 +47,20 @@ PetscErrorCode CeedGenDomainCreateAtPoints(MPI_Comm comm, PetscInt numCells, DMP
   PetscFunctionBegin;
   PetscCall(CheckShape(shape));
   CallOnAllRanks(comm, CheckRange("The number of cells", numCells, 0, INT_MAX - 2));
-  PetscCall(DomainStart(comm, NULL, (int)DMPolytopeTypeGetDim(shape), domain));
-  PetscCall(PetscMalloc1(numCells, &(*domain)->cells));
-  for (PetscInt c = 0; c < numCells; c++) (*domain)->cells[c] = c;
-  PetscCall(AddPart(*domain, numCells, shape));
+  PetscCall(DomainCreateEmpty(comm, NULL, (int)DMPolytopeTypeGetDim(shape), domain));
+  PetscCall(SetCells(&(*domain)->region, numCells, NULL, shape));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddMeshCells(CeedGenDomain domain)
+static PetscErrorCode SetMeshCells(Region *region, PetscInt count, const PetscInt cells[])
 {
   DMPolytopeType shape = DM_POLYTOPE_UNKNOWN;
-  PetscInt       depth, count;
 
   PetscFunctionBegin;
-  PetscCall(DMPlexGetDepth(domain->dm, &depth));
-  PetscCall(PlexListPoints(domain->dm, depth, NULL, 0, &count, &domain->cells));
-  if (count) PetscCall(DMPlexGetCellType(domain->dm, domain->cells[0], &shape));
+  if (count) PetscCall(DMPlexGetCellType(region->dm, cells[0], &shape));
   if (count) PetscCall(CheckShape(shape));
-  PetscCall(CheckOneShape(domain->dm, count, domain->cells, shape));
-  PetscCall(PlexOrderCells(domain->dm, count, domain->cells));
-  PetscCall(AddPart(domain, count, shape));
+  PetscCall(CheckOneShape(region->dm, count, cells, shape));
+  PetscCall(SetCells(region, count, cells, shape));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,13 +80,16 @@ static PetscErrorCode AddMeshCells(CeedGenDomain domain)
 PetscErrorCode CeedGenDomainCreatePlexAtPoints(DM dm, CeedGenDomain *domain)
 {
   PetscErrorCode status;
-  PetscInt       dim;
+  PetscInt       dim, depth, count, *cells;
 
   PetscFunctionBegin;
   PetscCall(CheckPlex(dm));
   PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DomainStart(CommOf(dm), dm, (int)dim, domain));
-  status = TryOnAllRanks(CommOf(dm), AddMeshCells(*domain));
+  PetscCall(DomainCreateEmpty(CommOf(dm), dm, (int)dim, domain));
+  PetscCall(DMPlexGetDepth(dm, &depth));
+  PetscCall(PlexListPoints(dm, depth, NULL, 0, &count, &cells));
+  status = TryOnAllRanks(CommOf(dm), SetMeshCells(&(*domain)->region, count, cells));
+  PetscCall(PetscFree(cells));
   if (status) PetscCall(CeedGenDomainDestroy(domain));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -108,11 +103,11 @@ typedef struct {
   PetscBool        reference;
   int             *places, *positions; /* in the domain: of each cell of the mesh, and of each point's cell */
   double          *xi;
-} Given;
+} GivenPoints;
 
-static PetscErrorCode Describe(CeedGenDomain domain, const Given *given, size_t p, char text[128])
+static PetscErrorCode Describe(const Region *region, const GivenPoints *given, size_t p, char text[128])
 {
-  const int width = given->reference ? domain->dim : domain->embed;
+  const int width = given->reference ? region->dim : region->embed;
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(text, 128, "Point %zu, at", p));
@@ -122,32 +117,32 @@ static PetscErrorCode Describe(CeedGenDomain domain, const Given *given, size_t 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindCells(CeedGenDomain domain, Given *given)
+static PetscErrorCode FindCells(const Region *region, GivenPoints *given)
 {
-  const size_t width = (size_t)(given->reference ? domain->dim : domain->embed);
+  const size_t width = (size_t)(given->reference ? region->dim : region->embed);
   char         text[128];
   PetscInt     first = 0;
 
   PetscFunctionBegin;
-  if (domain->dm && domain->numCells) PetscCall(DMPlexGetHeightStratum(domain->dm, 0, &first, NULL));
-  for (int c = 0; c < domain->numCells; c++) given->places[domain->cells[c] - first] = c;
+  if (region->dm && region->numCells) PetscCall(DMPlexGetHeightStratum(region->dm, 0, &first, NULL));
+  for (int c = 0; c < region->numCells; c++) given->places[region->cells[c] - first] = c;
   for (size_t p = 0; p < (size_t)given->count; p++) {
-    const PetscBool known  = given->cells[p] >= first && given->cells[p] - first < domain->numCells;
+    const PetscBool known  = given->cells[p] >= first && given->cells[p] - first < region->numCells;
     PetscBool       finite = PETSC_TRUE;
 
     for (size_t e = 0; e < width; e++) finite = finite && isfinite(given->x[p * width + e]);
-    if (!known || !finite) PetscCall(Describe(domain, given, p, text));
+    if (!known || !finite) PetscCall(Describe(region, given, p, text));
     PetscCheck(finite, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s has a coordinate that is NaN or infinite", text);
     PetscCheck(known, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
                "%s is in cell %" PetscInt_FMT ", and this rank has %" PetscInt_FMT " cells; locate the points, as "
                "DMSwarmMigrate() does",
-               text, given->cells[p], domain->numCells);
+               text, given->cells[p], region->numCells);
     given->positions[p] = given->places[given->cells[p] - first];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PlacePoints(CeedGenDomain domain, Given *given, Cloud *cloud)
+static PetscErrorCode PlacePoints(const Region *region, GivenPoints *given, Cloud *cloud)
 {
   const double *xi;
   char          text[128];
@@ -155,20 +150,20 @@ static PetscErrorCode PlacePoints(CeedGenDomain domain, Given *given, Cloud *clo
   PetscFunctionBegin;
   PetscCall(CheckRange("The number of points", given->count, 0, INT_MAX - 64));
   CheckGiven(!given->count || (given->cells && given->x), "The array of cells or of coordinates");
-  PetscCall(PetscMalloc3(domain->numCells, &given->places, given->count, &given->positions,
-                         given->reference ? 0 : (size_t)given->count * domain->dim, &given->xi));
-  PetscCall(FindCells(domain, given));
-  if (!domain->numParts) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!given->reference) PetscCall(LocatePoints(domain, given->count, given->positions, given->x, given->xi));
+  PetscCall(PetscMalloc3(region->numCells, &given->places, given->count, &given->positions,
+                         given->reference ? 0 : (size_t)given->count * region->dim, &given->xi));
+  PetscCall(FindCells(region, given));
+  if (!region->numGroups) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!given->reference) PetscCall(RegionLocatePoints(region, given->count, given->positions, given->x, given->xi));
   xi = given->reference ? given->x : given->xi;
   for (size_t p = 0; p < (size_t)given->count; p++) {
-    if (IsInsideCell(domain, xi + p * domain->dim)) continue;
-    PetscCall(Describe(domain, given, p, text));
+    if (IsInsideCell(region, xi + p * region->dim)) continue;
+    PetscCall(Describe(region, given, p, text));
     SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
             "%s is outside its cell %" PetscInt_FMT "; locate the points after moving them, as DMSwarmMigrate() does",
             text, given->cells[p]);
   }
-  PetscCall(CloudCreate(domain->parts->domain, given->count, given->positions, xi, cloud));
+  PetscCall(CloudCreate(region->groups->domain, given->count, given->positions, xi, cloud));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -197,23 +192,23 @@ static PetscErrorCode PlacePoints(CeedGenDomain domain, Given *given, Cloud *clo
 PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, const PetscInt cells[], PetscBool reference,
                                       const PetscReal coordinates[])
 {
-  Given          given = {count, cells, coordinates, reference};
+  GivenPoints    given = {count, cells, coordinates, reference};
   Cloud          cloud = NULL;
   PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(CheckObject(domain, CLASS_DOMAIN));
-  PetscCheck(domain->atPoints, CommOf(domain), PETSC_ERR_ARG_WRONG,
+  PetscCheck(domain->region.atPoints, CommOf(domain), PETSC_ERR_ARG_WRONG,
              "This domain has a quadrature; use CeedGenDomainCreateAtPoints() or CeedGenDomainCreatePlexAtPoints()");
-  PetscCheck(reference || domain->embed, CommOf(domain), PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(reference || domain->region.embed, CommOf(domain), PETSC_ERR_ARG_WRONGSTATE,
              "The points are in space, and the domain has no coordinates; call CeedGenDomainSetCoordinates()");
-  if (!reference) PetscCall(DomainUpdateGeometry(domain));
-  status = TryOnAllRanks(CommOf(domain), PlacePoints(domain, &given, &cloud));
+  if (!reference) PetscCall(DomainsUpdateGeometry(1, &domain, PETSC_TRUE));
+  status = TryOnAllRanks(CommOf(domain), PlacePoints(&domain->region, &given, &cloud));
   PetscCall(PetscFree3(given.places, given.positions, given.xi));
-  PetscCall(Release(status ? &cloud : &domain->parts->cloud));
+  PetscCall(Release(status ? &cloud : &domain->region.groups->cloud));
   PetscCall(status);
-  domain->parts->cloud = cloud;
-  domain->numPoints = domain->numSlots = count;
+  domain->region.groups->cloud = cloud;
+  domain->region.numPoints = domain->region.numSlots = count;
   PetscCall(PetscObjectStateIncrease((PetscObject)domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

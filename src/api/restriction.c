@@ -1,11 +1,27 @@
-/* CeedGenRestriction: what all kinds share, and those from arrays. field.c has that of a DM; alone.c applies them. */
-#include "api/api.h"
+#include "api/restriction.h"
 
-PetscErrorCode RestrictionWrap(Table table, CeedGenRestriction *restriction)
+PetscErrorCode RestrictionWrap(DofMap map, CeedGenRestriction *restriction)
 {
   PetscFunctionBegin;
-  ObjectCreate(CLASS_RESTRICTION, table->comm, CeedGenRestrictionDestroy, NULL, *restriction);
-  (*restriction)->table = table;
+  ObjectCreate(CLASS_RESTRICTION, map->layout->comm, CeedGenRestrictionDestroy, NULL, *restriction);
+  (*restriction)->map = map;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckSections(DofMap map)
+{
+  PetscSection sections[2];
+
+  PetscFunctionBegin;
+  if (!map || !map->dm) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetLocalSection(map->dm, &sections[0]));
+  PetscCall(DMGetGlobalSection(map->dm, &sections[1]));
+  for (int k = 0; k < 2; k++) {
+    if (!map->sections[k]) map->sections[k] = ((PetscObject)sections[k])->id;
+    PetscCheck(
+        map->sections[k] == ((PetscObject)sections[k])->id, map->layout->comm, PETSC_ERR_ARG_WRONGSTATE,
+        "The DM's section has changed since a restriction was made from it; make another, and set the fields again");
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -39,51 +55,21 @@ static PetscErrorCode CheckOffsets(PetscInt numCells, PetscInt numNodes, PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The entries of a local Vec are owned ones and then ghosts, in ascending order. A small part of a mesh gets a short
- * one. */
-static PetscErrorCode ChooseLocalEntries(Table table, size_t count, Space space)
+static PetscErrorCode NumberOffsets(DofMap map, PetscInt stride, const PetscInt offsets[])
 {
-  const PetscInt n = table->layout->n;
-  PetscInt      *numbers;
-  Places         places;
+  const size_t n = (size_t)map->numNodes;
+  PetscInt    *numbers;
 
   PetscFunctionBegin;
-  PetscCall(PlacesCreate(count, table->indices, n, space->numGhosts, &places));
-  for (size_t k = 0; k < count; k++)
-    if (table->indices[k] != INDEX_MASKED) table->indices[k] = (int)PlacesFind(&places, table->indices[k]);
-  table->numLocal = places.count;
-  PetscCall(PetscMalloc1(places.count, &numbers));
-  for (PetscInt k = 0; k < places.count; k++) {
-    const PetscInt place = PlacesGet(&places, k);
-
-    numbers[k] = place < n ? table->layout->rstart + place : space->ghosts[place - n];
-  }
-  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, places.count, numbers, PETSC_OWN_POINTER, &table->numbers));
-  PetscCall(PetscFree(places.list));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode NumberOffsets(Table table, PetscInt stride, const PetscInt offsets[])
-{
-  const size_t n = (size_t)table->numNodes, count = (size_t)table->numCells * table->components * n;
-  PetscInt    *numbers, total;
-  Space        space;
-
-  PetscFunctionBegin;
-  PetscCall(PetscIntCast((PetscCount)count, &total));
-  PetscCall(PetscMalloc1(count, &numbers));
-  for (size_t cell = 0, k = 0; cell < (size_t)table->numCells; cell++)
-    for (int c = 0; c < table->components; c++)
+  PetscCall(PetscMalloc1(map->numCells * n * map->components, &numbers));
+  for (size_t cell = 0, k = 0; cell < (size_t)map->numCells; cell++)
+    for (int c = 0; c < map->components; c++)
       for (const PetscInt *at = offsets + cell * n; at < offsets + (cell + 1) * n; at++)
         numbers[k++] = *at < 0 ? -1 : *at + c * stride;
-  PetscCall(SpaceCreate(NULL, table->layout, total, numbers, table->indices, &space));
+  PetscCall(DofMapSetNumbers(map, numbers));
   PetscCall(PetscFree(numbers));
-  table->adjacent = stride == 1 || table->components == 1;
-  for (size_t k = 0; k < table->numCells * n && table->adjacent; k++)
-    table->adjacent = offsets[k] % table->components <= 0;
-  table->hasGhosts = space->sf != NULL;
-  if (table->hasGhosts) PetscCall(ChooseLocalEntries(table, count, space));
-  PetscCall(Release(&space));
+  map->adjacent = stride == 1 || map->components == 1;
+  for (size_t k = 0; k < map->numCells * n && map->adjacent; k++) map->adjacent = offsets[k] % map->components <= 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,15 +101,16 @@ PetscErrorCode CeedGenRestrictionCreate(MPI_Comm comm, PetscInt numCells, PetscI
                                         CeedGenRestriction *restriction)
 {
   PetscInt64 size = localSize;
-  Table      table;
+  DofMap     map;
 
   PetscFunctionBegin;
   CallOnAllRanks(comm, CheckSizes(numCells, numNodes, components, localSize, offsets, restriction));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_INT64, MPI_SUM, comm));
   CallOnAllRanks(comm, CheckOffsets(numCells, numNodes, components, componentStride, size, offsets));
-  PetscCall(TableCreate(comm, numCells, (int)numNodes, (int)components, localSize, &table));
-  PetscCall(NumberOffsets(table, componentStride, offsets));
-  PetscCall(RestrictionWrap(table, restriction));
+  PetscCall(DofMapCreate(numCells, (int)numNodes, (int)components, localSize, &map));
+  PetscCall(DofMapSetLayout(map, comm, localSize));
+  PetscCall(NumberOffsets(map, componentStride, offsets));
+  PetscCall(RestrictionWrap(map, restriction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -166,18 +153,19 @@ PetscErrorCode CeedGenRestrictionCreateStrided(MPI_Comm comm, PetscInt numCells,
                                                const PetscInt strides[3], CeedGenRestriction *restriction)
 {
   const PetscInt64 size = (PetscInt64)PetscMin(fabs((double)numCells * numNodes * components), 1e18);
-  Table            table;
+  DofMap           map;
   int             *index;
 
   PetscFunctionBegin;
   CallOnAllRanks(comm, CheckSizes(numCells, numNodes, components, size, strides, restriction));
   CallOnAllRanks(comm, CheckStrides((PetscInt[]){numNodes, components, numCells}, strides, size));
-  PetscCall(TableCreate(comm, numCells, (int)numNodes, (int)components, (PetscInt)size, &table));
-  index = table->indices;
+  PetscCall(DofMapCreate(numCells, (int)numNodes, (int)components, (PetscInt)size, &map));
+  PetscCall(DofMapSetLayout(map, comm, (PetscInt)size));
+  index = map->indices;
   for (PetscInt cell = 0; cell < numCells; cell++)
     for (PetscInt c = 0; c < components; c++)
       for (PetscInt n = 0; n < numNodes; n++) *index++ = (int)(n * strides[0] + c * strides[1] + cell * strides[2]);
-  PetscCall(RestrictionWrap(table, restriction));
+  PetscCall(RestrictionWrap(map, restriction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -185,10 +173,10 @@ static PetscErrorCode CheckOrientable(CeedGenRestriction restriction, const void
 {
   PetscFunctionBegin;
   PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
-  CheckGiven(array || !restriction->table->numCells, "The array of signs or transforms");
-  PetscCheck(!restriction->table->dm, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+  CheckGiven(array || !restriction->map->numCells, "The array of signs or transforms");
+  PetscCheck(!restriction->map->dm, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "A restriction from a DMPlex has the mesh's orientations; use CeedGenRestrictionCreate() for others");
-  PetscCheck(!restriction->table->used, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(!restriction->map->used, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The restriction is in use; orient it before an operator is applied with it");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -206,18 +194,17 @@ static PetscErrorCode CheckOrientable(CeedGenRestriction restriction, const void
 @*/
 PetscErrorCode CeedGenRestrictionSetSigns(CeedGenRestriction restriction, const PetscBool flipped[])
 {
-  Table table;
+  DofMap map;
 
   PetscFunctionBegin;
   PetscCall(CheckOrientable(restriction, flipped));
-  table = restriction->table;
-  PetscCall(CheckRange("With signs, the Vec's size on this rank", table->numLocal, 0, INDEX_MAX_CODED));
-  for (size_t k = 0, n = (size_t)table->numNodes; k < table->numCells * n * table->components; k++) {
-    const int offset = IndexOffset(table->indices[k]);
+  map = restriction->map;
+  PetscCall(CheckRange("With signs, the Vec's size on this rank", map->numLocal, 0, INDEX_MAX_CODED));
+  for (size_t k = 0, n = (size_t)map->numNodes; k < map->numCells * n * map->components; k++) {
+    const int offset = IndexOffset(map->indices[k]);
 
-    if (table->indices[k] != INDEX_MASKED)
-      table->indices[k] =
-          flipped[k / (n * table->components) * n + k % n] ? IndexEncode(offset, INDEX_FLIPPED) : offset;
+    if (map->indices[k] != INDEX_MASKED)
+      map->indices[k] = flipped[k / (n * map->components) * n + k % n] ? IndexEncode(offset, INDEX_FLIPPED) : offset;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -239,17 +226,17 @@ PetscErrorCode CeedGenRestrictionSetSigns(CeedGenRestriction restriction, const 
 @*/
 PetscErrorCode CeedGenRestrictionSetTransforms(CeedGenRestriction restriction, const PetscReal tridiagonals[])
 {
-  Table  table;
+  DofMap map;
   size_t row;
 
   PetscFunctionBegin;
   PetscCall(CheckOrientable(restriction, tridiagonals));
-  table = restriction->table;
-  row   = 3 * (size_t)table->numNodes;
-  PetscCall(PetscFree(table->transforms));
-  PetscCall(PetscMalloc1(table->numCells * row, &table->transforms));
-  for (size_t k = 0; k < table->numCells * row; k++)
-    table->transforms[k] = k % row == 0 || k % row == row - 1 ? 0 : tridiagonals[k];
+  map = restriction->map;
+  row = 3 * (size_t)map->numNodes;
+  PetscCall(PetscFree(map->transforms));
+  PetscCall(PetscMalloc1(map->numCells * row, &map->transforms));
+  for (size_t k = 0; k < map->numCells * row; k++)
+    map->transforms[k] = k % row == 0 || k % row == row - 1 ? 0 : tridiagonals[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -273,9 +260,9 @@ PetscErrorCode CeedGenRestrictionGetSizes(CeedGenRestriction restriction, PetscI
 {
   PetscFunctionBegin;
   PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
-  if (numCells) *numCells = restriction->table->numCells;
-  if (numNodes) *numNodes = restriction->table->numNodes;
-  if (components) *components = restriction->table->components;
+  if (numCells) *numCells = restriction->map->numCells;
+  if (numNodes) *numNodes = restriction->map->numNodes;
+  if (components) *components = restriction->map->components;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -296,8 +283,7 @@ PetscErrorCode CeedGenRestrictionDestroy(CeedGenRestriction *restriction)
   PetscFunctionBegin;
   PetscCall(ObjectDrop(restriction, CLASS_RESTRICTION, &last));
   if (!last) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int k = 0; k < 2; k++) PetscCall(CeedGenOperatorDestroy(&last->alone[k].op));
-  PetscCall(Release(&last->table));
+  PetscCall(Release(&last->map));
   PetscCall(PetscHeaderDestroy(&last));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,7 +4,7 @@
 #include "ds/coverage.h"
 #include "mat/aij.h"
 #include "mat/shell.h"
-#include <petsc/private/petscimpl.h>
+#include "plex/motion.h"
 #include <petscdmplex.h>
 
 #define TOLERANCE 1e-10
@@ -167,14 +167,14 @@ static PetscErrorCode ToGlobal(Comparison *c, Vec local, InsertMode mode, Vec re
 }
 
 /* Near a solution the residual is what is left of terms that cancel. Their size is that of J u with random signs. */
-static PetscErrorCode CompareResiduals(const Request *request, const Backend *backend, Comparison *c)
+static PetscErrorCode CompareResiduals(const RoutineArguments *arguments, const Backend *backend, Comparison *c)
 {
-  const State *state = &request->state;
-  const char  *missing;
-  Vec          local;
+  const Solution *state = &arguments->state;
+  const char     *missing;
+  Vec             local;
 
   PetscFunctionBegin;
-  if (request->transient && !state->u_t) PetscFunctionReturn(PETSC_SUCCESS);
+  if (arguments->transient && !state->u_t) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateLocalVector(c->dm, &local));
   PetscCall(WeakFormAddResidual(c->dm, backend, state, local, &missing));
   if (!missing) {
@@ -185,7 +185,7 @@ static PetscErrorCode CompareResiduals(const Request *request, const Backend *ba
     PetscCall(MatMult(c->theirs, c->x, c->expected));
     PetscCall(FindLargest(c, c->expected, NULL, c->scales));
     PetscCall(VecZeroEntries(local));
-    PetscCall(AddResidualWithPETSc(request, local));
+    PetscCall(AddResidualWithPETSc(arguments, local));
     PetscCall(ToGlobal(c, local, ADD_VALUES, c->expected));
     PetscCall(Judge(c, RESIDUAL, -1));
   }
@@ -284,7 +284,7 @@ static PetscErrorCode CreateReference(DM dm, Mat model, Mat *aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Compare(const Request *request, const Backend *backend, const Mat mats[2],
+static PetscErrorCode Compare(const RoutineArguments *arguments, const Backend *backend, const Mat mats[2],
                               const PetscBool wanted[2])
 {
   const PetscBool distinct  = mats[0] != mats[1];
@@ -292,16 +292,16 @@ static PetscErrorCode Compare(const Request *request, const Backend *backend, co
   PetscBool       both;
 
   PetscFunctionBegin;
-  PetscCall(WeakFormFillsBoth(request->dm, &both));
-  for (int k = !distinct; k < 2; k++) PetscCall(CreateReference(request->dm, mats[wanted[1]], &theirs[k]));
-  PetscCall(AssembleWithPETSc(request, theirs[!distinct], theirs[1]));
+  PetscCall(WeakFormFillsBoth(arguments->dm, &both));
+  for (int k = !distinct; k < 2; k++) PetscCall(CreateReference(arguments->dm, mats[wanted[1]], &theirs[k]));
+  PetscCall(AssembleWithPETSc(arguments, theirs[!distinct], theirs[1]));
   for (int k = 0; k < 2; k++) {
     Comparison c;
 
     if (!wanted[k]) continue;
-    PetscCall(ComparisonCreate(request->dm, mats[k], theirs[k], &c));
+    PetscCall(ComparisonCreate(arguments->dm, mats[k], theirs[k], &c));
     PetscCall(CompareMats(&c));
-    if (!k || !wanted[0]) PetscCall(CompareResiduals(request, backend, &c));
+    if (!k || !wanted[0]) PetscCall(CompareResiduals(arguments, backend, &c));
     PetscCall(Report(&c, k && both && distinct ? "preconditioner's matrix" : "Jacobian"));
     PetscCall(ComparisonDestroy(&c));
   }
@@ -309,39 +309,19 @@ static PetscErrorCode Compare(const Request *request, const Backend *backend, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc keeps the geometry of its first integration on the index sets of the cells and of the facets, even if the mesh
-   moves. This exchanges what is kept there with `kept`, so that the check neither sees any nor leaves its own. */
-static PetscErrorCode SwapKeptGeometry(DM dm, PetscObjectList kept[2])
-{
-  PetscInt depth;
-
-  PetscFunctionBegin;
-  PetscCall(DMPlexGetDepth(dm, &depth));
-  for (int height = 0; height < 2; height++) {
-    const PetscObjectList other = kept[height];
-    IS                    points;
-
-    PetscCall(DMGetStratumIS(dm, "depth", depth - height, &points));
-    if (!points) continue;
-    kept[height]                 = ((PetscObject)points)->olist;
-    ((PetscObject)points)->olist = other;
-    PetscCall(ISDestroy(&points));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CompareWithPETSc(const Request *request, const Backend *backend, const Mat mats[2],
+/* The check neither sees the geometry that PETSc has cached, which may be stale, nor leaves its own. */
+PetscErrorCode CompareWithPETSc(const RoutineArguments *arguments, const Backend *backend, const Mat mats[2],
                                 const PetscBool wanted[2])
 {
-  PetscObjectList kept[2] = {NULL, NULL};
+  PetscObjectList cached[2] = {NULL, NULL};
   PetscErrorCode  status;
 
   PetscFunctionBegin;
   if (!wanted[0] && !wanted[1]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SwapKeptGeometry(request->dm, kept));
-  status = Compare(request, backend, mats, wanted);
-  PetscCall(SwapKeptGeometry(request->dm, kept));
-  for (int height = 0; height < 2; height++) PetscCall(PetscObjectListDestroy(&kept[height]));
+  PetscCall(PlexSwapCachedGeometry(arguments->dm, cached));
+  status = Compare(arguments, backend, mats, wanted);
+  PetscCall(PlexSwapCachedGeometry(arguments->dm, cached));
+  for (int height = 0; height < 2; height++) PetscCall(PetscObjectListDestroy(&cached[height]));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,7 +3,7 @@
 
 #include "ds/routines.h"
 
-/* Collective. `mats` are the two of the request, and `wanted` says which of them have just been filled by kernels and
-   are to be compared. Prints one line for each. */
-PetscErrorCode CompareWithPETSc(const Request *request, const Backend *backend, const Mat mats[2],
+/* Collective. `mats` are the two that PETSc's routine would get, and `wanted` says which of them have just been filled
+   by kernels and are to be compared. Prints one line for each. */
+PetscErrorCode CompareWithPETSc(const RoutineArguments *arguments, const Backend *backend, const Mat mats[2],
                                 const PetscBool wanted[2]);

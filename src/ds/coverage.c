@@ -1,5 +1,5 @@
 #include "ds/coverage.h"
-#include "plex/plex.h"
+#include "plex/motion.h"
 #include <petsc/private/dmimpl.h>
 
 /* It is kept with the callbacks, which the coarser DMs of a solver share. */
@@ -69,17 +69,14 @@ static PetscErrorCode HasTerms(DSBoundary b, PetscBool *has)
 }
 
 /* The list is walked, since PetscDSGetBoundary() starts at its head in each call. */
-static PetscErrorCode GetConditions(DM dm, DSBoundary *first)
+static DSBoundary FirstCondition(DM dm)
 {
-  PetscFunctionBegin;
-  *first = dm->Nds ? dm->probs[0].ds->boundary : NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return dm->Nds ? dm->probs[0].ds->boundary : NULL;
 }
 
 static PetscErrorCode SignCoverage(DM dm, Signature *signature)
 {
-  PetscBool  flag;
-  DSBoundary b;
+  PetscBool flag;
 
   PetscFunctionBegin;
   PetscCall(SignTopology(dm, signature));
@@ -89,8 +86,7 @@ static PetscErrorCode SignCoverage(DM dm, Signature *signature)
     PetscCall(SignStratum(signature, dm->probs[r].label, 1));
     PetscCall(SignObject(signature, dm->probs[r].ds));
   }
-  PetscCall(GetConditions(dm, &b));
-  for (; b; b = b->next) {
+  for (DSBoundary b = FirstCondition(dm); b; b = b->next) {
     PetscCall(HasTerms(b, &flag));
     if (!flag) continue;
     PetscCall(SignObject(signature, b->wf));
@@ -105,7 +101,7 @@ static PetscErrorCode DropSelections(Coverage c)
   PetscFunctionBegin;
   for (PetscInt k = 0; k < c->count; k++) PetscCall(SelectionDestroy(&c->selections[k]));
   PetscCall(PetscFree2(c->selections, c->conditions));
-  c->count = 0;
+  c->count = c->numRegions = c->repeats = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -135,21 +131,19 @@ static PetscErrorCode HasOnlyElements(DM dm, PetscBool *only)
 
 static PetscErrorCode FillSelections(DM dm, Coverage c)
 {
-  PetscInt   most = dm->Nds, group = 0, dim, depth;
-  PetscBool  has;
-  DSBoundary first;
+  PetscInt  most = dm->Nds, group = 0, dim, depth;
+  PetscBool has;
 
   PetscFunctionBegin;
   PetscCall(DropSelections(c));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMPlexGetDepth(dm, &depth));
-  PetscCall(GetConditions(dm, &first));
-  for (DSBoundary b = first; b; b = b->next) most += b->Nv;
+  for (DSBoundary b = FirstCondition(dm); b; b = b->next) most += b->Nv;
   PetscCall(PetscCalloc2(most, &c->selections, most, &c->conditions));
   for (PetscInt r = 0; r < dm->Nds; r++)
     c->selections[c->count++] = (Selection){.label = dm->probs[r].label, .value = dm->probs[r].label != NULL};
   c->numRegions = c->count;
-  for (DSBoundary b = first; b && depth == dim; b = b->next, group++) {
+  for (DSBoundary b = FirstCondition(dm); b && depth == dim; b = b->next, group++) {
     PetscCall(HasTerms(b, &has));
     for (PetscInt v = 0; v < b->Nv && has; v++) {
       c->conditions[c->count]   = b;
@@ -158,7 +152,6 @@ static PetscErrorCode FillSelections(DM dm, Coverage c)
   }
   for (PetscInt k = 0; k < c->count; k++) c->selections[k].likePETSc = c->likePETSc;
   PetscCall(SelectionFillAll(dm, c->count, c->selections));
-  c->repeats = 0;
   for (PetscInt r = 0; r < c->numRegions; r++)
     c->repeats += dm->probs[r].ds->Nf && (c->selections[r].count || c->selections[r].shared);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -174,12 +167,17 @@ static PetscErrorCode CheckFacets(Coverage c)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillCoverage(DM dm, Coverage c)
+static PetscErrorCode FillCoverage(DM dm, void *object)
 {
+  Coverage  c    = object;
   MPI_Comm  comm = PetscObjectComm((PetscObject)dm);
-  PetscBool same = PETSC_TRUE, theirs;
+  PetscBool same = PETSC_TRUE, theirs, elements;
 
   PetscFunctionBegin;
+  c->version++;
+  c->differs = c->likePETSc = PETSC_FALSE;
+  PetscCall(HasOnlyElements(dm, &elements));
+  if (!elements) PetscFunctionReturn(DropSelections(c));
   PetscCall(FillSelections(dm, c));
   PetscCall(FailOnAllRanks(comm, CheckFacets(c)));
   for (const Selection *s = c->selections; s < c->selections + c->count; s++)
@@ -202,21 +200,11 @@ static PetscErrorCode FillCoverage(DM dm, Coverage c)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CoverageGet(DM dm, Coverage *coverage)
+PetscErrorCode CoverageGet(DM dm, Coverage *c)
 {
-  static const char name[] = "CeedGenCoverage";
-  PetscBool         same   = PETSC_FALSE, elements;
-
   PetscFunctionBegin;
   PetscCall(PlexFollowCoordinates(dm));
-  PetscCall(SharedQuery((PetscObject)dm, name, coverage));
-  if (*coverage) PetscCall(SignatureUpdate(dm, SignCoverage, &(*coverage)->signature, &same));
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
-  if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedAttach((PetscObject)dm, name, NULL));
-  PetscCall(PlexKeep(dm, name, sizeof **coverage, CoverageClear, coverage));
-  PetscCall(HasOnlyElements(dm, &elements));
-  if (elements) PetscCall(FillCoverage(dm, *coverage));
-  PetscCall(SignatureUpdate(dm, SignCoverage, &(*coverage)->signature, &same));
+  PetscCall(PlexGetAttached(dm, "CeedGenCoverage", sizeof **c, CoverageClear, c));
+  PetscCall(SignatureRefresh(PetscObjectComm((PetscObject)dm), dm, SignCoverage, &(*c)->signature, FillCoverage, *c));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

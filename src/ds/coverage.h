@@ -5,12 +5,12 @@
 
 #include "plex/selection.h"
 #include "plex/signature.h"
-#include "sys/sys.h"
 #include <petsc/private/petscdsimpl.h>
 
 typedef struct {
   Shared      shared;
   Signature   signature;
+  PetscInt64  version; /* grows whenever the selections are made again */
   PetscInt    numRegions, count;
   Selection  *selections; /* the regions, and then each value of each natural condition that has terms */
   DSBoundary *conditions; /* of each selection; borrowed from the DM, whose signature shows when they go */

@@ -2,30 +2,32 @@
    Here it does so once, with a probe that notes where it is called and returns a serial number. The numbers that arrive
    in the local Vec show which call sets which entry, and from then on only those calls are made. */
 #include "ds/dirichlet.h"
+#include "plex/cells.h"
+#include "plex/closure.h"
+#include "plex/motion.h"
 #include "plex/signature.h"
-#include "plex/plex.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/petscdsimpl.h>
 
 typedef struct {
   PetscInt  cell;
   PetscReal x[3];
-} Site;
+} BoundaryNode;
 
-/* What one condition does: entry offsets[k] gets component sources[k] % width of the function at sites[sources[k] /
+/* What one condition does: entry offsets[k] gets component sources[k] % width of the function at nodes[sources[k] /
    width]. */
 typedef struct {
-  PetscInt count, width, *offsets, *sources;
-  Site    *sites;
-} Script;
+  PetscInt      count, width, *offsets, *sources;
+  BoundaryNode *nodes;
+} BoundaryMap;
 
 typedef struct {
-  Shared    shared;
-  Signature labels, signature;
-  PetscBool usable, leftToPETSc;
-  PetscInt  count;
-  Script   *scripts;
-} * Scripts;
+  Shared       shared;
+  Signature    labels, signature;
+  PetscBool    usable, leftToPETSc;
+  PetscInt     count;
+  BoundaryMap *maps;
+} * BoundaryMaps;
 
 /* The conditions look their labels up by name, each in the whole list. This shows when they must do so again. */
 static PetscErrorCode SignLabels(DM dm, Signature *signature)
@@ -70,20 +72,20 @@ static double Serial(PetscInt source)
 
 typedef struct {
   DM             dm;
-  PetscSegBuffer sites;
+  PetscSegBuffer nodes;
   PetscInt       count, width;
 } Recorder;
 
 static PetscErrorCode Probe(PetscInt dim, PETSC_UNUSED PetscReal time, const PetscReal x[], PetscInt width,
                             PetscScalar u[], void *context)
 {
-  Recorder *recorder = context;
-  Site     *site;
+  Recorder     *recorder = context;
+  BoundaryNode *node;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferGet(recorder->sites, 1, &site));
-  PetscCall(DMPlexGetActivePoint(recorder->dm, &site->cell));
-  PetscCall(PetscArraycpy(site->x, x, dim));
+  PetscCall(PetscSegBufferGet(recorder->nodes, 1, &node));
+  PetscCall(DMPlexGetActivePoint(recorder->dm, &node->cell));
+  PetscCall(PetscArraycpy(node->x, x, dim));
   for (PetscInt c = 0; c < width; c++) u[c] = Serial(recorder->count * width + c);
   recorder->count++;
   recorder->width = width;
@@ -128,30 +130,29 @@ static PetscErrorCode ListEntries(DM dm, DSBoundary b, DMLabel label, PetscInt *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Keeps the sites that set an entry. Leaves `values` zero. */
-static PetscErrorCode WriteScript(const Recorder *recorder, PetscInt count, const PetscInt offsets[], double values[],
-                                  Script *script, PetscBool *usable)
+/* Keeps the nodes that set an entry. Leaves `values` zero. */
+static PetscErrorCode FillMap(const Recorder *recorder, PetscInt count, const PetscInt offsets[], double values[],
+                              BoundaryMap *map, PetscBool *usable)
 {
   const PetscInt width    = recorder->width;
-  PetscInt       numSites = 0, last = -1, k = 0;
-  Site          *all;
+  PetscInt       numNodes = 0, last = -1, k = 0;
+  BoundaryNode  *all;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferExtractInPlace(recorder->sites, &all));
-  for (PetscInt j = 0; j < count; j++) script->count += values[offsets[j]] != 0;
-  script->width = width;
-  PetscCall(
-      PetscMalloc3(script->count, &script->offsets, script->count, &script->sources, script->count, &script->sites));
+  PetscCall(PetscSegBufferExtractInPlace(recorder->nodes, &all));
+  for (PetscInt j = 0; j < count; j++) map->count += values[offsets[j]] != 0;
+  map->width = width;
+  PetscCall(PetscMalloc3(map->count, &map->offsets, map->count, &map->sources, map->count, &map->nodes));
   for (PetscInt j = 0; j < count && *usable; j++) {
     const double   value  = values[offsets[j]];
     const PetscInt source = value >= 1 && value < (double)recorder->count * width + 1 ? (PetscInt)value - 1 : -1;
 
     if (value == 0) continue;
     if (!(*usable = source >= 0 && value == Serial(source))) break;
-    if (source / width != last) script->sites[numSites++] = all[last = source / width];
-    script->offsets[k]   = offsets[j];
-    script->sources[k++] = (numSites - 1) * width + source % width;
-    values[offsets[j]]   = 0;
+    if (source / width != last) map->nodes[numNodes++] = all[last = source / width];
+    map->offsets[k]    = offsets[j];
+    map->sources[k++]  = (numNodes - 1) * width + source % width;
+    values[offsets[j]] = 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -172,7 +173,7 @@ static PetscErrorCode CreateLabel(DM dm, DSBoundary b, DMLabel *label)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, Script *script, PetscBool *usable)
+static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, BoundaryMap *map, PetscBool *usable)
 {
   Recorder recorder = {dm, NULL, 0, 1};
   PetscInt count, *offsets;
@@ -180,36 +181,36 @@ static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, Script *script, Pet
   double  *values;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferCreate(sizeof(Site), 64, &recorder.sites));
+  PetscCall(PetscSegBufferCreate(sizeof(BoundaryNode), 64, &recorder.nodes));
   PetscCall(CreateLabel(dm, b, &label));
   PetscCall(DMPlexInsertBoundaryValuesEssential(dm, 0, b->field, b->Nc, b->comps, label, b->Nv, b->values, Probe,
                                                 &recorder, local));
   PetscCall(ListEntries(dm, b, label, &count, &offsets));
   PetscCall(VecGetArray(local, &values));
-  PetscCall(WriteScript(&recorder, count, offsets, values, script, usable));
+  PetscCall(FillMap(&recorder, count, offsets, values, map, usable));
   PetscCall(VecRestoreArray(local, &values));
   PetscCall(PetscFree(offsets));
   PetscCall(DMLabelDestroy(&label));
-  PetscCall(PetscSegBufferDestroy(&recorder.sites));
+  PetscCall(PetscSegBufferDestroy(&recorder.nodes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DropScripts(Scripts s)
+static PetscErrorCode DropMaps(BoundaryMaps s)
 {
   PetscFunctionBegin;
   for (PetscInt b = 0; b < s->count; b++)
-    PetscCall(PetscFree3(s->scripts[b].offsets, s->scripts[b].sources, s->scripts[b].sites));
-  PetscCall(PetscFree(s->scripts));
+    PetscCall(PetscFree3(s->maps[b].offsets, s->maps[b].sources, s->maps[b].nodes));
+  PetscCall(PetscFree(s->maps));
   s->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ScriptsClear(void *object)
+static PetscErrorCode BoundaryMapsClear(void *object)
 {
   PetscFunctionBegin;
-  PetscCall(DropScripts(object));
-  PetscCall(SignatureDestroy(&((Scripts)object)->labels));
-  PetscCall(SignatureDestroy(&((Scripts)object)->signature));
+  PetscCall(DropMaps(object));
+  PetscCall(SignatureDestroy(&((BoundaryMaps)object)->labels));
+  PetscCall(SignatureDestroy(&((BoundaryMaps)object)->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -235,7 +236,7 @@ static PetscErrorCode CanRecord(DM dm, DSBoundary b, PetscBool *can)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RecordAll(DM dm, Scripts s)
+static PetscErrorCode RecordAll(DM dm, BoundaryMaps s)
 {
   PetscInt  size, k = 0;
   PetscBool can = PETSC_TRUE;
@@ -243,51 +244,47 @@ static PetscErrorCode RecordAll(DM dm, Scripts s)
   Vec       local;
 
   PetscFunctionBegin;
-  PetscCall(DropScripts(s));
+  PetscCall(DropMaps(s));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSGetNumBoundary(ds, &s->count));
-  PetscCall(PetscCalloc1(s->count, &s->scripts));
-  PetscCall(PlexGetLocalSize(dm, &size));
+  PetscCall(PetscCalloc1(s->count, &s->maps));
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &size));
   PetscCall(VecCreateSeq(PETSC_COMM_SELF, size, &local));
   s->usable = PETSC_TRUE;
   for (DSBoundary b = ds->boundary; b && can; b = b->next, k++) {
     if (!(b->type & DM_BC_ESSENTIAL)) continue;
     PetscCall(CanRecord(dm, b, &can));
-    if (can) PetscCall(Record(dm, b, local, &s->scripts[k], &s->usable));
+    if (can) PetscCall(Record(dm, b, local, &s->maps[k], &s->usable));
   }
   PetscCall(VecDestroy(&local));
   s->usable = s->usable && can;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetScripts(DM dm, Scripts *s)
+static PetscErrorCode GetMaps(DM dm, BoundaryMaps *s)
 {
-  return PlexKeep(dm, "CeedGenDirichlet", sizeof **s, ScriptsClear, s);
+  return PlexGetAttached(dm, "CeedGenDirichlet", sizeof **s, BoundaryMapsClear, s);
 }
 
-static PetscErrorCode UpdateScripts(DM dm, Scripts s)
+static PetscErrorCode RebuildMaps(DM dm, void *object)
 {
   PetscErrorCode status;
-  PetscBool      same;
-  PetscDS        ds;
   IS             cells;
 
   PetscFunctionBegin;
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(SignatureUpdate(dm, SignLabels, &s->labels, &same));
-  if (!same) PetscCall(PetscDSUpdateBoundaryLabels(ds, dm));
-  PetscCall(SignatureUpdate(dm, SignConditions, &s->signature, &same));
-  if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SignatureDestroy(&s->signature));
   PetscCall(PlexFreezeLabels(dm, &cells));
-  status = RecordAll(dm, s);
+  status = RecordAll(dm, object);
   PetscCall(PlexThawLabels(dm, &cells));
   PetscCall(status);
-  PetscCall(SignatureUpdate(dm, SignConditions, &s->signature, &same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Replay(DM dm, const Script *script, PetscSimplePointFn *function, void *context, PetscReal time,
+static PetscErrorCode LookUpLabels(DM dm, void *ds)
+{
+  return PetscDSUpdateBoundaryLabels(ds, dm);
+}
+
+static PetscErrorCode Replay(DM dm, const BoundaryMap *map, PetscSimplePointFn *function, void *context, PetscReal time,
                              double values[])
 {
   PetscInt embed, last = -1;
@@ -295,16 +292,16 @@ static PetscErrorCode Replay(DM dm, const Script *script, PetscSimplePointFn *fu
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDim(dm, &embed));
-  PetscCall(PetscMalloc1(script->width, &u));
-  for (PetscInt k = 0; k < script->count; k++) {
-    if (script->sources[k] / script->width != last) {
-      const Site *site = &script->sites[last = script->sources[k] / script->width];
+  PetscCall(PetscMalloc1(map->width, &u));
+  for (PetscInt k = 0; k < map->count; k++) {
+    if (map->sources[k] / map->width != last) {
+      const BoundaryNode *node = &map->nodes[last = map->sources[k] / map->width];
 
-      PetscCall(DMPlexSetActivePoint(dm, site->cell));
-      PetscCall(PetscArrayzero(u, script->width));
-      PetscCall(function(embed, time, site->x, script->width, u, context));
+      PetscCall(DMPlexSetActivePoint(dm, node->cell));
+      PetscCall(PetscArrayzero(u, map->width));
+      PetscCall(function(embed, time, node->x, map->width, u, context));
     }
-    values[script->offsets[k]] = u[script->sources[k] % script->width];
+    values[map->offsets[k]] = u[map->sources[k] % map->width];
   }
   PetscCall(PetscFree(u));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -312,24 +309,27 @@ static PetscErrorCode Replay(DM dm, const Script *script, PetscSimplePointFn *fu
 
 PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local, PetscBool *done)
 {
-  Scripts  s;
-  PetscDS  ds;
-  PetscInt k      = 0;
-  double  *values = NULL;
+  BoundaryMaps s;
+  PetscDS      ds;
+  PetscInt     k      = 0;
+  double      *values = NULL;
 
   PetscFunctionBegin;
   PetscCall(PlexFollowCoordinates(dm));
-  PetscCall(GetScripts(dm, &s));
-  if (!s->leftToPETSc) PetscCall(UpdateScripts(dm, s));
-  *done = s->usable && !s->leftToPETSc;
+  PetscCall(GetMaps(dm, &s));
   PetscCall(DMGetDS(dm, &ds));
+  if (!s->leftToPETSc) {
+    PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignLabels, &s->labels, LookUpLabels, ds));
+    PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignConditions, &s->signature, RebuildMaps, s));
+  }
+  *done = s->usable && !s->leftToPETSc;
   for (DSBoundary b = ds->boundary; b && *done; b = b->next, k++) {
     PetscSimplePointFn *function = (PetscSimplePointFn *)(rates ? b->func_t : b->func);
 
-    if (!s->scripts[k].count || !function) continue;
+    if (!s->maps[k].count || !function) continue;
     if (!values) PetscCall(CheckLocalVec(dm, local, "Vec for boundary values"));
     if (!values) PetscCall(VecGetArray(local, &values));
-    PetscCall(Replay(dm, &s->scripts[k], function, b->ctx, time, values));
+    PetscCall(Replay(dm, &s->maps[k], function, b->ctx, time, values));
   }
   if (values) PetscCall(VecRestoreArray(local, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -337,10 +337,10 @@ PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local
 
 PetscErrorCode DirichletLeaveToPETSc(DM dm, PetscBool leave)
 {
-  Scripts s;
+  BoundaryMaps s;
 
   PetscFunctionBegin;
-  PetscCall(GetScripts(dm, &s));
+  PetscCall(GetMaps(dm, &s));
   s->leftToPETSc = leave;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,129 @@
-/* The list of patches, and when it must be made again. */
-#include "ds/patch.h"
+#include "ds/discretization.h"
+#include "form/geometry.h"
+#include "form/validity.h"
+#include "plex/cells.h"
+
+static PetscErrorCode DSFieldsDestroy(DSFields *fields)
+{
+  PetscFunctionBegin;
+  while (fields->count) PetscCall(Release(&fields->maps[--fields->count]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* cells[] are the region's, as this DM numbers them. Bases come from the tabulations that PETSc's own integrals use. */
+static PetscErrorCode DSFieldsCreate(DM dm, PetscDS ds, Region *region, const PetscInt cells[], Numbering numbering,
+                                     DSFields *fields, PetscBool *fits)
+{
+  PetscFE          fes[MAX_OPERANDS / 2];
+  PetscTabulation *tabulations;
+  PetscInt         count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscDSGetNumFields(ds, &count));
+  PetscCall((region->onFaces ? PetscDSGetFaceTabulation : PetscDSGetTabulation)(ds, &tabulations));
+  for (PetscInt f = 0; f < count; f++) PetscCall(PetscDSGetDiscretization(ds, f, (PetscObject *)&fes[f]));
+  fields->count = (int)count;
+  PetscCall(DofMapCreatePlex(dm, -1, fields->count, fes, region->numCells, cells, fields->maps, fits));
+  for (PetscInt f = 0; f < count && *fits; f++) {
+    *fits = tabulations[f] != NULL;
+    if (*fits) PetscCall(DofMapBind(fields->maps[f], region, tabulations[f], PETSC_TRUE, numbering, fits));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetQuadrature(const DSRegion *r, PetscQuadrature *quadrature)
+{
+  PetscFE fe;
+
+  PetscFunctionBegin;
+  PetscCall(PetscDSGetDiscretization(r->ds, r->key.field, (PetscObject *)&fe));
+  PetscCall((r->selection->onFaces ? PetscFEGetFaceQuadrature : PetscFEGetQuadrature)(fe, quadrature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddRegion(DM dm, Discretization d, DSRegion given)
+{
+  const Selection *s = given.selection;
+  DSRegion        *r = &d->regions[d->numRegions++];
+  PetscQuadrature  quadrature;
+  PetscInt         dim, embed, components, other;
+  PetscBool        fits = PETSC_FALSE;
+  PetscFE          fe;
+
+  PetscFunctionBegin;
+  *r = given;
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetCoordinateDim(dm, &embed));
+  PetscCall(PetscDSGetTotalComponents(r->ds, &components));
+  r->region = (Region){d->backend, dm, (int)dim, (int)embed, (int)components};
+  PetscCall(PetscDSGetDiscretization(r->ds, 0, (PetscObject *)&fe));
+  PetscCall(GetReferenceShape(fe, &r->region.shape));
+  PetscCall(PlexFindOtherShape(dm, s->count, s->onFaces ? s->cells : s->points, r->region.shape, &other));
+  if (other < 0) {
+    PetscCall(GetQuadrature(r, &quadrature));
+    PetscCall(RegionSetSelection(&r->region, s, quadrature));
+    PetscCall(DSFieldsCreate(dm, r->ds, &r->region, r->region.cells, d->form.numberings[IN], &r->fields, &fits));
+  }
+  if (!fits) r->fieldsSupport = UNSUPPORTED_CLOSURE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc takes the PetscDS of a region's first cell. Finding that searches all the labels, so it is done only if the
+   region has none, or if an earlier one has claimed the cell. */
+static PetscErrorCode AddCells(DM dm, Discretization d, PetscInt number, const Selection *s, PetscBT claimed)
+{
+  DSRegion r = {.key = {s->label, s->value}, {s->label, s->value}, s, 1};
+  PetscInt numFields;
+
+  PetscFunctionBegin;
+  if (!s->label || PetscBTLookup(claimed, s->points[0])) PetscCall(DMGetCellDS(dm, s->points[0], &r.ds, NULL));
+  else PetscCall(DMGetRegionNumDS(dm, number, NULL, NULL, &r.ds, NULL));
+  for (PetscInt k = 0; k < s->count && s->label; k++) PetscCall(PetscBTSet(claimed, s->points[k]));
+  PetscCall(PetscDSGetWeakForm(r.ds, &r.wf));
+  PetscCall(PetscDSGetNumFields(r.ds, &numFields));
+  if (numFields) PetscCall(AddRegion(dm, d, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddRegions(DM dm, Discretization d, Coverage c, PetscBT claimed)
+{
+  PetscDS ds;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscMalloc1(c->count, &d->regions));
+  for (PetscInt k = 0; k < c->count; k++) {
+    const Selection *s = &c->selections[k];
+    DSBoundary       b = c->conditions[k];
+
+    if (s->count && !b) PetscCall(AddCells(dm, d, k, s, claimed));
+    if (s->count && b && c->repeats)
+      PetscCall(AddRegion(
+          dm, d, (DSRegion){ds, b->wf, {b->label, s->value, b->field}, {b->label, b->values[0]}, s, c->repeats}));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DiscretizationClear(void *object)
+{
+  Discretization d = object;
+
+  PetscFunctionBegin;
+  while (d->numRegions) {
+    DSRegion *r = &d->regions[--d->numRegions];
+
+    for (int k = 0; k < 2 * MAX_GROUPS; k++) PetscCall(PatternDestroy(&r->patterns[k % 2][k / 2]));
+    PetscCall(DSFieldsDestroy(&r->fields));
+    PetscCall(DSFieldsDestroy(&r->auxiliary));
+    PetscCall(SignatureDestroy(&r->auxiliarySignature));
+    PetscCall(RegionDestroy(&r->region));
+  }
+  PetscCall(PetscFree(d->regions));
+  PetscCall(SignatureDestroy(&d->spaces));
+  PetscCall(SignatureDestroy(&d->coordinates));
+  PetscCall(FormDestroy(&d->form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
 {
@@ -27,176 +151,154 @@ static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
 static PetscErrorCode SignSpaces(DM dm, Signature *signature)
 {
   PetscSection section;
-  PetscInt     count;
+  Coverage     coverage;
 
   PetscFunctionBegin;
+  PetscCall(CoverageGet(dm, &coverage));
+  PetscCall(SignWord(signature, coverage->version));
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(SignObject(signature, section));
   PetscCall(DMGetGlobalSection(dm, &section));
   PetscCall(SignObject(signature, section));
-  PetscCall(DMGetNumDS(dm, &count));
-  for (PetscInt r = 0; r < count; r++) PetscCall(SignRegion(dm, r, signature));
+  for (PetscInt r = 0; r < coverage->numRegions; r++) PetscCall(SignRegion(dm, r, signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DiscretizationClear(void *object)
+static PetscErrorCode RebuildSpaces(DM dm, void *object)
 {
   Discretization d = object;
-
-  PetscFunctionBegin;
-  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchDestroy(&d->patches[p]));
-  PetscCall(PetscFree(d->patches));
-  PetscCall(SignatureDestroy(&d->spaces));
-  PetscCall(SignatureDestroy(&d->coordinates));
-  PetscCall(Release(&d->coverage));
-  PetscCall(Release(&d->space));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* PETSc takes the PetscDS of a region's first cell. Finding that searches all the labels, so it is done only if the
-   region has none, or if an earlier one has claimed the cell. */
-static PetscErrorCode AddRegion(DM dm, PetscInt region, const Selection *s, PetscBT claimed, PetscSegBuffer patches)
-{
-  Patch    patch = {.key = {s->label, s->value}, .numCells = s->count, .face = -1, .repeats = 1}, *slot;
-  PetscInt numFields;
-
-  PetscFunctionBegin;
-  if (!s->count) PetscFunctionReturn(PETSC_SUCCESS);
-  patch.auxiliaryKey = patch.key;
-  if (!s->label || PetscBTLookup(claimed, s->points[0])) PetscCall(DMGetCellDS(dm, s->points[0], &patch.ds, NULL));
-  else PetscCall(DMGetRegionNumDS(dm, region, NULL, NULL, &patch.ds, NULL));
-  for (PetscInt k = 0; k < s->count && s->label; k++) PetscCall(PetscBTSet(claimed, s->points[k]));
-  PetscCall(PetscDSGetWeakForm(patch.ds, &patch.wf));
-  PetscCall(PetscDSGetNumFields(patch.ds, &numFields));
-  if (!numFields) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(s->count, &patch.cells));
-  PetscCall(PetscArraycpy(patch.cells, s->points, s->count));
-  PetscCall(PlexOrderCells(dm, patch.numCells, patch.cells));
-  PetscCall(PetscSegBufferGet(patches, 1, &slot));
-  *slot = patch;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A patch for each face of the reference cell. */
-static PetscErrorCode AddFacets(DM dm, DSBoundary b, const Selection *s, int repeats, PetscSegBuffer patches)
-{
-  Patch    patch = {.wf = b->wf, {b->label, s->value, b->field}, {b->label, b->values[0]}, .facets = s, repeats}, *slot;
-  PetscInt lastFace = -1;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetDS(dm, &patch.ds));
-  for (PetscInt k = 0; k < s->count; k++) lastFace = PetscMax(lastFace, s->faces[k]);
-  for (patch.face = 0; patch.face <= lastFace; patch.face++) {
-    patch.numCells = 0;
-    for (PetscInt k = 0; k < s->count; k++) patch.numCells += s->faces[k] == patch.face;
-    if (!patch.numCells) continue;
-    PetscCall(PetscMalloc1(patch.numCells, &patch.cells));
-    for (PetscInt k = 0, c = 0; k < s->count; k++)
-      if (s->faces[k] == patch.face) patch.cells[c++] = s->cells[k];
-    PetscCall(PetscSegBufferGet(patches, 1, &slot));
-    *slot = patch;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ListPatches(DM dm, Discretization d)
-{
-  Coverage       c = d->coverage;
-  PetscSegBuffer patches;
-  PetscCount     count;
+  PetscErrorCode status;
+  Coverage       coverage;
   PetscInt       end;
   PetscBT        claimed;
 
   PetscFunctionBegin;
+  PetscCall(DiscretizationClear(d));
+  PetscCall(CoverageGet(dm, &coverage));
+  PetscCall(FormSetDM(&d->form, dm, d->backend));
   PetscCall(DMPlexGetChart(dm, NULL, &end));
   PetscCall(PetscBTCreate(PetscMax(end, 0), &claimed));
-  PetscCall(PetscSegBufferCreate(sizeof(Patch), 4, &patches));
-  for (PetscInt k = 0; k < c->numRegions; k++) PetscCall(AddRegion(dm, k, &c->selections[k], claimed, patches));
+  status = FailOnAllRanks(PetscObjectComm((PetscObject)dm), AddRegions(dm, d, coverage, claimed));
   PetscCall(PetscBTDestroy(&claimed));
-  for (PetscInt k = c->numRegions; k < c->count && c->repeats; k++)
-    PetscCall(AddFacets(dm, c->conditions[k], &c->selections[k], c->repeats, patches));
-  PetscCall(PetscSegBufferGetSize(patches, &count));
-  PetscCall(PetscSegBufferExtractAlloc(patches, &d->patches));
-  d->numPatches = (int)count;
-  PetscCall(PetscSegBufferDestroy(&patches));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DiscretizationCreate(DM dm, const Backend *backend, Coverage coverage, Discretization *result)
-{
-  Discretization d;
-  Numbering      numbering;
-  PetscBool      same;
-  PetscErrorCode status = PETSC_SUCCESS;
-
-  PetscFunctionBegin;
-  PetscCall(SharedNew(DiscretizationClear, &d));
-  PetscCall(PlexCreateNumbering(dm, backend, &numbering));
-  d->space    = Retain(numbering.space);
-  d->coverage = Retain(coverage);
-  PetscCall(ListPatches(dm, d));
-  for (int p = 0; p < d->numPatches && !status; p++) status = PatchSetUp(dm, backend, &numbering, &d->patches[p]);
-  PetscCall(NumberingDestroy(&numbering));
-  status = FailOnAllRanks(PetscObjectComm((PetscObject)dm), status);
-  if (status) PetscCall(Release(&d));
+  PetscCall(PetscFree(d->form.numberings[IN]->indices)); /* every map has its global restrictions */
+  if (status) PetscCall(DiscretizationClear(d));
   PetscCall(status);
-  PetscCall(SignatureUpdate(dm, SignSpaces, &d->spaces, &same));
-  *result = d;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode UpdateGeometry(DM dm, Discretization d)
+/* PETSc lets a flat cell add nothing, where a kernel would divide by zero. */
+static PetscErrorCode RebuildGeometry(DM dm, void *object)
 {
-  FacetData      facets = {0};
-  PetscErrorCode status = PETSC_SUCCESS;
+  Discretization d = object;
 
   PetscFunctionBegin;
-  for (int p = 0; p < d->numPatches && !status; p++) {
-    if (p && d->patches[p].facets != d->patches[p - 1].facets) PetscCall(FacetDataDestroy(&facets));
-    status = PatchUpdateGeometry(dm, &d->patches[p], &facets);
+  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
+    CellFault       fault = CELL_VALID;
+    PetscQuadrature quadrature;
+    PetscInt        cell;
+
+    if (r->fieldsSupport) continue;
+    PetscCall(GetQuadrature(r, &quadrature));
+    PetscCall(RegionUpdateGeometryLikePETSc(&r->region, r->selection, quadrature));
+    Geometry geometry = r->region.groups->geometry;
+
+    if (geometry && !r->region.onFaces) PetscCall(FindFaultyCell(geometry, CELL_FLAT, &fault, &cell));
+    if (fault) PetscCall(PetscInfo(dm, "Cell %" PetscInt_FMT " is flat\n", cell));
+    r->geometrySupport = !geometry ? UNSUPPORTED_COORDINATES : fault ? UNSUPPORTED_FLAT_CELLS : SUPPORTED;
   }
-  PetscCall(FacetDataDestroy(&facets));
-  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode UpdatePatches(DM dm, Discretization d)
+PetscErrorCode DSRegionGetAuxiliary(const DSRegion *r, Vec *values, DM *dm)
 {
-  PetscBool same;
+  PetscFunctionBegin;
+  *dm = NULL;
+  PetscCall(DMGetAuxiliaryVec(r->region.dm, r->auxiliaryKey.label, r->auxiliaryKey.value, 0, values));
+  if (*values) PetscCall(VecGetDM(*values, dm));
+  PetscCheck(*dm || !*values, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The auxiliary Vec has no DM; make it with DMCreateLocalVector()");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SignAuxiliary(DM own, Signature *signature)
+{
+  PetscSection section = NULL;
+  PetscDS      ds      = NULL;
 
   PetscFunctionBegin;
-  PetscCall(SignatureUpdate(dm, SignCoordinates, &d->coordinates, &same));
-  if (!same) PetscCall(SignatureDestroy(&d->coordinates));
-  if (!same) PetscCall(UpdateGeometry(dm, d));
-  if (!same) PetscCall(SignatureUpdate(dm, SignCoordinates, &d->coordinates, &same));
-  for (int p = 0; p < d->numPatches; p++) PetscCall(PatchUpdateAuxiliary(dm, &d->patches[p]));
+  if (own) PetscCall(DMGetDS(own, &ds));
+  if (own) PetscCall(DMGetLocalSection(own, &section));
+  PetscCall(SignObject(signature, section));
+  PetscCall(SignObject(signature, ds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *result)
+/* The auxiliary fields may be on a submesh or a supermesh. */
+static PetscErrorCode RebuildAuxiliary(DM own, void *object)
 {
-  Discretization d;
-  PetscBool      same = PETSC_FALSE;
-  Coverage       coverage;
-  char           name[64];
+  DSRegion       *r           = object;
+  Region         *region      = &r->region;
+  Support         unsupported = SUPPORTED;
+  DMEnclosureType relation;
+  PetscInt       *cells, numRegions;
+  PetscErrorCode  status;
+  PetscBool       fits;
+  PetscDS         ds;
+
+  PetscFunctionBegin;
+  PetscCall(DSFieldsDestroy(&r->auxiliary));
+  r->auxiliarySupport = own ? UNSUPPORTED_AUXILIARY : SUPPORTED;
+  if (!own) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompare((PetscObject)own, DMPLEX, &fits));
+  PetscCall(DMGetNumDS(own, &numRegions));
+  PetscCall(DMGetDS(own, &ds));
+  PetscCall(PetscDSSetUp(ds));
+  PetscCall(CheckElements(ds, region->dim, region->embed, &unsupported));
+  if (!fits || unsupported) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetEnclosureRelation(own, region->dm, &relation));
+  PetscCall(PetscMalloc1(region->numCells, &cells));
+  for (PetscInt c = 0; c < region->numCells && fits; c++) {
+    PetscDS cellDS = ds;
+
+    PetscCall(DMGetEnclosurePoint(own, region->dm, relation, region->cells[c], &cells[c]));
+    if (cells[c] >= 0 && numRegions > 1) PetscCall(DMGetCellDS(own, cells[c], &cellDS, NULL));
+    fits = cells[c] >= 0 && cellDS == ds;
+  }
+  status = fits ? DSFieldsCreate(own, ds, region, cells, NULL, &r->auxiliary, &fits) : PETSC_SUCCESS;
+  PetscCall(PetscFree(cells));
+  PetscCall(status);
+  if (fits)
+    r->auxiliarySupport = 2 * r->fields.count + r->auxiliary.count > MAX_OPERANDS ? UNSUPPORTED_FIELD_COUNT : SUPPORTED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UpdateRegions(DM dm, Discretization d)
+{
+  Vec values;
+  DM  own;
+
+  PetscFunctionBegin;
+  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignCoordinates, &d->coordinates, RebuildGeometry, d));
+  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
+    if (r->fieldsSupport) continue;
+    PetscCall(DSRegionGetAuxiliary(r, &values, &own));
+    PetscCall(SignatureRefresh(PETSC_COMM_SELF, own, SignAuxiliary, &r->auxiliarySignature, RebuildAuxiliary, r));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *d)
+{
+  MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  char     name[64];
 
   PetscFunctionBegin;
   PetscCall(EventBegin(EVENT_SETUP));
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
-  PetscCall(SharedQuery((PetscObject)dm, name, &d));
-  PetscCall(CoverageGet(dm, &coverage));
-  if (d && d->coverage == coverage) PetscCall(SignatureUpdate(dm, SignSpaces, &d->spaces, &same));
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &same));
-  if (!d || !same) {
-    Discretization created;
-
-    PetscCall(SharedAttach((PetscObject)dm, name, NULL));
-    PetscCall(DiscretizationCreate(dm, backend, coverage, &created));
-    PetscCall(SharedAttach((PetscObject)dm, name, d = created));
-    PetscCall(Release(&created));
-  }
-  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)dm), UpdatePatches(dm, d)));
-  *result = d;
+  PetscCall(PlexGetAttached(dm, name, sizeof **d, DiscretizationClear, d));
+  (*d)->backend = backend;
+  PetscCall(SignatureRefresh(comm, dm, SignSpaces, &(*d)->spaces, RebuildSpaces, *d));
+  PetscCall(FailOnAllRanks(comm, UpdateRegions(dm, *d)));
   PetscCall(EventEnd(EVENT_SETUP));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

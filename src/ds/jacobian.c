@@ -60,7 +60,7 @@ static PetscErrorCode StayZero(PETSC_UNUSED Mat mat)
 }
 
 /* PETSc's routine fills both of its Mats; this one takes the place of ours, and keeps nothing. */
-static PetscErrorCode AssembleOther(const Request *request, Mat first, Mat second, Mat ours)
+static PetscErrorCode AssembleOther(const RoutineArguments *arguments, Mat first, Mat second, Mat ours)
 {
   PetscInt m, n;
   Mat      sink;
@@ -70,13 +70,13 @@ static PetscErrorCode AssembleOther(const Request *request, Mat first, Mat secon
   PetscCall(MatCreateShell(PetscObjectComm((PetscObject)ours), m, n, PETSC_DETERMINE, PETSC_DETERMINE, NULL, &sink));
   PetscCall(MatShellSetOperation(sink, MATOP_SET_VALUES, (PetscErrorCodeFn *)Discard));
   PetscCall(MatShellSetOperation(sink, MATOP_ZERO_ENTRIES, (PetscErrorCodeFn *)StayZero));
-  PetscCall(AssembleWithPETSc(request, first == ours ? sink : first, second == ours ? sink : second));
+  PetscCall(AssembleWithPETSc(arguments, first == ours ? sink : first, second == ours ? sink : second));
   PetscCall(MatDestroy(&sink));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* mats[1] is always filled; mats[0] only if it is another Mat and the form has preconditioner terms. */
-static PetscErrorCode Linearize(const Request *request, const Backend *backend, const Mat mats[2],
+static PetscErrorCode Linearize(const RoutineArguments *arguments, const Backend *backend, const Mat mats[2],
                                 const PetscBool asked[2])
 {
   const PetscBool distinct = mats[0] != mats[1];
@@ -85,38 +85,38 @@ static PetscErrorCode Linearize(const Request *request, const Backend *backend, 
 
   PetscFunctionBegin;
   for (int k = 0; k < 2; k++)
-    if (asked[k]) PetscCall(CheckSizes(request->dm, mats[k]));
+    if (asked[k]) PetscCall(CheckSizes(arguments->dm, mats[k]));
   /* The old operators go first, so that two sets of coefficients never exist side by side */
-  PetscCall(WeakFormFillsBoth(request->dm, &both));
+  PetscCall(WeakFormFillsBoth(arguments->dm, &both));
   if (asked[0] && distinct && both) PetscCall(MatCeedGenClear(mats[0]));
   if (asked[1]) PetscCall(MatCeedGenClear(mats[1]));
-  PetscCall(WeakFormLinearize(request->dm, backend, &request->state, distinct, &ops[0], &ops[1]));
+  PetscCall(WeakFormLinearize(arguments->dm, backend, &arguments->state, distinct, &ops[0], &ops[1]));
   otherIsFilled = (ops[0] && !asked[0]) || !asked[1];
   for (int k = 0; k < 2; k++) {
     if (ops[k] && asked[k]) {
-      PetscCall(MatCeedGenFollowDM(mats[k], request->dm));
+      PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
       PetscCall(MatCeedGenSetOperator(mats[k], ops[k]));
     }
     PetscCall(Release(&ops[k]));
   }
-  if (otherIsFilled) PetscCall(AssembleOther(request, mats[0], mats[1], mats[asked[1]]));
+  if (otherIsFilled) PetscCall(AssembleOther(arguments, mats[0], mats[1], mats[asked[1]]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckIfAsked(const Request *request, const Backend *backend, const Mat mats[2],
+static PetscErrorCode CheckIfAsked(const RoutineArguments *arguments, const Backend *backend, const Mat mats[2],
                                    const PetscBool asked[2])
 {
   PetscBool wanted[2] = {PETSC_FALSE, PETSC_FALSE}, both;
 
   PetscFunctionBegin;
-  PetscCall(WeakFormFillsBoth(request->dm, &both));
+  PetscCall(WeakFormFillsBoth(arguments->dm, &both));
   if (asked[0] && both && mats[0] != mats[1]) PetscCall(MatCeedGenGetCheck(mats[0], &wanted[0]));
   if (asked[1]) PetscCall(MatCeedGenGetCheck(mats[1], &wanted[1]));
-  PetscCall(CompareWithPETSc(request, backend, mats, wanted));
+  PetscCall(CompareWithPETSc(arguments, backend, mats, wanted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
+static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat second)
 {
   const Mat          mats[2] = {first, second};
   const Backend     *backend;
@@ -125,28 +125,28 @@ static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
   char               why[900];
 
   PetscFunctionBegin;
-  PetscCheck(request->dm && request->state.u && first && second, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL,
+  PetscCheck(arguments->dm && arguments->state.u && first && second, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL,
              "The DM, the state and both Mats are needed; pass one Mat twice if there is only one");
   for (int k = 0; k < 2; k++) PetscCall(MatAskedForCeedGen(mats[k], &asked[k]));
-  if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(request, first, second));
-  PetscCall(FindKernels(request->dm, mats[asked[1]], &backend, why, sizeof why));
+  if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(arguments, first, second));
+  PetscCall(FindKernels(arguments->dm, mats[asked[1]], &backend, why, sizeof why));
   if (backend) {
     PetscErrorCode status;
 
     PetscCall(EventBegin(EVENT_JACOBIAN));
-    status = Linearize(request, backend, mats, asked);
+    status = Linearize(arguments, backend, mats, asked);
     PetscCall(EventEnd(EVENT_JACOBIAN));
     PetscCall(status);
-    PetscCall(CheckIfAsked(request, backend, mats, asked));
+    PetscCall(CheckIfAsked(arguments, backend, mats, asked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   for (int k = 0; k < 2; k++) {
     if (!asked[k]) continue;
     PetscCall(MatCeedGenGetSum(mats[k], &sum));
-    if (sum) PetscCall(MatCeedGenFollowDM(mats[k], request->dm));
+    if (sum) PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
     PetscCall(MatCeedGenBecomeAIJ(mats[k], why));
   }
-  PetscCall(AssembleWithPETSc(request, first, second));
+  PetscCall(AssembleWithPETSc(arguments, first, second));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,7 +178,7 @@ static PetscErrorCode Compute(const Request *request, Mat first, Mat second)
 @*/
 PetscErrorCode CeedGenComputeJacobianFEM(DM dm, Vec u, Mat J, Mat P, void *context)
 {
-  return Compute(&(Request){.dm = dm, .state = {.u = u}, .context = context}, J, P);
+  return Compute(&(RoutineArguments){.dm = dm, .state = {.u = u}, .context = context}, J, P);
 }
 
 /*@
@@ -206,5 +206,6 @@ PetscErrorCode CeedGenComputeJacobianFEM(DM dm, Vec u, Mat J, Mat P, void *conte
 PetscErrorCode CeedGenComputeIJacobianFEM(DM dm, PetscReal time, Vec u, Vec u_t, PetscReal shift, Mat J, Mat P,
                                           void *context)
 {
-  return Compute(&(Request){dm, {.time = time, .shift = shift, .u = u, .u_t = u_t}, PETSC_TRUE, context}, J, P);
+  return Compute(&(RoutineArguments){dm, {.time = time, .shift = shift, .u = u, .u_t = u_t}, PETSC_TRUE, context}, J,
+                 P);
 }

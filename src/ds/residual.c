@@ -5,7 +5,7 @@
 #include <petscdmplex.h>
 #include <petscts.h>
 
-static PetscErrorCode TryKernels(DM dm, const State *state, Vec residual, PetscBool *done)
+static PetscErrorCode TryKernels(DM dm, const Solution *state, Vec residual, PetscBool *done)
 {
   const Backend *backend;
   const char    *missing = NULL;
@@ -54,8 +54,8 @@ PetscErrorCode CeedGenComputeResidualFEM(DM dm, Vec u, Vec F, void *context)
   PetscBool done = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(TryKernels(dm, &(State){.u = u}, F, &done));
-  if (!done) PetscCall(AddResidualWithPETSc(&(Request){.dm = dm, .state = {.u = u}, .context = context}, F));
+  PetscCall(TryKernels(dm, &(Solution){.u = u}, F, &done));
+  if (!done) PetscCall(AddResidualWithPETSc(&(RoutineArguments){.dm = dm, .state = {.u = u}, .context = context}, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -81,13 +81,13 @@ PetscErrorCode CeedGenComputeResidualFEM(DM dm, Vec u, Vec F, void *context)
 @*/
 PetscErrorCode CeedGenComputeIFunctionFEM(DM dm, PetscReal time, Vec u, Vec u_t, Vec F, void *context)
 {
-  const Request request = {dm, {.time = time, .u = u, .u_t = u_t}, PETSC_TRUE, context};
-  PetscBool     done    = PETSC_FALSE;
+  const RoutineArguments arguments = {dm, {.time = time, .u = u, .u_t = u_t}, PETSC_TRUE, context};
+  PetscBool              done      = PETSC_FALSE;
 
   PetscFunctionBegin;
   /* Without a time derivative, PETSc takes the explicit fields instead. */
   if (!u_t) PetscFunctionReturn(DMPlexTSComputeIFunctionFEM(dm, time, u, u_t, F, context));
-  PetscCall(TryKernels(dm, &request.state, F, &done));
-  if (!done) PetscCall(AddResidualWithPETSc(&request, F));
+  PetscCall(TryKernels(dm, &arguments.state, F, &done));
+  if (!done) PetscCall(AddResidualWithPETSc(&arguments, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,21 +5,21 @@
 
 /* Either two Mats or a Vec. */
 typedef struct {
-  const Request *request;
-  Coverage       coverage;
-  Mat            first, second;
-  Vec            residual;
+  const RoutineArguments *arguments;
+  Coverage                coverage;
+  Mat                     first, second;
+  Vec                     residual;
 } Target;
 
 static PetscErrorCode IntegrateRegion(const Target *t, PetscInt region)
 {
-  const Request     *r     = t->request;
-  const State       *state = &r->state;
-  const Selection   *s     = &t->coverage->selections[region];
-  const PetscFormKey key   = {s->label, s->value, 0, 0};
-  PetscBool          jacobian, preconditioner;
-  PetscDS            ds;
-  IS                 cells = NULL;
+  const RoutineArguments *r     = t->arguments;
+  const Solution         *state = &r->state;
+  const Selection        *s     = &t->coverage->selections[region];
+  const PetscFormKey      key   = {s->label, s->value, 0, 0};
+  PetscBool               jacobian, preconditioner;
+  PetscDS                 ds;
+  IS                      cells = NULL;
 
   PetscFunctionBegin;
   PetscCall(DMGetRegionNumDS(r->dm, region, NULL, NULL, &ds, NULL));
@@ -42,9 +42,9 @@ static PetscErrorCode IntegrateRegion(const Target *t, PetscInt region)
 
 static PetscErrorCode IntegrateFacets(const Target *t, DSBoundary b, IS facets)
 {
-  DM           dm    = t->request->dm;
-  const State *state = &t->request->state;
-  DMField      coordinates;
+  DM              dm    = t->arguments->dm;
+  const Solution *state = &t->arguments->state;
+  DMField         coordinates;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateField(dm, &coordinates));
@@ -75,7 +75,7 @@ static PetscErrorCode IntegrateCondition(const Target *t, DSBoundary b, const Se
   PetscCall(PetscMalloc2(count, &points, count, &added));
   count = 0;
   for (const Selection *s = selections; s < selections + b->Nv; s++) {
-    PetscCall(SelectionSetFirst(t->request->dm, s, PETSC_TRUE));
+    PetscCall(SelectionSetFirst(t->arguments->dm, s, PETSC_TRUE));
     for (PetscInt k = 0; k < s->count; k++) {
       points[count++] = s->points[k];
       PetscCall(DMLabelStratumHasPoint(b->label, s->value, s->points[k], &has));
@@ -88,7 +88,7 @@ static PetscErrorCode IntegrateCondition(const Target *t, DSBoundary b, const Se
   status = IntegrateFacets(t, b, facets);
   PetscCall(ISDestroy(&facets));
   for (PetscInt k = 0; k < numAdded; k++) PetscCall(DMLabelClearValue(b->label, added[k][0], added[k][1]));
-  for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SelectionSetFirst(t->request->dm, &selections[v], PETSC_FALSE));
+  for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SelectionSetFirst(t->arguments->dm, &selections[v], PETSC_FALSE));
   PetscCall(PetscFree2(points, added));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -105,8 +105,8 @@ static PetscErrorCode Integrate(const Target *t)
   PetscFunctionBegin;
   for (PetscInt k = c->numRegions; k < c->count && !status; k += c->conditions[k]->Nv)
     status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
-  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)t->request->dm), status));
-  PetscCall(DMGetDS(t->request->dm, &ds));
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)t->arguments->dm), status));
+  PetscCall(DMGetDS(t->arguments->dm, &ds));
   conditions   = ds->boundary;
   ds->boundary = NULL;
   for (PetscInt r = 0; r < c->numRegions && !status; r++) status = IntegrateRegion(t, r);
@@ -127,36 +127,37 @@ static PetscErrorCode GetOtherCoverage(DM dm, Coverage *coverage)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second)
+PetscErrorCode AssembleWithPETSc(const RoutineArguments *arguments, Mat first, Mat second)
 {
-  const State *state  = &request->state;
-  Target       target = {request, NULL, first, second};
-  PetscBool    both;
+  const Solution *state  = &arguments->state;
+  Target          target = {arguments, NULL, first, second};
+  PetscBool       both;
 
   PetscFunctionBegin;
-  PetscCall(GetOtherCoverage(request->dm, &target.coverage));
+  PetscCall(GetOtherCoverage(arguments->dm, &target.coverage));
   if (target.coverage) {
-    PetscCall(WeakFormFillsBoth(request->dm, &both));
+    PetscCall(WeakFormFillsBoth(arguments->dm, &both));
     if (both) PetscCall(MatZeroEntries(first));
     PetscCall(MatZeroEntries(second));
     PetscCall(Integrate(&target));
-  } else if (request->transient)
-    PetscCall(DMPlexTSComputeIJacobianFEM(request->dm, state->time, state->u, state->u_t, state->shift, first, second,
-                                          request->context));
-  else PetscCall(DMPlexSNESComputeJacobianFEM(request->dm, state->u, first, second, request->context));
+  } else if (arguments->transient)
+    PetscCall(DMPlexTSComputeIJacobianFEM(arguments->dm, state->time, state->u, state->u_t, state->shift, first, second,
+                                          arguments->context));
+  else PetscCall(DMPlexSNESComputeJacobianFEM(arguments->dm, state->u, first, second, arguments->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AddResidualWithPETSc(const Request *request, Vec residual)
+PetscErrorCode AddResidualWithPETSc(const RoutineArguments *arguments, Vec residual)
 {
-  const State *state  = &request->state;
-  Target       target = {request, .residual = residual};
+  const Solution *state  = &arguments->state;
+  Target          target = {arguments, .residual = residual};
 
   PetscFunctionBegin;
-  PetscCall(GetOtherCoverage(request->dm, &target.coverage));
+  PetscCall(GetOtherCoverage(arguments->dm, &target.coverage));
   if (target.coverage && !target.coverage->likePETSc) PetscCall(Integrate(&target));
-  else if (request->transient)
-    PetscCall(DMPlexTSComputeIFunctionFEM(request->dm, state->time, state->u, state->u_t, residual, request->context));
-  else PetscCall(DMPlexSNESComputeResidualFEM(request->dm, state->u, residual, request->context));
+  else if (arguments->transient)
+    PetscCall(
+        DMPlexTSComputeIFunctionFEM(arguments->dm, state->time, state->u, state->u_t, residual, arguments->context));
+  else PetscCall(DMPlexSNESComputeResidualFEM(arguments->dm, state->u, residual, arguments->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,10 +6,10 @@
 /* The arguments of PETSc's routine. */
 typedef struct {
   DM        dm;
-  State     state;
+  Solution  state;
   PetscBool transient;
   void     *context;
-} Request;
+} RoutineArguments;
 
-PetscErrorCode AssembleWithPETSc(const Request *request, Mat first, Mat second);
-PetscErrorCode AddResidualWithPETSc(const Request *request, Vec residual);
+PetscErrorCode AssembleWithPETSc(const RoutineArguments *arguments, Mat first, Mat second);
+PetscErrorCode AddResidualWithPETSc(const RoutineArguments *arguments, Vec residual);

@@ -9,7 +9,7 @@
 typedef struct {
   PetscReal time, shift;
   Vec       u, u_t; /* local Vecs with their boundary values; u_t is NULL under SNES */
-} State;
+} Solution;
 
 /* *why is NULL if there are kernels for the whole form. Otherwise it names what has none, such as "hanging nodes", in
    the same words on every rank. */
@@ -21,9 +21,10 @@ PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool *both);
 /* What PETSc's routine would assemble at this state, once WeakFormCheck() has passed. `distinct` says whether it would
    be handed two different Mats. *second is for its last Mat argument. *first is for the other one, and is NULL where
    PETSc would leave that alone: it fills both only if they are distinct and the form has preconditioner terms. */
-PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const State *state, PetscBool distinct, Operator *first,
-                                 Operator *second);
+PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *state, PetscBool distinct,
+                                 Operator *first, Operator *second);
 
 /* Adds PETSc's residual to a local Vec. If there is no kernel for some of it, nothing is added, and *why is as
    above. */
-PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const State *state, Vec residual, const char **why);
+PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const Solution *state, Vec residual,
+                                   const char **why);

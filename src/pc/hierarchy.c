@@ -1,7 +1,8 @@
 #include "pc/hierarchy.h"
-#include "operator/operator.h"
+#include "form/multigrid.h"
 #include "mat/assembledcopy.h"
-#include "plex/plex.h"
+#include "plex/closure.h"
+#include "plex/degree.h"
 
 /* The terms of a matrix that can be coarsened, or an error. */
 static PetscErrorCode GetSum(Mat mat, const OperatorSum **sum)
@@ -31,11 +32,12 @@ static PetscErrorCode MultigridLevelCreate(Mat model, Operator op, DM dm, PetscI
   PetscBool   whole;
 
   PetscFunctionBegin;
-  *own = (MultigridLevel){degree, dm};
-  PetscCall(LevelCreate(dm, OperatorGetBackend(op), &own->level));
+  *own = (MultigridLevel){degree, .dm = dm};
+  PetscCall(FormSetDM(&own->form, dm, OperatorGetBackend(op)));
+  layout    = own->form.numberings[IN]->space->layout;
+  own->size = layout->N;
   PetscCall(PlexHasWholeNodes(dm, components, &whole));
-  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), LevelGetLayout(own->level)->n, PETSC_DECIDE,
-                                       whole ? components : 1, &layout));
+  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), layout->n, layout->N, whole ? components : 1, &layout));
   PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &own->mat));
   PetscCall(PetscLayoutDestroy(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -46,7 +48,7 @@ static PetscErrorCode MultigridLevelDestroy(MultigridLevel *own)
   PetscFunctionBegin;
   PetscCall(MatDestroy(&own->mat));
   PetscCall(MatDestroy(&own->prolongation));
-  PetscCall(Release(&own->level));
+  PetscCall(FormDestroy(&own->form));
   PetscCall(DMDestroy(&own->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -59,7 +61,7 @@ static PetscErrorCode CreateTransfer(const MultigridLevel *from, const Multigrid
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(to->mat, &rows, NULL));
   PetscCall(MatGetLayouts(from->mat, &columns, NULL));
-  PetscCall(LevelCreateTransfer(from->level, to->level, &transfer));
+  PetscCall(FormCreateTransfer(&from->form, &to->form, &transfer));
   PetscCall(MatCeedGenCreate(to->mat, rows, columns, transfer, mat));
   PetscCall(Release(&transfer));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -77,18 +79,16 @@ static PetscInt NextDegree(PetscInt degree, PetscInt numDegrees, const PetscInt 
 
 static PetscErrorCode CheckDM(Mat mat, DM dm, PetscInt *degree, PetscInt *components)
 {
-  MPI_Comm     comm = PetscObjectComm((PetscObject)mat);
-  const char  *why  = "a matrix without a DM; call MatSetDM() or KSPSetDM()";
-  PetscSection section;
-  PetscInt     size, rows;
-  PetscBool    same;
-  PetscFE      fe;
+  MPI_Comm    comm = PetscObjectComm((PetscObject)mat);
+  const char *why  = "a matrix without a DM; call MatSetDM() or KSPSetDM()";
+  PetscInt    size, rows;
+  PetscBool   same;
+  PetscFE     fe;
 
   PetscFunctionBegin;
   if (dm) PetscCall(PlexGetLagrangeDegree(dm, degree, &why));
   PetscCheck(!why, comm, PETSC_ERR_SUP, "ceedpmg cannot coarsen %s (-pc_type ceedassembled takes any matrix)", why);
-  PetscCall(DMGetGlobalSection(dm, &section));
-  PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
+  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
   PetscCall(MatGetLocalSize(mat, &rows, NULL));
   same = size == rows;
   PetscCall(OnAllRanks(comm, &same));
@@ -122,7 +122,7 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
     PetscCall(PlexCreateLowerDegree(levels[0].dm, degree, &dm));
     PetscCall(DMSetVecType(dm, vecType));
     PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, h->components, &levels[n]));
-    if (!LevelGetLayout(levels[n].level)->N) { /* all its nodes are constrained */
+    if (!levels[n].size) { /* all its nodes are constrained */
       PetscCall(MultigridLevelDestroy(&levels[n]));
       break;
     }
@@ -164,7 +164,7 @@ static PetscErrorCode UpdateLevel(const OperatorSum *finest, const MultigridLeve
   for (PetscInt t = 0; t < finest->numTerms; t++) {
     ScaledOperator term = {.transposed = finest->terms[t].transposed, .scale = finest->terms[t].scale};
 
-    PetscCall(LevelCreateOperator(own->level, finest->terms[t].op, &term.op));
+    PetscCall(FormCoarsen(&own->form, finest->terms[t].op, &term.op));
     PetscCall(OperatorSumAppend(&sum, &term));
     PetscCall(Release(&term.op));
   }

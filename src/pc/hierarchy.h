@@ -1,15 +1,15 @@
 /* The spaces, transfers and matrices of p-multigrid. Level 0 is the coarsest, as in PCMG. Every call is collective. */
 #pragma once
 
+#include "form/form.h"
 #include "mat/shell.h"
-#include "plex/level.h"
 
 enum { MAX_LEVELS = 32 };
 
 typedef struct {
-  PetscInt degree;
+  PetscInt degree, size; /* the second counts the unknowns on all ranks */
   DM       dm;
-  Level    level;
+  Form     form;
   Mat      mat;          /* matrix-free; on the finest level, the given matrix again, with the nodes as blocks */
   Mat      prolongation; /* from the level below */
 } MultigridLevel;

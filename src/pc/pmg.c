@@ -176,7 +176,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
 
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns, %s\n", k, own->degree,
-        LevelGetLayout(own->level)->N, k ? "matrix-free" : "assembled"));
+        own->size, k ? "matrix-free" : "assembled"));
   }
   PetscUseTypeMethod(pmg->mg, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);

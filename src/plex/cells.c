@@ -1,6 +1,5 @@
-/* Lists of mesh points, and their shapes. */
+#include "plex/cells.h"
 #include "plex/ownership.h"
-#include "plex/plex.h"
 #include <petsc/private/dmlabelimpl.h>
 
 PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count, PetscInt *points[])

@@ -1,77 +1,45 @@
-/* Restrictions from the closures of cells. */
-#include "plex/plex.h"
-#include "fe/element.h"
+#include "plex/closure.h"
+#include "interface/arguments.h"
 #include "plex/signature.h"
+#include <petscsf.h>
 
-PetscErrorCode PlexGetLocalSize(DM dm, PetscInt *size)
+PetscErrorCode PlexGetVecSize(DM dm, PetscBool global, PetscInt *size)
 {
   struct {
     Shared        shared;
     PetscObjectId section;
     PetscInt      size;
-  } * kept;
+  } * last;
   PetscSection  section;
   PetscObjectId id;
 
   PetscFunctionBegin;
-  PetscCall(PlexKeep(dm, "CeedGenLocalSize", sizeof *kept, NULL, &kept));
-  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PlexGetAttached(dm, global ? "CeedGenGlobalSize" : "CeedGenLocalSize", sizeof *last, NULL, &last));
+  PetscCall((global ? DMGetGlobalSection : DMGetLocalSection)(dm, &section));
   PetscCall(PetscObjectGetId((PetscObject)section, &id));
-  if (id != kept->section || !kept->size) PetscCall(PetscSectionGetStorageSize(section, &kept->size));
-  kept->section = id;
-  *size         = kept->size;
+  if (id != last->section || !last->size)
+    PetscCall((global ? PetscSectionGetConstrainedStorageSize : PetscSectionGetStorageSize)(section, &last->size));
+  last->section = id;
+  *size         = last->size;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexCreateGlobalNumbers(DM dm, PetscLayout *layout, PetscInt *numLocal, PetscInt *numbers[])
+/* The numbers go the way that values go: constrained entries get none, and periodic images get theirs. */
+PetscErrorCode PlexListGlobalNumbers(DM dm, PetscLayout layout, PetscInt numbers[])
 {
-  PetscSection local, global;
-  PetscInt     n, *owned;
-  PetscSF      sf;
+  PetscInt numLocal, *owned;
+  PetscSF  sf;
 
   PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(dm, &local));
-  PetscCall(DMGetGlobalSection(dm, &global));
-  PetscCall(PetscSectionGetStorageSize(local, numLocal));
-  PetscCall(PetscSectionGetConstrainedStorageSize(global, &n));
-  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), n, PETSC_DECIDE, 1, layout));
-  /* Send the global numbers the way that values go: constrained entries get none, and periodic images get theirs. */
-  PetscCall(PetscMalloc1(n, &owned));
-  PetscCall(PetscMalloc1(*numLocal, numbers));
-  for (PetscInt k = 0; k < n; k++) owned[k] = (*layout)->rstart + k;
-  for (PetscInt k = 0; k < *numLocal; k++) (*numbers)[k] = -1;
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &numLocal));
+  PetscCall(PetscMalloc1(layout->n, &owned));
+  for (PetscInt k = 0; k < layout->n; k++) owned[k] = layout->rstart + k;
+  for (PetscInt k = 0; k < numLocal; k++) numbers[k] = -1;
   PetscCall(DMGetSectionSF(dm, &sf));
-  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, owned, *numbers, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, owned, *numbers, MPI_REPLACE));
+  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, owned, numbers, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, owned, numbers, MPI_REPLACE));
   PetscCall(PetscFree(owned));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PlexCreateNumbering(DM dm, const Backend *backend, Numbering *numbering)
-{
-  PetscLayout layout;
-  PetscInt   *numbers;
-
-  PetscFunctionBegin;
-  PetscCall(PlexCreateGlobalNumbers(dm, &layout, &numbering->numLocal, &numbers));
-  PetscCall(PetscMalloc1(numbering->numLocal, &numbering->table));
-  PetscCall(SpaceCreate(backend, layout, numbering->numLocal, numbers, numbering->table, &numbering->space));
-  PetscCall(PetscFree(numbers));
-  PetscCall(PetscLayoutDestroy(&layout));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode NumberingDestroy(Numbering *numbering)
-{
-  PetscFunctionBegin;
-  PetscCall(Release(&numbering->space));
-  PetscCall(PetscFree(numbering->table));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static int ElementSize(const Element *element)
-{
-  return element->components * element->basis->numNodes;
 }
 
 /* The entries of a cell's closure that belong to the fields before this one, and to those after it. */
@@ -95,18 +63,18 @@ static PetscErrorCode CountOthers(DM dm, PetscSection section, PetscInt cell, Pe
 }
 
 /* A closure of the Vec 1, 2, 3, ... gives both where each value comes from and its sign. */
-static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, PetscInt cell, PetscInt only,
-                                  const FieldSet *fields, size_t at, int *indices[], PetscBool *fits)
+static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, PetscInt cell, const ClosureFields *fields,
+                                  size_t at, PetscBool *fits)
 {
   PetscScalar *closure = NULL;
   PetscInt     size, first, others[2];
 
   PetscFunctionBegin;
-  PetscCall(CountOthers(dm, section, cell, only, others));
+  PetscCall(CountOthers(dm, section, cell, fields->only, others));
   PetscCall(DMPlexVecGetOrientedClosure(dm, section, PETSC_FALSE, counting, cell, 0, &size, &closure));
   first = others[0];
   for (int f = 0; f < fields->count; f++) {
-    const int n = ElementSize(&fields->elements[f]);
+    const int n = fields->elements[f].components * fields->elements[f].basis->numNodes;
 
     for (int k = 0; k < n && first + n <= size; k++) {
       const double value  = closure[first + fields->elements[f].position[k]];
@@ -114,7 +82,7 @@ static PetscErrorCode ReadClosure(DM dm, PetscSection section, Vec counting, Pet
 
       if (offset + 1 != PetscAbsReal(value) || offset < 0 || (value < 0 && offset > INDEX_MAX_CODED))
         *fits = PETSC_FALSE;
-      else indices[f][at * n + k] = value < 0 ? IndexEncode(offset, INDEX_FLIPPED) : offset;
+      else fields->indices[f][at * n + k] = value < 0 ? IndexEncode(offset, INDEX_FLIPPED) : offset;
     }
     first += n;
   }
@@ -146,9 +114,8 @@ static PetscErrorCode CountInClosure(DM dm, PetscSection section, PetscInt cell,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The set has all the fields of the cells, or, unless `only` is negative, just that one. */
-static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt cells[], PetscInt only,
-                                   const FieldSet *fields, int *indices[], PetscBool *fits)
+PetscErrorCode PlexReadClosures(DM dm, PetscInt numCells, const PetscInt cells[], const ClosureFields *fields,
+                                PetscBool *fits)
 {
   PetscSection section;
   PetscScalar *values;
@@ -158,64 +125,17 @@ static PetscErrorCode ReadClosures(DM dm, PetscInt64 numCells, const PetscInt ce
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PlexGetLocalSize(dm, &n));
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &n));
   PetscCall(PetscMalloc1(n, &values));
   few = numCells < n / 1024; /* a closure takes about as long as that many entries */
   for (PetscInt k = 0; k < n && !few; k++) values[k] = (PetscScalar)k + 1;
-  for (PetscInt64 c = 0; c < numCells && few; c++) PetscCall(CountInClosure(dm, section, cells[c], values));
+  for (PetscInt c = 0; c < numCells && few; c++) PetscCall(CountInClosure(dm, section, cells[c], values));
   PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, n, values, &counting));
   *fits = n < INT_MAX;
-  for (PetscInt64 c = 0; c < numCells && *fits; c++)
-    PetscCall(ReadClosure(dm, section, counting, cells[c], only, fields, (size_t)c, indices, fits));
+  for (PetscInt c = 0; c < numCells && *fits; c++)
+    PetscCall(ReadClosure(dm, section, counting, cells[c], fields, (size_t)c, fits));
   PetscCall(VecDestroy(&counting));
   PetscCall(PetscFree(values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PlexReadField(DM dm, PetscInt field, const Element *element, PetscInt numCells, const PetscInt cells[],
-                             int indices[], PetscBool *fits)
-{
-  return ReadClosures(dm, numCells, cells, field, &(FieldSet){1, {*element}}, &indices, fits);
-}
-
-PetscErrorCode PlexCreateRestrictions(DM dm, Domain domain, const PetscInt cells[], PetscBool local,
-                                      const Numbering *numbering, FieldSet *fields, PetscBool *fits)
-{
-  int      *indices[MAX_OPERANDS] = {NULL};
-  PetscInt  n;
-  PetscBool any;
-
-  PetscFunctionBegin;
-  PetscCall(PlexGetLocalSize(dm, &n));
-  for (int f = 0; f < fields->count; f++)
-    PetscCall(PetscMalloc1(domain->numCells * ElementSize(&fields->elements[f]), &indices[f]));
-  PetscCall(ReadClosures(dm, domain->numCells, cells, -1, fields, indices, fits));
-  for (int f = 0; f < fields->count; f++) {
-    const Element *element = &fields->elements[f];
-
-    if (*fits && local)
-      PetscCall(RestrictionCreate(domain, element->components, element->basis->numNodes, indices[f], n, 0,
-                                  &fields->local[f]));
-    if (*fits && numbering) {
-      PetscCall(
-          IndicesTranslate((size_t)domain->numCells * ElementSize(element), indices[f], n, numbering->table, &any));
-      PetscCall(RestrictionCreate(domain, element->components, element->basis->numNodes, indices[f],
-                                  numbering->space->layout->n, numbering->space->numGhosts, &fields->global[f]));
-    }
-    PetscCall(PetscFree(indices[f]));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FieldSetDestroy(FieldSet *fields)
-{
-  PetscFunctionBegin;
-  for (int f = 0; f < fields->count; f++) {
-    PetscCall(ElementDestroy(&fields->elements[f]));
-    PetscCall(Release(&fields->local[f]));
-    PetscCall(Release(&fields->global[f]));
-  }
-  fields->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -224,7 +144,7 @@ PetscErrorCode CheckLocalVec(DM dm, Vec vec, const char name[])
   PetscInt expected, size;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetLocalSize(dm, &expected));
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &expected));
   PetscCall(VecGetLocalSize(vec, &size));
   PetscCheck(size >= expected, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The %s has %" PetscInt_FMT " entries, and a local Vec of its DM has %" PetscInt_FMT

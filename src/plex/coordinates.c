@@ -1,7 +1,7 @@
-/* The geometry of the cells of a mesh. */
-#include "operator/fit.h"
+#include "plex/coordinates.h"
 #include "fe/element.h"
-#include "plex/plex.h"
+#include "operator/fit.h"
+#include "plex/cells.h"
 #include <petscdmfield.h>
 
 /* The element that PETSc reads these cells' coordinates with. */
@@ -99,7 +99,7 @@ static PetscErrorCode CompareWithField(DM dm, Domain domain, PetscFE fe, const E
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *values[])
+PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Rule rule, PetscBool likeField, CellCoordinates *result)
 {
   Element   element;
   PetscBool fits;
@@ -107,47 +107,22 @@ PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Basis *basis, double *v
 
   PetscFunctionBegin;
   PetscCall(GetCoordinateElement(dm, domain->cells[0], &fe));
-  PetscCall(ElementCreate(fe, domain->rule, NULL, 0, &element));
-  PetscCall(PetscMalloc1(domain->numCells * element.components * element.basis->numNodes, values));
-  PetscCall(ReadCoordinates(dm, domain, &element, *values, &fits));
-  *basis = Retain(element.basis);
+  PetscCall(ElementCreate(fe, rule, NULL, 0, &element));
+  *result = (CellCoordinates){Retain(element.basis), element.components};
+  PetscCall(PetscMalloc1(domain->numCells * element.components * element.basis->numNodes, &result->values));
+  PetscCall(ReadCoordinates(dm, domain, &element, result->values, &fits));
+  fits = fits && element.basis->nodes && element.components <= 3;
+  if (fits && likeField) PetscCall(CompareWithField(dm, domain, fe, &element, result->values, &fits));
+  if (!fits) PetscCall(PetscFree(result->values));
   PetscCall(ElementDestroy(&element));
   PetscCall(PetscFEDestroy(&fe));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexCreateGeometry(DM dm, Domain domain, PetscBool likeField, Geometry *geometry)
+PetscErrorCode CellCoordinatesDestroy(CellCoordinates *coordinates)
 {
-  const int      dim = domain->rule->dim;
-  DMPolytopeType type;
-  Element        corners;
-  Basis          basis;
-  PetscBool      fits;
-  PetscFE        fe;
-  Rule           rule;
-  double        *values;
-
   PetscFunctionBegin;
-  *geometry = NULL;
-  PetscCall(DMPlexGetCellType(dm, domain->cells[0], &type));
-  PetscCall(GetCoordinateElement(dm, domain->cells[0], &fe));
-  PetscCall(RuleCreateAtCorners(dim, type == DM_POLYTOPE_PYRAMID, &rule));
-  PetscCall(ElementCreate(fe, rule, NULL, 0, &corners));
-  PetscCall(PetscMalloc1(domain->numCells * corners.components * corners.basis->numNodes, &values));
-  PetscCall(ReadCoordinates(dm, domain, &corners, values, &fits));
-  fits = fits && corners.basis->nodes && corners.components <= 3;
-  if (fits && likeField) PetscCall(CompareWithField(dm, domain, fe, &corners, values, &fits));
-  if (fits && type != DM_POLYTOPE_PYRAMID)
-    PetscCall(GeometryFit(domain, corners.basis, corners.components, values, geometry));
-  PetscCall(PetscFree(values));
-  if (fits && !*geometry) {
-    PetscCall(PlexReadCoordinates(dm, domain, &basis, &values));
-    PetscCall(GeometryCreateMapped(domain, basis, corners.components, values, geometry));
-    PetscCall(Release(&basis));
-    PetscCall(PetscFree(values));
-  }
-  PetscCall(ElementDestroy(&corners));
-  PetscCall(Release(&rule));
-  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(Release(&coordinates->basis));
+  PetscCall(PetscFree(coordinates->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

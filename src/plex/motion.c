@@ -1,9 +1,8 @@
-/* PETSc makes a DM's coordinate field once, around the Vec of that moment, and keeps the geometry of its first
-   integration. Both outlive a move of the mesh. */
-#include "plex/plex.h"
+#include "plex/motion.h"
 #include "plex/signature.h"
 #include <petsc/private/dmfieldimpl.h>
 #include <petsc/private/dmimpl.h>
+#include <petscdmplex.h>
 
 /* What a DMFIELDDS holds. PETSc has no function that gives its Vecs. */
 typedef struct {
@@ -56,35 +55,47 @@ static PetscErrorCode IsLeftOver(DM dm, Motion motion, PetscBool *leftOver)
 }
 
 /* It hangs on the index sets of all cells and of all facets. */
-static PetscErrorCode DropKeptGeometry(DM dm)
+PetscErrorCode PlexSwapCachedGeometry(DM dm, PetscObjectList lists[2])
 {
   PetscInt depth;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetDepth(dm, &depth));
-  for (PetscInt height = 0; height < 2; height++) {
-    IS points;
+  for (int height = 0; height < 2; height++) {
+    const PetscObjectList other = lists[height];
+    IS                    points;
 
     PetscCall(DMGetStratumIS(dm, "depth", depth - height, &points));
-    if (points) PetscCall(PetscObjectListDestroy(&((PetscObject)points)->olist));
+    if (!points) continue;
+    lists[height]                = ((PetscObject)points)->olist;
+    ((PetscObject)points)->olist = other;
     PetscCall(ISDestroy(&points));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FollowMove(DM dm, void *motion)
+{
+  PetscObjectList cached[2] = {NULL, NULL};
+  PetscBool       leftOver;
+
+  PetscFunctionBegin;
+  PetscCall(IsLeftOver(dm, motion, &leftOver)); /* notes a new field */
+  PetscCall(PlexSwapCachedGeometry(dm, cached));
+  for (int height = 0; height < 2; height++) PetscCall(PetscObjectListDestroy(&cached[height]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexFollowCoordinates(DM dm)
 {
-  PetscBool leftOver, same;
+  PetscBool leftOver;
   Motion    motion;
 
   PetscFunctionBegin;
-  PetscCall(PlexKeep(dm, "CeedGenMotion", sizeof *motion, MotionClear, &motion));
+  PetscCall(PlexGetAttached(dm, "CeedGenMotion", sizeof *motion, MotionClear, &motion));
   PetscCall(IsLeftOver(dm, motion, &leftOver));
   if (leftOver) PetscCall(PetscInfo(dm, "The mesh has new coordinates, so its coordinate field is made again\n"));
   if (leftOver) PetscCall(DMSetCoordinateField(dm, NULL));
-  PetscCall(SignatureUpdate(dm, SignCoordinates, &motion->coordinates, &same));
-  if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(IsLeftOver(dm, motion, &leftOver)); /* notes a new field */
-  PetscCall(DropKeptGeometry(dm));
+  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignCoordinates, &motion->coordinates, FollowMove, motion));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

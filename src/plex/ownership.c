@@ -1,5 +1,6 @@
 #include "plex/ownership.h"
-#include "plex/plex.h"
+#include "plex/facets.h"
+#include <petscsf.h>
 
 static PetscErrorCode OwnershipClear(void *object)
 {
@@ -28,19 +29,14 @@ static PetscErrorCode MarkStar(DM dm, PetscInt point, PetscBT marked)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OwnershipGet(DM dm, Ownership *ownership)
+static PetscErrorCode FindOwners(DM dm, void *object)
 {
+  Ownership       o = object;
   const PetscInt *leaves;
   PetscInt        numLeaves, end;
-  PetscBool       same;
   PetscSF         sf;
-  Ownership       o;
 
   PetscFunctionBegin;
-  PetscCall(PlexKeep(dm, "CeedGenOwnership", sizeof *o, OwnershipClear, ownership));
-  o = *ownership;
-  PetscCall(SignatureUpdate(dm, SignTopology, &o->signature, &same));
-  if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OwnershipClear(o));
   PetscCall(DMGetPointSF(dm, &sf));
   PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
@@ -51,7 +47,14 @@ PetscErrorCode OwnershipGet(DM dm, Ownership *ownership)
     PetscCall(PetscBTSet(o->foreign, leaves ? leaves[k] : k));
     PetscCall(MarkStar(dm, leaves ? leaves[k] : k, o->outer));
   }
-  PetscCall(SignatureUpdate(dm, SignTopology, &o->signature, &same));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OwnershipGet(DM dm, Ownership *o)
+{
+  PetscFunctionBegin;
+  PetscCall(PlexGetAttached(dm, "CeedGenOwnership", sizeof **o, OwnershipClear, o));
+  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignTopology, &(*o)->signature, FindOwners, *o));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

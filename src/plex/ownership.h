@@ -2,7 +2,6 @@
 #pragma once
 
 #include "plex/signature.h"
-#include "sys/sys.h"
 #include <petscdmplex.h>
 
 /* A mesh point as one rank numbers it, laid out as MPIU_2INT. */

@@ -1,6 +1,8 @@
 #include "plex/selection.h"
+#include "plex/cells.h"
+#include "plex/facets.h"
 #include "plex/ownership.h"
-#include "plex/plex.h"
+#include <petscsf.h>
 
 /* Whether the residual of a natural condition leaves out the facets that other ranks own. */
 #define RESIDUAL_SKIPS_FOREIGN_FACETS PETSC_VERSION_GE(3, 25, 0)
@@ -230,11 +232,6 @@ PetscErrorCode SelectionFillAll(DM dm, PetscInt count, Selection selections[])
   }
   PetscCall(PetscFree3(counts, points, search.candidates));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SelectionFill(DM dm, Selection *selection)
-{
-  return SelectionFillAll(dm, 1, selection);
 }
 
 PetscErrorCode SelectionDestroy(Selection *s)

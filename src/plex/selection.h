@@ -23,7 +23,6 @@ typedef struct {
 
 /* Collective. Fills in what is chosen, at a cost in proportion to that. The ranks may give different numbers. */
 PetscErrorCode SelectionFillAll(DM dm, PetscInt count, Selection selections[]);
-PetscErrorCode SelectionFill(DM dm, Selection *selection);
 PetscErrorCode SelectionDestroy(Selection *selection);
 
 /* PETSc sees a facet from the first cell in its support. This puts the chosen cells there, or puts them back. */

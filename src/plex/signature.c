@@ -1,5 +1,5 @@
 #include "plex/signature.h"
-#include "sys/sys.h"
+#include "sys/map.h"
 #include <petsc/private/petscimpl.h>
 #include <petscdmplex.h>
 #include <petscsf.h>
@@ -32,7 +32,7 @@ PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
   if (stratum) {
     PetscCall(ISGetLocalSize(stratum, &count));
     PetscCall(ISGetIndices(stratum, &points));
-    for (PetscInt k = 0; k < count; k++) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + (uint64_t)points[k] + 1;
+    if (count) hash = HashBytes(0, points, sizeof *points * count);
     PetscCall(ISRestoreIndices(stratum, &points));
     PetscCall(ISDestroy(&stratum));
   }
@@ -85,15 +85,21 @@ PetscBool SignaturesAreEqual(const Signature *a, const Signature *b)
   return a->count == b->count && (!a->count || !memcmp(a->words, b->words, sizeof *a->words * a->count));
 }
 
-PetscErrorCode SignatureUpdate(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same)
+PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature,
+                                PetscErrorCode (*rebuild)(DM, void *), void *object)
 {
   Signature now = {0};
+  PetscBool same;
 
   PetscFunctionBegin;
   PetscCall(sign(dm, &now));
-  *same = SignaturesAreEqual(&now, signature);
+  same = SignaturesAreEqual(&now, signature);
+  PetscCall(SignatureDestroy(&now));
+  if (comm != PETSC_COMM_SELF) PetscCall(OnAllRanks(comm, &same));
+  if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SignatureDestroy(signature));
-  *signature = now;
+  PetscCall(rebuild(dm, object));
+  PetscCall(sign(dm, signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -105,7 +111,7 @@ PetscErrorCode SignatureDestroy(Signature *signature)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexKeep(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
+PetscErrorCode PlexGetAttached(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
 {
   void *created;
 

@@ -1,6 +1,7 @@
 /* A list of numbers that changes when something that was derived from a DM goes stale. Start from {0}. */
 #pragma once
 
+#include "sys/sys.h"
 #include <petscdm.h>
 
 typedef struct {
@@ -24,9 +25,11 @@ PetscErrorCode SignCoordinates(DM dm, Signature *signature);
 
 PetscBool SignaturesAreEqual(const Signature *a, const Signature *b);
 
-/* Replaces the signature by the present one. Destroy it during work that can fail, so that it matches nothing. */
-PetscErrorCode SignatureUpdate(DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature, PetscBool *same);
+/* Collective on comm. Rebuilds the object if its signature is not the DM's present one on some rank. After a failure
+   it matches nothing. */
+PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature,
+                                PetscErrorCode (*rebuild)(DM, void *), void *object);
 PetscErrorCode SignatureDestroy(Signature *signature);
 
 /* Lends the Shared struct that the DM keeps under this name. It starts as zeros. */
-PetscErrorCode PlexKeep(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address);
+PetscErrorCode PlexGetAttached(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address);

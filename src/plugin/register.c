@@ -1,4 +1,5 @@
 /* Loading: the library's types, and its hooks. */
+#include "api/object.h"
 #include "ceedgen.h"
 #include "mat/type.h"
 #include "pc/types.h"
@@ -46,6 +47,11 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(HookIRK());
   PetscCall(ListOptions());
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+__attribute__((constructor)) static void OfferInitialization(void)
+{
+  initializePackage = CeedGenInitializePackage;
 }
 
 /* What -dll_append calls. */

@@ -1,0 +1,47 @@
+/* The regions and the maps of a DM's weak form. They are kept on the DM, and made again when it changes. */
+#pragma once
+
+#include "ds/coverage.h"
+#include "ds/support.h"
+#include "form/form.h"
+
+typedef struct {
+  int    count;
+  DofMap maps[MAX_OPERANDS / 2];
+} DSFields;
+
+/* The cells or facets that PETSc integrates with one key. */
+typedef struct {
+  /* Borrowed from the DM, whose signature shows when they go. */
+  PetscDS          ds;
+  PetscWeakForm    wf;
+  PetscFormKey     key, auxiliaryKey; /* key.field is the test field of a boundary condition */
+  const Selection *selection;
+  int              repeats; /* how often it is added */
+
+  Region    region;
+  DSFields  fields, auxiliary;
+  Signature auxiliarySignature;
+  Pattern   patterns[2][MAX_GROUPS]; /* of the Jacobian and of the preconditioner form */
+  Support   fieldsSupport, geometrySupport, auxiliarySupport;
+} DSRegion;
+
+typedef struct {
+  Shared         shared;
+  const Backend *backend;
+  Signature      spaces, coordinates;
+  Form           form;
+  int            numRegions;
+  DSRegion      *regions;
+} * Discretization;
+
+/* Collective. Brings it up to date, and lends it. */
+PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *result);
+
+static inline Support DSRegionGetSupport(const DSRegion *r)
+{
+  return r->fieldsSupport ? r->fieldsSupport : r->geometrySupport ? r->geometrySupport : r->auxiliarySupport;
+}
+
+/* Borrowed; both are NULL if there are no auxiliary fields. */
+PetscErrorCode DSRegionGetAuxiliary(const DSRegion *r, Vec *values, DM *dm);

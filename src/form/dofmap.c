@@ -1,0 +1,238 @@
+#include "form/dofmap.h"
+#include "operator/integral.h"
+#include "plex/closure.h"
+
+static PetscErrorCode DofMapClear(void *object)
+{
+  DofMap map = object;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFree(map->indices));
+  PetscCall(PetscFree(map->transforms));
+  PetscCall(PetscFree(map->cells));
+  PetscCall(Release(&map->shapes));
+  PetscCall(VecScatterDestroy(&map->scatter));
+  PetscCall(ISDestroy(&map->numbers));
+  PetscCall(CacheDestroy(&map->cache));
+  if (!map->layout) PetscFunctionReturn(PETSC_SUCCESS);
+  MPI_Comm comm = map->layout->comm;
+
+  PetscCall(PetscLayoutDestroy(&map->layout));
+  PetscCall(DMDestroy(&map->dm));
+  PetscCall(PetscCommDestroy(&comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapCreate(PetscInt numCells, int numNodes, int components, PetscInt numLocal, DofMap *map)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(DofMapClear, map));
+  **map = (struct _n_DofMap){(*map)->shared, numCells, numLocal, numNodes, components};
+  PetscCall(PetscMalloc1((size_t)numCells * numNodes * components, &(*map)->indices));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapCreatePlex(DM dm, PetscInt only, int count, const PetscFE fes[], PetscInt numCells,
+                                const PetscInt cells[], DofMap maps[], PetscBool *fits)
+{
+  Element  elements[MAX_OPERANDS];
+  int     *indices[MAX_OPERANDS];
+  PetscInt numLocal;
+  Rule     inside;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &numLocal));
+  for (int f = 0; f < count; f++) {
+    Shapes shapes;
+
+    PetscCall(ShapesCreateFromFE(fes[f], &shapes));
+    PetscCall(RuleCreateInside(shapes->dim, &inside));
+    PetscCall(ElementCreate(fes[f], inside, NULL, 0, &elements[f]));
+    PetscCall(Release(&inside));
+    PetscCall(DofMapCreate(numCells, shapes->numNodes, elements[f].components, numLocal, &maps[f]));
+    maps[f]->dm     = dm;
+    maps[f]->field  = only < 0 ? f : only;
+    maps[f]->shapes = shapes;
+    indices[f]      = maps[f]->indices;
+    PetscCall(PetscMalloc1(numCells, &maps[f]->cells));
+    PetscCall(PetscArraycpy(maps[f]->cells, cells, numCells));
+  }
+  PetscCall(PlexReadClosures(dm, numCells, cells, &(ClosureFields){only, count, elements, indices}, fits));
+  for (int f = 0; f < count; f++) PetscCall(ElementDestroy(&elements[f]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapSetLayout(DofMap map, MPI_Comm comm, PetscInt localSize)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscCommDuplicate(comm, &comm, NULL));
+  PetscCall(PetscLayoutCreateFromSizes(comm, localSize, PETSC_DECIDE, 1, &map->layout));
+  PetscCall(PetscObjectReference((PetscObject)map->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The entries of a local Vec are owned ones and then ghosts, in ascending order. A small part of a mesh gets a short
+ * one. */
+static PetscErrorCode ChooseLocalEntries(DofMap map, size_t count, Space space)
+{
+  const PetscInt n = map->layout->n;
+  PetscInt      *numbers;
+  Places         places;
+
+  PetscFunctionBegin;
+  PetscCall(PlacesCreate(count, map->indices, n, space->numGhosts, &places));
+  for (size_t k = 0; k < count; k++)
+    if (map->indices[k] != INDEX_MASKED) map->indices[k] = (int)PlacesFind(&places, map->indices[k]);
+  map->numLocal = places.count;
+  PetscCall(PetscMalloc1(places.count, &numbers));
+  for (PetscInt k = 0; k < places.count; k++) {
+    const PetscInt place = PlacesGet(&places, k);
+
+    numbers[k] = place < n ? map->layout->rstart + place : space->ghosts[place - n];
+  }
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, places.count, numbers, PETSC_OWN_POINTER, &map->numbers));
+  PetscCall(PetscFree(places.list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapSetNumbers(DofMap map, const PetscInt numbers[])
+{
+  PetscInt count;
+  Space    space;
+
+  PetscFunctionBegin;
+  PetscCall(PetscIntCast((PetscCount)map->numCells * map->components * map->numNodes, &count));
+  PetscCall(SpaceCreate(NULL, map->layout, count, numbers, map->indices, &space));
+  if (space->sf) PetscCall(ChooseLocalEntries(map, (size_t)count, space));
+  PetscCall(Release(&space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* On several ranks a DM's local Vecs are sequential. On one, equal sizes mean equal Vecs. */
+PetscErrorCode DofMapIsLocal(DofMap map, Vec vec, const char name[], PetscBool *local)
+{
+  PetscMPIInt ranks, own;
+  PetscInt    size;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(map->layout->comm, &ranks));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)vec), &own));
+  PetscCall(VecGetLocalSize(vec, &size));
+  *local = map->dm ? own == 1 && size == map->numLocal : !map->numbers && size == map->layout->n;
+  if (*local || (size == map->layout->n && own == ranks)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!map->dm, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The Vec of the field \"%s\" has %" PetscInt_FMT
+             " entries on this rank, and its DM's global Vecs have %" PetscInt_FMT " and its local ones %" PetscInt_FMT,
+             name, size, map->layout->n, map->numLocal);
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+          "The Vec of the field \"%s\" has %" PetscInt_FMT
+          " entries here and is on %d ranks, and its restriction needs %" PetscInt_FMT " and is on %d",
+          name, size, own, map->layout->n, ranks);
+}
+
+PetscErrorCode DofMapCreateLocal(DofMap map, Vec global, Vec *local)
+{
+  PetscBool onDevice;
+
+  PetscFunctionBegin;
+  if (*local) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HasDeviceType(global, &onDevice));
+  PetscCall(VecCreate(PETSC_COMM_SELF, local));
+  PetscCall(VecSetSizes(*local, map->numLocal, map->numLocal));
+  PetscCall(VecSetType(*local, VecTypeFor(onDevice)));
+  if (!map->dm && !map->scatter) PetscCall(VecScatterCreate(global, map->numbers, *local, NULL, &map->scatter));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* These scatters run on PETSc's current stream, like our kernels. */
+static PetscErrorCode Join(const Backend *backend, Vec vec)
+{
+  PetscBool onDevice;
+
+  PetscFunctionBegin;
+  PetscCall(HasDeviceType(vec, &onDevice));
+  if (onDevice && backend->onDevice) PetscCall(backend->join());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapToLocal(DofMap map, const Backend *backend, Vec global, Vec *local)
+{
+  PetscFunctionBegin;
+  PetscCall(DofMapCreateLocal(map, global, local));
+  PetscCall(Join(backend, global));
+  if (map->dm) PetscFunctionReturn(DMGlobalToLocal(map->dm, global, INSERT_VALUES, *local));
+  PetscCall(VecScatterBegin(map->scatter, global, *local, INSERT_VALUES, SCATTER_FORWARD));
+  PetscCall(VecScatterEnd(map->scatter, global, *local, INSERT_VALUES, SCATTER_FORWARD));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapAddToGlobal(DofMap map, const Backend *backend, Vec local, Vec global)
+{
+  PetscFunctionBegin;
+  PetscCall(Join(backend, global));
+  if (map->dm) PetscCall(DMLocalToGlobal(map->dm, local, ADD_VALUES, global));
+  else {
+    PetscCall(VecScatterBegin(map->scatter, local, global, ADD_VALUES, SCATTER_REVERSE));
+    PetscCall(VecScatterEnd(map->scatter, local, global, ADD_VALUES, SCATTER_REVERSE));
+  }
+  PetscCall(Join(backend, global));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A field of a DM has nodes of its own, which are found by their coordinates. */
+void DofMapOrderNodes(DofMap map, Shapes shapes, Basis basis, Rule rule, int order[])
+{
+  Shapes        own    = map->shapes && map->shapes->nodes ? map->shapes : shapes;
+  const double *points = basis ? basis->nodes : rule->points;
+
+  if (own && own->nodes && points && own->dim == rule->dim && ShapesFindNodes(own, points, order)) return;
+  for (int n = 0; n < map->numNodes; n++) order[n] = basis ? n : rule->origin[n];
+}
+
+static PetscErrorCode NumberingClear(void *object)
+{
+  Numbering numbering = object;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFree(numbering->indices));
+  PetscCall(MapDestroy(&numbering->starts));
+  PetscCall(Release(&numbering->space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. The global number of each local entry. */
+static PetscErrorCode ListGlobalNumbers(DofMap map, PetscLayout layout, PetscInt numbers[])
+{
+  const PetscInt *own = NULL;
+
+  PetscFunctionBegin;
+  if (map->dm) PetscFunctionReturn(PlexListGlobalNumbers(map->dm, layout, numbers));
+  if (map->numbers) PetscCall(ISGetIndices(map->numbers, &own));
+  for (PetscInt k = 0; k < map->numLocal; k++) numbers[k] = own ? own[k] : layout->rstart + k;
+  if (map->numbers) PetscCall(ISRestoreIndices(map->numbers, &own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingCreate(const Backend *backend, PetscLayout layout, int count, const DofMap maps[],
+                               Numbering *result)
+{
+  PetscInt      *numbers = NULL;
+  PetscErrorCode status;
+  int            total = 0, start;
+
+  PetscFunctionBegin;
+  PetscCall(SharedNew(NumberingClear, result));
+  for (const DofMap *map = maps; map < maps + count; map++) {
+    if (MapGet((*result)->starts, KEY(DofMapKey(*map))) >= 0) continue;
+    PetscCall(MapAdd(&(*result)->starts, KEY(DofMapKey(*map)), total, &start));
+    PetscCall(PetscCIntCast((PetscCount)start + (*map)->numLocal, &total));
+    PetscCall(PetscRealloc(sizeof *numbers * (total + (size_t)1), &numbers));
+    PetscCall(ListGlobalNumbers(*map, layout, numbers + start));
+  }
+  PetscCall(PetscMalloc1(total + (size_t)1, &(*result)->indices));
+  status = SpaceCreate(backend, layout, total, numbers, (*result)->indices, &(*result)->space);
+  PetscCall(PetscFree(numbers));
+  if (status) PetscCall(Release(result));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

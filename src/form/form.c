@@ -1,0 +1,119 @@
+#include "form/form.h"
+#include "form/host.h"
+#include "form/integrand.h"
+#include "plex/closure.h"
+
+PetscErrorCode FormSetDM(Form *form, DM dm, const Backend *backend)
+{
+  struct _n_DofMap all = {.dm = dm};
+  PetscErrorCode   status;
+  PetscLayout      layout;
+  PetscInt         size;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &all.numLocal));
+  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
+  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), size, PETSC_DECIDE, 1, &layout));
+  status = NumberingCreate(backend, layout, 1, &(DofMap){&all}, &form->numberings[IN]);
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscCall(status);
+  form->numberings[OUT] = Retain(form->numberings[IN]);
+  form->dm              = dm;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormDestroy(Form *form)
+{
+  PetscFunctionBegin;
+  PetscCall(CacheDestroy(&form->cache));
+  for (int side = IN; side <= OUT; side++) PetscCall(Release(&form->numberings[side]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormCreateOperator(const Form *form, int sides, Operator *op)
+{
+  return OperatorCreate(sides & GLOBAL_OUT ? form->numberings[OUT]->space : NULL,
+                        sides & GLOBAL_IN ? form->numberings[IN]->space : NULL, op);
+}
+
+static PetscErrorCode FindOverlap(Space space, Restriction a, Restriction b, PetscBool *overlap)
+{
+  Places  places;
+  PetscBT seen = NULL;
+
+  PetscFunctionBegin;
+  *overlap = PETSC_FALSE;
+  for (int second = 0; second < 2; second++) {
+    Restriction  r     = second ? b : a;
+    const size_t count = (size_t)r->domain->numCells * RestrictionSize(r);
+    int         *indices;
+
+    PetscCall(RestrictionCopyIndices(r, &indices));
+    if (!second) PetscCall(PlacesCreate(count, indices, space->layout->n, space->numGhosts, &places));
+    if (!second) PetscCall(PetscBTCreate(places.count, &seen));
+    for (size_t k = 0; k < count; k++) {
+      const PetscInt place = PlacesFind(&places, indices[k]);
+
+      if (place < 0) continue;
+      if (!second) PetscCall(PetscBTSet(seen, place));
+      else if (PetscBTLookup(seen, place)) *overlap = PETSC_TRUE;
+    }
+    PetscCall(PetscFree(indices));
+  }
+  PetscCall(PetscFree(places.list));
+  PetscCall(PetscBTDestroy(&seen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindTangles(Form *form, Integrand *is)
+{
+  struct {
+    Shared    shared;
+    PetscBool overlap;
+  } * known;
+
+  PetscFunctionBegin;
+  for (int pair = 0; pair < is->numInputs * is->numOutputs && !is->tangled; pair++) {
+    const Operand *in = &is->inputs[pair / is->numOutputs], *out = &is->outputs[pair % is->numOutputs];
+    const MapKey   key = KEY((uintptr_t)in->restriction, (uintptr_t)out->restriction);
+
+    if (in->data || (in->restriction == out->restriction && in->basis == out->basis)) continue;
+    if (!(known = CacheGet(&form->cache, key))) {
+      PetscBool overlap = in->restriction == out->restriction;
+
+      if (!overlap) PetscCall(FindOverlap(form->numberings[IN]->space, in->restriction, out->restriction, &overlap));
+      PetscCall(SharedNew(NULL, &known));
+      PetscCall(CachePut(&form->cache, key, known));
+      known->overlap = overlap;
+    }
+    is->tangled = known->overlap;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
+{
+  PetscErrorCode status = PETSC_SUCCESS;
+  Integrand      is;
+
+  PetscFunctionBegin;
+  FOR_GROUPS (group, term->region) {
+    if (term->function.tag == FUNCTION_HOST) {
+      PetscCall(HostAddTable(term, group, form->numberings, &form->cache, op));
+      continue;
+    }
+    PetscCall(TermCreateIntegrand(term, group, form->numberings, &form->cache, &is));
+    if (term->mayOverlap && op->rows == op->columns) status = FindTangles(form, &is);
+    for (int k = 0; k < term->repeats && !status; k++) status = OperatorAddIntegral(op, &is);
+    PetscCall(Release(&is.pointwise));
+    PetscCall(status);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local)
+{
+  PetscFunctionBegin;
+  FOR_GROUPS (group, term->region) PetscCall(HostAddResults(term, group, &form->cache, local));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,87 @@
+#include "form/pattern.h"
+
+/* Equal to a few ulps of themselves, so that small terms survive beside large ones. A NaN is never a number's equal. */
+static inline PetscBool Same(double a, double b)
+{
+  return a == b || fabs(a - b) <= 8 * PETSC_MACHINE_EPSILON * PetscMin(fabs(a), fabs(b)) || (isnan(a) && isnan(b));
+}
+
+PetscErrorCode PatternCreate(int numEntries, int lanes, Pattern *p)
+{
+  const size_t n = (size_t)numEntries + 1;
+
+  PetscFunctionBegin;
+  *p = (Pattern){.numEntries = numEntries, .lanes = lanes};
+  PetscCall(PetscCalloc5(n, &p->leader, n, &p->former, n, &p->variation, n, &p->uniform, n * lanes, &p->byCell));
+  PetscCall(PetscMalloc3(n, &p->slots[0], n, &p->slots[1], n, &p->slots[2]));
+  for (int e = 0; e <= numEntries; e++) p->leader[e] = numEntries;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PatternDestroy(Pattern *p)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree5(p->leader, p->former, p->variation, p->uniform, p->byCell));
+  PetscCall(PetscFree3(p->slots[0], p->slots[1], p->slots[2]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void ListSlots(Pattern *p)
+{
+  for (int v = 0; v < NUM_VARIATIONS; v++) p->count[v] = 0;
+  for (int e = 0; e < p->numEntries; e++)
+    if (p->leader[e] == e) p->slots[p->variation[e]][p->count[p->variation[e]]++] = e;
+}
+
+/* An entry that differs from its leader joins one that has just left the same class, or leads a new class. That has
+   been the old class until now, and inherits its history. */
+static void SplitClasses(Pattern *p, const double entries[])
+{
+  memcpy(p->former, p->leader, sizeof(int) * p->numEntries);
+  for (int e = 0; e < p->numEntries; e++) {
+    const int old = p->former[e];
+    int       l   = 0;
+
+    if (Same(entries[e], entries[old])) continue;
+    while (l < e && !(p->former[l] == old && p->leader[l] == l && Same(entries[e], entries[l]))) l++;
+    p->leader[e] = l;
+    if (l < e) continue;
+    p->variation[e] = p->variation[old];
+    p->uniform[e]   = p->uniform[old];
+    memcpy(p->byCell + (size_t)e * p->lanes, p->byCell + (size_t)old * p->lanes, sizeof(double) * p->lanes);
+  }
+  ListSlots(p);
+}
+
+static PetscBool WidenVariations(Pattern *p, const double entries[], PetscBool firstOfCell, int lane)
+{
+  PetscBool widened = PETSC_FALSE;
+
+  for (int s = 0; s < p->count[VARIES_NOT]; s++) {
+    const int e = p->slots[VARIES_NOT][s];
+
+    if (Same(entries[e], p->uniform[e])) continue;
+    p->variation[e] = firstOfCell ? VARIES_BY_CELL : VARIES_BY_POINT;
+    for (int l = 0; l < p->lanes; l++) p->byCell[e * p->lanes + l] = l == lane ? entries[e] : p->uniform[e];
+    widened = PETSC_TRUE;
+  }
+  for (int s = 0; s < p->count[VARIES_BY_CELL]; s++) {
+    const int e = p->slots[VARIES_BY_CELL][s];
+
+    if (firstOfCell) p->byCell[e * p->lanes + lane] = entries[e];
+    else if (!Same(entries[e], p->byCell[e * p->lanes + lane])) p->variation[e] = VARIES_BY_POINT, widened = PETSC_TRUE;
+  }
+  if (widened) ListSlots(p);
+  return widened;
+}
+
+PetscBool PatternObserve(Pattern *p, const double entries[], PetscBool firstOfAll, PetscBool firstOfCell, int lane)
+{
+  PetscBool split = PETSC_FALSE;
+
+  for (int e = 0; e < p->numEntries && !split; e++) split = !Same(entries[e], entries[p->leader[e]]);
+  if (split) SplitClasses(p, entries);
+  for (int s = 0; firstOfAll && s < p->count[VARIES_NOT]; s++)
+    p->uniform[p->slots[VARIES_NOT][s]] = entries[p->slots[VARIES_NOT][s]];
+  return WidenVariations(p, entries, firstOfCell, lane) || split;
+}

@@ -1,0 +1,6 @@
+/* A user's function: the page that tells the kernels which of its fields uses which operand. */
+#pragma once
+
+#include "form/term.h"
+
+PetscErrorCode WriteTextFunction(TermLayout *layout);

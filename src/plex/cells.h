@@ -1,0 +1,26 @@
+/* Lists of mesh points, and their shapes. */
+#pragma once
+
+#include "fe/rule.h"
+#include <petscdmplex.h>
+
+/* The points of a depth that have this value in the label; all of them if there is no label. For PetscFree(). */
+PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count,
+                              PetscInt *points[]);
+
+/* Moves the cells that touch a point of another rank to the end, keeping the order otherwise. */
+PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[]);
+
+/* Each of PETSc's projections hashes the types of all mesh points again, and writes out the numbers of all cells.
+   Between these two calls it does neither, and the mesh must not change. */
+PetscErrorCode PlexFreezeLabels(DM dm, IS *cells);
+PetscErrorCode PlexThawLabels(DM dm, IS *cells);
+
+/* The type of the element's reference cell. */
+PetscErrorCode GetReferenceShape(PetscFE fe, DMPolytopeType *shape);
+
+/* The first of the points that does not have this shape, or -1. Tensor-product cells count as their plain kind. */
+PetscErrorCode PlexFindOtherShape(DM dm, PetscInt count, const PetscInt points[], DMPolytopeType shape,
+                                  PetscInt *other);
+
+PetscErrorCode RuleCreateFromQuadrature(PetscQuadrature quadrature, Rule *rule);
