@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draw a picture of docs/examples.md from an example's output, which for VTK is that of one rank.
+"""Draw a picture of docs/tasks/examples.md from an example's output, which for VTK is that of one rank.
 
 Needs meshio and matplotlib.
 """
