@@ -23,6 +23,17 @@ typedef struct ActiveSolve {
 
 static ActiveSolve *innermost;
 
+static PetscErrorCode WarnOfAmplification(PetscObject pc)
+{
+  const char *prefix = pc->prefix ? pc->prefix : "";
+
+  return WarnOnce(
+      PetscObjectComm(pc),
+      "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
+      "mesh, -%smg_levels_ksp_type gmres -%smg_coarse_pc_type lu under -ksp_type fgmres, or -%spc_type ceedassembled",
+      prefix, prefix, prefix);
+}
+
 /* Follows an error through a few cycles: e <- e - B A e. */
 static PetscErrorCode Measure(Cycle *cycle)
 {
@@ -55,11 +66,7 @@ static PetscErrorCode Measure(Cycle *cycle)
   /* A sound cycle shrinks the energy; the 2-norm may grow a little, and for a short while */
   cycle->amplifies = cycle->gain > 10 || growth[CYCLES - 2] * growth[CYCLES - 1] > 1.5;
   cycle->measured  = PETSC_TRUE;
-  if (cycle->amplifies)
-    PetscCall(WarnOnce(
-        PetscObjectComm((PetscObject)cycle->mg),
-        "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
-        "mesh, -mg_levels_ksp_type gmres -mg_coarse_pc_type lu under -ksp_type fgmres, or -pc_type ceedassembled"));
+  if (cycle->amplifies) PetscCall(WarnOfAmplification((PetscObject)cycle->pc));
   PetscCall(PetscInfo(cycle->mg, "One cycle multiplies an error by up to %g\n", (double)cycle->gain));
   PetscCall(VecDestroy(&e));
   PetscCall(VecDestroy(&r));
