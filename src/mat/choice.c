@@ -124,10 +124,8 @@ PetscErrorCode NoteBackendChoice(DM dm, CeedGenBackend choice)
   Note note;
 
   PetscFunctionBegin;
-  PetscCall(SharedNew(NULL, &note));
+  PetscCall(SharedNewOn(dm, noteName, NULL, &note));
   note->choice = choice;
-  PetscCall(SharedAttach((PetscObject)dm, noteName, note));
-  PetscCall(Release(&note));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -78,7 +78,7 @@ PetscErrorCode DeviceAIJGuard(Mat aij)
   PetscFunctionBegin;
   if (!IsDeviceAIJ(aij)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(RemoveGuard(aij));
-  PetscCall(SharedNew(NULL, &guard));
+  PetscCall(SharedNewOn(aij, GUARD_KEY, NULL, &guard));
   guard->graph          = aij->ops->creategraph;
   guard->product        = aij->ops->productsetfromoptions;
   aij->ops->creategraph = MatCreateGraph_Guarded;
@@ -88,8 +88,6 @@ PetscErrorCode DeviceAIJGuard(Mat aij)
     PetscCall(PetscObjectComposeFunction((PetscObject)aij, SPARSE_PRODUCT, MatProductSetFromOptions_Guarded));
     PetscCall(PetscObjectComposeFunction((PetscObject)aij, ANY_PRODUCT, MatProductSetFromOptions_Guarded));
   }
-  PetscCall(SharedAttach((PetscObject)aij, GUARD_KEY, guard));
-  PetscCall(Release(&guard));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

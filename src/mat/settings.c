@@ -52,15 +52,10 @@ static PetscErrorCode MatSettingsSetFromOptions(PetscObject object, PetscOptionI
 
 PetscErrorCode MatSettingsGet(Mat mat, MatSettings **settings)
 {
-  MatSettings *created;
-
   PetscFunctionBegin;
   PetscCall(SharedQuery((PetscObject)mat, SETTINGS_KEY, settings));
   if (*settings) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedNew(NULL, &created));
-  *settings = created;
-  PetscCall(SharedAttach((PetscObject)mat, SETTINGS_KEY, created));
-  PetscCall(Release(&created));
+  PetscCall(SharedNewOn(mat, SETTINGS_KEY, NULL, settings));
   PetscCall(PetscObjectAddOptionsHandler((PetscObject)mat, MatSettingsSetFromOptions, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

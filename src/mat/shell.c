@@ -59,9 +59,7 @@ static PetscErrorCode BecomeShell(Mat mat)
   PetscCall(PetscLayoutSetUp(mat->cmap));
   PetscCall(MatChangeType(mat, MATSHELL));
   PetscCall(MatShellSetManageScalingShifts(mat));
-  PetscCall(SharedNew(ShellClear, &shell));
-  PetscCall(SharedAttach((PetscObject)mat, SHELL_KEY, shell));
-  PetscCall(Release(&shell));
+  PetscCall(SharedNewOn(mat, SHELL_KEY, ShellClear, &shell));
   PetscCall(ShellSetMethods(mat));
   mat->preallocated = PETSC_TRUE;
   mat->num_ass      = PetscMax(mat->num_ass, 1); /* as for an AIJ with its graph: the next assembly resets the flags */

@@ -52,19 +52,17 @@ PetscErrorCode PCAcceptAnyVecs(PC pc)
   static Method *const wrappers[] = {Run_APPLY, Run_TRANSPOSE, Run_LEFT, Run_RIGHT};
   Method **const       slots[]    = {&pc->ops->apply, &pc->ops->applytranspose, &pc->ops->applysymmetricleft,
                                      &pc->ops->applysymmetricright};
-  WrappedMethods       wrapped, old;
+  WrappedMethods       wrapped;
 
   PetscFunctionBegin;
   /* A Mat that makes its Vecs itself does not say of what kind */
   if (!MatCeedGenHasUsedDeviceVecs() || pc->pmat->ops->getvecs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedQuery((PetscObject)pc, WRAPPED_KEY, &old));
-  PetscCall(SharedNew(WrappedMethodsClear, &wrapped));
+  PetscCall(SharedQuery((PetscObject)pc, WRAPPED_KEY, &wrapped));
+  PetscCall(wrapped ? WrappedMethodsClear(wrapped) : SharedNewOn(pc, WRAPPED_KEY, WrappedMethodsClear, &wrapped));
   wrapped->onDevice = IsDeviceVecType(pc->pmat->defaultvectype);
   for (int m = 0; m < NUM_METHODS; m++) {
-    wrapped->originals[m] = *slots[m] == wrappers[m] ? old->originals[m] : *slots[m];
+    if (*slots[m] != wrappers[m]) wrapped->originals[m] = *slots[m];
     if (*slots[m]) *slots[m] = wrappers[m];
   }
-  PetscCall(SharedAttach((PetscObject)pc, WRAPPED_KEY, wrapped));
-  PetscCall(Release(&wrapped));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

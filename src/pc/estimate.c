@@ -70,12 +70,10 @@ static PetscErrorCode SmootherUseLanczos(KSP ksp, PetscBool *found)
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCHEBYSHEV, &chebyshev));
   if (!chebyshev || !CHEBYSHEV_LAYOUT_IS_KNOWN) PetscFunctionReturn(PETSC_SUCCESS);
   if (ksp->ops->setup != KSPSetUp_Estimate) {
-    PetscCall(SharedNew(NULL, &estimate));
+    PetscCall(SharedNewOn(ksp, ESTIMATE_KEY, NULL, &estimate));
     estimate->setUp = ksp->ops->setup;
     ksp->ops->setup = KSPSetUp_Estimate;
-    PetscCall(SharedAttach((PetscObject)ksp, ESTIMATE_KEY, estimate));
     if (ksp->setupstage == KSP_SETUP_NEWRHS) PetscCall(Provide(ksp, estimate));
-    PetscCall(Release(&estimate));
   }
   PetscCall(SharedQuery((PetscObject)ksp, ESTIMATE_KEY, &estimate));
   *found = estimate->found;

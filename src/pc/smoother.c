@@ -130,14 +130,12 @@ PetscErrorCode SmootherFuse(KSP ksp)
   PetscCall(KSPChebyshevGetKind(ksp, &kind));
   if (kind == KSP_CHEBYSHEV_FIRST) PetscCall(GetInverse(ksp, &inverse));
   if (!inverse) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedNew(FusedClear, &fused));
+  PetscCall(SharedNewOn(ksp, FUSED_KEY, FusedClear, &fused));
   fused->inverse  = inverse;
   fused->pc       = ((PetscObject)ksp->pc)->id;
   fused->apply    = ksp->pc->ops->apply;
   fused->solve    = ksp->ops->solve;
   ksp->ops->solve = KSPSolve_Fused;
-  PetscCall(SharedAttach((PetscObject)ksp, FUSED_KEY, fused));
-  PetscCall(Release(&fused));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -46,12 +46,10 @@ static PetscErrorCode NotePattern(PC pc, Mat assembled)
   if (last && last->assembled == assembled && last->pattern == assembled->nonzerostate)
     PetscFunctionReturn(PETSC_SUCCESS);
   pc->flag = DIFFERENT_NONZERO_PATTERN;
-  PetscCall(SharedNew(LastCopyClear, &last));
+  PetscCall(SharedNewOn(pc, LAST_COPY_KEY, LastCopyClear, &last));
   PetscCall(PetscObjectReference((PetscObject)assembled));
   last->assembled = assembled;
   last->pattern   = assembled->nonzerostate;
-  PetscCall(SharedAttach((PetscObject)pc, LAST_COPY_KEY, last));
-  PetscCall(Release(&last));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

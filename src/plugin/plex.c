@@ -195,15 +195,13 @@ static PetscErrorCode Enlist(DM dm)
   Entry *entry;
 
   PetscFunctionBegin;
+  PetscCall(SharedNewOn(dm, ENTRY_KEY, Delist, &entry)); /* which delists any earlier one */
   if (!newest) PetscCall(PetscHMapPointerCreate(&sharers));
-  PetscCall(SharedNew(Delist, &entry));
   entry->dm    = dm;
   entry->older = newest;
   if (newest) newest->newer = entry;
   newest = entry;
-  PetscCall(SharedAttach((PetscObject)dm, ENTRY_KEY, entry));
   PetscCall(Wrap(entry));
-  PetscCall(Release(&entry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

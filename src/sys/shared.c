@@ -49,7 +49,15 @@ PetscErrorCode SharedAttach(PetscObject owner, const char name[], void *object)
 
 PetscErrorCode SharedQuery(PetscObject owner, const char name[], void *address)
 {
+  return PetscObjectContainerQuery(owner, name, address);
+}
+
+PetscErrorCode SharedAllocateOn(PetscObject owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *),
+                                void *address)
+{
   PetscFunctionBegin;
-  PetscCall(PetscObjectContainerQuery(owner, name, address));
+  PetscCall(SharedAllocate(bytes, clear, address));
+  PetscCall(SharedAttach(owner, name, *(void **)address));
+  PetscCall(Release(&(void *){*(void **)address}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,6 +20,12 @@ PetscErrorCode Release(void *address);
 PetscErrorCode SharedAttach(PetscObject owner, const char name[], void *object);
 PetscErrorCode SharedQuery(PetscObject owner, const char name[], void *address);
 
+/* A new struct that only the PETSc object holds, in the place of any other of that name. */
+PetscErrorCode SharedAllocateOn(PetscObject owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *),
+                                void *address);
+#define SharedNewOn(owner, name, clear, address) \
+  SharedAllocateOn((PetscObject)(owner), name, sizeof(**(address)), clear, address)
+
 /* Puts `wrapper` in the place of an object's method, and composes the method under `key`, unless that has been done. */
 #define WrapMethod(object, key, slot, wrapper) \
   do { \
