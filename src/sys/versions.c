@@ -1,16 +1,36 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include "sys/versions.h"
+#include <dlfcn.h>
+
+#ifndef OPEN_MPI
+#define OPEN_MPI 0
+#endif
 
 typedef struct {
   int       major, minor;
   size_t    indexBytes;
-  PetscBool real, cuda;
+  PetscBool real, cuda, openMPI;
 } Build;
 
 static void Describe(Build build, char text[], size_t length)
 {
-  (void)snprintf(text, length, "PETSc %d.%d, with %zu-bit indices, %s scalars and %sCUDA", build.major, build.minor,
+  (void)snprintf(text, length, "PETSc %d.%d, with %zu-bit indices, %s scalars, %sCUDA and %s", build.major, build.minor,
                  8 * build.indexBytes, build.real ? "real double-precision" : "complex or other",
-                 build.cuda ? "" : "no ");
+                 build.cuda ? "" : "no ", build.openMPI ? "Open MPI" : "MPICH or its like");
+}
+
+/* Asks among PETSc's own libraries, as loading this one may have brought in the other MPI. */
+static PetscBool RunsOpenMPI(void)
+{
+  Dl_info     holder;
+  void *const petsc =
+      dladdr((void *)PetscInitialize, &holder) ? dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  const PetscBool found = dlsym(petsc ? petsc : RTLD_DEFAULT, "ompi_mpi_comm_world") != NULL;
+
+  if (petsc) (void)dlclose(petsc);
+  return found;
 }
 
 /* Each answer goes into zeroed storage that is wide enough for any PetscInt or PetscBool, of which ours is the head. */
@@ -28,14 +48,14 @@ static Build Running(void)
   (void)PetscDataTypeGetSize(PETSC_INT, &indexBytes);
   (void)PetscDataTypeFromString("scalar", &scalar, &found.flag);
   (void)PetscHasExternalPackage("cuda", &cuda.flag);
-  return (Build){(int)major.number, (int)minor.number, indexBytes, scalar == PETSC_DOUBLE, cuda.flag};
+  return (Build){(int)major.number, (int)minor.number, indexBytes, scalar == PETSC_DOUBLE, cuda.flag, RunsOpenMPI()};
 }
 
 PetscErrorCode CheckRunningPetsc(void)
 {
-  const Build compiled = {PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, sizeof(PetscInt), PETSC_TRUE,
-                          PetscDefined(HAVE_CUDA)};
-  char        ours[128], theirs[128];
+  const Build compiled = {PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR,     sizeof(PetscInt),
+                          PETSC_TRUE,          PetscDefined(HAVE_CUDA), OPEN_MPI};
+  char        ours[160], theirs[160];
 
   Describe(compiled, ours, sizeof ours);
   /* A program that keeps its PETSc's symbols to itself, as Python does, leaves us with a second and idle copy. */
