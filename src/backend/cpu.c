@@ -1,7 +1,6 @@
 /* The CPU back end: host memory, and kernels as shared libraries. */
 #include "backend/loaded.h"
 #include "backend/backends.h"
-#include "jit/library.h"
 #include <dlfcn.h>
 
 enum { ALIGNMENT = 64 };
@@ -45,35 +44,28 @@ static PetscErrorCode Synchronize_CPU(void)
   return PETSC_SUCCESS; /* a launch returns when its kernel has ended */
 }
 
-static PetscErrorCode Load_CPU(Text binary, const char entry[], void **module, void **function)
+static PetscErrorCode Load_CPU(Kernel kernel, Text binary)
 {
-  Library     library, *kept;
-  const char *failure, *undefined;
+  const char *failure   = LibraryLoad(kernel->entry, binary.data, binary.length, &kernel->library);
+  const char *undefined = failure ? strstr(failure, "undefined symbol") : NULL;
 
   PetscFunctionBegin;
-  failure   = LibraryLoad(entry, binary.data, binary.length, &library);
-  undefined = failure ? strstr(failure, "undefined symbol") : NULL;
   PetscCheck(!undefined, PETSC_COMM_SELF, PETSC_ERR_LIB,
              "Could not load the kernel %s (%s). A pointwise function can call only what its source text defines, and "
              "the functions of math.h; define a helper there with CEEDGEN_HELPER, and pass data in the context. If "
              "the name is not the text's, check CEEDGEN_CFLAGS",
-             entry, undefined);
+             kernel->entry, undefined);
   PetscCheck(!failure, PETSC_COMM_SELF, PETSC_ERR_LIB,
-             "Could not load the kernel %s (%s); check that CEEDGEN_CC and CEEDGEN_CFLAGS suit this program", entry,
-             failure);
-  PetscCall(PetscNew(&kept));
-  *kept     = library;
-  *module   = kept;
-  *function = dlsym(library.handle, entry);
+             "Could not load the kernel %s (%s); check that CEEDGEN_CC and CEEDGEN_CFLAGS suit this program",
+             kernel->entry, failure);
+  kernel->function = dlsym(kernel->library.handle, kernel->entry);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Unload_CPU(void *module)
+static PetscErrorCode Unload_CPU(Kernel kernel)
 {
-  PetscFunctionBegin;
-  LibraryUnload(module);
-  PetscCall(PetscFree(module));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  LibraryUnload(&kernel->library);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode Compile_CPU(const char entry[], const char source[], Kernel *kernel)

@@ -145,31 +145,30 @@ static PetscErrorCode Join_CUDA(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Load_CUDA(Text binary, const char entry[], void **module, void **function)
+static PetscErrorCode Load_CUDA(Kernel kernel, Text binary)
 {
-  int result, registers, localBytes;
+  int   result, registers, localBytes;
+  void *function;
 
   PetscFunctionBegin;
-  DriverCall(cuModuleLoadData, module, binary.data);
-  result = DriverTry(cuModuleGetFunction, function, *module, entry);
-  if (result == DRIVER_NOT_FOUND) {
-    *function = NULL;
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCheck(!result, PETSC_COMM_SELF, PETSC_ERR_GPU, "CUDA error %d in loading the kernel %s: %s", result, entry,
-             GpuExplain(&cuda.gpu, result));
-  DriverCall(cuFuncGetAttribute, &registers, FUNCTION_REGISTERS, *function);
-  DriverCall(cuFuncGetAttribute, &localBytes, FUNCTION_LOCAL_BYTES, *function);
-  PetscCall(
-      PetscInfo(NULL, "Kernel %s: %d registers and %d bytes of local memory a thread\n", entry, registers, localBytes));
+  DriverCall(cuModuleLoadData, &kernel->module, binary.data);
+  result = DriverTry(cuModuleGetFunction, &function, kernel->module, kernel->entry);
+  if (result == DRIVER_NOT_FOUND) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!result, PETSC_COMM_SELF, PETSC_ERR_GPU, "CUDA error %d in loading the kernel %s: %s", result,
+             kernel->entry, GpuExplain(&cuda.gpu, result));
+  DriverCall(cuFuncGetAttribute, &registers, FUNCTION_REGISTERS, function);
+  DriverCall(cuFuncGetAttribute, &localBytes, FUNCTION_LOCAL_BYTES, function);
+  kernel->function = function;
+  PetscCall(PetscInfo(NULL, "Kernel %s: %d registers and %d bytes of local memory a thread\n", kernel->entry, registers,
+                      localBytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Unload_CUDA(void *module)
+static PetscErrorCode Unload_CUDA(Kernel kernel)
 {
   PetscFunctionBegin;
   DriverCall(cuCtxSynchronize, ); /* its kernel may still be running */
-  DriverCall(cuModuleUnload, module);
+  DriverCall(cuModuleUnload, kernel->module);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

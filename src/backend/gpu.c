@@ -128,17 +128,16 @@ static PetscErrorCode ChooseOwnDevice(Gpu *gpu, Text *why)
   const char              *local        = NULL;
   PetscMPIInt              rank;
   PetscInt                 selected = PETSC_DECIDE;
-  const int                count    = gpu->count;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
   for (size_t v = 0; v < PETSC_STATIC_ARRAY_LENGTH(localRanks) && !local; v++) local = GetVariable(localRanks[v]);
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-device_select", &selected, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-device_select_cuda", &selected, NULL));
-  if (selected >= count)
+  if (selected >= gpu->count)
     PetscCall(
-        TextAdd(why, "there is no GPU %" PetscInt_FMT "; give -device_select a number below %d", selected, count));
-  gpu->ordinal = selected >= 0 ? (int)selected : (int)((unsigned)(local ? atoi(local) : rank) % (unsigned)count);
+        TextAdd(why, "there is no GPU %" PetscInt_FMT "; give -device_select a number below %d", selected, gpu->count));
+  gpu->ordinal = selected >= 0 ? (int)selected : (int)((unsigned)(local ? atoi(local) : rank) % (unsigned)gpu->count);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

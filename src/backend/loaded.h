@@ -2,23 +2,24 @@
 #pragma once
 
 #include "jit/compiler.h"
+#include "jit/library.h"
 #include "operator/backend.h"
 
 struct _n_Kernel {
-  Kernel next;
-  char  *entry, *source;
-  size_t length;            /* of the source */
-  void  *module, *function; /* the back end's */
-  size_t sharedBytes;       /* GPU: what its limit on shared memory has been raised to */
+  Kernel  next;
+  char    entry[128];
+  Text    source;
+  void   *function;
+  Library library;     /* CPU */
+  void   *module;      /* GPU */
+  size_t  sharedBytes; /* GPU: what its limit on shared memory has been raised to */
 };
 
 typedef struct {
   Compiler compiler;
   Kernel   first;
-
-  /* load() sets the module and the function, and leaves a function that the binary lacks NULL. */
-  PetscErrorCode (*load)(Text binary, const char entry[], void **module, void **function);
-  PetscErrorCode (*unload)(void *module);
+  PetscErrorCode (*load)(Kernel kernel, Text binary); /* leaves a function that the binary lacks NULL */
+  PetscErrorCode (*unload)(Kernel kernel);
 } LoadedKernels;
 
 PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], const char source[], Kernel *kernel);

@@ -133,10 +133,9 @@ static PetscErrorCode MakeDense(Basis basis, int P, const double line[])
 static PetscErrorCode TabulateLine(Shapes shapes, Basis basis)
 {
   const int P = shapes->nodes1D, Q = basis->rule->lineLength;
-  double   *line;
+  double    line[P];
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(P, &line));
   PetscCall(PetscMalloc1((size_t)shapes->numNodes * shapes->dim, &basis->nodes));
   PetscCall(PetscArraycpy(basis->nodes, shapes->nodes, (size_t)shapes->numNodes * shapes->dim));
   for (int n = 0; n < P; n++) line[n] = shapes->nodes[n * shapes->dim];
@@ -145,7 +144,6 @@ static PetscErrorCode TabulateLine(Shapes shapes, Basis basis)
     TabulateLagrange(P, line, Q, basis->rule->points1D, basis->table);
     PetscCall(BasisSetLine(basis, P, line));
   } else PetscCall(MakeDense(basis, P, line));
-  PetscCall(PetscFree(line));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

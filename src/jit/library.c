@@ -40,10 +40,9 @@ static const char *LoadFromMemory(const void *data, size_t size, Library *librar
 
 const char *LibraryLoad(const char name[], const void *data, size_t size, Library *library)
 {
-  const char *failure;
+  *library            = (Library){.descriptor = -1};
+  const char *failure = LoadFromFolder(name, data, size, library);
 
-  *library = (Library){.descriptor = -1};
-  failure  = LoadFromFolder(name, data, size, library);
   return failure ? LoadFromMemory(data, size, library, failure) : NULL;
 }
 

@@ -150,15 +150,6 @@ static void Permute(Sweeps s, Strides strides, short permutation[])
   }
 }
 
-/* An earlier field with the same lines and strides, or f itself. */
-static const Field *FindAlike(const Plan *plan, const Field *f)
-{
-  const Field *other = plan->fields;
-
-  while (other->kind != FIELD_TENSOR || other->nodes != f->nodes || other->planeStride != f->planeStride) other++;
-  return other;
-}
-
 PetscErrorCode ChoosePermutations(Plan *plan)
 {
   const int size = plan->lanes * plan->threads;
@@ -171,7 +162,10 @@ PetscErrorCode ChoosePermutations(Plan *plan)
     const Strides strides = {f->rowStride, f->planeStride, 0};
 
     if (f->kind != FIELD_TENSOR) continue;
-    f->permutation = FindAlike(plan, f)->permutation;
+    const Field *alike = plan->fields; /* an earlier field with the same lines and strides, or f itself */
+
+    while (alike->kind != FIELD_TENSOR || alike->nodes != f->nodes || alike->planeStride != f->planeStride) alike++;
+    f->permutation = alike->permutation;
     if (f->permutation || CountPassesPermuted(s, strides) > 0.9 * CountPasses(s, strides, 1)) continue;
     f->permutation = plan->numPermuted;
     plan->numPermuted += size;

@@ -75,14 +75,11 @@ static void Advance(Reader *reader)
     reader->number += *reader->line == '\n';
 }
 
-static PetscErrorCode CopyLine(Flattening *state, Reader *reader)
+/* The rest of the reader's line. */
+static PetscErrorCode CopyLine(Flattening *state, Reader *reader, const char from[])
 {
-  const char *line = reader->line;
-
-  PetscFunctionBegin;
   Advance(reader);
-  PetscCall(TextAdd(state->text, "%.*s", (int)(reader->line - line), line));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return TextAddBytes(state->text, from, (size_t)(reader->line - from));
 }
 
 /* Ends a directive with a string literal. */
@@ -273,8 +270,7 @@ static PetscErrorCode CopyCondition(Flattening *state, Reader *reader)
     while (!TokenEndsLine(TokenNext(t)) && !TokenIs(t, ")")) t = TokenNext(t);
     copied = t.start + t.length;
   }
-  Advance(reader);
-  PetscCall(TextAdd(state->text, "%.*s", (int)(reader->line - copied), copied));
+  PetscCall(CopyLine(state, reader, copied));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -325,7 +321,7 @@ static PetscErrorCode CopyLines(Flattening *state, Reader *reader, const Branch 
         return Fail(PETSC_ERR_USER_INPUT, reader->path, reader->number, "This comment has no end", 0);
       if (TokenIs(directive, "define") || TokenIs(directive, "undef")) Pass(Define(state, operand, branch));
       if (TokenIs(directive, "undef")) FindMacro(state, operand)->undefined = true;
-      Pass(CopyLine(state, reader));
+      Pass(CopyLine(state, reader, reader->line));
     }
   }
   state->depth--;
