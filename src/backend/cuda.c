@@ -80,7 +80,7 @@ static PetscErrorCode Deallocate_CUDA(void *memory)
   if (cuda.allocations) PetscCall(PetscHMapPointerGet(cuda.allocations, memory, &address));
   PetscCheck(address, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%p is not a live allocation of the CUDA back end", memory);
   PetscCall(PetscHMapPointerDel(cuda.allocations, memory));
-  record = (size_t *)address;
+  record = (size_t *)address; /* NOLINT(performance-no-int-to-ptr) */
   cuda.held -= *record;
   PetscCall(PetscFree(record));
   if (!cuda.held) PetscCall(PetscHMapPointerDestroy(&cuda.allocations));

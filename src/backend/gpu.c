@@ -211,10 +211,3 @@ int GpuEnter(Gpu *gpu)
   return gpu->driver.cuCtxGetCurrent(&gpu->callers)
              ?: (gpu->callers == gpu->context ? 0 : gpu->driver.cuCtxSetCurrent(gpu->context));
 }
-
-int GpuLeave(const Gpu *gpu, int result)
-{
-  const int restored = gpu->callers == gpu->context ? 0 : gpu->driver.cuCtxSetCurrent(gpu->callers);
-
-  return result ?: restored;
-}

@@ -27,7 +27,14 @@ const char *GpuExplain(const Gpu *gpu, int result);
 
 /* Our context is current only during each call of the driver; the caller's comes back after it. */
 int GpuEnter(Gpu *gpu);
-int GpuLeave(const Gpu *gpu, int result);
+
+static inline int GpuLeave(const Gpu *gpu, int result)
+{
+  const int restored = gpu->callers == gpu->context ? 0 : gpu->driver.cuCtxSetCurrent(gpu->callers);
+
+  return result ?: restored;
+}
+
 #define GpuTry(gpu, name, ...) GpuLeave(gpu, GpuEnter(gpu) ?: (gpu)->driver.name(__VA_ARGS__))
 
 #define GpuCall(gpu, name, ...) \
