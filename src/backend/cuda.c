@@ -5,13 +5,12 @@
 #include "sys/pointermap.h"
 
 static struct {
-  PetscBool     probed; /* and not finalized since */
-  Text          why;    /* empty if the back end can run */
-  Gpu           gpu;
-  LoadedKernels kernels;
-  PetscHMapPointer
-         allocations; /* to the address of a record of the size, by which -malloc_dump sees a leak; NULL if empty */
-  size_t held;
+  PetscBool        probed; /* and not finalized since */
+  Text             why;    /* empty if the back end can run */
+  Gpu              gpu;
+  LoadedKernels    kernels;
+  PetscHMapPointer allocations; /* each has a record of its size, by which -malloc_dump sees a leak; NULL if empty */
+  size_t           held;
 } cuda;
 
 static Backend cudaBackend;
@@ -29,8 +28,8 @@ static Backend cudaBackend;
 
 static PetscErrorCode ReportFullDevice(size_t bytes)
 {
-  const double megabyte = 1 << 20;
-  size_t       available, total;
+  const double megabyte  = 1 << 20;
+  size_t       available = 0, total = 0;
 
   PetscFunctionBegin;
   DriverCall(cuMemGetInfo_v2, &available, &total);
@@ -147,7 +146,7 @@ static PetscErrorCode Join_CUDA(void)
 
 static PetscErrorCode Load_CUDA(Kernel kernel, Text binary)
 {
-  int   result, registers, localBytes;
+  int   result, registers = 0, localBytes = 0;
   void *function;
 
   PetscFunctionBegin;
@@ -258,7 +257,7 @@ static PetscErrorCode Finalize_CUDA(void)
 static PetscErrorCode SetUp(void)
 {
   const int device = cuda.gpu.device;
-  int       major, minor, sharedBytes, driverVersion;
+  int       major = 0, minor = 0, sharedBytes = 0, driverVersion = 0;
 
   PetscFunctionBegin;
   DriverCall(cuDriverGetVersion, &driverVersion);

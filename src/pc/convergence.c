@@ -200,7 +200,7 @@ static PetscErrorCode Conclude(ActiveSolve *solve)
       ksp->reason == KSP_DIVERGED_ITS || (exhausted && ksp->reason == KSP_CONVERGED_ITS && ksp->rnorm > ksp->ttol);
   /* An inner solver may be meant to run out of iterations */
   if (cycle && (exhausted ? !cycle->definite : ksp->reason < 0)) PetscCall(Measure(cycle));
-  if (!exhausted || !(solve->amplified || cycle->amplifies)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!exhausted || !(solve->amplified || (cycle && cycle->amplifies))) PetscFunctionReturn(PETSC_SUCCESS);
   ksp->reason = KSP_DIVERGED_ITS;
   PetscCall(AlertSolves(solve->outer, PetscObjectComm((PetscObject)ksp), &unused));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,4 +3,5 @@
 
 #include <petsc/private/hashmap.h>
 
+/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it loses track of the table's growth */
 PETSC_HASH_MAP(HMapPointer, const void *, size_t, PetscHashPointer, PetscHashEqual, 0)
