@@ -129,6 +129,7 @@ static double Uniform(uint64_t seed)
 static void Invent(int trial, double jitter)
 {
   static const double scales[] = {1, 2, 0.01, 0.2, 30, 1000, 1e6};
+  const int           integer  = trial < TRIALS ? 0 : child.data->integers[(trial - TRIALS) / TRIALS_PER_INTEGER];
 
   for (size_t k = 0; k < child.lengths[0]; k++) {
     const uint64_t seed  = ((uint64_t)trial << 32) + 4 * k;
