@@ -11,7 +11,7 @@ TOOLS := clang-format==14.0.6 clang-tidy==14.0.6 ruff==0.17.8 mypy==2.5.0
 $(foreach pin,$(TOOLS),$(eval PIN_$(subst ==, := ,$(pin))))
 tool = $$(conf/find-tool $(abspath $(DEPS)) $1 $(PIN_$1))
 
-lint: lint-layout lint-python $(patsubst %.c,$(BUILD)/tidy/%.passed,$(TIDY_SOURCES))
+lint: lint-layout lint-python lint-layers $(patsubst %.c,$(BUILD)/tidy/%.passed,$(TIDY_SOURCES))
 
 lint-layout:
 	@echo "  LINT   layout of $(words $(C_FILES)) C files"
