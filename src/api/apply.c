@@ -113,18 +113,17 @@ static PetscErrorCode FindUse(Application *run, const OperatorField *field, VecU
 
 static PetscErrorCode GetBuffers(CeedGenOperator op, Application *run)
 {
-  const Backend *backend = run->vecs.backend;
-  VecUse        *use;
-  Buffer         buffer;
+  VecUse *use;
+  Buffer  buffer;
 
   PetscFunctionBegin;
   FOR_FIELDS (field, op) {
     if (!VecOf(run, &field)) continue;
     PetscCall(FindUse(run, &field, &use));
-    PetscCall(VecUseGetBuffer(use, backend, run->purpose == FOR_MATRIX, &buffer));
+    PetscCall(FormVecsGetBuffer(&run->vecs, use, run->purpose == FOR_MATRIX, &buffer));
     field.binding->slot->memory = buffer->memory;
     if (run->purpose == FOR_MATRIX) field.binding->copy = Retain(buffer);
-    else if (!buffer->borrowed) PetscCall(WarnHostVecs(backend, CommOf(op)));
+    else if (!buffer->borrowed) PetscCall(WarnHostVecs(run->vecs.backend, CommOf(op)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -54,7 +54,7 @@ PetscErrorCode CeedGenDomainSetCoordinates(CeedGenDomain domain, CeedGenRestrict
   PetscCall(VecDestroy(&domain->coordinates.vec));
   PetscCall(Release(&domain->coordinates.map));
   PetscCall(Release(&domain->coordinates.shapes));
-  PetscCall(SignatureDestroy(&domain->signature));
+  domain->signature      = 0;
   domain->coordinates    = (CoordinateField){Retain(restriction->map), Retain(basis->shapes), coordinates};
   domain->region.embed   = restriction->map->components;
   restriction->map->used = PETSC_TRUE;
@@ -82,32 +82,24 @@ static PetscErrorCode CreateGeometry(Region *region, const CoordinateField *fiel
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Sign(CeedGenDomain domain, Signature *signature)
+/* Collective. `seen` has the Vecs that have just been read for another domain. */
+static PetscErrorCode Sign(CeedGenDomain domain, PetscBool always, Map *seen, Signature *signature)
 {
-  PetscFunctionBegin;
-  if (domain->region.dm) PetscCall(SignCoordinates(domain->region.dm, signature));
-  else PetscCall(SignWord(signature, ((PetscObject)domain->coordinates.vec)->state));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Collective, but *same is this rank's. `seen` has the Vecs that have just been read for another domain. */
-static PetscErrorCode Compare(CeedGenDomain domain, PetscBool always, Map *seen, PetscBool *same)
-{
-  Signature now     = {0};
-  Vec       vecs[2] = {domain->coordinates.vec, NULL};
-  int       unused;
+  DM  dm      = domain->region.dm;
+  Vec vecs[2] = {domain->coordinates.vec, NULL};
+  int unused;
 
   PetscFunctionBegin;
-  if (domain->region.dm) PetscCall(DMGetCoordinatesLocal(domain->region.dm, &vecs[0]));
-  if (domain->region.dm) PetscCall(DMGetCellCoordinatesLocal(domain->region.dm, &vecs[1]));
+  if (dm) PetscCall(DMGetCoordinatesLocal(dm, &vecs[0]));
+  if (dm) PetscCall(DMGetCellCoordinatesLocal(dm, &vecs[1]));
   for (int k = 0; k < 2; k++) {
     if (!vecs[k] || MapGet(*seen, KEY((uintptr_t)vecs[k])) >= 0) continue;
     PetscCall(MapAdd(seen, KEY((uintptr_t)vecs[k]), 0, &unused));
     PetscCall(VecUpdateState(domain->region.backend, vecs[k], always));
   }
-  PetscCall(Sign(domain, &now));
-  *same = *same && SignaturesAreEqual(&now, &domain->signature);
-  PetscCall(SignatureDestroy(&now));
+  *signature = 0;
+  if (dm) PetscCall(SignCoordinates(dm, signature));
+  else SignState(signature, vecs[0]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,14 +107,16 @@ static PetscErrorCode Update(CeedGenDomain domain, Map *seen)
 {
   CoordinateField field = domain->coordinates;
   Vec             local = NULL;
-  PetscBool       same = PETSC_TRUE, direct = PETSC_TRUE;
+  PetscBool       same, direct = PETSC_TRUE;
+  Signature       now;
   PetscErrorCode  status;
 
   PetscFunctionBegin;
-  PetscCall(Compare(domain, PETSC_TRUE, seen, &same));
+  PetscCall(Sign(domain, PETSC_TRUE, seen, &now));
+  same = now == domain->signature;
   PetscCall(OnAllRanks(CommOf(domain), &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SignatureDestroy(&domain->signature));
+  domain->signature = 0;
   PetscCall(PetscObjectStateIncrease((PetscObject)domain));
   if (field.map) PetscCall(DofMapIsLocal(field.map, field.vec, "coordinates", &direct));
   if (!direct) PetscCall(DofMapToLocal(field.map, domain->region.backend, field.vec, &local));
@@ -130,7 +124,7 @@ static PetscErrorCode Update(CeedGenDomain domain, Map *seen)
   status = TryOnAllRanks(CommOf(domain), CreateGeometry(&domain->region, &field));
   PetscCall(VecDestroy(&local));
   PetscCall(status);
-  PetscCall(Sign(domain, &domain->signature));
+  PetscCall(Sign(domain, PETSC_TRUE, seen, &domain->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -140,9 +134,13 @@ PetscErrorCode DomainsUpdateGeometry(int count, const CeedGenDomain domains[], P
   PetscErrorCode status = PETSC_SUCCESS;
   PetscBool      same   = PETSC_TRUE;
   Map            seen   = NULL;
+  Signature      now    = 0;
 
   PetscFunctionBegin;
-  for (int k = 0; k < count && !status; k++) status = Compare(domains[k], always, &seen, &same);
+  for (int k = 0; k < count && !status; k++) {
+    status = Sign(domains[k], always, &seen, &now);
+    same   = same && now == domains[k]->signature;
+  }
   if (count && !status) status = OnAllRanks(CommOf(domains[0]), &same);
   for (int k = 0; k < count && !status && !same; k++) status = Update(domains[k], &seen);
   PetscCall(MapDestroy(&seen));

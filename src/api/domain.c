@@ -176,14 +176,6 @@ PetscErrorCode DomainCreateEmpty(MPI_Comm comm, DM dm, int dim, CeedGenDomain *r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DomainCreateFromRule(MPI_Comm comm, PetscInt numCells, Rule rule, CeedGenDomain *domain)
-{
-  PetscFunctionBegin;
-  PetscCall(DomainCreateEmpty(comm, NULL, rule->dim, domain));
-  PetscCall(RegionSetCells(&(*domain)->region, numCells, NULL, rule));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@
   CeedGenDomainCreate - Creates a domain of cells that belong to no `DM`
 
@@ -204,18 +196,14 @@ PetscErrorCode DomainCreateFromRule(MPI_Comm comm, PetscInt numCells, Rule rule,
 @*/
 PetscErrorCode CeedGenDomainCreate(MPI_Comm comm, PetscInt numCells, PetscQuadrature quadrature, CeedGenDomain *domain)
 {
-  PetscErrorCode status;
-  PetscInt       dim;
-  Rule           rule;
+  PetscInt dim;
 
   PetscFunctionBegin;
   CallOnAllRanks(comm, CheckRange("The number of cells", numCells, 0, INT_MAX));
   PetscCall(CheckQuadrature(quadrature, &dim));
   PetscCall(CheckRange("The quadrature's dimension", dim, 1, 3));
-  PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
-  status = DomainCreateFromRule(comm, numCells, rule, domain);
-  PetscCall(Release(&rule));
-  PetscCall(status);
+  PetscCall(DomainCreateEmpty(comm, NULL, (int)dim, domain));
+  PetscCall(RegionSetSelection(&(*domain)->region, &(Selection){.count = numCells}, quadrature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -285,7 +273,6 @@ PetscErrorCode CeedGenDomainDestroy(CeedGenDomain *domain)
   PetscCall(Release(&last->coordinates.map));
   PetscCall(Release(&last->coordinates.shapes));
   PetscCall(VecDestroy(&last->coordinates.vec));
-  PetscCall(SignatureDestroy(&last->signature));
   PetscCall(DMDestroy(&last->swarm));
   PetscCall(DMDestroy(&last->region.dm));
   PetscCall(PetscHeaderDestroy(&last));

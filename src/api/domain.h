@@ -16,9 +16,8 @@ struct _p_CeedGenDomain {
   uint64_t        swarmHash; /* of its cells and positions, when they were taken up */
 };
 
-/* Collective. The first leaves its region without cells. */
+/* Collective. Its region has no cells yet. */
 PetscErrorCode DomainCreateEmpty(MPI_Comm comm, DM dm, int dim, CeedGenDomain *result);
-PetscErrorCode DomainCreateFromRule(MPI_Comm comm, PetscInt numCells, Rule rule, CeedGenDomain *domain);
 
 PetscErrorCode CheckQuadrature(PetscQuadrature quadrature, PetscInt *dim);
 PetscErrorCode CheckPlex(DM dm);

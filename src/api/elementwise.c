@@ -159,11 +159,10 @@ PetscErrorCode CeedGenBasisApplyTranspose(CeedGenBasis basis, CeedGenDomain doma
 /* Its domain has a point for each node, outside the reference cell, so that no field takes the points for its nodes. */
 static PetscErrorCode GetRestrictionOperator(CeedGenRestriction restriction, PetscBool transpose, CeedGenOperator *op)
 {
-  CopyField      ends[2] = {{"whole", EVAL_NONE, restriction}, {"cells", EVAL_NONE}};
-  CeedGenDomain  domain;
-  PetscErrorCode status;
-  double        *points;
-  Rule           rule;
+  CopyField     ends[2] = {{"whole", EVAL_NONE, restriction}, {"cells", EVAL_NONE}};
+  CeedGenDomain domain;
+  double       *points;
+  Rule          rule;
 
   PetscFunctionBegin;
   PetscCall(CheckObject(restriction, CLASS_RESTRICTION));
@@ -171,13 +170,13 @@ static PetscErrorCode GetRestrictionOperator(CeedGenRestriction restriction, Pet
   if (*op) PetscFunctionReturn(PETSC_SUCCESS);
   DofMap map = restriction->map;
 
+  PetscCall(DomainCreateEmpty(CommOf(restriction), NULL, 1, &domain));
   PetscCall(PetscMalloc1(map->numNodes, &points));
   for (int n = 0; n < map->numNodes; n++) points[n] = 2 + n;
   PetscCall(RuleCreate(1, map->numNodes, points, NULL, PETSC_FALSE, &rule));
   PetscCall(PetscFree(points));
-  status = DomainCreateFromRule(CommOf(restriction), map->numCells, rule, &domain);
+  PetscCall(RegionSetCells(&domain->region, map->numCells, NULL, rule));
   PetscCall(Release(&rule));
-  PetscCall(status);
   PetscCall(CreatePlain(domain, map->numNodes, map->components, &ends[1].restriction));
   PetscCall(CreateCopy(restriction, domain, map->components, ends, transpose, op));
   PetscCall(CeedGenRestrictionDestroy(&ends[1].restriction));

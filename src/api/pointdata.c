@@ -53,11 +53,9 @@ PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *
   PetscCall(VecCreate(CommOf(domain), vec));
   PetscCall(VecSetSizes(*vec, (PetscInt)(domain->region.numSlots * size), PETSC_DECIDE));
   PetscCall(VecSetType(*vec, VecTypeFor(domain->region.backend->usesDeviceVecs)));
-  PetscCall(SharedNew(NULL, &layout));
+  PetscCall(GetAttached(*vec, layoutName, sizeof *layout, NULL, &layout));
   layout->lanes  = domain->region.numGroups ? domain->region.groups->domain->lanes : 0;
   layout->points = domain->region.pointsInCell;
-  PetscCall(SharedAttach((PetscObject)*vec, layoutName, layout));
-  PetscCall(Release(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,51 +2,37 @@
 #include "plex/motion.h"
 #include <petsc/private/dmimpl.h>
 
-/* It is kept with the callbacks, which the coarser DMs of a solver share. */
-typedef struct {
-  Shared         shared;
-  ResidualSource source;
-} * SourceNote;
-
-static const char noteName[] = "CeedGenResidualSource";
-
-static PetscErrorCode GetNote(DM dm, SourceNote *note)
+/* It is kept with the callbacks, which the coarser DMs of a solver share. NULL if the DM has none. */
+static PetscErrorCode GetSource(DM dm, ResidualSource **source)
 {
+  struct {
+    Shared         shared;
+    ResidualSource source;
+  } *note = NULL;
+
   PetscFunctionBegin;
-  *note = NULL;
-  if (dm->dmsnes) PetscCall(SharedQuery(dm->dmsnes, noteName, note));
+  if (dm->dmsnes) PetscCall(GetAttached(dm->dmsnes, "CeedGenResidualSource", sizeof *note, NULL, &note));
+  *source = note ? &note->source : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode NoteResidualSource(DM dm, ResidualSource source)
 {
-  SourceNote note;
+  ResidualSource *noted;
 
   PetscFunctionBegin;
-  PetscCall(SharedNew(NULL, &note));
-  note->source = source;
-  if (dm->dmsnes) PetscCall(SharedAttach(dm->dmsnes, noteName, note));
-  PetscCall(Release(&note));
+  PetscCall(GetSource(dm, &noted));
+  if (noted) *noted = source;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode NoteResidualCall(DM dm)
 {
-  SourceNote note;
+  ResidualSource *noted;
 
   PetscFunctionBegin;
-  PetscCall(GetNote(dm, &note));
-  if (note && note->source == RESIDUAL_BY_PROGRAM) note->source = RESIDUAL_BY_CEEDGEN;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ResidualIsPETScs(DM dm, PetscBool *theirs)
-{
-  SourceNote note;
-
-  PetscFunctionBegin;
-  PetscCall(GetNote(dm, &note));
-  *theirs = note && note->source != RESIDUAL_BY_CEEDGEN;
+  PetscCall(GetSource(dm, &noted));
+  if (noted && *noted == RESIDUAL_BY_PROGRAM) *noted = RESIDUAL_BY_CEEDGEN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,40 +62,35 @@ static DSBoundary FirstCondition(DM dm)
 
 static PetscErrorCode SignCoverage(DM dm, Signature *signature)
 {
-  PetscBool flag;
+  ResidualSource *source;
+  PetscBool       flag;
 
   PetscFunctionBegin;
   PetscCall(SignTopology(dm, signature));
-  PetscCall(ResidualIsPETScs(dm, &flag));
-  PetscCall(SignWord(signature, flag));
+  PetscCall(GetSource(dm, &source));
+  SignWord(signature, source && *source != RESIDUAL_BY_CEEDGEN);
   for (PetscInt r = 0; r < dm->Nds; r++) {
     PetscCall(SignStratum(signature, dm->probs[r].label, 1));
-    PetscCall(SignObject(signature, dm->probs[r].ds));
+    SignObject(signature, dm->probs[r].ds);
   }
   for (DSBoundary b = FirstCondition(dm); b; b = b->next) {
     PetscCall(HasTerms(b, &flag));
     if (!flag) continue;
-    PetscCall(SignObject(signature, b->wf));
-    PetscCall(SignWord(signature, b->field));
+    SignObject(signature, b->wf);
+    SignWord(signature, b->field);
     for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SignStratum(signature, b->label, b->values[v]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DropSelections(Coverage c)
+static PetscErrorCode CoverageClear(void *object)
 {
+  Coverage c = object;
+
   PetscFunctionBegin;
   for (PetscInt k = 0; k < c->count; k++) PetscCall(SelectionDestroy(&c->selections[k]));
   PetscCall(PetscFree2(c->selections, c->conditions));
   c->count = c->numRegions = c->repeats = 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CoverageClear(void *object)
-{
-  PetscFunctionBegin;
-  PetscCall(DropSelections(object));
-  PetscCall(SignatureDestroy(&((Coverage)object)->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -135,7 +116,7 @@ static PetscErrorCode FillSelections(DM dm, Coverage c)
   PetscBool has;
 
   PetscFunctionBegin;
-  PetscCall(DropSelections(c));
+  PetscCall(CoverageClear(c));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMPlexGetDepth(dm, &depth));
   for (DSBoundary b = FirstCondition(dm); b; b = b->next) most += b->Nv;
@@ -169,23 +150,24 @@ static PetscErrorCode CheckFacets(Coverage c)
 
 static PetscErrorCode FillCoverage(DM dm, void *object)
 {
-  Coverage  c    = object;
-  MPI_Comm  comm = PetscObjectComm((PetscObject)dm);
-  PetscBool same = PETSC_TRUE, theirs, elements;
+  Coverage        c    = object;
+  MPI_Comm        comm = PetscObjectComm((PetscObject)dm);
+  PetscBool       same = PETSC_TRUE, elements;
+  ResidualSource *source;
 
   PetscFunctionBegin;
   c->version++;
   c->differs = c->likePETSc = PETSC_FALSE;
   PetscCall(HasOnlyElements(dm, &elements));
-  if (!elements) PetscFunctionReturn(DropSelections(c));
+  if (!elements) PetscFunctionReturn(CoverageClear(c));
   PetscCall(FillSelections(dm, c));
   PetscCall(FailOnAllRanks(comm, CheckFacets(c)));
   for (const Selection *s = c->selections; s < c->selections + c->count; s++)
     if (s->shared || (s->onFaces && s->count && c->repeats > 1)) same = PETSC_FALSE;
   PetscCall(OnAllRanks(comm, &same));
-  PetscCall(ResidualIsPETScs(dm, &theirs));
+  PetscCall(GetSource(dm, &source));
   c->differs   = !same;
-  c->likePETSc = theirs && c->differs;
+  c->likePETSc = source && *source != RESIDUAL_BY_CEEDGEN && c->differs;
   if (c->likePETSc) PetscCall(FillSelections(dm, c));
   else c->repeats = PetscMin(c->repeats, 1);
   if (c->likePETSc)
@@ -204,7 +186,7 @@ PetscErrorCode CoverageGet(DM dm, Coverage *c)
 {
   PetscFunctionBegin;
   PetscCall(PlexFollowCoordinates(dm));
-  PetscCall(PlexGetAttached(dm, "CeedGenCoverage", sizeof **c, CoverageClear, c));
+  PetscCall(GetAttached(dm, "CeedGenCoverage", sizeof **c, CoverageClear, c));
   PetscCall(SignatureRefresh(PetscObjectComm((PetscObject)dm), dm, SignCoverage, &(*c)->signature, FillCoverage, *c));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -36,10 +36,10 @@ static PetscErrorCode SignLabels(DM dm, Signature *signature)
 
   PetscFunctionBegin;
   PetscCall(DMGetDS(dm, &ds));
-  for (DMLabelLink link = dm->labels; link; link = link->next) PetscCall(SignObject(signature, link->label));
+  for (DMLabelLink link = dm->labels; link; link = link->next) SignObject(signature, link->label);
   for (DSBoundary b = ds->boundary; b; b = b->next) {
-    PetscCall(SignObject(signature, b->wf));
-    PetscCall(SignWord(signature, (PetscInt64)(uintptr_t)b->label)); /* which may be gone */
+    SignObject(signature, b->wf);
+    SignWord(signature, (PetscInt64)(uintptr_t)b->label); /* which may be gone */
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -53,12 +53,12 @@ static PetscErrorCode SignConditions(DM dm, Signature *signature)
   PetscFunctionBegin;
   PetscCall(SignCoordinates(dm, signature));
   PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(SignObject(signature, section));
+  SignObject(signature, section);
   PetscCall(DMGetDS(dm, &ds));
   for (DSBoundary b = ds->boundary; b; b = b->next) {
-    PetscCall(SignWord(signature, b->type));
-    PetscCall(SignWord(signature, b->field));
-    for (PetscInt k = 0; k < b->Nc; k++) PetscCall(SignWord(signature, b->comps[k]));
+    SignWord(signature, b->type);
+    SignWord(signature, b->field);
+    for (PetscInt k = 0; k < b->Nc; k++) SignWord(signature, b->comps[k]);
     for (PetscInt v = 0; v < b->Nv; v++) PetscCall(SignStratum(signature, b->label, b->values[v]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -195,22 +195,15 @@ static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, BoundaryMap *map, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DropMaps(BoundaryMaps s)
+static PetscErrorCode BoundaryMapsClear(void *object)
 {
+  BoundaryMaps s = object;
+
   PetscFunctionBegin;
   for (PetscInt b = 0; b < s->count; b++)
     PetscCall(PetscFree3(s->maps[b].offsets, s->maps[b].sources, s->maps[b].nodes));
   PetscCall(PetscFree(s->maps));
   s->count = 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode BoundaryMapsClear(void *object)
-{
-  PetscFunctionBegin;
-  PetscCall(DropMaps(object));
-  PetscCall(SignatureDestroy(&((BoundaryMaps)object)->labels));
-  PetscCall(SignatureDestroy(&((BoundaryMaps)object)->signature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -236,47 +229,40 @@ static PetscErrorCode CanRecord(DM dm, DSBoundary b, PetscBool *can)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RecordAll(DM dm, BoundaryMaps s)
+static PetscErrorCode RecordAll(DM dm, void *object)
 {
-  PetscInt  size, k = 0;
-  PetscBool can = PETSC_TRUE;
-  PetscDS   ds;
-  Vec       local;
+  BoundaryMaps   s      = object;
+  PetscErrorCode status = PETSC_SUCCESS;
+  PetscInt       size, k = 0;
+  PetscBool      can = PETSC_TRUE;
+  PetscDS        ds;
+  Vec            local;
+  IS             cells;
 
   PetscFunctionBegin;
-  PetscCall(DropMaps(s));
+  PetscCall(BoundaryMapsClear(s));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSGetNumBoundary(ds, &s->count));
   PetscCall(PetscCalloc1(s->count, &s->maps));
   PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &size));
   PetscCall(VecCreateSeq(PETSC_COMM_SELF, size, &local));
   s->usable = PETSC_TRUE;
-  for (DSBoundary b = ds->boundary; b && can; b = b->next, k++) {
+  PetscCall(PlexFreezeLabels(dm, &cells));
+  for (DSBoundary b = ds->boundary; b && can && !status; b = b->next, k++) {
     if (!(b->type & DM_BC_ESSENTIAL)) continue;
-    PetscCall(CanRecord(dm, b, &can));
-    if (can) PetscCall(Record(dm, b, local, &s->maps[k], &s->usable));
+    status = CanRecord(dm, b, &can);
+    if (!status && can) status = Record(dm, b, local, &s->maps[k], &s->usable);
   }
+  PetscCall(PlexThawLabels(dm, &cells));
   PetscCall(VecDestroy(&local));
+  PetscCall(status);
   s->usable = s->usable && can;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode GetMaps(DM dm, BoundaryMaps *s)
 {
-  return PlexGetAttached(dm, "CeedGenDirichlet", sizeof **s, BoundaryMapsClear, s);
-}
-
-static PetscErrorCode RebuildMaps(DM dm, void *object)
-{
-  PetscErrorCode status;
-  IS             cells;
-
-  PetscFunctionBegin;
-  PetscCall(PlexFreezeLabels(dm, &cells));
-  status = RecordAll(dm, object);
-  PetscCall(PlexThawLabels(dm, &cells));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return GetAttached(dm, "CeedGenDirichlet", sizeof **s, BoundaryMapsClear, s);
 }
 
 static PetscErrorCode LookUpLabels(DM dm, void *ds)
@@ -320,7 +306,7 @@ PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local
   PetscCall(DMGetDS(dm, &ds));
   if (!s->leftToPETSc) {
     PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignLabels, &s->labels, LookUpLabels, ds));
-    PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignConditions, &s->signature, RebuildMaps, s));
+    PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignConditions, &s->signature, RecordAll, s));
   }
   *done = s->usable && !s->leftToPETSc;
   for (DSBoundary b = ds->boundary; b && *done; b = b->next, k++) {

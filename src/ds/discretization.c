@@ -115,52 +115,37 @@ static PetscErrorCode DiscretizationClear(void *object)
     for (int k = 0; k < 2 * MAX_GROUPS; k++) PetscCall(PatternDestroy(&r->patterns[k % 2][k / 2]));
     PetscCall(DSFieldsDestroy(&r->fields));
     PetscCall(DSFieldsDestroy(&r->auxiliary));
-    PetscCall(SignatureDestroy(&r->auxiliarySignature));
     PetscCall(RegionDestroy(&r->region));
   }
   PetscCall(PetscFree(d->regions));
-  PetscCall(SignatureDestroy(&d->spaces));
-  PetscCall(SignatureDestroy(&d->coordinates));
+  d->coordinates = 0;
   PetscCall(FormDestroy(&d->form));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SignRegion(DM dm, PetscInt region, Signature *signature)
-{
-  PetscWeakForm wf;
-  PetscInt      numFields;
-  PetscDS       ds;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetRegionNumDS(dm, region, NULL, NULL, &ds, NULL));
-  PetscCall(PetscDSGetWeakForm(ds, &wf));
-  PetscCall(SignObject(signature, wf));
-  PetscCall(PetscDSGetNumFields(ds, &numFields));
-  for (PetscInt f = 0; f < numFields; f++) {
-    PetscQuadrature quadrature;
-    PetscFE         fe;
-
-    PetscCall(PetscDSGetDiscretization(ds, f, (PetscObject *)&fe));
-    PetscCall(PetscFEGetQuadrature(fe, &quadrature));
-    PetscCall(SignObject(signature, fe));
-    PetscCall(SignObject(signature, quadrature));
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SignSpaces(DM dm, Signature *signature)
 {
-  PetscSection section;
-  Coverage     coverage;
+  PetscQuadrature quadrature;
+  PetscSection    section;
+  Coverage        coverage;
+  PetscDS         ds;
 
   PetscFunctionBegin;
   PetscCall(CoverageGet(dm, &coverage));
-  PetscCall(SignWord(signature, coverage->version));
+  SignWord(signature, coverage->version);
   PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(SignObject(signature, section));
+  SignObject(signature, section);
   PetscCall(DMGetGlobalSection(dm, &section));
-  PetscCall(SignObject(signature, section));
-  for (PetscInt r = 0; r < coverage->numRegions; r++) PetscCall(SignRegion(dm, r, signature));
+  SignObject(signature, section);
+  for (PetscInt r = 0; r < coverage->numRegions; r++) {
+    PetscCall(DMGetRegionNumDS(dm, r, NULL, NULL, &ds, NULL));
+    SignObject(signature, ds->wf);
+    for (PetscInt f = 0; f < ds->Nf; f++) {
+      PetscCall(PetscFEGetQuadrature((PetscFE)ds->disc[f], &quadrature));
+      SignObject(signature, ds->disc[f]);
+      SignObject(signature, quadrature);
+    }
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -228,8 +213,8 @@ static PetscErrorCode SignAuxiliary(DM own, Signature *signature)
   PetscFunctionBegin;
   if (own) PetscCall(DMGetDS(own, &ds));
   if (own) PetscCall(DMGetLocalSection(own, &section));
-  PetscCall(SignObject(signature, section));
-  PetscCall(SignObject(signature, ds));
+  SignObject(signature, section);
+  SignObject(signature, ds);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -295,7 +280,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
   PetscFunctionBegin;
   PetscCall(EventBegin(EVENT_SETUP));
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
-  PetscCall(PlexGetAttached(dm, name, sizeof **d, DiscretizationClear, d));
+  PetscCall(GetAttached(dm, name, sizeof **d, DiscretizationClear, d));
   (*d)->backend = backend;
   PetscCall(SignatureRefresh(comm, dm, SignSpaces, &(*d)->spaces, RebuildSpaces, *d));
   PetscCall(FailOnAllRanks(comm, UpdateRegions(dm, *d)));

@@ -140,7 +140,7 @@ static PetscErrorCode AddResiduals(Discretization d, Evaluation *e, Vec residual
   PetscFunctionBegin;
   PetscCall(FormVecsGet(&e->vecs, residual, NULL, NULL, &use));
   use->written = PETSC_TRUE;
-  PetscCall(VecUseGetBuffer(use, d->backend, PETSC_FALSE, &e->residual));
+  PetscCall(FormVecsGetBuffer(&e->vecs, use, PETSC_FALSE, &e->residual));
   for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
     PetscCall(HasResidualCallbacks(r, &has));
     if (has) PetscCall(AddCallbacks(e, r, CALLBACKS_RESIDUAL, NULL));

@@ -99,7 +99,7 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
   PetscFunctionBegin;
   FOR_GROUPS (group, term->region) {
     if (term->function.tag == FUNCTION_HOST) {
-      PetscCall(HostAddTable(term, group, form->numberings, &form->cache, op));
+      PetscCall(HostRun(term, group, form->numberings, &form->cache, op, NULL));
       continue;
     }
     PetscCall(TermCreateIntegrand(term, group, form->numberings, &form->cache, &is));
@@ -114,6 +114,6 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local)
 {
   PetscFunctionBegin;
-  FOR_GROUPS (group, term->region) PetscCall(HostAddResults(term, group, &form->cache, local));
+  FOR_GROUPS (group, term->region) PetscCall(HostRun(term, group, form->numberings, &form->cache, NULL, local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -137,20 +137,6 @@ static PetscErrorCode RunPass(Sweep *s, Buffer local, PetscBool *widened)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The results are the largest allocation on a device, and the one that grows during a run. If it fails, all that was
-   made for it is released as well. */
-static PetscErrorCode EndSweep(Sweep *s, PetscErrorCode status)
-{
-  PetscFunctionBegin;
-  PetscCall(DropResults(s));
-  if (s->samples && s->samples->backend->onDevice) PetscCall(PetscFree(s->inputs));
-  PetscCall(Release(&s->samples));
-  PetscCall(Release(&s->sample));
-  PetscCall(Release(&s->test));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode AddTable(Sweep *s, const Numbering numberings[2], Operator op)
 {
   static const int kinds[] = {
@@ -184,15 +170,6 @@ static PetscErrorCode AddTable(Sweep *s, const Numbering numberings[2], Operator
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HostAddTable(const Term *term, const CellGroup *group, const Numbering numberings[2], Cache *cache,
-                            Operator op)
-{
-  Sweep s = {term, *group, cache, &term->function.patterns[group - term->region->groups]};
-
-  s.group.firstSlot = 0;
-  return EndSweep(&s, AddTable(&s, numberings, op));
-}
-
 static PetscErrorCode AddResults(Sweep *s, Buffer local)
 {
   PetscBool widened;
@@ -206,10 +183,22 @@ static PetscErrorCode AddResults(Sweep *s, Buffer local)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HostAddResults(const Term *term, const CellGroup *group, Cache *cache, Buffer local)
+/* The results are the largest allocation on a device, and the one that grows during a run. If it fails, all that was
+   made for it is released as well. */
+PetscErrorCode HostRun(const Term *term, const CellGroup *group, const Numbering numberings[2], Cache *cache,
+                       Operator op, Buffer local)
 {
-  Sweep s = {term, *group, cache};
+  Sweep          s = {term, *group, cache, op ? &term->function.patterns[group - term->region->groups] : NULL};
+  PetscErrorCode status;
 
+  PetscFunctionBegin;
   s.group.firstSlot = 0;
-  return EndSweep(&s, AddResults(&s, local));
+  status            = op ? AddTable(&s, numberings, op) : AddResults(&s, local);
+  PetscCall(DropResults(&s));
+  if (s.samples && s.samples->backend->onDevice) PetscCall(PetscFree(s.inputs));
+  PetscCall(Release(&s.samples));
+  PetscCall(Release(&s.sample));
+  PetscCall(Release(&s.test));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,10 +5,8 @@
 #include "form/term.h"
 #include "operator/operator.h"
 
-/* For a term with active inputs, which come first. The results are compressed on their way to the back end, and exist
-   in full for one point at a time. Adds the integral of their table function. */
-PetscErrorCode HostAddTable(const Term *term, const CellGroup *group, const Numbering numberings[2], Cache *cache,
-                            Operator op);
-
-/* For a term without: tests the results, and adds them to the entries of a local Vec. */
-PetscErrorCode HostAddResults(const Term *term, const CellGroup *group, Cache *cache, Buffer local);
+/* A term with active inputs, which come first, adds the integral of a table function to `op`. The results are
+   compressed on their way to the back end, and exist in full for one point at a time. With no such inputs and no `op`,
+   the results are tested, and added to the entries of a local Vec. */
+PetscErrorCode HostRun(const Term *term, const CellGroup *group, const Numbering numberings[2], Cache *cache,
+                       Operator op, Buffer local);

@@ -45,7 +45,7 @@ typedef struct {
 /* NULL stands for 0, 1, 2, ... A rule for points anywhere makes it a region of material points, with none yet. */
 PetscErrorCode RegionSetCells(Region *region, PetscInt count, const PetscInt cells[], Rule rule);
 
-/* The quadrature has the dimension of what was selected. */
+/* The quadrature has the dimension of what was selected. Cells may be given by their count alone. */
 PetscErrorCode RegionSetSelection(Region *region, const Selection *selection, PetscQuadrature quadrature);
 
 /* Sizes the batches anew, for a region of cells that nothing has used yet. */

@@ -31,17 +31,17 @@ PetscErrorCode FormVecsScatter(FormVecs *list)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode VecUseGetBuffer(VecUse *use, const Backend *backend, PetscBool copy, Buffer *buffer)
+PetscErrorCode FormVecsGetBuffer(const FormVecs *list, VecUse *use, PetscBool copy, Buffer *buffer)
 {
   PetscInt size;
 
   PetscFunctionBegin;
-  if (!use->access.vec) PetscCall(VecAccessBegin(backend, use->used, use->written, &use->access));
+  if (!use->access.vec) PetscCall(VecAccessBegin(list->backend, use->used, use->written, &use->access));
   copy = copy && use->access.buffer->borrowed;
   if (copy && !use->copy) {
     PetscCall(VecGetLocalSize(use->used, &size));
-    PetscCall(BufferCreate(backend, size * sizeof(double), NULL, &use->copy));
-    PetscCall(backend->copy(use->copy->memory, use->access.buffer->memory, use->copy->bytes));
+    PetscCall(BufferCreate(list->backend, size * sizeof(double), NULL, &use->copy));
+    PetscCall(list->backend->copy(use->copy->memory, use->access.buffer->memory, use->copy->bytes));
   }
   *buffer = copy ? use->copy : use->access.buffer;
   PetscFunctionReturn(PETSC_SUCCESS);

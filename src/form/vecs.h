@@ -28,7 +28,7 @@ PetscErrorCode FormVecsScatter(FormVecs *list);
 
 /* The local entries in the back end's memory, borrowed until FormVecsRestore(). With `copy`, the buffer does not
    depend on the Vec, and may be retained. */
-PetscErrorCode VecUseGetBuffer(VecUse *use, const Backend *backend, PetscBool copy, Buffer *buffer);
+PetscErrorCode FormVecsGetBuffer(const FormVecs *list, VecUse *use, PetscBool copy, Buffer *buffer);
 
 /* Collective. Gives the Vecs back, after a failure too, which becomes one on all ranks. Otherwise it adds the local
    results to their global Vecs. The list is then empty. */

@@ -1,6 +1,6 @@
 #include "form/vecstate.h"
 #include "operator/vecaccess.h"
-#include "sys/map.h"
+#include "plex/signature.h"
 #include <petsc/private/vecimpl.h>
 
 /* A duplicate of the Vec inherits this, but has another id. */
@@ -70,10 +70,9 @@ PetscErrorCode VecUpdateState(const Backend *backend, Vec vec, PetscBool always)
   PetscFunctionBegin;
   PetscCall(SharedQuery(object, contentsName, &contents));
   if (!contents || contents->id != object->id) {
-    PetscCall(SharedNew(NULL, &contents));
+    PetscCall(SharedAttach(object, contentsName, NULL));
+    PetscCall(GetAttached(vec, contentsName, sizeof *contents, NULL, &contents));
     contents->id = object->id, contents->state = -1;
-    PetscCall(SharedAttach(object, contentsName, contents));
-    PetscCall(Release(&(VecChecksum){contents}));
   }
   known = contents->state == object->state;
   hash  = contents->hash;

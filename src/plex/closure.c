@@ -14,7 +14,7 @@ PetscErrorCode PlexGetVecSize(DM dm, PetscBool global, PetscInt *size)
   PetscObjectId id;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetAttached(dm, global ? "CeedGenGlobalSize" : "CeedGenLocalSize", sizeof *last, NULL, &last));
+  PetscCall(GetAttached(dm, global ? "CeedGenGlobalSize" : "CeedGenLocalSize", sizeof *last, NULL, &last));
   PetscCall((global ? DMGetGlobalSection : DMGetLocalSection)(dm, &section));
   PetscCall(PetscObjectGetId((PetscObject)section, &id));
   if (id != last->section || !last->size)

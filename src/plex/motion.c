@@ -23,11 +23,6 @@ typedef struct {
   PetscObjectId field; /* the last one that was found to hold the DM's coordinates */
 } * Motion;
 
-static PetscErrorCode MotionClear(void *object)
-{
-  return SignatureDestroy(&((Motion)object)->coordinates);
-}
-
 /* A field is left over if it holds what were once the DM's coordinates, and only the DM refers to it. PETSc names its
    local coordinates, and a Vec that a program duplicates from them has no name. */
 static PetscErrorCode IsLeftOver(DM dm, Motion motion, PetscBool *leftOver)
@@ -92,7 +87,7 @@ PetscErrorCode PlexFollowCoordinates(DM dm)
   Motion    motion;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetAttached(dm, "CeedGenMotion", sizeof *motion, MotionClear, &motion));
+  PetscCall(GetAttached(dm, "CeedGenMotion", sizeof *motion, NULL, &motion));
   PetscCall(IsLeftOver(dm, motion, &leftOver));
   if (leftOver) PetscCall(PetscInfo(dm, "The mesh has new coordinates, so its coordinate field is made again\n"));
   if (leftOver) PetscCall(DMSetCoordinateField(dm, NULL));

@@ -7,7 +7,6 @@ static PetscErrorCode OwnershipClear(void *object)
   Ownership o = object;
 
   PetscFunctionBegin;
-  PetscCall(SignatureDestroy(&o->signature));
   PetscCall(PetscBTDestroy(&o->foreign));
   PetscCall(PetscBTDestroy(&o->outer));
   PetscCall(PetscBTDestroy(&o->joined));
@@ -53,7 +52,7 @@ static PetscErrorCode FindOwners(DM dm, void *object)
 PetscErrorCode OwnershipGet(DM dm, Ownership *o)
 {
   PetscFunctionBegin;
-  PetscCall(PlexGetAttached(dm, "CeedGenOwnership", sizeof **o, OwnershipClear, o));
+  PetscCall(GetAttached(dm, "CeedGenOwnership", sizeof **o, OwnershipClear, o));
   PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignTopology, &(*o)->signature, FindOwners, *o));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

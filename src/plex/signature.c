@@ -1,30 +1,23 @@
 #include "plex/signature.h"
-#include "sys/map.h"
 #include <petsc/private/petscimpl.h>
 #include <petscdmplex.h>
 #include <petscsf.h>
 
-PetscErrorCode SignWord(Signature *signature, PetscInt64 word)
+void SignObject(Signature *signature, void *object)
 {
-  PetscFunctionBegin;
-  if (signature->count == signature->capacity) {
-    signature->capacity = 2 * signature->capacity + 64;
-    PetscCall(PetscRealloc(sizeof word * signature->capacity, &signature->words));
-  }
-  signature->words[signature->count++] = word;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  SignWord(signature, object ? ((PetscObject)object)->id : 0);
 }
 
-PetscErrorCode SignObject(Signature *signature, void *object)
+void SignState(Signature *signature, void *object)
 {
-  return SignWord(signature, object ? ((PetscObject)object)->id : 0);
+  SignObject(signature, object);
+  SignWord(signature, object ? ((PetscObject)object)->state : 0);
 }
 
 PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
 {
   const PetscInt *points;
   PetscInt        count;
-  uint64_t        hash    = 0;
   IS              stratum = NULL;
 
   PetscFunctionBegin;
@@ -32,13 +25,12 @@ PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
   if (stratum) {
     PetscCall(ISGetLocalSize(stratum, &count));
     PetscCall(ISGetIndices(stratum, &points));
-    if (count) hash = HashBytes(0, points, sizeof *points * count);
+    if (count) *signature = HashBytes(*signature, points, sizeof *points * count);
     PetscCall(ISRestoreIndices(stratum, &points));
     PetscCall(ISDestroy(&stratum));
   }
-  PetscCall(SignObject(signature, label));
-  PetscCall(SignWord(signature, value));
-  PetscCall(SignWord(signature, (PetscInt64)hash));
+  SignObject(signature, label);
+  SignWord(signature, value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -51,15 +43,14 @@ PetscErrorCode SignTopology(DM dm, Signature *signature)
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetConeSection(dm, &cones));
-  PetscCall(SignObject(signature, cones));
+  SignObject(signature, cones);
   PetscCall(DMGetPointSF(dm, &sf));
-  PetscCall(SignObject(signature, sf));
-  PetscCall(SignWord(signature, ((PetscObject)sf)->state));
+  SignState(signature, sf);
   PetscCall(PetscSFGetGraph(sf, &counts[0], &counts[1], NULL, NULL));
   PetscCall(DMPlexGetChart(dm, NULL, &counts[2]));
   PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &counts[3], &seams));
-  for (int k = 0; k < 4; k++) PetscCall(SignWord(signature, counts[k]));
-  for (PetscInt s = 0; s < counts[3]; s++) PetscCall(SignObject(signature, seams[s]));
+  for (int k = 0; k < 4; k++) SignWord(signature, counts[k]);
+  for (PetscInt s = 0; s < counts[3]; s++) SignObject(signature, seams[s]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,56 +61,40 @@ PetscErrorCode SignCoordinates(DM dm, Signature *signature)
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateField(dm, &field));
-  PetscCall(SignObject(signature, field));
+  SignObject(signature, field);
   PetscCall(DMGetCoordinatesLocal(dm, &coordinates[0]));
   PetscCall(DMGetCellCoordinatesLocal(dm, &coordinates[1]));
-  for (int k = 0; k < 2; k++) {
-    PetscCall(SignObject(signature, coordinates[k]));
-    if (coordinates[k]) PetscCall(SignWord(signature, ((PetscObject)coordinates[k])->state));
-  }
+  for (int k = 0; k < 2; k++) SignState(signature, coordinates[k]);
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscBool SignaturesAreEqual(const Signature *a, const Signature *b)
-{
-  return a->count == b->count && (!a->count || !memcmp(a->words, b->words, sizeof *a->words * a->count));
 }
 
 PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature,
                                 PetscErrorCode (*rebuild)(DM, void *), void *object)
 {
-  Signature now = {0};
+  Signature now = 0;
   PetscBool same;
 
   PetscFunctionBegin;
   PetscCall(sign(dm, &now));
-  same = SignaturesAreEqual(&now, signature);
-  PetscCall(SignatureDestroy(&now));
+  same = now == *signature;
   if (comm != PETSC_COMM_SELF) PetscCall(OnAllRanks(comm, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SignatureDestroy(signature));
+  *signature = now = 0;
   PetscCall(rebuild(dm, object));
-  PetscCall(sign(dm, signature));
+  PetscCall(sign(dm, &now)); /* a rebuild may make what is signed */
+  *signature = now;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SignatureDestroy(Signature *signature)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscFree(signature->words));
-  *signature = (Signature){0};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PlexGetAttached(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
+PetscErrorCode GetAttached(void *owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
 {
   void *created;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)dm, name, address));
+  PetscCall(SharedQuery(owner, name, address));
   if (*(void **)address) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SharedAllocate(bytes, clear, &created));
-  PetscCall(SharedAttach((PetscObject)dm, name, created));
+  PetscCall(SharedAttach(owner, name, created));
   *(void **)address = created;
   PetscCall(Release(&created));
   PetscFunctionReturn(PETSC_SUCCESS);

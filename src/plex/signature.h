@@ -1,18 +1,20 @@
-/* A list of numbers that changes when something that was derived from a DM goes stale. Start from {0}. */
+/* A hash of the identities and states that something was derived from, which changes when that goes stale. Start from
+   0, which matches nothing. */
 #pragma once
 
-#include "sys/sys.h"
+#include "sys/map.h"
 #include <petscdm.h>
 
-typedef struct {
-  int         count, capacity;
-  PetscInt64 *words;
-} Signature;
+typedef uint64_t Signature;
 
-PetscErrorCode SignWord(Signature *signature, PetscInt64 word);
+static inline void SignWord(Signature *signature, PetscInt64 word)
+{
+  *signature = HashBytes(*signature, &word, sizeof word);
+}
 
-/* Its identity. It may be NULL. */
-PetscErrorCode SignObject(Signature *signature, void *object);
+/* Its identity; and that with its state. It may be NULL. */
+void SignObject(Signature *signature, void *object);
+void SignState(Signature *signature, void *object);
 
 /* The points with this value. A label's state would not do: PETSc changes it whenever it inserts boundary values. */
 PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value);
@@ -23,13 +25,11 @@ PetscErrorCode SignTopology(DM dm, Signature *signature);
 /* Collective where the DM has yet to make its local coordinates or its coordinate field. */
 PetscErrorCode SignCoordinates(DM dm, Signature *signature);
 
-PetscBool SignaturesAreEqual(const Signature *a, const Signature *b);
-
 /* Collective on comm. Rebuilds the object if its signature is not the DM's present one on some rank. After a failure
    it matches nothing. */
 PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature,
                                 PetscErrorCode (*rebuild)(DM, void *), void *object);
-PetscErrorCode SignatureDestroy(Signature *signature);
 
-/* Lends the Shared struct that the DM keeps under this name. It starts as zeros. */
-PetscErrorCode PlexGetAttached(DM dm, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address);
+/* Lends the Shared struct that a PETSc object keeps under this name. It starts as zeros. */
+PetscErrorCode GetAttached(void *owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *),
+                           void *address);
