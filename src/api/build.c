@@ -120,10 +120,12 @@ static PetscErrorCode Number(CeedGenOperator op, int side, DofMap *maps[])
 
   PetscFunctionBegin;
   PetscCall(ListMaps(op, side, &count, maps));
-  if (other && other->map && !numberings[1 - side])
-    PetscCall(PetscLayoutCompare((**maps)->layout, other->map->layout, &square));
+  const Binding *own    = op->active[side].binding;
+  PetscLayout    layout = (own->map ? own->map : own->pointMap)->layout;
+
+  if (other && other->map && !numberings[1 - side]) PetscCall(PetscLayoutCompare(layout, other->map->layout, &square));
   if (square) PetscCall(ListMaps(op, 1 - side, &count, maps));
-  PetscCall(NumberingCreate(op->terms[0]->domain->region.backend, (**maps)->layout, count, *maps, &numberings[side]));
+  PetscCall(NumberingCreate(op->terms[0]->domain->region.backend, layout, count, *maps, &numberings[side]));
   if (square) numberings[1 - side] = Retain(numberings[side]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

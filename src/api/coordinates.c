@@ -121,7 +121,7 @@ static PetscErrorCode Update(CeedGenDomain domain, Map *seen)
   if (field.map) PetscCall(DofMapIsLocal(field.map, field.vec, "coordinates", &direct));
   if (!direct) PetscCall(DofMapToLocal(field.map, domain->region.backend, field.vec, &local));
   if (!direct) field.vec = local;
-  status = TryOnAllRanks(CommOf(domain), CreateGeometry(&domain->region, &field));
+  status = TryOnAllRanks(CommOf(domain), CreateGeometry(&domain->region, field.map ? &field : NULL));
   PetscCall(VecDestroy(&local));
   PetscCall(status);
   PetscCall(Sign(domain, PETSC_TRUE, seen, &domain->signature));

@@ -36,7 +36,7 @@ typedef struct {
 } * Discretization;
 
 /* Collective. Brings it up to date, and lends it. */
-PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *result);
+PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *d);
 
 static inline Support DSRegionGetSupport(const DSRegion *r)
 {

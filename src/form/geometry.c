@@ -10,7 +10,7 @@ static PetscErrorCode ReadCoordinates(const Region *region, Domain domain, const
   int          *order;
 
   PetscFunctionBegin;
-  if (region->dm) PetscFunctionReturn(PlexReadCoordinates(region->dm, domain, rule, check, result));
+  if (!field) PetscFunctionReturn(PlexReadCoordinates(region->dm, domain, rule, check, result));
   const size_t n = (size_t)field->map->numNodes, count = n * region->numCells * region->embed;
 
   result->embed = region->embed;
@@ -57,8 +57,8 @@ static PetscErrorCode UpdateCells(Region *region, CellGroup *group, const Coordi
 
   PetscFunctionBegin;
   PetscCall(Release(&group->geometry));
-  if (region->dm) PetscCall(DMPlexGetCellType(region->dm, domain->cells[0], &type));
-  if (region->dm || field->shapes->nodes) {
+  if (!field) PetscCall(DMPlexGetCellType(region->dm, domain->cells[0], &type));
+  if (!field || field->shapes->nodes) {
     PetscCall(RuleCreateAtCorners(region->dim, type == DM_POLYTOPE_PYRAMID, &corners));
     PetscCall(ReadCoordinates(region, domain, field, corners, check, &x));
     PetscCall(Release(&corners));

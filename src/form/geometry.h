@@ -12,7 +12,7 @@ typedef struct {
 } CoordinateField;
 
 /* Gives each group the cheapest kind that is exact for all its cells, or none if the DM's coordinates are no Lagrange
-   field. A region without a DM has them in `field`, in a local Vec. */
+   field. A region without a DM has them in `field`, in a local Vec; else that is NULL. */
 PetscErrorCode RegionUpdateGeometry(Region *region, const CoordinateField *field);
 
 /* As PETSc's own integrals have it, for the selection and the quadrature that the region was made from. Cells get none
