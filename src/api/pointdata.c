@@ -53,7 +53,7 @@ PetscErrorCode CeedGenDomainCreateVec(CeedGenDomain domain, PetscInt size, Vec *
   PetscCall(VecCreate(CommOf(domain), vec));
   PetscCall(VecSetSizes(*vec, (PetscInt)(domain->region.numSlots * size), PETSC_DECIDE));
   PetscCall(VecSetType(*vec, VecTypeFor(domain->region.backend->usesDeviceVecs)));
-  PetscCall(GetAttached(*vec, layoutName, sizeof *layout, NULL, &layout));
+  PetscCall(SharedNewOn(*vec, layoutName, NULL, &layout));
   layout->lanes  = domain->region.numGroups ? domain->region.groups->domain->lanes : 0;
   layout->points = domain->region.pointsInCell;
   PetscFunctionReturn(PETSC_SUCCESS);

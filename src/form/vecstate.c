@@ -1,6 +1,6 @@
 #include "form/vecstate.h"
 #include "operator/vecaccess.h"
-#include "plex/signature.h"
+#include "sys/map.h"
 #include <petsc/private/vecimpl.h>
 
 /* A duplicate of the Vec inherits this, but has another id. */
@@ -70,8 +70,7 @@ PetscErrorCode VecUpdateState(const Backend *backend, Vec vec, PetscBool always)
   PetscFunctionBegin;
   PetscCall(SharedQuery(object, contentsName, &contents));
   if (!contents || contents->id != object->id) {
-    PetscCall(SharedAttach(object, contentsName, NULL));
-    PetscCall(GetAttached(vec, contentsName, sizeof *contents, NULL, &contents));
+    PetscCall(SharedNewOn(vec, contentsName, NULL, &contents));
     contents->id = object->id, contents->state = -1;
   }
   known = contents->state == object->state;

@@ -88,14 +88,8 @@ PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM,
 
 PetscErrorCode GetAttached(void *owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
 {
-  void *created;
-
   PetscFunctionBegin;
   PetscCall(SharedQuery(owner, name, address));
-  if (*(void **)address) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedAllocate(bytes, clear, &created));
-  PetscCall(SharedAttach(owner, name, created));
-  *(void **)address = created;
-  PetscCall(Release(&created));
+  if (!*(void **)address) PetscCall(SharedAllocateOn(owner, name, bytes, clear, address));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
