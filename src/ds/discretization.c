@@ -129,10 +129,13 @@ static PetscErrorCode SignSpaces(DM dm, Signature *signature)
   PetscSection    section;
   Coverage        coverage;
   PetscDS         ds;
+  PetscInt        embed;
 
   PetscFunctionBegin;
   PetscCall(CoverageGet(dm, &coverage));
   SignWord(signature, coverage->version);
+  PetscCall(DMGetCoordinateDim(dm, &embed));
+  SignWord(signature, embed);
   PetscCall(DMGetLocalSection(dm, &section));
   SignObject(signature, section);
   PetscCall(DMGetGlobalSection(dm, &section));
