@@ -122,6 +122,7 @@ static PetscErrorCode GetBuffers(CeedGenOperator op, Application *run)
     PetscCall(FindUse(run, &field, &use));
     PetscCall(FormVecsGetBuffer(&run->vecs, use, run->purpose == FOR_MATRIX, &buffer));
     field.binding->slot->memory = buffer->memory;
+    if (run->purpose == FOR_MATRIX) PetscCall(Release(&field.binding->copy)); /* a sum may hold a term twice */
     if (run->purpose == FOR_MATRIX) field.binding->copy = Retain(buffer);
     else if (!buffer->borrowed) PetscCall(WarnHostVecs(run->vecs.backend, CommOf(op)));
   }
@@ -262,15 +263,15 @@ PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator op, Vec in, Vec out)
 static PetscErrorCode FillPointwise(CeedGenOperator op, PetscInt size, Buffer slot, Vec *values)
 {
   PetscErrorCode status;
-  VecAccess      loan = {0};
+  VecAccess      access = {0};
 
   PetscFunctionBegin;
   PetscCall(OperatorBuild(op, FOR_POINTWISE, slot));
   PetscCall(CeedGenDomainCreateVec(op->domain, size, values));
-  status = TryOnAllRanks(CommOf(op), VecAccessBegin(op->domain->region.backend, *values, PETSC_TRUE, &loan));
-  if (!status) slot->memory = loan.buffer->memory;
+  status = TryOnAllRanks(CommOf(op), VecAccessBegin(op->domain->region.backend, *values, PETSC_TRUE, &access));
+  if (!status) slot->memory = access.buffer->memory;
   if (!status) status = Execute(op, &(Application){FOR_POINTWISE});
-  CallAnyway(status, VecAccessEnd(&loan));
+  CallAnyway(status, VecAccessEnd(&access));
   if (status) PetscCall(VecDestroy(values));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

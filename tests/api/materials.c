@@ -170,8 +170,9 @@ static PetscErrorCode Laws(const void *linear)
 /* On one rank no local Vec stands in for that of k. */
 static PetscErrorCode SharedArrays(const void *unused)
 {
-  Rod rod;
-  Mat A;
+  CeedGenOperator twice;
+  Rod             rod;
+  Mat             A;
 
   PetscFunctionBeginUser;
   PetscCall(CreateRod(2, NULL, &rod));
@@ -185,6 +186,11 @@ static PetscErrorCode SharedArrays(const void *unused)
   SetData(&rod, 5, 7);
   PetscCall(CeedGenOperatorApply(rod.sum, rod.u, rod.v));
   PetscCall(Expect("An application", rod.v, 35));
+  PetscCall(CeedGenOperatorCreateSum(2, (CeedGenOperator[]){rod.sum, rod.sum}, &twice));
+  PetscCall(CeedGenOperatorUpdateMat(twice, A));
+  PetscCall(CeedGenOperatorDestroy(&twice));
+  PetscCall(MatMult(A, rod.u, rod.v));
+  PetscCall(Expect("Each term twice", rod.v, 70));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
