@@ -65,7 +65,7 @@ static PetscErrorCode FindOverlap(Space space, Restriction a, Restriction b, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindTangles(Form *form, Integrand *is)
+static PetscErrorCode FindOverlaps(Form *form, Integrand *is)
 {
   struct {
     Shared    shared;
@@ -73,7 +73,7 @@ static PetscErrorCode FindTangles(Form *form, Integrand *is)
   } * known;
 
   PetscFunctionBegin;
-  for (int pair = 0; pair < is->numInputs * is->numOutputs && !is->tangled; pair++) {
+  for (int pair = 0; pair < is->numInputs * is->numOutputs && !is->overlaps; pair++) {
     const Operand *in = &is->inputs[pair / is->numOutputs], *out = &is->outputs[pair % is->numOutputs];
     const MapKey   key = KEY((uintptr_t)in->restriction, (uintptr_t)out->restriction);
 
@@ -86,7 +86,7 @@ static PetscErrorCode FindTangles(Form *form, Integrand *is)
       PetscCall(CachePut(&form->cache, key, known));
       known->overlap = overlap;
     }
-    is->tangled = known->overlap;
+    is->overlaps = known->overlap;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -103,7 +103,7 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
       continue;
     }
     PetscCall(TermCreateIntegrand(term, group, form->numberings, &form->cache, &is));
-    if (term->mayOverlap && op->rows == op->columns) status = FindTangles(form, &is);
+    if (term->mayOverlap && op->rows == op->columns) status = FindOverlaps(form, &is);
     for (int k = 0; k < term->repeats && !status; k++) status = OperatorAddIntegral(op, &is);
     PetscCall(Release(&is.pointwise));
     PetscCall(status);

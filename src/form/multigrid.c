@@ -120,8 +120,8 @@ static PetscErrorCode AddIntegral(Form *form, Integrand is, Operator op)
   PetscCall(
       DofMapGetOperand(coarse->map, coarse->map->shapes, coarse->region.groups, form->numberings[IN], NULL, &own));
   if (!keepRule && is.geometry) PetscCall(CoarsenGeometry(coarse, &is.geometry));
-  is.domain  = coarse->region.groups->domain;
-  is.tangled = PETSC_FALSE;
+  is.domain   = coarse->region.groups->domain;
+  is.overlaps = PETSC_FALSE;
   for (int k = 0; k < is.numInputs + is.numOutputs; k++) {
     Operand *operand = k < is.numInputs ? &is.inputs[k] : &is.outputs[k - is.numInputs];
 

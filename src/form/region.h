@@ -26,7 +26,7 @@ typedef struct {
 /* Its maker sets what comes before the cells, and zeros the rest. A rank without cells has no group. */
 typedef struct {
   const Backend *backend;
-  DM             dm;         /* borrowed; may be NULL */
+  DM             dm;         /* its maker holds it; may be NULL */
   int            dim, embed; /* the second is 0 without coordinates */
   int            components; /* at a point, of the unknowns that its batches are sized for */
   DMPolytopeType shape;      /* of the cells; only facets and material points need it */

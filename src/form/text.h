@@ -1,4 +1,4 @@
-/* A user's function: the page that tells the kernels which of its fields uses which operand. */
+/* A user's function: the C text that tells the kernels which of its fields uses which operand. */
 #pragma once
 
 #include "form/term.h"

@@ -11,7 +11,7 @@ typedef struct {
   uint64_t         hash;
 } * VecChecksum;
 
-static const char contentsName[] = "CeedGenContents";
+static const char checksumName[] = "CeedGenContents";
 
 static PetscBool HasForeignArray(Vec vec)
 {
@@ -68,9 +68,9 @@ PetscErrorCode VecUpdateState(const Backend *backend, Vec vec, PetscBool always)
   uint64_t    hash;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery(object, contentsName, &contents));
+  PetscCall(SharedQuery(object, checksumName, &contents));
   if (!contents || contents->id != object->id) {
-    PetscCall(SharedNewOn(vec, contentsName, NULL, &contents));
+    PetscCall(SharedNewOn(vec, checksumName, NULL, &contents));
     contents->id = object->id, contents->state = -1;
   }
   known = contents->state == object->state;

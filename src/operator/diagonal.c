@@ -33,7 +33,7 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
       Restriction    r     = field->restriction;
 
       if (!IsActive(field)) continue;
-      *nodal = field->basis && !r->repeats && !r->transforms && !op->integrals[i]->is.tangled &&
+      *nodal = field->basis && !r->repeats && !r->transforms && !op->integrals[i]->is.overlaps &&
                (size == 1 || (r->components == size && r->indexSets == 1 && !(r->coded & INDEX_FLIPPED)));
       if (size == 1 || !*nodal) continue;
       PetscCall(CheckNodes(op->rows, r));

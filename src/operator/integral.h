@@ -53,9 +53,9 @@ typedef struct {
   Pointwise pointwise;
   int       numInputs, numOutputs;
   Operand   inputs[MAX_OPERANDS], outputs[MAX_OPERANDS];
-  Cloud     cloud;   /* the points, if the domain's rule only stands in for them */
-  Buffer    context; /* of a user's function; may be NULL */
-  PetscBool tangled; /* an active input and an active output share entries, and not a restriction and a basis */
+  Cloud     cloud;    /* the points, if the domain's rule only stands in for them */
+  Buffer    context;  /* of a user's function; may be NULL */
+  PetscBool overlaps; /* an active input and an active output share entries, and not a restriction and a basis */
 } Integrand;
 
 typedef struct {

@@ -137,8 +137,7 @@ static void Invent(int trial, double jitter)
     const double   sign  = trial / 8 % 2 && Uniform(seed + 2) < 0.5 ? -1 : 1;
 
     child.values[0][k] = sign * scale * (0.05 + 0.95 * Uniform(seed)) * (1 + jitter * Uniform(seed + 3));
-    if (trial >= TRIALS && (trial % TRIALS_PER_INTEGER < 2 || Uniform(~seed) < 0.5))
-      child.values[0][k] = child.data->integers[(trial - TRIALS) / TRIALS_PER_INTEGER]; /* NOLINT(*-integer-division) */
+    if (trial >= TRIALS && (trial % TRIALS_PER_INTEGER < 2 || Uniform(~seed) < 0.5)) child.values[0][k] = integer;
   }
 }
 

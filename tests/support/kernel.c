@@ -19,8 +19,8 @@ PetscErrorCode TestCompile(const char entry[], const char text[], Kernel *kernel
       "#define KERNEL(name, ...) void name(const void *p) { const Arguments a = *(const Arguments *)p; __VA_ARGS__ }\n"
       "#define EACH for (int i = 0; i < a.n; i++)\n";
   static const char cuda[] =
+      "extern __shared__ double ceedgen_shared[];\n"
       "#define shared ceedgen_shared\n"
-      "extern __shared__ double shared[];\n"
       "#define KERNEL(name, ...) extern \"C\" __global__ void __launch_bounds__(2 * 64, 1) name(const "
       "__grid_constant__ Arguments a) { const int t = threadIdx.x; __VA_ARGS__ }\n"
       "#define EACH for (int i = blockIdx.x * blockDim.x + t; i < a.n; i += gridDim.x * blockDim.x)\n";
