@@ -51,10 +51,16 @@ INLINE void AddMetric(const PointGeometry *g, Real factor, const Real *in, Real 
   }
 }
 
-/* The factor of reference component d in physical component e. */
-INLINE Real Piola(const PointGeometry *g, int map, int e, int d)
+/* Physical component e of a reference vector [DIM], times det. With `push` it is added to *physical; without, the
+   transpose is added to the vector. A gradient is covariant. Every map of a field to a cell is made of this. */
+INLINE void MapComponent(const PointGeometry *g, int map, int push, int e, double sign, Real *reference, Real *physical)
 {
-  return (map == MAP_COVARIANT ? g->K[d][e] : g->J[d][e]) * g->invDet;
+  FOR (d, DIM) {
+    const Real entry = sign * (map == MAP_COVARIANT ? g->K[d][e] : g->J[d][e]);
+
+    if (push) *physical += entry * reference[d];
+    else reference[d] += entry * *physical;
+  }
 }
 
 /* Reference values [width] to physical ones, times a factor. */
@@ -63,21 +69,19 @@ INLINE void PushValue(const PointGeometry *g, int map, int width, Real factor, c
   FOR (v, width) {
     Real sum = map == MAP_IDENTITY ? in[v] : ZERO;
 
-    if (map != MAP_IDENTITY)
-      FOR (d, DIM) sum += Piola(g, map, v, d) * in[d];
-    out[v] = factor * sum;
+    if (map != MAP_IDENTITY) MapComponent(g, map, 1, v, 1, (Real *)in, &sum);
+    out[v] = (map == MAP_IDENTITY ? factor : factor * g->invDet) * sum;
   }
 }
 
 /* The transpose. */
 INLINE void PullValue(const PointGeometry *g, int map, int width, Real factor, const Real *in, Real *out)
 {
-  FOR (v, width) {
-    Real sum = map == MAP_IDENTITY ? in[v] : ZERO;
+  FOR (v, width) out[v] = map == MAP_IDENTITY ? factor * in[v] : ZERO;
+  FOR (e, map == MAP_IDENTITY ? 0 : width) {
+    Real scaled = factor * g->invDet * in[e];
 
-    if (map != MAP_IDENTITY)
-      FOR (e, DIM) sum += Piola(g, map, e, v) * in[e];
-    out[v] = factor * sum;
+    MapComponent(g, map, 0, e, 1, out, &scaled);
   }
 }
 
@@ -90,7 +94,7 @@ INLINE void PushGradient(const PointGeometry *g, int map, int width, Real factor
 
     FOR (v, width) {
       reference[v] = ZERO;
-      FOR (d, DIM) reference[v] += g->K[d][e] * in[v * DIM + d];
+      MapComponent(g, MAP_COVARIANT, 1, e, 1, (Real *)in + v * DIM, &reference[v]);
     }
     PushValue(g, map, width, factor, reference, physical);
     FOR (v, width) out[v * EMBED + e] = physical[v];
@@ -105,7 +109,6 @@ INLINE void PullGradient(const PointGeometry *g, int map, int width, Real factor
 
     FOR (v, width) physical[v] = in[v * EMBED + e];
     PullValue(g, map, width, factor, physical, reference);
-    FOR (v, width)
-      FOR (d, DIM) out[v * DIM + d] += g->K[d][e] * reference[v];
+    FOR (v, width) MapComponent(g, MAP_COVARIANT, 0, e, 1, out + v * DIM, &reference[v]);
   }
 }

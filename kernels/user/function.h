@@ -52,8 +52,7 @@ INLINE void CoupleDerivative(const PointGeometry *g, UserField f, int toUser, in
   const int first = c * f.channels + f.derivatives + v * DIM;
 
   if (!PHYSICAL) COUPLE(first + e, entry, Splat(sign));
-  else
-    FOR (d, DIM) COUPLE(first + d, entry, sign * g->K[d][e]);
+  else MapComponent(g, MAP_COVARIANT, toUser, e, sign, channels + first, user + entry);
 }
 
 /* A gradient, a divergence or a curl, from the derivatives of value v of component c. */
@@ -85,8 +84,8 @@ INLINE void Couple(const PointGeometry *g, UserField f, int toUser, Real *channe
       FOR (v, count) COUPLE(first + v, v * f.components + c, Splat(1));
     } else {
       FOR (v, count)
-        FOR (d, DIM)
-          COUPLE(first + d, v * f.components + c, f.map == MAP_COVARIANT && !derived ? g->K[d][v] : g->J[d][v]);
+        MapComponent(g, derived ? MAP_CONTRAVARIANT : f.map, toUser, v, 1, channels + first,
+                     user + v * f.components + c);
     }
   }
 }
