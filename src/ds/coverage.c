@@ -18,7 +18,7 @@ static PetscErrorCode GetSource(DM dm, ResidualSource **source)
 
 PetscErrorCode NoteResidualSource(DM dm, ResidualSource source)
 {
-  ResidualSource *noted;
+  ResidualSource *noted = NULL;
 
   PetscFunctionBegin;
   PetscCall(GetSource(dm, &noted));
@@ -28,7 +28,7 @@ PetscErrorCode NoteResidualSource(DM dm, ResidualSource source)
 
 PetscErrorCode NoteResidualCall(DM dm)
 {
-  ResidualSource *noted;
+  ResidualSource *noted = NULL;
 
   PetscFunctionBegin;
   PetscCall(GetSource(dm, &noted));

@@ -260,10 +260,10 @@ static PetscErrorCode AddInterpolation(const Form *from, DofMap target, Form *fo
 
 PetscErrorCode FormCreateTransfer(const Form *from, const Form *to, Operator *transfer)
 {
-  struct _n_Numbering rows  = *to->numberings[OUT];
-  Form                form  = {{from->numberings[IN], &rows}};
-  PetscInt            count = 0, *cells;
-  PetscBool           ghosts;
+  struct _n_Numbering rows   = *to->numberings[OUT];
+  Form                form   = {{from->numberings[IN], &rows}};
+  PetscInt            count  = 0, *cells;
+  PetscBool           ghosts = PETSC_FALSE;
   DofMap              target;
 
   PetscFunctionBegin;
