@@ -9,7 +9,9 @@ static const char *const meshes[] = {
     "-dm_refine 2",
     "-dm_refine_pre 1 -dm_distribute_overlap 1",
     "-dm_refine_hierarchy 2",
+#if PETSC_VERSION_GE(3, 26, 0) /* earlier ones never free such a DM */
     "-dm_refine 1 -dm_plex_save_transform",
+#endif
     "-dm_plex_dim 1 -dm_plex_box_faces 4 -dm_extrude 3 -dm_plex_transform_extrude_use_tensor 0",
     "-dm_plex_reorder rcm",
     "-dm_plex_shape zbox",
