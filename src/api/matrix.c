@@ -4,6 +4,7 @@
 #include "mat/assemble.h"
 #include "mat/shell.h"
 #include "operator/linearity.h"
+#include "sys/noise.h"
 #include <petsc/private/matimpl.h>
 
 /* The components are the block size where they are adjacent at every node. */
@@ -68,24 +69,6 @@ PetscErrorCode CeedGenOperatorCreateVecs(CeedGenOperator op, Vec *in, Vec *out)
   PetscCall(OperatorCheck(op));
   if (in) PetscCall(CreateVec(op, IN, in));
   if (out) PetscCall(CreateVec(op, OUT, out));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* With values of both signs and no pattern; VecSetRandom() would start cuRAND. */
-static PetscErrorCode FillRoughly(Vec x)
-{
-  PetscScalar *values;
-  PetscInt     start, end;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetOwnershipRange(x, &start, &end));
-  PetscCall(VecGetArrayWrite(x, &values));
-  for (PetscInt k = start; k < end; k++) {
-    const uint64_t bits = ((uint64_t)k + 1) * 0x9e3779b97f4a7c15;
-
-    values[k - start] = (double)((bits ^ bits >> 31) * 0xbf58476d1ce4e5b9 >> 11) * 0x1p-53 - 0.4;
-  }
-  PetscCall(VecRestoreArrayWrite(x, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -263,7 +246,7 @@ PetscErrorCode MatCeedGenFillEmptyRows(Mat mat, PetscScalar value)
   PetscFunctionBegin;
   CheckGiven(mat, "The Mat");
   PetscCall(MatCreateVecs(mat, &diagonal, &product));
-  PetscCall(FillRoughly(diagonal));
+  PetscCall(VecSetNoise(diagonal));
   PetscCall(MatMult(mat, diagonal, product)); /* tells an empty row from one that has only its diagonal zero */
   PetscCall(MatGetDiagonal(mat, diagonal));
   PetscCall(VecGetLocalSize(diagonal, &n));

@@ -1,5 +1,5 @@
 #include "pc/convergence.h"
-#include "pc/lanczos.h"
+#include "sys/noise.h"
 #include "sys/sys.h"
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>

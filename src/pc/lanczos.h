@@ -7,6 +7,3 @@
    eigenvalue lies above 1.2 times the second, whatever the scaling of the rows and however local its mode, unless the
    random start is most unlucky. Both are 0 if A or B turns out not to be symmetric and definite. */
 PetscErrorCode LanczosEstimate(PC pc, PetscReal ends[2]);
-
-/* Values in (-1, 1) that depend only on the global index. */
-PetscErrorCode VecSetNoise(Vec v);
