@@ -122,9 +122,9 @@ static PetscErrorCode GetBuffers(CeedGenOperator op, Application *run)
     PetscCall(FindUse(run, &field, &use));
     PetscCall(FormVecsGetBuffer(&run->vecs, use, run->purpose == FOR_MATRIX, &buffer));
     field.binding->slot->memory = buffer->memory;
-    if (run->purpose == FOR_MATRIX) PetscCall(Release(&field.binding->copy)); /* a sum may hold a term twice */
-    if (run->purpose == FOR_MATRIX) field.binding->copy = Retain(buffer);
-    else if (!buffer->borrowed) PetscCall(WarnHostVecs(run->vecs.backend, CommOf(op)));
+    /* A sum may hold a term twice */
+    if (run->purpose == FOR_MATRIX && !field.binding->copy) field.binding->copy = Retain(buffer);
+    if (run->purpose != FOR_MATRIX && !buffer->borrowed) PetscCall(WarnHostVecs(run->vecs.backend, CommOf(op)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
