@@ -118,8 +118,8 @@ static PetscErrorCode Verify(ActiveSolve *solve, Vec x, PetscReal norm, PetscBoo
 
   PetscFunctionBegin;
   solve->accepted = PETSC_TRUE;
-  PetscCall(IsInflated(ksp, x, &inflated));
-  if (!solve->amplified && solve->cycle->definite && !inflated) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!solve->amplified && solve->cycle->definite) PetscCall(IsInflated(ksp, x, &inflated));
+  if (!inflated) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetTrueResidual(ksp, x, &residual));
   PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &reference));
   if (residual <= PetscMax(allowed * PetscMax(reference, solve->initial), ksp->abstol))
