@@ -11,7 +11,7 @@ static PetscErrorCode GetSource(DM dm, ResidualSource **source)
   } *note = NULL;
 
   PetscFunctionBegin;
-  if (dm->dmsnes) PetscCall(GetAttached(dm->dmsnes, "CeedGenResidualSource", sizeof *note, NULL, &note));
+  if (dm->dmsnes) PetscCall(SharedGetOn(dm->dmsnes, "CeedGenResidualSource", NULL, &note));
   *source = note ? &note->source : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -186,7 +186,7 @@ PetscErrorCode CoverageGet(DM dm, Coverage *c)
 {
   PetscFunctionBegin;
   PetscCall(PlexFollowCoordinates(dm));
-  PetscCall(GetAttached(dm, "CeedGenCoverage", sizeof **c, CoverageClear, c));
+  PetscCall(SharedGetOn(dm, "CeedGenCoverage", CoverageClear, c));
   PetscCall(SignatureRefresh(PetscObjectComm((PetscObject)dm), dm, SignCoverage, &(*c)->signature, FillCoverage, *c));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

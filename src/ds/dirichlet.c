@@ -262,7 +262,7 @@ static PetscErrorCode RecordAll(DM dm, void *object)
 
 static PetscErrorCode GetMaps(DM dm, BoundaryMaps *s)
 {
-  return GetAttached(dm, "CeedGenDirichlet", sizeof **s, BoundaryMapsClear, s);
+  return SharedGetOn(dm, "CeedGenDirichlet", BoundaryMapsClear, s);
 }
 
 static PetscErrorCode LookUpLabels(DM dm, void *ds)

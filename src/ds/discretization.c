@@ -283,7 +283,7 @@ PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *
   PetscFunctionBegin;
   PetscCall(EventBegin(EVENT_SETUP));
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenDiscretization_%s", backend->name));
-  PetscCall(GetAttached(dm, name, sizeof **d, DiscretizationClear, d));
+  PetscCall(SharedGetOn(dm, name, DiscretizationClear, d));
   (*d)->backend = backend;
   PetscCall(SignatureRefresh(comm, dm, SignSpaces, &(*d)->spaces, RebuildSpaces, *d));
   PetscCall(FailOnAllRanks(comm, UpdateRegions(dm, *d)));

@@ -14,7 +14,7 @@ PetscErrorCode PlexGetVecSize(DM dm, PetscBool global, PetscInt *size)
   PetscObjectId id;
 
   PetscFunctionBegin;
-  PetscCall(GetAttached(dm, global ? "CeedGenGlobalSize" : "CeedGenLocalSize", sizeof *last, NULL, &last));
+  PetscCall(SharedGetOn(dm, global ? "CeedGenGlobalSize" : "CeedGenLocalSize", NULL, &last));
   PetscCall((global ? DMGetGlobalSection : DMGetLocalSection)(dm, &section));
   PetscCall(PetscObjectGetId((PetscObject)section, &id));
   if (id != last->section || !last->size)

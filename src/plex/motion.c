@@ -87,7 +87,7 @@ PetscErrorCode PlexFollowCoordinates(DM dm)
   Motion    motion;
 
   PetscFunctionBegin;
-  PetscCall(GetAttached(dm, "CeedGenMotion", sizeof *motion, NULL, &motion));
+  PetscCall(SharedGetOn(dm, "CeedGenMotion", NULL, &motion));
   PetscCall(IsLeftOver(dm, motion, &leftOver));
   if (leftOver) PetscCall(PetscInfo(dm, "The mesh has new coordinates, so its coordinate field is made again\n"));
   if (leftOver) PetscCall(DMSetCoordinateField(dm, NULL));

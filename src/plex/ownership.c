@@ -52,7 +52,7 @@ static PetscErrorCode FindOwners(DM dm, void *object)
 PetscErrorCode OwnershipGet(DM dm, Ownership *o)
 {
   PetscFunctionBegin;
-  PetscCall(GetAttached(dm, "CeedGenOwnership", sizeof **o, OwnershipClear, o));
+  PetscCall(SharedGetOn(dm, "CeedGenOwnership", OwnershipClear, o));
   PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignTopology, &(*o)->signature, FindOwners, *o));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -85,11 +85,3 @@ PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM,
   *signature = now;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-PetscErrorCode GetAttached(void *owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *), void *address)
-{
-  PetscFunctionBegin;
-  PetscCall(SharedQuery(owner, name, address));
-  if (!*(void **)address) PetscCall(SharedAllocateOn(owner, name, bytes, clear, address));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}

@@ -29,7 +29,3 @@ PetscErrorCode SignCoordinates(DM dm, Signature *signature);
    it matches nothing. */
 PetscErrorCode SignatureRefresh(MPI_Comm comm, DM dm, PetscErrorCode (*sign)(DM, Signature *), Signature *signature,
                                 PetscErrorCode (*rebuild)(DM, void *), void *object);
-
-/* Lends the Shared struct that a PETSc object keeps under this name. It starts as zeros. */
-PetscErrorCode GetAttached(void *owner, const char name[], size_t bytes, PetscErrorCode (*clear)(void *),
-                           void *address);

@@ -61,3 +61,12 @@ PetscErrorCode SharedAllocateOn(PetscObject owner, const char name[], size_t byt
   PetscCall(Release(&(void *){*(void **)address}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode SharedQueryOrAllocate(PetscObject owner, const char name[], size_t bytes,
+                                     PetscErrorCode (*clear)(void *), void *address)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedQuery(owner, name, address));
+  if (!*(void **)address) PetscCall(SharedAllocateOn(owner, name, bytes, clear, address));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -26,6 +26,12 @@ PetscErrorCode SharedAllocateOn(PetscObject owner, const char name[], size_t byt
 #define SharedNewOn(owner, name, clear, address) \
   SharedAllocateOn((PetscObject)(owner), name, sizeof(**(address)), clear, address)
 
+/* Borrows the struct of that name, which is made, as zeros, if there is none. */
+PetscErrorCode SharedQueryOrAllocate(PetscObject owner, const char name[], size_t bytes,
+                                     PetscErrorCode (*clear)(void *), void *address);
+#define SharedGetOn(owner, name, clear, address) \
+  SharedQueryOrAllocate((PetscObject)(owner), name, sizeof(**(address)), clear, address)
+
 /* Puts `wrapper` in the place of an object's method, and composes the method under `key`, unless that has been done. */
 #define WrapMethod(object, key, slot, wrapper) \
   do { \
