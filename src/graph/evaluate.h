@@ -1,0 +1,9 @@
+/* A graph's values at a point, on the host. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* With the present parameters. `inputs` may be NULL if the nodes are uniform. Integers come as their bits. `errors`
+   may be NULL; else it gets a bound of each result's round-off, that of floats and of libm included. */
+void GraphEvaluate(Graph *graph, const double inputs[], int count, const GraphNode nodes[], double results[],
+                   double errors[]);
