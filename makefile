@@ -15,10 +15,13 @@ MAKEFLAGS += --no-builtin-rules
 # Starts a recipe: makes the target's folder, and prints a short line in place of the command unless V=1.
 say = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-6s %s\n' $1 $@);
 
-include conf/petsc.mk
+# Empty for the targets that must work without PETSc and Capstone.
+BUILDING := $(filter-out help clean dist format matrix petsc-cuda,$(or $(MAKECMDGOALS),all))
+
+include conf/petsc.mk conf/capstone.mk
 
 WARNINGS     := -Wall -Wextra -Wno-missing-field-initializers $(if $(filter 1,$(WERROR)),-Werror)
-ALL_CPPFLAGS := -D_GNU_SOURCE -Isrc -Iinclude -Ikernels $(PETSC_CPPFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS := -D_GNU_SOURCE -Isrc -Iinclude -Ikernels $(CAPSTONE_CPPFLAGS) $(PETSC_CPPFLAGS) $(CPPFLAGS)
 ALL_CFLAGS   := -std=gnu11 -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
 COMPILE       = $(call say,CC)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 LINK          = $(call say,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
@@ -62,8 +65,8 @@ $(BUILD)/embedded.c: conf/embed $(EMBEDDED) $(BUILD)/files
 $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c $(PETSC_FOUND) $(BUILD)/flags
 	$(COMPILE)
 
-$(LIBRARY): $(OBJECTS) $(BUILD)/files
-	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined $(PETSC_LDLIBS)
+$(LIBRARY): $(OBJECTS) $(BUILD)/files $(CAPSTONE_FOUND)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined $(CAPSTONE_LDLIBS) $(PETSC_LDLIBS)
 	@ln -sf $(@F) $(@D)/$(SONAME)
 
 # PETSc's pointwise callbacks have 18 parameters, and use two or three.

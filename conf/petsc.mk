@@ -5,9 +5,9 @@ PETSC_SOURCE  ?= $(DEPS)/petsc-$(PETSC_VERSION)
 MESHES        := $(abspath $(PETSC_SOURCE))/share/petsc/datafiles/meshes
 export PETSC_VERSION PETSC_SOURCE
 
-# Looked for on every run, except by the targets that must work without one. Everything compiled depends on the answer.
+# Looked for on every run that builds. Everything compiled depends on the answer.
 PETSC_FOUND := $(BUILD)/petsc-found.mk
-ifneq ($(filter-out help clean dist format matrix petsc-cuda,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(BUILDING),)
 include $(PETSC_FOUND)
 endif
 $(PETSC_FOUND): FORCE

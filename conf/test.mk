@@ -11,7 +11,7 @@ $(BUILD)/obj/library.a: $(call objects,$(TEST_HELPERS)) $(OBJECTS) $(BUILD)/file
 	$(call say,AR)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/library.a
-	$(LINK) $(PETSC_LDLIBS)
+	$(LINK) $(CAPSTONE_LDLIBS) $(PETSC_LDLIBS)
 
 -include tests/emulator/rules.mk $(patsubst %.c,$(BUILD)/obj/%.d,$(TEST_HELPERS))
 
