@@ -1,0 +1,78 @@
+/* The processor that a translation runs on: its registers hold nodes, and it follows one path at a time. */
+#pragma once
+
+#include "graph/graph.h"
+#include <setjmp.h>
+#include <stddef.h>
+
+typedef GraphNode Value;
+typedef int       PathSet; /* see paths.h */
+
+enum { NO_VALUE = -1, MAX_REGISTERS = 320, REASON_LENGTH = 160 };
+
+typedef struct MachineState {
+  Value                registers[MAX_REGISTERS]; /* 64 bits each, flags included; they start as unknown values */
+  PathSet              path;                     /* the points that come here */
+  uint64_t             allocated;                /* a bit for each block from malloc() that is in use */
+  int                  owner, numChunks;         /* memory.c */
+  struct MemoryChunk **chunks;
+  struct CodeBlock    *block; /* what it runs next */
+  struct MachineState *next;
+} MachineState;
+
+/* Where the graph does not hold, and why. */
+typedef struct {
+  PathSet     points;
+  const char *why;
+  bool        shortTable;
+} PathFailure;
+
+typedef struct Machine {
+  const struct Architecture *architecture;
+  Graph                     *graph; /* its own */
+  MachineState              *state;
+  Value                      taken, target; /* see Architecture.execute */
+  Value                      never, always; /* the constants 0 and all ones */
+
+  const char *stopped; /* why the present path cannot go on, or NULL */
+  PathFailure failure;
+  int         tableLength;
+  int         loopDepth;          /* of the graph's loops that are being made */
+  long        numVaryingAccesses; /* at addresses that depend on their variables */
+  bool        usesThread;
+
+  /* Each belongs to the file of its name. */
+  struct ValueFacts   *facts;
+  struct PathDiagram  *paths;
+  struct ProcessView  *process;
+  struct GuardList    *guards;
+  struct OwnMemory    *memory;
+  struct CodeCache    *code;
+  struct MachineArena *arena;
+
+  jmp_buf escape;
+  char    refusal[REASON_LENGTH];
+} Machine;
+
+#define REGISTER(m, k) ((m)->state->registers[k])
+
+/* Ends the present path, with a reason such as "it has the instruction X". It returns: the rest of the instruction may
+   run, to no effect. The first reason counts. */
+void MachineStop(Machine *m, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Ends the whole translation, by a jump to m->escape. */
+_Noreturn void MachineRefuse(Machine *m, const char *why);
+
+/* Zeros that last until MachineFree(). Without memory these refuse. */
+void *MachineAllocate(Machine *m, size_t bytes);
+void *MachineGrow(Machine *m, void *array, int *capacity, int count, size_t size); /* to hold `count` entries */
+void  MachineFree(Machine *m);
+
+/* A hash table, which starts as zeros. */
+typedef struct {
+  struct KeyEntry *entries;
+  size_t           capacity, count;
+} KeyMap;
+
+/* The place for a key's datum, which is 0 at first. It moves when another key is added. */
+intptr_t *KeyMapAt(Machine *m, KeyMap *map, uint64_t key);
