@@ -25,6 +25,7 @@ typedef enum {
   GRAPH_PARAMETER,
   GRAPH_LOOKUP,
   GRAPH_LOOP_VARIABLE,
+  GRAPH_LOOP, /* the operand of its results, with no value of its own */
   GRAPH_LOOP_RESULT,
 
   GRAPH_SELECT, /* a != 0 ? b : c */

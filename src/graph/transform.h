@@ -9,5 +9,6 @@ void GraphCopy(Graph *to, const Graph *from, const GraphNode inputs[], int count
                GraphNode copies[]);
 
 /* Likewise into a new graph, for a kernel: what depends only on parameters is computed now, and is a parameter there.
-   Graphs that differ only in their parameters' keys and values, or in other nodes, give the same text. */
+   Graphs that differ only in their parameters' keys and values, or in other nodes, give the same text. NULL
+   without memory. */
 Graph *GraphExtract(const Graph *from, int count, const GraphNode nodes[], GraphNode copies[]);
