@@ -37,6 +37,12 @@ PetscErrorCode DofMapCreate(PetscInt numCells, int numNodes, int components, Pet
 PetscErrorCode DofMapCreatePlex(DM dm, PetscInt only, int count, const PetscFE fes[], PetscInt numCells,
                                 const PetscInt cells[], DofMap maps[], PetscBool *fits);
 
+/* Not collective. A map without a DM, for an element whose unknowns lie on the points of this mesh as a section
+   without fields says. The section gets the element's symmetries if it has none. For a numbering, set `numbers`, in
+   which constrained entries are negative. */
+PetscErrorCode DofMapCreateOnSection(DM mesh, PetscSection section, PetscFE fe, PetscInt numCells,
+                                     const PetscInt cells[], DofMap *map, PetscBool *fits);
+
 /* Collective. The calls below that take a global Vec need this. */
 PetscErrorCode DofMapSetLayout(DofMap map, MPI_Comm comm, PetscInt localSize);
 
