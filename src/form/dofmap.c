@@ -1,4 +1,5 @@
 #include "form/dofmap.h"
+#include "fe/element.h"
 #include "operator/integral.h"
 #include "plex/closure.h"
 
@@ -10,6 +11,8 @@ static PetscErrorCode DofMapClear(void *object)
   PetscCall(PetscFree(map->indices));
   PetscCall(PetscFree(map->transforms));
   PetscCall(PetscFree(map->cells));
+  PetscCall(PetscFree(map->positions));
+  PetscCall(Release(&map->closures));
   PetscCall(Release(&map->shapes));
   PetscCall(VecScatterDestroy(&map->scatter));
   PetscCall(ISDestroy(&map->numbers));
@@ -32,33 +35,113 @@ PetscErrorCode DofMapCreate(PetscInt numCells, int numNodes, int components, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Its entries come at this place in a closure. */
+static PetscErrorCode CreateForElement(PetscFE fe, int first, PetscInt numCells, const PetscInt cells[],
+                                       PetscInt numLocal, DofMap *result)
+{
+  Element element;
+  Shapes  shapes;
+  Rule    inside;
+  DofMap  map;
+
+  PetscFunctionBegin;
+  PetscCall(ShapesCreateFromFE(fe, &shapes));
+  PetscCall(RuleCreateInside(shapes->dim, &inside));
+  PetscCall(ElementCreate(fe, inside, NULL, 0, &element));
+  PetscCall(Release(&inside));
+  PetscCall(SharedNew(DofMapClear, &map));
+  *map = (struct _n_DofMap){map->shared, numCells, numLocal, shapes->numNodes, element.components, .shapes = shapes};
+  PetscCall(PetscMalloc1(map->components * map->numNodes, &map->positions));
+  for (int k = 0; k < map->components * map->numNodes; k++) map->positions[k] = first + element.position[k];
+  PetscCall(ElementDestroy(&element));
+  PetscCall(PetscMalloc1(numCells, &map->cells));
+  PetscCall(PetscArraycpy(map->cells, cells, numCells));
+  *result = map;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateOnMesh(DM mesh, PetscSection section, PetscInt only, int count, const PetscFE fes[],
+                                   PetscInt numCells, const PetscInt cells[], DofMap maps[], PetscBool *fits)
+{
+  Closures closures;
+  PetscInt numLocal;
+  int      size = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SectionGetSize(section, PETSC_FALSE, &numLocal));
+  for (int f = 0; f < count; f++) {
+    PetscCall(CreateForElement(fes[f], size, numCells, cells, numLocal, &maps[f]));
+    size += maps[f]->components * maps[f]->numNodes;
+  }
+  PetscCall(ClosuresCreate(mesh, section, only, size, numCells, cells, &closures));
+  *fits = closures != NULL;
+  for (int f = 0; f < count; f++) maps[f]->closures = Retain(closures);
+  PetscCall(Release(&closures));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DofMapCreatePlex(DM dm, PetscInt only, int count, const PetscFE fes[], PetscInt numCells,
                                 const PetscInt cells[], DofMap maps[], PetscBool *fits)
 {
-  Element  elements[MAX_OPERANDS];
-  int     *indices[MAX_OPERANDS];
-  PetscInt numLocal;
-  Rule     inside;
+  PetscSection section;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &numLocal));
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(CreateOnMesh(dm, section, only, count, fes, numCells, cells, maps, fits));
   for (int f = 0; f < count; f++) {
-    Shapes shapes;
-
-    PetscCall(ShapesCreateFromFE(fes[f], &shapes));
-    PetscCall(RuleCreateInside(shapes->dim, &inside));
-    PetscCall(ElementCreate(fes[f], inside, NULL, 0, &elements[f]));
-    PetscCall(Release(&inside));
-    PetscCall(DofMapCreate(numCells, shapes->numNodes, elements[f].components, numLocal, &maps[f]));
-    maps[f]->dm     = dm;
-    maps[f]->field  = only < 0 ? f : only;
-    maps[f]->shapes = shapes;
-    indices[f]      = maps[f]->indices;
-    PetscCall(PetscMalloc1(numCells, &maps[f]->cells));
-    PetscCall(PetscArraycpy(maps[f]->cells, cells, numCells));
+    maps[f]->dm    = dm;
+    maps[f]->field = only < 0 ? f : only;
   }
-  PetscCall(PlexReadClosures(dm, numCells, cells, &(ClosureFields){only, count, elements, indices}, fits));
-  for (int f = 0; f < count; f++) PetscCall(ElementDestroy(&elements[f]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapCreateOnSection(DM mesh, PetscSection section, PetscFE fe, PetscInt numCells,
+                                     const PetscInt cells[], DofMap *map, PetscBool *fits)
+{
+  PetscSectionSym sym;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSectionGetSym(section, &sym));
+  if (!sym && numCells) PetscCall(SectionSetSymmetries(mesh, fe, section));
+  PetscCall(CreateOnMesh(mesh, section, -1, 1, &fe, numCells, cells, map, fits));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapListCells(DofMap map, const int order[], Numbering numbering, PetscInt first, PetscInt count,
+                               int indices[])
+{
+  const size_t   n = (size_t)map->numNodes, size = n * map->components;
+  const int     *table = numbering ? NumberingGetIndices(numbering, map) : NULL;
+  PetscErrorCode status;
+  PetscBool      any;
+  int           *positions;
+
+  PetscFunctionBegin;
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  if (map->indices) {
+    for (size_t at = 0; at < count * size; at += n)
+      for (size_t k = 0; k < n; k++) indices[at + k] = map->indices[first * size + at + (order ? (size_t)order[k] : k)];
+    if (table) PetscCall(IndicesTranslate(count * size, indices, map->numLocal, table, &any));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscMalloc1(size, &positions));
+  for (size_t at = 0; at < size; at += n)
+    for (size_t k = 0; k < n; k++) positions[at + k] = map->positions[at + (order ? (size_t)order[k] : k)];
+  status = ClosuresList(map->closures, &(ClosurePart){(int)size, positions, table}, first, count, indices);
+  PetscCall(PetscFree(positions));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DofMapExpand(DofMap map)
+{
+  int *indices;
+
+  PetscFunctionBegin;
+  if (map->indices) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1((size_t)map->numCells * map->numNodes * map->components, &indices));
+  PetscCall(DofMapListCells(map, NULL, NULL, 0, map->numCells, indices));
+  map->indices = indices;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -213,6 +296,19 @@ static PetscErrorCode ListGlobalNumbers(DofMap map, PetscLayout layout, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* They are if the owned ones ascend, and there are no more of the others than ghosts. */
+static PetscBool AreDistinct(int count, const int indices[], PetscInt numGhosts)
+{
+  int last = -1;
+
+  for (int k = 0; k < count; k++) {
+    if (indices[k] >= 0 && indices[k] <= last) return PETSC_FALSE;
+    last = PetscMax(last, indices[k]);
+    numGhosts -= indices[k] < INDEX_MASKED;
+  }
+  return !numGhosts;
+}
+
 PetscErrorCode NumberingCreate(const Backend *backend, PetscLayout layout, int count, const DofMap maps[],
                                Numbering *result)
 {
@@ -234,5 +330,6 @@ PetscErrorCode NumberingCreate(const Backend *backend, PetscLayout layout, int c
   PetscCall(PetscFree(numbers));
   if (status) PetscCall(Release(result));
   PetscCall(status);
+  (*result)->distinct = AreDistinct(total, (*result)->indices, (*result)->space->numGhosts);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

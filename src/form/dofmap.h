@@ -4,6 +4,7 @@
 #include "fe/shapes.h"
 #include "form/cache.h"
 #include "operator/space.h"
+#include "plex/entries.h"
 
 /* The indices refer to a local Vec: a DM's, in which constrained entries have their values; the global Vec itself; or,
    without a DM and if any rank has ghosts, one of the map's own. */
@@ -11,12 +12,15 @@ typedef struct _n_DofMap {
   Shared   shared;
   PetscInt numCells, numLocal;
   int      numNodes, components;
-  int     *indices;    /* [cell][component][node] */
+  int     *indices;    /* [cell][component][node]; NULL where the closures give them */
   double  *transforms; /* [cell][node][3], or NULL */
 
   DM       dm; /* with its field, that field's shapes, and the cells; it is borrowed until there is a layout */
   PetscInt field, *cells;
   Shapes   shapes;
+
+  Closures closures;  /* of a map on a mesh; the fields of a DM share them */
+  int     *positions; /* in those: [component][node] */
 
   PetscLayout layout;  /* of the global Vec */
   IS          numbers; /* of the entries of a local Vec of its own */
@@ -68,10 +72,11 @@ void DofMapOrderNodes(DofMap map, Shapes shapes, Basis basis, Rule rule, int ord
 
 /* The space of the global Vec that some maps share, with every ghost of their local Vecs. */
 typedef struct _n_Numbering {
-  Shared shared;
-  Space  space;
-  int   *indices; /* in the space, of each entry of each kind of local Vec */
-  Map    starts;  /* among those, by DofMapKey() */
+  Shared    shared;
+  Space     space;
+  int      *indices;  /* in the space, of each entry of each kind of local Vec */
+  Map       starts;   /* among those, by DofMapKey() */
+  PetscBool distinct; /* it is known that no two entries of a local Vec have one index */
 } * Numbering;
 
 /* Collective. A map of a DM needs no cells or layout here. */
@@ -82,3 +87,11 @@ static inline const int *NumberingGetIndices(Numbering numbering, DofMap map)
 {
   return numbering->indices + MapGet(numbering->starts, KEY(DofMapKey(map)));
 }
+
+/* indices[cell][component][node] of some cells, with the nodes in this order, and into the numbering's space. Without
+   an order or a numbering they are the map's own. */
+PetscErrorCode DofMapListCells(DofMap map, const int order[], Numbering numbering, PetscInt first, PetscInt count,
+                               int indices[]);
+
+/* Makes a map on a mesh store its indices, so that they can be changed. */
+PetscErrorCode DofMapExpand(DofMap map);

@@ -18,6 +18,7 @@ static PetscErrorCode ReadCoordinates(const Region *region, Domain domain, const
   PetscCall(PetscMalloc1(count, &result->values));
   PetscCall(PetscMalloc1(n, &order));
   DofMapOrderNodes(field->map, field->shapes, result->basis, rule, order);
+  PetscCall(DofMapExpand(field->map));
   PetscCall(VecGetArrayRead(field->vec, &x));
   for (size_t first = 0; first < count; first += n)
     for (size_t k = 0; k < n; k++) {

@@ -270,6 +270,7 @@ PetscErrorCode FormCreateTransfer(const Form *from, const Form *to, Operator *tr
   PetscCall(ListCommonCells(from->dm, to->dm, &count, &cells));
   PetscCall(CreateMap(to, count, cells, NULL, &target));
   PetscCall(PetscFree(cells));
+  PetscCall(DofMapExpand(target));
   PetscCall(KeepOneIndex(&rows, target, &ghosts));
   if (ghosts) Retain(rows.space);
   else PetscCall(SpaceCreate(rows.space->backend, rows.space->layout, 0, NULL, NULL, &rows.space)); /* no messages */

@@ -18,27 +18,35 @@ static PetscErrorCode GetBasis(DofMap map, Shapes shapes, const CellGroup *group
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  DofMap     map;
+  const int *order;
+  Numbering  numbering;
+  PetscInt   firstCell;
+} GroupIndices;
+
+static PetscErrorCode ListGroup(void *context, PetscInt first, PetscInt count, int indices[])
+{
+  const GroupIndices *g = context;
+
+  return DofMapListCells(g->map, g->order, g->numbering, g->firstCell + first, count, indices);
+}
+
 static PetscErrorCode CreateRestriction(DofMap map, const int order[], const CellGroup *group, Numbering numbering,
                                         Restriction *result)
 {
-  const size_t   n = (size_t)map->numNodes, size = n * map->components, count = group->domain->numCells * size;
-  const int     *given = map->indices + group->firstCell * size;
-  PetscErrorCode status;
-  PetscBool      any;
-  int           *indices;
+  const size_t      n      = (size_t)map->numNodes;
+  const IndexSource source = {ListGroup, &(GroupIndices){map, order, numbering, group->firstCell},
+                              !map->indices && (!numbering || numbering->distinct)};
+  PetscErrorCode    status;
 
   PetscFunctionBegin;
   for (size_t k = 0; k < n && map->transforms; k++)
     PetscCheck(order[k] == (int)k, PETSC_COMM_SELF, PETSC_ERR_SUP,
                "A restriction with transforms needs a basis from tables or from 1D nodes");
-  PetscCall(PetscMalloc1(count, &indices));
-  for (size_t first = 0; first < count; first += n)
-    for (size_t k = 0; k < n; k++) indices[first + k] = given[first + order[k]];
-  if (numbering) PetscCall(IndicesTranslate(count, indices, map->numLocal, NumberingGetIndices(numbering, map), &any));
-  status = RestrictionCreate(group->domain, map->components, map->numNodes, indices,
-                             numbering ? numbering->space->layout->n : map->numLocal,
-                             numbering ? numbering->space->numGhosts : 0, result);
-  PetscCall(PetscFree(indices));
+  status = RestrictionCreateFrom(group->domain, map->components, map->numNodes, &source,
+                                 numbering ? numbering->space->layout->n : map->numLocal,
+                                 numbering ? numbering->space->numGhosts : 0, result);
   if (!status && map->transforms)
     status = DomainPackValues(group->domain, 3 * n, map->transforms + group->firstCell * 3 * n, &(*result)->transforms);
   if (status) PetscCall(Release(result));
@@ -102,7 +110,7 @@ PetscErrorCode DofMapBind(DofMap map, Region *region, PetscTabulation tabulation
     if (local) PetscCall(DofMapGetOperand(map, map->shapes, group, NULL, NULL, &operand));
     if (numbering) PetscCall(DofMapGetOperand(map, map->shapes, group, numbering, NULL, &operand));
   }
-  PetscCall(PetscFree(map->indices));
+  PetscCall(Release(&map->closures));
   PetscCall(PetscFree(map->cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,7 +11,8 @@ PetscErrorCode DofMapGetOperand(DofMap map, Shapes shapes, const CellGroup *grou
                                 Operand *operand);
 
 /* Gives a map of a DM's field to one region for good. It makes its operands at once, the local ones if asked and the
-   global ones if there is a numbering, keeps them in its own cache, and frees its indices. Its basis has the whole
-   gradient, and the values of a PetscDS's tabulation if one is given. *fits says whether that is for these points. */
+   global ones if there is a numbering, keeps them in its own cache, and lets go of its closures. Its basis has the
+   whole gradient, and the values of a PetscDS's tabulation if one is given. *fits says whether that is for these
+   points. */
 PetscErrorCode DofMapBind(DofMap map, Region *region, PetscTabulation tabulation, PetscBool local, Numbering numbering,
                           PetscBool *fits);

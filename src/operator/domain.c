@@ -79,36 +79,117 @@ static void CopyStrided(size_t count, size_t size, char *to, size_t toStride, co
     ((double *)to)[k * toStride] = ((const double *)from)[k * fromStride];
 }
 
+/* Some batches that fit in the processor's cache: a large host array costs more in page faults than it takes to fill.
+ */
+typedef struct {
+  size_t width, size, lanes, cellBytes;
+  size_t most, first, count; /* cells */
+  char  *cells, *packed;     /* which are the same if there is one lane */
+} Chunk;
+
+static PetscErrorCode ChunkCreate(Domain domain, size_t width, size_t size, Chunk *chunk)
+{
+  const size_t lanes = (size_t)domain->lanes, batches = (1 << 18) / PetscMax(lanes * width * size, 1) + 1;
+
+  PetscFunctionBegin;
+  *chunk = (Chunk){width, size, lanes, width * size, PetscMin(batches, (size_t)domain->numBatches) * lanes};
+  PetscCall(PetscMalloc1((1 + (lanes > 1)) * chunk->most * chunk->cellBytes + 1, &chunk->cells));
+  chunk->packed = chunk->cells + (lanes > 1) * chunk->most * chunk->cellBytes;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool ChunkNext(Domain domain, Chunk *chunk)
+{
+  chunk->first += chunk->count;
+  chunk->count = PetscMin(chunk->most, (size_t)domain->numCells - chunk->first);
+  return chunk->count > 0;
+}
+
+/* With the spare lanes. */
+static size_t ChunkCells(const Chunk *chunk)
+{
+  return (chunk->count + chunk->lanes - 1) / chunk->lanes * chunk->lanes;
+}
+
+static char *ChunkLane(const Chunk *chunk, size_t cell)
+{
+  return chunk->packed + (cell - cell % chunk->lanes) * chunk->cellBytes + cell % chunk->lanes * chunk->size;
+}
+
+PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *write, void *context, const void *spare,
+                          Buffer *buffer)
+{
+  PetscErrorCode status = PETSC_SUCCESS;
+  PetscBool      stop   = PETSC_FALSE;
+  Chunk          c;
+
+  PetscFunctionBegin;
+  PetscCall(BufferCreate(domain->backend, (size_t)domain->numBatches * domain->lanes * width * size, NULL, buffer));
+  PetscCall(ChunkCreate(domain, width, size, &c));
+  while (!status && width && ChunkNext(domain, &c)) {
+    if ((status = write(context, (PetscInt)c.first, (PetscInt)c.count, c.cells, &stop)) || stop) break;
+    for (size_t cell = 0; cell < ChunkCells(&c) && c.lanes > 1; cell++) {
+      if (spare && cell >= c.count) CopyStrided(width, size, ChunkLane(&c, cell), c.lanes, spare, 0);
+      else
+        CopyStrided(width, size, ChunkLane(&c, cell), c.lanes, c.cells + PetscMin(cell, c.count - 1) * c.cellBytes, 1);
+    }
+    status = domain->backend->upload((char *)(*buffer)->memory + c.first * c.cellBytes, c.packed,
+                                     ChunkCells(&c) * c.cellBytes);
+  }
+  PetscCall(PetscFree(c.cells));
+  if (status || stop) PetscCall(Release(buffer));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buffer, CellsFn *read, void *context)
+{
+  PetscErrorCode status = PETSC_SUCCESS;
+  PetscBool      stop   = PETSC_FALSE;
+  Chunk          c;
+
+  PetscFunctionBegin;
+  PetscCall(ChunkCreate(domain, width, size, &c));
+  while (!status && !stop && width && ChunkNext(domain, &c)) {
+    status = domain->backend->download(c.packed, (char *)buffer->memory + c.first * c.cellBytes,
+                                       ChunkCells(&c) * c.cellBytes);
+    for (size_t cell = 0; cell < c.count && c.lanes > 1; cell++)
+      CopyStrided(width, size, c.cells + cell * c.cellBytes, 1, ChunkLane(&c, cell), c.lanes);
+    if (!status) status = read(context, (PetscInt)c.first, (PetscInt)c.count, c.cells, &stop);
+  }
+  PetscCall(PetscFree(c.cells));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  char  *cells;
+  size_t cellBytes;
+} CellArray;
+
+static PetscErrorCode CopyFromArray(void *context, PetscInt first, PetscInt count, void *cells,
+                                    PETSC_UNUSED PetscBool *stop)
+{
+  const CellArray *array = context;
+
+  return PetscMemcpy(cells, array->cells + first * array->cellBytes, count * array->cellBytes);
+}
+
+static PetscErrorCode CopyToArray(void *context, PetscInt first, PetscInt count, void *cells,
+                                  PETSC_UNUSED PetscBool *stop)
+{
+  const CellArray *array = context;
+
+  return PetscMemcpy(array->cells + first * array->cellBytes, cells, count * array->cellBytes);
+}
+
 PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *cells, const void *spare,
                           Buffer *buffer)
 {
-  const size_t lanes = (size_t)domain->lanes, count = (size_t)domain->numCells,
-               padded = (size_t)domain->numBatches * lanes;
-  char *packed;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(padded * width * size, &packed));
-  for (size_t cell = 0; cell < padded; cell++) {
-    char *to = packed + (cell / lanes * width * lanes + cell % lanes) * size;
-
-    if (spare && cell >= count) CopyStrided(width, size, to, lanes, spare, 0);
-    else CopyStrided(width, size, to, lanes, (const char *)cells + PetscMin(cell, count - 1) * width * size, 1);
-  }
-  PetscCall(BufferMove(domain->backend, padded * width * size, packed, buffer));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return DomainFill(domain, width, size, CopyFromArray, &(CellArray){(char *)cells, width * size}, spare, buffer);
 }
 
 PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buffer, void *cells)
 {
-  const size_t lanes = (size_t)domain->lanes;
-  char        *packed;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(buffer->bytes, &packed));
-  PetscCall(domain->backend->download(packed, buffer->memory, buffer->bytes));
-  for (size_t cell = 0; cell < (size_t)domain->numCells; cell++)
-    CopyStrided(width, size, (char *)cells + cell * width * size, 1,
-                packed + (cell / lanes * width * lanes + cell % lanes) * size, lanes);
-  PetscCall(PetscFree(packed));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return DomainVisit(domain, width, size, buffer, CopyToArray, &(CellArray){cells, width * size});
 }

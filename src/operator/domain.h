@@ -26,6 +26,14 @@ PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *
                           Buffer *buffer);
 PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buffer, void *cells);
 
+/* The same without a host array of all cells. The function writes or reads cells[count][width], a few cells at a time
+   and in order, until it sets *stop. DomainFill() then leaves *buffer NULL. */
+typedef PetscErrorCode CellsFn(void *context, PetscInt first, PetscInt count, void *cells, PetscBool *stop);
+
+PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *write, void *context, const void *spare,
+                          Buffer *buffer);
+PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buffer, CellsFn *read, void *context);
+
 #define DomainPackValues(domain, width, values, buffer)   DomainPack(domain, width, sizeof(double), values, NULL, buffer)
 #define DomainUnpackValues(domain, width, buffer, values) DomainUnpack(domain, width, sizeof(double), buffer, values)
 

@@ -1,4 +1,5 @@
 #include "operator/restriction.h"
+#include <petscbt.h>
 
 static PetscErrorCode RestrictionClear(void *object)
 {
@@ -38,54 +39,124 @@ PetscInt PlacesFind(const Places *places, int index)
   return k;
 }
 
-/* Finds all that the struct says about the indices. */
-static PetscErrorCode Inspect(Restriction r, const int indices[], PetscInt numOwned, PetscInt numGhosts)
+/* One pass over the indices, which finds all that the struct says about them. */
+typedef struct {
+  Restriction        r;
+  const IndexSource *source;
+  int               *all;  /* the present cells with all their components, if only the first is kept */
+  PetscBT            held; /* the entries before `exclusive` */
+  int                hashBits;
+  struct {
+    PetscInt cell, place; /* 1 + the cell */
+  } * hashed;             /* the entries of the present cell, unless they are known to be distinct */
+} Inspection;
+
+/* For an index that is coded, out of range, or so far held by no other cell. */
+static PetscErrorCode InspectRare(Inspection *s, PetscInt cell, int index)
 {
-  PetscInt *lastCell; /* 1 + the last cell that held each entry */
-  Places    places;
+  Restriction r = s->r;
 
-  PetscFunctionBegin;
-  PetscCall(PlacesCreate((size_t)r->domain->numCells * RestrictionSize(r), indices, numOwned, numGhosts, &places));
-  PetscCall(PetscCalloc1(places.count, &lastCell));
-  r->exclusive       = (int)numOwned;
-  r->indexSets       = 1;
-  r->firstGhostBatch = r->domain->numBatches;
-  for (PetscInt cell = 0; cell < r->domain->numCells; cell++) {
-    const int *own = indices + (size_t)cell * RestrictionSize(r);
-
-    for (int c = 0; c < r->components; c++)
-      for (int n = 0; n < r->numNodes; n++) {
-        const int index = own[c * r->numNodes + n];
-
-        if (c && index != Shift(own[n], c)) r->indexSets = r->components;
-        if (index == INDEX_MASKED) continue;
-        PetscCheck(IndexOffset(index) < (IndexFlags(index) & INDEX_GHOST ? numGhosts : numOwned), PETSC_COMM_SELF,
-                   PETSC_ERR_ARG_OUTOFRANGE,
-                   "Cell %" PetscInt_FMT " refers to entry %d of a vector that has %" PetscInt_FMT, cell,
-                   IndexOffset(index), numOwned);
-        if (IndexFlags(index) & ~r->coded & INDEX_GHOST) r->firstGhostBatch = cell / r->domain->lanes;
-        r->coded |= IndexFlags(index);
-        PetscInt *last = &lastCell[PlacesFind(&places, index)];
-
-        if (*last == cell + 1) r->repeats = PETSC_TRUE;
-        if (*last || index < 0) r->exclusive = (int)PetscMin(r->exclusive, IndexPlace(index, numOwned));
-        *last = cell + 1;
-      }
-  }
-  for (int k = 0; k < r->exclusive; k++)
-    if (k == places.count || PlacesGet(&places, k) != k || !lastCell[k]) r->exclusive = k;
-  PetscCall(PetscFree(places.list));
-  PetscCall(PetscFree(lastCell));
+  PetscFunctionBeginHot;
+  PetscCheck(IndexOffset(index) < (IndexFlags(index) & INDEX_GHOST ? r->numGhosts : r->numOwned), PETSC_COMM_SELF,
+             PETSC_ERR_ARG_OUTOFRANGE, "Cell %" PetscInt_FMT " refers to entry %d of a vector that has %" PetscInt_FMT,
+             cell, IndexOffset(index), r->numOwned);
+  if (IndexFlags(index) & ~r->coded & INDEX_GHOST) r->firstGhostBatch = cell / r->domain->lanes;
+  r->coded |= IndexFlags(index);
+  r->exclusive = (int)PetscMin(r->exclusive, IndexPlace(index, r->numOwned));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
-                                 PetscInt numGhosts, Restriction *result)
+static PetscErrorCode InspectCell(Inspection *s, PetscInt cell, const int indices[])
 {
-  const size_t   n = (size_t)numNodes;
+  const int size = RestrictionSize(s->r), numOwned = (int)s->r->numOwned;
+  int       exclusive = s->r->exclusive;
+
+  PetscFunctionBeginHot;
+  for (int k = 0; k < size; k++) {
+    const int index = indices[k];
+
+    if (PetscLikely((unsigned)index - exclusive < (unsigned)(numOwned - exclusive)) || index == INDEX_MASKED) continue;
+    if (index >= 0 && index < exclusive && !PetscBTLookupSet(s->held, index)) continue;
+    PetscCall(InspectRare(s, cell, index));
+    exclusive = s->r->exclusive;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool HasRepeats(Inspection *s, PetscInt cell, const int indices[])
+{
+  for (int k = 0; k < RestrictionSize(s->r); k++) {
+    if (indices[k] == INDEX_MASKED) continue;
+    const PetscInt place = IndexPlace(indices[k], s->r->numOwned);
+    size_t         at    = (uint64_t)place * 0x9e3779b97f4a7c15 >> (64 - s->hashBits);
+
+    for (; s->hashed[at].cell == cell + 1; at = (at + 1) & (((size_t)1 << s->hashBits) - 1))
+      if (s->hashed[at].place == place) return PETSC_TRUE;
+    s->hashed[at].cell  = cell + 1;
+    s->hashed[at].place = place;
+  }
+  return PETSC_FALSE;
+}
+
+static PetscBool ComponentsAreAdjacent(Restriction r, const int indices[])
+{
+  for (int c = 1; c < r->components; c++)
+    for (int n = 0; n < r->numNodes; n++)
+      if (indices[c * r->numNodes + n] != (indices[n] >= 0 ? indices[n] + c : Shift(indices[n], c))) return PETSC_FALSE;
+  return PETSC_TRUE;
+}
+
+/* Stops if one set of indices does not serve all components. */
+static PetscErrorCode ListAndInspect(void *context, PetscInt first, PetscInt count, void *kept, PetscBool *stop)
+{
+  Inspection  *s    = context;
+  Restriction  r    = s->r;
+  const size_t size = (size_t)RestrictionSize(r), n = (size_t)r->numNodes;
+
+  PetscFunctionBegin;
+  if (r->indexSets < r->components && !s->all) PetscCall(PetscMalloc1(count * size, &s->all));
+  int *indices = s->all ? s->all : kept;
+
+  PetscCall(s->source->list(s->source->context, first, count, indices));
+  for (PetscInt k = 0; k < count && !*stop; k++, indices += size) {
+    PetscCall(InspectCell(s, first + k, indices));
+    if (s->hashed && !r->repeats) r->repeats = HasRepeats(s, first + k, indices);
+    if (s->all) *stop = !ComponentsAreAdjacent(r, indices);
+    if (s->all) PetscCall(PetscArraycpy((int *)kept + k * n, indices, n));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillIndex(Restriction r, const IndexSource *source, int indexSets)
+{
+  Inspection     s = {r, source, .hashBits = 2};
+  PetscErrorCode status;
+  int            held = 0;
+
+  PetscFunctionBegin;
+  r->indexSets       = indexSets;
+  r->exclusive       = (int)PetscMin(r->numOwned, r->domain->numCells * RestrictionSize(r));
+  r->firstGhostBatch = r->domain->numBatches;
+  r->coded           = 0;
+  while (((PetscInt64)1 << s.hashBits) < (PetscInt64)4 * RestrictionSize(r)) s.hashBits++;
+  if (!source->distinct) PetscCall(PetscCalloc1((size_t)1 << s.hashBits, &s.hashed));
+  PetscCall(PetscBTCreate(r->exclusive, &s.held));
+  status = DomainFill(r->domain, (size_t)indexSets * r->numNodes, sizeof(int), ListAndInspect, &s, &(int){INDEX_MASKED},
+                      &r->index);
+  while (held < r->exclusive && PetscBTLookup(s.held, held)) held++;
+  r->exclusive = held;
+  PetscCall(PetscBTDestroy(&s.held));
+  PetscCall(PetscFree(s.hashed));
+  PetscCall(PetscFree(s.all));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RestrictionCreateFrom(Domain domain, int components, int numNodes, const IndexSource *source,
+                                     PetscInt numOwned, PetscInt numGhosts, Restriction *result)
+{
   PetscErrorCode status;
   Restriction    r;
-  int           *first = NULL;
 
   PetscFunctionBegin;
   PetscCall(SharedNew(RestrictionClear, &r));
@@ -94,18 +165,33 @@ PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, co
   r->numNodes   = numNodes;
   r->numOwned   = numOwned;
   r->numGhosts  = numGhosts;
-  PetscCall(Inspect(r, indices, numOwned, numGhosts));
-  if (r->indexSets < components) {
-    PetscCall(PetscMalloc1(domain->numCells * n, &first));
-    for (size_t cell = 0; cell < (size_t)domain->numCells; cell++)
-      PetscCall(PetscArraycpy(first + cell * n, indices + cell * components * n, n));
-  }
-  status = DomainPack(domain, r->indexSets * n, sizeof(int), first ? first : indices, &(int){INDEX_MASKED}, &r->index);
-  PetscCall(PetscFree(first));
+  status        = FillIndex(r, source, 1);
+  if (!status && !r->index) status = FillIndex(r, source, components);
   if (status) PetscCall(Release(&r));
   PetscCall(status);
   *result = r;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  const int *indices;
+  size_t     size;
+} IndexArray;
+
+static PetscErrorCode ListArray(void *context, PetscInt first, PetscInt count, int indices[])
+{
+  const IndexArray *array = context;
+
+  return PetscArraycpy(indices, array->indices + first * array->size, count * array->size);
+}
+
+PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
+                                 PetscInt numGhosts, Restriction *result)
+{
+  IndexArray array = {indices, (size_t)components * numNodes};
+
+  return RestrictionCreateFrom(domain, components, numNodes, &(IndexSource){ListArray, &array}, numOwned, numGhosts,
+                               result);
 }
 
 PetscErrorCode RestrictionCopyIndices(Restriction r, int *result[])

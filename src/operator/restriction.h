@@ -29,6 +29,17 @@ typedef struct {
 PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
                                  PetscInt numGhosts, Restriction *result);
 
+/* Indices that are never stored all at once. `list` writes those of some cells; it is called for them in order, and may
+   be made to start again from the first. */
+typedef struct {
+  PetscErrorCode (*list)(void *context, PetscInt first, PetscInt count, int indices[]);
+  void     *context;
+  PetscBool distinct; /* it is known that no cell holds an entry twice */
+} IndexSource;
+
+PetscErrorCode RestrictionCreateFrom(Domain domain, int components, int numNodes, const IndexSource *source,
+                                     PetscInt numOwned, PetscInt numGhosts, Restriction *result);
+
 /* A new host array like the one it was made from, for PetscFree(). */
 PetscErrorCode RestrictionCopyIndices(Restriction restriction, int *result[]);
 

@@ -15,8 +15,6 @@ typedef struct {
   Vec          cellValues;
 } FieldData;
 
-#define FIELD_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
-
 typedef struct {
   Shared        shared;
   Signature     coordinates;
@@ -46,6 +44,20 @@ static PetscErrorCode IsLeftOver(DM dm, Motion motion, PetscBool *leftOver)
     PetscCall(PetscStrcmp(((PetscObject)data->values)->name, "coordinates", leftOver));
     *leftOver = (*leftOver || object->id == motion->field) && object->refct == 1;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexFieldHoldsCoordinates(DM dm, PetscBool *holds)
+{
+  DMField field = dm->coordinates[0].field;
+
+  PetscFunctionBegin;
+  *holds = PETSC_FALSE;
+  if (field && FIELD_LAYOUT_IS_KNOWN) PetscCall(PetscObjectTypeCompare((PetscObject)field, DMFIELDDS, holds));
+  if (!*holds) PetscFunctionReturn(PETSC_SUCCESS);
+  const FieldData *data = field->data;
+
+  *holds = data->values == dm->coordinates[0].xl && data->cellValues == dm->coordinates[1].xl && !data->field;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

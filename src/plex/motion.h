@@ -9,3 +9,6 @@ PetscErrorCode PlexFollowCoordinates(DM dm);
 
 /* Exchanges that geometry, of the cells and of the facets, with these lists. */
 PetscErrorCode PlexSwapCachedGeometry(DM dm, PetscObjectList lists[2]);
+
+/* Whether the DM's coordinate field is known to read the very Vecs that are its local coordinates. */
+PetscErrorCode PlexFieldHoldsCoordinates(DM dm, PetscBool *holds);

@@ -12,7 +12,6 @@ typedef struct {
   size_t      *firsts; /* [end - start + 1], into the two arrays below */
   PetscInt    *points;
   signed char *orientations;
-  Signature    signature;
 } * Topology;
 
 /* Borrowed; for the depth that this cell has. */

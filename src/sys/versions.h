@@ -23,6 +23,10 @@
 /* Whether this is a version in whose source the head of KSP_Chebyshev was read. */
 #define CHEBYSHEV_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 
+/* Likewise for the data of a DMFIELDDS, and of a PETSCSECTIONSYMLABEL. */
+#define FIELD_LAYOUT_IS_KNOWN    PETSC_VERSION_LT(3, 27, 0)
+#define SYMMETRY_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
+
 /* Whether PETSc can multiply two sparse matrices on the GPU. From 3.26 on it gives cuSPARSE its own indices, and
    64-bit ones are taken only from CUDA 13 on. */
 #if !defined(DEVICE_HAS_SPARSE_PRODUCTS)

@@ -1,0 +1,287 @@
+#include "plex/entries.h"
+#include "interface/arguments.h"
+#include "plex/closure.h"
+#include <petsc/private/sectionimpl.h>
+
+/* Entry d of a point comes to place permutation[d], and place d has the sign signs[d]. NULL changes nothing. */
+typedef struct {
+  const PetscInt    *permutation;
+  const PetscScalar *signs;
+} Symmetry;
+
+enum { MAX_TURNS = 8 }; /* the orientations of a face, which their low bits tell apart */
+
+/* The entries that one field has on one of a cell's points. */
+typedef struct {
+  PetscSection field;
+  int          point;        /* among the cell's */
+  int          first, count; /* in the closure */
+  unsigned     known;        /* a bit for each of the symmetries */
+  Symmetry     symmetries[MAX_TURNS];
+} Slot;
+
+struct _n_Closures {
+  Shared       shared;
+  Topology     topology;
+  PetscSection section;
+  PetscInt     only, numLocal, numCells, *cells;
+  int          size;
+  PetscBool    uniform; /* one list of slots serves all cells; else it is made for each */
+  int          numSlots;
+  Slot        *slots; /* of the points that have entries; there is room for `size` */
+};
+
+static PetscErrorCode ClosuresClear(void *object)
+{
+  Closures c = object;
+
+  PetscFunctionBegin;
+  PetscCall(Release(&c->topology));
+  PetscCall(PetscSectionDestroy(&c->section));
+  PetscCall(PetscFree2(c->cells, c->slots));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscInt NumFields(Closures c)
+{
+  return c->only >= 0 ? 1 : PetscMax(c->section->numFields, 1);
+}
+
+static PetscSection FieldOf(Closures c, PetscInt k)
+{
+  return c->section->numFields ? c->section->field[PetscMax(c->only, 0) + k] : c->section;
+}
+
+static PetscInt CountOn(PetscSection field, PetscInt point)
+{
+  return point >= field->pStart && point < field->pEnd ? field->atlasDof[point - field->pStart] : 0;
+}
+
+/* Makes the slots those of this cell, if it has as many entries as it should. */
+static PetscBool FindSlots(Closures c, CellPoints cell)
+{
+  int first = 0;
+
+  c->numSlots = 0;
+  for (PetscInt f = 0; f < NumFields(c); f++)
+    for (int k = 0; k < cell.count; k++) {
+      const PetscInt count = CountOn(FieldOf(c, f), cell.points[k]);
+
+      if (count < 0 || count > c->size - first) return PETSC_FALSE;
+      if (count) c->slots[c->numSlots++] = (Slot){FieldOf(c, f), k, first, (int)count};
+      first += (int)count;
+    }
+  return first == c->size;
+}
+
+/* Whether a cell has the same slots as one with this many points. */
+static PetscBool HasSlots(Closures c, int numPoints, CellPoints cell)
+{
+  PetscInt total = 0, differences = 0;
+
+  if (cell.count != numPoints) return PETSC_FALSE;
+  for (const Slot *slot = c->slots; slot < c->slots + c->numSlots; slot++)
+    differences |= CountOn(slot->field, cell.points[slot->point]) ^ slot->count;
+  for (PetscInt f = 0; f < NumFields(c) && c->numSlots < NumFields(c) * numPoints; f++)
+    for (int k = 0; k < numPoints; k++) total += CountOn(FieldOf(c, f), cell.points[k]);
+  return !differences && (!total || total == c->size);
+}
+
+/* Asks PETSc for the symmetry of a slot's point. *fits becomes false if an index cannot express it. */
+static PetscErrorCode LearnSymmetry(Closures c, CellPoints cell, Slot *slot, PetscBool *fits)
+{
+  const PetscInt      point[2] = {cell.points[slot->point], cell.orientations[slot->point]};
+  Symmetry           *symmetry = &slot->symmetries[point[1] & (MAX_TURNS - 1)];
+  const PetscInt    **permutations;
+  const PetscScalar **signs;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSectionGetPointSyms(slot->field, 1, point, &permutations, &signs));
+  *symmetry = (Symmetry){permutations ? *permutations : NULL, signs ? *signs : NULL};
+  PetscCall(PetscSectionRestorePointSyms(slot->field, 1, point, &permutations, &signs));
+  slot->known |= 1u << (point[1] & (MAX_TURNS - 1));
+  for (int d = 0; d < slot->count; d++) {
+    const PetscScalar sign = symmetry->signs ? symmetry->signs[d] : 1;
+
+    if (sign != 1 && (sign != -1 || c->numLocal > INDEX_MAX_CODED)) *fits = PETSC_FALSE;
+    if (symmetry->permutation && (symmetry->permutation[d] < 0 || symmetry->permutation[d] >= slot->count))
+      *fits = PETSC_FALSE;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LearnSymmetries(Closures c, CellPoints cell, PetscBool *fits)
+{
+  PetscFunctionBeginHot;
+  for (Slot *slot = c->slots; slot < c->slots + c->numSlots; slot++)
+    if (slot->field->sym && !(slot->known >> (cell.orientations[slot->point] & (MAX_TURNS - 1)) & 1))
+      PetscCall(LearnSymmetry(c, cell, slot, fits));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's symmetries go by a label, which is the first member of their data, and which no function gives. With the
+   label of depths they are the same in each cell. */
+static PetscErrorCode GoesByDepth(PetscSectionSym sym, PetscBool *byDepth)
+{
+  PetscFunctionBegin;
+  *byDepth = !sym;
+  if (sym && SYMMETRY_LAYOUT_IS_KNOWN)
+    PetscCall(PetscObjectTypeCompare((PetscObject)sym, PETSCSECTIONSYMLABEL, byDepth));
+  if (sym && *byDepth) {
+    PetscObject label = *(PetscObject *)sym->data;
+
+    PetscCall(PetscStrcmp(label ? label->name : NULL, "depth", byDepth));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Survey(Closures c, PetscBool *fits)
+{
+  Topology t         = c->topology;
+  int      numPoints = -1;
+
+  PetscFunctionBegin;
+  c->uniform = PETSC_TRUE;
+  for (PetscInt f = 0; f < NumFields(c) && c->uniform; f++) PetscCall(GoesByDepth(FieldOf(c, f)->sym, &c->uniform));
+  for (PetscInt k = 0; k < c->numCells && *fits; k++) {
+    if (!(*fits = c->cells[k] >= t->start && c->cells[k] < t->end)) break;
+    const CellPoints cell = TopologyGetCell(t, c->cells[k]);
+
+    if (!k) numPoints = cell.count;
+    else c->uniform = c->uniform && HasSlots(c, numPoints, cell);
+    if (!k || !c->uniform) *fits = FindSlots(c, cell);
+    if (*fits) PetscCall(LearnSymmetries(c, cell, fits));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int size, PetscInt numCells,
+                              const PetscInt cells[], Closures *closures)
+{
+  PetscErrorCode status;
+  Topology       topology = NULL;
+  PetscInt       numLocal;
+  PetscBool      fits;
+  Closures       c;
+
+  PetscFunctionBegin;
+  if (numCells) PetscCall(TopologyGet(dm, cells[0], &topology));
+  PetscCall(SectionGetSize(section, PETSC_FALSE, &numLocal));
+  PetscCall(SharedNew(ClosuresClear, &c));
+  PetscCall(PetscObjectReference((PetscObject)section));
+  *c = (struct _n_Closures){c->shared, Retain(topology), section, only, numLocal, numCells, .size = size};
+  PetscCall(PetscMalloc2(numCells, &c->cells, size, &c->slots));
+  PetscCall(PetscArraycpy(c->cells, cells, numCells));
+  fits   = numLocal < INT_MAX && only < PetscMax(section->numFields, 1);
+  status = fits ? Survey(c, &fits) : PETSC_SUCCESS;
+  if (status || !fits) PetscCall(Release(&c));
+  PetscCall(status);
+  *closures = c;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a slot that has signs, or of which only some entries are wanted. */
+static void ExpandWithCare(int count, int offset, Symmetry symmetry, const int places[], const int table[], int out[])
+{
+  for (int d = 0; d < count; d++) {
+    const PetscInt at    = symmetry.permutation ? symmetry.permutation[d] : d;
+    const int      index = table ? table[offset + d] : offset + d;
+
+    if (places[at] < 0) continue;
+    if (index == INDEX_MASKED || !symmetry.signs || symmetry.signs[at] > 0) out[places[at]] = index;
+    else out[places[at]] = IndexEncode(IndexOffset(index), IndexFlags(index) ^ INDEX_FLIPPED);
+  }
+}
+
+/* places[] says where each entry of the closure goes, or is -1; wanted[k] counts those before k that go somewhere.
+   Returns false if the section is no longer what it was. */
+static PetscBool Expand(Closures c, CellPoints cell, const int places[], const int wanted[], const int table[],
+                        int *restrict out)
+{
+  for (const Slot *slot = c->slots; slot < c->slots + c->numSlots; slot++) {
+    const int count = slot->count, *to = places + slot->first,
+              numWanted = wanted[slot->first + count] - wanted[slot->first];
+
+    if (!numWanted) continue;
+    const Symmetry symmetry = slot->symmetries[cell.orientations[slot->point] & (MAX_TURNS - 1)];
+    const PetscInt point = cell.points[slot->point], *order = symmetry.permutation;
+
+    if (point < slot->field->pStart || point >= slot->field->pEnd) return PETSC_FALSE;
+    const PetscInt offset = slot->field->atlasOff[point - slot->field->pStart];
+
+    if (offset < 0 || offset > c->numLocal - count) return PETSC_FALSE;
+    if (symmetry.signs || numWanted < count) ExpandWithCare(count, (int)offset, symmetry, to, table, out);
+    else if (order && table)
+      for (int d = 0; d < count; d++) out[to[order[d]]] = table[offset + d];
+    else if (order)
+      for (int d = 0; d < count; d++) out[to[order[d]]] = (int)offset + d;
+    else if (table)
+      for (int d = 0; d < count; d++) out[to[d]] = table[offset + d];
+    else
+      for (int d = 0; d < count; d++) out[to[d]] = (int)offset + d;
+  }
+  return PETSC_TRUE;
+}
+
+PetscErrorCode ClosuresList(Closures c, const ClosurePart *part, PetscInt first, PetscInt count, int indices[])
+{
+  PetscBool fits;
+  int      *places, *wanted;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(c->size, &places, c->size + 1, &wanted));
+  for (int k = 0; k < c->size; k++) places[k] = -1;
+  for (int k = 0; k < part->count; k++) places[part->positions[k]] = k;
+  wanted[0] = 0;
+  for (int k = 0; k < c->size; k++) wanted[k + 1] = wanted[k] + (places[k] >= 0);
+  fits = wanted[c->size] == part->count;
+  for (PetscInt k = 0; k < count && fits; k++) {
+    const CellPoints cell = TopologyGetCell(c->topology, c->cells[first + k]);
+
+    if (!c->uniform && (fits = FindSlots(c, cell))) PetscCall(LearnSymmetries(c, cell, &fits));
+    fits = fits && Expand(c, cell, places, wanted, part->table, indices + (size_t)k * part->count);
+  }
+  PetscCall(PetscFree2(places, wanted));
+  PetscCheck(fits, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "The DM's local section was changed in place, or its offsets lie outside the local Vec; give the DM a new "
+             "section with DMSetLocalSection()");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SectionSetSymmetries(DM dm, PetscFE fe, PetscSection section)
+{
+  const PetscInt    ***permutations;
+  const PetscScalar ***signs;
+  const PetscInt      *counts;
+  PetscSectionSym      sym;
+  PetscDualSpace       dual, part;
+  DMLabel              depths;
+  PetscInt             dim;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetDualSpace(fe, &dual));
+  PetscCall(PetscDualSpaceGetSymmetries(dual, &permutations, &signs));
+  if (!permutations && !signs) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFEGetNumDof(fe, &counts));
+  PetscCall(PetscFEGetSpatialDimension(fe, &dim));
+  PetscCall(DMPlexGetDepthLabel(dm, &depths));
+  PetscCall(PetscSectionSymCreateLabel(PetscObjectComm((PetscObject)section), depths, &sym));
+  for (PetscInt depth = 1; depth < dim; depth++) { /* a cell is never turned in its own closure */
+    DMPolytopeType type;
+    DM             reference;
+
+    PetscCall(PetscDualSpaceGetHeightSubspace(dual, dim - depth, &part));
+    if (!part) continue;
+    PetscCall(PetscDualSpaceGetSymmetries(part, &permutations, &signs));
+    PetscCall(PetscDualSpaceGetDM(part, &reference));
+    PetscCall(DMPlexGetCellType(reference, 0, &type));
+    const PetscInt half = DMPolytopeTypeGetNumArrangements(type) / 2;
+
+    PetscCall(PetscSectionSymLabelSetStratum(sym, depth, counts[depth], -half, half, PETSC_USE_POINTER,
+                                             permutations && *permutations ? *permutations - half : NULL,
+                                             signs && *signs ? *signs - half : NULL));
+  }
+  PetscCall(PetscSectionSetSym(section, sym));
+  PetscCall(PetscSectionSymDestroy(&sym));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
