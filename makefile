@@ -57,7 +57,7 @@ $(BUILD)/petscmacros.h: $(PETSC_FOUND) $(BUILD)/flags
 	  grep '^#define PETSC_[^"]*$$' >$@ && LC_ALL=C sort -o $@ $@
 
 $(BUILD)/prefixnames.h $(BUILD)/freenames.h: $(BUILD)/%names.h: conf/names $(CONSTANTS) $(KERNELS) $(BUILD)/files
-	$(call say,GEN)conf/names $* $(CONSTANTS) $(filter-out kernels/user/prelude.h kernels/vector/%,$(KERNELS)) >$@
+	$(call say,GEN)conf/names $* $(CONSTANTS) $(filter-out kernels/user/prelude.h kernels/vector/% kernels/graph/%,$(KERNELS)) >$@
 
 $(BUILD)/embedded.c: conf/embed $(EMBEDDED) $(BUILD)/files
 	$(call say,EMBED)conf/embed kernels $(EMBEDDED) >$@

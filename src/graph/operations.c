@@ -69,12 +69,12 @@ const OperationRow graphOperations[NUM_GRAPH_OPERATIONS] = {
   [GRAPH_CONSTANT]      = {"constant",  "*"},
   [GRAPH_INPUT]         = {"input",     "d"},
   [GRAPH_PARAMETER]     = {"parameter", "*"},
-  [GRAPH_LOOKUP]        = {"lookup",    "di", 4},
+  [GRAPH_LOOKUP]        = {"lookup",    "*i", 4},
   [GRAPH_LOOP_VARIABLE] = {"variable",  "*"},
   [GRAPH_LOOP]          = {"loop",      "*"},
   [GRAPH_LOOP_RESULT]   = {"result",    "**"},
 
-  [GRAPH_SELECT]       = {"select", "*m**", 1, 0, NULL,           {NULL},                false, Select},
+  [GRAPH_SELECT]       = {"select", "*m**", 1, 0, "Select($0, $1, $2)", {NULL, "1", "1"}, false, Select},
   [GRAPH_ADD]          = {"+",      "ddd",  1, 1, "$0 + $1",      {"1", "1"},            true,  Add},
   [GRAPH_SUBTRACT]     = {"-",      "ddd",  1, 1, "$0 - $1",      {"1", "-1"},           false, Subtract},
   [GRAPH_MULTIPLY]     = {"*",      "ddd",  1, 1, "$0 * $1",      {"b", "a"},            true,  Multiply},
@@ -127,8 +127,8 @@ const OperationRow graphOperations[NUM_GRAPH_OPERATIONS] = {
   OF_TWO(hypot,     20, 4, "a r /", "b r /"),
   OF_TWO(fmod,      30, 0, "1", "r a - b / rint"),
   OF_TWO(remainder, 30, 0, "1", "r a - b / rint"),
-  OF_TWO(fmin,      2,  0, NULL), /* these two are differentiated as selects */
-  OF_TWO(fmax,      2,  0, NULL),
+  OF_TWO(fmin,      2,  0, "1", "1"), /* these two are differentiated as selects */
+  OF_TWO(fmax,      2,  0, "1", "1"),
   OF_TWO(copysign,  1,  0, "1 a copysign 1 b copysign *"),
   [GRAPH_ldexp] = {"ldexp", "ddi", 10, 0, "Real_ldexp($0, $1)", {"1 b ldexp"}, false, Scale},
 

@@ -270,3 +270,29 @@ int SchedulePlace(const GraphSchedule *schedule, GraphNode node)
 {
   return ((const NodeMark *)schedule->graph->scratch->rooms[ROOM_MARKS].at)[node].place;
 }
+
+void ScheduleSpread(const GraphSchedule *schedule, bool bySlopes, uint64_t flags[])
+{
+  const GraphStep *steps = schedule->steps;
+
+  for (int s = 1; s < schedule->count; s++) {
+    const GraphOperation operation = steps[s].operation;
+    const int           *x         = steps[s].operands;
+
+    if (operation == GRAPH_LOOP_VARIABLE || operation == GRAPH_LOOP_RESULT) flags[s] |= flags[x[0]];
+    else if (operation != GRAPH_LOOP) {
+      for (int k = 0; k < 3; k++)
+        if (!bySlopes || graphOperations[operation].slopes[k]) flags[s] |= flags[x[k]];
+    } else if (!IsLoopStart(steps, s)) {
+      const int      start  = x[1];
+      const uint64_t passes = bySlopes ? 0 : flags[x[0]] | flags[steps[start].operands[0]];
+
+      /* The body is gone through again until its variables get no more. */
+      for (int v = start + 1; v <= start + steps[start].operands[2]; v++) {
+        const uint64_t more = (passes | flags[steps[v].operands[1]]) & ~flags[v];
+
+        if (more) flags[v] |= more, s = start;
+      }
+    }
+  }
+}

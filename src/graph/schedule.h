@@ -36,6 +36,9 @@ typedef struct {
 bool ScheduleNodes(const Graph *graph, int count, const GraphNode nodes[], bool uniformLeaves, GraphSchedule *schedule);
 int  SchedulePlace(const GraphSchedule *schedule, GraphNode node);
 
+/* Each step gets the flags of all that it reads: if `bySlopes`, only of what its derivative reads. */
+void ScheduleSpread(const GraphSchedule *schedule, bool bySlopes, uint64_t flags[]);
+
 static inline bool IsLoopStart(const GraphStep steps[], int place)
 {
   return steps[place].operation == GRAPH_LOOP && steps[place].operands[1] > place;

@@ -101,6 +101,7 @@ static GraphNode SimplifyFunction(Graph *g, GraphOperation operation, GraphNode 
   switch (operation) {
   case GRAPH_fabs:
     if (!(POSSIBLE(a) & SIGN_BIT)) return a;
+    if (WITH_BITS(a, AND)) return BY_BITS(AND, FIRST(a), BITS(SECOND(a)) & ~SIGN_BIT);
     return setsSign ? UNARY(fabs, FIRST(a)) : NO_RULE;
   case GRAPH_copysign:
     if (!(POSSIBLE(b) & SIGN_BIT)) return UNARY(fabs, a);
@@ -186,6 +187,11 @@ static GraphNode SimplifyBitwisePair(Graph *g, GraphOperation operation, GraphNo
   if (AT(a).isMask && AT(b).isMask) return NO_RULE;
   if (Split(g, a, parts) && (AT(a).choices == 2 || !parts[1] || !parts[2] || IS(b, CONSTANT)))
     return SELECT(parts[0], GraphBinary(g, operation, parts[1], b), GraphBinary(g, operation, parts[2], b));
+  if (operation == GRAPH_OR && !(POSSIBLE(b) & SIGN_BIT) && (IS(a, NEGATE) || IS(a, copysign))) {
+    const GraphNode joined = BINARY(OR, FIRST(a), b);
+
+    return GraphBinary(g, AT(a).operation, joined, SECOND(a));
+  }
   if (operation == GRAPH_AND || POSSIBLE(b) != SIGN_BIT) return NO_RULE;
   const GraphNode sign = WITH_BITS(b, AND) && BITS(SECOND(b)) == SIGN_BIT ? FIRST(b) : b;
 

@@ -1,15 +1,7 @@
 #include "graph/transform.h"
 #include "graph/evaluate.h"
-#include "graph/schedule.h"
+#include "graph/copier.h"
 #include <stdlib.h>
-
-typedef struct {
-  Graph           *to;
-  const GraphNode *inputs;
-  bool             renumbers; /* tables get keys in the order in which they are met */
-  GraphSchedule    schedule;
-  GraphNode       *copies; /* for each step; at a loop's start, the new loop's number */
-} GraphCopier;
 
 static GraphNode CopyLookup(const GraphCopier *copier, int place)
 {
@@ -19,7 +11,9 @@ static GraphNode CopyLookup(const GraphCopier *copier, int place)
   const ParameterRange *range = &from->ranges.at[table];
   int                   first = 0;
 
-  while (steps[first].operation != GRAPH_LOOKUP || from->nodes.at[steps[first].node].payload != table) first++;
+  while (steps[first].operation != GRAPH_LOOKUP || from->nodes.at[steps[first].node].payload != table ||
+         (copier->renumbers && GraphIsUniform(from, steps[first].node)))
+    first++;
   const uint64_t key = copier->renumbers ? (uint64_t)first : range->key;
 
   if (copier->to != from && first == place)
@@ -27,7 +21,6 @@ static GraphNode CopyLookup(const GraphCopier *copier, int place)
   return GraphLookup(copier->to, key, copier->copies[steps[place].operands[0]]);
 }
 
-/* Leaves the results in the places of the variables. */
 static void CopyLoopEnd(const GraphCopier *copier, int end)
 {
   const GraphStep *steps  = copier->schedule.steps;
@@ -42,7 +35,7 @@ static void CopyLoopEnd(const GraphCopier *copier, int end)
   free(values);
 }
 
-static void CopyStep(const GraphCopier *copier, int place)
+void CopyStep(const GraphCopier *copier, int place)
 {
   Graph           *to      = copier->to;
   const Graph     *from    = copier->schedule.graph;

@@ -85,7 +85,7 @@ double erf(double), erfc(double), tgamma(double), lgamma(double), ldexp(double, 
 double pow(double, double), hypot(double, double), fmod(double, double), copysign(double, double);
 double fmin(double, double), fmax(double, double), fma(double, double, double);
 double fdim(double, double), remainder(double, double), nextafter(double, double), modf(double, double *);
-double nearbyint(double), nan(const char *);
+double nearbyint(double), nan(const char *), exp10(double), j0(double), j1(double), y0(double), y1(double);
 float  sqrtf(float), fabsf(float), expf(float), logf(float), sinf(float), cosf(float), powf(float, float);
 long   labs(long), lround(double), lrint(double);
 int    abs(int), printf(const char *, ...);
