@@ -28,11 +28,14 @@ petsc-cuda: | $(PETSC_SOURCE)/configure
 # snes/tutorials/ex13.c becomes snes_ex13, and snes/tests/ex13.c becomes snes_tests_ex13.
 CORPUS_SOURCES := $(sort $(filter %.c,$(shell cut -f 2 tests/corpus/cases.tsv)))
 TUTORIALS      ?= $(CORPUS_SOURCES)
-tutorial        = $(BUILD)/tutorials/$(subst /,_,$(subst /tutorials/,/,$(basename $1)))
+
+# With other flags they get a folder of their own, such as tutorials-O3-march-native.
+TUTORIAL_FOLDER := $(BUILD)/tutorials$(shell printf %s '$(TUTORIAL_CFLAGS)' | tr -d ' ' | tr -c 'A-Za-z0-9' -)
+tutorial         = $(TUTORIAL_FOLDER)/$(subst /,_,$(subst /tutorials/,/,$(basename $1)))
 
 define tutorial_rule
 $(call tutorial,$1): $(PETSC_FOUND) | $(PETSC_SOURCE)/configure
-	$$(call say,CC)$$(CC) -O1 -w $$(filter -fsanitize=%,$$(CFLAGS)) $$(PETSC_CPPFLAGS) -o $$@ \
+	$$(call say,CC)$$(CC) $$(or $$(TUTORIAL_CFLAGS),-O1) -w $$(filter -fsanitize=%,$$(CFLAGS)) $$(PETSC_CPPFLAGS) -o $$@ \
 	  $(PETSC_SOURCE)/src/$1 $$(PETSC_LDLIBS)
 endef
 $(foreach source,$(sort $(TUTORIALS)),$(eval $(call tutorial_rule,$(source))))

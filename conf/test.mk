@@ -33,7 +33,7 @@ sanitize:
 
 corpus: $(LIBRARY) tutorials
 	@CEEDGEN_CACHE_DIR=$(abspath $(BUILD))/cache $(PYTHON) tests/corpus/compare tests/corpus/cases.tsv \
-	  --programs $(BUILD)/tutorials --plugin $(LIBRARY) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' $(CORPUS_OPTIONS)
+	  --programs $(TUTORIAL_FOLDER) --plugin $(LIBRARY) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' $(CORPUS_OPTIONS)
 
 # Each version, each MPI and each compiler, and each pair of an MPI and a compiler.
 MATRIX ?= 3.24-openmpi-gcc 3.25-mpich-clang 3.26-openmpi-clang 3.26-mpich-gcc
