@@ -4,7 +4,7 @@
 #include "mat/assemble.h"
 #include "mat/shell.h"
 #include "operator/linearity.h"
-#include "sys/noise.h"
+#include "mat/noise.h"
 #include <petsc/private/matimpl.h>
 
 /* The components are the block size where they are adjacent at every node. */

@@ -193,6 +193,7 @@ static PetscErrorCode AddInputs(Evaluation *e, DM dm, Vec vec, const char name[]
   if (!vec) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckLocalVec(dm, vec, name));
   PetscCall(FormVecsGet(&e->vecs, vec, NULL, NULL, &use));
+  use->lasting = vec != e->state->u && vec != e->state->u_t;
   PetscCall(FormVecsGetBuffer(&e->vecs, use, PETSC_FALSE, &data));
   for (int k = 0; k < (1 + gradients) * fields->count; k++) {
     const TermField field = FieldOf(term, fields->maps[k % fields->count], k >= fields->count, vec, data);

@@ -3,6 +3,7 @@
 #include "ds/check.h"
 #include "mat/aij.h"
 #include "mat/shell.h"
+#include "plex/closure.h"
 #include <petscdmplex.h>
 #include <petscds.h>
 #include <petscts.h>
@@ -27,19 +28,17 @@ static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char 
 
 static PetscErrorCode CheckSizes(DM dm, Mat mat)
 {
-  MPI_Comm     comm = PetscObjectComm((PetscObject)dm);
-  PetscSection section;
-  PetscLayout  rows, columns;
-  PetscInt     size, m, n;
-  PetscBool    fits;
+  MPI_Comm    comm = PetscObjectComm((PetscObject)dm);
+  PetscLayout rows, columns;
+  PetscInt    size, m, n;
+  PetscBool   fits;
 
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(mat, &rows, &columns));
   PetscCall(PetscLayoutSetUp(rows));
   PetscCall(PetscLayoutSetUp(columns));
   PetscCall(MatGetLocalSize(mat, &m, &n));
-  PetscCall(DMGetGlobalSection(dm, &section));
-  PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
+  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
   fits = m == size && n == size;
   PetscCall(OnAllRanks(comm, &fits));
   PetscCheck(fits, comm, PETSC_ERR_ARG_SIZ,

@@ -73,19 +73,7 @@ static PetscErrorCode GetCoarseRegion(Form *form, Domain fine, PetscBool keepRul
 /* Replaces the data of a cell operand by a new reference to data in the coarse batches. */
 static PetscErrorCode Rebatch(CoarseRegion coarse, Operand *operand)
 {
-  Domain  domain = coarse->region.groups->domain;
-  double *values;
-
-  PetscFunctionBegin;
-  if (domain->lanes == coarse->fine->lanes) {
-    Retain(operand->data);
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(PetscMalloc1(domain->numCells * operand->components, &values));
-  PetscCall(DomainUnpackValues(coarse->fine, operand->components, operand->data, values));
-  PetscCall(DomainPackValues(domain, operand->components, values, &operand->data));
-  PetscCall(PetscFree(values));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return DomainRebatch(coarse->fine, coarse->region.groups->domain, operand->components, operand->data, &operand->data);
 }
 
 /* Replaces a fine geometry by the coarse one, which is borrowed. */

@@ -36,6 +36,8 @@ PetscErrorCode FormVecsGetBuffer(const FormVecs *list, VecUse *use, PetscBool co
   PetscInt size;
 
   PetscFunctionBegin;
+  if (!use->access.vec && use->lasting && !use->written)
+    PetscCall(VecAccessBeginLasting(list->backend, use->used, &use->access));
   if (!use->access.vec) PetscCall(VecAccessBegin(list->backend, use->used, use->written, &use->access));
   copy = copy && use->access.buffer->borrowed;
   if (copy && !use->copy) {

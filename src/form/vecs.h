@@ -8,6 +8,7 @@ typedef struct {
   Vec       given, used; /* they differ if a local Vec stands in */
   DofMap    map;         /* then: the way between them */
   PetscBool written, added;
+  PetscBool lasting; /* it is read, and seldom changes */
   VecAccess access;
   Buffer    copy;
 } VecUse;

@@ -3,8 +3,6 @@
 #include "operator/diagonal.h"
 #include "operator/operator.h"
 
-enum { THREADS = 256 };
-
 struct _n_InverseBlocks {
   Shared         shared;
   const Backend *backend;
@@ -54,9 +52,9 @@ static PetscErrorCode Run(InverseBlocks inverse, Kernel kernel, PetscBool transp
     if (vecs[k] && !(status = VecAccessBegin(inverse->backend, vecs[k], k > 0, &accesses[k])))
       *arrays[k] = accesses[k].buffer->memory;
   if (!status)
-    status = inverse->backend->launch(
-        kernel, (Grid){CeilDiv(inverts ? inverse->count : rows, THREADS), THREADS}, &arguments,
-        2.0 * (double)rows * (inverts ? 2 * inverse->size * inverse->size : inverse->size + 2));
+    status = inverse->backend->launch(kernel, GridOfLoop(inverts ? inverse->count : rows), &arguments,
+                                      2.0 * (double)rows *
+                                          (inverts ? 2 * inverse->size * inverse->size : inverse->size + 2));
   for (int c = 0; c < inverse->size; c++) CallAnyway(status, VecAccessEnd(&columns[c]));
   for (int k = 0; k < 4; k++) CallAnyway(status, VecAccessEnd(&accesses[k]));
   PetscCall(status);

@@ -1,7 +1,5 @@
 #include "operator/combine.h"
 
-enum { THREADS = 256 };
-
 static PetscBool IsCoefficient(const Operand *operand)
 {
   return operand->data && !operand->restriction;
@@ -42,7 +40,7 @@ static PetscErrorCode CombineBuffers(double a, Buffer x, double b, Buffer y, Buf
   PetscFunctionBegin;
   PetscCall(x->backend->compile("ceedgen_axpby", "#include \"vector/axpby.h\"\n", &kernel));
   PetscCall(BufferCreate(x->backend, x->bytes, NULL, sum));
-  PetscCall(x->backend->launch(kernel, (Grid){CeilDiv(count, THREADS), THREADS},
+  PetscCall(x->backend->launch(kernel, GridOfLoop(count),
                                &(AxpbyArguments){count, a, b, x->memory, y->memory, (*sum)->memory},
                                3.0 * (double)count));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,4 +1,5 @@
 #include "operator/domain.h"
+#include "interface/loops.h"
 #include "operator/tune.h"
 
 static PetscErrorCode DomainClear(void *object)
@@ -110,5 +111,23 @@ PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buf
     CopyStrided(width, size, (char *)cells + cell * width * size, 1,
                 packed + (cell / lanes * width * lanes + cell % lanes) * size, lanes);
   PetscCall(PetscFree(packed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainRebatch(Domain from, Domain to, int width, Buffer values, Buffer *result)
+{
+  const PetscInt64 count = to->numBatches * to->lanes * width;
+  Kernel           kernel;
+
+  PetscFunctionBegin;
+  if (from->lanes == to->lanes) {
+    *result = Retain(values);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(to->backend->compile("ceedgen_rebatch", "#include \"vector/rebatch.h\"\n", &kernel));
+  PetscCall(BufferCreate(to->backend, count * sizeof(double), NULL, result));
+  PetscCall(to->backend->launch(
+      kernel, GridOfLoop(count),
+      &(RebatchArguments){count, to->numCells, width, from->lanes, to->lanes, values->memory, (*result)->memory}, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -29,6 +29,9 @@ PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buf
 #define DomainPackValues(domain, width, values, buffer)   DomainPack(domain, width, sizeof(double), values, NULL, buffer)
 #define DomainUnpackValues(domain, width, buffer, values) DomainUnpack(domain, width, sizeof(double), buffer, values)
 
+/* Gives a reference to the same doubles in the batches of another domain of these cells. */
+PetscErrorCode DomainRebatch(Domain from, Domain to, int width, Buffer values, Buffer *result);
+
 /* Whether sums need care to have a fixed order: the user asks for that, and the back end's own order varies. `backend`
  * may be NULL. */
 PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic);

@@ -1,4 +1,15 @@
 #include "operator/vecaccess.h"
+#include "sys/map.h"
+
+/* A duplicate of the Vec inherits this, but has another id. */
+typedef struct {
+  Shared        shared;
+  PetscObjectId owner;
+  uint64_t      hash;
+  Buffer        buffer;
+} * DeviceCopy;
+
+static const char copyName[] = "CeedGenDeviceCopy";
 
 PetscErrorCode VecAccessGetArray(const Backend *backend, Vec vec, VecAccessMode mode, VecAccess *access)
 {
@@ -8,9 +19,9 @@ PetscErrorCode VecAccessGetArray(const Backend *backend, Vec vec, VecAccessMode 
 
   PetscFunctionBegin;
   *access = (VecAccess){.backend = backend, .mode = mode};
-  if (backend->usesDeviceVecs) PetscCall(VecBoundToCPU(vec, &bound));
+  if (backend && backend->usesDeviceVecs) PetscCall(VecBoundToCPU(vec, &bound));
   if (!bound) PetscCall(HasDeviceType(vec, &access->onDevice));
-  if (access->onDevice) PetscCall(backend->join());
+  if (backend && access->onDevice) PetscCall(backend->join());
   if (mode == VEC_READ)
     PetscCall(access->onDevice ? VecGetArrayReadAndMemType(vec, fixed, NULL) : VecGetArrayRead(vec, fixed));
   else if (!access->onDevice) PetscCall((mode == VEC_WRITE ? VecGetArrayWrite : VecGetArray)(vec, array));
@@ -28,6 +39,36 @@ PetscErrorCode VecAccessBegin(const Backend *backend, Vec vec, PetscBool modify,
   PetscCall(VecGetLocalSize(vec, &n));
   if (access->onDevice || !backend->onDevice) PetscCall(BufferBorrow(backend, access->array, &access->buffer));
   else PetscCall(BufferCreate(backend, n * sizeof(double), access->array, &access->buffer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DeviceCopyClear(void *object)
+{
+  return Release(&((DeviceCopy)object)->buffer);
+}
+
+PetscErrorCode VecAccessBeginLasting(const Backend *backend, Vec vec, VecAccess *access)
+{
+  PetscObjectId id;
+  PetscInt      n;
+  DeviceCopy    copy;
+
+  PetscFunctionBegin;
+  PetscCall(VecAccessGetArray(backend, vec, VEC_READ, access));
+  if (access->onDevice || !backend->onDevice)
+    PetscFunctionReturn(BufferBorrow(backend, access->array, &access->buffer));
+  PetscCall(VecGetLocalSize(vec, &n));
+  PetscCall(PetscObjectGetId((PetscObject)vec, &id));
+  PetscCall(SharedQuery((PetscObject)vec, copyName, &copy));
+  const uint64_t hash = HashBytes(0, access->array, n * sizeof(double));
+
+  if (!copy || copy->owner != id || copy->hash != hash) { /* a new buffer, since a Mat may hold the old one */
+    PetscCall(SharedNewOn(vec, copyName, DeviceCopyClear, &copy));
+    PetscCall(BufferCreate(backend, n * sizeof(double), access->array, &copy->buffer));
+    copy->owner = id;
+    copy->hash  = hash;
+  }
+  access->buffer = Retain(copy->buffer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,5 +1,5 @@
 #include "pc/convergence.h"
-#include "sys/noise.h"
+#include "mat/noise.h"
 #include "sys/sys.h"
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>

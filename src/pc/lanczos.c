@@ -1,5 +1,5 @@
 #include "pc/lanczos.h"
-#include "sys/noise.h"
+#include "mat/noise.h"
 
 enum { MAX_STEPS = 40 };
 

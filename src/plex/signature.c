@@ -14,21 +14,41 @@ void SignState(Signature *signature, void *object)
   SignWord(signature, object ? ((PetscObject)object)->state : 0);
 }
 
-PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
+/* A label that changes a stratum makes a new IS for it, or shortens it, so the hash is kept on the IS. */
+static PetscErrorCode SignPoints(Signature *signature, DMLabel label, IS stratum)
 {
+  struct {
+    Shared    shared;
+    Signature origin, points;
+  } * known;
   const PetscInt *points;
   PetscInt        count;
-  IS              stratum = NULL;
+  Signature       origin = 0;
+
+  PetscFunctionBegin;
+  PetscCall(ISGetLocalSize(stratum, &count));
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  SignState(&origin, label);
+  SignWord(&origin, count);
+  PetscCall(SharedGetOn(stratum, "CeedGenSignature", NULL, &known));
+  if (known->origin != origin) {
+    PetscCall(ISGetIndices(stratum, &points));
+    known->points = HashBytes(0, points, sizeof *points * count);
+    known->origin = origin;
+    PetscCall(ISRestoreIndices(stratum, &points));
+  }
+  SignWord(signature, (PetscInt64)known->points);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value)
+{
+  IS stratum = NULL;
 
   PetscFunctionBegin;
   if (label) PetscCall(DMLabelGetStratumIS(label, value, &stratum));
-  if (stratum) {
-    PetscCall(ISGetLocalSize(stratum, &count));
-    PetscCall(ISGetIndices(stratum, &points));
-    if (count) *signature = HashBytes(*signature, points, sizeof *points * count);
-    PetscCall(ISRestoreIndices(stratum, &points));
-    PetscCall(ISDestroy(&stratum));
-  }
+  if (stratum) PetscCall(SignPoints(signature, label, stratum));
+  PetscCall(ISDestroy(&stratum));
   SignObject(signature, label);
   SignWord(signature, value);
   PetscFunctionReturn(PETSC_SUCCESS);

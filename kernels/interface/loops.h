@@ -1,0 +1,50 @@
+/* What the host and the kernels agree on, for the loops in vector/ that fill arrays. */
+#pragma once
+
+/* For vector/nodes.h. Component c at node n goes to out[offsets[n width + c]], or nowhere if that offset is negative;
+   without offsets, to out[n width + c]. */
+typedef struct {
+  long long     count;
+  const double *coordinates; /* [node][3] */
+  const double *parameters;
+  const int    *offsets;
+  double       *out;
+  int          *failed;
+} NodeArguments;
+
+/* For vector/scatter.h: out[offsets[k]] = values[k % period], where that offset is not negative. */
+typedef struct {
+  long long     count, period;
+  const int    *offsets;
+  const double *values;
+  double       *out;
+} ScatterArguments;
+
+/* For vector/rebatch.h. Both arrays are [batch][width][lane], and `count` is the size of `to`. */
+typedef struct {
+  long long     count, numCells;
+  int           width, fromLanes, toLanes;
+  const double *from;
+  double       *to;
+} RebatchArguments;
+
+/* For vector/noise.h. */
+typedef struct {
+  long long count, first;
+  double   *out;
+} NoiseArguments;
+
+#ifdef __CUDACC__
+#define ON_EITHER_SIDE __device__
+#else
+#define ON_EITHER_SIDE
+#endif
+
+/* In (-1, 1). */
+static inline ON_EITHER_SIDE double NoiseAt(long long index)
+{
+  unsigned long long bits = ((unsigned long long)index + 1) * 0x9e3779b97f4a7c15U;
+
+  for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93U;
+  return (double)(long long)(bits >> 11) / (double)(1LL << 52) - 1;
+}
