@@ -13,6 +13,7 @@ PETSC_SERIES = $(shell echo PETSC_VERSION_MAJOR.PETSC_VERSION_MINOR | \
 $(BUILD)/ceedgen.pc: conf/ceedgen.pc.in FORCE
 	@conf/update $@ sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|; s|@PETSC@|$(PETSC_SERIES)|g' $<
 
+# A Capstone that is linked in brings its licences.
 install: $(LIBRARY) $(BUILD)/ceedgen.pc
 	$(if $(word 2,$(PREFIX)),$(error PREFIX must not have a space, since options and pkg-config split there))
 	install -D -m 755 $(LIBRARY) '$(INSTALL)/lib/libceedgen.so.$(VERSION)'
@@ -21,6 +22,7 @@ install: $(LIBRARY) $(BUILD)/ceedgen.pc
 	install -D -m 644 -t '$(INSTALL)/lib/pkgconfig' $(BUILD)/ceedgen.pc
 	install -D -m 644 -t '$(INSTALL)/include' $(wildcard include/*.h)
 	for file in $(MANUAL); do install -D -m 644 $$file '$(INSTALL)/share/doc/ceedgen'/$$file || exit; done
+	$(if $(CAPSTONE_NOTICES),install -D -m 644 -t '$(INSTALL)/share/doc/ceedgen/capstone' $(CAPSTONE_NOTICES))
 
 dist:
 	@test -e .git || { echo "make dist packs the last commit, and this is no git checkout." >&2; false; }

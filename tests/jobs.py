@@ -29,6 +29,18 @@ LONG = {
     "ship/tarball",
     "ship/clone",
 }
+SHIP_CHECKS = (
+    "exports",
+    "functions",
+    "options",
+    "scalars",
+    "capstone",
+    "python",
+    "fortran",
+    "manual",
+    "tarball",
+    "clone",
+)
 NARROW_CASES = "-cases elastic,quads -mat_ceedgen_backend cpu"
 SMALL_POISSON = ["-dm_plex_box_faces", "3,2,2", "-petscspace_degree", "3"]
 
@@ -344,5 +356,5 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
     yield Job("jit/second-run", "auto", 2, runner.second_run)
-    for name in ("exports", "functions", "options", "scalars", "python", "fortran", "manual", "tarball", "clone"):
+    for name in SHIP_CHECKS:
         yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name))

@@ -12,7 +12,7 @@ build:
   string: ${{ mpi }}_h${{ hash }}_0
   skip: not linux
   script:
-    - make -j"$CPU_COUNT" install PETSC_DIR="$PREFIX" PREFIX="$PREFIX"
+    - make -j"$CPU_COUNT" install PETSC_DIR="$PREFIX" CAPSTONE_DIR="$PREFIX" PREFIX="$PREFIX"
 
 requirements:
   build:
@@ -23,12 +23,14 @@ requirements:
     - ${{ mpi }}
     - petsc
     - petsc * real*
+    - libcapstone 5.*
     - libblas * *netlib # linked against the reference, it runs with any BLAS
     - liblapack * *netlib
   run:
     - ${{ mpi }}
     - ${{ pin_compatible('petsc', lower_bound='x.x', upper_bound='x.x') }}
     - petsc * real*
+    - ${{ pin_compatible('libcapstone', lower_bound='x.x', upper_bound='x') }}
     - gcc # the CPU back end compiles its kernels at run time
   run_exports:
     - ${{ pin_subpackage('ceedgen', upper_bound='x.x') }}

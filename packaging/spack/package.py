@@ -14,6 +14,7 @@ class Ceedgen(MakefilePackage):
 
     depends_on("c", type="build")
     depends_on("petsc@3.24:3.26 +shared +double ~complex")
+    depends_on("capstone@5")
     depends_on("mpi", when="^petsc+mpi")
 
     requires("platform=linux")
@@ -22,7 +23,8 @@ class Ceedgen(MakefilePackage):
 
     @property
     def build_targets(self) -> list[str]:
-        return [f"PETSC_DIR={self.spec['petsc'].prefix}", "PETSC_ARCH=", f"PREFIX={self.prefix}"]
+        petsc, capstone = self.spec["petsc"].prefix, self.spec["capstone"].prefix
+        return [f"PETSC_DIR={petsc}", "PETSC_ARCH=", f"CAPSTONE_DIR={capstone}", f"PREFIX={self.prefix}"]
 
     @property
     def install_targets(self) -> list[str]:

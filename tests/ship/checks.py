@@ -26,6 +26,12 @@ class Build:
     def petsc(self, name: str) -> str:
         return re.findall(rf"^PETSC_{name} +:= (.*)", (self.folder / "petsc-found.mk").read_text(), re.M)[0]
 
+    @property
+    def capstone_notices(self) -> list[Path]:
+        """None unless it is the pinned Capstone, which is linked in."""
+        line = re.findall(r"^CAPSTONE_NOTICES +:=(.*)", (self.folder / "capstone-found.mk").read_text(), re.M)[0]
+        return [Path(word) for word in line.split()]
+
 
 def expect(condition: object, message: str) -> None:
     if not condition:
@@ -120,6 +126,33 @@ def scalars(build: Build) -> None:
             expect(done.returncode and "real, double-precision scalars" in done.stdout, f"{other}\n{done.stdout}")
 
 
+def capstone(_: Build) -> None:
+    """Which one make takes, among stand-ins. PYTHON=false stands for a machine without a network."""
+    for name, major, library in (("old", 4, "so"), ("new", 5, "so"), ("named", 5, "a"), ("deps/capstone-5.9", 5, "a")):
+        root = Path(name).resolve()
+        (root / "include/capstone").mkdir(parents=True)
+        (root / "include/capstone/capstone.h").write_text(f"#define CS_API_MAJOR {major}\n")
+        (root / "lib").mkdir()
+        (root / f"lib/libcapstone.{library}").touch()
+        variables = f"libdir={root}/lib\nincludedir={root}/include/capstone\n"
+        (root / "capstone.pc").write_text(f"{variables}Name: capstone\nDescription: -\nVersion: {major}.0.2\n")
+
+    def find(named: str, known: str, pinned: str = "5.9") -> str:
+        search = {"PKG_CONFIG_PATH": "", "PKG_CONFIG_LIBDIR": known, "CAPSTONE_VERSION": pinned, "PYTHON": "false"}
+        done = attempt(SOURCE / "conf/find-capstone", Path("deps").resolve(), CAPSTONE_DIR=named, **search)
+        return f"exit {done.returncode} {done.stdout}"
+
+    for output, words in (
+        (find("named", "new"), "exit 0 .*/named/include.*--exclude-libs.*/named/lib "),
+        (find("", "new"), "exit 0 .*/new/include\n.*-rpath,[^ ]*/new/lib "),
+        (find("", "old"), "exit 0 .*/capstone-5.9/include"),
+        (find("old", "new"), "exit 1 No Capstone 5"),
+        (find("", "old", "5.8"), "exit 1 .*point CAPSTONE_DIR at"),
+    ):
+        expect(re.match(words, output, re.S), f"this is not like {words}:\n{output}")
+    expect([path.name for path in Path("deps").iterdir()] == ["capstone-5.9"], "a failed install left files")
+
+
 def python(build: Build) -> None:
     root = Path(build.petsc("ROOT"))
     interpreter = root / "bin/python" if (root / "bin/python").exists() else sys.executable
@@ -160,12 +193,17 @@ def manual(build: Build) -> None:
     variables = [f"BUILD={library.parents[1]}", petsc_dir(build), f"DESTDIR={Path.cwd()}", "PREFIX=/prefix"]
     run("make", "-C", SOURCE, f"--old-file={library}", "install", *variables)
     expect_manual(SOURCE, Path("prefix/share/doc/ceedgen"))
+    for notice in build.capstone_notices:
+        expect(Path("prefix/share/doc/ceedgen/capstone", notice.name).is_file(), f"{notice} is not installed")
 
 
 def install(build: Build, checkout: Path) -> Path:
     """Stage an install, move it to its prefix, keep a user's files, and delete the checkout."""
     prefix, stage = Path("prefix").resolve(), Path("a stage").resolve()
-    run("make", "-C", checkout, "install", "CFLAGS=-O0", petsc_dir(build), f"PREFIX={prefix}", f"DESTDIR={stage}")
+    variables = ["CFLAGS=-O0", petsc_dir(build), f"PREFIX={prefix}", f"DESTDIR={stage}"]
+    if notices := build.capstone_notices:
+        variables.append(f"CAPSTONE_DIR={shutil.copytree(notices[0].parent, checkout.resolve() / 'capstone')}")
+    run("make", "-C", checkout, "install", *variables)
     expect(not prefix.exists(), "DESTDIR was ignored")
     (stage / prefix.relative_to("/")).rename(prefix)
     expect_manual(checkout, prefix / "share/doc/ceedgen")
@@ -227,6 +265,6 @@ def clone(build: Build) -> None:
 if __name__ == "__main__":
     checks = {
         check.__name__: check
-        for check in (exports, functions, options, scalars, python, fortran, manual, tarball, clone)
+        for check in (exports, functions, options, scalars, capstone, python, fortran, manual, tarball, clone)
     }
     checks[sys.argv[1]](Build(Path(sys.argv[2]), shlex.split(sys.argv[3])))
