@@ -350,6 +350,16 @@ GraphNode GraphGetOperand(const Graph *graph, GraphNode node, int k)
   return graph->nodes.at[node].operands[k];
 }
 
+uint64_t GraphGetPossibleBits(const Graph *graph, GraphNode node)
+{
+  return ~graph->nodes.at[node].zeros;
+}
+
+bool GraphIsMask(const Graph *graph, GraphNode node)
+{
+  return graph->nodes.at[node].isMask;
+}
+
 bool GraphIsConstant(const Graph *graph, GraphNode node, uint64_t *bits)
 {
   if (graph->nodes.at[node].operation != GRAPH_CONSTANT) return false;

@@ -13,9 +13,10 @@ typedef int          GraphNode;
 
 /* The functions of libm that a graph can have, by their names there. */
 #define GRAPH_FUNCTIONS_OF_ONE(X) \
-  X(sqrt) X(cbrt) X(exp) X(exp2) X(exp10) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) \
-  X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(tgamma) X(lgamma) X(j0) X(j1) \
-  X(y0) X(y1) X(floor) X(ceil) X(trunc) X(round) X(rint) X(fabs)
+  X(sqrt) \
+  X(cbrt) X(exp) X(exp2) X(exp10) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) \
+      X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(tgamma) X(lgamma) X(j0) X(j1) X(y0) \
+          X(y1) X(floor) X(ceil) X(trunc) X(round) X(rint) X(fabs)
 #define GRAPH_FUNCTIONS_OF_TWO(X) X(pow) X(atan2) X(hypot) X(fmod) X(remainder) X(fmin) X(fmax) X(copysign) X(ldexp)
 
 typedef enum {
@@ -101,15 +102,18 @@ GraphNode GraphTernary(Graph *graph, GraphOperation operation, GraphNode a, Grap
      for (passes = 0, more = enter; more && passes < GRAPH_MAX_PASSES; passes++) more = again, variable[k] = next[k];
      result[k] = variable[k];
 
-   `again` and next[] are functions of the variables. Whoever needs to know that it ended keeps `again` in a variable. */
+   `again` and next[] are functions of the variables. Whoever needs to know that it ended keeps `again` in a variable.
+ */
 enum { GRAPH_MAX_PASSES = 10000 };
 int       GraphBeginLoop(Graph *graph);
 GraphNode GraphLoopVariable(Graph *graph, int loop, int k);
-void      GraphEndLoop(Graph *graph, int loop, int count, const GraphNode initial[], const GraphNode next[],
-                       GraphNode enter, GraphNode again, GraphNode results[]);
+void GraphEndLoop(Graph *graph, int loop, int count, const GraphNode initial[], const GraphNode next[], GraphNode enter,
+                  GraphNode again, GraphNode results[]);
 
 /* What a node is. */
 GraphOperation GraphGetOperation(const Graph *graph, GraphNode node);
-GraphNode      GraphGetOperand(const Graph *graph, GraphNode node, int k);
+GraphNode      GraphGetOperand(const Graph *graph, GraphNode node, int k);          /* the constant 0 beyond its last */
+uint64_t       GraphGetPossibleBits(const Graph *graph, GraphNode node);            /* the others are always 0 */
+bool           GraphIsMask(const Graph *graph, GraphNode node);                     /* it is always all ones or 0 */
 bool           GraphIsConstant(const Graph *graph, GraphNode node, uint64_t *bits); /* `bits` may be NULL */
 bool           GraphIsUniform(const Graph *graph, GraphNode node); /* it depends on no input and no loop variable */

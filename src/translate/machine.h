@@ -1,7 +1,7 @@
 /* The processor that a translation runs on: its registers hold nodes, and it follows one path at a time. */
 #pragma once
 
-#include "graph/graph.h"
+#include "translate/translate.h"
 #include <setjmp.h>
 #include <stddef.h>
 
@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct Machine {
   const struct Architecture *architecture;
+  const FunctionCall        *call;
   Graph                     *graph; /* its own */
   MachineState              *state;
   Value                      taken, target; /* see Architecture.execute */
@@ -36,7 +37,9 @@ typedef struct Machine {
 
   const char *stopped; /* why the present path cannot go on, or NULL */
   PathFailure failure;
-  int         tableLength;
+  const char *library; /* the outermost function of a large library that is being run: the reason for any stop */
+  long        steps;
+  bool        guardsReals;        /* a branch on doubles in memory is a guard too */
   int         loopDepth;          /* of the graph's loops that are being made */
   long        numVaryingAccesses; /* at addresses that depend on their variables */
   bool        usesThread;
@@ -62,6 +65,9 @@ void MachineStop(Machine *m, const char *format, ...) __attribute__((format(prin
 
 /* Ends the whole translation, by a jump to m->escape. */
 _Noreturn void MachineRefuse(Machine *m, const char *why);
+
+/* Counts work, and refuses beyond the budget. */
+void MachineCount(Machine *m, long steps);
 
 /* Zeros that last until MachineFree(). Without memory these refuse. */
 void *MachineAllocate(Machine *m, size_t bytes);

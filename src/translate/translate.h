@@ -35,6 +35,11 @@ typedef struct {
   const void *ignored;
   size_t      ignoredBytes;
 
+  /* Memory that changes from one call to the next. A load from it is not translated, for the reason given. */
+  const void *forbidden;
+  size_t      forbiddenBytes;
+  const char *forbiddenWhy;
+
   /* Entries for a table whose index depends on data, and whose end the code does not show; 0 chooses. */
   int tableLength;
 } FunctionCall;
