@@ -20,6 +20,12 @@ typedef struct MachineState {
   struct MachineState *next;
 } MachineState;
 
+/* A hash table, which starts as zeros. */
+typedef struct {
+  struct KeyEntry *entries;
+  size_t           capacity, count;
+} KeyMap;
+
 /* Where the graph does not hold, and why. */
 typedef struct {
   PathSet     points;
@@ -42,7 +48,7 @@ typedef struct Machine {
   bool        guardsReals;        /* a branch on doubles in memory is a guard too */
   int         loopDepth;          /* of the graph's loops that are being made */
   long        numVaryingAccesses; /* at addresses that depend on their variables */
-  bool        usesThread;
+  bool        usesThread, mustRestart;
 
   /* Each belongs to the file of its name. */
   struct ValueFacts   *facts;
@@ -52,6 +58,7 @@ typedef struct Machine {
   struct OwnMemory    *memory;
   struct CodeCache    *code;
   struct MachineArena *arena;
+  KeyMap               callees;
 
   jmp_buf escape;
   char    refusal[REASON_LENGTH];
@@ -73,12 +80,6 @@ void MachineCount(Machine *m, long steps);
 void *MachineAllocate(Machine *m, size_t bytes);
 void *MachineGrow(Machine *m, void *array, int *capacity, int count, size_t size); /* to hold `count` entries */
 void  MachineFree(Machine *m);
-
-/* A hash table, which starts as zeros. */
-typedef struct {
-  struct KeyEntry *entries;
-  size_t           capacity, count;
-} KeyMap;
 
 /* The place for a key's datum, which is 0 at first. It moves when another key is added. */
 intptr_t *KeyMapAt(Machine *m, KeyMap *map, uint64_t key);

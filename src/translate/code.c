@@ -1,0 +1,251 @@
+#include "translate/code.h"
+#include "translate/guards.h"
+#include "translate/process.h"
+
+enum { MAX_INSTRUCTION_BYTES = 16, MAX_CODE_BLOCKS = 50000 };
+
+typedef struct CodeCache {
+  csh      decoder;
+  cs_insn *decoded;
+  KeyMap   steps, functions;
+} CodeCache;
+
+/* One function's blocks while they are made. */
+typedef struct {
+  KeyMap      places; /* by address: SEEN, or the block that starts there */
+  CodeBlock **blocks;
+  int         count, capacity;
+} CodeSurvey;
+
+enum { SEEN = 1 };
+
+static CodeCache *GetCache(Machine *m)
+{
+  if (m->code) return m->code;
+  CodeCache *cache = m->code = MachineAllocate(m, sizeof *cache);
+
+  if (cs_open(m->architecture->decoder, m->architecture->mode, &cache->decoder) != CS_ERR_OK)
+    MachineRefuse(m, "Capstone cannot decode this processor's instructions");
+  if (m->architecture->needsDetail) cs_option(cache->decoder, CS_OPT_DETAIL, CS_OPT_ON);
+  if (!(cache->decoded = cs_malloc(cache->decoder))) MachineRefuse(m, "there is no memory to translate it");
+  return cache;
+}
+
+void CodeClose(Machine *m)
+{
+  if (m->code && m->code->decoded) cs_free(m->code->decoded, 1);
+  if (m->code && m->code->decoder) cs_close(&m->code->decoder);
+}
+
+static void Decode(Machine *m, uint64_t address, CodeStep *step)
+{
+  uint8_t        bytes[MAX_INSTRUCTION_BYTES];
+  const uint8_t *code        = bytes;
+  size_t         length      = ProcessPeek(m, address, sizeof bytes, bytes);
+  Instruction   *instruction = &step->instruction;
+
+  MachineCount(m, 10);
+  *instruction = (Instruction){address, address, FLOW_STOP};
+  if (!length || !cs_disasm_iter(m->code->decoder, &code, &length, &instruction->next, m->code->decoded)) return;
+  step->isDecoded   = true;
+  instruction->flow = FLOW_NEXT;
+  m->architecture->decode(m, m->code->decoded, instruction);
+
+  /* Code that was made at run time may be replaced without notice. */
+  for (uint64_t word = address / 8 * 8; word < instruction->next; word += 8)
+    if (!ProcessGetPage(m, word)->readOnly) GuardsKeep(m, GuardsReadWord(m, word));
+  if (instruction->flow == FLOW_CALL && instruction->target) step->callee = CalleeAt(m, instruction->target);
+  else if (instruction->slot && !instruction->target) step->callee = CalleeInSlot(m, instruction->slot);
+}
+
+static CodeStep *GetStep(Machine *m, uint64_t address)
+{
+  CodeStep *step = PointerTo(*KeyMapAt(m, &m->code->steps, address));
+
+  if (step) return step;
+  *KeyMapAt(m, &m->code->steps, address) = (intptr_t)(step = MachineAllocate(m, sizeof *step));
+  Decode(m, address, step);
+  return step;
+}
+
+static bool IsRefused(const CodeStep *step)
+{
+  return step->callee && step->callee->kind == CALLEE_REFUSED;
+}
+
+static bool GoesStraightOn(const CodeStep *step)
+{
+  return step->instruction.flow == FLOW_NEXT || (step->instruction.flow == FLOW_CALL && !IsRefused(step));
+}
+
+/* A jump to a stub is a call that returns for the function. Such a block has that one step. */
+static CodeStep *GetFirstStep(Machine *m, uint64_t address)
+{
+  const ProcessPage *page     = ProcessGetPage(m, address);
+  uint8_t            code[32] = {0};
+
+  ProcessPeek(m, address, sizeof code, code);
+  const uint64_t slot   = page && page->readOnly ? m->architecture->findSlot(code, address) : 0;
+  const Callee  *callee = slot ? CalleeInSlot(m, slot) : NULL;
+
+  if (!callee) return GetStep(m, address);
+  CodeStep *step = MachineAllocate(m, sizeof *step);
+
+  *step = (CodeStep){{address, address, FLOW_JUMP}, callee};
+  return step;
+}
+
+static CodeBlock *GetBlock(Machine *m, CodeSurvey *survey, uint64_t address)
+{
+  const intptr_t place = *KeyMapAt(m, &survey->places, address);
+
+  if (place > SEEN) return PointerTo(place);
+  CodeBlock *block = MachineAllocate(m, sizeof *block);
+
+  if (survey->count == MAX_CODE_BLOCKS) MachineRefuse(m, "it is too long");
+  *KeyMapAt(m, &survey->places, address) = (intptr_t)block;
+  survey->blocks = MachineGrow(m, survey->blocks, &survey->capacity, survey->count + 1, sizeof *survey->blocks);
+  block->first   = GetFirstStep(m, address);
+  return survey->blocks[survey->count++] = block;
+}
+
+static int CountSuccessors(const CodeStep *last)
+{
+  const Instruction *instruction = &last->instruction;
+
+  if (instruction->flow == FLOW_BRANCH) return 2;
+  if (instruction->flow == FLOW_JUMP) return instruction->target ? 1 : last->numTargets;
+  return GoesStraightOn(last);
+}
+
+static uint64_t GetSuccessor(const CodeStep *last, int k)
+{
+  const Instruction *instruction = &last->instruction;
+
+  if (instruction->flow == FLOW_JUMP) return instruction->target ? instruction->target : last->targets[k];
+  return instruction->flow == FLOW_BRANCH && !k ? instruction->target : instruction->next;
+}
+
+/* A block starts wherever a jump leads. */
+static void FindStarts(Machine *m, CodeSurvey *survey)
+{
+  for (int b = 0; b < survey->count; b++) {
+    CodeStep *step = survey->blocks[b]->first;
+
+    for (; GoesStraightOn(step); step = step->following) {
+      if (!step->following) step->following = GetStep(m, step->instruction.next);
+      intptr_t *place = KeyMapAt(m, &survey->places, step->instruction.next);
+
+      MachineCount(m, 1);
+      if (*place) break;
+      *place = SEEN;
+    }
+    /* If it ran into what was seen, a block starts there already, or this is a block that was cut from another. */
+    for (int k = 0; !GoesStraightOn(step) && k < CountSuccessors(step); k++) GetBlock(m, survey, GetSuccessor(step, k));
+  }
+}
+
+static void LinkBlock(Machine *m, CodeSurvey *survey, CodeBlock *block)
+{
+  CodeStep *last = block->first;
+
+  while (GoesStraightOn(last) && *KeyMapAt(m, &survey->places, last->instruction.next) == SEEN) last = last->following;
+  block->last          = last;
+  block->numSuccessors = CountSuccessors(last);
+  block->successors    = MachineAllocate(m, block->numSuccessors * sizeof *block->successors);
+  for (int k = 0; k < block->numSuccessors; k++) {
+    CodeBlock *next = block->successors[k] = GetBlock(m, survey, GetSuccessor(last, k));
+
+    next->predecessors = MachineGrow(m, next->predecessors, &next->predecessorCapacity, next->numPredecessors + 1,
+                                     sizeof *next->predecessors);
+    next->predecessors[next->numPredecessors++] = block;
+  }
+}
+
+/* Puts the blocks in the reverse of the order in which a depth-first search leaves them. `order` counts the successors
+   that it has taken, until then. */
+static void OrderBlocks(CodeSurvey *survey, CodeBlock *stack[])
+{
+  int depth = 1, time = 1, left = survey->count;
+
+  (stack[0] = survey->blocks[0])->enter = time++;
+  while (depth) {
+    CodeBlock *block = stack[depth - 1],
+              *next  = block->order < block->numSuccessors ? block->successors[block->order++] : NULL;
+
+    if (next && !next->enter) (stack[depth++] = next)->enter = time++;
+    if (next) continue;
+    block->exit                           = time++;
+    survey->blocks[block->order = --left] = block;
+    depth--;
+  }
+}
+
+/* A loop has the blocks below its first that lead back to it. Inner loops are found before outer ones. */
+static void FindLoop(Machine *m, CodeBlock *head, CodeBlock *stack[])
+{
+  int depth = 1;
+
+  for (stack[0] = head; depth;) {
+    const CodeBlock *block = stack[--depth];
+
+    for (int p = 0; p < block->numPredecessors; p++) {
+      CodeBlock *before = block->predecessors[p];
+
+      if (before->enter < head->enter || before->exit > head->exit || before->mark == head) continue;
+      MachineCount(m, 1);
+      before->mark = head;
+      if (!before->loop) before->loop = head;
+      else if (before->loop == before && !before->outer && before != head) before->outer = head;
+      if (before != head) stack[depth++] = before;
+      head->loop = head;
+    }
+  }
+}
+
+static void MarkReturning(const CodeSurvey *survey, CodeBlock *stack[])
+{
+  int depth = 0;
+
+  for (int b = 0; b < survey->count; b++) {
+    const CodeStep *last = survey->blocks[b]->last;
+    const FlowKind  flow = last->instruction.flow;
+
+    if (flow == FLOW_RETURN || (flow == FLOW_JUMP && !last->instruction.target && !IsRefused(last)))
+      (stack[depth++] = survey->blocks[b])->canReturn = true;
+  }
+  while (depth) {
+    const CodeBlock *block = stack[--depth];
+
+    for (int p = 0; p < block->numPredecessors; p++)
+      if (!block->predecessors[p]->canReturn) (stack[depth++] = block->predecessors[p])->canReturn = true;
+  }
+}
+
+CodeBlock *CodeGetFunction(Machine *m, uint64_t address)
+{
+  CodeBlock *entry  = PointerTo(*KeyMapAt(m, &GetCache(m)->functions, address));
+  CodeSurvey survey = {0};
+
+  if (entry) return entry;
+  entry = GetBlock(m, &survey, address);
+  FindStarts(m, &survey);
+  for (int b = 0; b < survey.count; b++) LinkBlock(m, &survey, survey.blocks[b]);
+
+  CodeBlock **stack = MachineAllocate(m, (survey.count + 1) * sizeof *stack);
+
+  OrderBlocks(&survey, stack);
+  for (int b = survey.count - 1; b >= 0; b--) FindLoop(m, survey.blocks[b], stack);
+  MarkReturning(&survey, stack);
+  *KeyMapAt(m, &m->code->functions, address) = (intptr_t)entry;
+  return entry;
+}
+
+void CodeAddTarget(Machine *m, CodeStep *jump, uint64_t target)
+{
+  for (int k = 0; k < jump->numTargets; k++)
+    if (jump->targets[k] == target) return;
+  jump->targets = MachineGrow(m, jump->targets, &jump->targetCapacity, jump->numTargets + 1, sizeof target);
+  jump->targets[jump->numTargets++] = target;
+  m->code->functions                = (KeyMap){0};
+}
