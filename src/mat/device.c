@@ -1,6 +1,7 @@
-/* An AIJ on the device whose values were set there has stale ones on the host, and two parts of PETSc read those: the
-   graph of a matrix with blocks, and the first triple product on one rank, which takes its own intermediate result
-   from the host unless both factors are current there. A guard copies the values down before either. */
+/* An AIJ on the device whose values were set there has stale ones on the host, and PETSc reads those for the graph of
+   a matrix with blocks. And in a triple product it uploads the host values of its intermediate result, which were never
+   set: the product is then wrong, or cuSPARSE spins on a NaN. A guard prevents both, and the result of a triple product
+   inherits it, as the coarser levels of multigrid need. */
 #include "mat/device.h"
 
 #define GUARD_KEY      "CeedGenDeviceGuard"
@@ -14,34 +15,74 @@ typedef struct {
   PetscErrorCode (*graph)(Mat, PetscBool, PetscBool, PetscReal, PetscInt, PetscInt[], Mat *);
 } * Guard;
 
+static PetscErrorCode RemoveGuard(Mat aij, PetscBool *had);
+
 static PetscErrorCode MatCreateGraph_Guarded(Mat aij, PetscBool symmetric, PetscBool scale, PetscReal filter,
                                              PetscInt count, PetscInt indices[], Mat *graph)
 {
+  PetscBool had;
+
   PetscFunctionBegin;
   PetscCall(DeviceAIJCopyToHost(aij));
+  PetscCall(RemoveGuard(aij, &had));
   PetscUseTypeMethod(aij, creategraph, symmetric, scale, filter, count, indices, graph);
+  PetscCall(DeviceAIJGuard(aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's own choice of an algorithm. The first step of A B C is B C, which is guarded too. */
+static PetscErrorCode ChooseProduct(Mat result)
+{
+  const Mat factors[3] = {result->product->A, result->product->B, result->product->C};
+  PetscBool had[3]     = {PETSC_FALSE};
+
+  PetscFunctionBegin;
+  for (int f = 0; f < 3 && factors[f]; f++) PetscCall(RemoveGuard(factors[f], &had[f]));
+  PetscCall(MatProductSetFromOptions(result));
+  for (int f = 0; f < 3; f++)
+    if (had[f] || (f == 1 && factors[2])) PetscCall(DeviceAIJGuard(factors[f]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The symbolic step of A B computes the values on the device; PETSc's algorithms on the host have other names. In
+   R A R^T, which has no such mark, it notes that by itself if the factors are current on the host. */
+static PetscErrorCode MatProductSymbolic_Guarded(Mat result)
+{
+  const Mat_Product *product = result->product;
+  PetscBool          sequential;
+
+  PetscFunctionBegin;
+  if (product->type == MATPRODUCT_RARt) PetscCall(DeviceAIJCopyToHost(product->A));
+  if (product->type == MATPRODUCT_RARt) PetscCall(DeviceAIJCopyToHost(product->B));
+  PetscCall(ChooseProduct(result));
+  PetscUseTypeMethod(result, productsymbolic);
+  PetscCall(PetscObjectTypeCompare((PetscObject)result, "seq" DEVICE_AIJ, &sequential));
+#if PetscDefined(HAVE_DEVICE)
+  if (sequential && product->type == MATPRODUCT_AB && !strcmp(product->alg, MATPRODUCTALGORITHMDEFAULT))
+    result->offloadmask = PETSC_OFFLOAD_GPU;
+#endif
+  if (product->type == MATPRODUCT_PtAP || product->type == MATPRODUCT_RARt || product->type == MATPRODUCT_ABC)
+    PetscCall(DeviceAIJGuard(result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatProductSetFromOptions_Guarded(Mat result)
 {
-  const Mat factors[3] = {result->product->A, result->product->B, result->product->C};
-
   PetscFunctionBegin;
-  for (int f = 0; f < 3 && factors[f]; f++) PetscCall(DeviceAIJCopyToHost(factors[f]));
-  PetscCall(MatProductSetFromOptions(result));
+  PetscCall(ChooseProduct(result));
+  if (result->ops->productsymbolic) result->ops->productsymbolic = MatProductSymbolic_Guarded;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A new type, or MatBindToCPU(), may have replaced some methods since; those stay. */
-static PetscErrorCode RemoveGuard(Mat aij)
+static PetscErrorCode RemoveGuard(Mat aij, PetscBool *had)
 {
   PetscErrorCode (*sparseProduct)(Mat);
   Guard guard;
 
   PetscFunctionBegin;
   PetscCall(SharedQuery((PetscObject)aij, GUARD_KEY, &guard));
-  if (!guard) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!(*had = guard != NULL)) PetscFunctionReturn(PETSC_SUCCESS);
   if (aij->ops->creategraph == MatCreateGraph_Guarded) aij->ops->creategraph = guard->graph;
   if (!aij->ops->productsetfromoptions && IsDeviceAIJ(aij)) aij->ops->productsetfromoptions = guard->product;
   PetscCall(PetscObjectQueryFunction((PetscObject)aij, SPARSE_PRODUCT, &sparseProduct));
@@ -52,17 +93,27 @@ static PetscErrorCode RemoveGuard(Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DeviceAIJCopyToHost(Mat aij)
+/* The sequential matrices of a parallel one; else NULLs. */
+static PetscErrorCode GetBlocks(Mat aij, Mat blocks[2])
 {
-  Mat                blocks[2] = {aij, NULL};
-  const PetscScalar *values;
-  PetscBool          parallel;
+  PetscBool parallel;
 
   PetscFunctionBegin;
-  PetscCall(RemoveGuard(aij));
-  if (!IsDeviceAIJ(aij)) PetscFunctionReturn(PETSC_SUCCESS);
+  blocks[0] = blocks[1] = NULL;
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)aij, MATMPIAIJ, &parallel));
   if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(aij, &blocks[0], &blocks[1], NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DeviceAIJCopyToHost(Mat aij)
+{
+  const PetscScalar *values;
+  Mat                blocks[2];
+
+  PetscFunctionBegin;
+  if (!IsDeviceAIJ(aij)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetBlocks(aij, blocks));
+  if (!blocks[0]) blocks[0] = aij;
   for (int b = 0; b < 2 && blocks[b]; b++) {
     PetscCall(MatSeqAIJGetArrayRead(blocks[b], &values));
     PetscCall(MatSeqAIJRestoreArrayRead(blocks[b], &values));
@@ -71,23 +122,35 @@ PetscErrorCode DeviceAIJCopyToHost(Mat aij)
 }
 
 /* Without a method of the Mat's own, PETSc looks for a product under the two names. */
+static PetscErrorCode AddGuard(Mat aij)
+{
+  PetscBool had;
+  Guard     guard;
+
+  PetscFunctionBegin;
+  if (!aij || !IsDeviceAIJ(aij)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(RemoveGuard(aij, &had));
+  PetscCall(SharedNewOn(aij, GUARD_KEY, NULL, &guard));
+  guard->graph                    = aij->ops->creategraph;
+  guard->product                  = aij->ops->productsetfromoptions;
+  aij->ops->creategraph           = MatCreateGraph_Guarded;
+  aij->ops->productsetfromoptions = NULL;
+  PetscCall(PetscObjectQueryFunction((PetscObject)aij, SPARSE_PRODUCT, &guard->sparseProduct));
+  if (guard->sparseProduct)
+    PetscCall(PetscObjectComposeFunction((PetscObject)aij, SPARSE_PRODUCT, MatProductSetFromOptions_Guarded));
+  PetscCall(PetscObjectComposeFunction((PetscObject)aij, ANY_PRODUCT, MatProductSetFromOptions_Guarded));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DeviceAIJGuard(Mat aij)
 {
-  Guard guard;
+  Mat blocks[2];
 
   PetscFunctionBegin;
   if (!IsDeviceAIJ(aij)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(RemoveGuard(aij));
-  PetscCall(SharedNewOn(aij, GUARD_KEY, NULL, &guard));
-  guard->graph          = aij->ops->creategraph;
-  guard->product        = aij->ops->productsetfromoptions;
-  aij->ops->creategraph = MatCreateGraph_Guarded;
-  PetscCall(PetscObjectQueryFunction((PetscObject)aij, SPARSE_PRODUCT, &guard->sparseProduct));
-  if (guard->sparseProduct) {
-    aij->ops->productsetfromoptions = NULL;
-    PetscCall(PetscObjectComposeFunction((PetscObject)aij, SPARSE_PRODUCT, MatProductSetFromOptions_Guarded));
-    PetscCall(PetscObjectComposeFunction((PetscObject)aij, ANY_PRODUCT, MatProductSetFromOptions_Guarded));
-  }
+  PetscCall(AddGuard(aij));
+  PetscCall(GetBlocks(aij, blocks));
+  for (int b = 0; b < 2; b++) PetscCall(AddGuard(blocks[b]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -10,8 +10,10 @@ static inline PetscBool IsDeviceAIJ(Mat mat)
   return IsDeviceMatType(((PetscObject)mat)->type_name);
 }
 
-/* Makes the values on the host current: now, or when PETSc is about to read them without asking. */
+/* Makes the values on the host current. */
 PetscErrorCode DeviceAIJCopyToHost(Mat aij);
+
+/* Keeps PETSc from reading stale values on the host in its graphs and products. */
 PetscErrorCode DeviceAIJGuard(Mat aij);
 
 /* MatDiagonalScale() with Vecs of any kind. */

@@ -99,6 +99,30 @@ static PetscErrorCode ExpectKinds(Mat mat, PetscBool deviceMat, PetscBool device
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* As in smoothed aggregation, the interpolation is a product that exists only on the device. Were PETSc to upload the
+   unset values of A P, it would copy at least as many bytes as the result has. */
+static PetscErrorCode CheckCoarserLevels(Mat fine, Mat plain)
+{
+  Mat         levels[3] = {fine}, smoothed;
+  PetscMPIInt size;
+  MatInfo     info;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)fine), &size));
+  PetscCall(MatMatMult(plain, plain, MAT_INITIAL_MATRIX, 2, &smoothed));
+  for (int k = 0; k < 2; k++) {
+    const PetscLogDouble before = petsc_ctog_sz;
+
+    PetscCall(MatPtAP(levels[k], smoothed, MAT_INITIAL_MATRIX, 2, &levels[k + 1]));
+    PetscCall(MatGetInfo(levels[k + 1], MAT_LOCAL, &info));
+    PetscCheck(size > 1 || petsc_ctog_sz - before < 4 * info.nz_used, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "A triple product on level %d uploaded %g bytes", k, petsc_ctog_sz - before);
+  }
+  for (int k = 1; k < 3; k++) PetscCall(MatDestroy(&levels[k]));
+  PetscCall(MatDestroy(&smoothed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A device AIJ that has just been filled goes straight into a triple product. */
 static PetscErrorCode CheckTripleProduct(TestSystem *system, Mat converted, MatType type)
 {
@@ -114,6 +138,7 @@ static PetscErrorCode CheckTripleProduct(TestSystem *system, Mat converted, MatT
     PetscCall(TestCompareEntries("A triple product", found, expected, 0));
     PetscCall(MatDestroy(&found));
   }
+  PetscCall(CheckCoarserLevels(converted, interpolation));
   PetscCall(MatDestroy(&interpolation));
   PetscCall(MatDestroy(&expected));
   PetscFunctionReturn(PETSC_SUCCESS);
