@@ -1,14 +1,7 @@
-/* The callbacks of one region of a PetscDS as a term with a host function. */
+/* Evaluates the callbacks of one region of a PetscDS: in the kernels where they can be translated, else on the host. */
 #pragma once
 
-#include "ds/discretization.h"
-#include "ds/weakform.h"
-#include "form/vecs.h"
-
-typedef enum { CALLBACKS_JACOBIAN, CALLBACKS_PRECONDITIONER, CALLBACKS_RESIDUAL } CallbackKind;
-
-/* Whether the region has any f0 or f1. */
-PetscErrorCode HasResidualCallbacks(const DSRegion *r, PetscBool *has);
+#include "ds/term.h"
 
 /* Where a term goes: a residual to the entries of a local Vec, and the other kinds to an operator. The state and the
    auxiliary Vecs join the list. */
@@ -16,7 +9,15 @@ typedef struct {
   Form           *form;
   const Solution *state;
   FormVecs        vecs;
-  Buffer          residual;
+  Translations    translations;
+
+  /* A graph that fails spoils the residual. So that is copied before the first one that can, and the regions from that
+     one on are added again. */
+  Buffer    residual, copy;
+  size_t    residualBytes;
+  DSRegion *copiedAt;
 } Evaluation;
 
-PetscErrorCode AddCallbacks(Evaluation *evaluation, DSRegion *r, CallbackKind kind, Operator op);
+/* *next is the region after this one; or an earlier one, to which the residual has been taken back. */
+PetscErrorCode AddResidualCallbacks(Evaluation *evaluation, DSRegion *r, DSRegion **next);
+PetscErrorCode AddJacobianCallbacks(Evaluation *evaluation, DSRegion *r, CallbackKind kind, Operator op);

@@ -22,7 +22,7 @@ typedef struct {
   Region    region;
   DSFields  fields, auxiliary;
   Signature auxiliarySignature;
-  Pattern   patterns[2][MAX_GROUPS]; /* of the Jacobian and of the preconditioner form */
+  Pattern   patterns[2][MAX_GROUPS][NUM_PARTS]; /* of the Jacobian and of the preconditioner form */
   Support   fieldsSupport, geometrySupport, auxiliarySupport;
 } DSRegion;
 

@@ -69,7 +69,7 @@ static PetscErrorCode AssembleOther(const RoutineArguments *arguments, Mat first
   PetscCall(MatCreateShell(PetscObjectComm((PetscObject)ours), m, n, PETSC_DETERMINE, PETSC_DETERMINE, NULL, &sink));
   PetscCall(MatShellSetOperation(sink, MATOP_SET_VALUES, (PetscErrorCodeFn *)Discard));
   PetscCall(MatShellSetOperation(sink, MATOP_ZERO_ENTRIES, (PetscErrorCodeFn *)StayZero));
-  PetscCall(AssembleWithPETSc(arguments, first == ours ? sink : first, second == ours ? sink : second));
+  CallInEvent(EVENT_HOST, AssembleWithPETSc(arguments, first == ours ? sink : first, second == ours ? sink : second));
   PetscCall(MatDestroy(&sink));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -130,12 +130,7 @@ static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat 
   if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(arguments, first, second));
   PetscCall(FindKernels(arguments->dm, mats[asked[1]], &backend, why, sizeof why));
   if (backend) {
-    PetscErrorCode status;
-
-    PetscCall(EventBegin(EVENT_JACOBIAN));
-    status = Linearize(arguments, backend, mats, asked);
-    PetscCall(EventEnd(EVENT_JACOBIAN));
-    PetscCall(status);
+    CallInEvent(EVENT_JACOBIAN, Linearize(arguments, backend, mats, asked));
     PetscCall(CheckIfAsked(arguments, backend, mats, asked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -145,7 +140,7 @@ static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat 
     if (sum) PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
     PetscCall(MatCeedGenBecomeAIJ(mats[k], why));
   }
-  PetscCall(AssembleWithPETSc(arguments, first, second));
+  CallInEvent(EVENT_HOST, AssembleWithPETSc(arguments, first, second));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

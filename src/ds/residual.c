@@ -55,7 +55,9 @@ PetscErrorCode CeedGenComputeResidualFEM(DM dm, Vec u, Vec F, void *context)
 
   PetscFunctionBegin;
   PetscCall(TryKernels(dm, &(Solution){.u = u}, F, &done));
-  if (!done) PetscCall(AddResidualWithPETSc(&(RoutineArguments){.dm = dm, .state = {.u = u}, .context = context}, F));
+  if (!done)
+    CallInEvent(EVENT_HOST,
+                AddResidualWithPETSc(&(RoutineArguments){.dm = dm, .state = {.u = u}, .context = context}, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,6 +90,6 @@ PetscErrorCode CeedGenComputeIFunctionFEM(DM dm, PetscReal time, Vec u, Vec u_t,
   /* Without a time derivative, PETSc takes the explicit fields instead. */
   if (!u_t) PetscFunctionReturn(DMPlexTSComputeIFunctionFEM(dm, time, u, u_t, F, context));
   PetscCall(TryKernels(dm, &arguments.state, F, &done));
-  if (!done) PetscCall(AddResidualWithPETSc(&arguments, F));
+  if (!done) CallInEvent(EVENT_HOST, AddResidualWithPETSc(&arguments, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -86,8 +86,8 @@ static PetscErrorCode AddJacobians(Discretization d, Evaluation *e, PetscBool di
     PetscCall(HasForms(r, &jacobian, &preconditioner));
     if (!boundary && jacobian && !distinct) preconditioner = PETSC_FALSE;
     if (jacobian || (!boundary && !preconditioner))
-      PetscCall(AddCallbacks(e, r, CALLBACKS_JACOBIAN, (preconditioner || boundary) && first ? first : second));
-    if (preconditioner) PetscCall(AddCallbacks(e, r, CALLBACKS_PRECONDITIONER, second));
+      PetscCall(AddJacobianCallbacks(e, r, CALLBACKS_JACOBIAN, (preconditioner || boundary) && first ? first : second));
+    if (preconditioner) PetscCall(AddJacobianCallbacks(e, r, CALLBACKS_PRECONDITIONER, second));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,10 +104,12 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *
   PetscCall(DiscretizationGet(dm, backend, &d));
   Evaluation e = {&d->form, state, {backend}};
 
+  PetscCall(TranslationsGet((PetscObject)dm, &e.translations));
   PetscCall(WeakFormFillsBoth(dm, &both));
   if (both && distinct) PetscCall(FormCreateOperator(&d->form, GLOBAL_IN | GLOBAL_OUT, first));
   PetscCall(FormCreateOperator(&d->form, GLOBAL_IN | GLOBAL_OUT, second));
   status = FormVecsRestore(&e.vecs, PetscObjectComm((PetscObject)dm), AddJacobians(d, &e, distinct, *first, *second));
+  CallAnyway(status, TranslationsAgree(PetscObjectComm((PetscObject)dm), e.translations));
   if (status) PetscCall(Release(first));
   if (status) PetscCall(Release(second));
   PetscCall(status);
@@ -134,17 +136,16 @@ static PetscErrorCode CheckResidual(const DSRegion *r, Support *unsupported)
 
 static PetscErrorCode AddResiduals(Discretization d, Evaluation *e, Vec residual)
 {
-  PetscBool has;
-  VecUse   *use;
+  PetscInt size;
+  VecUse  *use;
 
   PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(residual, &size));
+  e->residualBytes = sizeof(double) * size;
   PetscCall(FormVecsGet(&e->vecs, residual, NULL, NULL, &use));
   use->written = PETSC_TRUE;
   PetscCall(FormVecsGetBuffer(&e->vecs, use, PETSC_FALSE, &e->residual));
-  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
-    PetscCall(HasResidualCallbacks(r, &has));
-    if (has) PetscCall(AddCallbacks(e, r, CALLBACKS_RESIDUAL, NULL));
-  }
+  for (DSRegion *r = d->regions; r < d->regions + d->numRegions;) PetscCall(AddResidualCallbacks(e, r, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -163,12 +164,15 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const Solution
   PetscCall(DiscretizationGet(dm, backend, &d));
   Evaluation e = {&d->form, state, {backend}};
 
+  PetscCall(TranslationsGet((PetscObject)dm, &e.translations));
   for (int k = 0; k < d->numRegions && !unsupported; k++) PetscCall(CheckResidual(&d->regions[k], &unsupported));
   PetscCall(AgreeOnSupport(dm, unsupported, why));
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckLocalVec(dm, residual, "residual"));
   PetscCall(EventBegin(EVENT_RESIDUAL));
   status = FormVecsRestore(&e.vecs, PetscObjectComm((PetscObject)dm), AddResiduals(d, &e, residual));
+  CallAnyway(status, TranslationsAgree(PetscObjectComm((PetscObject)dm), e.translations));
+  PetscCall(Release(&e.copy));
   PetscCall(EventEnd(EVENT_RESIDUAL));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,4 +1,5 @@
 #include "form/form.h"
+#include "form/compiled.h"
 #include "form/host.h"
 #include "form/integrand.h"
 #include "plex/closure.h"
@@ -97,11 +98,9 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
   Integrand      is;
 
   PetscFunctionBegin;
+  if (term->function.tag == FUNCTION_COMPILED)
+    PetscFunctionReturn(CompiledAddTables(term, form->numberings, &form->cache, op));
   FOR_GROUPS (group, term->region) {
-    if (term->function.tag == FUNCTION_HOST) {
-      PetscCall(HostRun(term, group, form->numberings, &form->cache, op, NULL));
-      continue;
-    }
     PetscCall(TermCreateIntegrand(term, group, form->numberings, &form->cache, &is));
     if (term->mayOverlap && op->rows == op->columns) status = FindOverlaps(form, &is);
     for (int k = 0; k < term->repeats && !status; k++) status = OperatorAddIntegral(op, &is);
@@ -113,7 +112,14 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
 
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local)
 {
+  return CompiledAddValue(term, &form->cache, local);
+}
+
+PetscErrorCode FormVisitPoints(Form *form, const Term *term, int numBatches, PetscInt64 turn,
+                               PetscErrorCode (*visit)(void *), void *context)
+{
   PetscFunctionBegin;
-  FOR_GROUPS (group, term->region) PetscCall(HostRun(term, group, form->numberings, &form->cache, NULL, local));
+  FOR_GROUPS (group, term->region)
+    PetscCall(HostVisitPoints(&(GroupTerm){term, group, &form->cache}, numBatches, turn, visit, context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

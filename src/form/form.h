@@ -19,8 +19,14 @@ PetscErrorCode FormDestroy(Form *form);
 enum { GLOBAL_IN = 1 << IN, GLOBAL_OUT = 1 << OUT };
 PetscErrorCode FormCreateOperator(const Form *form, int sides, Operator *op);
 
-/* Not collective. Adds an integral for each group of the term's cells. A host function runs now. */
+/* Not collective. Adds an integral for each group of the term's cells. A compiled function runs now. */
 PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op);
 
-/* Not collective. Adds the value of a term that has a host function and no active input to a local Vec's entries. */
+/* Not collective. Adds the value of a term that has a compiled function and no active input to a local Vec's entries.
+ */
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local);
+
+/* Not collective. Calls `visit` at a few real points in some batches of each group, with a compiled function's inputs
+   in its `in`. The points are others at each turn. */
+PetscErrorCode FormVisitPoints(Form *form, const Term *term, int numBatches, PetscInt64 turn,
+                               PetscErrorCode (*visit)(void *), void *context);

@@ -88,18 +88,19 @@ PetscErrorCode RegionUpdateGeometry(Region *region, const CoordinateField *field
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The coordinates, determinant and normal at point q of a facet. Of an affine one PETSc has a single point, `at`. */
-static void CopySurface(const PetscFEGeom *data, size_t at, const PetscReal point[], int dim, double surface[])
+/* The coordinates, determinant and normal at point q of a facet. Of an affine one PETSc has a single point, `at`.
+   They lie n apart. */
+static void CopySurface(const PetscFEGeom *data, size_t at, const PetscReal point[], int dim, int n, double surface[])
 {
   const int embed = (int)data->dimEmbed;
 
   for (int e = 0; e < embed; e++) {
-    surface[e] = data->v[at * embed + e];
+    surface[e * n] = data->v[at * embed + e];
     for (int d = 0; d < dim - 1 && data->isAffine; d++)
-      surface[e] += data->J[(at * embed + e) * embed + d] * (point[d] - data->xi[d]);
-    surface[embed + 1 + e] = data->n[at * embed + e];
+      surface[e * n] += data->J[(at * embed + e) * embed + d] * (point[d] - data->xi[d]);
+    surface[(embed + 1 + e) * n] = data->n[at * embed + e];
   }
-  surface[embed] = data->detJ[at];
+  surface[embed * n] = data->detJ[at];
 }
 
 /* On a facet that is reversed in its cell, PETSc's point q is the face's point p, counted from the other end. But the
@@ -111,12 +112,12 @@ static PetscErrorCode UpdateFacets(const PetscFEGeom *data, const PetscReal poin
   Geometry      *geometry = test ? &group->testGeometry : &group->geometry;
   Operand        operand  = {FIELD_POINT, dim * embed + 1};
   PetscErrorCode status;
-  double        *values;
+  double        *values, *surface;
 
   PetscFunctionBegin;
   PetscCall(Release(geometry));
-  if (!group->surface) PetscCall(PetscMalloc1(group->domain->numCells * n * (2 * embed + 1), &group->surface));
-  PetscCall(PetscMalloc1(group->domain->numCells * n * operand.components, &values));
+  PetscCall(PetscMalloc2(group->domain->numCells * n * operand.components, &values,
+                         group->domain->numCells * n * (2 * embed + 1), &surface));
   for (size_t facet = 0, first = 0; facet < (size_t)data->numCells; facet++) {
     if (data->face[facet][0] != group->face) continue;
     for (int q = 0; q < n; q++) {
@@ -127,13 +128,16 @@ static PetscErrorCode UpdateFacets(const PetscFEGeom *data, const PetscReal poin
       for (int k = 0; k < dim * embed; k++)
         stored[k * n + (test ? q : p)] = data->suppJ[0][(at * embed + k % embed) * embed + k / embed];
       stored[dim * embed * n + p] = data->detJ[at] * rule->weights[q];
-      CopySurface(data, at, PetscSafePointerPlusOffset(points, q * (dim - 1)), dim,
-                  group->surface + (first + p) * (2 * embed + 1));
+      CopySurface(data, at, PetscSafePointerPlusOffset(points, q * (dim - 1)), dim, n,
+                  surface + first * (2 * embed + 1) + p);
     }
     first += n;
   }
   status = DomainPackValues(group->domain, (size_t)n * operand.components, values, &operand.data);
-  PetscCall(PetscFree(values));
+  if (!test) PetscCall(Release(&group->surface));
+  if (!test && !status) status = DomainPackValues(group->domain, (size_t)n * (2 * embed + 1), surface, &group->surface);
+  PetscCall(PetscFree2(values, surface));
+  if (status) PetscCall(Release(&operand.data));
   PetscCall(status);
   PetscCall(GeometryCreate(group->domain, GEOMETRY_FACE, embed, &operand, geometry));
   PetscCall(Release(&operand.data));

@@ -1,57 +1,49 @@
 #include "form/host.h"
-#include "form/integrand.h"
 #include "operator/launch.h"
 
 /* A chunk stays in a core's cache, or is large enough to be worth a launch and a copy. */
 static const size_t hostChunkBytes = (size_t)256 << 10, deviceChunkBytes = (size_t)8 << 20;
 
+enum { VISITS_IN_BATCH = 8 };
+
 typedef struct {
-  const Term *term;
-  CellGroup   group; /* as the only one, since its data are in arrays of their own */
-  Cache      *cache;
-  Pattern    *pattern; /* NULL if every result is stored at every point, for one chunk */
-  PetscInt64  chunk;   /* the most batches at a time */
+  const GroupTerm *t;
+  Domain           domain;
+  Pattern         *pattern; /* NULL if every result is stored at every point, for one chunk */
+  PetscInt64       chunk;   /* the most batches at a time */
 
   Integral sample, test;
   int      numInputs;
   Buffer   samples;
-  double  *inputs; /* the samples on the host: [batch][value][point][lane] */
-  Buffer   results[NUM_VARIATIONS];
+  double  *inputs;                 /* the samples on the host: [batch][value][point][lane] */
+  Buffer  *results;                /* of each variation */
   double  *chunks[NUM_VARIATIONS]; /* of the results, on the host */
 } Sweep;
 
-/* Between the term's fields of one side that the host sees, and the chunk's data at the points. */
-static PetscErrorCode CreateIdentity(Sweep *s, int side, int *size, Integral *integral)
-{
-  Term      term  = {s->term->region, {FUNCTION_IDENTITY, side == IN ? "state" : "residual"}, s->term->repeats};
-  CellGroup group = s->group;
-  Integrand is;
-
-  PetscFunctionBegin;
-  *size = 0;
-  for (const TermField *field = s->term->fields[side]; field < s->term->fields[side] + s->term->counts[side]; field++)
-    if (side == OUT || field->vec || !field->map) TermAddField(&term, side, *field), *size += field->size;
-  TermAddField(&term, 1 - side, (TermField){EVAL_NONE, *size});
-  if (side == OUT && group.testGeometry) group.geometry = group.testGeometry;
-  PetscCall(TermCreateIntegrand(&term, &group, (Numbering[]){NULL, NULL}, s->cache, &is));
-  PetscCall(IntegralCreate(&is, integral));
-  PetscCall(Release(&is.pointwise));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A chunk also has about this many results at each point. */
+/* A chunk also has about this many results at each point. With a negative number it is one batch. */
 static PetscErrorCode BeginSampling(Sweep *s, int numResults)
 {
-  Domain       domain = s->group.domain;
-  const size_t bytes  = sizeof(double) * domain->rule->numPoints * domain->lanes;
+  Domain       domain = s->domain;
   const size_t most   = domain->backend->onDevice ? deviceChunkBytes : hostChunkBytes;
 
   PetscFunctionBegin;
-  PetscCall(CreateIdentity(s, IN, &s->numInputs, &s->sample));
-  s->chunk = PetscMin((PetscInt64)(most / (bytes * (s->numInputs + numResults))) + 1, domain->numBatches);
-  PetscCall(BufferCreate(domain->backend, s->chunk * bytes * s->numInputs, NULL, &s->samples));
+  PetscCall(CreateSamplingIntegral(s->t, &s->sample));
+  s->numInputs = TermNumPassive(s->t->term);
+  s->chunk     = numResults < 0 ? 1 : ChunkBatches(domain, most, s->numInputs + numResults);
+  PetscCall(BufferCreate(domain->backend,
+                         sizeof(double) * s->chunk * domain->rule->numPoints * domain->lanes * s->numInputs, NULL,
+                         &s->samples));
   s->inputs = s->samples->memory;
   if (domain->backend->onDevice) PetscCall(PetscMalloc(s->samples->bytes, &s->inputs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Sample(const Sweep *s, PetscInt64 first, PetscInt64 count)
+{
+  PetscFunctionBegin;
+  PetscCall(IntegralRun(s->sample, (Task){KERNEL_APPLY}, &(Launch){first, count, .out = s->samples->memory}));
+  if (s->domain->backend->onDevice)
+    PetscCall(s->domain->backend->download(s->inputs, s->samples->memory, s->samples->bytes / s->chunk * count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,10 +51,10 @@ static PetscErrorCode BeginSampling(Sweep *s, int numResults)
 static size_t BatchSize(const Sweep *s, Variation variation)
 {
   const int count = s->pattern                     ? s->pattern->count[variation]
-                    : variation == VARIES_BY_POINT ? s->term->function.numResults
+                    : variation == VARIES_BY_POINT ? s->t->term->function.numResults
                                                    : 0;
 
-  return (size_t)count * s->group.domain->lanes * (variation == VARIES_BY_POINT ? s->group.domain->rule->numPoints : 1);
+  return (size_t)count * s->domain->lanes * (variation == VARIES_BY_POINT ? s->domain->rule->numPoints : 1);
 }
 
 static PetscErrorCode DropResults(Sweep *s)
@@ -78,11 +70,11 @@ static PetscErrorCode DropResults(Sweep *s)
 /* Once the pattern has widened, nothing more is stored. */
 static void EvaluateChunk(const Sweep *s, PetscInt64 first, PetscInt64 count, PetscBool *widened)
 {
-  const PointFunction *f      = &s->term->function;
-  Domain               domain = s->group.domain;
-  Pattern             *p      = s->pattern;
-  const int    numPoints = domain->rule->numPoints, lanes = domain->lanes, width = 2 * s->term->region->embed + 1;
-  const size_t stride = (size_t)numPoints * lanes;
+  const PointFunction *f         = &s->t->term->function;
+  Domain               domain    = s->domain;
+  Pattern             *p         = s->pattern;
+  const int            numPoints = domain->rule->numPoints, lanes = domain->lanes;
+  const size_t         stride = (size_t)numPoints * lanes;
 
   for (PetscInt64 batch = 0, cell = first * lanes; batch < count; batch++, cell += lanes)
     for (int q = 0, live = (int)PetscMin(lanes, domain->numCells - cell); q < numPoints; q++)
@@ -90,8 +82,6 @@ static void EvaluateChunk(const Sweep *s, PetscInt64 first, PetscInt64 count, Pe
         const size_t at = (size_t)q * lanes + lane;
 
         for (int k = 0; k < s->numInputs; k++) f->in[k] = s->inputs[(batch * s->numInputs + k) * stride + at];
-        if (s->group.surface)
-          memcpy(f->in, s->group.surface + ((cell + lane) * numPoints + q) * width, sizeof *f->in * width);
         f->evaluate(f->closure);
         if (p) *widened |= PatternObserve(p, f->out, !(cell | q | lane), !q, lane);
         if (*widened) continue;
@@ -106,7 +96,7 @@ static void EvaluateChunk(const Sweep *s, PetscInt64 first, PetscInt64 count, Pe
    start again at once. After a later one, the rest is still inspected, so that the next pass is the last. */
 static PetscErrorCode RunPass(Sweep *s, Buffer local, PetscBool *widened)
 {
-  Domain         domain  = s->group.domain;
+  Domain         domain  = s->domain;
   const Backend *backend = domain->backend;
 
   PetscFunctionBegin;
@@ -120,9 +110,7 @@ static PetscErrorCode RunPass(Sweep *s, Buffer local, PetscBool *widened)
   for (PetscInt64 first = 0; first < domain->numBatches; first += s->chunk) {
     const PetscInt64 count = PetscMin(s->chunk, domain->numBatches - first);
 
-    PetscCall(IntegralRun(s->sample, (Task){KERNEL_APPLY}, &(Launch){first, count, .out = s->samples->memory}));
-    if (backend->onDevice)
-      PetscCall(backend->download(s->inputs, s->samples->memory, s->samples->bytes / s->chunk * count));
+    PetscCall(Sample(s, first, count));
     EvaluateChunk(s, first, count, widened);
     if (*widened && !first) break;
     for (Variation v = VARIES_BY_CELL; v <= VARIES_BY_POINT && !*widened; v++)
@@ -137,68 +125,107 @@ static PetscErrorCode RunPass(Sweep *s, Buffer local, PetscBool *widened)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTable(Sweep *s, const Numbering numberings[2], Operator op)
+/* The results are the largest allocation on a device, and the one that grows during a run. If it fails, all that was
+   made for it is released as well. */
+static PetscErrorCode EndSweep(Sweep *s, PetscErrorCode status)
 {
-  static const int kinds[] = {
-      [VARIES_NOT] = FIELD_UNIFORM, [VARIES_BY_CELL] = FIELD_CELL, [VARIES_BY_POINT] = FIELD_POINT};
-  Term      table   = *s->term;
-  Pattern  *p       = s->pattern;
-  const int count   = table.function.numResults;
-  PetscBool widened = count > 0;
-  Integrand is;
+  PetscFunctionBegin;
+  for (int v = 0; v < NUM_VARIATIONS; v++) PetscCall(PetscFree(s->chunks[v]));
+  if (s->samples && s->samples->backend->onDevice) PetscCall(PetscFree(s->inputs));
+  PetscCall(Release(&s->samples));
+  PetscCall(Release(&s->sample));
+  PetscCall(Release(&s->test));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillSlots(Sweep *s)
+{
+  PetscBool widened = PETSC_TRUE;
 
   PetscFunctionBegin;
-  if (!p->leader || p->numEntries != count) {
-    PetscCall(PatternDestroy(p));
-    PetscCall(PatternCreate(count, s->group.domain->lanes, p));
+  PetscCall(BeginSampling(s, s->pattern->numEntries / 2));
+  for (int pass = 0; widened; pass++) {
+    PetscCall(RunPass(s, NULL, &widened));
+    if (widened && !pass) PetscCall(PatternLimitChanges(s->pattern, NULL, NULL));
   }
-  if (count) PetscCall(BeginSampling(s, count / 2));
-  while (widened) PetscCall(RunPass(s, NULL, &widened));
-  PetscCall(PetscMalloc1(p->count[VARIES_NOT], &s->chunks[VARIES_NOT]));
-  for (int k = 0; k < p->count[VARIES_NOT]; k++) s->chunks[VARIES_NOT][k] = p->uniform[p->slots[VARIES_NOT][k]];
-  PetscCall(BufferCreate(s->group.domain->backend, sizeof(double) * p->count[VARIES_NOT], s->chunks[VARIES_NOT],
-                         &s->results[VARIES_NOT]));
-  table.function.tag      = FUNCTION_TABLE;
-  table.function.patterns = p;
-  table.counts[IN]        = table.counts[OUT];
-  for (int v = 0; v < NUM_VARIATIONS; v++)
-    if (p->count[v])
-      TermAddField(&table, IN, (TermField){EVAL_NONE, p->count[v], .data = s->results[v], .kind = kinds[v]});
-  PetscCall(TermCreateIntegrand(&table, &s->group, numberings, s->cache, &is));
-  for (int k = 0; k < table.repeats; k++) PetscCall(OperatorAddIntegral(op, &is));
-  PetscCall(Release(&is.pointwise));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HostFillSlots(const GroupTerm *t, Pattern *pattern, Slots *slots)
+{
+  Sweep          s = {t, t->group->domain, pattern, .results = slots->values};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(EventBegin(EVENT_HOST));
+  status = FillSlots(&s);
+  PetscCall(EventEnd(EVENT_HOST));
+  PetscCall(EndSweep(&s, status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AddResults(Sweep *s, Buffer local)
 {
   PetscBool widened;
-  int       size;
 
   PetscFunctionBegin;
-  PetscCall(CreateIdentity(s, OUT, &size, &s->test));
-  PetscCall(BeginSampling(s, size));
+  PetscCall(CreateTestingIntegral(s->t, &s->test));
+  PetscCall(BeginSampling(s, s->t->term->function.numResults));
   PetscCall(RunPass(s, local, &widened));
   PetscCall(IntegralFinish(s->test, (Task){KERNEL_APPLY}, &(Launch){.out = local->memory}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The results are the largest allocation on a device, and the one that grows during a run. If it fails, all that was
-   made for it is released as well. */
-PetscErrorCode HostRun(const Term *term, const CellGroup *group, const Numbering numberings[2], Cache *cache,
-                       Operator op, Buffer local)
+PetscErrorCode HostAddResults(const GroupTerm *t, Buffer local)
 {
-  Sweep          s = {term, *group, cache, op ? &term->function.patterns[group - term->region->groups] : NULL};
+  Buffer         results[NUM_VARIATIONS] = {NULL};
+  Sweep          s                       = {t, t->group->domain, .results = results};
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  s.group.firstSlot = 0;
-  status            = op ? AddTable(&s, numberings, op) : AddResults(&s, local);
+  PetscCall(EventBegin(EVENT_HOST));
+  status = AddResults(&s, local);
+  PetscCall(EventEnd(EVENT_HOST));
   PetscCall(DropResults(&s));
-  if (s.samples && s.samples->backend->onDevice) PetscCall(PetscFree(s.inputs));
-  PetscCall(Release(&s.samples));
-  PetscCall(Release(&s.sample));
-  PetscCall(Release(&s.test));
-  PetscCall(status);
+  PetscCall(EndSweep(&s, status));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Multiples of the golden ratio fill an interval evenly, however many there are. */
+static PetscInt64 Spread(PetscInt64 k, PetscInt64 count)
+{
+  return (PetscInt64)((double)((uint64_t)k * 0x9e3779b97f4a7c15 >> 11) * 0x1p-53 * (double)count);
+}
+
+static PetscErrorCode VisitPoints(Sweep *s, int numBatches, PetscInt64 turn, PetscErrorCode (*visit)(void *),
+                                  void *context)
+{
+  Domain       domain = s->domain;
+  const size_t stride = (size_t)domain->rule->numPoints * domain->lanes;
+
+  PetscFunctionBegin;
+  PetscCall(BeginSampling(s, -1));
+  for (PetscInt64 k = turn; k < turn + PetscMin(numBatches, domain->numBatches); k++) {
+    const PetscInt64 batch = numBatches < domain->numBatches ? Spread(k, domain->numBatches) : k - turn;
+    const PetscInt64 live  = PetscMin(domain->lanes, domain->numCells - batch * domain->lanes);
+
+    PetscCall(Sample(s, batch, 1));
+    for (int j = 0; j < VISITS_IN_BATCH; j++) {
+      const PetscInt64 place = Spread(k * VISITS_IN_BATCH + j, live * domain->rule->numPoints);
+
+      for (int v = 0; v < s->numInputs; v++)
+        s->t->term->function.in[v] = s->inputs[v * stride + place / live * domain->lanes + place % live];
+      PetscCall(visit(context));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HostVisitPoints(const GroupTerm *t, int numBatches, PetscInt64 turn, PetscErrorCode (*visit)(void *),
+                               void *context)
+{
+  Sweep s = {t, t->group->domain};
+
+  return EndSweep(&s, VisitPoints(&s, numBatches, turn, visit, context));
 }

@@ -1,4 +1,5 @@
 #include "form/integrand.h"
+#include "form/graphtext.h"
 #include "form/mapping.h"
 #include "form/table.h"
 #include "form/text.h"
@@ -8,13 +9,15 @@ static PetscErrorCode (*const writers[])(TermLayout *) = {
     [FUNCTION_TEXT]     = WriteTextFunction,
     [FUNCTION_TABLE]    = WriteTableFunction,
     [FUNCTION_IDENTITY] = WriteIdentityFunction,
+    [FUNCTION_GRAPH]    = WriteGraphFunction,
 };
 
 /* An earlier field with the same source or target, or k. */
 static int FindLeader(const TermField fields[], int k)
 {
   for (int j = 0; j < k && fields[k].map; j++)
-    if (fields[j].map == fields[k].map && fields[j].shapes == fields[k].shapes && fields[j].vec == fields[k].vec)
+    if (!fields[j].skipped && fields[j].map == fields[k].map && fields[j].shapes == fields[k].shapes &&
+        fields[j].vec == fields[k].vec)
       return j;
   return k;
 }

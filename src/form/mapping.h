@@ -16,5 +16,9 @@ PetscErrorCode PrintChannels(const TermLayout *layout, Channels channels, char o
 PetscErrorCode WriteMap(const TermLayout *layout, Channels channels, PetscBool pull, const char factor[],
                         const char physical[], Text *text);
 
+/* Completes the integrand with statements that set `Real result[]`, the outputs' physical values and a spare one, from
+   `Real input[]`, the inputs'. Outputs that have a basis are weighted. */
+PetscErrorCode WriteMappedFunction(TermLayout *layout, const char includes[], const char body[], double flops);
+
 /* One side has the fields, and the other their values as one field of data. Without a geometry it only copies. */
 PetscErrorCode WriteIdentityFunction(TermLayout *layout);

@@ -1,10 +1,6 @@
 #include "form/pattern.h"
 
-/* Equal to a few ulps of themselves, so that small terms survive beside large ones. A NaN is never a number's equal. */
-static inline PetscBool Same(double a, double b)
-{
-  return a == b || fabs(a - b) <= 8 * PETSC_MACHINE_EPSILON * PetscMin(fabs(a), fabs(b)) || (isnan(a) && isnan(b));
-}
+enum { CHANGES_BEFORE_NONZEROS = 4, CHANGES_BEFORE_ALL = 6 };
 
 PetscErrorCode PatternCreate(int numEntries, int lanes, Pattern *p)
 {
@@ -42,8 +38,8 @@ static void SplitClasses(Pattern *p, const double entries[])
     const int old = p->former[e];
     int       l   = 0;
 
-    if (Same(entries[e], entries[old])) continue;
-    while (l < e && !(p->former[l] == old && p->leader[l] == l && Same(entries[e], entries[l]))) l++;
+    if (ARE_CLOSE(entries[e], entries[old])) continue;
+    while (l < e && !(p->former[l] == old && p->leader[l] == l && ARE_CLOSE(entries[e], entries[l]))) l++;
     p->leader[e] = l;
     if (l < e) continue;
     p->variation[e] = p->variation[old];
@@ -60,7 +56,7 @@ static PetscBool WidenVariations(Pattern *p, const double entries[], PetscBool f
   for (int s = 0; s < p->count[VARIES_NOT]; s++) {
     const int e = p->slots[VARIES_NOT][s];
 
-    if (Same(entries[e], p->uniform[e])) continue;
+    if (ARE_CLOSE(entries[e], p->uniform[e])) continue;
     p->variation[e] = firstOfCell ? VARIES_BY_CELL : VARIES_BY_POINT;
     for (int l = 0; l < p->lanes; l++) p->byCell[e * p->lanes + l] = l == lane ? entries[e] : p->uniform[e];
     widened = PETSC_TRUE;
@@ -69,7 +65,8 @@ static PetscBool WidenVariations(Pattern *p, const double entries[], PetscBool f
     const int e = p->slots[VARIES_BY_CELL][s];
 
     if (firstOfCell) p->byCell[e * p->lanes + lane] = entries[e];
-    else if (!Same(entries[e], p->byCell[e * p->lanes + lane])) p->variation[e] = VARIES_BY_POINT, widened = PETSC_TRUE;
+    else if (!ARE_CLOSE(entries[e], p->byCell[e * p->lanes + lane]))
+      p->variation[e] = VARIES_BY_POINT, widened = PETSC_TRUE;
   }
   if (widened) ListSlots(p);
   return widened;
@@ -79,9 +76,41 @@ PetscBool PatternObserve(Pattern *p, const double entries[], PetscBool firstOfAl
 {
   PetscBool split = PETSC_FALSE;
 
-  for (int e = 0; e < p->numEntries && !split; e++) split = !Same(entries[e], entries[p->leader[e]]);
+  for (int e = 0; e < p->numEntries && !split; e++) split = !ARE_CLOSE(entries[e], entries[p->leader[e]]);
   if (split) SplitClasses(p, entries);
   for (int s = 0; firstOfAll && s < p->count[VARIES_NOT]; s++)
     p->uniform[p->slots[VARIES_NOT][s]] = entries[p->slots[VARIES_NOT][s]];
   return WidenVariations(p, entries, firstOfCell, lane) || split;
+}
+
+PetscErrorCode PatternRequire(Pattern *p, const int labels[], const Variation least[])
+{
+  double *entries;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(p->numEntries + 1, &entries));
+  for (int e = 0; e < p->numEntries; e++) entries[e] = labels[e];
+  SplitClasses(p, entries);
+  PetscCall(PetscFree(entries));
+  for (int e = 0; e < p->numEntries; e++) p->variation[p->leader[e]] = PetscMax(p->variation[p->leader[e]], least[e]);
+  ListSlots(p);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PatternLimitChanges(Pattern *p, const int labels[], const Variation most[])
+{
+  Variation *least;
+  int       *own;
+
+  PetscFunctionBegin;
+  if (++p->changes < CHANGES_BEFORE_NONZEROS) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc2(p->numEntries, &own, p->numEntries, &least));
+  for (int e = 0; e < p->numEntries; e++) {
+    if (p->leader[e] == p->numEntries && p->changes < CHANGES_BEFORE_ALL) continue;
+    own[e]   = labels ? labels[e] : e + 1;
+    least[e] = most ? most[e] : VARIES_BY_POINT;
+  }
+  PetscCall(PatternRequire(p, own, least));
+  PetscCall(PetscFree2(own, least));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,12 +5,12 @@
    pattern starts with everything zero and only ever widens: classes split, and they vary more. */
 #pragma once
 
+#include "interface/slots.h"
 #include "sys/sys.h"
-
-typedef enum { VARIES_NOT, VARIES_BY_CELL, VARIES_BY_POINT, NUM_VARIATIONS } Variation;
 
 typedef struct {
   int        numEntries, lanes;
+  int        changes;                                       /* the evaluations that have widened it */
   int       *leader, *former;                               /* of each entry; `former` is work space */
   Variation *variation;                                     /* of each leader */
   int        count[NUM_VARIATIONS], *slots[NUM_VARIATIONS]; /* the leaders, ascending */
@@ -24,3 +24,11 @@ PetscErrorCode PatternDestroy(Pattern *pattern);
    batch, and within a batch the first point of every cell comes before any second point. */
 PetscBool PatternObserve(Pattern *pattern, const double entries[], PetscBool firstOfAll, PetscBool firstOfCell,
                          int lane);
+
+/* Widens it so that entries whose labels differ are in different classes, and each varies at least so much. Only an
+   entry whose label is 0 can stay in the class of zeros. */
+PetscErrorCode PatternRequire(Pattern *pattern, const int labels[], const Variation least[]);
+
+/* Notes that an evaluation has widened it. Each change means new kernels, so after a few it is widened in advance: at
+   first the entries that are not zero, and then all, as far as these labels and variations. NULLs set no bound. */
+PetscErrorCode PatternLimitChanges(Pattern *pattern, const int labels[], const Variation most[]);

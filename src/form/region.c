@@ -96,7 +96,7 @@ PetscErrorCode RegionDestroy(Region *region)
     PetscCall(Release(&group->normal));
     PetscCall(Release(&group->cloud));
     PetscCall(Release(&group->domain));
-    PetscCall(PetscFree(group->surface));
+    PetscCall(Release(&group->surface));
   }
   PetscCall(PetscFree(region->facets));
   PetscCall(PetscFree(region->cells));

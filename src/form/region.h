@@ -20,7 +20,7 @@ typedef struct {
 
   /* Only with the facet geometry of PETSc's own integrals. */
   Geometry testGeometry; /* for the test functions of a residual */
-  double  *surface;      /* on the host: [facet][point][coordinates, determinant, normal] */
+  Buffer   surface;      /* at the points: the coordinates, the determinant and the normal */
 } CellGroup;
 
 /* Its maker sets what comes before the cells, and zeros the rest. A rank without cells has no group. */

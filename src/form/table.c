@@ -14,7 +14,6 @@ typedef struct {
 
 typedef struct {
   const TermLayout *layout;
-  const Pattern    *pattern;
   int               count;
   Nonzero          *nonzeros;
   PetscBool         isotropic; /* every coupling is a mass or a Laplacian between two components; only the latter's
@@ -57,10 +56,10 @@ static void SetEnd(const TermLayout *layout, const Coupling *c, int side, int co
   z->entries[side] = z->ends[side].gradient ? use->width + value * layout->term->region->embed + direction : value;
 }
 
-static void ListNonzeros(SparseMap *map)
+/* The pattern's slots are the inputs from this one on. */
+static void ListNonzeros(SparseMap *map, const Pattern *pattern, int firstInput)
 {
   const PointFunction *function = &map->layout->term->function;
-  const Pattern       *pattern  = map->pattern;
 
   for (const Coupling *c = function->couplings; c < function->couplings + function->numCouplings; c++)
     for (int k = 0; k < c->size; k++) {
@@ -70,7 +69,7 @@ static void ListNonzeros(SparseMap *map)
       if (leader == pattern->numEntries || (map->isotropic && k % block)) continue;
       SetEnd(map->layout, c, OUT, k / block / n[1], k / n[3] % n[2], z);
       SetEnd(map->layout, c, IN, k / block % n[1], k % n[3], z);
-      z->input = map->layout->is.numOutputs;
+      z->input = firstInput;
       for (Variation v = VARIES_NOT; v < pattern->variation[leader]; v++) z->input += pattern->count[v] > 0;
       for (z->slot = 0; pattern->slots[pattern->variation[leader]][z->slot] != leader;) z->slot++;
       map->count++;
@@ -187,12 +186,11 @@ static PetscErrorCode WriteGeneral(const SparseMap *map, int from, Text *text)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreatePointwise(const SparseMap *map, Integrand *is)
+static PetscErrorCode CreatePointwise(const SparseMap *map, const int count[NUM_VARIATIONS], Integrand *is)
 {
-  const int *count = map->pattern->count;
-  double     flops = map->isotropic ? 0 : 2.0 * map->count;
-  Text       text  = {0};
-  char       summary[160];
+  double flops = map->isotropic ? 0 : 2.0 * map->count;
+  Text   text  = {0};
+  char   summary[160];
 
   PetscFunctionBegin;
   PetscCall(TextAdd(&text, POINTWISE_HEAD));
@@ -205,7 +203,7 @@ static PetscErrorCode CreatePointwise(const SparseMap *map, Integrand *is)
     flops += 2.0 * is->domain->rule->dim * is->outputs[f].components *
              (OperandChannels(&is->inputs[f]) + OperandChannels(&is->outputs[f]));
   PetscCall(PetscSNPrintf(summary, sizeof summary, "%d entries in %d slots (%d constant, %d by cell, %d by point)%s",
-                          map->pattern->numEntries, count[0] + count[1] + count[2], count[VARIES_NOT],
+                          map->layout->term->function.numResults, count[0] + count[1] + count[2], count[VARIES_NOT],
                           count[VARIES_BY_CELL], count[VARIES_BY_POINT], map->isotropic ? ", isotropic" : ""));
   PetscCall(PointwiseCreate(text.data, summary, flops, &is->pointwise));
   PetscCall(TextDestroy(&text));
@@ -214,14 +212,21 @@ static PetscErrorCode CreatePointwise(const SparseMap *map, Integrand *is)
 
 PetscErrorCode WriteTableFunction(TermLayout *layout)
 {
-  const Pattern *pattern = layout->term->function.patterns;
-  SparseMap      map     = {layout, pattern, .isotropic = IsIsotropic(layout, pattern)};
-  Integrand     *is      = &layout->is;
+  const PointFunction *function              = &layout->term->function;
+  SparseMap            map                   = {layout, .isotropic = PETSC_TRUE};
+  Integrand           *is                    = &layout->is;
+  int                  count[NUM_VARIATIONS] = {0}, input = is->numOutputs;
 
   PetscFunctionBegin;
+  for (const Slots *part = function->slots; part < function->slots + NUM_PARTS; part++)
+    map.isotropic = map.isotropic && (!part->pattern || IsIsotropic(layout, part->pattern));
   PetscCall(GeometryGetFastest(is->geometry, map.isotropic, &is->geometry));
-  PetscCall(PetscMalloc1(pattern->numEntries, &map.nonzeros));
-  ListNonzeros(&map);
+  PetscCall(PetscMalloc1(NUM_PARTS * function->numResults, &map.nonzeros));
+  for (const Slots *part = function->slots; part < function->slots + NUM_PARTS; part++) {
+    if (part->pattern) ListNonzeros(&map, part->pattern, input);
+    for (int v = 0; part->pattern && v < NUM_VARIATIONS; v++)
+      count[v] += part->pattern->count[v], input += part->pattern->count[v] > 0;
+  }
   for (int k = 0; k < 2 * is->numOutputs; k++) {
     const int side = k % 2, f = k / 2;
     Operand  *field = side == IN ? &is->inputs[f] : &is->outputs[f];
@@ -229,7 +234,7 @@ PetscErrorCode WriteTableFunction(TermLayout *layout)
     *field = BasisOperand(field->basis, field->restriction, IsUsed(&map, (Channels){side, f, -1, PETSC_FALSE}),
                           IsUsed(&map, (Channels){side, f, -1, PETSC_TRUE}), NULL);
   }
-  PetscCall(CreatePointwise(&map, is));
+  PetscCall(CreatePointwise(&map, count, is));
   PetscCall(PetscFree(map.nonzeros));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,6 +4,7 @@
 
 #include "form/operand.h"
 #include "form/pattern.h"
+#include "graph/graph.h"
 #include "sys/text.h"
 
 enum { IN, OUT };
@@ -26,11 +27,21 @@ typedef struct {
   int fields[2], extents[4], first, size;
 } Coupling;
 
+/* Coefficients at the points of a group of cells: a buffer for the slots of each variation. */
+typedef struct {
+  const Pattern *pattern;
+  Buffer         values[NUM_VARIATIONS];
+} Slots;
+
+/* The two parts of a compiled function. */
+enum { GRAPH_PART, HOST_PART, NUM_PARTS };
+
 typedef enum {
   FUNCTION_TEXT,     /* a user's source */
   FUNCTION_TABLE,    /* a sparse linear map, whose nonzeros are its last inputs */
   FUNCTION_IDENTITY, /* between fields and data at the points; it maps and weights as PETSc's integrals do */
-  FUNCTION_HOST      /* one that only the host can call; no kernel has it */
+  FUNCTION_GRAPH,    /* likewise, with a graph in between */
+  FUNCTION_COMPILED  /* the sum of a graph and a function that only the host can call; no kernel has it as a whole */
 } FunctionTag;
 
 typedef struct {
@@ -42,16 +53,27 @@ typedef struct {
   PetscBool   physical, needsGeometry;
   Buffer      context, matrix;
 
-  /* A table; and a host function of a term with active inputs, whose results are those of the table. */
+  /* A table is the sum of its parts. A compiled function of a term with active inputs gives the coefficients of such a
+     table, and keeps the patterns [group of cells][part] from one operator to the next. */
   int             numCouplings;
   const Coupling *couplings;
-  Pattern        *patterns; /* a host function has one for each group of cells */
+  Slots           slots[NUM_PARTS];
+  Pattern (*patterns)[NUM_PARTS];
 
-  /* Host. It reads the values of the inputs that are not active from `in`, and writes its results to `out`. The first
-     of those inputs is the coordinates, which are followed by det J, and on a facet by the normal. */
-  void (*evaluate)(const void *closure);
-  const void   *closure;
-  int           numResults;
+  /* A graph or a compiled function reads the values of the inputs that are not active, one after another. The first of
+     those is the coordinates, which are followed by det J, and on a facet by the normal. */
+  int numResults;
+
+  /* Its graph, or NULL. The node after the results is a double, 0 wherever the graph holds. If it is not 0 somewhere,
+     the term is void, and one such value is left in *failure. */
+  Graph           *graph;
+  const GraphNode *results;
+  double          *failure;
+  int              firstState, numStates; /* the inputs that Newton's method changes */
+
+  /* Its part on the host, or NULL, which reads `in` and writes `out`. */
+  void (*evaluate)(void *closure);
+  void         *closure;
   double       *in;
   const double *out; /* with a 0 after the last */
 } PointFunction;
@@ -68,6 +90,12 @@ typedef struct {
 static inline void TermAddField(Term *term, int side, TermField field)
 {
   term->fields[side][term->counts[side]++] = field;
+}
+
+/* Whether a graph or a compiled function reads this input. */
+static inline PetscBool IsPassive(const TermField *field)
+{
+  return field->vec || !field->map;
 }
 
 /* A term on one group of cells, with an operand for each field. It lacks only the text of its function. */

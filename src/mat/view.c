@@ -1,7 +1,9 @@
 /* What a shell says about itself. */
+#include "form/translations.h"
 #include "mat/assembledcopy.h"
 #include "mat/methods.h"
 #include "mat/shell.h"
+#include <petscdm.h>
 
 static PetscErrorCode TermView(const ScaledOperator *term, PetscInt index, PetscBool alone, PetscViewer viewer)
 {
@@ -26,6 +28,7 @@ static PetscErrorCode MatView_CeedGen(Mat mat, PetscViewer viewer)
   PetscViewerFormat  format;
   PetscBool          ascii, string;
   Mat                assembled;
+  DM                 dm;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERSTRING, &string));
@@ -46,6 +49,8 @@ static PetscErrorCode MatView_CeedGen(Mat mat, PetscViewer viewer)
   if (sum->diagonal) PetscCall(PetscViewerASCIIPrintf(viewer, "plus a diagonal\n"));
   if (sum->extra) PetscCall(PetscViewerASCIIPrintf(viewer, "plus assembled entries\n"));
   if (shell->assembled) PetscCall(PetscViewerASCIIPrintf(viewer, "keeps an assembled copy\n"));
+  PetscCall(MatGetDM(mat, &dm));
+  if (dm) PetscCall(TranslationsView((PetscObject)dm, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -47,6 +47,8 @@ typedef enum {
   EVENT_JACOBIAN,
   EVENT_RESIDUAL,
   EVENT_ASSEMBLE,
+  EVENT_TRANSLATE,
+  EVENT_HOST,
   NUM_EVENTS
 } Event;
 
@@ -54,6 +56,16 @@ typedef enum {
 PetscErrorCode SysInitialize(void);
 PetscErrorCode EventBegin(Event event);
 PetscErrorCode EventEnd(Event event);
+
+/* A call inside an event, which also ends after a failure. */
+#define CallInEvent(event, ...) \
+  do { \
+    PetscCall(EventBegin(event)); \
+    const PetscErrorCode eventStatus = (__VA_ARGS__); \
+\
+    PetscCall(EventEnd(event)); \
+    PetscCall(eventStatus); \
+  } while (0)
 
 /* Prints "ceedgen: <text>" on standard error, from rank 0 of comm, once a run for each text. Does not communicate. */
 PetscErrorCode WarnOnce(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);

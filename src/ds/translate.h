@@ -1,0 +1,14 @@
+/* The callbacks of a term as a graph. */
+#pragma once
+
+#include "ds/term.h"
+
+/* Translates them or brings their graphs up to date, and holds these against the callbacks at some real points. The
+   lists that pass are no longer marked for the host. */
+PetscErrorCode DSTermTranslate(DSTerm *t, Translations translations, Form *form);
+
+/* Those lists' results in `graph`, whose inputs are the term's. After them comes the failure of a PointFunction. */
+PetscErrorCode DSTermCreateGraph(const DSTerm *t, Graph *graph, GraphNode results[]);
+
+/* The function that such a failure stands for. */
+Translated *DSTermGetFailed(const DSTerm *t, double failure);
