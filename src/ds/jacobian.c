@@ -3,6 +3,7 @@
 #include "ds/check.h"
 #include "mat/aij.h"
 #include "mat/shell.h"
+#include "plex/closure.h"
 #include <petscdmplex.h>
 #include <petscds.h>
 #include <petscts.h>
@@ -27,19 +28,17 @@ static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char 
 
 static PetscErrorCode CheckSizes(DM dm, Mat mat)
 {
-  MPI_Comm     comm = PetscObjectComm((PetscObject)dm);
-  PetscSection section;
-  PetscLayout  rows, columns;
-  PetscInt     size, m, n;
-  PetscBool    fits;
+  MPI_Comm    comm = PetscObjectComm((PetscObject)dm);
+  PetscLayout rows, columns;
+  PetscInt    size, m, n;
+  PetscBool   fits;
 
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(mat, &rows, &columns));
   PetscCall(PetscLayoutSetUp(rows));
   PetscCall(PetscLayoutSetUp(columns));
   PetscCall(MatGetLocalSize(mat, &m, &n));
-  PetscCall(DMGetGlobalSection(dm, &section));
-  PetscCall(PetscSectionGetConstrainedStorageSize(section, &size));
+  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
   fits = m == size && n == size;
   PetscCall(OnAllRanks(comm, &fits));
   PetscCheck(fits, comm, PETSC_ERR_ARG_SIZ,
@@ -70,7 +69,7 @@ static PetscErrorCode AssembleOther(const RoutineArguments *arguments, Mat first
   PetscCall(MatCreateShell(PetscObjectComm((PetscObject)ours), m, n, PETSC_DETERMINE, PETSC_DETERMINE, NULL, &sink));
   PetscCall(MatShellSetOperation(sink, MATOP_SET_VALUES, (PetscErrorCodeFn *)Discard));
   PetscCall(MatShellSetOperation(sink, MATOP_ZERO_ENTRIES, (PetscErrorCodeFn *)StayZero));
-  PetscCall(AssembleWithPETSc(arguments, first == ours ? sink : first, second == ours ? sink : second));
+  CallInEvent(EVENT_HOST, AssembleWithPETSc(arguments, first == ours ? sink : first, second == ours ? sink : second));
   PetscCall(MatDestroy(&sink));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -131,12 +130,7 @@ static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat 
   if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(arguments, first, second));
   PetscCall(FindKernels(arguments->dm, mats[asked[1]], &backend, why, sizeof why));
   if (backend) {
-    PetscErrorCode status;
-
-    PetscCall(EventBegin(EVENT_JACOBIAN));
-    status = Linearize(arguments, backend, mats, asked);
-    PetscCall(EventEnd(EVENT_JACOBIAN));
-    PetscCall(status);
+    CallInEvent(EVENT_JACOBIAN, Linearize(arguments, backend, mats, asked));
     PetscCall(CheckIfAsked(arguments, backend, mats, asked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -146,7 +140,7 @@ static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat 
     if (sum) PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
     PetscCall(MatCeedGenBecomeAIJ(mats[k], why));
   }
-  PetscCall(AssembleWithPETSc(arguments, first, second));
+  CallInEvent(EVENT_HOST, AssembleWithPETSc(arguments, first, second));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,5 @@
 #include "operator/domain.h"
+#include "interface/loops.h"
 #include "operator/tune.h"
 
 static PetscErrorCode DomainClear(void *object)
@@ -192,4 +193,22 @@ PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *
 PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buffer, void *cells)
 {
   return DomainVisit(domain, width, size, buffer, CopyToArray, &(CellArray){cells, width * size});
+}
+
+PetscErrorCode DomainRebatch(Domain from, Domain to, int width, Buffer values, Buffer *result)
+{
+  const PetscInt64 count = to->numBatches * to->lanes * width;
+  Kernel           kernel;
+
+  PetscFunctionBegin;
+  if (from->lanes == to->lanes) {
+    *result = Retain(values);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(to->backend->compile("ceedgen_rebatch", "#include \"vector/rebatch.h\"\n", &kernel));
+  PetscCall(BufferCreate(to->backend, count * sizeof(double), NULL, result));
+  PetscCall(to->backend->launch(
+      kernel, GridOfLoop(count),
+      &(RebatchArguments){count, to->numCells, width, from->lanes, to->lanes, values->memory, (*result)->memory}, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,7 @@
 /* The processor that a translation runs on: its registers hold nodes, and it follows one path at a time. */
 #pragma once
 
-#include "graph/graph.h"
+#include "translate/translate.h"
 #include <setjmp.h>
 #include <stddef.h>
 
@@ -20,6 +20,12 @@ typedef struct MachineState {
   struct MachineState *next;
 } MachineState;
 
+/* A hash table, which starts as zeros. */
+typedef struct {
+  struct KeyEntry *entries;
+  size_t           capacity, count;
+} KeyMap;
+
 /* Where the graph does not hold, and why. */
 typedef struct {
   PathSet     points;
@@ -29,6 +35,7 @@ typedef struct {
 
 typedef struct Machine {
   const struct Architecture *architecture;
+  const FunctionCall        *call;
   Graph                     *graph; /* its own */
   MachineState              *state;
   Value                      taken, target; /* see Architecture.execute */
@@ -36,10 +43,12 @@ typedef struct Machine {
 
   const char *stopped; /* why the present path cannot go on, or NULL */
   PathFailure failure;
-  int         tableLength;
+  const char *library; /* the outermost function of a large library that is being run: the reason for any stop */
+  long        steps;
+  bool        guardsReals;        /* a branch on doubles in memory is a guard too */
   int         loopDepth;          /* of the graph's loops that are being made */
   long        numVaryingAccesses; /* at addresses that depend on their variables */
-  bool        usesThread;
+  bool        usesThread, mustRestart;
 
   /* Each belongs to the file of its name. */
   struct ValueFacts   *facts;
@@ -49,6 +58,7 @@ typedef struct Machine {
   struct OwnMemory    *memory;
   struct CodeCache    *code;
   struct MachineArena *arena;
+  KeyMap               callees;
 
   jmp_buf escape;
   char    refusal[REASON_LENGTH];
@@ -63,16 +73,13 @@ void MachineStop(Machine *m, const char *format, ...) __attribute__((format(prin
 /* Ends the whole translation, by a jump to m->escape. */
 _Noreturn void MachineRefuse(Machine *m, const char *why);
 
+/* Counts work, and refuses beyond the budget. */
+void MachineCount(Machine *m, long steps);
+
 /* Zeros that last until MachineFree(). Without memory these refuse. */
 void *MachineAllocate(Machine *m, size_t bytes);
 void *MachineGrow(Machine *m, void *array, int *capacity, int count, size_t size); /* to hold `count` entries */
 void  MachineFree(Machine *m);
-
-/* A hash table, which starts as zeros. */
-typedef struct {
-  struct KeyEntry *entries;
-  size_t           capacity, count;
-} KeyMap;
 
 /* The place for a key's datum, which is 0 at first. It moves when another key is added. */
 intptr_t *KeyMapAt(Machine *m, KeyMap *map, uint64_t key);
