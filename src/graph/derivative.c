@@ -29,6 +29,7 @@ static GraphNode BuildFormula(Graph *graph, const char formula[], const GraphNod
   GraphNode stack[MAX_STACK] = {0};
   int       depth            = 0;
 
+  if (*formula == '?') return GraphBinary(graph, GRAPH_MULTIPLY, values[3], GraphNumber(graph, NAN));
   for (size_t length; (length = strcspn(formula, " ")); formula += length + !!formula[length]) {
     const char *letter    = length == 1 ? strchr("abcr", *formula) : NULL;
     int         operation = GRAPH_SELECT;
@@ -38,7 +39,7 @@ static GraphNode BuildFormula(Graph *graph, const char formula[], const GraphNod
       operation++;
     if (letter) stack[depth++] = values[*letter == 'r' ? 3 : *letter - 'a'];
     else if (operation == NUM_GRAPH_OPERATIONS)
-      stack[depth++] = GraphNumber(graph, *formula == '?' ? NAN : ReadNumber(formula));
+      stack[depth++] = GraphNumber(graph, ReadNumber(formula));
     else {
       const int  arity = strlen(graphOperations[operation].types) - 1;
       GraphNode *x     = &stack[(depth -= arity - 1) - 1];
