@@ -121,6 +121,8 @@ PETSC_EXTERN PetscErrorCode CeedGenOperatorApply(CeedGenOperator, Vec in, Vec ou
 PETSC_EXTERN PetscErrorCode CeedGenOperatorApplyAdd(CeedGenOperator, Vec in, Vec out);
 PETSC_EXTERN PetscErrorCode CeedGenOperatorCreateMat(CeedGenOperator, Mat *);
 PETSC_EXTERN PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator, Mat);
+PETSC_EXTERN PetscErrorCode CeedGenOperatorCreateJacobian(CeedGenOperator, Vec state, Mat *);
+PETSC_EXTERN PetscErrorCode CeedGenOperatorUpdateJacobian(CeedGenOperator, Vec state, Mat);
 PETSC_EXTERN PetscErrorCode CeedGenOperatorAssemblePointwise(CeedGenOperator, Vec *);
 PETSC_EXTERN PetscErrorCode CeedGenOperatorView(CeedGenOperator, PetscViewer);
 PETSC_EXTERN PetscErrorCode CeedGenOperatorDestroy(CeedGenOperator *);

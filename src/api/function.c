@@ -7,8 +7,6 @@ _Static_assert((int)CEEDGEN_EVAL_NORMAL == EVAL_NORMAL, "the kernels number the 
 
 _Static_assert((int)MAX_OPERANDS <= MAX_TRIAL_FIELDS, "a trial has room for every field");
 
-enum { MAX_FIELD_SIZE = 1 << 16 };
-
 static struct CeedGenHostFunction *hostFunctions;
 
 /* Adds or removes a function of the program's. This runs before main() and after it, so it calls nothing of PETSc. */
@@ -319,25 +317,50 @@ PetscErrorCode FunctionRead(CeedGenFunction f, const Backend *backend)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FunctionVerify(CeedGenFunction f, const Region *region)
+CallData FunctionGetCallData(CeedGenFunction f)
 {
-  const PetscObjectState state = ((PetscObject)f)->state + 1;
-
-  PetscFunctionBegin;
-  if (f->verifiedStates[region->dim] == state) PetscFunctionReturn(PETSC_SUCCESS);
-  const Source source = SourceOf(f, region->backend);
-  CallData     data   = {{f->counts[IN], f->counts[OUT]}, .contextBytes = f->contextBytes, .context = f->context};
-  ProgramCopy  copy   = {0};
+  CallData data = {{f->counts[IN], f->counts[OUT]}, .contextBytes = f->contextBytes, .context = f->context};
 
   for (int side = IN; side <= OUT; side++)
     for (int k = 0; k < f->counts[side]; k++) {
       data.sizes[side][k] = f->arguments[side][k].size;
       data.names[side][k] = f->arguments[side][k].name;
     }
+  return data;
+}
+
+static ProgramCopy FindProgramCopy(CeedGenFunction f)
+{
+  ProgramCopy copy = {0};
+
   for (const struct CeedGenHostFunction *host = hostFunctions; host; host = host->ceedgen_next)
     if (host->ceedgen_location == f->location) copy = (ProgramCopy){host->ceedgen_call, host->ceedgen_dim};
-  PetscCall(SourceVerify(&source, f->text.data, region->dim, &data, copy));
+  return copy;
+}
+
+PetscErrorCode FunctionVerify(CeedGenFunction f, const Region *region)
+{
+  const PetscObjectState state = ((PetscObject)f)->state + 1;
+
+  PetscFunctionBegin;
+  if (f->derived || f->verifiedStates[region->dim] == state) PetscFunctionReturn(PETSC_SUCCESS);
+  const Source source = SourceOf(f, region->backend);
+  CallData     data   = FunctionGetCallData(f);
+
+  PetscCall(SourceVerify(&source, f->text.data, region->dim, &data, FindProgramCopy(f)));
   f->verifiedStates[region->dim] = state;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FunctionBuildForHost(CeedGenFunction f, const Region *region, HostBuild *build)
+{
+  const Source      source = SourceOf(f, region->backend);
+  const ProgramCopy copy   = FindProgramCopy(f);
+
+  PetscFunctionBegin;
+  PetscCall(HostBuildCreate(&source, f->text.data, region->dim, NULL, build));
+  if (!build->function && !f->numDefines && (copy.dim == region->dim || !strstr(f->text.data, "CEEDGEN_DIM")))
+    build->function = copy.function;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,7 +3,10 @@
 
 #include "api/object.h"
 #include "form/term.h"
+#include "source/host.h"
 #include "source/verify.h"
+
+enum { MAX_FIELD_SIZE = 1 << 16 };
 
 typedef struct {
   char *name;
@@ -16,6 +19,7 @@ struct _p_CeedGenFunction {
   int       numFolders, numDefines, counts[2];
   Argument  arguments[2][MAX_OPERANDS];
   PetscBool physical;
+  PetscBool derived; /* its text is a printed graph */
   size_t    contextBytes;
   void     *context;
   Text      text; /* from its first use on, when all but the context is fixed */
@@ -27,6 +31,11 @@ struct _p_CeedGenFunction {
 extern const char *const modeNames[];
 PetscErrorCode           FunctionRead(CeedGenFunction function, const Backend *backend);
 PetscBool                FunctionNeedsGeometry(CeedGenFunction function);
+CallData                 FunctionGetCallData(CeedGenFunction function);
 
 /* Not collective. An error if a kernel on the region would differ from the program's copy, or overrun its arguments. */
 PetscErrorCode FunctionVerify(CeedGenFunction function, const Region *region);
+
+/* The function as a kernel on the region has it, compiled for the host; without a compiler, the program's own copy if
+   that can be no other. */
+PetscErrorCode FunctionBuildForHost(CeedGenFunction function, const Region *region, HostBuild *build);

@@ -82,7 +82,7 @@ static PetscErrorCode CheckLinear(CeedGenOperator op)
   PetscCall(OperatorFindNonlinear(op->built[FOR_MATRIX], op->numTests, &integral));
   PetscCheck(!integral, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "The operator with the function %s is not linear in its active inputs, so it is no Mat; use "
-             "CeedGenOperatorApply(), or pass the state as a passive input",
+             "CeedGenOperatorApply() or CeedGenOperatorCreateJacobian(), or pass the state as a passive input",
              integral->is.pointwise->summary);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

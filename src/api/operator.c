@@ -120,7 +120,7 @@ static PetscErrorCode CheckField(CeedGenOperator op, const Argument *argument, D
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, DofMap map, Shapes shapes, Vec vec)
+PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, DofMap map, Shapes shapes, Vec vec)
 {
   const Argument *argument = &op->function->arguments[side][k];
   Binding        *binding  = &op->bindings[side][k];

@@ -73,5 +73,13 @@ static inline OperatorField FieldAt(CeedGenOperator op, int position)
   return field;
 }
 
+static inline PetscBool IsActive(CeedGenOperator term, int side, int k)
+{
+  return term->function->arguments[side][k].mode < EVAL_WEIGHT && !term->bindings[side][k].vec;
+}
+
+/* Collective. Sets field k of a side of an integral; without a Vec it is active. */
+PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, DofMap map, Shapes shapes, Vec vec);
+
 /* Drops all that is derived. */
 PetscErrorCode OperatorReset(CeedGenOperator op);

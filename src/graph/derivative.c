@@ -38,8 +38,7 @@ static GraphNode BuildFormula(Graph *graph, const char formula[], const GraphNod
            (strncmp(graphOperations[operation].name, formula, length) || graphOperations[operation].name[length]))
       operation++;
     if (letter) stack[depth++] = values[*letter == 'r' ? 3 : *letter - 'a'];
-    else if (operation == NUM_GRAPH_OPERATIONS)
-      stack[depth++] = GraphNumber(graph, ReadNumber(formula));
+    else if (operation == NUM_GRAPH_OPERATIONS) stack[depth++] = GraphNumber(graph, ReadNumber(formula));
     else {
       const int  arity = strlen(graphOperations[operation].types) - 1;
       GraphNode *x     = &stack[(depth -= arity - 1) - 1];

@@ -55,7 +55,8 @@ static void Survey(Linearization *work)
                             : NULL;
 
   for (int s = 0; moves && s < schedule.count; s++)
-    moves[s] = schedule.steps[s].operation == GRAPH_INPUT && work->marked[work->graph->nodes.at[schedule.steps[s].node].payload];
+    moves[s] = schedule.steps[s].operation == GRAPH_INPUT &&
+               work->marked[work->graph->nodes.at[schedule.steps[s].node].payload];
   if (moves) ScheduleSpread(&schedule, false, moves);
   for (int s = 0; moves && s < schedule.count; s++) {
     const GraphOperation operation = schedule.steps[s].operation;
@@ -69,8 +70,8 @@ static void Survey(Linearization *work)
 /* Entries that read no variable are finite with the function. */
 static GraphNode FindSingular(const Linearization *work)
 {
-  const GraphFunction *f     = work->function;
-  const int            count = f->numResults * f->numVariables;
+  const GraphFunction *f      = work->function;
+  const int            count  = f->numResults * f->numVariables;
   GraphNode            slopes = 0, values = 0;
 
   GraphFindReaders(work->graph, work->marked, count, work->entries, work->reads);
@@ -139,7 +140,8 @@ static void FindDependence(const Linearization *work, bool scratch[])
 
 /* A loop with a pass for each variable, which only the points in doubt enter. Its own variables are the entries and
    the number of the pass. A singular point takes a short step, and keeps its finite entries. */
-static void Mend(const Linearization *work, GraphNode doubt, GraphNode contradicted, GraphNode initial[], GraphNode next[])
+static void Mend(const Linearization *work, GraphNode doubt, GraphNode contradicted, GraphNode initial[],
+                 GraphNode next[])
 {
   const GraphFunction *f     = work->function;
   const int            count = f->numResults * f->numVariables, loop = GraphBeginLoop(work->graph);
@@ -163,23 +165,34 @@ static void Mend(const Linearization *work, GraphNode doubt, GraphNode contradic
   }
   initial[count] = 0;
   next[count]    = BINARY(ADD, pass, NUMBER(1));
-  GraphEndLoop(work->graph, loop, count + 1, initial, next, doubt, BINARY(LESS, next[count], NUMBER(f->numVariables)), initial);
+  GraphEndLoop(work->graph, loop, count + 1, initial, next, doubt, BINARY(LESS, next[count], NUMBER(f->numVariables)),
+               initial);
   for (int e = 0; e < count; e++) work->entries[e] = initial[e];
 }
 
 GraphNode GraphLinearize(Graph *graph, const GraphFunction *f, bool mend, GraphNode entries[])
 {
   const int  count = f->numResults * f->numVariables;
-  GraphNode *nodes = GraphAllocate(graph, f->numInputs + f->numVariables + 2 * (f->numResults + count + 1), sizeof *nodes);
-  bool      *flags = GraphAllocate(graph, f->numInputs + count + f->numResults, sizeof *flags);
-  GraphNode  doubt = 0;
+  GraphNode *nodes =
+      GraphAllocate(graph, f->numInputs + f->numVariables + 2 * (f->numResults + count + 1), sizeof *nodes);
+  bool     *flags = GraphAllocate(graph, f->numInputs + count + f->numResults, sizeof *flags);
+  GraphNode doubt = 0;
 
   GraphDifferentiate(graph, f->numVariables, f->variables, f->numResults, f->results, entries);
   GraphMergeEqual(graph, count, entries);
   if (nodes && flags) {
     GraphNode    *steps = nodes + f->numInputs, *ahead = steps + f->numVariables, *rest = ahead + 2 * f->numResults;
-    Linearization work = {graph, f, entries, flags, flags + f->numInputs, nodes, steps, ahead, ahead + f->numResults,
-                          .precision = DBL_EPSILON, .reach = 0x1p-13};
+    Linearization work = {graph,
+                          f,
+                          entries,
+                          flags,
+                          flags + f->numInputs,
+                          nodes,
+                          steps,
+                          ahead,
+                          ahead + f->numResults,
+                          .precision = DBL_EPSILON,
+                          .reach     = 0x1p-13};
 
     for (int v = 0; v < f->numVariables; v++) work.marked[f->variables[v]] = true;
     Survey(&work);
