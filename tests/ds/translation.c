@@ -1,6 +1,6 @@
 /* A program's callbacks inside the kernels, against PETSc's routines: what is followed, and what goes to the host. */
 // run: translated 1 cpu,emulator,gpu -cases changes,slots
-// run: on-the-host 2 cpu,gpu -cases side_effect,one_rank,rare_path,mismatch,off
+// run: on-the-host 2 cpu,gpu -cases side_effect,rare_path,one_rank,mismatch,off
 // run: bounded-compilations 1 cpu -cases bounded
 #include "support/callbacks.h"
 #include "support/compare.h"
