@@ -13,7 +13,7 @@ $(BUILD)/obj/library.a: $(call objects,$(TEST_HELPERS)) $(OBJECTS) $(BUILD)/file
 $(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/library.a
 	$(LINK) $(CAPSTONE_LDLIBS) $(PETSC_LDLIBS)
 
--include tests/emulator/rules.mk tests/translate/fuzzer/rules.mk $(patsubst %.c,$(BUILD)/obj/%.d,$(TEST_HELPERS))
+-include tests/emulator/rules.mk tests/translate/fuzzer/rules.mk tests/translate/awkward/rules.mk $(patsubst %.c,$(BUILD)/obj/%.d,$(TEST_HELPERS))
 
 programs: $(LIBRARY) $(TESTS) $(EMULATOR_LIBS) $(FUZZERS) examples tutorials
 
