@@ -185,7 +185,10 @@ static GraphNode SimplifyBitwisePair(Graph *g, GraphOperation operation, GraphNo
       (FIRST(a) == b || SECOND(a) == b))
     return b;
   if (AT(a).isMask && AT(b).isMask) return NO_RULE;
-  if (Split(g, a, parts) && (AT(a).choices == 2 || !parts[1] || !parts[2] || IS(b, CONSTANT)))
+  /* Fields that lie side by side stay apart: a word of n conditions would become 2^n constants. */
+  const bool fields = operation != GRAPH_AND && !(POSSIBLE(a) & POSSIBLE(b)) && POSSIBLE(a) != SIGN_BIT;
+
+  if (!fields && Split(g, a, parts) && (AT(a).choices == 2 || !parts[1] || !parts[2] || IS(b, CONSTANT)))
     return SELECT(parts[0], GraphBinary(g, operation, parts[1], b), GraphBinary(g, operation, parts[2], b));
   if (operation == GRAPH_OR && !(POSSIBLE(b) & SIGN_BIT) && (IS(a, NEGATE) || IS(a, copysign))) {
     const GraphNode joined = BINARY(OR, FIRST(a), b);

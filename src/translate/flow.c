@@ -1,5 +1,5 @@
 #include "translate/flow.h"
-#include "translate/access.h"
+#include "graph/evaluate.h"
 #include "translate/choices.h"
 #include "translate/code.h"
 #include "translate/facts.h"
@@ -14,8 +14,9 @@ enum {
   MAX_CALL_DEPTH     = 64,
   MAX_CHOICE_DEPTH   = 64,
   MAX_UNROLLED       = 32,  /* passes that some points leave */
-  PASSES_BEFORE_LOOP = 256, /* that all points take */
-  RETURN_ADDRESS     = 8    /* of the translated function */
+  LONG_LOOP          = 128, /* passes that all points take, and how many of them stay unrolled */
+  PASSES_BEFORE_LOOP = 4,
+  RETURN_ADDRESS     = 8 /* of the translated function */
 };
 
 /* A call in progress, and the loop of it that is being run, or NULL. A state whose block is NULL has returned. */
@@ -47,11 +48,10 @@ static void MergeInto(Machine *m, MachineState **list, MachineState *states)
       state->next = *list, *list = state;
       continue;
     }
-    const PathSet both      = PathsEither(m, same->path, state->path);
-    Value         condition = PathsCondition(m, same->path, both);
+    Value condition = PathsSeparate(m, same->path, state->path);
 
     MemoryCombine(m, same, state, SelectValues, &condition);
-    same->path = both;
+    same->path = PathsEither(m, same->path, state->path);
     same->allocated |= state->allocated;
   }
 }
@@ -232,58 +232,75 @@ static LoopPass RunPass(Machine *m, void *context, MachineState *start)
   return m->mustRestart ? (LoopPass){0} : pass;
 }
 
-/* What an attempt at a loop changes, beside its states. */
+/* The start of a pass, to come back to. */
 typedef struct {
-  PathFailure failure;
-  int         numTables;
-} LoopAttempt;
+  MachineState *state;
+  PathFailure   failure;
+  int           numTables;
+  long          numVaryingAccesses;
+} LoopBookmark;
 
-static LoopAttempt BeginAttempt(Machine *m)
+static LoopBookmark Bookmark(Machine *m, MachineState *state)
 {
-  return (LoopAttempt){m->failure, GuardsGet(m)->numTables};
+  return (LoopBookmark){MemoryCopyState(m, state), m->failure, GuardsGet(m)->numTables, m->numVaryingAccesses};
 }
 
-static void UndoAttempt(Machine *m, LoopAttempt attempt)
+static MachineState *GoBack(Machine *m, LoopBookmark mark)
 {
-  m->failure           = attempt.failure;
-  m->guards->numTables = attempt.numTables;
+  m->failure            = mark.failure;
+  m->guards->numTables  = mark.numTables;
+  m->numVaryingAccesses = mark.numVaryingAccesses;
+  return MemoryCopyState(m, mark.state);
 }
 
-static bool TryToUnroll(Machine *m, CodeScope scope, MachineState *start, bool guardsReals, MachineState **exits)
+/* A double in memory may be the length here, so it is a guard. */
+static bool TryToUnroll(Machine *m, CodeScope scope, LoopBookmark mark, MachineState **exits)
 {
-  const LoopAttempt attempt = BeginAttempt(m);
-  const bool        before  = m->guardsReals;
-  LoopPass          pass    = {MemoryCopyState(m, start)};
+  const bool before = m->guardsReals;
+  LoopPass   pass   = {GoBack(m, mark)};
 
-  *exits = NULL;
-  m->guardsReals |= guardsReals;
+  *exits         = NULL;
+  m->guardsReals = true;
   for (int partings = 0; pass.again && partings < MAX_UNROLLED; partings += !!pass.exits) {
     pass = RunPass(m, &scope, pass.again);
     MergeInto(m, exits, pass.exits);
   }
   m->guardsReals = before;
-  if (pass.again) UndoAttempt(m, attempt);
   return !pass.again;
 }
 
-/* Whether a loop of the graph is as good as the passes: it does not index memory by its variables, nor stop where the
-   passes so far did not. If not, nothing has changed. */
-static bool TryToSumUp(Machine *m, CodeScope scope, MachineState *start, bool hasFailed, MachineState **exits)
+/* Whether a loop of the graph is as good as the passes: it does not index memory by its variables, nor stop unless the
+   passes so far did. *endless is where it does not end. */
+static bool TryToSumUp(Machine *m, CodeScope scope, LoopBookmark mark, bool hasFailed, MachineState **exits,
+                       PathSet *endless)
 {
-  const LoopAttempt attempt  = BeginAttempt(m);
-  const long        accesses = m->numVaryingAccesses;
+  MachineState *start = GoBack(m, mark);
 
   m->failure = (PathFailure){NO_POINTS};
   *exits     = LoopSumUp(m, start, RunPass, &scope);
 
   const PathFailure failure = m->failure;
-  const bool        isGood =
-      accesses == m->numVaryingAccesses && (!*exits || hasFailed || failure.why == loopDoesNotEnd || !failure.why);
 
-  m->failure = attempt.failure;
-  if (isGood) PathsAddFailure(m, failure);
-  else UndoAttempt(m, attempt), m->numVaryingAccesses = accesses;
-  return isGood;
+  *endless   = failure.why == loopDoesNotEnd ? failure.points : NO_POINTS;
+  m->failure = mark.failure;
+  PathsAddFailure(m, failure);
+  return mark.numVaryingAccesses == m->numVaryingAccesses &&
+         (hasFailed || failure.why == loopDoesNotEnd || !failure.why);
+}
+
+/* For a loop that all points have taken many times. It is of no use if it takes more passes than a graph allows. */
+static bool TryLongLoop(Machine *m, CodeScope scope, LoopBookmark mark, bool hasFailed, MachineState **exits)
+{
+  PathSet endless;
+  int     numInputs;
+  double  fails;
+
+  if (!TryToSumUp(m, scope, mark, hasFailed, exits, &endless)) return false;
+  if (!*exits || m->loopDepth) return true;
+  FactsGetInputs(m, &numInputs);
+  GraphEvaluate(m->graph, MachineAllocate(m, numInputs * sizeof(double)), 1, &(Value){PathsCondition(m, endless)},
+                &fails, NULL);
+  return fails == 0;
 }
 
 /* Passes are unrolled while all points take the same number. The first that some leave is unrolled too, so that it has
@@ -292,17 +309,23 @@ static MachineState *RunLoop(Machine *m, CodeScope scope, MachineState *state)
 {
   const PathSet failures = m->failure.points;
   LoopPass      pass     = {state};
+  LoopBookmark  mark     = {0};
   MachineState *rest     = NULL;
+  PathSet       endless;
 
   for (int passes = 0; pass.again && !pass.exits; passes++) {
-    if (passes == PASSES_BEFORE_LOOP && TryToSumUp(m, scope, pass.again, failures != m->failure.points, &rest))
-      return rest;
+    if (passes == PASSES_BEFORE_LOOP) mark = Bookmark(m, pass.again);
+    if (passes == LONG_LOOP && mark.state) {
+      if (TryLongLoop(m, scope, mark, failures != mark.failure.points, &rest)) return rest;
+      pass.again = GoBack(m, mark);
+    }
     pass = RunPass(m, &scope, pass.again);
   }
   if (!pass.again) return pass.exits;
-  if (!TryToSumUp(m, scope, pass.again, failures != m->failure.points, &rest) &&
-      !TryToUnroll(m, scope, pass.again, true, &rest))
-    rest = LoopSumUp(m, pass.again, RunPass, &scope);
+  mark = Bookmark(m, pass.again);
+  if (!TryToSumUp(m, scope, mark, failures != mark.failure.points, &rest, &endless) &&
+      !TryToUnroll(m, scope, mark, &rest))
+    rest = LoopSumUp(m, GoBack(m, mark), RunPass, &scope);
   MergeInto(m, &pass.exits, rest);
   return pass.exits;
 }

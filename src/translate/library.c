@@ -4,6 +4,7 @@
 #include "translate/memory.h"
 #include "translate/symbols.h"
 #include "translate/values.h"
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -139,6 +140,19 @@ static void RunIsInfinite(Machine *m, const LibraryFunction *f)
              ValueSelect(m, ValueBinary(m, GRAPH_EQUAL, x, ValueOfNumber(m, INFINITY)), ValueOfBits(m, 1), negative));
 }
 
+static void RunClassify(Machine *m, const LibraryFunction *f)
+{
+  const double ends[]  = {INFINITY, f->size == 8 ? DBL_MIN : FLT_MIN, DBL_TRUE_MIN};
+  const int    kinds[] = {FP_NORMAL, FP_SUBNORMAL, FP_ZERO};
+  const Value  size    = ValueUnary(m, GRAPH_fabs, GetReal(m, f, 0, 0));
+  Value        kind =
+      ValueSelect(m, ValueBinary(m, GRAPH_UNORDERED, size, size), ValueOfBits(m, FP_NAN), ValueOfBits(m, FP_INFINITE));
+
+  for (int k = 0; k < 3; k++)
+    kind = ValueSelect(m, ValueBinary(m, GRAPH_LESS, size, ValueOfNumber(m, ends[k])), ValueOfBits(m, kinds[k]), kind);
+  SetInteger(m, kind);
+}
+
 static void RunComplexExponential(Machine *m, const LibraryFunction *f)
 {
   const Value size = ValueUnary(m, GRAPH_exp, GetReal(m, f, 0, 0)), angle = GetReal(m, f, 1, 0);
@@ -240,6 +254,80 @@ static void RunRelease(Machine *m, const LibraryFunction *f)
   if (AccessRequireKnown(m, GetInteger(m, 0), &address)) MemoryRelease(m, address);
 }
 
+/* A block has room to grow. */
+static void RunReallocate(Machine *m, const LibraryFunction *f)
+{
+  uint64_t address;
+
+  if (!AccessRequireKnown(m, GetInteger(m, 0), &address)) return;
+  if (!address) RunAllocate(m, f);
+  else if (MemoryIsOwn(address)) SetInteger(m, ValueOfBits(m, address));
+  else MachineStop(m, "it frees memory that is not its own");
+}
+
+typedef struct {
+  uint64_t base, strides[2], extents[2];
+} FortranMatrix;
+
+/* From gfortran's descriptor: the base, the rank at byte 28, and from byte 40 a stride and two bounds for each
+   dimension. A vector takes the dimension `along`. */
+static FortranMatrix ReadDescriptor(Machine *m, Value descriptor, int along)
+{
+  FortranMatrix matrix = {.extents = {1, 1}};
+  uint64_t      rank, words[3];
+
+  AccessRequireKnown(m, AccessLoad(m, descriptor, 8), &matrix.base);
+  AccessRequireKnown(m, AccessLoad(m, Offset(m, descriptor, 28), 1), &rank);
+  for (int d = 0; d < (int)rank && d < 2; d++) {
+    for (int k = 0; k < 3; k++)
+      AccessRequireKnown(m, AccessLoad(m, Offset(m, descriptor, 40 + 24 * d + 8 * k), 8), &words[k]);
+    matrix.strides[rank == 1 ? along : d] = 8 * words[0];
+    matrix.extents[rank == 1 ? along : d] = (int64_t)words[2] < (int64_t)words[1] ? 0 : words[2] - words[1] + 1;
+  }
+  return matrix;
+}
+
+static Value EntryOf(Machine *m, FortranMatrix matrix, uint64_t row, uint64_t column)
+{
+  MachineCount(m, 1);
+  return ValueOfBits(m, matrix.base + row * matrix.strides[0] + column * matrix.strides[1]);
+}
+
+/* Without optimisation gfortran calls this, which picks its code at its first call. A result without a base is
+   allocated, and its descriptor filled. */
+static void RunMatrixProduct(Machine *m, const LibraryFunction *f)
+{
+  const Value         descriptor = GetInteger(m, 0);
+  const FortranMatrix a = ReadDescriptor(m, GetInteger(m, 1), 1), b = ReadDescriptor(m, GetInteger(m, 2), 0);
+  const uint64_t      extents[] = {a.extents[0], b.extents[1]};
+  const int           along     = extents[0] == 1;
+  uint64_t            base, rank;
+
+  if (!AccessRequireKnown(m, AccessLoad(m, descriptor, 8), &base)) return;
+  if (!base && AccessRequireKnown(m, AccessLoad(m, Offset(m, descriptor, 28), 1), &rank)) {
+    const uint64_t layout[] = {1, 0, extents[rank == 1 ? along : 0] - 1, extents[0], 0, extents[1] - 1};
+
+    AccessStore(m, descriptor, 8, ValueOfBits(m, MemoryAllocate(m)));
+    AccessStore(m, Offset(m, descriptor, 8), 8, m->never);
+    for (int k = 0; k < (rank == 1 ? 3 : 6); k++)
+      AccessStore(m, Offset(m, descriptor, 40 + 8 * k), 8, ValueOfBits(m, layout[k]));
+  }
+  const FortranMatrix c = ReadDescriptor(m, descriptor, along);
+
+  if (a.extents[1] != b.extents[0]) MachineStop(m, "it multiplies matrices that do not match");
+  for (uint64_t e = 0; e < extents[0] * extents[1] && !m->stopped; e++) {
+    Value sum = m->never;
+
+    for (uint64_t k = 0; k < a.extents[1]; k++) {
+      const Value x = AccessLoad(m, EntryOf(m, a, e % extents[0], k), f->size);
+
+      sum = ValueBinary(m, GRAPH_ADD, sum,
+                        ValueBinary(m, GRAPH_MULTIPLY, x, AccessLoad(m, EntryOf(m, b, k, e / extents[0]), f->size)));
+    }
+    AccessStore(m, EntryOf(m, c, e % extents[0], e / extents[0]), f->size, sum);
+  }
+}
+
 /* Takes a module's number, and gives where its variables lie in this thread. */
 static int FindThreadData(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -282,7 +370,7 @@ static const struct {
   {"lround", {RunToInteger, GRAPH_round}},  {"llround", {RunToInteger, GRAPH_round}},
   {"lrint", {RunToInteger, GRAPH_rint}},    {"llrint", {RunToInteger, GRAPH_rint}},
   {"fma", {RunMultiplyAdd}},                {"fdim", {RunPositiveDifference}},     {"sincos", {RunSineCosine}},
-  {"modf", {RunFraction}},                  {"frexp", {RunExponent}},
+  {"modf", {RunFraction}},                  {"frexp", {RunExponent}},            {"fpclassify", {RunClassify}},
   {"isnan", {RunIsNan}},                    {"isinf", {RunIsInfinite}},            {"finite", {RunIsFinite}},
   {"cabs", {RunOfTwo, GRAPH_hypot, 8}},     {"carg", {RunArgument, .size = 8}},    {"cexp", {RunComplexExponential, .size = 8}},
   {"abs", {RunAbsolute, .size = 4}},        {"labs", {RunAbsolute, .size = 8}},    {"llabs", {RunAbsolute, .size = 8}},
@@ -292,6 +380,7 @@ static const struct {
   RESERVED("malloc", RunAllocate),          RESERVED("calloc", RunAllocateZeros),  RESERVED("free", RunRelease),
   RESERVED("_Znwm", RunAllocate),           RESERVED("_ZdlPv", RunRelease),        RESERVED("_ZdlPvm", RunRelease),
   RESERVED("_Znam", RunAllocate),           RESERVED("_ZdaPv", RunRelease),        RESERVED("_ZdaPvm", RunRelease),
+  RESERVED("realloc", RunReallocate),       RESERVED("_gfortran_matmul_r8", RunMatrixProduct),
   RESERVED("strcmp", RunCompareStrings),    RESERVED("__tls_get_addr", RunThreadAddress),
     // clang-format on
 };

@@ -85,7 +85,9 @@ static Value AsCondition(Machine *m, Value mask)
 
 static Value WhereUnknown(Machine *m, Value value, PathSet among)
 {
-  return PathsCondition(m, PathsBoth(m, PathsUndefined(m, value), among), among);
+  const PathSet undefined = PathsUndefined(m, value);
+
+  return PathsSeparate(m, PathsBoth(m, among, undefined), PathsWithout(m, among, undefined));
 }
 
 static Value Compose(Machine *m, const ChangedLocation *changed, Value value, Value unknown)
@@ -143,8 +145,9 @@ static Value CarryBits(Machine *m, LoopSummary *s, Value value)
   const int k = (int)*KeyMapAt(m, &s->carried, value) - 1;
 
   if (ValueIsKnown(m, value, NULL)) return value;
-  if (k < 0) AddVariable(m, s, m->never, value);
+  if (k < 0 && !s->results) AddVariable(m, s, m->never, value);
   if (!s->results) return value;
+  if (k < 0) MachineRefuse(m, "it has a loop that changes too much");
   return GraphIsMask(m->graph, value) ? AsCondition(m, s->results[k]) : s->results[k];
 }
 
@@ -193,24 +196,30 @@ static void AddChangedVariables(Machine *m, LoopSummary *s, const MachineState *
   }
 }
 
+/* Tells an exit from those after it in the list. */
+static Value CarryExit(Machine *m, LoopSummary *s, const MachineState *exit)
+{
+  Value condition = m->always;
+
+  for (const MachineState *other = exit->next; other; other = other->next)
+    condition = ValueAnd(m, condition, PathsSeparate(m, exit->path, other->path));
+  return CarryBits(m, s, condition);
+}
+
 /* A pass that fails is the last. */
 static MachineState *EndLoop(Machine *m, LoopSummary *s, int loop, LoopPass pass, PathFailure outside)
 {
   const PathFailure inside = m->failure;
-  const Value       failed = PathsCondition(m, inside.points, ALL_POINTS);
-  const Value       again =
-      pass.again ? PathsCondition(m, PathsWithout(m, pass.again->path, inside.points), ALL_POINTS) : m->never;
-  PathSet rest = s->start->path, exits = NO_POINTS;
+  const Value       failed = PathsCondition(m, inside.points);
+  const Value again = PathsCondition(m, pass.again ? PathsWithout(m, pass.again->path, inside.points) : NO_POINTS);
+  PathSet     rest  = s->start->path;
 
   AddChangedVariables(m, s, pass.again);
   CarryBits(m, s, failed), CarryBits(m, s, again);
-  for (const MachineState *exit = pass.exits; exit; exit = exit->next) exits = PathsEither(m, exits, exit->path);
-  for (MachineState *exit = pass.exits; exit; exit = exit->next) {
-    CarryBits(m, s, PathsCondition(m, exit->path, exits));
-    MemoryCombine(m, exit, s->start, CarryOut, s);
-  }
+  for (MachineState *exit = pass.exits; exit; exit = exit->next)
+    CarryExit(m, s, exit), MemoryCombine(m, exit, s->start, CarryOut, s);
   s->results = MachineAllocate(m, (s->count + 1) * sizeof *s->results);
-  GraphEndLoop(m->graph, loop, s->count, s->initial, s->next, PathsCondition(m, rest, ALL_POINTS), again, s->results);
+  GraphEndLoop(m->graph, loop, s->count, s->initial, s->next, PathsCondition(m, rest), again, s->results);
   m->loopDepth--;
   FactsOf(m, GraphNumNodes(m->graph) - 1);
 
@@ -220,9 +229,8 @@ static MachineState *EndLoop(Machine *m, LoopSummary *s, int loop, LoopPass pass
   PathsAddFailure(m, (PathFailure){PathsBoth(m, rest, pass.exits ? PathsWhere(m, CarryBits(m, s, again)) : ALL_POINTS),
                                    loopDoesNotEnd});
   for (MachineState *exit = pass.exits; exit; exit = exit->next) {
-    exit->path =
-        exit->next ? PathsBoth(m, rest, PathsWhere(m, CarryBits(m, s, PathsCondition(m, exit->path, exits)))) : rest;
-    rest = PathsWithout(m, rest, exit->path);
+    exit->path = PathsBoth(m, rest, PathsWhere(m, CarryExit(m, s, exit)));
+    rest       = PathsWithout(m, rest, exit->path);
     MemoryCombine(m, exit, s->start, CarryOut, s);
   }
   return pass.exits;

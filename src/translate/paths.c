@@ -3,13 +3,14 @@
 #include "translate/values.h"
 #include <limits.h>
 
-enum { MAX_DECISIONS = 200000, MAX_DEPTH = 4000, KEY_BITS = 21 };
+enum { MAX_DECISIONS = 200000, MAX_DEPTH = 4000, KEY_BITS = 21, MAX_WAYS = 1000 };
 
 /* Older comparisons are nearer to the root. */
 typedef struct {
   Value   comparison;
   PathSet arms[2]; /* where it fails, and where it holds */
   Value   condition;
+  int     ways; /* through it, up to MAX_WAYS */
 } PathDecision;
 
 typedef struct PathDiagram {
@@ -24,8 +25,8 @@ static PathDiagram *GetDiagram(Machine *m)
   PathDiagram *d = m->paths = MachineAllocate(m, sizeof *d);
 
   d->decisions             = MachineGrow(m, NULL, &d->capacity, d->count = 2, sizeof *d->decisions);
-  d->decisions[NO_POINTS]  = (PathDecision){INT_MAX, .condition = m->never};
-  d->decisions[ALL_POINTS] = (PathDecision){INT_MAX, .condition = m->always};
+  d->decisions[NO_POINTS]  = (PathDecision){INT_MAX, .condition = m->never, 1};
+  d->decisions[ALL_POINTS] = (PathDecision){INT_MAX, .condition = m->always, 1};
   return d;
 }
 
@@ -55,8 +56,10 @@ static PathSet Decide(Machine *m, Value comparison, PathSet fails, PathSet holds
   intptr_t    *set = KeyMapAt(m, &d->unique, KeyOf(comparison, fails, holds));
 
   if (*set) return *set;
-  d->decisions           = MachineGrow(m, d->decisions, &d->capacity, d->count + 1, sizeof *d->decisions);
-  d->decisions[d->count] = (PathDecision){comparison, {fails, holds}, NO_VALUE};
+  d->decisions   = MachineGrow(m, d->decisions, &d->capacity, d->count + 1, sizeof *d->decisions);
+  const int ways = d->decisions[fails].ways + d->decisions[holds].ways;
+
+  d->decisions[d->count] = (PathDecision){comparison, {fails, holds}, NO_VALUE, ways < MAX_WAYS ? ways : MAX_WAYS};
   return *set            = d->count++;
 }
 
@@ -88,6 +91,17 @@ static PathSet Choose(Machine *m, PathSet a, PathSet b, PathSet c)
   return Ascend(m, result);
 }
 
+/* A diagram can grow exponentially. A large one becomes a single comparison, whose link to its parts is then lost. */
+static PathSet Bounded(Machine *m, PathSet set)
+{
+  if (set <= ALL_POINTS || m->paths->decisions[set].ways < MAX_WAYS) return set;
+  const Value condition = PathsCondition(m, set);
+
+  return condition == m->never    ? NO_POINTS
+         : condition == m->always ? ALL_POINTS
+                                  : Decide(m, condition, NO_POINTS, ALL_POINTS);
+}
+
 PathSet PathsBoth(Machine *m, PathSet a, PathSet b)
 {
   return Choose(m, a, b, NO_POINTS);
@@ -95,7 +109,7 @@ PathSet PathsBoth(Machine *m, PathSet a, PathSet b)
 
 PathSet PathsEither(Machine *m, PathSet a, PathSet b)
 {
-  return Choose(m, a, ALL_POINTS, b);
+  return Bounded(m, Choose(m, a, ALL_POINTS, b));
 }
 
 PathSet PathsWithout(Machine *m, PathSet a, PathSet b)
@@ -116,10 +130,11 @@ PathSet PathsWhere(Machine *m, Value condition)
     return Decide(m, condition, NO_POINTS, ALL_POINTS);
   Descend(m);
   const PathSet a = PathsWhere(m, OperandOf(m, condition, 0)), b = PathsWhere(m, OperandOf(m, condition, 1));
+  const PathSet inside = operation == GRAPH_AND  ? b
+                         : operation == GRAPH_OR ? ALL_POINTS
+                                                 : PathsWithout(m, ALL_POINTS, b);
 
-  facts->holds = 1 + (operation == GRAPH_AND  ? PathsBoth(m, a, b)
-                      : operation == GRAPH_OR ? PathsEither(m, a, b)
-                                              : Choose(m, a, PathsWithout(m, ALL_POINTS, b), b));
+  facts->holds = 1 + Bounded(m, Choose(m, a, inside, operation == GRAPH_AND ? NO_POINTS : b));
   return Ascend(m, facts->holds - 1);
 }
 
@@ -137,7 +152,7 @@ static PathSet Restrict(Machine *m, PathSet set, PathSet among)
   Descend(m);
   if (fails == NO_POINTS) result = Restrict(m, Arm(m, set, top, 1), holds);
   else if (holds == NO_POINTS) result = Restrict(m, Arm(m, set, top, 0), fails);
-  else if (Arm(m, set, top, 0) == set) result = Restrict(m, set, PathsEither(m, fails, holds));
+  else if (Arm(m, set, top, 0) == set) result = Restrict(m, set, Choose(m, fails, ALL_POINTS, holds));
   else {
     result = Restrict(m, Arm(m, set, top, 0), fails);
     result = Decide(m, top, result, Restrict(m, Arm(m, set, top, 1), holds));
@@ -146,14 +161,14 @@ static PathSet Restrict(Machine *m, PathSet set, PathSet among)
   return Ascend(m, result);
 }
 
-static Value ConditionOf(Machine *m, PathSet set)
+Value PathsCondition(Machine *m, PathSet set)
 {
   const PathDecision d = GetDiagram(m)->decisions[set];
   Value              condition;
 
   if (d.condition != NO_VALUE) return d.condition;
   Descend(m);
-  const Value fails = ConditionOf(m, d.arms[0]), holds = ConditionOf(m, d.arms[1]);
+  const Value fails = PathsCondition(m, d.arms[0]), holds = PathsCondition(m, d.arms[1]);
 
   if (fails == m->never) condition = ValueAnd(m, d.comparison, holds);
   else if (holds == m->never) condition = ValueAnd(m, ValueNot(m, d.comparison), fails);
@@ -163,9 +178,9 @@ static Value ConditionOf(Machine *m, PathSet set)
   return Ascend(m, m->paths->decisions[set].condition = condition);
 }
 
-Value PathsCondition(Machine *m, PathSet set, PathSet among)
+Value PathsSeparate(Machine *m, PathSet set, PathSet other)
 {
-  return ConditionOf(m, Restrict(m, set, among));
+  return PathsCondition(m, Restrict(m, set, Choose(m, set, ALL_POINTS, other)));
 }
 
 int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[])
@@ -199,7 +214,7 @@ PathSet PathsUndefined(Machine *m, Value value)
   Descend(m);
   for (int k = 0; k < 3; k++) parts[k] = PathsUndefined(m, OperandOf(m, value, k));
   if (operation == GRAPH_SELECT)
-    parts[1] = parts[2] = Choose(m, PathsWhere(m, OperandOf(m, value, 0)), parts[1], parts[2]);
+    parts[1] = parts[2] = Bounded(m, Choose(m, PathsWhere(m, OperandOf(m, value, 0)), parts[1], parts[2]));
   if ((operation == GRAPH_AND || operation == GRAPH_OR) && GraphIsMask(m->graph, value)) {
     /* One operand may decide, whatever the other is. */
     const PathSet both = PathsBoth(m, parts[0], parts[1]);

@@ -11,8 +11,9 @@ PathSet PathsBoth(Machine *m, PathSet a, PathSet b);
 PathSet PathsEither(Machine *m, PathSet a, PathSet b);
 PathSet PathsWithout(Machine *m, PathSet a, PathSet b);
 
-/* A short condition that holds on `set`, and nowhere else in `among`. */
-Value PathsCondition(Machine *m, PathSet set, PathSet among);
+/* A short condition that holds on `set`, and not on `other`. */
+Value PathsSeparate(Machine *m, PathSet set, PathSet other);
+Value PathsCondition(Machine *m, PathSet set);
 
 /* Some comparisons that hold on all of a set, or their complements. Returns their number. */
 int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[]);

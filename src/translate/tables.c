@@ -106,7 +106,7 @@ static IntegerRange ClipToLocal(Machine *m, IndexedAddress address, int size, In
       MachineCount(m, 1);
       if (!MemoryIsWritable(m, next)) break;
       if (other == kind || (!stores && (trusts || !side))) continue;
-      if (other == ENTRY_POINTER || (stores ? other == ENTRY_COUNTER && !trusts : other == ENTRY_UNSET)) break;
+      if (other == ENTRY_POINTER || (!trusts && (other == ENTRY_UNSET || (stores && other == ENTRY_COUNTER)))) break;
     }
   }
   return (IntegerRange){ends[0], ends[1]};

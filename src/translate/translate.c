@@ -117,7 +117,7 @@ static void RunCall(Machine *m, const CallBinding *binding, MachineState *start,
     PathsRequireDefined(m, nodes[r] = MemoryRead(m, binding->results[r].address, 8));
   if (m->stopped) MachineRefuse(m, m->stopped);
   if (m->failure.points == ALL_POINTS) MachineRefuse(m, m->failure.why);
-  nodes[binding->numResults] = PathsCondition(m, m->failure.points, ALL_POINTS);
+  nodes[binding->numResults] = PathsCondition(m, m->failure.points);
 }
 
 /* Unknown values are left only where the graph fails, or in arms that are never taken. */

@@ -1,6 +1,8 @@
 #include "translate/values.h"
 #include "translate/facts.h"
 
+enum { MAX_VISITS = 200, LEAST_ADDRESS = 1 << 20, NEARBY = 1 << 16 };
+
 Value ValueOfBits(Machine *m, uint64_t bits)
 {
   return GraphConstant(m->graph, bits);
@@ -33,9 +35,18 @@ Value ValueUnary(Machine *m, GraphOperation operation, Value a)
   return GraphUnary(m->graph, operation, Guarded(m, a));
 }
 
+static bool HasFields(const Machine *m, Value value)
+{
+  return OperationOf(m, value) == GRAPH_OR && !(GraphGetPossibleBits(m->graph, OperandOf(m, value, 0)) &
+                                                GraphGetPossibleBits(m->graph, OperandOf(m, value, 1)));
+}
+
+/* The graph makes a sum without carries an or. */
 static Value SplitOffset(Machine *m, Value sum, uint64_t *offset)
 {
-  if (IsWithConstant(m, sum, GRAPH_INTEGER_ADD, offset)) return OperandOf(m, sum, 0);
+  if (IsWithConstant(m, sum, GRAPH_INTEGER_ADD, offset) ||
+      (IsWithConstant(m, sum, GRAPH_OR, offset) && HasFields(m, sum)))
+    return OperandOf(m, sum, 0);
   if (GraphIsConstant(m->graph, sum, offset)) return m->never;
   *offset = 0;
   return sum;
@@ -57,18 +68,39 @@ static Value CombineOffsets(Machine *m, GraphOperation operation, Value a, Value
   return GraphBinary(g, operation, x, GraphBinary(g, GRAPH_INTEGER_ADD, y, GraphConstant(g, k - j)));
 }
 
-/* A part of a select among packed values is a select among their parts. */
-static Value ShiftDown(Machine *m, Value a, Value count, int depth)
+/* A mask or a shift goes down to the parts that a value was put together from, for so many visits. */
+static Value TakeBits(Machine *m, GraphOperation taking, Value a, Value constant, int *visits)
 {
   const GraphOperation operation = OperationOf(m, a);
   const bool           selects   = operation == GRAPH_SELECT;
+  const uint64_t       possible  = GraphGetPossibleBits(m->graph, a),
+                 kept            = possible & GraphGetPossibleBits(m->graph, constant);
 
-  if (!depth || !FactsOf(m, a)->isPacked || !(selects || (operation >= GRAPH_AND && operation <= GRAPH_XOR)))
-    return GraphBinary(m->graph, GRAPH_UNSIGNED_SHIFT_RIGHT, a, count);
-  const Value x = ShiftDown(m, OperandOf(m, a, selects), count, depth - 1);
-  const Value y = ShiftDown(m, OperandOf(m, a, selects + 1), count, depth - 1);
+  if (!FactsOf(m, a)->isPacked || !(selects || (operation >= GRAPH_AND && operation <= GRAPH_XOR)) ||
+      (taking == GRAPH_AND && (!kept || kept == possible)) || (*visits)-- <= 0)
+    return GraphBinary(m->graph, taking, a, constant);
+  const Value x = TakeBits(m, taking, OperandOf(m, a, selects), constant, visits);
+  const Value y = TakeBits(m, taking, OperandOf(m, a, selects + 1), constant, visits);
 
   return selects ? ValueSelect(m, OperandOf(m, a, 0), x, y) : GraphBinary(m->graph, operation, x, y);
+}
+
+/* Vector code gathers conditions into the bits of a word, and compares that. NO_VALUE if this is no such word. */
+static Value CompareConditions(Machine *m, Value word, uint64_t expected)
+{
+  const uint64_t possible = GraphGetPossibleBits(m->graph, word);
+  Value          all      = expected & ~possible ? m->never : m->always;
+
+  if (!FactsOf(m, word)->isPacked || !FactsOf(m, word)->comparesReals || possible >> 32) return NO_VALUE;
+  for (uint64_t rest = possible; rest; rest &= rest - 1) {
+    const uint64_t bit  = rest & -rest;
+    const Value    part = TakeBits(m, GRAPH_AND, word, ValueOfBits(m, bit), &(int){MAX_VISITS});
+    const Value    same = GraphBinary(m->graph, GRAPH_INTEGER_EQUAL, part, ValueOfBits(m, expected & bit));
+
+    if (OperationOf(m, same) == GRAPH_INTEGER_EQUAL) return NO_VALUE;
+    all = GraphBinary(m->graph, GRAPH_AND, all, same);
+  }
+  return all;
 }
 
 /* Flags tell equal reals by "equal or unordered, and not unordered". */
@@ -78,20 +110,47 @@ static bool IsOrderedPair(Machine *m, Value equal, Value ordered)
          ordered == ValueNot(m, ValueBinary(m, GRAPH_UNORDERED, OperandOf(m, equal, 0), OperandOf(m, equal, 1)));
 }
 
-Value ValueBinary(Machine *m, GraphOperation operation, Value a, Value b)
+static Value Intersect(Machine *m, Value a, Value b)
 {
-  a = Guarded(m, a), b = Guarded(m, b);
-  if (operation == GRAPH_INTEGER_ADD || operation == GRAPH_INTEGER_SUBTRACT || operation == GRAPH_INTEGER_EQUAL)
-    return CombineOffsets(m, operation, a, b);
-  if (operation == GRAPH_UNSIGNED_SHIFT_RIGHT && GraphIsConstant(m->graph, b, NULL)) return ShiftDown(m, a, b, 8);
-  if (operation == GRAPH_AND && IsOrderedPair(m, a, b)) return a;
-  if (operation == GRAPH_AND && IsOrderedPair(m, b, a)) return b;
-  return GraphBinary(m->graph, operation, a, b);
+  for (int turn = 0; turn < 2; turn++) {
+    const Value x = turn ? b : a, y = turn ? a : b;
+
+    if (GraphIsConstant(m->graph, y, NULL)) return TakeBits(m, GRAPH_AND, x, y, &(int){MAX_VISITS});
+    if (IsOrderedPair(m, x, y)) return x;
+    if (GraphIsMask(m->graph, x) && !GraphIsMask(m->graph, y)) return ValueSelect(m, x, y, m->never);
+  }
+  return GraphBinary(m->graph, GRAPH_AND, a, b);
 }
 
+Value ValueBinary(Machine *m, GraphOperation operation, Value a, Value b)
+{
+  uint64_t   bits;
+  const bool known = ValueIsKnown(m, b, &bits);
+
+  a = Guarded(m, a), b = Guarded(m, b);
+  if (known && GraphIsConstant(m->graph, a, NULL)) return GraphBinary(m->graph, operation, a, b);
+  const Value equal = known && operation == GRAPH_INTEGER_EQUAL ? CompareConditions(m, a, bits) : NO_VALUE;
+
+  if (equal != NO_VALUE) return equal;
+  if (operation == GRAPH_INTEGER_ADD || operation == GRAPH_INTEGER_SUBTRACT || operation == GRAPH_INTEGER_EQUAL)
+    return CombineOffsets(m, operation, a, b);
+  if (operation == GRAPH_UNSIGNED_SHIFT_RIGHT && known) return TakeBits(m, operation, a, b, &(int){MAX_VISITS});
+  return operation == GRAPH_AND ? Intersect(m, a, b) : GraphBinary(m->graph, operation, a, b);
+}
+
+/* Two pointers into one array keep its address outside. */
 Value ValueSelect(Machine *m, Value condition, Value a, Value b)
 {
-  return a == b ? a : GraphTernary(m->graph, GRAPH_SELECT, Guarded(m, condition), a, b);
+  uint64_t j, k;
+
+  if (a == b) return a;
+  const Value x = SplitOffset(m, a, &j), y = SplitOffset(m, b, &k);
+
+  condition = Guarded(m, condition);
+  if ((x == m->never && y == m->never) || j < LEAST_ADDRESS || j >> 57 || j - k + NEARBY > 2 * (uint64_t)NEARBY)
+    return GraphTernary(m->graph, GRAPH_SELECT, condition, a, b);
+  return ValueWith(m, GRAPH_INTEGER_ADD,
+                   GraphTernary(m->graph, GRAPH_SELECT, condition, ValueWith(m, GRAPH_INTEGER_ADD, x, j - k), y), k);
 }
 
 Value ValueExtract(Machine *m, Value value, int offset, int size)

@@ -8,6 +8,7 @@
 enum {
   MINIMUM = NUM_GRAPH_OPERATIONS,
   MAXIMUM,
+  SCALE,
   AND_NOT,
   ABSOLUTE,
   RECIPROCAL,
@@ -44,6 +45,9 @@ static Value ComputeReal(Machine *m, int operation, int size, Value a, Value b)
 
   if (operation == MINIMUM) return ValueSelect(m, ValueReal(m, GRAPH_LESS, size, a, b, NO_VALUE), a, b);
   if (operation == MAXIMUM) return ValueSelect(m, ValueReal(m, GRAPH_LESS, size, b, a, NO_VALUE), a, b);
+  if (operation == SCALE)
+    return ValueReal(m, GRAPH_ldexp, size, a, X86ToInteger(m, ValueUnary(m, GRAPH_floor, ValueToDouble(m, b, size)), 8),
+                     NO_VALUE);
   if (operation == GRAPH_sqrt || operation == RECIPROCAL_ROOT)
     b = ValueReal(m, GRAPH_sqrt, size, b, NO_VALUE, NO_VALUE);
   if (operation == RECIPROCAL || operation == RECIPROCAL_ROOT)
@@ -348,7 +352,7 @@ const X86Operation x86ArithmeticOperations[] = {
   REAL("addsub", Real, GRAPH_ADD | ALTERNATES), REAL("hadd", Horizontal, GRAPH_ADD), REAL("hsub", Horizontal, GRAPH_SUBTRACT),
   REAL("rcp", Real, RECIPROCAL), REAL("rsqrt", Real, RECIPROCAL_ROOT),
   REAL("rcp14", Real, RECIPROCAL), REAL("rsqrt14", Real, RECIPROCAL_ROOT),
-  REAL("round", Round, 0), REAL("rndscale", Round, 0), REAL("range", Range, 0),
+  REAL("round", Round, 0), REAL("rndscale", Round, 0), REAL("range", Range, 0), REAL("scalef", Real, SCALE),
   FUSED("fmadd", 0), FUSED("fmsub", NEGATES_TERM), FUSED("fnmadd", NEGATES_PRODUCT),
   FUSED("fnmsub", NEGATES_PRODUCT | NEGATES_TERM), FUSED("fmaddsub", ALTERNATES), FUSED("fmsubadd", ALTERNATES | NEGATES_TERM),
 

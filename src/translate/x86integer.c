@@ -365,19 +365,22 @@ static void SwapBytes(Machine *m, const X86Instruction *i)
   X86Write(m, TARGET, result);
 }
 
-/* stos and movs, upwards. */
+/* stos and movs, upwards. Compilers repeat them for memset() and memcpy() only, so whole words can be taken. */
 static void String(Machine *m, const X86Instruction *i)
 {
-  uint64_t count = 1;
+  const bool copies = i->operands[1].kind == OPERAND_MEMORY;
+  uint64_t   count  = 1;
 
   if (i->repeats && AccessRequireKnown(m, REGISTER(m, RCX), &count) && count > MAX_REPEATS)
     MachineStop(m, "it copies too much memory");
-  for (; count && !m->stopped; count--) {
+  for (uint64_t rest = count * SIZE, size; rest && !m->stopped; rest -= size) {
+    size = rest >= 8 ? 8 : SIZE;
     MachineCount(m, 1);
-    X86Write(m, TARGET, OPERAND(1));
-    REGISTER(m, RDI) = ValueWith(m, GRAPH_INTEGER_ADD, REGISTER(m, RDI), SIZE);
-    if (i->operands[1].kind == OPERAND_MEMORY)
-      REGISTER(m, RSI) = ValueWith(m, GRAPH_INTEGER_ADD, REGISTER(m, RSI), SIZE);
+    AccessStore(m, REGISTER(m, RDI), size,
+                copies ? AccessLoad(m, REGISTER(m, RSI), size)
+                       : ValueWith(m, GRAPH_INTEGER_MULTIPLY, OPERAND(1), UINT64_MAX / SizeMask(SIZE)));
+    REGISTER(m, RDI) = ValueWith(m, GRAPH_INTEGER_ADD, REGISTER(m, RDI), size);
+    if (copies) REGISTER(m, RSI) = ValueWith(m, GRAPH_INTEGER_ADD, REGISTER(m, RSI), size);
   }
   if (i->repeats) REGISTER(m, RCX) = m->never;
 }

@@ -46,7 +46,9 @@ static Value Read(Machine *m, const X86Instruction *i, const X86Operand *operand
 
 static void Load(Machine *m, const X86Instruction *i)
 {
-  Push(m, i->count ? Read(m, i, X86Source(i, 0)) : ValueOfNumber(m, i->size));
+  const double constants[] = {0, 1, M_PI, M_LN2, M_LOG2E, M_LN2 / M_LN10, M_LN10 / M_LN2};
+
+  Push(m, i->count ? Read(m, i, X86Source(i, 0)) : ValueOfNumber(m, constants[i->size]));
 }
 
 static void Store(Machine *m, const X86Instruction *i)
@@ -106,6 +108,29 @@ static void OfTwo(Machine *m, const X86Instruction *i)
   PopIf(m, i);
 }
 
+static void Remainder(Machine *m, const X86Instruction *i)
+{
+  TOP(m) = ValueBinary(m, i->operation->variant, TOP(m), REGISTER(m, X86_STACK + 1));
+}
+
+/* Of the instructions here, only the remainders set the status word, and it is read to see that they are complete. */
+static void StoreStatus(Machine *m, const X86Instruction *i)
+{
+  X86Write(m, &i->operands[0], m->never);
+}
+
+static void LoadStatus(Machine *m, const X86Instruction *i)
+{
+  Value *flags = &REGISTER(m, X86_FLAGS);
+
+  (void)i;
+  flags[FLAG_BELOW]       = ValueBitIsSet(m, REGISTER(m, RAX), 8);
+  REGISTER(m, X86_PARITY) = ValueBitIsSet(m, REGISTER(m, RAX), 10);
+  flags[FLAG_EQUAL]       = ValueBitIsSet(m, REGISTER(m, RAX), 14);
+  flags[FLAG_NEGATIVE]    = ValueBitIsSet(m, REGISTER(m, RAX), 15);
+  FlagsComplete(m, flags);
+}
+
 static void Exchange(Machine *m, const X86Instruction *i)
 {
   Value      *other = &REGISTER(m, i->count ? X86Source(i, 0)->number : X86_STACK + 1);
@@ -134,6 +159,9 @@ static void MoveIf(Machine *m, const X86Instruction *i)
 // clang-format off
 const X86Operation x87Operations[] = {
   {"fld", Load}, {"fild", Load, OF_INTEGER}, {"fldz", Load}, {"fld1", Load, .size = 1},
+  {"fldpi", Load, .size = 2}, {"fldln2", Load, .size = 3}, {"fldl2e", Load, .size = 4}, {"fldlg2", Load, .size = 5},
+  {"fldl2t", Load, .size = 6}, {"fprem", Remainder, GRAPH_fmod}, {"fprem1", Remainder, GRAPH_remainder},
+  {"fnstsw", StoreStatus}, {"sahf", LoadStatus},
   {"fst", Store}, {"fstp", Store, POPS}, {"fstpnce", Store, POPS}, {"fxch", Exchange},
   {"fist", StoreInteger}, {"fistp", StoreInteger, POPS}, {"fisttp", StoreInteger, POPS | OF_INTEGER},
   {"fnstcw", Control, true}, {"fldcw", Control},

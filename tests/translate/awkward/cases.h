@@ -31,14 +31,14 @@ typedef struct {
 extern "C" {
 #endif
 #pragma GCC visibility push(default)
-void              AddCase(AwkwardCase added);
-extern CallRecord record;  /* it is ignored */
-extern int        current; /* it is forbidden */
+void                   AddCase(AwkwardCase added);
+extern CallRecord      record;  /* it is ignored */
+extern int             current; /* it is forbidden */
 
 /* These change between evaluations, within (-2, 2), and must be followed without another translation. */
-extern double           modulus, values[512], *heap; /* the last has 512 entries too */
+extern double          modulus, values[512], *heap; /* the last has 512 entries too */
 extern __thread double own;
-extern int              step; /* it counts up */
+extern int             step; /* it counts up */
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
@@ -51,7 +51,7 @@ extern int              step; /* it counts up */
     AddCase(added); \
   }
 #define CASE_WITH(name, expectation, why, tolerance) \
-  static void name(POINT); \
+  static void                                        name(POINT); \
   ADD(name, expectation, why, tolerance) static void name(POINT)
 #define CASE(name, expectation)         CASE_WITH(name, expectation, "", 0)
 #define FLOAT_CASE(name, expectation)   CASE_WITH(name, expectation, "", 1e-4)

@@ -146,8 +146,7 @@ CASE(ReturnMapping, LOOPS)
 
   for (int d = 0; d < dim * dim; d++) s[d] = u[d], norm += s[d] * s[d];
   norm = sqrt(norm);
-  if (norm > 3.3)
-    do {
+  if (norm > 3.3) do {
       if (k++ == 20 * terms) abort();
       r = norm - 3.3 - 2 * g - (1 - exp(-g));
       g += r / (2 + exp(-g));

@@ -64,8 +64,15 @@ static void Translate(Trial *trial)
                                     {ARGUMENT_ARRAY, 0, NUM_CONSTANTS, trial->parameterNodes},
                                     {ARGUMENT_DOUBLE, 0, 1, &trial->parameterNodes[TIME]},
                                     {ARGUMENT_OUTPUT, 0, NUM_RESULTS, trial->results}};
-  const FunctionCall call = {(void (*)(void))trial->awkward->function, 5, arguments, .ignored = &record, .ignoredBytes = sizeof record,
-                             .forbidden = &current, .forbiddenBytes = sizeof current, .forbiddenWhy = "it is forbidden", .tableLength = trial->tableLength};
+  const FunctionCall call        = {(void (*)(void))trial->awkward->function,
+                                    5,
+                                    arguments,
+                                    .ignored        = &record,
+                                    .ignoredBytes   = sizeof record,
+                                    .forbidden      = &current,
+                                    .forbiddenBytes = sizeof current,
+                                    .forbiddenWhy   = "it is forbidden",
+                                    .tableLength    = trial->tableLength};
 
   for (int k = 0; k < NUM_INPUTS; k++) inputs[k] = GraphInput(trial->graph, k);
   for (int k = 0; k < NUM_RESULTS; k++) trial->results[k] = GraphNumber(trial->graph, 0);
@@ -88,7 +95,8 @@ static const char *CheckNodes(const Trial *trial)
 
     loops |= operation == GRAPH_LOOP_RESULT;
     /* A parameter may be a condition, which is compared with 0. */
-    integers |= operation >= GRAPH_INTEGER_TO_DOUBLE && !joins && GraphGetOperation(kernel, GraphGetOperand(kernel, node, 0)) != GRAPH_PARAMETER;
+    integers |= operation >= GRAPH_INTEGER_TO_DOUBLE && !joins &&
+                GraphGetOperation(kernel, GraphGetOperand(kernel, node, 0)) != GRAPH_PARAMETER;
   }
   if (getenv("AWKWARD_PRINT")) {
     char *text = GraphPrint(kernel, NUM_RESULTS + 1, copies);
@@ -97,9 +105,12 @@ static const char *CheckNodes(const Trial *trial)
     free(text);
   }
   GraphDestroy(kernel);
-  if (trial->awkward->expectation == LOOPS) return !loops ? "it has no loop" : count > MAX_LOOP_NODES ? "it has too many nodes" : NULL;
+  if (trial->awkward->expectation == LOOPS)
+    return !loops ? "it has no loop" : count > MAX_LOOP_NODES ? "it has too many nodes" : NULL;
   if (trial->awkward->expectation != ARITHMETIC) return NULL;
-  return !GraphIsConstant(trial->graph, trial->results[FAILURE], NULL) ? "it may fail" : integers || loops ? "it has integers or loops" : NULL;
+  return !GraphIsConstant(trial->graph, trial->results[FAILURE], NULL) ? "it may fail"
+         : integers || loops                                           ? "it has integers or loops"
+                                                                       : NULL;
 }
 
 static bool Evaluate(Trial *trial, const double u[], double found[])
@@ -119,11 +130,12 @@ static bool Evaluate(Trial *trial, const double u[], double found[])
 static const char *CheckPoint(Trial *trial, bool ties)
 {
   static char  message[128];
-  const double tolerance = fmax(trial->awkward->tolerance, 1e-11);
+  const double tolerance         = fmax(trial->awkward->tolerance, 1e-11);
   double       u[NUM_INPUTS + 8] = {0}, found[NUM_RESULTS + 1], expected[NUM_RESULTS] = {0};
 
   for (int k = 0; k < NUM_INPUTS; k++) u[k] = ties ? (int)(2 * Uniform()) / 2.0 : Uniform();
-  if (!Evaluate(trial, u, found)) return trial->numFailures++, trial->awkward->expectation == PARTLY ? NULL : "it fails at a point";
+  if (!Evaluate(trial, u, found))
+    return trial->numFailures++, trial->awkward->expectation == PARTLY ? NULL : "it fails at a point";
   trial->awkward->function(DIM, u, trial->parameters, trial->parameters[TIME], expected);
   for (int k = 0; k < NUM_RESULTS; k++) {
     if (fabs(found[k] - expected[k]) <= tolerance * (1 + fabs(expected[k]))) continue;
@@ -139,7 +151,8 @@ static const char *CheckCase(Trial *trial)
 
   Change(trial);
   Translate(trial);
-  if (!TranslationGetRefusal(trial->translation) != (expectation != REFUSED)) return expectation == REFUSED ? "it is translated" : "it is refused";
+  if (!TranslationGetRefusal(trial->translation) != (expectation != REFUSED))
+    return expectation == REFUSED ? "it is translated" : "it is refused";
   if (!strstr(trial->why, trial->awkward->why)) return "it has another reason";
   if (expectation == REFUSED) return NULL;
   const char *wrong = CheckNodes(trial);
@@ -149,7 +162,8 @@ static const char *CheckCase(Trial *trial)
     Change(trial);
     if (!wrong && !TranslationUpdate(trial->translation)) wrong = "it must be translated again";
   }
-  if (!wrong && expectation == PARTLY && trial->numFailures % (NUM_ROUNDS * NUM_POINTS) == 0) return "it fails everywhere or nowhere";
+  if (!wrong && expectation == PARTLY && trial->numFailures % (NUM_ROUNDS * NUM_POINTS) == 0)
+    return "it fails everywhere or nowhere";
   return wrong;
 }
 

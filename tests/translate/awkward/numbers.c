@@ -101,7 +101,8 @@ FLOAT_CASE(FloatVectors, WHOLE)
   float v[32];
 
   for (int d = 0; d < 32; d++) v[d] = u[d];
-  for (int d = 0; d < 8 * dim; d++) f[d] = (v[d] > 0 ? -v[d + 1] : copysignf(v[d + 2], v[d + 3])) + cosf(v[d]) / (3 + v[d]);
+  for (int d = 0; d < 8 * dim; d++)
+    f[d] = (v[d] > 0 ? -v[d + 1] : copysignf(v[d + 2], v[d + 3])) + cosf(v[d]) / (3 + v[d]);
 }
 
 FLOAT_CASE(FloatLoop, LOOPS)
@@ -139,7 +140,8 @@ CASE(IntegerVectors, WHOLE)
   int n[32], count = 0;
 
   for (int d = 0; d < 32; d++) n[d] = (int)(20 * u[d]);
-  for (int d = 0; d < 8 * dim; d++) f[d] = MAX(n[d], n[d + 1]) / 3 + (n[d] & 5) * (short)(n[d + 2] * 900) + abs(n[d] >> 1);
+  for (int d = 0; d < 8 * dim; d++)
+    f[d] = MAX(n[d], n[d + 1]) / 3 + (n[d] & 5) * (short)(n[d + 2] * 900) + abs(n[d] >> 1);
   for (int d = 0; d < 8 * dim; d++) count += u[d] > 0;
   f[30] = count;
 }
@@ -148,7 +150,7 @@ CASE(Hash, WHOLE)
 {
   uint64_t h = (int64_t)(1e6 * u[0]) * 0x9e3779b97f4a7c15u;
 
-  h = (h << 13 | h >> 51) ^ h >> 7;
+  h    = (h << 13 | h >> 51) ^ h >> 7;
   f[0] = (h >> 11) * 0x1p-53, f[1] = __builtin_popcountll(h) + __builtin_clzll(h | 1) + __builtin_ctzll(h | 1024);
   f[2] = (uint8_t)__builtin_bswap64(h) + h % 1000;
 }

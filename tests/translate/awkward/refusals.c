@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-int           calls;
-double        largest, *volatile nowhere;
+int    calls;
+double largest, *volatile nowhere;
 double (*volatile noFunction)(double) = (double (*)(double))64;
 
 FAILING(Counts, REFUSED, "it writes to memory outside its results")

@@ -61,7 +61,7 @@ CASE(PointersToStructs, WHOLE)
 CASE(LocalTable, WHOLE)
 {
   const double fixed[6] = {1, 5, 2, 8, 3, 7}, varying[4] = {u[1], c[0], 2 * u[2], modulus};
-  double       sums[4]  = {0};
+  double       sums[4] = {0};
 
   f[0] = fixed[(int)(u[0] + 3)] * varying[(int)(u[3] + 2)];
   for (int d = 0; d < dim * dim; d++) sums[(int)(u[d] + 2)] += u[d + 1];
