@@ -37,6 +37,8 @@ PETSC_EXTERN PetscErrorCode MatCeedGenGetStrict(Mat, PetscBool *);
 /* Compares each Jacobian of a PetscDS, and the residual at its state, with PETSc's own, and prints the differences. */
 PETSC_EXTERN PetscErrorCode MatCeedGenSetCheck(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatCeedGenGetCheck(Mat, PetscBool *);
+PETSC_EXTERN PetscErrorCode MatCeedGenSetDerive(Mat, PetscBool);
+PETSC_EXTERN PetscErrorCode MatCeedGenGetDerive(Mat, PetscBool *);
 
 /* The inner PC, which is borrowed. */
 PETSC_EXTERN PetscErrorCode PCCeedAssembledGetPC(PC, PC *);

@@ -10,6 +10,7 @@ typedef struct {
   const Solution *state;
   FormVecs        vecs;
   Translations    translations;
+  PetscBool       mended; /* a derived Jacobian has taken differences */
 
   /* A graph that fails spoils the residual. So that is copied before the first one that can, and the regions from that
      one on are added again. */

@@ -1,13 +1,15 @@
 /* A difference is taken for each block of one field's rows and one field's columns, relative to that block, so that a
    small term cannot hide beside a large one. The worst block is reported. */
 #include "ds/check.h"
+#include "ds/blockcheck.h"
 #include "ds/coverage.h"
 #include "mat/aij.h"
 #include "mat/shell.h"
 #include "plex/motion.h"
 #include <petscdmplex.h>
 
-#define TOLERANCE 1e-10
+#define TOLERANCE         1e-10
+#define DERIVED_TOLERANCE 1e-6 /* loops end early, and differences may stand in */
 
 enum { PRODUCT, TRANSPOSE, DIAGONAL, RESIDUAL, NUM_MEASURES };
 
@@ -178,12 +180,12 @@ static PetscErrorCode CompareResiduals(const RoutineArguments *arguments, const 
   PetscCall(DMCreateLocalVector(c->dm, &local));
   PetscCall(WeakFormAddResidual(c->dm, backend, state, local, &missing));
   if (!missing) {
-    PetscCall(ToGlobal(c, local, ADD_VALUES, c->out));
     PetscCall(ToGlobal(c, state->u, INSERT_VALUES, c->found));
     PetscCall(Draw(c, -1));
     PetscCall(VecPointwiseMult(c->x, c->x, c->found));
-    PetscCall(MatMult(c->theirs, c->x, c->expected));
+    PetscCall(arguments->onlyResidual ? VecCopy(c->x, c->in) ?: MatMult(c->ours, c->in, c->out) ?: VecCopy(c->out, c->expected) : MatMult(c->theirs, c->x, c->expected));
     PetscCall(FindLargest(c, c->expected, NULL, c->scales));
+    PetscCall(ToGlobal(c, local, ADD_VALUES, c->out));
     PetscCall(VecZeroEntries(local));
     PetscCall(AddResidualWithPETSc(arguments, local));
     PetscCall(ToGlobal(c, local, ADD_VALUES, c->expected));
@@ -235,7 +237,7 @@ static PetscErrorCode FindTolerance(DM dm, double *tolerance)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Report(const Comparison *c, const char subject[])
+static PetscErrorCode Report(const Comparison *c, const char subject[], double least, PetscBool *agrees)
 {
   static const char *const measures[] = {"product", "transpose", "diagonal", "residual"};
   PetscBool                agree      = PETSC_TRUE;
@@ -251,8 +253,9 @@ static PetscErrorCode Report(const Comparison *c, const char subject[])
     const Worst *w = &c->worst[m];
 
     if (!w->taken) continue;
-    agree &= w->difference <= tolerance;
-    length += snprintf(line + length, sizeof line - length, "%s%s %.0e", m ? ", " : "", measures[m], w->difference);
+    agree &= w->difference <= (m == RESIDUAL ? tolerance : fmax(tolerance, least));
+    length +=
+        snprintf(line + length, sizeof line - length, "%s%s %.0e", length ? ", " : "", measures[m], w->difference);
     if (c->numFields > 1)
       length += snprintf(line + length, sizeof line - length, " (%.60s%s%.60s)", c->names[w->row],
                          w->column < 0 ? "" : ", ", w->column < 0 ? "" : c->names[w->column]);
@@ -265,6 +268,7 @@ static PetscErrorCode Report(const Comparison *c, const char subject[])
                                        : "once for each cell and facet, which its own routines do not do here");
   PetscCall(PetscFPrintf(PetscObjectComm((PetscObject)c->dm), PETSC_STDERR, "ceedgen: the %s %s PETSc's: %s\n", subject,
                          agree ? "agrees with" : "DIFFERS from", line));
+  *agrees = agree;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -289,21 +293,25 @@ static PetscErrorCode Compare(const RoutineArguments *arguments, const Backend *
 {
   const PetscBool distinct  = mats[0] != mats[1];
   Mat             theirs[2] = {NULL, NULL};
-  PetscBool       both;
+  PetscBool       both, agrees = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(WeakFormFillsBoth(arguments->dm, &both));
+  PetscCall(WeakFormFillsBoth(arguments->dm, arguments->derive, &both));
   for (int k = !distinct; k < 2; k++) PetscCall(CreateReference(arguments->dm, mats[wanted[1]], &theirs[k]));
-  PetscCall(AssembleWithPETSc(arguments, theirs[!distinct], theirs[1]));
+  if (!arguments->onlyResidual) PetscCall(AssembleWithPETSc(arguments, theirs[!distinct], theirs[1]));
   for (int k = 0; k < 2; k++) {
-    Comparison c;
+    const PetscBool second = k && both && distinct, derived = arguments->derive && !second;
+    const char     *subject = second ? "preconditioner's matrix" : derived ? "derived Jacobian" : "Jacobian";
+    Comparison      c;
 
     if (!wanted[k]) continue;
     PetscCall(ComparisonCreate(arguments->dm, mats[k], theirs[k], &c));
-    PetscCall(CompareMats(&c));
+    if (!arguments->onlyResidual) PetscCall(CompareMats(&c));
     if (!k || !wanted[0]) PetscCall(CompareResiduals(arguments, backend, &c));
-    PetscCall(Report(&c, k && both && distinct ? "preconditioner's matrix" : "Jacobian"));
+    PetscCall(Report(&c, arguments->onlyResidual ? "residual" : subject, derived ? DERIVED_TOLERANCE : 0, &agrees));
     PetscCall(ComparisonDestroy(&c));
+    if (derived && !agrees && !arguments->onlyResidual)
+      PetscCall(ReportWrongBlocks(arguments->dm, backend, &arguments->state, DERIVED_TOLERANCE));
   }
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&theirs[k]));
   PetscFunctionReturn(PETSC_SUCCESS);

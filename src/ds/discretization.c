@@ -112,8 +112,9 @@ static PetscErrorCode DiscretizationClear(void *object)
   while (d->numRegions) {
     DSRegion *r = &d->regions[--d->numRegions];
 
-    for (int k = 0; k < 2 * MAX_GROUPS; k++)
-      for (int part = 0; part < NUM_PARTS; part++) PetscCall(PatternDestroy(&r->patterns[k % 2][k / 2][part]));
+    for (int k = 0; k < NUM_JACOBIAN_KINDS * MAX_GROUPS; k++)
+      for (int part = 0; part < NUM_PARTS; part++)
+        PetscCall(PatternDestroy(&r->patterns[k / MAX_GROUPS][k % MAX_GROUPS][part]));
     PetscCall(DSFieldsDestroy(&r->fields));
     PetscCall(DSFieldsDestroy(&r->auxiliary));
     PetscCall(RegionDestroy(&r->region));

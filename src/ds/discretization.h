@@ -5,6 +5,8 @@
 #include "ds/support.h"
 #include "form/form.h"
 
+enum { NUM_JACOBIAN_KINDS = 4 };
+
 typedef struct {
   int    count;
   DofMap maps[MAX_OPERANDS / 2];
@@ -22,7 +24,7 @@ typedef struct {
   Region    region;
   DSFields  fields, auxiliary;
   Signature auxiliarySignature;
-  Pattern   patterns[2][MAX_GROUPS][NUM_PARTS]; /* of the Jacobian and of the preconditioner form */
+  Pattern   patterns[NUM_JACOBIAN_KINDS][MAX_GROUPS][NUM_PARTS];
   Support   fieldsSupport, geometrySupport, auxiliarySupport;
 } DSRegion;
 

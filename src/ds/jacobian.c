@@ -1,7 +1,10 @@
 /* The Jacobian of a DMPlex's weak form, into Mats that asked for ceedgen and into any others. */
 #include "mat/choice.h"
 #include "ds/check.h"
+#include "ds/derive.h"
+#include "ds/functions.h"
 #include "mat/aij.h"
+#include "mat/assemble.h"
 #include "mat/shell.h"
 #include "plex/closure.h"
 #include <petscdmplex.h>
@@ -9,7 +12,7 @@
 #include <petscts.h>
 
 /* Gives a back end that has kernels for the DM's form, or NULL and the end of the sentence "assembled because ...". */
-static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char why[], size_t length)
+static PetscErrorCode FindKernels(DM dm, Mat mat, PetscBool derive, const Backend **backend, char why[], size_t length)
 {
   CeedGenBackend choice;
   const char    *missing = NULL;
@@ -18,7 +21,7 @@ static PetscErrorCode FindKernels(DM dm, Mat mat, const Backend **backend, char 
   PetscCall(MatCeedGenGetBackend(mat, &choice));
   PetscCall(ChooseBackendFor(dm, choice, backend, why, length));
   PetscCall(NoteBackendChoice(dm, choice));
-  if (*backend) PetscCall(WeakFormCheck(dm, *backend, &missing));
+  if (*backend) PetscCall(WeakFormCheck(dm, *backend, derive, &missing));
   if (missing) {
     *backend = NULL;
     PetscCall(PetscSNPrintf(why, length, "there is no kernel for %s", missing));
@@ -86,16 +89,18 @@ static PetscErrorCode Linearize(const RoutineArguments *arguments, const Backend
   for (int k = 0; k < 2; k++)
     if (asked[k]) PetscCall(CheckSizes(arguments->dm, mats[k]));
   /* The old operators go first, so that two sets of coefficients never exist side by side */
-  PetscCall(WeakFormFillsBoth(arguments->dm, &both));
+  PetscCall(WeakFormFillsBoth(arguments->dm, arguments->derive, &both));
   if (asked[0] && distinct && both) PetscCall(MatCeedGenClear(mats[0]));
   if (asked[1]) PetscCall(MatCeedGenClear(mats[1]));
-  PetscCall(WeakFormLinearize(arguments->dm, backend, &arguments->state, distinct, &ops[0], &ops[1]));
-  otherIsFilled = (ops[0] && !asked[0]) || !asked[1];
+  PetscCall(
+      WeakFormLinearize(arguments->dm, backend, &arguments->state, arguments->derive, distinct, &ops[0], &ops[1]));
+  otherIsFilled = !arguments->onlyResidual && ((ops[0] && !asked[0]) || !asked[1]);
   for (int k = 0; k < 2; k++) {
     if (ops[k] && asked[k]) {
       PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
       PetscCall(MatCeedGenSetOperator(mats[k], ops[k]));
-    }
+    } else if (ops[k] && arguments->onlyResidual)
+      PetscCall(OperatorSumAssemble(&(OperatorSum){1, &(ScaledOperator){.op = ops[k], .scale = 1}}, mats[k]));
     PetscCall(Release(&ops[k]));
   }
   if (otherIsFilled) PetscCall(AssembleOther(arguments, mats[0], mats[1], mats[asked[1]]));
@@ -108,14 +113,36 @@ static PetscErrorCode CheckIfAsked(const RoutineArguments *arguments, const Back
   PetscBool wanted[2] = {PETSC_FALSE, PETSC_FALSE}, both;
 
   PetscFunctionBegin;
-  PetscCall(WeakFormFillsBoth(arguments->dm, &both));
+  PetscCall(WeakFormFillsBoth(arguments->dm, arguments->derive, &both));
   if (asked[0] && both && mats[0] != mats[1]) PetscCall(MatCeedGenGetCheck(mats[0], &wanted[0]));
   if (asked[1]) PetscCall(MatCeedGenGetCheck(mats[1], &wanted[1]));
   PetscCall(CompareWithPETSc(arguments, backend, mats, wanted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat second)
+static PetscErrorCode ChooseDerivation(RoutineArguments *arguments, const Mat mats[2], const PetscBool asked[2])
+{
+  MatSettings *settings;
+  PetscBool    wanted = PETSC_FALSE;
+  int          kinds;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) {
+    if (!asked[k]) continue;
+    PetscCall(MatSettingsGet(mats[k], &settings));
+    wanted                = wanted || settings->derive;
+    settings->provisional = PETSC_FALSE;
+  }
+  PetscCall(FindFormFunctions(arguments->dm, &kinds));
+  arguments->onlyResidual = kinds == HAS_RESIDUAL;
+  arguments->derive       = arguments->onlyResidual || (wanted && kinds & HAS_RESIDUAL);
+  if (wanted && !arguments->derive)
+    PetscCall(WarnOnce(PetscObjectComm((PetscObject)arguments->dm),
+                       "a form with no residual functions keeps its own Jacobian, in spite of -mat_ceedgen_derive"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Compute(RoutineArguments *arguments, Mat first, Mat second)
 {
   const Mat          mats[2] = {first, second};
   const Backend     *backend;
@@ -128,7 +155,10 @@ static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat 
              "The DM, the state and both Mats are needed; pass one Mat twice if there is only one");
   for (int k = 0; k < 2; k++) PetscCall(MatAskedForCeedGen(mats[k], &asked[k]));
   if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(arguments, first, second));
-  PetscCall(FindKernels(arguments->dm, mats[asked[1]], &backend, why, sizeof why));
+  PetscCall(ChooseDerivation(arguments, mats, asked));
+  PetscCall(FindKernels(arguments->dm, mats[asked[1]], arguments->derive, &backend, why, sizeof why));
+  PetscCheck(backend || !arguments->derive, PetscObjectComm((PetscObject)arguments->dm), PETSC_ERR_SUP,
+             "The Jacobian cannot be derived, because %s. " INSTEAD_OF_DERIVING, why);
   if (backend) {
     CallInEvent(EVENT_JACOBIAN, Linearize(arguments, backend, mats, asked));
     PetscCall(CheckIfAsked(arguments, backend, mats, asked));
@@ -165,6 +195,8 @@ static PetscErrorCode Compute(const RoutineArguments *arguments, Mat first, Mat 
 
   Each cell and facet counts once, whatever the overlap, the ranks and the regions, so the residual that goes with it is
   `CeedGenComputeResidualFEM()`. Under a `SNES` whose residual is PETSc's, they count as they do there.
+
+  A form with no Jacobian functions gets the derivative of its residual; see `MatCeedGenSetDerive()`.
 
   The matrices keep no reference to `u`. If both are `MATCEEDGEN`, the back end is that of `P`.
 

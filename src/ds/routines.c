@@ -136,7 +136,7 @@ PetscErrorCode AssembleWithPETSc(const RoutineArguments *arguments, Mat first, M
   PetscFunctionBegin;
   PetscCall(GetOtherCoverage(arguments->dm, &target.coverage));
   if (target.coverage) {
-    PetscCall(WeakFormFillsBoth(arguments->dm, &both));
+    PetscCall(WeakFormFillsBoth(arguments->dm, PETSC_FALSE, &both));
     if (both) PetscCall(MatZeroEntries(first));
     PetscCall(MatZeroEntries(second));
     PetscCall(Integrate(&target));

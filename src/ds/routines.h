@@ -9,6 +9,9 @@ typedef struct {
   Solution  state;
   PetscBool transient;
   void     *context;
+
+  /* Ours may take the Jacobian from the residual, beside the form's Jacobian functions or for want of any. */
+  PetscBool derive, onlyResidual;
 } RoutineArguments;
 
 PetscErrorCode AssembleWithPETSc(const RoutineArguments *arguments, Mat first, Mat second);

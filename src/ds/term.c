@@ -128,11 +128,12 @@ static TermField FieldOf(const Term *term, DofMap map, PetscBool gradient, Vec v
 /* A Jacobian has the values and the gradient of every field on both sides, and a residual an output for each array. */
 static PetscErrorCode ListArrays(const DSRegion *r, CallbackKind kind, PetscBool shifted, DSTerm *t)
 {
-  const PetscBool residual = kind == CALLBACKS_RESIDUAL;
-  const int       n = r->fields.count, embed = r->region.embed;
-  const DofMap   *maps     = r->fields.maps;
-  PointFunction  *function = &t->term.function;
-  Callbacks       lists[4];
+  const PetscBool residual = kind == CALLBACKS_RESIDUAL,
+                  derived  = kind == CALLBACKS_DERIVED || kind == CALLBACKS_MENDED;
+  const int      n = r->fields.count, embed = r->region.embed;
+  const DofMap  *maps     = r->fields.maps;
+  PointFunction *function = &t->term.function;
+  Callbacks      lists[4];
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(4 * n * n, &t->arrays, 8 * n * n, &t->lists));
@@ -142,18 +143,18 @@ static PetscErrorCode ListArrays(const DSRegion *r, CallbackKind kind, PetscBool
   for (int pair = 0; pair < (residual ? n : n * n); pair++) {
     const int test = residual ? pair : pair / n, trial = residual ? PETSC_DETERMINE : pair % n;
 
-    PetscCall(GetCallbacks(r, kind, test, trial, lists));
+    PetscCall(GetCallbacks(r, derived ? CALLBACKS_RESIDUAL : kind, test, trial, lists));
     for (int g = 0; g < 4; g++) {
       Coupling array = {
           {2 * trial + g % 2, 2 * test + g / 2},
           {ComponentsOf(maps[test]), residual ? 1 : ComponentsOf(maps[trial]), g / 2 ? embed : 1, g % 2 ? embed : 1},
           function->numResults};
 
-      if (!lists[g].count[0] && !lists[g].count[1]) continue;
+      if (!lists[derived ? g & 2 : g].count[0] && !lists[g].count[1]) continue;
       if (residual) TermAddField(&t->term, OUT, FieldOf(&t->term, maps[test], g / 2, NULL, NULL));
       array.size = array.extents[0] * array.extents[1] * array.extents[2] * array.extents[3];
       function->numResults += array.size;
-      for (int which = 0; which <= shifted; which++)
+      for (int which = 0; which <= shifted && !derived; which++)
         if (lists[g].count[which])
           t->lists[t->numLists++] =
               (CallbackList){&t->arrays[function->numCouplings], test, trial, which, PETSC_TRUE, lists[g].count[which],
@@ -248,7 +249,7 @@ PetscErrorCode DSTermCreate(DSRegion *r, CallbackKind kind, const Solution *stat
   PetscCall(ListArrays(r, kind, state->shift != 0, t));
   if (t->term.function.numCouplings) PetscCall(SetUpArguments(r, state, vecs, t));
   if (kind == CALLBACKS_RESIDUAL) PetscFunctionReturn(PETSC_SUCCESS);
-  if (r->region.embed > 1 && (kind == CALLBACKS_JACOBIAN || r->region.onFaces))
+  if (r->region.embed > 1 && (kind != CALLBACKS_PRECONDITIONER || r->region.onFaces))
     PetscCall(GetRotation(r->region.dm, &t->rotation));
   t->term.function.patterns = r->patterns[kind];
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,7 +6,16 @@
 #include "form/translations.h"
 #include "form/vecs.h"
 
-typedef enum { CALLBACKS_JACOBIAN, CALLBACKS_PRECONDITIONER, CALLBACKS_RESIDUAL } CallbackKind;
+/* A derived Jacobian, be it mended with differences, has no callbacks, and the four arrays of each pair of fields that
+   the residual allows. */
+typedef enum {
+  CALLBACKS_JACOBIAN,
+  CALLBACKS_PRECONDITIONER,
+  CALLBACKS_DERIVED,
+  CALLBACKS_MENDED,
+  CALLBACKS_RESIDUAL
+} CallbackKind;
+_Static_assert((int)CALLBACKS_RESIDUAL == NUM_JACOBIAN_KINDS, "a region has patterns for each kind of Jacobian");
 
 /* The callbacks that fill one array, one after another: f0 or f1 of a field, or one of g0 to g3 of a pair of fields. A
    Jacobian's array may have a second list, the dynamic one, which is multiplied by the shift and added. */

@@ -183,6 +183,22 @@ static void RotateNodes(Graph *graph, const double rotation[], int n, int stride
     }
 }
 
+void DSTermRotate(const DSTerm *t, Graph *graph, GraphNode results[])
+{
+  for (const Coupling *array = t->arrays; t->rotation && array < t->arrays + t->term.function.numCouplings; array++) {
+    const int *n = array->extents;
+
+    if (n[0] == t->point.dim)
+      RotateNodes(graph, t->rotation, n[0], array->size / n[0], array->size, results + array->first);
+    if (n[1] == t->point.dim) RotateNodes(graph, t->rotation, n[1], n[2] * n[3], array->size, results + array->first);
+  }
+}
+
+GraphNode DSTermGetShift(const DSTerm *t, Graph *graph)
+{
+  return DoubleParameter(graph, SHIFT_KEY, t->point.shift);
+}
+
 /* A failure's value counts the functions of all lists from 1. */
 static void AddList(const DSTerm *t, const CallbackList *list, int number, Graph *graph, GraphNode inputs[],
                     GraphNode copies[], GraphNode results[])
@@ -216,18 +232,12 @@ PetscErrorCode DSTermCreateGraph(const DSTerm *t, Graph *graph, GraphNode result
   PetscCall(PetscMalloc2(t->numInputs + 2 + t->slack, &inputs, t->slack + 1, &copies));
   for (int k = 0; k < t->numInputs; k++) inputs[k] = GraphInput(graph, k);
   inputs[t->numInputs]     = DoubleParameter(graph, TIME_KEY, t->point.t);
-  inputs[t->numInputs + 1] = DoubleParameter(graph, SHIFT_KEY, t->point.shift);
+  inputs[t->numInputs + 1] = DSTermGetShift(t, graph);
   for (int k = 0; k <= f->numResults; k++) results[k] = GraphNumber(graph, 0);
   for (int k = 0, number = 1; k < t->numLists; number += (int)t->lists[k++].count)
     if (!t->lists[k].onHost) AddList(t, &t->lists[k], number, graph, inputs, copies, results);
   PetscCall(PetscFree2(inputs, copies));
-  for (const Coupling *array = t->arrays; t->rotation && array < t->arrays + f->numCouplings; array++) {
-    const int *n = array->extents;
-
-    if (n[0] == t->point.dim)
-      RotateNodes(graph, t->rotation, n[0], array->size / n[0], array->size, results + array->first);
-    if (n[1] == t->point.dim) RotateNodes(graph, t->rotation, n[1], n[2] * n[3], array->size, results + array->first);
-  }
+  DSTermRotate(t, graph, results);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -10,5 +10,9 @@ PetscErrorCode DSTermTranslate(DSTerm *t, Translations translations, Form *form)
 /* Those lists' results in `graph`, whose inputs are the term's. After them comes the failure of a PointFunction. */
 PetscErrorCode DSTermCreateGraph(const DSTerm *t, Graph *graph, GraphNode results[]);
 
+/* Two steps of that: the parameter that is the shift, and the turning of a Jacobian's results to the DM's basis. */
+GraphNode DSTermGetShift(const DSTerm *t, Graph *graph);
+void      DSTermRotate(const DSTerm *t, Graph *graph, GraphNode results[]);
+
 /* The function that such a failure stands for. */
 Translated *DSTermGetFailed(const DSTerm *t, double failure);

@@ -1,8 +1,8 @@
 #include "ds/weakform.h"
-#include "ds/callbacks.h"
+#include "ds/derive.h"
 #include "plex/closure.h"
 
-static PetscErrorCode HasForms(const DSRegion *r, PetscBool *jacobian, PetscBool *preconditioner)
+static PetscErrorCode HasForms(const DSRegion *r, PetscBool derive, PetscBool *jacobian, PetscBool *preconditioner)
 {
   PetscFunctionBegin;
   if (r->selection->onFaces) {
@@ -12,21 +12,38 @@ static PetscErrorCode HasForms(const DSRegion *r, PetscBool *jacobian, PetscBool
     PetscCall(PetscDSHasJacobian(r->ds, jacobian));
     PetscCall(PetscDSHasJacobianPreconditioner(r->ds, preconditioner));
   }
+  if (derive) PetscCall(HasResidualCallbacks(r, jacobian));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool *both)
+PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool derive, PetscBool *both)
 {
   PetscDS ds;
 
   PetscFunctionBegin;
   PetscCall(DMGetRegionNumDS(dm, 0, NULL, NULL, &ds, NULL));
   PetscCall(PetscDSHasJacobian(ds, both));
-  if (*both) PetscCall(PetscDSHasJacobianPreconditioner(ds, both));
+  if (*both || derive) PetscCall(PetscDSHasJacobianPreconditioner(ds, both));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, const char **why)
+/* A boundary's Jacobian takes the auxiliary Vec of its first label value, and its residual that of each value. */
+static PetscErrorCode CheckResidual(const DSRegion *r, Support *unsupported)
+{
+  PetscBool has;
+  Vec       first, own;
+  DM        dm;
+
+  PetscFunctionBegin;
+  PetscCall(HasResidualCallbacks(r, &has));
+  if (!has) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DSRegionGetAuxiliary(r, &first, &dm));
+  PetscCall(DMGetAuxiliaryVec(r->region.dm, r->key.label, r->key.value, 0, &own));
+  *unsupported = own != first ? UNSUPPORTED_AUXILIARY : DSRegionGetSupport(r);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, PetscBool derive, const char **why)
 {
   Support        unsupported = SUPPORTED;
   Discretization d;
@@ -37,11 +54,12 @@ PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, const char **why)
   PetscCall(AgreeOnSupport(dm, unsupported, why));
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DiscretizationGet(dm, backend, &d));
-  PetscCall(WeakFormFillsBoth(dm, &both));
+  PetscCall(WeakFormFillsBoth(dm, derive, &both));
   for (const DSRegion *r = d->regions; r < d->regions + d->numRegions && !unsupported; r++) {
-    PetscCall(HasForms(r, &jacobian, &preconditioner));
+    PetscCall(HasForms(r, derive, &jacobian, &preconditioner));
     if (jacobian || preconditioner || !r->selection->onFaces) unsupported = DSRegionGetSupport(r);
     if (jacobian && preconditioner && !both) unsupported = UNSUPPORTED_PRECONDITIONER;
+    if (derive && !unsupported) PetscCall(CheckResidual(r, &unsupported));
   }
   PetscCall(AgreeOnSupport(dm, unsupported, why));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -75,7 +93,8 @@ static PetscErrorCode CountCachedBytes(Discretization d, Operator op)
 
 /* Where PETSc puts the terms. Cells without preconditioner terms add their Jacobian to the second Mat. A boundary
    always adds its Jacobian to the first, and its preconditioner terms too if the two Mats are one. */
-static PetscErrorCode AddJacobians(Discretization d, Evaluation *e, PetscBool distinct, Operator first, Operator second)
+static PetscErrorCode AddJacobians(Discretization d, Evaluation *e, PetscBool derive, PetscBool distinct,
+                                   Operator first, Operator second)
 {
   PetscBool jacobian, preconditioner;
 
@@ -83,17 +102,19 @@ static PetscErrorCode AddJacobians(Discretization d, Evaluation *e, PetscBool di
   for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
     const PetscBool boundary = r->selection->onFaces;
 
-    PetscCall(HasForms(r, &jacobian, &preconditioner));
+    PetscCall(HasForms(r, derive, &jacobian, &preconditioner));
     if (!boundary && jacobian && !distinct) preconditioner = PETSC_FALSE;
+    Operator op = (preconditioner || boundary) && first ? first : second;
+
     if (jacobian || (!boundary && !preconditioner))
-      PetscCall(AddJacobianCallbacks(e, r, CALLBACKS_JACOBIAN, (preconditioner || boundary) && first ? first : second));
+      PetscCall(derive ? AddDerivedJacobian(e, r, op) : AddJacobianCallbacks(e, r, CALLBACKS_JACOBIAN, op));
     if (preconditioner) PetscCall(AddJacobianCallbacks(e, r, CALLBACKS_PRECONDITIONER, second));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *state, PetscBool distinct,
-                                 Operator *first, Operator *second)
+PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *state, PetscBool derive,
+                                 PetscBool distinct, Operator *first, Operator *second)
 {
   Discretization d;
   PetscBool      both;
@@ -105,32 +126,23 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *
   Evaluation e = {&d->form, state, {backend}};
 
   PetscCall(TranslationsGet((PetscObject)dm, &e.translations));
-  PetscCall(WeakFormFillsBoth(dm, &both));
+  PetscCall(WeakFormFillsBoth(dm, derive, &both));
   if (both && distinct) PetscCall(FormCreateOperator(&d->form, GLOBAL_IN | GLOBAL_OUT, first));
   PetscCall(FormCreateOperator(&d->form, GLOBAL_IN | GLOBAL_OUT, second));
-  status = FormVecsRestore(&e.vecs, PetscObjectComm((PetscObject)dm), AddJacobians(d, &e, distinct, *first, *second));
+  status = FormVecsRestore(&e.vecs, PetscObjectComm((PetscObject)dm),
+                           AddJacobians(d, &e, derive, distinct, *first, *second));
   CallAnyway(status, TranslationsAgree(PetscObjectComm((PetscObject)dm), e.translations));
   if (status) PetscCall(Release(first));
   if (status) PetscCall(Release(second));
   PetscCall(status);
+  PetscBool exact = !e.mended;
+
+  if (derive) PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &exact));
+  if (!exact)
+    PetscCall(WarnOnce(PetscObjectComm((PetscObject)dm),
+                       "the derivative of the residual fails at some points, where the Jacobian takes differences"));
   if (*first) PetscCall(CountCachedBytes(d, *first));
   PetscCall(CountCachedBytes(d, *second));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A boundary's Jacobian takes the auxiliary Vec of its first label value, and its residual that of each value. */
-static PetscErrorCode CheckResidual(const DSRegion *r, Support *unsupported)
-{
-  PetscBool has;
-  Vec       first, own;
-  DM        dm;
-
-  PetscFunctionBegin;
-  PetscCall(HasResidualCallbacks(r, &has));
-  if (!has) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DSRegionGetAuxiliary(r, &first, &dm));
-  PetscCall(DMGetAuxiliaryVec(r->region.dm, r->key.label, r->key.value, 0, &own));
-  *unsupported = own != first ? UNSUPPORTED_AUXILIARY : DSRegionGetSupport(r);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -46,6 +46,8 @@ static PetscErrorCode MatSettingsSetFromOptions(PetscObject object, PetscOptionI
                              settings->strict, &settings->strict, NULL));
   PetscCall(PetscOptionsBool("-mat_ceedgen_check", "Compare each Jacobian, and the residual, with PETSc's own",
                              "MatCeedGenSetCheck", settings->check, &settings->check, NULL));
+  PetscCall(PetscOptionsBool("-mat_ceedgen_derive", "Take the Jacobian from the residual, and not from g0 to g3",
+                             "MatCeedGenSetDerive", settings->derive, &settings->derive, NULL));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -68,10 +70,12 @@ PetscErrorCode MatSettingsInherit(Mat from, Mat to)
   PetscCall(MatSettingsGet(to, &target));
   PetscCall(SharedQuery((PetscObject)from, SETTINGS_KEY, &source));
   if (source) {
-    target->backend    = source->backend;
-    target->strict     = source->strict;
-    target->explained  = source->explained;
-    target->hasVecType = source->hasVecType;
+    target->backend     = source->backend;
+    target->strict      = source->strict;
+    target->derive      = source->derive;
+    target->provisional = source->provisional;
+    target->explained   = source->explained;
+    target->hasVecType  = source->hasVecType;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -138,7 +142,7 @@ PetscErrorCode MatWarnOfAssembly(Mat mat, const char why[])
   PetscFunctionBegin;
   if (!why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSettingsGet(mat, &settings));
-  PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)mat), settings->strict, why));
+  if (!settings->provisional) PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)mat), settings->strict, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -310,5 +314,58 @@ PetscErrorCode MatCeedGenGetCheck(Mat mat, PetscBool *check)
   PetscCall(MatSettingsRequire(mat, &settings));
   PetscAssertPointer(check, 2);
   *check = settings->check;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenSetDerive - Takes the Jacobian that fills a `MATCEEDGEN` from the residual, although the form has its own
+
+  Logically Collective
+
+  Input Parameters:
++ mat    - the matrix; other types ignore the call
+- derive - `PETSC_TRUE` to differentiate `f0` and `f1`, `PETSC_FALSE` (the default) to use `g0` to `g3`
+
+  Options Database Key:
+. -mat_ceedgen_derive (true|false) - take the Jacobian from the residual
+
+  Note:
+  A form with no Jacobian functions is always differentiated. Preconditioner terms stay as they are. With
+  `MatCeedGenSetCheck()`, each block of the form's own Jacobian that is wrong is named.
+
+.seealso: `MatCeedGenGetDerive()`, `CeedGenComputeJacobianFEM()`
+@*/
+PetscErrorCode MatCeedGenSetDerive(Mat mat, PetscBool derive)
+{
+  MatSettings *settings;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mat, MAT_CLASSID, 1);
+  PetscCall(MatSettingsFind(mat, &settings));
+  if (settings) settings->derive = derive;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCeedGenGetDerive - Tells whether a `MATCEEDGEN` takes its Jacobian from the residual although the form has its own
+
+  Not Collective
+
+  Input Parameter:
+. mat - the matrix
+
+  Output Parameter:
+. derive - the setting
+
+.seealso: `MatCeedGenSetDerive()`
+@*/
+PetscErrorCode MatCeedGenGetDerive(Mat mat, PetscBool *derive)
+{
+  MatSettings *settings;
+
+  PetscFunctionBegin;
+  PetscCall(MatSettingsRequire(mat, &settings));
+  PetscAssertPointer(derive, 2);
+  *derive = settings->derive;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

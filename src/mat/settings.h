@@ -14,9 +14,11 @@ typedef struct {
   Shared         shared;
   CeedGenBackend backend;
   PetscBool      strict;
-  PetscBool      check;                                    /* not inherited: only a Jacobian can be compared */
-  PetscBool      explained;                                /* the user knows why this AIJ is assembled */
-  PetscBool      hasVecType;                               /* it has taken its DM's, so any change is the program's */
+  PetscBool      check; /* not inherited: only a Jacobian can be compared */
+  PetscBool      derive;
+  PetscBool      provisional; /* a shell in case its Jacobian is derived; until then it may be assembled in silence */
+  PetscBool      explained;   /* the user knows why this AIJ is assembled */
+  PetscBool      hasVecType;  /* it has taken its DM's, so any change is the program's */
   OptionValue    options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* MatSetOption() calls, for each AIJ that it becomes */
 
   /* A marked AIJ has methods of ours around these of PETSc's, and is known by one of them, which any new type replaces

@@ -1,9 +1,11 @@
-/* DMCreateMatrix() on a DMPlex that has a Jacobian gives a ceedgen Mat as an empty shell, and builds no graph.
+/* DMCreateMatrix() on a DMPlex that has a Jacobian, or only a residual, gives a ceedgen Mat as an empty shell, and
+   builds no graph.
 
    Wrapping the methods once is not enough: to distribute, refine or interpolate a mesh in place, PETSc gives the old DM
    the mesh of a new one, resets the old one's methods, and destroys the new one. So all DMPlexes are kept in a list,
    with a count of those that share each mesh. If a DM that is destroyed has more sharers than that, the others are
    looked for, newest first, and wrapped again. */
+#include "ds/functions.h"
 #include "mat/shell.h"
 #include "plugin/option.h"
 #include "plugin/constructors.h"
@@ -27,26 +29,6 @@ static struct _DMOps    plex; /* PETSc's own methods */
 
 static PetscErrorCode Enlist(DM dm);
 static PetscErrorCode Wrap(Entry *entry);
-
-static PetscErrorCode HasJacobian(DM dm, int *has)
-{
-  PetscInt count;
-
-  PetscFunctionBegin;
-  *has = 0;
-  PetscCall(DMGetNumDS(dm, &count));
-  for (PetscInt s = 0; s < count && !*has; s++) {
-    PetscDS   ds;
-    PetscBool jacobian, preconditioner;
-
-    PetscCall(DMGetRegionNumDS(dm, s, NULL, NULL, &ds, NULL));
-    PetscCall(PetscDSHasJacobian(ds, &jacobian));
-    PetscCall(PetscDSHasJacobianPreconditioner(ds, &preconditioner));
-    *has = jacobian || preconditioner;
-  }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, has, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)dm)));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* AIJ on any device, with any of its storage variants; not BAIJ or SBAIJ. */
 static PetscBool CanStandInFor(MatType type)
@@ -74,13 +56,15 @@ static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
   const PetscBool skip = dm->prealloc_skip;
   const MatType   type = dm->mattype;
   PetscBool       chosen;
-  int             jacobian = 0;
+  int             kinds = 0;
+  MatSettings    *settings;
   PetscErrorCode  status;
 
   PetscFunctionBegin;
   PetscCall(OptionsChooseCeedGen(type, &chosen));
-  if (chosen) PetscCall(HasJacobian(dm, &jacobian));
-  if (!jacobian) PetscFunctionReturn(plex.creatematrix(dm, mat));
+  if (chosen) PetscCall(FindFormFunctions(dm, &kinds));
+  if (!(kinds & HAS_CELL_JACOBIAN) && (kinds != HAS_RESIDUAL || !CanStandInFor(type)))
+    PetscFunctionReturn(plex.creatematrix(dm, mat));
   if (!CanStandInFor(type)) PetscFunctionReturn(CreateOtherType(dm, mat));
   dm->prealloc_skip = PETSC_TRUE;
   dm->mattype       = MATCEEDGEN;
@@ -90,6 +74,8 @@ static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
   PetscCall(status);
   PetscCall(MatCeedGenFollowDM(*mat, dm));
   PetscCall(MatCeedGenClear(*mat));
+  PetscCall(MatSettingsGet(*mat, &settings));
+  settings->provisional = kinds == HAS_RESIDUAL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

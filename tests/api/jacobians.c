@@ -1,8 +1,9 @@
 /* Derived Jacobians of the C API, against tangents written by hand and against differences of the residual. */
-// run: smooth 2 cpu,emulator*,gpu -cases smooth,solve
-// run: root-at-zero 2 cpu,emulator*,gpu -cases root
+// run: smooth 2 cpu,emulator*,gpu -cases smooth
+// run: newton-with-multigrid 2 cpu*,emulator*,gpu -cases solve
+// run: root-at-zero 2 cpu*,emulator*,gpu -cases root
 // run: loops-and-tables 1 cpu*,emulator*,gpu* -cases newton,bisection,special,table
-// run: refusals 2 cpu -cases refusals
+// run: refusals 2 cpu* -cases refusals
 #include "helpers/case.h"
 #include "helpers/nonlinear.h"
 #include "support/compare.h"
