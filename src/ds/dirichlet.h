@@ -3,7 +3,7 @@
 
 #include <petscdm.h>
 
-/* Collective. Does what DMPlexInsertBoundaryValues() does for essential conditions, or, with `rates`,
+/* As collective as PETSc's. Does what DMPlexInsertBoundaryValues() does for essential conditions, or, with `rates`,
    DMPlexInsertTimeDerivativeBoundaryValues(), if every condition sets nodes to a function's values. Else does
    nothing. */
 PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local, PetscBool *done);

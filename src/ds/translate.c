@@ -21,14 +21,6 @@ typedef struct {
   CallArgument  arguments[MAX_ARGUMENTS];
 } CallDescription;
 
-static GraphNode DoubleParameter(Graph *graph, uint64_t key, double value)
-{
-  uint64_t bits;
-
-  memcpy(&bits, &value, sizeof bits);
-  return GraphParameter(graph, key, bits);
-}
-
 static void AddInteger(CallDescription *d, int64_t value)
 {
   d->arguments[d->count++] = (CallArgument){ARGUMENT_INTEGER, value};

@@ -23,6 +23,14 @@ PetscErrorCode TranslationsGet(PetscObject owner, Translations *list);
    lasting copy, into which the arguments may point. */
 typedef PetscErrorCode DescribeCallFn(Graph *graph, const void *key, void *context, FunctionCall *call);
 
+static inline GraphNode DoubleParameter(Graph *graph, uint64_t key, double value)
+{
+  uint64_t bits;
+
+  memcpy(&bits, &value, sizeof bits);
+  return GraphParameter(graph, key, bits);
+}
+
 typedef struct {
   PetscVoidFn    *function;
   const char     *role; /* for the user, as "f0 of field 1" */

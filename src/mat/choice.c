@@ -140,3 +140,15 @@ PetscErrorCode RecallBackendChoice(DM dm, CeedGenBackend *choice)
   *choice = note ? note->choice : (CeedGenBackend)option;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode RecallOwnBackend(DM dm, const Backend **backend)
+{
+  CeedGenBackend choice;
+
+  PetscFunctionBegin;
+  *backend = NULL;
+  PetscCall(RecallBackendChoice(dm, &choice));
+  if (choice != CEEDGEN_BACKEND_CPU) PetscCall(BackendGetCUDA(backend, NULL));
+  if (!*backend && choice != CEEDGEN_BACKEND_CUDA) PetscCall(BackendGetCPU(backend, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -11,16 +11,25 @@ typedef struct {
 
 static const char copyName[] = "CeedGenDeviceCopy";
 
+PetscErrorCode VecIsInReach(const Backend *backend, Vec vec, PetscBool *inReach)
+{
+  PetscBool bound = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  *inReach = !backend->onDevice;
+  if (backend->usesDeviceVecs) PetscCall(VecBoundToCPU(vec, &bound));
+  if (!bound) PetscCall(HasDeviceType(vec, inReach));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode VecAccessGetArray(const Backend *backend, Vec vec, VecAccessMode mode, VecAccess *access)
 {
   double       **array = &access->array;
   const double **fixed = (const double **)array;
-  PetscBool      bound = PETSC_TRUE;
 
   PetscFunctionBegin;
   *access = (VecAccess){.backend = backend, .mode = mode};
-  if (backend && backend->usesDeviceVecs) PetscCall(VecBoundToCPU(vec, &bound));
-  if (!bound) PetscCall(HasDeviceType(vec, &access->onDevice));
+  if (backend && backend->onDevice) PetscCall(VecIsInReach(backend, vec, &access->onDevice));
   if (backend && access->onDevice) PetscCall(backend->join());
   if (mode == VEC_READ)
     PetscCall(access->onDevice ? VecGetArrayReadAndMemType(vec, fixed, NULL) : VecGetArrayRead(vec, fixed));

@@ -21,6 +21,9 @@ PetscErrorCode VecAccessBegin(const Backend *backend, Vec vec, PetscBool modify,
 PetscErrorCode VecAccessGetArray(const Backend *backend, Vec vec, VecAccessMode mode, VecAccess *access);
 PetscErrorCode VecAccessEnd(VecAccess *access);
 
+/* Whether the back end's kernels can use the Vec's own array. */
+PetscErrorCode VecIsInReach(const Backend *backend, Vec vec, PetscBool *inReach);
+
 /* For reading a Vec that seldom changes. One of a host type keeps a copy on the device, which is made again when its
    entries differ, since its state does not show a change through a pointer that the program has kept. */
 PetscErrorCode VecAccessBeginLasting(const Backend *backend, Vec vec, VecAccess *access);

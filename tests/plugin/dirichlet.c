@@ -1,8 +1,10 @@
-/* Replayed boundary values and their rates against PETSc's projection, on two copies of one DM. No kernel runs. */
-// run: spaces-and-shapes 1 cpu -cases quads,triangles,elastic,tets,surface,stokes,one_across,materials,rt,rotated
-// run: empty-rank-and-overlap 3 cpu,gpu -cases empty_rank,overlap,hexes
+/* Boundary values and their rates against PETSc's projection, on two copies of one DM. A function that counts its calls
+   stays on the host. */
+// run: spaces-and-shapes 1 cpu,gpu -cases quads,triangles,elastic,tets,surface,stokes,one_across,materials,rt,rotated
+// run: on-the-host 1 cpu,gpu -cases quads,elastic,surface,stokes,one_across,materials,rt,rotated -counts
+// run: empty-rank-and-overlap 3 cpu,emulator*,gpu -cases empty_rank,overlap,hexes
 // run: periodic 2 cpu -cases quads -periodic 1 -layout grid -cells 4,3
-// run: reads-solution 2 cpu -cases quads -reads_solution
+// run: reads-solution 2 cpu -cases quads -reads_solution -counts
 #include "plugin/boundary.h"
 #include "support/compare.h"
 
@@ -11,6 +13,7 @@ enum { CONDITIONS = 3 };
 typedef struct {
   PetscReal phase;
   PetscInt  calls;
+  PetscBool counts;
 } Context;
 
 typedef struct {
@@ -25,7 +28,7 @@ static PetscErrorCode Value(PetscInt dim, PetscReal t, const PetscReal x[], Pets
 
   for (PetscInt d = 0; d < dim; d++) phase += (1 + 0.6 * d) * x[d];
   for (PetscInt c = 0; c < n; c++) u[c] = PetscSinReal(phase + c);
-  own->calls++;
+  if (own->counts) own->calls++;
   return PETSC_SUCCESS;
 }
 
@@ -106,20 +109,26 @@ static PetscErrorCode CheckCalls(const Copy copies[2], PetscBool replayed)
 
 static PetscErrorCode Check(const TestProblem *problem)
 {
-  PetscBool reads_solution = PETSC_FALSE;
+  PetscBool reads_solution = PETSC_FALSE, counts = PETSC_FALSE;
+  PetscInt  sweeps;
   Copy      copies[2]; /* ours, PETSc's */
   Vec       local;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-reads_solution", &reads_solution, NULL));
   for (int k = 0; k < 2; k++) PetscCall(CopyCreate(problem, reads_solution, &copies[k]));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-counts", &counts, NULL));
+  for (int k = 0; k < 2 * CONDITIONS; k++) copies[k % 2].contexts[k / 2].counts = counts;
+  PetscCall(TestCountEvent("CeedGenHost", &sweeps));
   PetscCall(ReplaceBoundaryValues(copies[0].dm));
   PetscCall(Compare("Boundary values", copies, 0.2));
   for (int k = 0; k < 2; k++) copies[k].contexts[2].phase = -1;
   PetscCall(Compare("At another time, with another context", copies, 0.9));
   for (int k = 0; k < 2; k++) PetscCall(TestMeshWarp(problem, copies[k].dm));
   PetscCall(Compare("On the moved mesh", copies, 0.9));
-  PetscCall(CheckCalls(copies, !reads_solution && !problem->rotated && problem->space[0] == TEST_LAGRANGE));
+  PetscCall(TestCountSince("CeedGenHost", &sweeps));
+  EXPECT(counts || !sweeps, "The functions ran on the host");
+  if (counts) PetscCall(CheckCalls(copies, !reads_solution && !problem->rotated && problem->space[0] == TEST_LAGRANGE));
   PetscCall(DMCreateLocalVector(copies[0].dm, &local));
   if (!PetscGlobalRank && !problem->rotated) /* the call is not collective */
     PetscCall(DMPlexInsertBoundaryValues(copies[0].dm, PETSC_TRUE, local, 0, NULL, NULL, NULL));
