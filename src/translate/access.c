@@ -84,7 +84,7 @@ static IndexedAddress FindStride(Machine *m, const AddressSum *sum, int size)
     const Value aligned =
         ValueWith(m, GRAPH_INTEGER_EQUAL, ValueWith(m, GRAPH_AND, index, ((uint64_t)1 << shift) - 1), 0);
 
-    PathsFail(m, PathsWhere(m, ValueNot(m, aligned)), "it indexes a table between its entries", false);
+    PathsFail(m, (PathFailure){PathsWhere(m, ValueNot(m, aligned)), "it indexes a table between its entries"});
     index = ValueWith(m, GRAPH_SIGNED_SHIFT_RIGHT, index, shift);
   }
   return (IndexedAddress){sum->base, (int64_t)(stride << shift), index};
@@ -105,7 +105,7 @@ static Value AccessWhere(Machine *m, Value condition, Value address, MemoryAcces
 
   m->state->path = path;
   if (!m->stopped) return value;
-  PathsAddFailure(m, (PathFailure){part, m->stopped});
+  PathsAddFailure(m, (PathFailure){part, m->stopped, FAILURE_OTHER});
   m->stopped = NULL;
   return NO_VALUE;
 }

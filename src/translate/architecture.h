@@ -17,9 +17,10 @@ typedef enum {
 typedef struct Instruction {
   uint64_t address, next; /* these two are set before decode() */
   FlowKind flow;
-  uint64_t target; /* of a jump, a branch or a call; 0 if it is computed */
-  uint64_t slot;   /* where a computed target is read from, if the instruction shows that */
-  void    *detail; /* the architecture's own, from MachineAllocate() */
+  uint64_t target;    /* of a jump, a branch or a call; 0 if it is computed */
+  uint64_t slot;      /* where a computed target is read from, if the instruction shows that */
+  bool     isMovable; /* the same bytes mean the same at any address, so they are not decoded again */
+  void    *detail;    /* the architecture's own, from MachineAllocate() */
 } Instruction;
 
 /* Arguments take the listed registers in order, integers and doubles apart, and then 8 bytes each on the stack. A

@@ -1,5 +1,6 @@
 #include "translate/callees.h"
 #include "translate/architecture.h"
+#include "translate/guards.h"
 #include "translate/symbols.h"
 #include <dlfcn.h>
 #include <stdio.h>
@@ -8,30 +9,35 @@
 enum { MAX_STUBS = 4, NAME_LENGTH = 128 };
 
 /* By the starts of their names. The code of the first is never executed. */
-static const char *const systemFiles[] = {"libc.so",    "libc-",   "libm.so", "libm-",    "libmvec",
-                                          "libimf",     "libsvml", "libalm",  "libamath", "libpthread",
-                                          "linux-vdso", "libasan", "libtsan", "libubsan", NULL};
-static const char *const largeFiles[]  = {"libpetsc",  "libmpi", "libgfortran", "libstdc++", "libc++",
-                                          "libpython", "libffi", "libgomp",     "libomp",    NULL};
+static const char *const systemFiles[] = {"libc.so", "libc-",    "libm.so",   "libm-",      "libmvec",    "libimf",
+                                          "libsvml", "libalm",   "libamath",  "libpthread", "linux-vdso", "libasan",
+                                          "libtsan", "libubsan", "libpython", "libffi",     NULL};
+static const char *const largeFiles[]  = {"libpetsc", "libmpi",  "libgfortran", "libstdc++",
+                                          "libc++",   "libgomp", "libomp",      NULL};
 
 /* Functions that report errors or print. Knowing them saves a walk through their code, and tells error paths from the
    true ways out of a loop. */
-static const char *const refusedNames[] = {"PetscError",
-                                           "PetscAbort",
-                                           "PetscPrintf",
-                                           "PetscFPrintf",
-                                           "PetscSynchronized",
-                                           "PetscInfo",
-                                           "MPI_",
-                                           "PMPI_",
-                                           "__cxa_",
-                                           "_Unwind_",
-                                           "_ZSt9terminate",
-                                           "_gfortran_st",
-                                           "_gfortran_error_stop",
-                                           "_gfortran_runtime_error",
-                                           "_gfortran_os_error",
-                                           NULL};
+static const char *const reportingNames[]       = {"PetscError",
+                                                   "PetscAbort",
+                                                   "PetscPrintf",
+                                                   "PetscFPrintf",
+                                                   "PetscSynchronized",
+                                                   "PetscInfo",
+                                                   "MPI_Abort",
+                                                   "__cxa_allocate_exception",
+                                                   "__cxa_throw",
+                                                   "__cxa_rethrow",
+                                                   "_Unwind_",
+                                                   "_ZSt9terminate",
+                                                   "_gfortran_st_",
+                                                   "_gfortran_stop",
+                                                   "_gfortran_error_stop",
+                                                   "_gfortran_runtime_error",
+                                                   "_gfortran_os_error",
+                                                   NULL};
+static const char *const systemReportingNames[] = {"abort",   "exit", "__assert", "__stack_chk", "printf",
+                                                   "fprintf", "put",  "fput",     "fwrite",      NULL};
+static const char *const refusedNames[]         = {"MPI_", "PMPI_", "__cxa_", NULL};
 
 static bool StartsWithAny(const char *name, const char *const starts[])
 {
@@ -77,10 +83,12 @@ static const Callee *Classify(Machine *m, uint64_t address, const char *name)
   if (!name && (isSystem || (isLarge && !m->library))) name = FindName(m, &file, address, isSystem);
   *callee = (Callee){name && isLarge ? CALLEE_LIBRARY : CALLEE_CODE, address, name};
   if (!name) return callee;
+  callee->name    = PlainName(m, name);
+  callee->reports = StartsWithAny(name, reportingNames) ||
+                    (isSystem && StartsWithAny(callee->name, systemReportingNames)) ||
+                    (!strncmp(name, "_ZSt", 4) && strstr(name, "__throw_"));
   if (LibraryFind(name, &callee->known) && (isSystem || callee->known.isReserved)) callee->kind = CALLEE_KNOWN;
-  else if (isSystem || !address || StartsWithAny(name, refusedNames) ||
-           (!strncmp(name, "_ZSt", 4) && strstr(name, "__throw_")))
-    callee->kind = CALLEE_REFUSED, callee->name = PlainName(m, name);
+  else if (isSystem || !address || callee->reports || StartsWithAny(name, refusedNames)) callee->kind = CALLEE_REFUSED;
   return callee;
 }
 
@@ -92,6 +100,7 @@ static const Callee *FollowSlot(Machine *m, uint64_t slot, int stubs)
   uint64_t           address = 0;
   const char        *name    = page ? SymbolOfSlot(slot, &address) : NULL;
 
+  if (name) GuardsAddBinding(m, (SlotBinding){slot, address});
   if (!name && (!page || !page->readOnly || ProcessPeek(m, slot, sizeof address, &address) < sizeof address))
     return NULL;
   return Follow(m, address, name && *name ? name : NULL, stubs + 1);

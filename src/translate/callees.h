@@ -15,6 +15,7 @@ typedef struct {
   uint64_t        address;
   const char     *name; /* there is one unless it is CALLEE_CODE */
   LibraryFunction known;
+  bool            reports; /* it prints, or ends in an error */
 } Callee;
 
 const Callee *CalleeAt(Machine *m, uint64_t address);

@@ -5,6 +5,7 @@
 #include "translate/paths.h"
 #include "translate/process.h"
 #include "translate/symbols.h"
+#include "translate/tables.h"
 #include "translate/values.h"
 
 enum { MAX_CHOICES = 1024, MAX_HOLES = 4 };
@@ -24,56 +25,55 @@ static Value Replace(Machine *m, Value value, Value source, Value replacement)
                      OperandOf(m, value, 1));
 }
 
-/* A global table ends with its symbol, unless the caller has asked for more. */
-static int FindEnd(Machine *m, MemoryTable table, int inside)
+/* A global table ends with its symbol. */
+static int FindEnd(MemoryTable table, int inside)
 {
   FileSymbol symbol;
 
-  if (m->call->tableLength || !SymbolFind(table.first + inside * table.stride, &symbol)) return table.count;
+  if (!SymbolFind(table.first + inside * table.stride, &symbol)) return table.count;
   const uint64_t end = (symbol.address + symbol.bytes - table.first + table.stride - 1) / table.stride;
 
   return end < (uint64_t)table.count ? (int)end : table.count;
 }
 
-/* The entries that point to something, up to the first few that do not. Each becomes a guard. */
+typedef enum { ENTRY_NULL, ENTRY_POINTS, ENTRY_FOREIGN } PointerKind;
+
+static PointerKind ReadEntry(Machine *m, Value value, Value lookup, MemoryTable table, int k, Value *pointer)
+{
+  uint64_t bits = 0;
+
+  ProcessPeek(m, table.first + k * table.stride, table.size, &bits);
+  *pointer = Replace(m, value, lookup, ValueOfBits(m, bits));
+  return MemoryIsAddress(m, GuardsPeek(m, *pointer)) ? ENTRY_POINTS : bits ? ENTRY_FOREIGN : ENTRY_NULL;
+}
+
+/* The entries that point to something, each of which becomes a guard. A table ends at what is no pointer, and at first
+   it is also taken to have neither negative indices nor many nulls. */
 static int ListEntries(Machine *m, Value value, Value lookup, MemoryTable table, ValueChoice choices[])
 {
-  const Value index  = OperandOf(m, lookup, 0);
-  const int   length = table.count;
-  uint64_t    offset;
-  Value       none  = m->always;
-  int         count = 0, used = 0;
+  const bool thorough = m->call->tableLength;
+  Value      none     = m->always, pointer;
+  int        first = table.origin, end = table.count, count = 0, used = 0;
 
-  /* A table that may have negative indices starts before its entry 0, among other things. */
-  const int start =
-      !m->call->tableLength && IsWithConstant(m, index, GRAPH_INTEGER_ADD, &offset) && offset < (uint64_t)table.count
-          ? (int)offset
-          : 0;
+  while (thorough && first && ReadEntry(m, value, lookup, table, first - 1, &pointer) != ENTRY_FOREIGN) first--;
+  for (int k = first, holes = 0; k < end && count < MAX_CHOICES && (holes < MAX_HOLES || thorough); k++) {
+    const PointerKind kind = ReadEntry(m, value, lookup, table, k, &pointer);
 
-  for (int k = start, holes = 0; k < table.count && count < MAX_CHOICES && (holes < MAX_HOLES || m->call->tableLength);
-       k++) {
-    uint64_t bits = 0;
-
-    ProcessPeek(m, table.first + k * table.stride, table.size, &bits);
-    const Value pointer = Replace(m, value, lookup, ValueOfBits(m, bits));
-
-    if (!MemoryIsAddress(m, GuardsPeek(m, pointer))) {
-      holes++;
-      continue;
-    }
-    if (k == start + 1) table.count = FindEnd(m, table, k);
+    if (kind == ENTRY_FOREIGN && k > table.origin && count) break;
+    holes = kind == ENTRY_POINTS ? 0 : holes + 1;
+    if (holes) continue;
+    if (k == first + 1 && !thorough) end = FindEnd(table, k);
     GuardsKeep(m, MemoryRead(m, table.first + k * table.stride, table.size));
-    const Value condition = ValueWith(m, GRAPH_INTEGER_EQUAL, index, k);
+    const Value condition = ValueWith(m, GRAPH_INTEGER_EQUAL, OperandOf(m, lookup, 0), k);
     int         same      = 0;
 
     while (same < count && choices[same].value != pointer) same++;
     if (same == count) choices[count++] = (ValueChoice){m->never, pointer};
     choices[same].condition = ValueOr(m, choices[same].condition, condition);
     none                    = ValueAnd(m, none, ValueNot(m, condition));
-    holes                   = 0, used++;
+    used++;
   }
-  if (count && used < length)
-    PathsFail(m, PathsWhere(m, none), "it indexes a table beyond the part that was read", true);
+  if (count && used < table.count) PathsFail(m, (PathFailure){PathsWhere(m, none), tableIsShort, .shortTable = true});
   return count;
 }
 

@@ -1,23 +1,26 @@
 #include "translate/code.h"
 #include "translate/guards.h"
 #include "translate/process.h"
+#include <string.h>
 
-enum { MAX_INSTRUCTION_BYTES = 16, MAX_CODE_BLOCKS = 50000 };
+enum { MAX_INSTRUCTION_BYTES = 16, MAX_CODE_BLOCKS = 50000, RUN_BYTES = 128, OPENING_BYTES = 4 };
 
 typedef struct CodeCache {
   csh      decoder;
   cs_insn *decoded;
-  KeyMap   steps, functions;
+  KeyMap   runs; /* of addresses, with a step for each */
+  KeyMap   functions;
+  int      numSurveys;
+
+  /* Unoptimised code repeats itself. An instruction's first bytes suggest its length, and then all name a step. */
+  KeyMap lengths, movable;
 } CodeCache;
 
 /* One function's blocks while they are made. */
 typedef struct {
-  KeyMap      places; /* by address: SEEN, or the block that starts there */
   CodeBlock **blocks;
-  int         count, capacity;
+  int         count, capacity, number;
 } CodeSurvey;
-
-enum { SEEN = 1 };
 
 static CodeCache *GetCache(Machine *m)
 {
@@ -37,35 +40,71 @@ void CodeClose(Machine *m)
   if (m->code && m->code->decoder) cs_close(&m->code->decoder);
 }
 
-static void Decode(Machine *m, uint64_t address, CodeStep *step)
+static uint64_t FirstBytes(const uint8_t code[], size_t count)
 {
-  uint8_t        bytes[MAX_INSTRUCTION_BYTES];
-  const uint8_t *code        = bytes;
-  size_t         length      = ProcessPeek(m, address, sizeof bytes, bytes);
-  Instruction   *instruction = &step->instruction;
+  uint64_t bytes;
 
-  MachineCount(m, 10);
-  *instruction = (Instruction){address, address, FLOW_STOP};
-  if (!length || !cs_disasm_iter(m->code->decoder, &code, &length, &instruction->next, m->code->decoded)) return;
-  step->isDecoded   = true;
+  memcpy(&bytes, code, sizeof bytes);
+  return count < sizeof bytes ? bytes & (((uint64_t)1 << 8 * count) - 1) : bytes;
+}
+
+static bool Recall(Machine *m, const uint8_t code[], size_t available, Instruction *instruction)
+{
+  const size_t guesses[] = {KeyMapGet(&m->code->lengths, FirstBytes(code, OPENING_BYTES)), OPENING_BYTES - 1};
+
+  for (int g = !guesses[0]; g < 2; g++) {
+    const Instruction *same    = PointerTo(KeyMapGet(&m->code->movable, FirstBytes(code, guesses[g])));
+    const uint64_t     address = instruction->address;
+
+    if (!same || same->next - same->address != guesses[g] || guesses[g] > available) continue;
+    *instruction         = *same;
+    instruction->address = address, instruction->next = address + guesses[g];
+    return true;
+  }
+  return false;
+}
+
+static bool DecodeAnew(Machine *m, const uint8_t code[], size_t available, Instruction *instruction)
+{
+  const uint8_t *rest = code;
+
+  if (!available || !cs_disasm_iter(m->code->decoder, &rest, &available, &instruction->next, m->code->decoded))
+    return false;
   instruction->flow = FLOW_NEXT;
   m->architecture->decode(m, m->code->decoded, instruction);
+  if (!instruction->isMovable || rest - code > 8) return true;
+  *KeyMapAt(m, &m->code->lengths, FirstBytes(code, OPENING_BYTES)) = rest - code;
+  *KeyMapAt(m, &m->code->movable, FirstBytes(code, rest - code))   = (intptr_t)instruction;
+  return true;
+}
+
+static void Decode(Machine *m, uint64_t address, CodeStep *step)
+{
+  uint8_t      code[MAX_INSTRUCTION_BYTES] = {0};
+  const size_t available                   = ProcessPeek(m, address, sizeof code, code);
+  Instruction *instruction                 = &step->instruction;
+
+  MachineCount(m, 5);
+  *instruction    = (Instruction){address, address, FLOW_STOP};
+  step->isDecoded = Recall(m, code, available, instruction) || DecodeAnew(m, code, available, instruction);
+  if (!step->isDecoded) return;
 
   /* Code that was made at run time may be replaced without notice. */
   for (uint64_t word = address / 8 * 8; word < instruction->next; word += 8)
-    if (!ProcessGetPage(m, word)->readOnly) GuardsKeep(m, GuardsReadWord(m, word));
+    if (!ProcessGetPage(m, word)->readOnly) ProcessExpectLooseCode(m), GuardsKeep(m, GuardsReadWord(m, word));
   if (instruction->flow == FLOW_CALL && instruction->target) step->callee = CalleeAt(m, instruction->target);
   else if (instruction->slot && !instruction->target) step->callee = CalleeInSlot(m, instruction->slot);
 }
 
 static CodeStep *GetStep(Machine *m, uint64_t address)
 {
-  CodeStep *step = PointerTo(*KeyMapAt(m, &m->code->steps, address));
+  intptr_t *run = KeyMapAt(m, &m->code->runs, address / RUN_BYTES);
 
-  if (step) return step;
-  *KeyMapAt(m, &m->code->steps, address) = (intptr_t)(step = MachineAllocate(m, sizeof *step));
-  Decode(m, address, step);
-  return step;
+  if (!*run) *run = (intptr_t)MachineAllocate(m, RUN_BYTES * sizeof(CodeStep *));
+  CodeStep **step = (CodeStep **)PointerTo(*run) + address % RUN_BYTES;
+
+  if (!*step) Decode(m, address, *step = MachineAllocate(m, sizeof **step));
+  return *step;
 }
 
 static bool IsRefused(const CodeStep *step)
@@ -95,18 +134,24 @@ static CodeStep *GetFirstStep(Machine *m, uint64_t address)
   return step;
 }
 
+/* Whether the survey had seen it before. */
+static bool Visit(const CodeSurvey *survey, CodeStep *step)
+{
+  if (step->survey == survey->number) return true;
+  step->survey = survey->number, step->block = NULL;
+  return false;
+}
+
 static CodeBlock *GetBlock(Machine *m, CodeSurvey *survey, uint64_t address)
 {
-  const intptr_t place = *KeyMapAt(m, &survey->places, address);
+  CodeStep *step = GetStep(m, address);
 
-  if (place > SEEN) return PointerTo(place);
-  CodeBlock *block = MachineAllocate(m, sizeof *block);
-
+  if (Visit(survey, step) && step->block) return step->block;
   if (survey->count == MAX_CODE_BLOCKS) MachineRefuse(m, "it is too long");
-  *KeyMapAt(m, &survey->places, address) = (intptr_t)block;
-  survey->blocks = MachineGrow(m, survey->blocks, &survey->capacity, survey->count + 1, sizeof *survey->blocks);
-  block->first   = GetFirstStep(m, address);
-  return survey->blocks[survey->count++] = block;
+  survey->blocks     = MachineGrow(m, survey->blocks, &survey->capacity, survey->count + 1, sizeof *survey->blocks);
+  step->block        = MachineAllocate(m, sizeof *step->block);
+  step->block->first = GetFirstStep(m, address);
+  return survey->blocks[survey->count++] = step->block;
 }
 
 static int CountSuccessors(const CodeStep *last)
@@ -134,11 +179,8 @@ static void FindStarts(Machine *m, CodeSurvey *survey)
 
     for (; GoesStraightOn(step); step = step->following) {
       if (!step->following) step->following = GetStep(m, step->instruction.next);
-      intptr_t *place = KeyMapAt(m, &survey->places, step->instruction.next);
-
       MachineCount(m, 1);
-      if (*place) break;
-      *place = SEEN;
+      if (Visit(survey, step->following)) break;
     }
     /* If it ran into what was seen, a block starts there already, or this is a block that was cut from another. */
     for (int k = 0; !GoesStraightOn(step) && k < CountSuccessors(step); k++) GetBlock(m, survey, GetSuccessor(step, k));
@@ -149,7 +191,7 @@ static void LinkBlock(Machine *m, CodeSurvey *survey, CodeBlock *block)
 {
   CodeStep *last = block->first;
 
-  while (GoesStraightOn(last) && *KeyMapAt(m, &survey->places, last->instruction.next) == SEEN) last = last->following;
+  while (GoesStraightOn(last) && !last->following->block) last = last->following;
   block->last          = last;
   block->numSuccessors = CountSuccessors(last);
   block->successors    = MachineAllocate(m, block->numSuccessors * sizeof *block->successors);
@@ -225,9 +267,10 @@ static void MarkReturning(const CodeSurvey *survey, CodeBlock *stack[])
 CodeBlock *CodeGetFunction(Machine *m, uint64_t address)
 {
   CodeBlock *entry  = PointerTo(*KeyMapAt(m, &GetCache(m)->functions, address));
-  CodeSurvey survey = {0};
+  CodeSurvey survey = {.number = m->code->numSurveys + 1};
 
   if (entry) return entry;
+  m->code->numSurveys++;
   entry = GetBlock(m, &survey, address);
   FindStarts(m, &survey);
   for (int b = 0; b < survey.count; b++) LinkBlock(m, &survey, survey.blocks[b]);

@@ -6,12 +6,14 @@
 #include "translate/callees.h"
 
 typedef struct CodeStep {
-  Instruction      instruction;
-  const Callee    *callee;    /* of a call, or of a jump to another file, if it is settled */
-  struct CodeStep *following; /* once it is needed */
-  uint64_t        *targets;   /* those that a computed jump has had */
-  int              numTargets, targetCapacity;
-  bool             isDecoded;
+  Instruction       instruction;
+  const Callee     *callee; /* of a call, or of a jump to another file, if it is settled */
+  struct CodeBlock *block;  /* the one that starts here, in the last survey that saw it */
+  int               survey;
+  struct CodeStep  *following; /* once it is needed */
+  uint64_t         *targets;   /* those that a computed jump has had */
+  int               numTargets, targetCapacity;
+  bool              isDecoded;
 } CodeStep;
 
 typedef struct CodeBlock {

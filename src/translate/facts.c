@@ -31,10 +31,14 @@ static NodeFacts Derive(Machine *m, Value value)
     facts.readsUnknown |= operand->readsUnknown;
     facts.comparesReals |= operand->comparesReals;
     facts.isPacked |= operand->isPacked && (operation == GRAPH_SELECT ? k > 0 : operation >= GRAPH_AND);
+    facts.isConverted |= operand->isConverted && (operation == GRAPH_SELECT ? k > 0 : operation >= GRAPH_INTEGER_ADD);
     if (operand->loopDepth > facts.loopDepth) facts.loopDepth = operand->loopDepth;
   }
   if (operation == GRAPH_LOOP_VARIABLE || operation == GRAPH_LOOP_RESULT) facts.loopDepth = m->loopDepth;
-  if (operation >= GRAPH_LESS && operation <= GRAPH_UNORDERED) facts.comparesReals = true;
+  if ((operation >= GRAPH_LESS && operation <= GRAPH_UNORDERED) || operation == GRAPH_LOOP_RESULT)
+    facts.comparesReals = true;
+  if (operation == GRAPH_DOUBLE_TO_INTEGER) facts.isConverted = true;
+  if (facts.isConverted) facts.comparesReals = false;
   if (operation == GRAPH_OR) facts.isPacked = true;
   if (GraphIsMask(m->graph, value)) facts.isPacked = false;
   return facts;

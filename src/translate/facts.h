@@ -6,7 +6,8 @@
 typedef struct {
   bool    isUnknown;        /* from ValueUnknown() */
   bool    readsUnknown;     /* at some points, perhaps */
-  bool    comparesReals;    /* or follows from such a comparison */
+  bool    comparesReals;    /* or follows from such a comparison, or from a loop, and is not converted */
+  bool    isConverted;      /* an integer that follows from a real which was made one */
   bool    isPacked;         /* it was put together from parts, at some points */
   uint8_t loopDepth;        /* of the innermost loop whose variables it may read */
   Value   guarded;          /* the constant that a guard keeps it at, or NO_VALUE */

@@ -12,7 +12,9 @@
 
 enum {
   MAX_CALL_DEPTH     = 64,
+  MAX_DEEP_CALLS     = 16, /* that reach that depth */
   MAX_CHOICE_DEPTH   = 64,
+  MAX_UNROLLED_NODES = 30000,
   MAX_UNROLLED       = 32,  /* passes that some points leave */
   LONG_LOOP          = 128, /* passes that all points take, and how many of them stay unrolled */
   PASSES_BEFORE_LOOP = 4,
@@ -60,8 +62,8 @@ static void MergeInto(Machine *m, MachineState **list, MachineState *states)
 static bool HasStopped(Machine *m)
 {
   if (!m->stopped) return false;
-  PathsAddFailure(m, (PathFailure){m->state->path, m->stopped});
-  m->stopped = NULL;
+  PathsAddFailure(m, (PathFailure){m->state->path, m->stopped, m->isReporting ? FAILURE_REPORTED : FAILURE_OTHER});
+  m->stopped = NULL, m->isReporting = false;
   return true;
 }
 
@@ -237,19 +239,19 @@ typedef struct {
   MachineState *state;
   PathFailure   failure;
   int           numTables;
-  long          numVaryingAccesses;
+  bool          hasFailed; /* in the passes before it */
 } LoopBookmark;
 
-static LoopBookmark Bookmark(Machine *m, MachineState *state)
+static LoopBookmark Bookmark(Machine *m, MachineState *state, PathSet failedBefore)
 {
-  return (LoopBookmark){MemoryCopyState(m, state), m->failure, GuardsGet(m)->numTables, m->numVaryingAccesses};
+  return (LoopBookmark){MemoryCopyState(m, state), m->failure, GuardsGet(m)->numTables,
+                        m->failure.points != failedBefore && m->failure.kind == FAILURE_OTHER};
 }
 
 static MachineState *GoBack(Machine *m, LoopBookmark mark)
 {
-  m->failure            = mark.failure;
-  m->guards->numTables  = mark.numTables;
-  m->numVaryingAccesses = mark.numVaryingAccesses;
+  m->failure           = mark.failure;
+  m->guards->numTables = mark.numTables;
   return MemoryCopyState(m, mark.state);
 }
 
@@ -257,11 +259,13 @@ static MachineState *GoBack(Machine *m, LoopBookmark mark)
 static bool TryToUnroll(Machine *m, CodeScope scope, LoopBookmark mark, MachineState **exits)
 {
   const bool before = m->guardsReals;
+  const int  most   = GraphNumNodes(m->graph) + MAX_UNROLLED_NODES;
   LoopPass   pass   = {GoBack(m, mark)};
 
   *exits         = NULL;
   m->guardsReals = true;
-  for (int partings = 0; pass.again && partings < MAX_UNROLLED; partings += !!pass.exits) {
+  for (int partings = 0; pass.again && partings < MAX_UNROLLED && GraphNumNodes(m->graph) < most;
+       partings += !!pass.exits) {
     pass = RunPass(m, &scope, pass.again);
     MergeInto(m, exits, pass.exits);
   }
@@ -269,36 +273,33 @@ static bool TryToUnroll(Machine *m, CodeScope scope, LoopBookmark mark, MachineS
   return !pass.again;
 }
 
-/* Whether a loop of the graph is as good as the passes: it does not index memory by its variables, nor stop unless the
-   passes so far did. *endless is where it does not end. */
-static bool TryToSumUp(Machine *m, CodeScope scope, LoopBookmark mark, bool hasFailed, MachineState **exits,
-                       PathSet *endless)
+/* Whether a loop of the graph is as good as the passes: it does not index memory by its counters, nor meet what cannot
+   be translated, unless they did. *own is where it fails. */
+static bool TryToSumUp(Machine *m, CodeScope scope, LoopBookmark mark, MachineState **exits, PathFailure *own)
 {
-  MachineState *start = GoBack(m, mark);
+  const int     depth    = m->loopDepth < MAX_LOOP_DEPTH ? m->loopDepth + 1 : MAX_LOOP_DEPTH;
+  const long    accesses = m->countedAccesses[depth];
+  MachineState *start    = GoBack(m, mark);
 
   m->failure = (PathFailure){NO_POINTS};
   *exits     = LoopSumUp(m, start, RunPass, &scope);
-
-  const PathFailure failure = m->failure;
-
-  *endless   = failure.why == loopDoesNotEnd ? failure.points : NO_POINTS;
+  *own       = m->failure;
   m->failure = mark.failure;
-  PathsAddFailure(m, failure);
-  return mark.numVaryingAccesses == m->numVaryingAccesses &&
-         (hasFailed || failure.why == loopDoesNotEnd || !failure.why);
+  PathsAddFailure(m, *own);
+  return accesses == m->countedAccesses[depth] && (mark.hasFailed || own->kind != FAILURE_OTHER);
 }
 
-/* For a loop that all points have taken many times. It is of no use if it takes more passes than a graph allows. */
-static bool TryLongLoop(Machine *m, CodeScope scope, LoopBookmark mark, bool hasFailed, MachineState **exits)
+/* For a loop that all points have taken many times. One point shows if it takes more passes than a graph allows. */
+static bool TryLongLoop(Machine *m, CodeScope scope, LoopBookmark mark, MachineState **exits)
 {
-  PathSet endless;
-  int     numInputs;
-  double  fails;
+  PathFailure own;
+  int         numInputs;
+  double      fails;
 
-  if (!TryToSumUp(m, scope, mark, hasFailed, exits, &endless)) return false;
-  if (!*exits || m->loopDepth) return true;
+  if (!TryToSumUp(m, scope, mark, exits, &own)) return false;
+  if (!*exits || m->loopDepth || own.kind != FAILURE_UNPROVEN) return true;
   FactsGetInputs(m, &numInputs);
-  GraphEvaluate(m->graph, MachineAllocate(m, numInputs * sizeof(double)), 1, &(Value){PathsCondition(m, endless)},
+  GraphEvaluate(m->graph, MachineAllocate(m, numInputs * sizeof(double)), 1, &(Value){PathsCondition(m, own.points)},
                 &fails, NULL);
   return fails == 0;
 }
@@ -307,24 +308,23 @@ static bool TryLongLoop(Machine *m, CodeScope scope, LoopBookmark mark, bool has
    set the loop's temporaries. */
 static MachineState *RunLoop(Machine *m, CodeScope scope, MachineState *state)
 {
-  const PathSet failures = m->failure.points;
-  LoopPass      pass     = {state};
-  LoopBookmark  mark     = {0};
-  MachineState *rest     = NULL;
-  PathSet       endless;
+  const PathSet failed = m->failure.points;
+  LoopPass      pass   = {state};
+  LoopBookmark  mark   = {0};
+  MachineState *rest   = NULL;
+  PathFailure   own;
 
   for (int passes = 0; pass.again && !pass.exits; passes++) {
-    if (passes == PASSES_BEFORE_LOOP) mark = Bookmark(m, pass.again);
+    if (passes == PASSES_BEFORE_LOOP) mark = Bookmark(m, pass.again, failed);
     if (passes == LONG_LOOP && mark.state) {
-      if (TryLongLoop(m, scope, mark, failures != mark.failure.points, &rest)) return rest;
+      if (TryLongLoop(m, scope, mark, &rest)) return rest;
       pass.again = GoBack(m, mark);
     }
     pass = RunPass(m, &scope, pass.again);
   }
   if (!pass.again) return pass.exits;
-  mark = Bookmark(m, pass.again);
-  if (!TryToSumUp(m, scope, mark, failures != mark.failure.points, &rest, &endless) &&
-      !TryToUnroll(m, scope, mark, &rest))
+  mark = Bookmark(m, pass.again, failed);
+  if (!TryToSumUp(m, scope, mark, &rest, &own) && !TryToUnroll(m, scope, mark, &rest))
     rest = LoopSumUp(m, GoBack(m, mark), RunPass, &scope);
   MergeInto(m, &pass.exits, rest);
   return pass.exits;
@@ -335,8 +335,10 @@ static MachineState *RunCallee(Machine *m, MachineState *state, const Callee *ca
   const char *library = m->library;
 
   m->state = state;
-  if (callee->kind == CALLEE_REFUSED) MachineStop(m, "it calls %s", callee->name);
-  if (scope.depth >= MAX_CALL_DEPTH) MachineRefuse(m, "its calls are nested too deeply");
+  if (callee->kind == CALLEE_REFUSED) MachineStop(m, "it calls %s", callee->name), m->isReporting = callee->reports;
+  if (scope.depth >= MAX_CALL_DEPTH && ++m->numDeepCalls > MAX_DEEP_CALLS)
+    MachineRefuse(m, "its calls are nested too deeply");
+  if (scope.depth >= MAX_CALL_DEPTH) MachineStop(m, "its calls are nested too deeply");
   if (HasStopped(m)) return NULL;
   if (callee->kind == CALLEE_KNOWN) {
     callee->known.run(m, &callee->known);

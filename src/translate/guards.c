@@ -21,10 +21,12 @@ Value GuardsReadWord(Machine *m, uint64_t address)
   GuardList *list = GuardsGet(m);
   intptr_t  *node = KeyMapAt(m, &list->parameters, address);
 
-  if (*node) return *node;
-  list->words = MachineGrow(m, list->words, &list->wordCapacity, list->numWords + 1, sizeof *list->words);
-  list->words[list->numWords++] = address;
-  return *node                  = GraphParameter(m->graph, address, bits);
+  if (!*node) {
+    list->words = MachineGrow(m, list->words, &list->wordCapacity, list->numWords + 1, sizeof *list->words);
+    list->words[list->numWords++] = address;
+    *node                         = GraphParameter(m->graph, address, bits);
+  }
+  return page->isSealed ? ValueOfBits(m, GuardsKeep(m, *node)) : *node;
 }
 
 uint64_t GuardsPeek(Machine *m, Value uniform)
@@ -50,6 +52,14 @@ uint64_t GuardsKeep(Machine *m, Value uniform)
   list->guards[list->numGuards++] = (Guard){uniform, bits};
   FactsOf(m, uniform)->guarded    = ValueOfBits(m, bits);
   return bits;
+}
+
+void GuardsAddBinding(Machine *m, SlotBinding binding)
+{
+  GuardList *list = GuardsGet(m);
+
+  list->bindings = MachineGrow(m, list->bindings, &list->bindingCapacity, list->numBindings + 1, sizeof binding);
+  list->bindings[list->numBindings++] = binding;
 }
 
 static uint64_t Mix(uint64_t key, uint64_t more)

@@ -15,6 +15,7 @@ uint64_t GuardsKeep(Machine *m, Value uniform);
 typedef struct {
   uint64_t first, stride;
   int      count, size;
+  int      origin; /* the entry that the code calls 0, or the nearest */
 } MemoryTable;
 
 Value GuardsLookUp(Machine *m, MemoryTable table, Value index);
@@ -31,10 +32,19 @@ typedef struct {
   bool        writable;
 } FollowedTable;
 
+/* A slot of lazy binding, and its function. */
+typedef struct {
+  uint64_t slot, address;
+} SlotBinding;
+
+void GuardsAddBinding(Machine *m, SlotBinding binding);
+
 typedef struct GuardList {
   uint64_t      *words; /* the parameters' addresses */
   Guard         *guards;
   FollowedTable *tables;
+  SlotBinding   *bindings;
+  int            numBindings, bindingCapacity;
   int            numWords, numGuards, numTables; /* whoever drops the nodes of the last tables may drop them here */
   int            wordCapacity, guardCapacity, tableCapacity;
   KeyMap         parameters, lookups;

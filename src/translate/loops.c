@@ -6,9 +6,7 @@
 #include "translate/process.h"
 #include "translate/values.h"
 
-enum { MAX_LOOP_DEPTH = 8, MAX_TRIALS = 64 };
-
-const char loopDoesNotEnd[] = "it has a loop that does not end";
+enum { MAX_TRIALS = 64 };
 
 /* A location that the passes change. The graph's variable 2 k has its value, and 2 k + 1 says if that is unknown. */
 typedef struct {
@@ -224,10 +222,10 @@ static MachineState *EndLoop(Machine *m, LoopSummary *s, int loop, LoopPass pass
   FactsOf(m, GraphNumNodes(m->graph) - 1);
 
   m->failure = outside;
-  PathsAddFailure(
-      m, (PathFailure){PathsBoth(m, rest, PathsWhere(m, CarryBits(m, s, failed))), inside.why, inside.shortTable});
+  PathsAddFailure(m, (PathFailure){PathsBoth(m, rest, PathsWhere(m, CarryBits(m, s, failed))), inside.why, inside.kind,
+                                   inside.shortTable});
   PathsAddFailure(m, (PathFailure){PathsBoth(m, rest, pass.exits ? PathsWhere(m, CarryBits(m, s, again)) : ALL_POINTS),
-                                   loopDoesNotEnd});
+                                   "it has a loop that does not end"});
   for (MachineState *exit = pass.exits; exit; exit = exit->next) {
     exit->path = PathsBoth(m, rest, PathsWhere(m, CarryExit(m, s, exit)));
     rest       = PathsWithout(m, rest, exit->path);
@@ -241,7 +239,8 @@ MachineState *LoopSumUp(Machine *m, MachineState *start, RunLoopPass *runPass, v
   const PathFailure outside = m->failure;
   LoopSummary       summary = {start};
 
-  if (++m->loopDepth > MAX_LOOP_DEPTH) MachineRefuse(m, "its loops are nested too deeply");
+  if (m->loopDepth == MAX_LOOP_DEPTH) MachineRefuse(m, "its loops are nested too deeply");
+  m->loopDepth++;
   for (int trial = 0; trial < MAX_TRIALS; trial++) {
     const int     loop = GraphBeginLoop(m->graph), numTables = GuardsGet(m)->numTables;
     MachineState *before = BeginPass(m, &summary, loop);

@@ -14,6 +14,3 @@ typedef LoopPass RunLoopPass(Machine *m, void *context, MachineState *start);
 /* Runs passes with variables in the place of whatever they change, until that is all. Returns the list of states after
    the loop, and leaves `start` as it is. */
 MachineState *LoopSumUp(Machine *m, MachineState *start, RunLoopPass *runPass, void *context);
-
-/* The reason of the failure that each such loop adds, unless it has another. */
-extern const char loopDoesNotEnd[];

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STEPS = 3000000, MAX_NODES = 1000000, ARENA_BYTES = 1 << 16, MAX_BYTES = 1 << 28 };
+enum { MAX_STEPS = 2000000, MAX_NODES = 500000, ARENA_BYTES = 1 << 16, MAX_BYTES = 1 << 28 };
 
 typedef struct MachineArena {
   struct MachineArena *previous;
@@ -91,6 +91,11 @@ static KeyEntry *FindEntry(const KeyMap *map, uint64_t key)
 
     if (!entry->used || entry->key == key) return entry;
   }
+}
+
+intptr_t KeyMapGet(const KeyMap *map, uint64_t key)
+{
+  return map->count ? FindEntry(map, key)->datum : 0;
 }
 
 intptr_t *KeyMapAt(Machine *m, KeyMap *map, uint64_t key)

@@ -8,7 +8,7 @@
 typedef GraphNode Value;
 typedef int       PathSet; /* see paths.h */
 
-enum { NO_VALUE = -1, MAX_REGISTERS = 320, REASON_LENGTH = 160 };
+enum { NO_VALUE = -1, MAX_REGISTERS = 320, MAX_LOOP_DEPTH = 8, REASON_LENGTH = 160 };
 
 typedef struct MachineState {
   Value                registers[MAX_REGISTERS]; /* 64 bits each, flags included; they start as unknown values */
@@ -26,10 +26,18 @@ typedef struct {
   size_t           capacity, count;
 } KeyMap;
 
-/* Where the graph does not hold, and why. */
+/* In rising order of what they tell a user. */
+typedef enum {
+  FAILURE_UNPROVEN, /* a table or a loop may be longer than the graph's */
+  FAILURE_REPORTED, /* the function reports an error */
+  FAILURE_OTHER
+} FailureKind;
+
+/* Where the graph does not hold, and the first reason of the highest kind. */
 typedef struct {
   PathSet     points;
   const char *why;
+  FailureKind kind;
   bool        shortTable;
 } PathFailure;
 
@@ -41,13 +49,15 @@ typedef struct Machine {
   Value                      taken, target; /* see Architecture.execute */
   Value                      never, always; /* the constants 0 and all ones */
 
-  const char *stopped; /* why the present path cannot go on, or NULL */
+  const char *stopped;     /* why the present path cannot go on, or NULL */
+  bool        isReporting; /* that is a call which reports an error */
   PathFailure failure;
   const char *library; /* the outermost function of a large library that is being run: the reason for any stop */
   long        steps;
-  bool        guardsReals;        /* a branch on doubles in memory is a guard too */
-  int         loopDepth;          /* of the graph's loops that are being made */
-  long        numVaryingAccesses; /* at addresses that depend on their variables */
+  bool        guardsReals;                         /* a branch on doubles in memory is a guard too */
+  int         loopDepth;                           /* of the graph's loops that are being made */
+  long        countedAccesses[MAX_LOOP_DEPTH + 1]; /* for each: at addresses that follow from its counters */
+  int         numDeepCalls;
   bool        usesThread, mustRestart;
 
   /* Each belongs to the file of its name. */
@@ -83,3 +93,4 @@ void  MachineFree(Machine *m);
 
 /* The place for a key's datum, which is 0 at first. It moves when another key is added. */
 intptr_t *KeyMapAt(Machine *m, KeyMap *map, uint64_t key);
+intptr_t  KeyMapGet(const KeyMap *map, uint64_t key);

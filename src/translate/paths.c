@@ -3,7 +3,7 @@
 #include "translate/values.h"
 #include <limits.h>
 
-enum { MAX_DECISIONS = 200000, MAX_DEPTH = 4000, KEY_BITS = 21, MAX_WAYS = 1000 };
+enum { MAX_DECISIONS = 200000, MAX_DEPTH = 10000, KEY_BITS = 21, MAX_WAYS = 1000 };
 
 /* Older comparisons are nearer to the root. */
 typedef struct {
@@ -233,17 +233,19 @@ void PathsAddFailure(Machine *m, PathFailure more)
   if (more.points == NO_POINTS) return;
   m->failure.points = PathsEither(m, m->failure.points, more.points);
   m->failure.shortTable |= more.shortTable;
-  if (!m->failure.why) m->failure.why = more.why;
+  if (!m->failure.why || more.kind > m->failure.kind) m->failure.why = more.why, m->failure.kind = more.kind;
 }
 
-void PathsFail(Machine *m, PathSet points, const char *why, bool shortTable)
+void PathsFail(Machine *m, PathFailure failure)
 {
-  if (m->stopped || (points = PathsBoth(m, m->state->path, points)) == NO_POINTS) return;
-  if (points == m->state->path) MachineStop(m, "%s", why);
-  else PathsAddFailure(m, (PathFailure){points, why, shortTable});
+  if (m->stopped || (failure.points = PathsBoth(m, m->state->path, failure.points)) == NO_POINTS) return;
+  if (failure.points == m->state->path) MachineStop(m, "%s", failure.why);
+  else PathsAddFailure(m, failure);
 }
 
 void PathsRequireDefined(Machine *m, Value value)
 {
-  PathsFail(m, PathsUndefined(m, value), "it uses a value that is not set, or that lies outside its array", false);
+  const char *why = "it uses a value that is not set, or that lies outside its array";
+
+  PathsFail(m, (PathFailure){PathsUndefined(m, value), why, FAILURE_OTHER});
 }

@@ -22,7 +22,7 @@ int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[]);
 PathSet PathsUndefined(Machine *m, Value value);
 
 /* The graph does not hold on this part of the present path. If that is all of it, the path stops. */
-void PathsFail(Machine *m, PathSet points, const char *why, bool shortTable);
+void PathsFail(Machine *m, PathFailure failure);
 void PathsRequireDefined(Machine *m, Value value);
 
 /* Adds to the failure, whatever the path. */

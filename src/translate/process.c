@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +15,7 @@ enum { SPANS_PER_WRITE = 64 };
 typedef struct ProcessView {
   KeyMap       pages;
   ProcessPage *first, *recent;
+  bool         hasLooseCode;
 } ProcessView;
 
 static pthread_mutex_t pipeLock = PTHREAD_MUTEX_INITIALIZER;
@@ -130,6 +133,28 @@ uint64_t ProcessCountUnloads(void)
   return count;
 }
 
+static bool IsSealed(uint64_t address)
+{
+  FILE  *maps   = fopen("/proc/self/maps", "re");
+  char  *line   = NULL, *rest;
+  size_t size   = 0;
+  bool   sealed = false;
+
+  /* As 7f10-7f20 r-xp. */
+  while (maps && getline(&line, &size, maps) > 0 && strtoull(line, &rest, 16) <= address)
+    if (address < strtoull(rest + 1, &rest, 16)) sealed = rest[2] == '-' && rest[4] == 'p';
+  free(line);
+  if (maps) (void)fclose(maps);
+  return sealed;
+}
+
+void ProcessExpectLooseCode(Machine *m)
+{
+  for (ProcessPage *page = m->process->first; page && !m->process->hasLooseCode; page = page->next)
+    page->isSealed = !page->readOnly && IsSealed(page->address);
+  m->process->hasLooseCode = true;
+}
+
 const ProcessPage *ProcessGetPage(Machine *m, uint64_t address)
 {
   enum { UNREADABLE = 1 };
@@ -150,9 +175,10 @@ const ProcessPage *ProcessGetPage(Machine *m, uint64_t address)
 
     memcpy(page->words, words, sizeof words);
     ProcessFindFile(address, &file, &page->readOnly);
-    page->address = address;
-    page->next    = view->first;
-    *entry        = (intptr_t)(view->first = page);
+    page->isSealed = !page->readOnly && view->hasLooseCode && IsSealed(address);
+    page->address  = address;
+    page->next     = view->first;
+    *entry         = (intptr_t)(view->first = page);
   }
   return *entry == UNREADABLE ? NULL : (view->recent = PointerTo(*entry));
 }

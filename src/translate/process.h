@@ -33,13 +33,17 @@ uint64_t ProcessCountUnloads(void);
 /* A page as it was when the translation first read it. */
 typedef struct ProcessPage {
   uint64_t            address;
-  bool                readOnly;
+  bool                readOnly; /* in a loaded file */
+  bool                isSealed; /* elsewhere; known only once ProcessExpectLooseCode() was called */
   struct ProcessPage *next;
   uint64_t            words[PAGE_BYTES / 8];
 } ProcessPage;
 
 const ProcessPage *ProcessGetPage(Machine *m, uint64_t address); /* NULL if it cannot be read */
 const ProcessPage *ProcessListPages(Machine *m);
+
+/* Code that was made at run time has its constants in pages of no file. */
+void ProcessExpectLooseCode(Machine *m);
 
 /* From those pages. Returns how many bytes could be read, and leaves the rest. */
 size_t ProcessPeek(Machine *m, uint64_t address, size_t bytes, void *copy);

@@ -10,6 +10,8 @@
 /* In entries. A table of the process's is one node, but own memory takes a select for each. */
 enum { USUAL_LENGTH = 256, LEAST_LENGTH = 16, MAX_PROVEN = 1 << 14, MAX_LENGTH = 1 << 22, MAX_OWN_LENGTH = 4096 };
 
+const char tableIsShort[] = "it indexes a table beyond the part that was read";
+
 static int64_t Least(int64_t a, int64_t b)
 {
   return a < b ? a : b;
@@ -119,7 +121,9 @@ static Value ChooseWindow(Machine *m, IndexedAddress address, int size, bool sto
   uint64_t           first, end;
   const bool         isArray = MemoryFindArray(m, address.base, &first, &end);
 
-  if (FactsOf(m, address.index)->loopDepth) m->numVaryingAccesses++;
+  const NodeFacts *facts = FactsOf(m, address.index);
+
+  if (!facts->isConverted && !facts->comparesReals) m->countedAccesses[facts->loopDepth]++;
   *window = isArray ? ClipToArray(address, size, range, first, end) : GuessWindow(m, address, range);
   if (!isArray && window->least <= window->most) {
     if (!MemoryIsOwn(address.base)) *window = ClipToReadable(m, address, size, *window);
@@ -131,9 +135,8 @@ static Value ChooseWindow(Machine *m, IndexedAddress address, int size, bool sto
   const Value beyond = ValueBinary(m, GRAPH_UNSIGNED_LESS, ValueOfBits(m, window->most - window->least), index);
 
   if (window->least > range.least || window->most < range.most)
-    PathsFail(m, PathsWhere(m, beyond),
-              isArray ? "it indexes an argument beyond its end" : "it indexes a table beyond the part that was read",
-              !isArray);
+    PathsFail(m, (PathFailure){PathsWhere(m, beyond), isArray ? "it indexes an argument beyond its end" : tableIsShort,
+                               .shortTable = !isArray});
   return index;
 }
 
@@ -156,9 +159,11 @@ Value TableLoad(Machine *m, IndexedAddress address, int size)
   if (index == NO_VALUE) return m->never;
   if (MemoryIsOwn(address.base) || window.least == window.most)
     return SelectEntry(m, address, size, window.least, window.most);
-  return GuardsLookUp(
-      m, (MemoryTable){AddressOf(address, window.least), address.stride, (int)(window.most - window.least + 1), size},
-      index);
+  return GuardsLookUp(m,
+                      (MemoryTable){AddressOf(address, window.least), address.stride,
+                                    (int)(window.most - window.least + 1), size,
+                                    (int)Least(Most(-window.least, 0), window.most - window.least)},
+                      index);
 }
 
 void TableStore(Machine *m, IndexedAddress address, int size, Value condition, Value value)

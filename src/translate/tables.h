@@ -11,5 +11,7 @@ typedef struct {
   Value    index;
 } IndexedAddress;
 
+extern const char tableIsShort[]; /* the reason of that failure */
+
 Value TableLoad(Machine *m, IndexedAddress address, int size);
 void  TableStore(Machine *m, IndexedAddress address, int size, Value condition, Value value);

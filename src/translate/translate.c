@@ -110,8 +110,8 @@ static void RunCall(Machine *m, const CallBinding *binding, MachineState *start,
     const Value status = ValueTruncate(m, REGISTER(m, m->architecture->convention.integerResult), 4);
 
     PathsRequireDefined(m, status);
-    PathsFail(m, PathsWhere(m, ValueNot(m, ValueWith(m, GRAPH_INTEGER_EQUAL, status, 0))), "it returns an error",
-              false);
+    PathsFail(m, (PathFailure){PathsWhere(m, ValueNot(m, ValueWith(m, GRAPH_INTEGER_EQUAL, status, 0))),
+                               "it returns an error", FAILURE_REPORTED});
   }
   for (int r = 0; r < binding->numResults; r++)
     PathsRequireDefined(m, nodes[r] = MemoryRead(m, binding->results[r].address, 8));

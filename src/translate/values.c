@@ -91,7 +91,7 @@ static Value CompareConditions(Machine *m, Value word, uint64_t expected)
   const uint64_t possible = GraphGetPossibleBits(m->graph, word);
   Value          all      = expected & ~possible ? m->never : m->always;
 
-  if (!FactsOf(m, word)->isPacked || !FactsOf(m, word)->comparesReals || possible >> 32) return NO_VALUE;
+  if (!FactsOf(m, word)->isPacked || possible >> 32) return NO_VALUE;
   for (uint64_t rest = possible; rest; rest &= rest - 1) {
     const uint64_t bit  = rest & -rest;
     const Value    part = TakeBits(m, GRAPH_AND, word, ValueOfBits(m, bit), &(int){MAX_VISITS});
@@ -129,6 +129,7 @@ Value ValueBinary(Machine *m, GraphOperation operation, Value a, Value b)
 
   a = Guarded(m, a), b = Guarded(m, b);
   if (known && GraphIsConstant(m->graph, a, NULL)) return GraphBinary(m->graph, operation, a, b);
+  if (a == b && operation >= GRAPH_AND && operation <= GRAPH_XOR) return operation == GRAPH_XOR ? m->never : a;
   const Value equal = known && operation == GRAPH_INTEGER_EQUAL ? CompareConditions(m, a, bits) : NO_VALUE;
 
   if (equal != NO_VALUE) return equal;

@@ -4,7 +4,7 @@
 #include "graph/evaluate.h"
 #include "graph/transform.h"
 #include "translate/guards.h"
-#include "translate/process.h"
+#include "translate/symbols.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,9 +32,10 @@ struct MemoryWatch {
   double    *found;
 
   /* The code and the constants can only change if a file is unloaded. */
-  int         numPages;
-  PageDigest *pages;
-  uint64_t    unloads;
+  int          numPages, numBindings;
+  PageDigest  *pages;
+  SlotBinding *bindings;
+  uint64_t     unloads;
 
   bool      usesThread;
   pthread_t thread;
@@ -114,12 +115,15 @@ static bool CopyGuards(MemoryWatch *watch, const Machine *m, const GuardList *li
   return true;
 }
 
-static bool DigestPages(MemoryWatch *watch, const ProcessPage *first)
+static bool DigestCode(MemoryWatch *watch, const ProcessPage *first, const GuardList *list)
 {
   int count = 1;
 
   for (const ProcessPage *page = first; page; page = page->next) count++;
-  if (!(watch->pages = calloc(count, sizeof *watch->pages))) return false;
+  watch->pages    = calloc(count, sizeof *watch->pages);
+  watch->bindings = calloc(list->numBindings + 1, sizeof *watch->bindings);
+  if (!watch->pages || !watch->bindings) return false;
+  for (int b = 0; b < list->numBindings; b++) watch->bindings[watch->numBindings++] = list->bindings[b];
   for (const ProcessPage *page = first; page; page = page->next)
     if (page->readOnly) watch->pages[watch->numPages++] = (PageDigest){page->address, HashPage(page->words)};
   return true;
@@ -132,7 +136,8 @@ MemoryWatch *WatchCreate(Machine *m, Graph *graph, uint64_t unloads)
 
   if (!watch) return NULL;
   *watch = (MemoryWatch){graph, .unloads = unloads, .usesThread = m->usesThread, .thread = pthread_self()};
-  if (PlanReads(watch, list) && CopyGuards(watch, m, list) && DigestPages(watch, ProcessListPages(m))) return watch;
+  if (PlanReads(watch, list) && CopyGuards(watch, m, list) && DigestCode(watch, ProcessListPages(m), list))
+    return watch;
   WatchDestroy(watch);
   return NULL;
 }
@@ -140,8 +145,8 @@ MemoryWatch *WatchCreate(Machine *m, Graph *graph, uint64_t unloads)
 void WatchDestroy(MemoryWatch *watch)
 {
   if (!watch) return;
-  void *arrays[] = {watch->words,   watch->offsets, watch->tables,   watch->spans, watch->copy,
-                    watch->entries, watch->guards,  watch->expected, watch->found, watch->pages};
+  void *arrays[] = {watch->words,  watch->offsets,  watch->tables, watch->spans, watch->copy,    watch->entries,
+                    watch->guards, watch->expected, watch->found,  watch->pages, watch->bindings};
 
   for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++) free(arrays[k]);
   free(watch);
@@ -156,6 +161,11 @@ static bool HasSameCode(MemoryWatch *watch)
 
     if (!ProcessRead(watch->pages[p].address, sizeof words, words) || HashPage(words) != watch->pages[p].hash)
       return false;
+  }
+  for (int b = 0; unloads != watch->unloads && b < watch->numBindings; b++) {
+    uint64_t address;
+
+    if (!SymbolOfSlot(watch->bindings[b].slot, &address) || address != watch->bindings[b].address) return false;
   }
   watch->unloads = unloads;
   return true;

@@ -9,20 +9,24 @@
 
 #define FIND(word, length, list) FindWord(word, length, list, sizeof list / sizeof *list)
 
-static int FindWord(const char *word, size_t length, const char *const list[], int count)
-{
-  for (int k = 0; k < count; k++)
-    if (list[k][0] == word[0] && !strncmp(list[k], word, length) && !list[k][length]) return k;
-  return -1;
-}
-
 static bool Skip(const char **text, const char *start)
 {
-  const size_t length = strlen(start);
+  const char *rest = *text;
 
-  if (strncmp(*text, start, length) != 0) return false;
-  *text += length;
+  for (; *start; start++)
+    if (*rest++ != *start) return false;
+  *text = rest;
   return true;
+}
+
+static int FindWord(const char *word, size_t length, const char *const list[], int count)
+{
+  for (int k = 0; k < count; k++) {
+    const char *rest = word;
+
+    if (Skip(&rest, list[k]) && rest == word + length) return k;
+  }
+  return -1;
 }
 
 static bool ParseRegister(const char **text, X86Operand *operand)
@@ -202,8 +206,7 @@ static bool FindOperation(const X86Operation *table, const char *name, X86Instru
   for (; table->stem; table++) {
     const char *suffix = name;
 
-    if (table->stem[0] != name[0] || (table->stem[1] && table->stem[1] != name[1]) || !Skip(&suffix, table->stem))
-      continue;
+    if (!Skip(&suffix, table->stem)) continue;
     i->size = table->size, i->immediate = immediate;
     if (ParseSuffix(suffix, table->suffix, i)) return i->operation = table, true;
   }
@@ -240,6 +243,8 @@ static void Decode(Machine *m, const cs_insn *decoded, Instruction *instruction)
   i->next    = instruction->next;
   memcpy(i->name, name, strnlen(name, sizeof i->name - 1));
   if (ParseOperands(decoded->op_str, i)) Identify(name, i);
+  instruction->isMovable =
+      i->operation && name[0] != 'j' && strcmp(name, "call") != 0 && !strstr(decoded->op_str, "ip");
   if (!i->operation) instruction->flow = FLOW_STOP;
   else if (!strcmp(name, "ret")) instruction->flow = FLOW_RETURN;
   else if (name[0] == 'j' || !strcmp(name, "call")) {

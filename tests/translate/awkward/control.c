@@ -155,6 +155,39 @@ CASE(ReturnMapping, LOOPS)
   for (int d = 0; d < dim * dim; d++) f[d] = s[d];
 }
 
+/* Few enough passes to unroll, with an error after the last and a table inside. */
+CASE(Hardening, LOOPS)
+{
+  double g = 0, r;
+  int    k = 0;
+
+  do {
+    if (k++ == 30) abort();
+    r = fabs(u[0]) - 3 * g - (1 - exp(-g)) - values[(int)(4 * fabs(g))] * 1e-14 + sin(g) * cos(g) / 9;
+    g += r / (3 + exp(-g) - cos(2 * g) / 9);
+  } while (fabs(r) > 1e-13);
+  f[0] = g;
+}
+
+CASE(LengthsInMemory, ARITHMETIC)
+{
+  double v[terms];
+
+  for (int k = 0; k < (int)(7.5 + c[0] / 10); k++) f[0] += sin(k * u[0]);
+  for (int k = 0; k < terms; k++) v[k] = exp(u[k]);
+  for (int k = 0; k < 3.5 + c[1] / 10; k++) f[1 + k] = Choose((int)(1.5 + t / 10), v);
+}
+
+APART static double Factorial(int n)
+{
+  return n < 2 ? 1 : sqrt(n * n * Factorial(n - 1));
+}
+
+CASE(Recursion, WHOLE)
+{
+  f[0] = Factorial((int)(5 * u[0]));
+}
+
 CASE(SeveralExits, LOOPS)
 {
   double x = 0, y = 0, previous;

@@ -4,6 +4,7 @@
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "translate/translate.h"
+#include "updates.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -171,6 +172,7 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
 {
   int numRun = 0, numWrong = 0;
 
+  if (argc == 3 && !strcmp(argv[1], "--updates")) return CheckUpdates(argv[2]) > 0;
   if (!(heap = calloc(512, sizeof *heap))) return 2;
   for (int k = 0; k < numCases; k++) {
     bool wanted = argc == 1;

@@ -12,6 +12,7 @@ double (*volatile noFunction)(double) = (double (*)(double))64;
 
 FAILING(Counts, REFUSED, "it writes to memory outside its results")
 {
+  assert(u[1] < 1);
   calls++, f[0] = u[0];
 }
 
