@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 /* Each array of a point has this many entries, all between -2 and 2. a[0] is a material's number, from 0 to 3. */
-enum { FUZZ_LENGTH = 36, FUZZ_NUM_CONSTANTS = 8 };
+enum { FUZZ_LENGTH = 36, FUZZ_NUM_CONSTANTS = 8, FUZZ_NUM_RESULTS = 81 };
 
 typedef enum { FUZZ_RESIDUAL, FUZZ_JACOBIAN, FUZZ_CONDITION } FuzzSignature;
 
@@ -14,6 +14,7 @@ typedef struct {
   FuzzSignature signature;
   int           dim;
   bool          usesFloat;
+  bool          isForeign; /* it gets positive numbers, may give NaNs, and is not called where the graph declines */
 } FuzzCase;
 
 #pragma GCC visibility push(default)

@@ -10,7 +10,7 @@
 
 enum { U, U_T, U_X, A, A_T, A_X, X, NUM_ARRAYS };
 enum { TIME = FUZZ_NUM_CONSTANTS, SHIFT, NUM_PARAMETERS };
-enum { NUM_ROUNDS = 4, NUM_POINTS = 24, FAILURE = FUZZ_LENGTH };
+enum { NUM_ROUNDS = 4, NUM_POINTS = 24, FAILURE = FUZZ_NUM_RESULTS };
 
 /* A narrower integer is passed in the same register or slot of the stack. */
 #define FIELDS \
@@ -25,7 +25,7 @@ typedef struct {
   Graph          *graph;
   Translation    *translation;
   double          parameters[NUM_PARAMETERS];
-  GraphNode       parameterNodes[NUM_PARAMETERS], results[FUZZ_LENGTH + 1];
+  GraphNode       parameterNodes[NUM_PARAMETERS], results[FAILURE + 1];
   const char     *refusal;
 } Trial;
 
@@ -43,12 +43,18 @@ static double Uniform(void)
   return 3.998 * drand48() - 1.999;
 }
 
+static double Draw(const Trial *trial, bool ties)
+{
+  if (trial->fuzz->isForeign) return fabs(Uniform());
+  return ties ? (int)(2 * Uniform()) / 2.0 : Uniform();
+}
+
 static void ChangeParameters(Trial *trial)
 {
   for (int k = 0; k < NUM_PARAMETERS; k++) {
     uint64_t bits;
 
-    trial->parameters[k] = Uniform();
+    trial->parameters[k] = Draw(trial, false);
     memcpy(&bits, &trial->parameters[k], sizeof(bits));
     trial->parameterNodes[k] = GraphParameter(trial->graph, k, bits);
   }
@@ -67,7 +73,7 @@ static CallArgument Nodes(ArgumentKind kind, int count, GraphNode nodes[])
 static int ListArguments(Trial *trial, GraphNode inputs[][FUZZ_LENGTH], CallArgument list[])
 {
   const FuzzCase    *fuzz   = trial->fuzz;
-  const CallArgument output = Nodes(ARGUMENT_OUTPUT, FUZZ_LENGTH, trial->results);
+  const CallArgument output = Nodes(ARGUMENT_OUTPUT, FUZZ_NUM_RESULTS, trial->results);
   int                n      = 0;
 
   list[n++] = Integer(fuzz->dim);
@@ -94,10 +100,9 @@ static bool Translate(Trial *trial)
   CallArgument arguments[20];
   FunctionCall call = {trial->fuzz->function, 0, arguments, trial->fuzz->signature == FUZZ_CONDITION};
 
-  for (int i = 0; i < FUZZ_LENGTH; i++) {
+  for (int i = 0; i < FUZZ_LENGTH; i++)
     for (int k = 0; k < NUM_ARRAYS; k++) inputs[k][i] = GraphInput(trial->graph, k * FUZZ_LENGTH + i);
-    trial->results[i] = GraphNumber(trial->graph, 0);
-  }
+  for (int i = 0; i < FUZZ_NUM_RESULTS; i++) trial->results[i] = GraphNumber(trial->graph, 0);
   call.numArguments = ListArguments(trial, inputs, arguments);
   if (trial->translation) TranslationDestroy(trial->translation);
   trial->translation = TranslationCreate(trial->graph, &call);
@@ -128,22 +133,23 @@ static bool ComparePoint(Trial *trial, int round, bool ties)
 {
   const double tolerance = trial->fuzz->usesFloat ? 2e-4 : 1e-10;
   const long   before    = fuzzSideEffects;
-  double       in[NUM_ARRAYS][FUZZ_LENGTH], expected[FUZZ_LENGTH] = {0}, found[FUZZ_LENGTH + 1];
+  double       in[NUM_ARRAYS][FUZZ_LENGTH], expected[FUZZ_NUM_RESULTS] = {0}, found[FAILURE + 1];
   const char  *why = NULL;
   bool         shortTable, mustDecline;
   uint64_t     declined;
 
   for (int k = 0; k < NUM_ARRAYS; k++)
-    for (int i = 0; i < FUZZ_LENGTH; i++) in[k][i] = ties ? (int)(2 * Uniform()) / 2.0 : Uniform();
+    for (int i = 0; i < FUZZ_LENGTH; i++) in[k][i] = Draw(trial, ties);
   in[A][0]                = (int)(Uniform() + 2);
   trial->results[FAILURE] = TranslationGetFailure(trial->translation, &why, &shortTable);
-  GraphEvaluate(trial->graph, in[0], FUZZ_LENGTH + 1, trial->results, found, NULL);
+  GraphEvaluate(trial->graph, in[0], FAILURE + 1, trial->results, found, NULL);
   memcpy(&declined, &found[FAILURE], sizeof(declined));
-  mustDecline = Call(trial, in, expected) || fuzzSideEffects != before;
+  mustDecline = !(declined && trial->fuzz->isForeign) && (Call(trial, in, expected) || fuzzSideEffects != before);
   if (declined && !mustDecline) trial->refusal = why ? why : "it declines a point";
   if (declined) return true;
   if (mustDecline) return printf("wrong in round %d: it misses a side effect or a failure\n", round), false;
-  for (int i = 0; i < FUZZ_LENGTH; i++) {
+  for (int i = 0; i < FUZZ_NUM_RESULTS; i++) {
+    if (trial->fuzz->isForeign && !isfinite(expected[i]) && !isfinite(found[i])) continue;
     if (fabs(found[i] - expected[i]) <= tolerance * (1 + fabs(expected[i]))) continue;
     printf("wrong in round %d%s: f[%d] is %.17g, not %.17g\n", round, ties ? ", with ties" : "", i, found[i],
            expected[i]);
