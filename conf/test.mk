@@ -15,7 +15,7 @@ $(TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/library.a
 
 -include tests/emulator/rules.mk tests/translate/fuzzer/rules.mk tests/translate/awkward/rules.mk $(patsubst %.c,$(BUILD)/obj/%.d,$(TEST_HELPERS))
 
-programs: $(LIBRARY) $(TESTS) $(EMULATOR_LIBS) $(FUZZERS) examples tutorials
+programs: $(LIBRARY) $(TESTS) $(EMULATOR_LIBS) fuzzers examples tutorials
 
 test: programs
 	@$(PYTHON) tests/run --build $(BUILD) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' \

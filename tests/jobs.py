@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -288,6 +289,18 @@ class Runner:
         if skip := re.search(r"^SKIP (.*)", self.execute(command, {}, 5 * self.limit), re.M):
             raise Skipped(skip[1])
 
+    def fuzz(self, machine: str, options: str) -> None:
+        driver = self.build / "fuzzer" / f"{machine}.so"
+        if machine == "aarch64":
+            need_cross_tools()
+        command = [sys.executable, str(TESTS / "translate/fuzzer/run"), str(driver), *options.split()]
+        self.execute(command, {}, 5 * self.limit)
+
+    def arm_instructions(self) -> None:
+        need_cross_tools()
+        emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "max,sve-default-vector-length=16"]
+        self.execute([*emulator, str(self.build / "fuzzer/instructions"), "500"], {}, self.limit)
+
     def second_run(self) -> None:
         options = [*SMALL_POISSON, "-dll_append", "PLUGIN", "-mat_type", "ceedgen", "-log_view"]
         with tempfile.TemporaryDirectory() as folder:
@@ -298,6 +311,11 @@ class Runner:
             raise Failed("the first run, with an empty cache, logged no compilation")
         if again := compiled.search(second):
             raise Failed(f"the second run compiled again\n{again[0]}")
+
+
+def need_cross_tools() -> None:
+    if not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")):
+        raise Skipped("AArch64 needs aarch64-linux-gnu-gcc and qemu-aarch64")
 
 
 def postpone() -> None:
@@ -356,5 +374,8 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
     yield Job("jit/second-run", "auto", 2, runner.second_run)
+    for machine, options in (("host", "--count 10"), ("aarch64", "--cross --count 6 --levels O0,O2,native")):
+        yield Job(f"translate/fuzz/{machine}", "auto", 1, partial(runner.fuzz, machine, options))
+    yield Job("translate/fuzz/aarch64-instructions", "auto", 1, runner.arm_instructions)
     for name in SHIP_CHECKS:
         yield Job(f"ship/{name}", "auto", 1, partial(runner.ship, name))

@@ -39,6 +39,8 @@ fuzz-aarch64: $(BUILD)/fuzzer/aarch64.so $(BUILD)/fuzzer/instructions | $(PETSC_
 	@$(FUZZ) --cross
 	@$(FUZZ) --cross --levels O0,O2,native --tutorials $(PETSC_SOURCE) --petsc-flags='$(PETSC_CPPFLAGS)'
 
-.PHONY: fuzz fuzz-aarch64
+fuzzers: $(FUZZERS)
+
+.PHONY: fuzzers fuzz fuzz-aarch64
 
 -include $(wildcard $(BUILD)/*/tests/translate/fuzzer/*.d $(BUILD)/aarch64/src/*/*.d)
