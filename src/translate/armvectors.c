@@ -4,52 +4,18 @@
 #include "translate/armtables.h"
 #include "translate/values.h"
 
-/* Lane i of the first operand, and after its lanes those of the second. */
-static Value ReadJoined(Machine *m, const ArmLane *l, int i)
-{
-  const ArmOperand *sources = &l->instruction->operands[1];
-
-  return ArmRead(m, &sources[i / sources->lanes], i % sources->lanes);
-}
-
-static int NumLanes(const ArmLane *l)
-{
-  return l->instruction->operands[0].lanes;
-}
-
 static int Parameter(const ArmLane *l)
 {
   return l->instruction->opcode->parameter;
 }
 
-/* For these four, the parameter chooses the lower or the upper half of the lanes, or the even or the odd ones. */
-static Value Zip(Machine *m, const ArmLane *l)
-{
-  return ReadJoined(m, l, l->index % 2 * NumLanes(l) + (Parameter(l) * NumLanes(l) + l->index) / 2);
-}
-
-static Value Unzip(Machine *m, const ArmLane *l)
-{
-  return ReadJoined(m, l, 2 * l->index + Parameter(l));
-}
-
-static Value Transpose(Machine *m, const ArmLane *l)
-{
-  return ReadJoined(m, l, l->index % 2 * NumLanes(l) + l->index / 2 * 2 + Parameter(l));
-}
-
+/* The lower half of the lanes, or with the parameter 1 the upper. */
 static Value Unpack(Machine *m, const ArmLane *l)
 {
-  const Value lane = ReadJoined(m, l, Parameter(l) * NumLanes(l) + l->index);
+  const ArmOperand *operands = l->instruction->operands;
+  const Value       lane     = ArmRead(m, &operands[1], Parameter(l) * operands->lanes + l->index);
 
   return l->traits & ARM_SIGNED ? ValueSignExtend(m, lane, l->size / 2) : lane;
-}
-
-/* Within each run of as many bytes as the parameter says, or else throughout. */
-static Value Reverse(Machine *m, const ArmLane *l)
-{
-  if (l->instruction->operands[0].kind <= ARM_ZERO) return ArmStop(m, l->instruction), l->a;
-  return ReadJoined(m, l, Parameter(l) ? l->index ^ (Parameter(l) / l->size - 1) : NumLanes(l) - 1 - l->index);
 }
 
 static Value InsertFirst(Machine *m, const ArmLane *l)
@@ -62,7 +28,7 @@ static Value InsertFirst(Machine *m, const ArmLane *l)
 static void MoveBytes(Machine *m, const ArmInstruction *in, const ArmOperand registers[], int count, const int from[])
 {
   const int  bytes = in->operands[0].lanes * in->operands[0].size, each = registers->lanes * registers->size;
-  int        size = 8;
+  int        size = registers->kind == ARM_PREDICATE ? 1 : 8;
   Value      lanes[ARM_MAX_BYTES];
   ArmOperand result;
 
@@ -78,6 +44,30 @@ static void MoveBytes(Machine *m, const ArmInstruction *in, const ArmOperand reg
     }
   }
   ArmWrite(m, in, &result, lanes);
+}
+
+/* Each lane of the result is one of the first operand's, or after those one of the second's. The parameter is a
+   Permutation, plus 1 for the upper half or the odd lanes. */
+typedef enum { ZIP = 0, UNZIP = 2, TRANSPOSE = 4, REVERSE = 6, REVERSE_32 = 8, REVERSE_64 = 10 } Permutation;
+
+static void Permute(Machine *m, const ArmInstruction *in)
+{
+  const int size = in->operands[0].size, n = in->operands[0].lanes, second = in->opcode->parameter % 2;
+  int       from[ARM_MAX_BYTES] = {0};
+
+  if (in->operands[0].kind <= ARM_ZERO) return ArmStop(m, in);
+  for (int byte = 0; byte < n * size; byte++) {
+    const int i         = byte / size;
+    const int sources[] = {[ZIP]        = i % 2 * n + (second * n + i) / 2,
+                           [UNZIP]      = 2 * i + second,
+                           [TRANSPOSE]  = i % 2 * n + i / 2 * 2 + second,
+                           [REVERSE]    = n - 1 - i,
+                           [REVERSE_32] = i ^ (4 / size - 1),
+                           [REVERSE_64] = i ^ (8 / size - 1)};
+
+    from[byte] = sources[in->opcode->parameter - second] * size + byte % size;
+  }
+  MoveBytes(m, in, &in->operands[1], in->numOperands - 1, from);
 }
 
 static void ExtractBytes(Machine *m, const ArmInstruction *in)
@@ -219,22 +209,18 @@ static Value AddLengths(Machine *m, const ArmLane *l)
 
 /* clang-format off */
 #define LANES(mnemonic, ...) {mnemonic, ArmExecuteLanes, __VA_ARGS__}
-#define HALVES(mnemonic, lower, upper, lane, traits) \
-  LANES(mnemonic lower, lane, 0, traits, 0), LANES(mnemonic upper, lane, 0, traits, 1)
+#define PERMUTING(mnemonic, permutation) {mnemonic, Permute, .parameter = (permutation)}
+#define UNPACKING(mnemonic, traits) LANES(mnemonic "lo", Unpack, 0, traits, 0), LANES(mnemonic "hi", Unpack, 0, traits, 1)
 #define COUNTING(mnemonic, operation, traits) \
   LANES(mnemonic "b", CountLanes, operation, traits, 1), LANES(mnemonic "h", CountLanes, operation, traits, 2), \
   LANES(mnemonic "w", CountLanes, operation, traits, 4), LANES(mnemonic "d", CountLanes, operation, traits, 8)
 
 const ArmOpcode armVectorOpcodes[] = {
-  HALVES("zip",   "1",  "2",  Zip,       0),
-  HALVES("uzp",   "1",  "2",  Unzip,     0),
-  HALVES("trn",   "1",  "2",  Transpose, 0),
-  HALVES("uunpk", "lo", "hi", Unpack,    0),
-  HALVES("punpk", "lo", "hi", Unpack,    0),
-  HALVES("sunpk", "lo", "hi", Unpack,    ARM_SIGNED),
-  LANES("rev",   Reverse),
-  LANES("rev32", Reverse, 0, 0, 4),
-  LANES("rev64", Reverse, 0, 0, 8),
+  PERMUTING("zip1", ZIP),       PERMUTING("zip2", ZIP + 1),
+  PERMUTING("uzp1", UNZIP),     PERMUTING("uzp2", UNZIP + 1),
+  PERMUTING("trn1", TRANSPOSE), PERMUTING("trn2", TRANSPOSE + 1),
+  PERMUTING("rev",  REVERSE),   PERMUTING("rev32", REVERSE_32), PERMUTING("rev64", REVERSE_64),
+  UNPACKING("uunpk", 0),        UNPACKING("punpk", 0),          UNPACKING("sunpk", ARM_SIGNED),
   LANES("insr",  InsertFirst),
   LANES("index", Series),
   {"ext",    ExtractBytes},

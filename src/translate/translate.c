@@ -37,6 +37,8 @@ static const Architecture *GetArchitecture(void)
 {
 #if defined(__x86_64__) && defined(__LP64__)
   return &architectureX86;
+#elif defined(__AARCH64EL__) && defined(__LP64__)
+  return &architectureArm;
 #else
   return NULL;
 #endif

@@ -115,14 +115,14 @@ static uint64_t RandomWord(int kind, bool real)
 }
 
 /* A NaN's bits and a zero's sign are free, and the graph rounds a float's multiply-add twice. */
-static bool AreAlike(uint64_t a, uint64_t b, bool doubles)
+static bool AreAlike(uint64_t a, uint64_t b)
 {
   double x[2];
   float  y[4];
 
   memcpy(x, (uint64_t[]){a, b}, sizeof(x));
   memcpy(y, x, sizeof(y));
-  if (doubles && (x[0] == x[1] || (isnan(x[0]) && isnan(x[1])))) return true;
+  if (x[0] == x[1] || (isnan(x[0]) && isnan(x[1]))) return true;
   for (int k = 0; k < 2; k++)
     if (y[k] != y[k + 2] && nextafterf(y[k], y[k + 2]) != y[k + 2] && !(isnan(y[k]) && isnan(y[k + 2]))) return false;
   return true;
@@ -132,15 +132,16 @@ static bool AreAlike(uint64_t a, uint64_t b, bool doubles)
 static int Compare(const cs_insn *decoded, void (*function)(const uint64_t[], uint64_t[]), Graph *graph,
                    const GraphNode nodes[])
 {
-  const bool real    = decoded->mnemonic[0] == 'f';
-  int        outcome = 0;
+  const char *name    = decoded->mnemonic;
+  const bool  exact   = *name != 'f' || (name[1] == 'c' && strcmp(name, "fcmla") != 0 && strcmp(name, "fcadd") != 0);
+  int         outcome = 0;
 
   for (int point = 0; point < NUM_POINTS; point++) {
     uint64_t inputs[2 * NUM_WORDS], expected[NUM_WORDS], found[NUM_WORDS + 1];
     double   numbers[2 * NUM_WORDS], results[NUM_WORDS + 1];
 
     for (int i = 0; i < 2 * NUM_WORDS; i++)
-      inputs[i] = RandomWord(i >= PREDICATES && i < GENERAL ? 0 : point, real && (i < PREDICATES || i >= GENERAL));
+      inputs[i] = i >= PREDICATES && i < GENERAL ? Random() : RandomWord(point, !exact || (*name == 'f' && point));
     memcpy(numbers, inputs, sizeof(inputs));
     GraphEvaluate(graph, numbers, NUM_WORDS + 1, nodes, results, NULL);
     memcpy(found, results, sizeof(found));
@@ -148,7 +149,7 @@ static int Compare(const cs_insn *decoded, void (*function)(const uint64_t[], ui
     memcpy(expected, inputs + NUM_WORDS, sizeof(expected));
     function(inputs, expected);
     for (int i = 0; i < NUM_WORDS; i++) {
-      if (found[i] == expected[i] || (real && i < PREDICATES && AreAlike(found[i], expected[i], true))) continue;
+      if (found[i] == expected[i] || (!exact && i < PREDICATES && AreAlike(found[i], expected[i]))) continue;
       printf("WRONG %s %s: at point %d, word %d is %lx, not %lx\n", decoded->mnemonic, decoded->op_str, point, i,
              (unsigned long)found[i], (unsigned long)expected[i]);
       return -1;
@@ -192,7 +193,7 @@ static bool IsInTable(const cs_insn *decoded)
 int main(int argc, char **argv)
 {
   static int tried[ARM64_INS_ENDING];
-  const int  count = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1000, most = 1 + count / 250;
+  const int  count = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1000, most = 1 + count / 150;
   uint32_t  *code        = mmap(NULL, sizeof(*code) * MAX_CODE * count, PROT_READ | PROT_WRITE | PROT_EXEC,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int        outcomes[3] = {0}, mnemonics = 0;
@@ -213,11 +214,14 @@ int main(int argc, char **argv)
     if (!strcmp(decoded->mnemonic, "adr") && decoded->op_str[0] == 'x') continue;
     mnemonics += !tried[decoded->id]++, n++;
     Assemble(&assembly, word, base);
-    outcomes[1 + Try(decoded, &assembly)]++;
+    const int outcome = Try(decoded, &assembly);
+
+    if (!outcome) printf("refused %s %s\n", decoded->mnemonic, decoded->op_str);
+    outcomes[1 + outcome]++;
   }
   printf("%d instructions agreed, %d refused, %d wrong, of %d mnemonics\n", outcomes[2], outcomes[1], outcomes[0],
          mnemonics);
   cs_free(decoded, 1);
   cs_close(&decoder);
-  return outcomes[0] || outcomes[1] > count / 4;
+  return outcomes[0] || outcomes[1] > count / 8;
 }
