@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 /* Of each kind of register, an instruction may name the first four and the one numbered 31; a list reaches to the
    seventh. These are the words where the arrays hold them. Loads and stores go to the output, about its CENTER. */
@@ -90,11 +91,13 @@ static bool IsUsable(const cs_insn *decoded, int *base)
   return uses <= 1;
 }
 
-/* Registers' fields are mostly made small, or 31 for the aliases. */
-static uint32_t RandomInstruction(void)
+/* Few words are usable, so half are earlier ones with some bits changed. In the others, the registers' fields are
+   mostly made small, or 31 for the aliases. */
+static uint32_t RandomInstruction(int count, const uint32_t earlier[])
 {
   uint32_t word = (uint32_t)Random();
 
+  if (count && Random() % 2) return earlier[Random() % count] ^ (word & (uint32_t)(Random() & Random()) & ~0x39cU);
   for (int field = 0; field < 4; field++) {
     const int place = field < 3 ? 5 * field : 16, choice = (int)(Random() % 16);
 
@@ -132,7 +135,8 @@ static bool AreAlike(uint64_t a, uint64_t b)
 static int Compare(const cs_insn *decoded, void (*function)(const uint64_t[], uint64_t[]), Graph *graph,
                    const GraphNode nodes[])
 {
-  const char *name    = decoded->mnemonic;
+  const int   vectorWords = (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) / 8;
+  const char *name        = decoded->mnemonic;
   const bool  exact   = *name != 'f' || (name[1] == 'c' && strcmp(name, "fcmla") != 0 && strcmp(name, "fcadd") != 0);
   int         outcome = 0;
 
@@ -149,6 +153,8 @@ static int Compare(const cs_insn *decoded, void (*function)(const uint64_t[], ui
     memcpy(expected, inputs + NUM_WORDS, sizeof(expected));
     function(inputs, expected);
     for (int i = 0; i < NUM_WORDS; i++) {
+      /* NEON clears the rest of an SVE register, but in qemu 7 not always. */
+      if (decoded->op_str[decoded->op_str[0] == '{'] == 'v' && i < PREDICATES && i % vectorWords >= 2) continue;
       if (found[i] == expected[i] || (!exact && i < PREDICATES && AreAlike(found[i], expected[i]))) continue;
       printf("WRONG %s %s: at point %d, word %d is %lx, not %lx\n", decoded->mnemonic, decoded->op_str, point, i,
              (unsigned long)found[i], (unsigned long)expected[i]);
@@ -197,14 +203,15 @@ int main(int argc, char **argv)
   uint32_t  *code        = mmap(NULL, sizeof(*code) * MAX_CODE * count, PROT_READ | PROT_WRITE | PROT_EXEC,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int        outcomes[3] = {0}, mnemonics = 0;
+  uint32_t  *words = calloc(count, sizeof(*words));
   csh        decoder;
   cs_insn   *decoded;
 
-  if (code == MAP_FAILED || cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &decoder)) return 2;
+  if (code == MAP_FAILED || !words || cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &decoder)) abort();
   decoded = cs_malloc(decoder);
   srand48(argc > 2 ? strtol(argv[2], NULL, 10) : 0);
   for (int n = 0; n < count;) {
-    const uint32_t word     = RandomInstruction();
+    const uint32_t word     = RandomInstruction(n, words);
     const uint8_t *bytes    = (const uint8_t *)&word;
     Assembly       assembly = {code + (size_t)n * MAX_CODE};
     int            base;
@@ -212,16 +219,14 @@ int main(int argc, char **argv)
     if (!cs_disasm_iter(decoder, &bytes, &(size_t){4}, &(uint64_t){0}, decoded)) continue;
     if (tried[decoded->id] >= most || !IsUsable(decoded, &base) || !IsInTable(decoded)) continue;
     if (!strcmp(decoded->mnemonic, "adr") && decoded->op_str[0] == 'x') continue;
-    mnemonics += !tried[decoded->id]++, n++;
+    mnemonics += !tried[decoded->id]++, words[n++] = word;
     Assemble(&assembly, word, base);
-    const int outcome = Try(decoded, &assembly);
-
-    if (!outcome) printf("refused %s %s\n", decoded->mnemonic, decoded->op_str);
-    outcomes[1 + outcome]++;
+    outcomes[1 + Try(decoded, &assembly)]++;
   }
   printf("%d instructions agreed, %d refused, %d wrong, of %d mnemonics\n", outcomes[2], outcomes[1], outcomes[0],
          mnemonics);
   cs_free(decoded, 1);
   cs_close(&decoder);
+  free(words);
   return outcomes[0] || outcomes[1] > count / 8;
 }

@@ -17,7 +17,8 @@ CROSS_OBJECTS  := $(patsubst %.c,$(BUILD)/aarch64/%.o,$(TRANSLATOR))
 CROSS_LINK      = $(call say,LINK)$(CROSS_CC) -o $@ $(filter %.o,$^) $(CROSS_CAPSTONE)/lib/libcapstone.a -ldl -lm
 QEMU           := qemu-aarch64 -L /usr/aarch64-linux-gnu
 ifeq ($(words $(shell command -v $(CROSS_CC); command -v qemu-aarch64)),2)
-FUZZERS += $(BUILD)/fuzzer/aarch64.so $(BUILD)/fuzzer/instructions
+FUZZERS += $(BUILD)/fuzzer/aarch64.so
+fuzzers: $(BUILD)/fuzzer/instructions
 endif
 
 $(CROSS_CAPSTONE):
@@ -34,7 +35,7 @@ $(BUILD)/fuzzer/instructions: $(BUILD)/aarch64/tests/translate/fuzzer/instructio
 	$(CROSS_LINK)
 
 # SVE's vectors have 16 bytes on Grace, 32 on Graviton 3 and 64 on A64FX.
-fuzz-aarch64: $(BUILD)/fuzzer/aarch64.so $(BUILD)/fuzzer/instructions | $(PETSC_SOURCE)/configure
+fuzz-aarch64: $(BUILD)/fuzzer/aarch64.so $(BUILD)/fuzzer/instructions awkward-aarch64 | $(PETSC_SOURCE)/configure
 	@for bytes in 16 32 64; do $(QEMU) -cpu max,sve-default-vector-length=$$bytes $(word 2,$^) 5000 $$bytes || exit; done
 	@$(FUZZ) --cross
 	@$(FUZZ) --cross --levels O0,O2,native --tutorials $(PETSC_SOURCE) --petsc-flags='$(PETSC_CPPFLAGS)'
