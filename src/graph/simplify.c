@@ -195,6 +195,14 @@ static GraphNode SimplifyBitwisePair(Graph *g, GraphOperation operation, GraphNo
 
     return GraphBinary(g, AT(a).operation, joined, SECOND(a));
   }
+  /* The high half of -x, say, and the low half of x. */
+  if (operation == GRAPH_OR && WITH_BITS(a, AND) && WITH_BITS(b, AND) && !(POSSIBLE(b) & SIGN_BIT) &&
+      (IS(FIRST(a), NEGATE) || IS(FIRST(a), copysign))) {
+    const GraphNode whole = FIRST(a), low = SECOND(b);
+    const uint64_t  kept = BITS(SECOND(a)) | BITS(low);
+
+    if (BINARY(AND, FIRST(whole), low) == b) return BY_BITS(AND, whole, kept);
+  }
   if (operation == GRAPH_AND || POSSIBLE(b) != SIGN_BIT) return NO_RULE;
   const GraphNode sign = WITH_BITS(b, AND) && BITS(SECOND(b)) == SIGN_BIT ? FIRST(b) : b;
 

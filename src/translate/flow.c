@@ -50,10 +50,10 @@ static void MergeInto(Machine *m, MachineState **list, MachineState *states)
       state->next = *list, *list = state;
       continue;
     }
-    Value condition = PathsSeparate(m, same->path, state->path);
+    Value condition = PathsMerge(m, &same->path, state->path);
 
     MemoryCombine(m, same, state, SelectValues, &condition);
-    same->path = PathsEither(m, same->path, state->path);
+
     same->allocated |= state->allocated;
   }
 }

@@ -1,16 +1,7 @@
-/* The functions of the system's libraries that are not executed, since what they do is known. */
+/* Finds the known functions of the system's libraries. */
 #pragma once
 
-#include "translate/machine.h"
-
-typedef struct LibraryFunction {
-  /* With the arguments in their registers. It does not return from the call. */
-  void (*run)(Machine *m, const struct LibraryFunction *function);
-  GraphOperation operation;
-  int            size;       /* of its reals */
-  int            lanes;      /* 1, or more for a vector variant */
-  bool           isReserved; /* no program can mean anything else by its name */
-} LibraryFunction;
+#include "translate/builtins.h"
 
 bool LibraryFind(const char *name, LibraryFunction *function);
 

@@ -70,6 +70,10 @@ typedef struct Machine {
   struct MachineArena *arena;
   KeyMap               callees;
 
+  /* Spares most searches of the graph. Node 0 is the constant 0. */
+  uint64_t recentBits[256];
+  Value    recentConstants[256];
+
   jmp_buf escape;
   char    refusal[REASON_LENGTH];
 } Machine;

@@ -183,6 +183,17 @@ Value PathsSeparate(Machine *m, PathSet set, PathSet other)
   return PathsCondition(m, Restrict(m, set, Choose(m, set, ALL_POINTS, other)));
 }
 
+Value PathsMerge(Machine *m, PathSet *set, PathSet other)
+{
+  const Value condition = PathsSeparate(m, *set, other);
+  NodeFacts  *facts     = FactsOf(m, condition);
+
+  /* The branches that led here were defined, though their comparisons alone may not be. */
+  *set = PathsEither(m, *set, other);
+  if (facts->readsUnknown) facts->undefined = 1 + PathsWithout(m, PathsUndefined(m, condition), *set);
+  return condition;
+}
+
 int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[])
 {
   int count = 0;

@@ -15,6 +15,9 @@ PathSet PathsWithout(Machine *m, PathSet a, PathSet b);
 Value PathsSeparate(Machine *m, PathSet set, PathSet other);
 Value PathsCondition(Machine *m, PathSet set);
 
+/* Joins two paths, and returns what separates them. */
+Value PathsMerge(Machine *m, PathSet *set, PathSet other);
+
 /* Some comparisons that hold on all of a set, or their complements. Returns their number. */
 int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[]);
 

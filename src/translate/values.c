@@ -5,7 +5,10 @@ enum { MAX_VISITS = 200, LEAST_ADDRESS = 1 << 20, NEARBY = 1 << 16 };
 
 Value ValueOfBits(Machine *m, uint64_t bits)
 {
-  return GraphConstant(m->graph, bits);
+  const int place = bits * 0x9e3779b97f4a7c15u >> 56;
+
+  if (m->recentBits[place] != bits) m->recentConstants[place] = GraphConstant(m->graph, m->recentBits[place] = bits);
+  return m->recentConstants[place];
 }
 
 Value ValueOfNumber(Machine *m, double number)

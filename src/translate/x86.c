@@ -39,8 +39,11 @@ static bool ParseRegister(const char **text, X86Operand *operand)
   size_t                   length  = 0;
 
   while (isalnum((unsigned char)word[length])) length++;
-  const int general = FIND(word, length, names);
-  const int number  = length ? (int)strtol(word + strcspn(word, "0123456789"), NULL, 10) : 0;
+  const int general = length <= 3 ? FIND(word, length, names) : -1;
+  int       number  = 0;
+
+  for (size_t k = 0; k < length && k < 5; k++)
+    if (isdigit((unsigned char)word[k])) number = 10 * number + word[k] - '0';
 
   if (general >= 0)
     *operand = (X86Operand){OPERAND_GENERAL, general < 32 ? 8 >> general / 8 : 1, general >= 32, .number = general % 8};
@@ -54,7 +57,8 @@ static bool ParseRegister(const char **text, X86Operand *operand)
   else if (word[0] >= 'x' && word[1] == 'm' && word[2] == 'm' && isdigit((unsigned char)word[3]))
     *operand = (X86Operand){OPERAND_VECTOR, 16 << (word[0] - 'x'), .number = X86_VECTORS + 8 * number};
   else if (word[0] == 'k' && length == 2) *operand = (X86Operand){OPERAND_MASK, 8, .number = X86_MASKS + number};
-  else if (!strncmp(word, "st(", 3)) *operand = (X86Operand){OPERAND_X87, 10, .number = X86_STACK + number}, length = 5;
+  else if (!strncmp(word, "st(", 3))
+    *operand = (X86Operand){OPERAND_X87, 10, .number = X86_STACK + word[3] - '0'}, length = 5;
   else return false;
   *text += length;
   return true;

@@ -264,6 +264,18 @@ static Value ApplyLogic(Machine *m, int table, const Value x[3])
 {
   int first = 0, turned = 0;
 
+  /* Beside two constants, each bit of an operand is kept, cleared, set or flipped. */
+  for (int k = 0; k < 3; k++) {
+    Value y[3] = {x[0], x[1], x[2]}, ends[2];
+
+    if (!ValueIsKnown(m, x[(k + 1) % 3], NULL) || !ValueIsKnown(m, x[(k + 2) % 3], NULL)) continue;
+    for (int bit = 0; bit < 2; bit++) y[k] = bit ? m->always : m->never, ends[bit] = ApplyTable(m, table, 3, y);
+    const Value matters = ValueBinary(m, GRAPH_XOR, ends[0], ends[1]), flipped = ValueAnd(m, matters, ends[0]);
+
+    return ValueOr(m, ValueAnd(m, ValueBinary(m, GRAPH_XOR, x[k], flipped), matters),
+                   ValueAnd(m, ends[0], ValueNot(m, matters)));
+  }
+
   for (int k = 2; k >= 0; k--)
     if (ValueIsKnown(m, x[k], NULL) || GraphIsMask(m->graph, x[k])) first = k;
   for (int row = 0; row < 8; row++) turned |= (table >> row & 1) << ((row << first | row >> (3 - first)) & 7);
