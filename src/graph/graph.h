@@ -12,11 +12,12 @@ typedef struct Graph Graph;
 typedef int          GraphNode;
 
 /* The functions of libm that a graph can have, by their names there. */
+/* clang-format off */
 #define GRAPH_FUNCTIONS_OF_ONE(X) \
-  X(sqrt) \
-  X(cbrt) X(exp) X(exp2) X(exp10) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) \
-      X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(tgamma) X(lgamma) X(j0) X(j1) X(y0) \
-          X(y1) X(floor) X(ceil) X(trunc) X(round) X(rint) X(fabs)
+  X(sqrt) X(cbrt) X(exp) X(exp2) X(exp10) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) \
+  X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(tgamma) X(lgamma) X(j0) X(j1) \
+  X(y0) X(y1) X(floor) X(ceil) X(trunc) X(round) X(rint) X(fabs)
+/* clang-format on */
 #define GRAPH_FUNCTIONS_OF_TWO(X) X(pow) X(atan2) X(hypot) X(fmod) X(remainder) X(fmin) X(fmax) X(copysign) X(ldexp)
 
 typedef enum {
@@ -103,7 +104,7 @@ GraphNode GraphTernary(Graph *graph, GraphOperation operation, GraphNode a, Grap
      result[k] = variable[k];
 
    `again` and next[] are functions of the variables. Whoever needs to know that it ended keeps `again` in a variable.
- */
+   A loop is begun before those inside it. It is skipped where only arms that are not taken read its results. */
 enum { GRAPH_MAX_PASSES = 10000 };
 int       GraphBeginLoop(Graph *graph);
 GraphNode GraphLoopVariable(Graph *graph, int loop, int k);

@@ -1,6 +1,7 @@
 /* The Jacobians of forms that have only f0 and f1, against differences of PETSc's residual. */
 // run: transient-with-boundary 2 cpu,emulator*,gpu -cases transient
-// run: spaces-and-regions 2 cpu*,gpu* -cases triangles,rt,bdm,surface,stokes,rotated,nested,materials,periodic,robin
+// run: spaces-and-regions 2 cpu*,gpu* -cases triangles,rt,bdm,surface,stokes,rotated,nested,materials,periodic
+// run: facets-3d 1 cpu*,gpu* -cases robin -geometry affine
 // run: empty-rank 3 cpu*,gpu* -cases empty_rank -boundary top
 // run: hanging-nodes 1 cpu -cases hanging
 #include "support/compare.h"

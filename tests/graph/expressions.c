@@ -3,6 +3,7 @@
 #include "graph/analyze.h"
 #include "graph/derivative.h"
 #include "graph/evaluate.h"
+#include "graph/jacobian.h"
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "helpers/program.h"
@@ -247,6 +248,7 @@ static PetscErrorCode Bounds(void)
 /* Against differences of the program, where those with two steps agree. */
 static PetscErrorCode RandomDerivatives(void)
 {
+  const double h = 1.137e-6; /* no multiple of a constant that may be a modulus */
   TestRandom random                         = {2};
   int        compared[NUM_GRAPH_OPERATIONS] = {0};
 
@@ -263,11 +265,11 @@ static PetscErrorCode RandomDerivatives(void)
     GraphDifferentiate(graph, 2, (int[]){3, 1}, program.count, nodes, *slopes);
     for (int k = 0; k < PROGRAM_INPUTS; k++) inputs[k] = 2 * TestRandomReal(&random);
     GraphEvaluate(graph, inputs, 2 * program.count, *slopes, *found, *errors);
-    inputs[1] -= 2e-6;
-    for (int j = 0; j < 5; j++, inputs[1] += 1e-6) ProgramRun(&program, inputs, values[j], loose[j]);
+    inputs[1] -= 2 * h;
+    for (int j = 0; j < 5; j++, inputs[1] += h) ProgramRun(&program, inputs, values[j], loose[j]);
     for (int k = 0; k < program.count; k++) {
-      const double near = (values[3][k].real - values[1][k].real) / 2e-6,
-                   far  = (values[4][k].real - values[0][k].real) / 4e-6;
+      const double near = (values[3][k].real - values[1][k].real) / (2 * h),
+                   far  = (values[4][k].real - values[0][k].real) / (4 * h);
       const double size = fabs(near) + fabs(values[2][k].real) + 1;
 
       if (loose[2][k] || size > 1e3 || !(fabs(near - far) < 1e-7 * fabs(near)) || !(errors[k][1] < 1e-9 * size) ||
@@ -304,6 +306,45 @@ static PetscErrorCode AwkwardDerivatives(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The slope by x, after mending; *doubted says whether there was any. */
+static double MendedSlopeAt(GraphNode node, double a, double b, bool *doubted)
+{
+  GraphNode       slope;
+  const GraphNode doubt = GraphLinearize(graph, &(GraphFunction){3, 1, 1, (int[]){0}, &node}, true, &slope);
+
+  *doubted = (GraphValue){ValueAt(doubt, a, b, NULL)}.bits;
+  return ValueAt(slope, a, b, NULL);
+}
+
+/* Kinks, jumps, sharp bends and round-off cast no doubt on a right slope, at any scale. */
+static PetscErrorCode Doubts(void)
+{
+  const GraphNode ramp = IF(B(LESS, x, y), x, y), single = U(FLOAT_TO_DOUBLE, U(DOUBLE_TO_FLOAT, ramp));
+  const GraphNode right[] = {ramp,
+                             IF(B(LESS, x, y), x, N(7)),
+                             U(tanh, B(DIVIDE, ramp, y)),
+                             B(ADD, ramp, N(1e9)),
+                             B(MULTIPLY, single, single),
+                             B(DIVIDE, ramp, U(cbrt, B(ADD, B(MULTIPLY, x, x), B(MULTIPLY, y, y)))),
+                             B(MULTIPLY, x, U(floor, x))};
+  TestRandom      random  = {4};
+  bool            doubted;
+
+  PetscFunctionBeginUser;
+  for (int trial = 0; trial < 5000 * rounds; trial++) {
+    const double scale = pow(10, 9 * TestRandomReal(&random)), a = trial % 5 ? scale * TestRandomReal(&random) : 0;
+    const double b      = scale * TestRandomReal(&random);
+    const double mended = MendedSlopeAt(right[trial % LENGTH(right)], a, b, &doubted);
+
+    EXPECT(!doubted && mended == SlopeAt(right[trial % LENGTH(right)], a, b), "Function %d is doubted at %g, %g",
+           trial % (int)LENGTH(right), a, b);
+  }
+  EXPECT_TRUE(fabs(MendedSlopeAt(U(lgamma, x), 1, 0, &doubted) + 0.5772156649) < 1e-7 && doubted);
+  EXPECT_TRUE(fabs(MendedSlopeAt(B(MULTIPLY, x, B(ADD, y, U(sqrt, x))), 0, 2, &doubted) - 2) < 1e-3 && doubted);
+  EXPECT_TRUE(fabs(MendedSlopeAt(IF(B(EQUAL, x, 0), 0, U(sin, x)), 0, 0, &doubted) - 1) < 1e-7 && doubted);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 typedef struct {
   const char *name;
   PetscErrorCode (*run)(void);
@@ -324,7 +365,8 @@ int main(int argc, char **argv)
                                {"text", SameText},
                                {"bounds", Bounds},
                                {"derivatives", RandomDerivatives},
-                               {"awkward", AwkwardDerivatives}};
+                               {"awkward", AwkwardDerivatives},
+                               {"doubts", Doubts}};
 
   PetscCall(TestInitialize(&argc, &argv));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-rounds", &rounds, NULL));
