@@ -47,9 +47,12 @@ static PetscErrorCode TryCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind
   PetscFunctionBegin;
   status                  = DSTermCreate(r, kind, e->state, &e->vecs, &t);
   t.term.function.failure = &failure;
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF)); /* a graph computes the arms that are not taken too */
   if (!status) status = SetFunction(e, &t, &results);
+  if (!t.term.function.graph) PetscCall(PetscFPTrapPop());
   if (!status && kind == CALLBACKS_RESIDUAL) status = AddResidual(e, r, &t.term);
   else if (!status && (t.term.function.numCouplings || !r->region.onFaces)) status = FormAddTerm(e->form, &t.term, op);
+  if (t.term.function.graph) PetscCall(PetscFPTrapPop());
   *failed = !status && failure != 0;
   if (*failed) status = TranslatedNoteFailure(DSTermGetFailed(&t, failure));
   if (t.term.function.graph) GraphDestroy(t.term.function.graph);
