@@ -15,6 +15,9 @@ PathSet PathsWithout(Machine *m, PathSet a, PathSet b);
 Value PathsSeparate(Machine *m, PathSet set, PathSet other);
 Value PathsCondition(Machine *m, PathSet set);
 
+/* Joins two paths, and returns what separates them. */
+Value PathsMerge(Machine *m, PathSet *set, PathSet other);
+
 /* Some comparisons that hold on all of a set, or their complements. Returns their number. */
 int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[]);
 
@@ -22,7 +25,7 @@ int PathsListImplied(Machine *m, PathSet set, int most, Value conditions[]);
 PathSet PathsUndefined(Machine *m, Value value);
 
 /* The graph does not hold on this part of the present path. If that is all of it, the path stops. */
-void PathsFail(Machine *m, PathSet points, const char *why, bool shortTable);
+void PathsFail(Machine *m, PathFailure failure);
 void PathsRequireDefined(Machine *m, Value value);
 
 /* Adds to the failure, whatever the path. */

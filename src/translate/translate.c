@@ -37,6 +37,8 @@ static const Architecture *GetArchitecture(void)
 {
 #if defined(__x86_64__) && defined(__LP64__)
   return &architectureX86;
+#elif defined(__AARCH64EL__) && defined(__LP64__)
+  return &architectureArm;
 #else
   return NULL;
 #endif
@@ -110,8 +112,8 @@ static void RunCall(Machine *m, const CallBinding *binding, MachineState *start,
     const Value status = ValueTruncate(m, REGISTER(m, m->architecture->convention.integerResult), 4);
 
     PathsRequireDefined(m, status);
-    PathsFail(m, PathsWhere(m, ValueNot(m, ValueWith(m, GRAPH_INTEGER_EQUAL, status, 0))), "it returns an error",
-              false);
+    PathsFail(m, (PathFailure){PathsWhere(m, ValueNot(m, ValueWith(m, GRAPH_INTEGER_EQUAL, status, 0))),
+                               "it returns an error", FAILURE_REPORTED});
   }
   for (int r = 0; r < binding->numResults; r++)
     PathsRequireDefined(m, nodes[r] = MemoryRead(m, binding->results[r].address, 8));

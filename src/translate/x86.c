@@ -9,20 +9,24 @@
 
 #define FIND(word, length, list) FindWord(word, length, list, sizeof list / sizeof *list)
 
-static int FindWord(const char *word, size_t length, const char *const list[], int count)
-{
-  for (int k = 0; k < count; k++)
-    if (list[k][0] == word[0] && !strncmp(list[k], word, length) && !list[k][length]) return k;
-  return -1;
-}
-
 static bool Skip(const char **text, const char *start)
 {
-  const size_t length = strlen(start);
+  const char *rest = *text;
 
-  if (strncmp(*text, start, length) != 0) return false;
-  *text += length;
+  for (; *start; start++)
+    if (*rest++ != *start) return false;
+  *text = rest;
   return true;
+}
+
+static int FindWord(const char *word, size_t length, const char *const list[], int count)
+{
+  for (int k = 0; k < count; k++) {
+    const char *rest = word;
+
+    if (Skip(&rest, list[k]) && rest == word + length) return k;
+  }
+  return -1;
 }
 
 static bool ParseRegister(const char **text, X86Operand *operand)
@@ -35,8 +39,11 @@ static bool ParseRegister(const char **text, X86Operand *operand)
   size_t                   length  = 0;
 
   while (isalnum((unsigned char)word[length])) length++;
-  const int general = FIND(word, length, names);
-  const int number  = length ? (int)strtol(word + strcspn(word, "0123456789"), NULL, 10) : 0;
+  const int general = length <= 3 ? FIND(word, length, names) : -1;
+  int       number  = 0;
+
+  for (size_t k = 0; k < length && k < 5; k++)
+    if (isdigit((unsigned char)word[k])) number = 10 * number + word[k] - '0';
 
   if (general >= 0)
     *operand = (X86Operand){OPERAND_GENERAL, general < 32 ? 8 >> general / 8 : 1, general >= 32, .number = general % 8};
@@ -50,7 +57,8 @@ static bool ParseRegister(const char **text, X86Operand *operand)
   else if (word[0] >= 'x' && word[1] == 'm' && word[2] == 'm' && isdigit((unsigned char)word[3]))
     *operand = (X86Operand){OPERAND_VECTOR, 16 << (word[0] - 'x'), .number = X86_VECTORS + 8 * number};
   else if (word[0] == 'k' && length == 2) *operand = (X86Operand){OPERAND_MASK, 8, .number = X86_MASKS + number};
-  else if (!strncmp(word, "st(", 3)) *operand = (X86Operand){OPERAND_X87, 10, .number = X86_STACK + number}, length = 5;
+  else if (!strncmp(word, "st(", 3))
+    *operand = (X86Operand){OPERAND_X87, 10, .number = X86_STACK + word[3] - '0'}, length = 5;
   else return false;
   *text += length;
   return true;
@@ -202,8 +210,7 @@ static bool FindOperation(const X86Operation *table, const char *name, X86Instru
   for (; table->stem; table++) {
     const char *suffix = name;
 
-    if (table->stem[0] != name[0] || (table->stem[1] && table->stem[1] != name[1]) || !Skip(&suffix, table->stem))
-      continue;
+    if (!Skip(&suffix, table->stem)) continue;
     i->size = table->size, i->immediate = immediate;
     if (ParseSuffix(suffix, table->suffix, i)) return i->operation = table, true;
   }
@@ -240,6 +247,8 @@ static void Decode(Machine *m, const cs_insn *decoded, Instruction *instruction)
   i->next    = instruction->next;
   memcpy(i->name, name, strnlen(name, sizeof i->name - 1));
   if (ParseOperands(decoded->op_str, i)) Identify(name, i);
+  instruction->isMovable =
+      i->operation && name[0] != 'j' && strcmp(name, "call") != 0 && !strstr(decoded->op_str, "ip");
   if (!i->operation) instruction->flow = FLOW_STOP;
   else if (!strcmp(name, "ret")) instruction->flow = FLOW_RETURN;
   else if (name[0] == 'j' || !strcmp(name, "call")) {
