@@ -28,6 +28,14 @@ typedef struct {
   double       *to;
 } RebatchArguments;
 
+/* For vector/localglobal.h: local[k] is set to the entry that indices[k] refers to, or added to it. */
+typedef struct {
+  long long  count;
+  int        add;
+  const int *indices;
+  double    *local, *owned, *ghosts;
+} LocalGlobalArguments;
+
 /* For vector/noise.h. */
 typedef struct {
   long long count, first;

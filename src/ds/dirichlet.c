@@ -1,32 +1,19 @@
 /* PETSc finds boundary values by projecting the function on every cell at the boundary, geometry and all, in each call.
-   Here it does so once, with a probe that notes where it is called and returns a serial number. The numbers that arrive
-   in the local Vec show which call sets which entry, and from then on only those calls are made. */
+   Here it is called only at the nodes that it sets, which are listed once. */
 #include "ds/dirichlet.h"
-#include "plex/cells.h"
 #include "plex/closure.h"
+#include "plex/constrained.h"
 #include "plex/motion.h"
 #include "plex/signature.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/petscdsimpl.h>
 
 typedef struct {
-  PetscInt  cell;
-  PetscReal x[3];
-} BoundaryNode;
-
-/* What one condition does: entry offsets[k] gets component sources[k] % width of the function at nodes[sources[k] /
-   width]. */
-typedef struct {
-  PetscInt      count, width, *offsets, *sources;
-  BoundaryNode *nodes;
-} BoundaryMap;
-
-typedef struct {
-  Shared       shared;
-  Signature    labels, signature;
-  PetscBool    usable, leftToPETSc;
-  PetscInt     count;
-  BoundaryMap *maps;
+  Shared            shared;
+  Signature         labels, signature;
+  PetscBool         usable, leftToPETSc;
+  PetscInt          count;
+  ConstrainedNodes *maps;
 } * BoundaryMaps;
 
 /* The conditions look their labels up by name, each in the whole list. This shows when they must do so again. */
@@ -64,144 +51,12 @@ static PetscErrorCode SignConditions(DM dm, Signature *signature)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The fraction is erratic, so that no combination of several values passes for one. */
-static double Serial(PetscInt source)
-{
-  return (double)source + 1 + (double)((uint64_t)source * 0x9e3779b97f4a7c15 >> 45) / (1 << 20);
-}
-
-typedef struct {
-  DM             dm;
-  PetscSegBuffer nodes;
-  PetscInt       count, width;
-} Recorder;
-
-static PetscErrorCode Probe(PetscInt dim, PETSC_UNUSED PetscReal time, const PetscReal x[], PetscInt width,
-                            PetscScalar u[], void *context)
-{
-  Recorder     *recorder = context;
-  BoundaryNode *node;
-
-  PetscFunctionBegin;
-  PetscCall(PetscSegBufferGet(recorder->nodes, 1, &node));
-  PetscCall(DMPlexGetActivePoint(recorder->dm, &node->cell));
-  PetscCall(PetscArraycpy(node->x, x, dim));
-  for (PetscInt c = 0; c < width; c++) u[c] = Serial(recorder->count * width + c);
-  recorder->count++;
-  recorder->width = width;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The entries of the condition's field on its points, in order. No others can be set. */
-static PetscErrorCode ListEntries(DM dm, DSBoundary b, DMLabel label, PetscInt *count, PetscInt *offsets[])
-{
-  PetscSection   section;
-  PetscSegBuffer list;
-  PetscInt       start, end;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetChart(section, &start, &end));
-  PetscCall(PetscSegBufferCreate(sizeof(PetscInt), 64, &list));
-  *count = 0;
-  for (PetscInt v = 0; v < b->Nv; v++) {
-    const PetscInt *points;
-    PetscInt        numPoints, size, offset, *slots;
-    IS              stratum;
-
-    PetscCall(DMLabelGetStratumIS(label, b->values[v], &stratum));
-    if (!stratum) continue;
-    PetscCall(ISGetLocalSize(stratum, &numPoints));
-    PetscCall(ISGetIndices(stratum, &points));
-    for (PetscInt k = 0; k < numPoints; k++) {
-      if (points[k] < start || points[k] >= end) continue;
-      PetscCall(PetscSectionGetFieldDof(section, points[k], b->field, &size));
-      PetscCall(PetscSectionGetFieldOffset(section, points[k], b->field, &offset));
-      PetscCall(PetscSegBufferGetInts(list, size, &slots));
-      for (PetscInt j = 0; j < size; j++) slots[j] = offset + j;
-      *count += size;
-    }
-    PetscCall(ISRestoreIndices(stratum, &points));
-    PetscCall(ISDestroy(&stratum));
-  }
-  PetscCall(PetscSegBufferExtractAlloc(list, offsets));
-  PetscCall(PetscSegBufferDestroy(&list));
-  PetscCall(PetscSortRemoveDupsInt(count, *offsets));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Keeps the nodes that set an entry. Leaves `values` zero. */
-static PetscErrorCode FillMap(const Recorder *recorder, PetscInt count, const PetscInt offsets[], double values[],
-                              BoundaryMap *map, PetscBool *usable)
-{
-  const PetscInt width    = recorder->width;
-  PetscInt       numNodes = 0, last = -1, k = 0;
-  BoundaryNode  *all;
-
-  PetscFunctionBegin;
-  PetscCall(PetscSegBufferExtractInPlace(recorder->nodes, &all));
-  for (PetscInt j = 0; j < count; j++) map->count += values[offsets[j]] != 0;
-  map->width = width;
-  PetscCall(PetscMalloc3(map->count, &map->offsets, map->count, &map->sources, map->count, &map->nodes));
-  for (PetscInt j = 0; j < count && *usable; j++) {
-    const double   value  = values[offsets[j]];
-    const PetscInt source = value >= 1 && value < (double)recorder->count * width + 1 ? (PetscInt)value - 1 : -1;
-
-    if (value == 0) continue;
-    if (!(*usable = source >= 0 && value == Serial(source))) break;
-    if (source / width != last) map->nodes[numNodes++] = all[last = source / width];
-    map->offsets[k]    = offsets[j];
-    map->sources[k++]  = (numNodes - 1) * width + source % width;
-    values[offsets[j]] = 0;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The condition's points and a cell beside each. PETSc would add those to all the values of the program's label. */
-static PetscErrorCode CreateLabel(DM dm, DSBoundary b, DMLabel *label)
-{
-  PetscFunctionBegin;
-  PetscCall(DMLabelCreate(PETSC_COMM_SELF, "condition", label));
-  for (PetscInt v = 0; v < b->Nv; v++) {
-    IS stratum;
-
-    PetscCall(DMLabelGetStratumIS(b->label, b->values[v], &stratum));
-    if (stratum) PetscCall(DMLabelInsertIS(*label, stratum, b->values[v]));
-    PetscCall(ISDestroy(&stratum));
-  }
-  PetscCall(DMPlexLabelAddCells(dm, *label));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, BoundaryMap *map, PetscBool *usable)
-{
-  Recorder recorder = {dm, NULL, 0, 1};
-  PetscInt count, *offsets;
-  DMLabel  label;
-  double  *values;
-
-  PetscFunctionBegin;
-  PetscCall(PetscSegBufferCreate(sizeof(BoundaryNode), 64, &recorder.nodes));
-  PetscCall(CreateLabel(dm, b, &label));
-  PetscCall(DMPlexInsertBoundaryValuesEssential(dm, 0, b->field, b->Nc, b->comps, label, b->Nv, b->values, Probe,
-                                                &recorder, local));
-  PetscCall(ListEntries(dm, b, label, &count, &offsets));
-  PetscCall(VecGetArray(local, &values));
-  PetscCall(FillMap(&recorder, count, offsets, values, map, usable));
-  PetscCall(VecRestoreArray(local, &values));
-  PetscCall(PetscFree(offsets));
-  PetscCall(DMLabelDestroy(&label));
-  PetscCall(PetscSegBufferDestroy(&recorder.nodes));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode BoundaryMapsClear(void *object)
 {
   BoundaryMaps s = object;
 
   PetscFunctionBegin;
-  for (PetscInt b = 0; b < s->count; b++)
-    PetscCall(PetscFree3(s->maps[b].offsets, s->maps[b].sources, s->maps[b].nodes));
+  for (PetscInt b = 0; b < s->count; b++) PetscCall(ConstrainedNodesDestroy(&s->maps[b]));
   PetscCall(PetscFree(s->maps));
   s->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -236,8 +91,8 @@ static PetscErrorCode RecordAll(DM dm, void *object)
   PetscInt       size, k = 0;
   PetscBool      can = PETSC_TRUE;
   PetscDS        ds;
-  Vec            local;
-  IS             cells;
+  PetscBT        marks;
+  const char    *obstacle = NULL;
 
   PetscFunctionBegin;
   PetscCall(BoundaryMapsClear(s));
@@ -245,18 +100,15 @@ static PetscErrorCode RecordAll(DM dm, void *object)
   PetscCall(PetscDSGetNumBoundary(ds, &s->count));
   PetscCall(PetscCalloc1(s->count, &s->maps));
   PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &size));
-  PetscCall(VecCreateSeq(PETSC_COMM_SELF, size, &local));
-  s->usable = PETSC_TRUE;
-  PetscCall(PlexFreezeLabels(dm, &cells));
-  for (DSBoundary b = ds->boundary; b && can && !status; b = b->next, k++) {
+  PetscCall(PetscBTCreate(2 * (PetscCount)size, &marks));
+  for (DSBoundary b = ds->boundary; b && can && !obstacle && !status; b = b->next, k++) {
     if (!(b->type & DM_BC_ESSENTIAL)) continue;
     status = CanRecord(dm, b, &can);
-    if (!status && can) status = Record(dm, b, local, &s->maps[k], &s->usable);
+    if (!status && can) status = PlexListConstrainedNodes(dm, b, marks, &s->maps[k], &obstacle);
   }
-  PetscCall(PlexThawLabels(dm, &cells));
-  PetscCall(VecDestroy(&local));
+  PetscCall(PetscBTDestroy(&marks));
   PetscCall(status);
-  s->usable = s->usable && can;
+  s->usable = can && !obstacle;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -270,24 +122,23 @@ static PetscErrorCode LookUpLabels(DM dm, void *ds)
   return PetscDSUpdateBoundaryLabels(ds, dm);
 }
 
-static PetscErrorCode Replay(DM dm, const BoundaryMap *map, PetscSimplePointFn *function, void *context, PetscReal time,
-                             double values[])
+static PetscErrorCode Replay(DM dm, const ConstrainedNodes *map, PetscSimplePointFn *function, void *context,
+                             PetscReal time, double values[])
 {
-  PetscInt embed, last = -1;
+  PetscInt embed;
   double  *u;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDim(dm, &embed));
   PetscCall(PetscMalloc1(map->width, &u));
   for (PetscInt k = 0; k < map->count; k++) {
-    if (map->sources[k] / map->width != last) {
-      const BoundaryNode *node = &map->nodes[last = map->sources[k] / map->width];
+    const int *offsets = map->offsets + (size_t)k * map->width;
 
-      PetscCall(DMPlexSetActivePoint(dm, node->cell));
-      PetscCall(PetscArrayzero(u, map->width));
-      PetscCall(function(embed, time, node->x, map->width, u, context));
-    }
-    values[map->offsets[k]] = u[map->sources[k] % map->width];
+    PetscCall(DMPlexSetActivePoint(dm, map->cells[k]));
+    PetscCall(PetscArrayzero(u, map->width));
+    PetscCall(function(embed, time, map->coordinates + 3 * (size_t)k, map->width, u, context));
+    for (PetscInt c = 0; c < map->width; c++)
+      if (offsets[c] >= 0) values[offsets[c]] = u[c];
   }
   PetscCall(PetscFree(u));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -169,7 +169,6 @@ static PetscErrorCode RebuildSpaces(DM dm, void *object)
   PetscCall(PetscBTCreate(PetscMax(end, 0), &claimed));
   status = FailOnAllRanks(PetscObjectComm((PetscObject)dm), AddRegions(dm, d, coverage, claimed));
   PetscCall(PetscBTDestroy(&claimed));
-  PetscCall(PetscFree(d->form.numberings[IN]->indices)); /* every map has its global restrictions */
   if (status) PetscCall(DiscretizationClear(d));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -278,6 +278,7 @@ static PetscErrorCode NumberingClear(void *object)
 
   PetscFunctionBegin;
   PetscCall(PetscFree(numbering->indices));
+  PetscCall(Release(&numbering->buffer));
   PetscCall(MapDestroy(&numbering->starts));
   PetscCall(Release(&numbering->space));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -325,9 +326,11 @@ PetscErrorCode NumberingCreate(const Backend *backend, PetscLayout layout, int c
     PetscCall(PetscRealloc(sizeof *numbers * (total + (size_t)1), &numbers));
     PetscCall(ListGlobalNumbers(*map, layout, numbers + start));
   }
-  PetscCall(PetscMalloc1(total + (size_t)1, &(*result)->indices));
+  (*result)->count = total;
+  if (PetscDefined(USE_64BIT_INDICES) || !numbers) PetscCall(PetscMalloc1(total + (size_t)1, &(*result)->indices));
+  else (*result)->indices = (int *)numbers;
   status = SpaceCreate(backend, layout, total, numbers, (*result)->indices, &(*result)->space);
-  PetscCall(PetscFree(numbers));
+  if (PetscDefined(USE_64BIT_INDICES)) PetscCall(PetscFree(numbers));
   if (status) PetscCall(Release(result));
   PetscCall(status);
   (*result)->distinct = AreDistinct(total, (*result)->indices, (*result)->space->numGhosts);

@@ -77,6 +77,8 @@ typedef struct _n_Numbering {
   int      *indices;  /* in the space, of each entry of each kind of local Vec */
   Map       starts;   /* among those, by DofMapKey() */
   PetscBool distinct; /* it is known that no two entries of a local Vec have one index */
+  int       count;    /* of the indices */
+  Buffer    buffer;   /* a copy of them on the device, once it is needed */
 } * Numbering;
 
 /* Collective. A map of a DM needs no cells or layout here. */

@@ -2,22 +2,15 @@
 #include "form/compiled.h"
 #include "form/host.h"
 #include "form/integrand.h"
-#include "plex/closure.h"
+#include "form/localglobal.h"
 
 PetscErrorCode FormSetDM(Form *form, DM dm, const Backend *backend)
 {
-  struct _n_DofMap all = {.dm = dm};
-  PetscErrorCode   status;
-  PetscLayout      layout;
-  PetscInt         size;
+  Numbering numbering;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &all.numLocal));
-  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
-  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), size, PETSC_DECIDE, 1, &layout));
-  status = NumberingCreate(backend, layout, 1, &(DofMap){&all}, &form->numberings[IN]);
-  PetscCall(PetscLayoutDestroy(&layout));
-  PetscCall(status);
+  PetscCall(NumberingGet(dm, backend, &numbering));
+  form->numberings[IN]  = Retain(numbering);
   form->numberings[OUT] = Retain(form->numberings[IN]);
   form->dm              = dm;
   PetscFunctionReturn(PETSC_SUCCESS);

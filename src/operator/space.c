@@ -72,9 +72,9 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
   PetscCall(SharedNew(SpaceClear, &space));
   space->backend = backend;
   PetscCall(PetscLayoutReference(layout, &space->layout));
-  for (PetscInt k = 0; k < count; k++) n += IsGhost(layout, numbers[k]);
+  for (PetscInt k = 0; k < count && layout->n < layout->N; k++) n += IsGhost(layout, numbers[k]);
   PetscCall(PetscMalloc1(n, &space->ghosts));
-  for (PetscInt k = 0; k < count; k++)
+  for (PetscInt k = 0; k < count && n; k++)
     if (IsGhost(layout, numbers[k])) space->ghosts[space->numGhosts++] = numbers[k];
   PetscCall(PetscSortRemoveDupsInt(&space->numGhosts, space->ghosts));
   most[0] = layout->n, most[1] = space->numGhosts;
@@ -83,13 +83,13 @@ PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt 
              "A rank has %" PetscInt_FMT " unknowns or %" PetscInt_FMT
              " ghosts, and the limits are %d and %d; use more ranks",
              most[0], most[1], INT_MAX - 1, INDEX_MAX_CODED);
-  for (PetscInt k = 0; k < count; k++) {
+  for (PetscInt k = 0, start = layout->rstart; k < count; k++) {
     PetscInt ghost;
 
-    if (IsGhost(layout, numbers[k])) {
+    if (n && IsGhost(layout, numbers[k])) {
       PetscCall(PetscFindInt(numbers[k], space->numGhosts, space->ghosts, &ghost));
       indices[k] = IndexEncode((int)ghost, INDEX_GHOST);
-    } else indices[k] = numbers[k] < 0 ? INDEX_MASKED : (int)(numbers[k] - layout->rstart);
+    } else indices[k] = numbers[k] < 0 ? INDEX_MASKED : (int)(numbers[k] - start);
   }
   if (most[1]) {
     PetscBool window, deterministic;

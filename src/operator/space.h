@@ -21,7 +21,7 @@ typedef struct {
 } * Space;
 
 /* Collective. The ghosts are those of these global numbers that belong to other ranks. Each number's index goes to
-   indices[]; negative ones are masked. */
+   indices[], which may be the same array; negative ones are masked. */
 PetscErrorCode SpaceCreate(const Backend *backend, PetscLayout layout, PetscInt count, const PetscInt numbers[],
                            int indices[], Space *result);
 

@@ -1,6 +1,6 @@
 /* For each value of the condition's label PETSc chooses a cell beside each point, projects the function on those cells
-   in ascending order, and keeps what falls on constrained entries of the label's points. So an entry belongs to the last
-   value that has it, and to the last such cell. That shows in the active point, and on a periodic mesh in x. */
+   in ascending order, and keeps what falls on constrained entries of the label's points. So an entry belongs to the
+   last value that has it, and to the last such cell. That shows in the active point, and on a periodic mesh in x. */
 #include "plex/constrained.h"
 #include "fe/element.h"
 #include "plex/cells.h"
@@ -22,7 +22,7 @@ typedef struct {
   PetscSection section;
   PetscInt     field;   /* of the section */
   Element      element; /* of that field; without a basis until some value has cells */
-  Rule         rule;    /* the element's nodes; and, if PETSc takes the cells as affine, the point where it reads them */
+  Rule         rule; /* the element's nodes; and, if PETSc takes the cells as affine, the point where it reads them */
 } Listing;
 
 static PetscBool IsOrdinary(DMPolytopeType type)

@@ -5,6 +5,8 @@
    with a count of those that share each mesh. If a DM that is destroyed has more sharers than that, the others are
    looked for, newest first, and wrapped again. */
 #include "mat/shell.h"
+#include "plex/blocks.h"
+#include "plex/closure.h"
 #include "plugin/option.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
@@ -69,25 +71,52 @@ static PetscErrorCode CreateOtherType(DM dm, Mat *mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
+/* PETSc's routine, without the graph. It still fills several arrays over the rows. */
+static PetscErrorCode CreateEmptyWithPETSc(DM dm, Mat *mat)
 {
   const PetscBool skip = dm->prealloc_skip;
   const MatType   type = dm->mattype;
-  PetscBool       chosen;
-  int             jacobian = 0;
   PetscErrorCode  status;
 
   PetscFunctionBegin;
-  PetscCall(OptionsChooseCeedGen(type, &chosen));
-  if (chosen) PetscCall(HasJacobian(dm, &jacobian));
-  if (!jacobian) PetscFunctionReturn(plex.creatematrix(dm, mat));
-  if (!CanStandInFor(type)) PetscFunctionReturn(CreateOtherType(dm, mat));
   dm->prealloc_skip = PETSC_TRUE;
   dm->mattype       = MATCEEDGEN;
   status            = plex.creatematrix(dm, mat);
   dm->prealloc_skip = skip;
   dm->mattype       = type;
   PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateEmpty(DM dm, Mat *mat)
+{
+  PetscBool usual;
+  PetscInt  size;
+
+  PetscFunctionBegin;
+  PetscCall(PlexHasPointBlocks(dm, &usual));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &usual));
+  if (!usual) PetscFunctionReturn(CreateEmptyWithPETSc(dm, mat));
+  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)dm), mat));
+  PetscCall(MatSetSizes(*mat, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
+  PetscCall(MatSetType(*mat, MATCEEDGEN));
+  PetscCall(MatSetFromOptions(*mat));
+  PetscCall(PlexSetMatBlocks(dm, *mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
+{
+  PetscBool chosen;
+  int       jacobian = 0;
+
+  PetscFunctionBegin;
+  PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
+  if (chosen) PetscCall(HasJacobian(dm, &jacobian));
+  if (!jacobian) PetscFunctionReturn(plex.creatematrix(dm, mat));
+  if (!CanStandInFor(dm->mattype)) PetscFunctionReturn(CreateOtherType(dm, mat));
+  PetscCall(CreateEmpty(dm, mat));
   PetscCall(MatCeedGenFollowDM(*mat, dm));
   PetscCall(MatCeedGenClear(*mat));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -8,6 +8,7 @@
 #include "plugin/option.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
+#include "plugin/sectionsf.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/snesimpl.h>
 #include <petscdmplex.h>
@@ -102,6 +103,7 @@ static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
   if (snes->dm->dmsnes) PetscCall(ReplaceForSNES(snes->dm, residual));
   if (snes->dm->dmts) PetscCall(ReplaceForTS(snes->dm, residual));
   PetscCall(ReplaceBoundaryValues(snes->dm));
+  if (residual) PetscCall(SpareSectionSF(snes->dm));
   PetscCall(DirichletLeaveToPETSc(snes->dm, !residual));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,135 @@
+#include "form/localglobal.h"
+#include "interface/loops.h"
+#include "plex/closure.h"
+
+typedef struct {
+  Shared         shared;
+  const Backend *backend;
+  Signature      sections;
+  Numbering      numbering;
+} * DMNumbering;
+
+static PetscErrorCode DMNumberingClear(void *object)
+{
+  return Release(&((DMNumbering)object)->numbering);
+}
+
+static PetscErrorCode SignSections(DM dm, Signature *signature)
+{
+  PetscSection section;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  SignObject(signature, section);
+  PetscCall(DMGetGlobalSection(dm, &section));
+  SignObject(signature, section);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Renumber(DM dm, void *object)
+{
+  DMNumbering      kept = object;
+  struct _n_DofMap all  = {.dm = dm};
+  PetscErrorCode   status;
+  PetscLayout      layout;
+  PetscInt         size;
+
+  PetscFunctionBegin;
+  PetscCall(Release(&kept->numbering));
+  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &all.numLocal));
+  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
+  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), size, PETSC_DECIDE, 1, &layout));
+  status = NumberingCreate(kept->backend, layout, 1, &(DofMap){&all}, &kept->numbering);
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingGet(DM dm, const Backend *backend, Numbering *numbering)
+{
+  DMNumbering kept;
+  char        name[64];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenNumbering_%s", backend->name));
+  PetscCall(SharedGetOn(dm, name, DMNumberingClear, &kept));
+  kept->backend = backend;
+  PetscCall(SignatureRefresh(PetscObjectComm((PetscObject)dm), dm, SignSections, &kept->sections, Renumber, kept));
+  *numbering = kept->numbering;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The host needs no compiler for this. */
+static void MoveOnHost(const LocalGlobalArguments a)
+{
+  for (long long k = 0; k < a.count; k++) {
+    const int index = a.indices[k];
+
+    if (index == INDEX_MASKED) continue;
+    double *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
+
+    if (a.add) *entry += a.local[k];
+    else a.local[k] = *entry;
+  }
+}
+
+static PetscErrorCode MoveOnDevice(Numbering numbering, LocalGlobalArguments a)
+{
+  const Backend *backend = numbering->space->backend;
+  Kernel         kernel;
+
+  PetscFunctionBegin;
+  if (!numbering->buffer) PetscCall(BufferCreate(backend, a.count * sizeof(int), a.indices, &numbering->buffer));
+  a.indices = numbering->buffer->memory;
+  PetscCall(backend->compile("ceedgen_localglobal", "#include \"vector/localglobal.h\"\n", &kernel));
+  PetscCall(backend->launch(kernel, GridOfLoop(a.count), &a, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Move(Numbering numbering, PetscBool add, const GhostedArray *global, Vec local)
+{
+  const Backend *backend = numbering->space->backend;
+  VecAccess      access  = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = VecAccessBegin(backend, local, !add, &access);
+  if (!status && numbering->count) {
+    const LocalGlobalArguments a = {numbering->count,      add,          numbering->indices,
+                                    access.buffer->memory, global->data, global->ghosts};
+
+    if (backend->onDevice) status = MoveOnDevice(numbering, a);
+    else MoveOnHost(a);
+  }
+  CallAnyway(status, VecAccessEnd(&access));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local)
+{
+  GhostedArray   array = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = GhostedReadBegin(numbering->space, global, &array);
+  CallAnyway(status, GhostedReadFinish(&array));
+  if (!status) status = Move(numbering, PETSC_FALSE, &array, local);
+  CallAnyway(status, VecAccessEnd(&array.access));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global)
+{
+  GhostedArray   array = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = GhostedWriteBegin(numbering->space, global, PETSC_TRUE, 0, &array);
+  if (!status) status = Move(numbering, PETSC_TRUE, &array, local);
+  CallAnyway(status, GhostedWriteSend(&array, status != PETSC_SUCCESS));
+  CallAnyway(status, GhostedWriteEnd(&array, status != PETSC_SUCCESS));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
