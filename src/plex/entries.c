@@ -26,8 +26,9 @@ struct _n_Closures {
   PetscSection section;
   PetscInt     only, numLocal, numCells, *cells;
   int          size;
-  PetscBool    whole;   /* the section is read as one field */
-  PetscBool    uniform; /* one list of slots serves all cells; else it is made for each */
+  PetscBool    whole;    /* the section is read as one field */
+  PetscBool    unturned; /* and without its symmetries */
+  PetscBool    uniform;  /* one list of slots serves all cells; else it is made for each */
   int          numSlots;
   Slot        *slots; /* of the points that have entries; there is room for `size` */
 };
@@ -114,7 +115,7 @@ static PetscErrorCode LearnSymmetry(Closures c, CellPoints cell, Slot *slot, Pet
 static PetscErrorCode LearnSymmetries(Closures c, CellPoints cell, PetscBool *fits)
 {
   PetscFunctionBeginHot;
-  for (Slot *slot = c->slots; slot < c->slots + c->numSlots; slot++)
+  for (Slot *slot = c->slots; slot < c->slots + c->numSlots && !c->unturned; slot++)
     if (slot->field->sym && !(slot->known >> (cell.orientations[slot->point] & (MAX_TURNS - 1)) & 1))
       PetscCall(LearnSymmetry(c, cell, slot, fits));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -171,8 +172,9 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int si
   PetscCall(DMPlexGetDepth(dm, &depth));
   PetscCall(SharedNew(ClosuresClear, &c));
   PetscCall(PetscObjectReference((PetscObject)section));
-  *c       = (struct _n_Closures){c->shared, Retain(topology), section, only, numLocal, numCells, .size = size};
-  c->whole = section->numFields <= (depth == 1); /* on such a mesh PETSc does not look at a single field */
+  *c          = (struct _n_Closures){c->shared, Retain(topology), section, only, numLocal, numCells, .size = size};
+  c->unturned = depth == 1 && section->numFields < 2; /* PETSc takes a short cut there */
+  c->whole    = c->unturned || !section->numFields;
   PetscCall(PetscMalloc2(numCells, &c->cells, size, &c->slots));
   PetscCall(PetscArraycpy(c->cells, cells, numCells));
   fits   = numLocal < INT_MAX && only < PetscMax(section->numFields, 1);

@@ -33,11 +33,18 @@ static PetscErrorCode TopologiesClear(void *object)
 /* The most points that the closure of a plain cell has, and the most orientations of one of its faces. */
 enum { MAX_POINTS = 27, MAX_TURNS = 8 };
 
+/* Where the closure of a cell of one shape first meets each of its points: at a place in the cone of an earlier point,
+   counted in the order that this one's orientation gives. */
 typedef struct {
-  const DM_Plex  *mesh;
-  const PetscInt *sizes, *offsets;                           /* of the cones */
+  int count, firstVertex;                                         /* 0 until it is known */
+  int parents[MAX_POINTS], places[MAX_POINTS], peers[MAX_POINTS]; /* the last: the first point of its depth */
+  DMPolytopeType types[MAX_POINTS];
+} Route;
+
+typedef struct {
+  const DM_Plex  *mesh;                                      /* NULL if its cones cannot be followed */
   const PetscInt *arrangements[DM_NUM_POLYTOPES][MAX_TURNS]; /* by the low bits of the orientation */
-  PetscInt       *lastCell;                                  /* 1 + the last cell that had each point */
+  Route           routes[DM_NUM_POLYTOPES];
 } Walk;
 
 static PetscBool IsPlain(DMPolytopeType type)
@@ -46,56 +53,85 @@ static PetscBool IsPlain(DMPolytopeType type)
          type == DM_POLYTOPE_HEXAHEDRON || type == DM_POLYTOPE_TRI_PRISM || type == DM_POLYTOPE_PYRAMID;
 }
 
-/* Only the cones of an interpolated mesh that is stored can be walked. */
-static PetscErrorCode WalkCreate(DM dm, PetscInt cell, Walk *walk)
+/* That needs a mesh that is interpolated, and stored. */
+static PetscErrorCode WalkSetUp(DM dm, PetscInt cell, Walk *walk)
 {
   const DM_Plex *mesh = dm->data;
-  DMPolytopeType type;
   PetscInt       depth;
+  DMPolytopeType type;
 
   PetscFunctionBegin;
-  *walk = (Walk){mesh, mesh->coneSection->atlasDof, mesh->coneSection->atlasOff};
-  PetscCall(DMPlexGetDepth(dm, &depth));
   PetscCall(DMPlexGetCellType(dm, cell, &type)); /* which makes the array of types */
+  PetscCall(DMPlexGetDepth(dm, &depth));
   if (mesh->tr || !mesh->cellTypes || mesh->coneSection->pStart || depth != dm->dim) PetscFunctionReturn(PETSC_SUCCESS);
+  walk->mesh = mesh;
   for (type = 0; type < DM_NUM_POLYTOPES; type++) {
     const PetscInt half = DMPolytopeTypeGetNumArrangements(type) / 2, dim = DMPolytopeTypeGetDim(type);
 
     for (PetscInt o = -half; o < half && (dim == 1 || dim == 2); o++)
       walk->arrangements[type][o & (MAX_TURNS - 1)] = DMPolytopeTypeGetArrangement(type, o);
   }
-  PetscCall(PetscCalloc1(mesh->coneSection->pEnd, &walk->lastCell));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Breadth first, each cone in the order that its point's orientation gives it. A face can only reverse its edges, whose
-   orientations are 0 and -1. The arrays have a spare place. Returns the number of points, or 0 for an odd cell. */
-static int WalkCell(const Walk *walk, PetscInt cell, int depth, PetscInt points[], signed char orientations[])
+static PetscErrorCode FindRoute(DMPolytopeType type, Route *route)
 {
-  const PetscInt *cones = walk->mesh->cones, *turns = walk->mesh->coneOrientations;
-  PetscInt       *lastCell = walk->lastCell;
-  int             count = 1, next = 0;
+  PetscInt count, *closure = NULL;
+  DM       reference;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexCreateReferenceCell(PETSC_COMM_SELF, type, &reference));
+  PetscCall(DMPlexGetTransitiveClosure(reference, 0, PETSC_TRUE, &count, &closure));
+  for (int k = 0, next = 1; k < count; k++) {
+    const PetscInt *cone, *order;
+    PetscInt        size;
+
+    PetscCall(DMPlexGetCellType(reference, closure[2 * k], &route->types[k]));
+    PetscCall(DMPlexGetConeSize(reference, closure[2 * k], &size));
+    PetscCall(DMPlexGetCone(reference, closure[2 * k], &cone));
+    order = DMPolytopeTypeGetArrangement(route->types[k], closure[2 * k + 1]);
+    for (int place = 0; place < size && next < count; place++)
+      if (cone[order[2 * place]] == closure[2 * next]) route->parents[next] = k, route->places[next++] = place;
+    route->peers[k] = k && DMPolytopeTypeGetDim(route->types[k]) == DMPolytopeTypeGetDim(route->types[k - 1])
+                          ? route->peers[k - 1]
+                          : k;
+  }
+  route->count       = (int)count;
+  route->firstVertex = route->peers[count - 1];
+  PetscCall(DMPlexRestoreTransitiveClosure(reference, 0, PETSC_TRUE, &count, &closure));
+  PetscCall(DMDestroy(&reference));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A face can only reverse its edges, whose orientations are 0 and -1. Returns false for a cell with other faces than
+   its shape has, or that meets a point twice, as one does that spans a period. */
+static PetscBool Follow(const Walk *walk, const Route *route, PetscInt cell, PetscInt points[restrict],
+                        PetscInt orientations[restrict])
+{
+  const DM_Plex  *mesh  = walk->mesh;
+  const PetscInt *sizes = mesh->coneSection->atlasDof, *offsets = mesh->coneSection->atlasOff;
+  int             twice = 0;
 
   points[0] = cell, orientations[0] = 0;
-  for (int level = 0; level < depth; level++)
-    for (const int end = count; next < end; next++) {
-      const PetscInt  point = points[next], size = walk->sizes[point], first = walk->offsets[point];
-      const int       type = walk->mesh->cellTypes[point].value_as_uint8;
-      const PetscInt *order =
-          level && type < DM_NUM_POLYTOPES ? walk->arrangements[type][orientations[next] & (MAX_TURNS - 1)] : NULL;
+  for (int k = 1; k < route->count; k++) {
+    const int      parent = route->parents[k];
+    const PetscInt point  = points[parent];
+    PetscInt       place = route->places[k], reversal = 0;
 
-      if (level && !order) return 0;
-      for (PetscInt k = 0; k < size; k++) {
-        const PetscInt at = first + (order ? order[2 * k] : k), found = cones[at];
+    if (k >= route->firstVertex) place ^= orientations[parent] & 1;
+    else if (parent) {
+      const int       type  = mesh->cellTypes[point].value_as_uint8;
+      const PetscInt *order = walk->arrangements[route->types[parent]][orientations[parent] & (MAX_TURNS - 1)];
 
-        points[count]       = found;
-        orientations[count] = (signed char)(level == depth - 1 ? 0 : turns[at] ^ (order ? order[2 * k + 1] : 0));
-        count += lastCell[found] != cell + 1;
-        lastCell[found] = cell + 1;
-        if (count > MAX_POINTS) return 0;
-      }
-    }
-  return count;
+      if (type != (int)route->types[parent] || !order) return PETSC_FALSE;
+      reversal = order[2 * place + 1], place = order[2 * place];
+    } else if (place >= sizes[point]) return PETSC_FALSE;
+    points[k]       = mesh->cones[offsets[point] + place];
+    orientations[k] = k >= route->firstVertex ? 0 : mesh->coneOrientations[offsets[point] + place] ^ reversal;
+  }
+  for (int k = 2; k < route->count; k++)
+    for (int other = route->peers[k]; other < k; other++) twice |= points[k] == points[other];
+  return !twice;
 }
 
 /* Makes room for `more` points after the first `used` ones, and at once for as many in each of the cells to come. */
@@ -109,23 +145,30 @@ static PetscErrorCode Reserve(Topology t, size_t used, size_t more, size_t cells
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadCells(DM dm, const Walk *walk, int depth, Topology t)
+static PetscErrorCode ReadCells(DM dm, Walk *walk, int depth, Topology t)
 {
   size_t room = 0, used = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(t->end - t->start + 1, &t->firsts));
   for (PetscInt cell = t->start; cell < t->end; cell++) {
-    PetscInt    points[MAX_POINTS + 1], count = 0, *closure = NULL;
-    signed char orientations[MAX_POINTS + 1];
+    const int type = walk->mesh ? walk->mesh->cellTypes[cell].value_as_uint8 : DM_POLYTOPE_UNKNOWN;
+    PetscInt  points[MAX_POINTS], orientations[MAX_POINTS], count = 0, *closure = NULL;
 
-    if (walk->lastCell && IsPlain(walk->mesh->cellTypes[cell].value_as_uint8))
-      count = WalkCell(walk, cell, depth, points, orientations);
+    if (IsPlain(type) && DMPolytopeTypeGetDim(type) == depth) {
+      Route *route = &walk->routes[type];
+
+      if (!route->count) PetscCall(FindRoute(type, route));
+      if (Follow(walk, route, cell, points, orientations)) count = route->count;
+    }
     if (!count) PetscCall(DMPlexGetTransitiveClosure(dm, cell, PETSC_TRUE, &count, &closure));
     PetscCall(Reserve(t, used, (size_t)count, (size_t)(t->end - cell - 1), &room));
+    PetscInt    *kept  = t->points + used;
+    signed char *turns = t->orientations + used;
+
     for (PetscInt k = 0; k < count; k++) {
-      t->points[used + k]       = closure ? closure[2 * k] : points[k];
-      t->orientations[used + k] = (signed char)(closure ? closure[2 * k + 1] : orientations[k]);
+      kept[k]  = closure ? closure[2 * k] : points[k];
+      turns[k] = (signed char)(closure ? closure[2 * k + 1] : orientations[k]);
     }
     t->firsts[cell - t->start] = used;
     used += (size_t)count;
@@ -139,16 +182,17 @@ static PetscErrorCode TopologyCreate(DM dm, int depth, Topology *topology)
 {
   PetscErrorCode status;
   PetscInt       start, end;
-  Walk           walk;
+  Walk          *walk;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetDepthStratum(dm, depth, &start, &end));
-  PetscCall(WalkCreate(dm, start, &walk));
+  PetscCall(PetscNew(&walk));
+  PetscCall(WalkSetUp(dm, start, walk));
   PetscCall(SharedNew(TopologyClear, topology));
   (*topology)->start = start;
   (*topology)->end   = end;
-  status             = ReadCells(dm, &walk, depth, *topology);
-  PetscCall(PetscFree(walk.lastCell));
+  status             = ReadCells(dm, walk, depth, *topology);
+  PetscCall(PetscFree(walk));
   if (status) PetscCall(Release(topology));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,6 +2,7 @@
 // run: spaces-and-shapes 1 cpu -cases quads,triangles,elastic,tets,surface,stokes,one_across,materials,rt,rotated
 // run: empty-rank-and-overlap 3 cpu,gpu -cases empty_rank,overlap,hexes
 // run: periodic 2 cpu -cases quads -periodic 1 -layout grid -cells 4,3
+// run: other-cells 1 cpu -cases segments,curve,prisms,curved,stokes_3d,zbox
 // run: reads-solution 2 cpu -cases quads -reads_solution
 #include "plugin/boundary.h"
 #include "support/compare.h"
@@ -11,6 +12,7 @@ enum { CONDITIONS = 3 };
 typedef struct {
   PetscReal phase;
   PetscInt  calls;
+  DM        dm;
 } Context;
 
 typedef struct {
@@ -22,11 +24,15 @@ static PetscErrorCode Value(PetscInt dim, PetscReal t, const PetscReal x[], Pets
 {
   Context  *own   = context;
   PetscReal phase = own->phase + t;
+  PetscInt  cell;
 
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexGetActivePoint(own->dm, &cell));
+  phase += 0.1 * cell;
   for (PetscInt d = 0; d < dim; d++) phase += (1 + 0.6 * d) * x[d];
   for (PetscInt c = 0; c < n; c++) u[c] = PetscSinReal(phase + c);
   own->calls++;
-  return PETSC_SUCCESS;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Rate(PetscInt dim, PetscReal t, const PetscReal x[], PetscInt n, PetscScalar u[], void *context)
@@ -55,8 +61,8 @@ static PetscErrorCode CopyCreate(const TestProblem *problem, PetscBool reads_sol
   DMLabel        sides;
 
   PetscFunctionBeginUser;
-  for (int k = 0; k < CONDITIONS; k++) copy->contexts[k] = (Context){0.8 * k, 0};
   PetscCall(TestMeshCreate(problem, &copy->dm));
+  for (int k = 0; k < CONDITIONS; k++) copy->contexts[k] = (Context){0.8 * k, 0, copy->dm};
   PetscCall(TestSpacesCreate(problem, copy->dm));
   PetscCall(DMGetLabel(copy->dm, "sides", &sides));
   PetscCall(DMAddBoundary(copy->dm, DM_BC_ESSENTIAL, "bottom", sides, 1, &bottom, 0, 0, NULL, (PetscVoidFn *)Value,
