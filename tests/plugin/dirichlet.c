@@ -4,6 +4,7 @@
 // run: on-the-host 1 cpu,gpu -cases quads,elastic,surface,stokes,one_across,materials,rt,rotated -counts
 // run: empty-rank-and-overlap 3 cpu,emulator*,gpu -cases empty_rank,overlap,hexes
 // run: periodic 2 cpu -cases quads -periodic 1 -layout grid -cells 4,3
+// run: other-cells 1 cpu -cases segments,curve,prisms,curved,stokes_3d,zbox
 // run: reads-solution 2 cpu -cases quads -reads_solution -counts
 #include "plugin/boundary.h"
 #include "support/compare.h"
