@@ -135,6 +135,28 @@ typedef struct {
   double       *sum;
 } AxpbyArguments;
 
+/* For vector/differ.h. */
+typedef struct {
+  long long        count;
+  const long long *x, *y;
+  int             *differ;
+} DifferArguments;
+
+/* For vector/rows.h. Where a row begins in each of four lists; but for its columns, it ends where the next begins. */
+typedef struct {
+  long long cell, entry, value, column;
+} MatrixRow;
+
+typedef struct {
+  long long        numRows;
+  const MatrixRow *rows;
+  const int       *columns, *cells; /* of each row; the first ascend */
+  const int       *cellColumns;     /* of each cell, from its start on; negative where masked */
+  const long long *cellStarts;
+  const double    *entries; /* for each cell of each row, one for each of the cell's columns */
+  double          *values;
+} RowSumArguments;
+
 /* For vector/sum.h. Entries count the owned ones and then the ghosts. */
 typedef struct {
   int           count, stored, numOwned, signs;

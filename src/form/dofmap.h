@@ -56,7 +56,7 @@ PetscErrorCode DofMapSetNumbers(DofMap map, const PetscInt numbers[]);
 /* Maps that have one key have the same local Vecs. */
 static inline uintptr_t DofMapKey(DofMap map)
 {
-  return map->dm ? (uintptr_t)map->dm : map->numbers ? (uintptr_t)map : 0;
+  return map->dm ? (uintptr_t)map->dm : (uintptr_t)map->numbers;
 }
 
 /* Whether the Vec serves as the local one; an error if it is not the global one either. */

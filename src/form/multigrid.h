@@ -1,12 +1,9 @@
-/* Forms on the same mesh with another degree, and the transfers between them. Each has a DM with one Lagrange field. */
+/* An operator's terms on a level of another degree. */
 #pragma once
 
-#include "form/form.h"
+#include "form/level.h"
 
-/* Not collective. The terms of an operator with this form's unknowns for theirs. They are read from its integrals,
+/* Not collective. The terms of an operator with this level's unknowns for theirs. They are read from its integrals,
    which also serves a block or a sum of operators. A term that has no data at its points gets the field's quadrature.
    A later call with new coefficients only copies those. */
-PetscErrorCode FormCoarsen(Form *form, Operator fine, Operator *coarse);
-
-/* Collective. Evaluates a function of one form's space at all nodes of the other's. */
-PetscErrorCode FormCreateTransfer(const Form *from, const Form *to, Operator *transfer);
+PetscErrorCode FormCoarsen(FormLevel *level, Operator fine, Operator *coarse);

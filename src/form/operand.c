@@ -76,11 +76,21 @@ static PetscErrorCode GetRestriction(DofMap map, Shapes shapes, Basis basis, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static MapKey OperandKey(DofMap map, Shapes shapes, const CellGroup *group, Numbering numbering)
+{
+  return KEY((uintptr_t)group->domain, (uintptr_t)map, (uintptr_t)shapes, (uintptr_t)numbering, 0, 1);
+}
+
+PetscErrorCode DofMapSetRestriction(DofMap map, const CellGroup *group, Numbering numbering, Restriction restriction)
+{
+  return CachePut(&map->cache, OperandKey(map, NULL, group, numbering), restriction);
+}
+
 /* To order the nodes takes long, so the restriction is also kept under the arguments themselves. */
 PetscErrorCode DofMapGetOperand(DofMap map, Shapes shapes, const CellGroup *group, Numbering numbering, Cache *cache,
                                 Operand *operand)
 {
-  const MapKey key = KEY((uintptr_t)group->domain, (uintptr_t)map, (uintptr_t)shapes, (uintptr_t)numbering, 0, 1);
+  const MapKey key = OperandKey(map, shapes, group, numbering);
 
   PetscFunctionBegin;
   if (map->cache.count) cache = &map->cache;

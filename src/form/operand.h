@@ -16,3 +16,6 @@ PetscErrorCode DofMapGetOperand(DofMap map, Shapes shapes, const CellGroup *grou
    points. */
 PetscErrorCode DofMapBind(DofMap map, Region *region, PetscTabulation tabulation, PetscBool local, Numbering numbering,
                           PetscBool *fits);
+
+/* Takes over a restriction, which is then that of the map's operand without shapes. */
+PetscErrorCode DofMapSetRestriction(DofMap map, const CellGroup *group, Numbering numbering, Restriction restriction);

@@ -1,6 +1,7 @@
 /* It is a MATSHELL, but keeps shifts and scalings in its own sum: MATSHELL's record of them is erased by each assembly,
    is seen by few operations, and is applied on the host. */
 #include "mat/shell.h"
+#include "operator/assemble.h"
 #include <petscdm.h>
 
 PetscErrorCode (*ShellSetMethods)(Mat mat);
@@ -45,8 +46,7 @@ PetscErrorCode MatChangeType(Mat mat, MatType type)
   mat->hash_active = PETSC_FALSE;
   mat->insertmode  = NOT_SET_VALUES;
   mat->factortype  = MAT_FACTOR_NONE;
-  PetscCall(PetscObjectCompose((PetscObject)mat, "__PETSc_MatCOOStruct_Host", NULL));
-  PetscCall(PetscObjectCompose((PetscObject)mat, "__PETSc_MatCOOStruct_Device", NULL));
+  PetscCall(MatForgetCOO(mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,6 +2,7 @@
 #include "mat/sum.h"
 #include "mat/device.h"
 #include "operator/combine.h"
+#include "operator/equal.h"
 
 PetscErrorCode OperatorSumRemoveTerm(OperatorSum *sum, PetscInt t)
 {
@@ -68,6 +69,26 @@ PetscErrorCode OperatorSumCombineTerms(OperatorSum *sum, PetscInt first)
     *old = (ScaledOperator){combined, old->transposed, 1, old->left, old->right};
     PetscCall(OperatorSumRemoveTerm(sum, t));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompareTerms(const OperatorSum *x, const OperatorSum *y, PetscBool *equal)
+{
+  PetscFunctionBegin;
+  *equal = x->numTerms == y->numTerms && !x->extra && !y->extra && !x->diagonal == !y->diagonal;
+  for (PetscInt t = 0; t < x->numTerms && *equal; t++) {
+    *equal = ActAlike(&x->terms[t], &y->terms[t]) && x->terms[t].scale == y->terms[t].scale;
+    if (*equal) PetscCall(OperatorEqual(x->terms[t].op, y->terms[t].op, equal));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorSumEqual(MPI_Comm comm, const OperatorSum *x, const OperatorSum *y, PetscBool *equal)
+{
+  PetscFunctionBegin;
+  PetscCall(FailOnAllRanks(comm, CompareTerms(x, y, equal)));
+  PetscCall(OnAllRanks(comm, equal));
+  if (*equal && x->diagonal) PetscCall(VecEqual(x->diagonal, y->diagonal, equal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -29,6 +29,9 @@ PetscErrorCode OperatorSumAdd(OperatorSum *sum, PetscScalar a, const OperatorSum
 PetscErrorCode OperatorSumAddDiagonal(OperatorSum *sum, PetscScalar a, Vec diagonal);
 PetscErrorCode OperatorSumAddEntries(OperatorSum *sum, PetscScalar a, Mat aij);
 
+/* Whether they are made of equal parts. Sums with entries count as different. */
+PetscErrorCode OperatorSumEqual(MPI_Comm comm, const OperatorSum *x, const OperatorSum *y, PetscBool *equal);
+
 /* Adds each term from `first` on into an earlier one, where they differ only in their coefficients. */
 PetscErrorCode OperatorSumCombineTerms(OperatorSum *sum, PetscInt first);
 

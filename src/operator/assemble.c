@@ -1,52 +1,54 @@
 #include "operator/assemble.h"
-#include "operator/launch.h"
+#include "operator/sparsity.h"
+#include <petsc/private/matimpl.h>
 
 /* What a Mat keeps between assemblies. */
 typedef struct {
   Shared           shared;
+  Sparsity         sparsity;
+  PetscBool        direct; /* the Mat's own array holds the sparsity's values, in their order */
+  PetscCount       count;  /* of the values, and of the zeros after them that complete the diagonal */
   PetscObjectState nonzeroState;
-  PetscCount       count;
-  int              numIntegrals, numKeys;
-  Buffer          *rowStarts;
+  int              numKeys;
   void           **keys; /* the spaces and restrictions that it was made for */
-} * Sparsity;
+} * Assembly;
 
-static const char sparsityName[] = "CeedGenPattern";
+static const char assemblyName[] = "CeedGenPattern";
 
-static PetscErrorCode SparsityClear(void *object)
+static PetscErrorCode AssemblyClear(void *object)
 {
-  Sparsity sparsity = object;
+  Assembly assembly = object;
 
   PetscFunctionBegin;
-  for (int k = 0; k < sparsity->numIntegrals; k++) PetscCall(Release(&sparsity->rowStarts[k]));
-  for (int k = 0; k < sparsity->numKeys; k++) PetscCall(Release(&sparsity->keys[k]));
-  PetscCall(PetscFree2(sparsity->rowStarts, sparsity->keys));
+  PetscCall(Release(&assembly->sparsity));
+  for (int k = 0; k < assembly->numKeys; k++) PetscCall(Release(&assembly->keys[k]));
+  PetscCall(PetscFree(assembly->keys));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* One with only its keys. */
-static PetscErrorCode SparsityCreate(Operator op, Sparsity *result)
+/* One without its sparsity. */
+static PetscErrorCode AssemblyCreate(Operator op, Mat matrix, Assembly *result)
 {
-  Sparsity sparsity;
+  Assembly assembly;
 
   PetscFunctionBegin;
-  PetscCall(SharedNew(SparsityClear, &sparsity));
-  PetscCall(PetscCalloc2(op->numIntegrals, &sparsity->rowStarts, 2 + (size_t)op->numIntegrals * (2 * MAX_OPERANDS + 1),
-                         &sparsity->keys));
-  sparsity->numIntegrals              = op->numIntegrals;
-  sparsity->keys[sparsity->numKeys++] = Retain(op->rows);
-  sparsity->keys[sparsity->numKeys++] = Retain(op->columns);
+  PetscCall(SharedNew(AssemblyClear, &assembly));
+  PetscCall(PetscMalloc1(2 + (size_t)op->numIntegrals * (2 * MAX_OPERANDS + 1), &assembly->keys));
+  assembly->keys[assembly->numKeys++] = Retain(op->rows);
+  assembly->keys[assembly->numKeys++] = Retain(op->columns);
   for (int i = 0; i < op->numIntegrals; i++) {
     const Integrand *is = &op->integrals[i]->is;
 
     for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
       const Operand *operand = k < is->numInputs ? &is->inputs[k] : &is->outputs[k - is->numInputs];
 
-      if (!operand->data) sparsity->keys[sparsity->numKeys++] = Retain(operand->restriction);
+      if (!operand->data) assembly->keys[assembly->numKeys++] = Retain(operand->restriction);
     }
-    sparsity->keys[sparsity->numKeys++] = Retain(is->domain);
+    assembly->keys[assembly->numKeys++] = Retain(is->domain);
   }
-  *result = sparsity;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)matrix, &assembly->direct, MATSEQAIJ, "seq" DEVICE_AIJ, ""));
+  assembly->direct = assembly->direct && !matrix->structure_only;
+  *result          = assembly;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -66,154 +68,199 @@ PetscErrorCode OperatorCheckAssembly(Operator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* next[place] is where the entries of each owned or ghost row begin in the list, and its last element is their
-   count. */
-static PetscErrorCode CountRows(Operator op, PetscBool square, PetscCount next[])
+/* As after a COO list, an entry outside the pattern is an error. */
+static PetscErrorCode SetRows(Sparsity s, Mat aij)
 {
-  const PetscInt n = op->rows->layout->n;
+  const PetscBool sorted = aij->sortedfull;
+  PetscInt       *lengths, *columns;
 
   PetscFunctionBegin;
-  for (PetscInt row = 0; row < n && square; row++) next[row + 1] = 1;
-  for (int i = 0; i < op->numIntegrals; i++) {
-    const PetscInt64 count = op->integrals[i]->is.domain->numCells * IntegralNumRows(op->integrals[i]);
-    const int        width = IntegralNumColumns(op->integrals[i]);
-    int             *rows;
-
-    PetscCall(IntegralCopyIndices(op->integrals[i], PETSC_TRUE, &rows));
-    for (PetscInt64 k = 0; k < count; k++)
-      if (rows[k] != INDEX_MASKED) next[IndexPlace(rows[k], n) + 1] += width;
-    PetscCall(PetscFree(rows));
+  PetscCall(PetscMalloc2(s->numRows, &lengths, s->numColumns, &columns));
+  for (PetscInt r = 0; r < s->numRows; r++) lengths[r] = (PetscInt)(s->rows[r + 1].value - s->rows[r].value);
+  PetscCall(MatForgetCOO(aij));
+  PetscCall(MatSeqAIJSetPreallocation(aij, 0, lengths));
+  PetscCall(MatSetOption(aij, MAT_SORTED_FULL, PETSC_TRUE));
+  for (PetscInt r = 0; r < s->numRows; r++) {
+    for (PetscInt k = 0; k < lengths[r]; k++) columns[k] = s->columns[s->rows[r].column + k];
+    PetscUseTypeMethod(aij, setvalues, 1, &r, lengths[r], columns, NULL, INSERT_VALUES);
   }
-  for (PetscInt place = 0; place < n + op->rows->numGhosts; place++) next[place + 1] += next[place];
+  PetscCall(MatSetOption(aij, MAT_SORTED_FULL, sorted));
+  PetscCall(MatSetOption(aij, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_TRUE));
+  PetscCall(PetscFree2(lengths, columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ListIntegral(Operator op, Integral integral, PetscCount next[], PetscInt is[], PetscInt js[],
-                                   Buffer *rowStarts)
+static PetscInt NumberOfPlace(Space space, PetscInt place)
 {
-  Domain         domain = integral->is.domain;
-  const int      m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
-  const size_t   size = (size_t)domain->numBatches * m * lanes;
-  PetscErrorCode status;
-  long long     *starts;
-  PetscInt      *numbers;
-  int           *rows, *columns;
-
-  PetscFunctionBegin;
-  PetscCall(IntegralCopyIndices(integral, PETSC_TRUE, &rows));
-  PetscCall(IntegralCopyIndices(integral, PETSC_FALSE, &columns));
-  PetscCall(PetscMalloc2(size, &starts, n, &numbers));
-  for (size_t k = 0; k < size; k++) starts[k] = -1;
-  for (PetscInt64 cell = 0; cell < domain->numCells; cell++) {
-    for (int c = 0; c < n; c++) numbers[c] = SpaceNumber(op->columns, columns[cell * n + c]);
-    for (int r = 0; r < m; r++) {
-      const int index = rows[cell * m + r];
-
-      if (index == INDEX_MASKED) continue;
-      PetscCount *at = &next[IndexPlace(index, op->rows->layout->n)];
-
-      starts[(cell / lanes * m + r) * lanes + cell % lanes] = *at;
-      for (int c = 0; c < n; c++) is[*at + c] = SpaceNumber(op->rows, index), js[*at + c] = numbers[c];
-      *at += n;
-    }
-  }
-  status = BufferCreate(domain->backend, size * sizeof *starts, starts, rowStarts);
-  PetscCall(PetscFree2(starts, numbers));
-  PetscCall(PetscFree(rows));
-  PetscCall(PetscFree(columns));
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return place < space->layout->n ? space->layout->rstart + place : space->ghosts[place - space->layout->n];
 }
 
-static PetscErrorCode Preallocate(Operator op, Mat matrix, Sparsity sparsity)
+static PetscErrorCode SetCOO(Operator op, Assembly assembly, Mat matrix)
 {
-  PetscLayout     layout = op->rows->layout;
-  const PetscBool square = layout->N == op->columns->layout->N;
-  PetscErrorCode  status;
-  PetscCount     *next;
-  PetscInt       *rows = NULL, *columns = NULL;
+  const PetscLayout layout = op->rows->layout;
+  Sparsity          s      = assembly->sparsity;
+  PetscInt         *rows = NULL, *columns = NULL;
+  PetscErrorCode    status;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(layout->n + op->rows->numGhosts + 1, &next));
-  status          = CountRows(op, square, next);
-  sparsity->count = next[layout->n + op->rows->numGhosts];
-  if (!status) status = PetscMalloc2(sparsity->count, &rows, sparsity->count, &columns);
-  for (int i = 0; i < op->numIntegrals && !status; i++)
-    status = ListIntegral(op, op->integrals[i], next, rows, columns, &sparsity->rowStarts[i]);
-  for (PetscInt row = 0; row < layout->n && square && !status; row++)
-    rows[next[row]] = columns[next[row]] = layout->rstart + row;
-  PetscCall(PetscFree(next));
+  status = PetscMalloc2(s->numValues + layout->n, &rows, s->numValues + layout->n, &columns);
+  for (PetscInt r = 0; r < s->numRows && !status; r++) {
+    const MatrixRow *row    = &s->rows[r];
+    const PetscInt   number = NumberOfPlace(op->rows, r);
+
+    for (long long k = row->value; k < row[1].value; k++)
+      rows[k] = number, columns[k] = NumberOfPlace(op->columns, s->columns[row->column + k - row->value]);
+    if (r >= layout->n || layout->N != op->columns->layout->N || OperatorDiagonalColumn(op, r) >= 0) continue;
+    rows[assembly->count] = columns[assembly->count] = number;
+    assembly->count++;
+  }
+  PetscCall(SparsityFreeHostCopy(s));
   status = FailOnAllRanks(OperatorComm(op), status);
-  if (!status) status = MatSetPreallocationCOO(matrix, sparsity->count, rows, columns);
+  if (!status) status = MatSetPreallocationCOO(matrix, assembly->count, rows, columns);
   PetscCall(PetscFree2(rows, columns));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetSparsity(Operator op, Mat matrix, Sparsity *result)
+static PetscErrorCode Preallocate(Operator op, Mat matrix, Assembly assembly)
 {
-  Sparsity         kept, fresh;
+  PetscFunctionBegin;
+  PetscCall(FailOnAllRanks(OperatorComm(op), SparsityCreate(op, &assembly->sparsity)));
+  assembly->count = assembly->sparsity->numValues;
+  PetscCall(assembly->direct ? SetRows(assembly->sparsity, matrix) : SetCOO(op, assembly, matrix));
+  PetscCall(SparsityFreeHostCopy(assembly->sparsity));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetAssembly(Operator op, Mat matrix, Assembly *result)
+{
+  Assembly         kept, fresh;
   PetscObjectState state;
   PetscErrorCode   status;
   PetscBool        fits;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)matrix, sparsityName, &kept));
+  PetscCall(SharedQuery((PetscObject)matrix, assemblyName, &kept));
   PetscCall(MatGetNonzeroState(matrix, &state));
-  PetscCall(SparsityCreate(op, &fresh));
-  fits = kept && kept->nonzeroState == state && kept->numKeys == fresh->numKeys &&
-         !memcmp(kept->keys, fresh->keys, fresh->numKeys * sizeof(void *));
+  PetscCall(AssemblyCreate(op, matrix, &fresh));
+  fits = kept && matrix->assembled && kept->nonzeroState == state && kept->direct == fresh->direct &&
+         kept->numKeys == fresh->numKeys && !memcmp(kept->keys, fresh->keys, fresh->numKeys * sizeof(void *));
   PetscCall(OnAllRanks(OperatorComm(op), &fits));
   *result = fits ? kept : fresh;
   status  = fits ? PETSC_SUCCESS : Preallocate(op, matrix, fresh);
-  if (!fits && !status) PetscCall(SharedAttach((PetscObject)matrix, sparsityName, fresh));
+  if (!fits && !status) PetscCall(SharedAttach((PetscObject)matrix, assemblyName, fresh));
   PetscCall(Release(&fresh));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The entries of the list, and a copy on the host if the Mat cannot read them where they are. */
-static PetscErrorCode ComputeValues(Operator op, Sparsity sparsity, Mat matrix, Buffer *values, double **copy)
+/* Whether the Mat's values are in the memory of a back end on the GPU. */
+static PetscErrorCode SharesDevice(const Backend *backend, Mat matrix, PetscBool *shares)
 {
-  const Backend *backend = OperatorGetBackend(op);
-  PetscBool      bound;
-  MatType        type;
+  PetscBool bound;
 
   PetscFunctionBegin;
-  PetscCall(BufferCreate(backend, sizeof(double) * sparsity->count, NULL, values));
-  PetscCall(backend->zero((*values)->memory, (*values)->bytes));
-  for (int i = 0; i < op->numIntegrals; i++)
-    PetscCall(IntegralRun(op->integrals[i], (Task){KERNEL_ELEMENT_MATRIX},
-                          &(Launch){.numBatches = op->integrals[i]->is.domain->numBatches,
-                                    .out        = (*values)->memory,
-                                    .rowStarts  = sparsity->rowStarts[i]->memory}));
   PetscCall(MatBoundToCPU(matrix, &bound));
-  PetscCall(MatGetType(matrix, &type));
-  if (backend->onDevice && !(backend->usesDeviceVecs && !bound && IsDeviceMatType(type))) {
-    PetscCall(PetscMalloc((*values)->bytes, copy));
-    PetscCall(backend->download(*copy, (*values)->memory, (*values)->bytes));
-  }
+  *shares = backend->onDevice && backend->usesDeviceVecs && !bound && IsDeviceMatType(((PetscObject)matrix)->type_name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeInBuffer(Operator op, Assembly assembly, Buffer *values)
+{
+  const Backend   *backend = OperatorGetBackend(op);
+  const PetscCount zeros   = assembly->count - assembly->sparsity->numValues;
+
+  PetscFunctionBegin;
+  PetscCall(BufferCreate(backend, assembly->count * sizeof(double), NULL, values));
+  if (zeros) PetscCall(backend->zero((double *)(*values)->memory + assembly->count - zeros, zeros * sizeof(double)));
+  PetscCall(SparsityComputeValues(assembly->sparsity, op, (*values)->memory));
   PetscCall(backend->synchronize()); /* PETSc's COO kernels do not use the current stream */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Into an array on the host, whatever the back end. */
+static PetscErrorCode ComputeOnHost(Operator op, Assembly assembly, double host[])
+{
+  const Backend *backend = OperatorGetBackend(op);
+  Buffer         values  = NULL;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  if (!backend->onDevice) {
+    for (PetscCount k = assembly->sparsity->numValues; k < assembly->count; k++) host[k] = 0;
+    PetscFunctionReturn(SparsityComputeValues(assembly->sparsity, op, host));
+  }
+  status = ComputeInBuffer(op, assembly, &values);
+  if (!status && values->bytes) status = backend->download(host, values->memory, values->bytes);
+  PetscCall(Release(&values));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Mat has no array on the device before its first assembly. */
+static PetscErrorCode FillArray(Operator op, Assembly assembly, Mat aij, PetscBool onDevice)
+{
+  const Backend *backend = OperatorGetBackend(op);
+  PetscErrorCode status;
+  double        *values;
+
+  PetscFunctionBegin;
+  if (onDevice && aij->assembled && assembly->count) {
+    PetscCall(DeviceAIJGetArray(aij, &values));
+    status = backend->join();
+    if (!status) status = SparsityComputeValues(assembly->sparsity, op, values);
+    if (!status) status = backend->synchronize();
+    PetscCall(DeviceAIJRestoreArray(aij, &values));
+  } else {
+    PetscCall(MatSeqAIJGetArrayWrite(aij, &values));
+    status = ComputeOnHost(op, assembly, values);
+    PetscCall(MatSeqAIJRestoreArrayWrite(aij, &values));
+  }
+  PetscCall(status);
+  PetscCall(MatAssemblyBegin(aij, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(aij, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillCOO(Operator op, Assembly assembly, Mat matrix, PetscBool onDevice)
+{
+  Buffer         values = NULL;
+  double        *host   = NULL;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = onDevice ? ComputeInBuffer(op, assembly, &values) : PetscMalloc1(assembly->count, &host);
+  if (!status && !onDevice) status = ComputeOnHost(op, assembly, host);
+  status = FailOnAllRanks(OperatorComm(op), status);
+  if (!status) status = MatSetValuesCOO(matrix, values ? values->memory : host, INSERT_VALUES);
+  PetscCall(PetscFree(host));
+  PetscCall(Release(&values));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode OperatorAssemble(Operator op, Mat matrix)
 {
-  Sparsity       sparsity = NULL;
-  Buffer         values   = NULL;
-  double        *copy     = NULL;
+  Assembly       assembly = NULL;
+  PetscBool      onDevice = PETSC_FALSE;
   PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(OperatorCheckAssembly(op));
+  PetscCall(SharesDevice(OperatorGetBackend(op), matrix, &onDevice));
   PetscCall(EventBegin(EVENT_ASSEMBLE));
-  status = GetSparsity(op, matrix, &sparsity);
-  if (!status) status = FailOnAllRanks(OperatorComm(op), ComputeValues(op, sparsity, matrix, &values, &copy));
-  if (!status) status = MatSetValuesCOO(matrix, copy || !values ? copy : values->memory, INSERT_VALUES);
-  if (!status) status = MatGetNonzeroState(matrix, &sparsity->nonzeroState);
+  status = GetAssembly(op, matrix, &assembly);
+  if (!status) status = (assembly->direct ? FillArray : FillCOO)(op, assembly, matrix, onDevice);
+  if (!status) status = MatGetNonzeroState(matrix, &assembly->nonzeroState);
   PetscCall(EventEnd(EVENT_ASSEMBLE));
-  PetscCall(PetscFree(copy));
-  PetscCall(Release(&values));
   PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatForgetCOO(Mat matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectCompose((PetscObject)matrix, "__PETSc_MatCOOStruct_Host", NULL));
+  PetscCall(PetscObjectCompose((PetscObject)matrix, "__PETSc_MatCOOStruct_Device", NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

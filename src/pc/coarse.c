@@ -1,9 +1,11 @@
 #include "pc/coarse.h"
+#include "pc/aggregates.h"
+#include "pc/inner.h"
 #include "pc/smoother.h"
-#include <petsc/private/pcimpl.h>
+#include <petsc/private/kspimpl.h>
 
 /* A level for each of the program's meshes. */
-static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
+static PetscErrorCode SetUpGeometric(Hierarchy *h, KSP solver, PC inner)
 {
   PetscInt count = 0;
   DM       dm, mesh;
@@ -24,12 +26,40 @@ static PetscErrorCode SetUpGeometric(const Hierarchy *h, KSP solver, PC inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A PCMG of one level has made its solver a smoother, with a fixed count and no norm: undo that. */
-PetscErrorCode CoarseSolverSetFromOptions(PC pc, const Hierarchy *h, KSP solver)
+PetscErrorCode CoarseSolverSetDM(Hierarchy *h, KSP solver)
 {
-  void *test;
-  PC    inner;
-  char  type[64] = "";
+  PetscBool plex;
+  DM        dm;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)solver->dm, DMPLEX, &plex));
+  if (plex) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HierarchyGetCoarsestDM(h, &dm));
+  PetscCall(KSPSetDM(solver, dm));
+  PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether it is known to have no use for a DM. GAMG hands its own to its finest smoother. */
+static PetscErrorCode IsAlgebraic(PC pc, PetscBool *algebraic)
+{
+  PetscBool chosen;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, algebraic, PCGAMG, PCHYPRE, PCLU, PCCHOLESKY, ""));
+  PetscCall(HasAnyOption((PetscObject)pc, (const char *const[]){"-mg_levels_pc_type", NULL}, &chosen));
+  *algebraic = *algebraic && !chosen;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A PCMG of one level has made its solver a smoother, with a fixed count and no norm: undo that. */
+PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *h, KSP solver)
+{
+  void       *test;
+  PC          inner;
+  char        type[64] = "";
+  PetscBool   algebraic;
+  PetscMPIInt size;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetString(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_coarse_pc_type", type,
@@ -41,11 +71,13 @@ PetscErrorCode CoarseSolverSetFromOptions(PC pc, const Hierarchy *h, KSP solver)
   PetscCall(KSPSetNormType(solver, KSP_NORM_DEFAULT));
   PetscCall(KSPConvergedDefaultCreate(&test));
   PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, test, KSPConvergedDefaultDestroy));
-  PetscCall(KSPSetDM(solver, h->levels[0].dm));
-  PetscCall(KSPSetDMActive(solver, KSP_DMACTIVE_ALL, PETSC_FALSE));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
   PetscCall(KSPSetFromOptions(solver));
+  PetscCall(GAMGUseDirectAggregates(inner));
+  PetscCall(IsAlgebraic(inner, &algebraic));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &size));
+  if (!algebraic || size > 1) PetscCall(CoarseSolverSetDM(h, solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

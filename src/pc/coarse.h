@@ -4,7 +4,10 @@
 #include "pc/hierarchy.h"
 #include <petscksp.h>
 
-PetscErrorCode CoarseSolverSetFromOptions(PC pc, const Hierarchy *hierarchy, KSP solver);
+PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *hierarchy, KSP solver);
+
+/* Gives it the coarsest level's DM, unless it has one. On several ranks it has, so this is not collective. */
+PetscErrorCode CoarseSolverSetDM(Hierarchy *hierarchy, KSP solver);
 
 /* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the SVD.
  */

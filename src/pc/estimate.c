@@ -1,5 +1,6 @@
 #include "pc/estimate.h"
 #include "pc/chebyshev.h"
+#include "pc/inner.h"
 #include "pc/lanczos.h"
 #include "sys/sys.h"
 #include <petsc/private/pcmgimpl.h>
@@ -11,15 +12,6 @@ typedef struct {
   PetscBool found;              /* by the last set-up */
   PetscErrorCode (*setUp)(KSP); /* PETSc's */
 } * Estimate;
-
-/* The list ends in NULL. */
-static PetscErrorCode HasAnyOption(PetscObject object, const char *const names[], PetscBool *any)
-{
-  PetscFunctionBegin;
-  for (*any = PETSC_FALSE; *names && !*any; names++)
-    PetscCall(PetscOptionsHasName(object->options, object->prefix, *names, any));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* Hands the estimate over as GAMG does its own, so that the transform applies to it. */
 static PetscErrorCode Provide(KSP ksp, Estimate estimate)

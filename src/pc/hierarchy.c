@@ -1,8 +1,8 @@
 #include "pc/hierarchy.h"
 #include "form/multigrid.h"
+#include "form/transfer.h"
 #include "mat/assembledcopy.h"
 #include "plex/closure.h"
-#include "plex/degree.h"
 
 /* The terms of a matrix that can be coarsened, or an error. */
 static PetscErrorCode GetSum(Mat mat, const OperatorSum **sum)
@@ -24,20 +24,19 @@ static PetscErrorCode GetSum(Mat mat, const OperatorSum **sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Takes over the DM. */
-static PetscErrorCode MultigridLevelCreate(Mat model, Operator op, DM dm, PetscInt degree, PetscInt components,
+static PetscErrorCode MultigridLevelCreate(Mat model, Operator op, DM dm, PetscInt degree, PetscBool finest,
                                            MultigridLevel *own)
 {
   PetscLayout layout;
-  PetscBool   whole;
+  PetscInt    blockSize = 1;
 
   PetscFunctionBegin;
-  *own = (MultigridLevel){degree, .dm = dm};
-  PetscCall(FormSetDM(&own->form, dm, OperatorGetBackend(op)));
-  layout    = own->form.numberings[IN]->space->layout;
+  *own = (MultigridLevel){degree};
+  PetscCall(FormLevelCreate(dm, finest ? 0 : degree, OperatorGetBackend(op), &own->field));
+  layout    = FormLevelGetSpace(&own->field)->layout;
   own->size = layout->N;
-  PetscCall(PlexHasWholeNodes(dm, components, &whole));
-  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), layout->n, layout->N, whole ? components : 1, &layout));
+  if (own->field.lower.wholeNodes) PetscCall(PetscFEGetNumComponents(own->field.fe, &blockSize));
+  PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), layout->n, layout->N, blockSize, &layout));
   PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &own->mat));
   PetscCall(PetscLayoutDestroy(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -48,8 +47,7 @@ static PetscErrorCode MultigridLevelDestroy(MultigridLevel *own)
   PetscFunctionBegin;
   PetscCall(MatDestroy(&own->mat));
   PetscCall(MatDestroy(&own->prolongation));
-  PetscCall(FormDestroy(&own->form));
-  PetscCall(DMDestroy(&own->dm));
+  PetscCall(FormLevelDestroy(&own->field));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -61,7 +59,7 @@ static PetscErrorCode CreateTransfer(const MultigridLevel *from, const Multigrid
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(to->mat, &rows, NULL));
   PetscCall(MatGetLayouts(from->mat, &columns, NULL));
-  PetscCall(FormCreateTransfer(&from->form, &to->form, &transfer));
+  PetscCall(FormCreateTransfer(&from->field, &to->field, &transfer));
   PetscCall(MatCeedGenCreate(to->mat, rows, columns, transfer, mat));
   PetscCall(Release(&transfer));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -106,22 +104,17 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
   const OperatorSum *sum;
   PetscInt           degree = 0, n = 1;
   PetscBool          strict;
-  VecType            vecType;
 
   PetscFunctionBegin;
   PetscCall(GetSum(mat, &sum));
   PetscCall(CheckDM(mat, dm, &degree, &h->components));
   PetscCall(MatCeedGenGetStrict(mat, &strict));
-  PetscCall(MatGetVecType(mat, &vecType));
   if (degree > 1 && !NextDegree(degree, numDegrees, degrees))
     PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)mat), strict,
                              "-pc_ceedpmg_degrees has no degree below the field's"));
-  PetscCall(PetscObjectReference((PetscObject)dm));
-  PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, h->components, &levels[0]));
+  PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, PETSC_TRUE, &levels[0]));
   for (; n < MAX_LEVELS && (degree = NextDegree(degree, numDegrees, degrees)); n++) {
-    PetscCall(PlexCreateLowerDegree(levels[0].dm, degree, &dm));
-    PetscCall(DMSetVecType(dm, vecType));
-    PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, h->components, &levels[n]));
+    PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, PETSC_FALSE, &levels[n]));
     if (!levels[n].size) { /* all its nodes are constrained */
       PetscCall(MultigridLevelDestroy(&levels[n]));
       break;
@@ -139,6 +132,7 @@ PetscErrorCode HierarchyDestroy(Hierarchy *h)
   PetscFunctionBegin;
   for (PetscInt k = 0; k < h->count; k++) PetscCall(MultigridLevelDestroy(&h->levels[k]));
   PetscCall(MatDestroy(&h->injection));
+  PetscCall(DMDestroy(&h->coarsestDM));
   PetscCall(Release(&h->space));
   h->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -154,6 +148,19 @@ PetscErrorCode HierarchyFits(const Hierarchy *h, Mat mat, PetscBool *fits)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode HierarchyIsCurrent(const Hierarchy *h, Mat mat, PetscBool *current)
+{
+  const Mat          own = h->levels[h->count - 1].mat;
+  const OperatorSum *given, *last;
+
+  PetscFunctionBegin;
+  PetscCall(GetSum(mat, &given));
+  PetscCall(MatCeedGenGetSum(own, &last));
+  *current = last && mat->symmetric == own->symmetric && mat->spd == own->spd;
+  if (*current) PetscCall(OperatorSumEqual(PetscObjectComm((PetscObject)mat), given, last, current));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A diagonal part is lumped on its way down: P^T diag(d) P has about the row sums P^T d. */
 static PetscErrorCode UpdateLevel(const OperatorSum *finest, const MultigridLevel *above, MultigridLevel *own)
 {
@@ -164,7 +171,7 @@ static PetscErrorCode UpdateLevel(const OperatorSum *finest, const MultigridLeve
   for (PetscInt t = 0; t < finest->numTerms; t++) {
     ScaledOperator term = {.transposed = finest->terms[t].transposed, .scale = finest->terms[t].scale};
 
-    PetscCall(FormCoarsen(&own->form, finest->terms[t].op, &term.op));
+    PetscCall(FormCoarsen(&own->field, finest->terms[t].op, &term.op));
     PetscCall(OperatorSumAppend(&sum, &term));
     PetscCall(Release(&term.op));
   }
@@ -238,19 +245,28 @@ static PetscErrorCode Inject(Hierarchy *h, MatNullSpace fine, MatNullSpace *coar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CreateRigidBody(Hierarchy *h, MatNullSpace *space)
+{
+  DM dm;
+
+  PetscFunctionBegin;
+  PetscCall(HierarchyGetCoarsestDM(h, &dm));
+  PetscCall(DMPlexCreateRigidBody(dm, 0, space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Borrowed. A space on the field may be meant for another mesh that shares the field. */
 static PetscErrorCode FindNullSpace(const Hierarchy *h, Mat mat, Mat other, PetscBool near, MatNullSpace *space)
 {
   PetscErrorCode (*const get)(Mat, MatNullSpace *) = near ? MatGetNearNullSpace : MatGetNullSpace;
-  PetscObject field;
-  const Vec  *vecs;
-  PetscInt    count = 0, size, rows;
+  const Vec *vecs;
+  PetscInt   count = 0, size, rows;
 
   PetscFunctionBegin;
   PetscCall(get(mat, space));
   if (!*space) PetscCall(get(other, space));
-  PetscCall(DMGetField(h->levels[h->count - 1].dm, 0, NULL, &field));
-  if (!*space && near) PetscCall(PetscObjectQuery(field, "nearnullspace", (PetscObject *)space));
+  if (!*space && near)
+    PetscCall(PetscObjectQuery((PetscObject)h->levels[h->count - 1].field.fe, "nearnullspace", (PetscObject *)space));
   if (*space) PetscCall(MatNullSpaceGetVecs(*space, NULL, &count, &vecs));
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecGetSize(vecs[0], &size));
@@ -265,7 +281,7 @@ PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
   PetscInt embed;
 
   PetscFunctionBegin;
-  PetscCall(DMGetCoordinateDim(h->levels[0].dm, &embed));
+  PetscCall(DMGetCoordinateDim(h->levels[0].field.dm, &embed));
   for (int near = 0; near < 2; near++) {
     MatNullSpace fine, coarse = NULL, present;
 
@@ -273,26 +289,41 @@ PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
     PetscCall(MatGetNearNullSpace(coarsest, &present));
     if (near && present) break; /* an algebraic multigrid keeps its first interpolation */
     if (fine) PetscCall(Inject(h, fine, &coarse));
-    else if (near && h->components == embed && embed > 1) PetscCall(DMPlexCreateRigidBody(h->levels[0].dm, 0, &coarse));
+    else if (near && h->components == embed && embed > 1) PetscCall(CreateRigidBody(h, &coarse));
     PetscCall(near ? MatSetNearNullSpace(coarsest, coarse) : MatSetNullSpace(coarsest, coarse));
     PetscCall(MatNullSpaceDestroy(&coarse));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HierarchyCreateMeshes(const Hierarchy *h, DM *dm)
+PetscErrorCode HierarchyGetCoarsestDM(Hierarchy *h, DM *dm)
 {
-  DM           given = h->levels[h->count - 1].dm, mesh, coarser;
+  VecType vecType;
+
+  PetscFunctionBegin;
+  if (h->count > 1 && !h->coarsestDM) {
+    PetscCall(PlexCreateLowerDegree(h->levels[0].field.dm, h->levels[0].degree, &h->coarsestDM));
+    PetscCall(MatGetVecType(h->levels[0].mat, &vecType));
+    PetscCall(DMSetVecType(h->coarsestDM, vecType));
+  }
+  *dm = h->count > 1 ? h->coarsestDM : h->levels[0].field.dm;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyCreateMeshes(Hierarchy *h, DM *dm)
+{
+  DM           given = h->levels[0].field.dm, coarsest, mesh, coarser;
   PetscSection section;
   MatType      type;
   VecType      vecType;
   Mat          assembled;
 
   PetscFunctionBegin;
+  PetscCall(HierarchyGetCoarsestDM(h, &coarsest));
   /* With one level the DM is the program's, whose coarser ones must stay as they are */
-  PetscCall(DMClone(h->levels[0].dm, dm));
-  PetscCall(DMCopyDisc(h->levels[0].dm, *dm));
-  PetscCall(DMGetLocalSection(h->levels[0].dm, &section));
+  PetscCall(DMClone(coarsest, dm));
+  PetscCall(DMCopyDisc(coarsest, *dm));
+  PetscCall(DMGetLocalSection(coarsest, &section));
   PetscCall(DMSetLocalSection(*dm, section));
   /* The interpolations and the levels' Vecs take their types from the DMs, and must be of one kind with the matrix */
   PetscCall(MatCeedGenAskForAssembledCopy(h->levels[0].mat, PETSC_TRUE, &assembled));

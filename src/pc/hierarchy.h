@@ -1,24 +1,24 @@
 /* The spaces, transfers and matrices of p-multigrid. Level 0 is the coarsest, as in PCMG. Every call is collective. */
 #pragma once
 
-#include "form/form.h"
+#include "form/level.h"
 #include "mat/shell.h"
 
 enum { MAX_LEVELS = 32 };
 
 typedef struct {
-  PetscInt degree, size; /* the second counts the unknowns on all ranks */
-  DM       dm;
-  Form     form;
-  Mat      mat;          /* matrix-free; on the finest level, the given matrix again, with the nodes as blocks */
-  Mat      prolongation; /* from the level below */
+  PetscInt  degree, size; /* the second counts the unknowns on all ranks */
+  FormLevel field;
+  Mat       mat;          /* matrix-free; on the finest level, the given matrix again, with the nodes as blocks */
+  Mat       prolongation; /* from the level below */
 } MultigridLevel;
 
 typedef struct {
   PetscInt       count, components;
   MultigridLevel levels[MAX_LEVELS];
-  void          *space;     /* shared: that of the operator for which it was built */
-  Mat            injection; /* from the finest level to the coarsest, once needed */
+  void          *space;      /* shared: that of the operator for which it was built */
+  DM             coarsestDM; /* once needed */
+  Mat            injection;  /* from the finest level to the coarsest, once needed */
 } Hierarchy;
 
 /* The coarser levels have those of the given degrees that are below the DM's; with none given, the degree halves. */
@@ -28,6 +28,9 @@ PetscErrorCode HierarchyDestroy(Hierarchy *hierarchy);
 /* Whether it can be updated from this matrix. */
 PetscErrorCode HierarchyFits(const Hierarchy *hierarchy, Mat mat, PetscBool *fits);
 
+/* Whether the last update was from a matrix with the same coefficients. */
+PetscErrorCode HierarchyIsCurrent(const Hierarchy *hierarchy, Mat mat, PetscBool *current);
+
 /* Gives every level's matrix the coefficients of this one. */
 PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 
@@ -36,5 +39,8 @@ PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
    vector. */
 PetscErrorCode HierarchySetNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);
 
+/* Borrowed. The levels need no DMs, so this one is made in the first call. */
+PetscErrorCode HierarchyGetCoarsestDM(Hierarchy *hierarchy, DM *dm);
+
 /* A new DM with the coarsest level's space and the coarser meshes of the finest, for geometric multigrid. */
-PetscErrorCode HierarchyCreateMeshes(const Hierarchy *hierarchy, DM *dm);
+PetscErrorCode HierarchyCreateMeshes(Hierarchy *hierarchy, DM *dm);

@@ -13,6 +13,7 @@ typedef struct {
   PC        mg;
   Cycle     cycle;
   PetscBool unfused;
+  PetscBool complete; /* the last set-up reached its end */
 } PMG;
 
 /* The PC's own options only: -pc_type is that of the outer one, whose prefix it has. */
@@ -109,10 +110,12 @@ static PetscErrorCode FindDM(PC pc, DM *dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* If the coefficients are those of the last set-up, only the null spaces go to the coarsest matrix again. */
 static PetscErrorCode PCSetUp_CeedPMG(PC pc)
 {
   PMG      *pmg = pc->data;
-  PetscBool fits;
+  PetscBool fits, current = PETSC_FALSE;
+  Mat       coarsest;
   DM        dm;
 
   PetscFunctionBegin;
@@ -121,17 +124,25 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
     PetscCall(PCReset_CeedPMG(pc));
     PetscCall(FindDM(pc, &dm));
     PetscCall(HierarchyCreate(pc->pmat, dm, pmg->numDegrees, pmg->degrees, &pmg->hierarchy));
+  } else {
+    PetscBool sound = pmg->complete && !pmg->mg->failedreason;
+
+    PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &sound));
+    if (sound) PetscCall(HierarchyIsCurrent(&pmg->hierarchy, pc->pmat, &current));
   }
-  PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
+  pmg->complete = PETSC_FALSE;
+  if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
   PetscCall(HierarchySetNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
-  PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
+  if (current) PetscCall(MatCeedGenAskForAssembledCopy(pmg->hierarchy.levels[0].mat, PETSC_TRUE, &coarsest));
+  else PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
   PetscCall(MultigridUseLanczos(pmg->mg, NULL));
   PetscCall(PCSetUp(pmg->mg));
-  pmg->cycle = (Cycle){pc, pmg->mg};
+  if (!current) pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
   PetscCall(CoarseSolverGuardSingular(pmg->mg, pmg->hierarchy.levels[0].mat));
   PetscCall(FuseSmoothers(pmg));
   PetscCall(InheritFailure(pc, pmg->mg));
+  pmg->complete = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -295,6 +306,7 @@ PetscErrorCode PCCeedPMGSetDegrees(PC pc, PetscInt count, const PetscInt degrees
 PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
 {
   PetscBool match;
+  KSP       solver;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
@@ -303,5 +315,7 @@ PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
   PetscCheck(match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "This PC is no ceedpmg that has been set up; call PCSetType(pc, PCCEEDPMG) and PCSetUp() first");
   *mg = ((PMG *)pc->data)->mg;
+  PetscCall(PCMGGetCoarseSolve(*mg, &solver));
+  PetscCall(CoarseSolverSetDM(&((PMG *)pc->data)->hierarchy, solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,7 @@
 #include "plex/degree.h"
 #include "plex/cells.h"
+#include "plex/closure.h"
+#include <petscsf.h>
 
 PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why)
 {
@@ -35,18 +37,154 @@ PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why)
 PetscErrorCode PlexHasWholeNodes(DM dm, PetscInt components, PetscBool *whole)
 {
   PetscSection section;
-  PetscInt     start, end, size, constrained;
+  PetscInt     start, end, size = 0, constrained;
 
   PetscFunctionBegin;
   *whole = PETSC_TRUE;
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PetscSectionGetChart(section, &start, &end));
   for (PetscInt p = start; p < end && *whole && components > 1; p++) {
-    PetscCall(PetscSectionGetDof(section, p, &size));
     PetscCall(PetscSectionGetConstraintDof(section, p, &constrained));
+    if (constrained) PetscCall(PetscSectionGetDof(section, p, &size));
     *whole = !constrained || constrained == size;
   }
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexCreateLowerElement(DM dm, PetscInt degree, PetscFE *fe)
+{
+  DMPolytopeType type;
+  PetscInt       components, dim;
+  PetscFE        given;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&given));
+  PetscCall(PetscFEGetNumComponents(given, &components));
+  PetscCall(PetscFEGetSpatialDimension(given, &dim));
+  PetscCall(GetReferenceShape(given, &type));
+  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, dim, components, type, degree, PETSC_DETERMINE, fe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The element's unknowns on each point where the DM has some. The chart spans only the depths that have any. */
+static PetscErrorCode CreateBareSection(DM dm, PetscSection given, PetscFE fe, PetscSection *section)
+{
+  PetscInt        dim, ranges[4][2] = {{0}}, chart[2], first = PETSC_INT_MAX, last = 0, count;
+  const PetscInt *numDof;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetSpatialDimension(fe, &dim));
+  PetscCall(PetscFEGetNumDof(fe, &numDof));
+  PetscCall(PetscSectionGetChart(given, &chart[0], &chart[1]));
+  for (PetscInt d = 0; d <= dim; d++) {
+    if (numDof[d]) PetscCall(DMPlexGetDepthStratum(dm, d, &ranges[d][0], &ranges[d][1]));
+    ranges[d][0] = PetscMax(ranges[d][0], chart[0]), ranges[d][1] = PetscMin(ranges[d][1], chart[1]);
+    if (ranges[d][0] < ranges[d][1]) first = PetscMin(first, ranges[d][0]), last = PetscMax(last, ranges[d][1]);
+  }
+  PetscCall(PetscSectionCreate(PETSC_COMM_SELF, section));
+  PetscCall(PetscSectionSetChart(*section, PetscMin(first, last), last));
+  for (PetscInt d = 0; d <= dim; d++)
+    for (PetscInt p = ranges[d][0]; p < ranges[d][1]; p++) {
+      PetscCall(PetscSectionGetDof(given, p, &count));
+      if (count) PetscCall(PetscSectionSetDof(*section, p, numDof[d]));
+    }
+  PetscCall(PetscSectionSetUp(*section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The PetscSF from which PETSc makes a global section, with the periodic images; NULL if it has no graph. */
+static PetscErrorCode GetOwnerSF(DM dm, PetscSF *sf)
+{
+  PetscErrorCode (*periodic)(DM, PetscSF *);
+  PetscInt numRoots;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQueryFunction((PetscObject)dm, "DMGetIsoperiodicPointSF_C", &periodic));
+  PetscCall((periodic ? periodic : DMGetPointSF)(dm, sf));
+  PetscCall(PetscSFGetGraph(*sf, &numRoots, NULL, NULL, NULL));
+  if (numRoots < 0) *sf = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Numbers a point's entries from 0, and gives -1 to each component that the DM's section constrains there. */
+static PetscErrorCode NumberPoint(PetscSection given, PetscInt point, PetscInt components, PetscInt size,
+                                  PetscInt numbers[], PetscInt *count)
+{
+  const PetscInt *indices = NULL;
+  PetscInt        constrained;
+
+  PetscFunctionBeginHot;
+  PetscCall(PetscSectionGetConstraintDof(given, point, &constrained));
+  if (constrained) PetscCall(PetscSectionGetConstraintIndices(given, point, &indices));
+  for (PetscInt k = 0; k < size; k++) numbers[k] = 0;
+  for (PetscInt c = 0; c < constrained; c++)
+    for (PetscInt k = indices[c] % components; k < size; k += components) numbers[k] = -1;
+  *count = 0;
+  for (PetscInt k = 0; k < size; k++)
+    if (!numbers[k]) numbers[k] = (*count)++;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The owned points take their numbers in the order of the chart, as in a global section. */
+static PetscErrorCode NumberEntries(DM dm, PetscSection given, PetscInt components, LowerUnknowns *u,
+                                    PetscInt numbers[])
+{
+  PetscInt        start, end, numPoints, numLeaves = 0, owned = 0, size, offset, count = 0, *firsts;
+  const PetscInt *leaves = NULL;
+  PetscSF         sf;
+
+  PetscFunctionBegin;
+  PetscCall(GetOwnerSF(dm, &sf));
+  PetscCall(PetscSectionGetChart(u->section, &start, &end));
+  PetscCall(DMPlexGetChart(dm, NULL, &numPoints));
+  PetscCall(PetscCalloc1(sf ? numPoints : end, &firsts));
+  if (sf) PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
+  for (PetscInt k = 0; k < numLeaves; k++) firsts[leaves ? leaves[k] : k] = -1;
+  for (PetscInt p = start; p < end; p++) {
+    PetscCall(PetscSectionGetDof(u->section, p, &size));
+    PetscCall(PetscSectionGetOffset(u->section, p, &offset));
+    if (!size) continue;
+    PetscCall(NumberPoint(given, p, components, size, numbers + offset, &count));
+    if (count && count < size) u->wholeNodes = PETSC_FALSE;
+    if (!firsts[p]) firsts[p] = owned, owned += count;
+  }
+  PetscCall(PetscLayoutCreateFromSizes(PetscObjectComm((PetscObject)dm), owned, PETSC_DECIDE, 1, &u->layout));
+  for (PetscInt p = start; p < end; p++) firsts[p] += u->layout->rstart;
+  if (sf) PetscCall(PetscSFBcastBegin(sf, MPIU_INT, firsts, firsts, MPI_REPLACE));
+  if (sf) PetscCall(PetscSFBcastEnd(sf, MPIU_INT, firsts, firsts, MPI_REPLACE));
+  for (PetscInt p = start, k = 0; p < end; p++) {
+    PetscCall(PetscSectionGetDof(u->section, p, &size));
+    for (; size--; k++) numbers[k] += numbers[k] < 0 ? 0 : firsts[p];
+  }
+  PetscCall(PetscFree(firsts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *u)
+{
+  PetscSection given;
+  PetscInt     components, size, *numbers;
+
+  PetscFunctionBegin;
+  *u = (LowerUnknowns){.wholeNodes = PETSC_TRUE};
+  PetscCall(DMGetLocalSection(dm, &given));
+  PetscCall(PetscFEGetNumComponents(fe, &components));
+  PetscCall(CreateBareSection(dm, given, fe, &u->section));
+  PetscCall(SectionGetSize(u->section, PETSC_FALSE, &size));
+  PetscCall(PetscMalloc1(size, &numbers));
+  PetscCall(NumberEntries(dm, given, components, u, numbers));
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, size, numbers, PETSC_OWN_POINTER, &u->numbers));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &u->wholeNodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LowerUnknownsDestroy(LowerUnknowns *u)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscSectionDestroy(&u->section));
+  PetscCall(PetscLayoutDestroy(&u->layout));
+  PetscCall(ISDestroy(&u->numbers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,18 +239,13 @@ static PetscErrorCode CreateSection(DM dm, PetscFE fe, DMLabel label, DM lower)
 
 PetscErrorCode PlexCreateLowerDegree(DM dm, PetscInt degree, DM *lower)
 {
-  DMPolytopeType type;
-  PetscInt       components, dim;
-  PetscBool      rotated;
-  PetscFE        fe;
-  DMLabel        label;
+  PetscBool rotated;
+  PetscFE   fe;
+  DMLabel   label;
 
   PetscFunctionBegin;
-  PetscCall(DMGetField(dm, 0, &label, (PetscObject *)&fe));
-  PetscCall(PetscFEGetNumComponents(fe, &components));
-  PetscCall(PetscFEGetSpatialDimension(fe, &dim));
-  PetscCall(GetReferenceShape(fe, &type));
-  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, dim, components, type, degree, PETSC_DETERMINE, &fe));
+  PetscCall(DMGetField(dm, 0, &label, NULL));
+  PetscCall(PlexCreateLowerElement(dm, degree, &fe));
   PetscCall(DMClone(dm, lower));
   PetscCall(DMSetField(*lower, 0, label, (PetscObject)fe));
   PetscCall(DMCreateDS(*lower));

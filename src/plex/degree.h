@@ -10,6 +10,21 @@ PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why);
 /* Collective. Whether no node of that field is partly constrained, so that the components can be the block size. */
 PetscErrorCode PlexHasWholeNodes(DM dm, PetscInt components, PetscBool *whole);
 
+/* That field's element at another degree. */
+PetscErrorCode PlexCreateLowerElement(DM dm, PetscInt degree, PetscFE *fe);
+
+/* The unknowns that the DM of PlexCreateLowerDegree() has, without that DM. */
+typedef struct {
+  PetscSection section; /* local, with no fields and no constraints */
+  PetscLayout  layout;
+  IS           numbers;    /* global, of each local entry; -1 if it is constrained */
+  PetscBool    wholeNodes; /* as PlexHasWholeNodes() */
+} LowerUnknowns;
+
+/* Collective. */
+PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *unknowns);
+PetscErrorCode LowerUnknownsDestroy(LowerUnknowns *unknowns);
+
 /* Collective. A clone of the DM with that field at a lower degree. Its section constrains the same components on the
    same mesh points, wherever the constraints came from. */
 PetscErrorCode PlexCreateLowerDegree(DM dm, PetscInt degree, DM *lower);

@@ -32,3 +32,12 @@ PetscErrorCode VecGetOfKind(Vec vec, PetscBool onDevice, PetscBool copy, Vec *sp
 
 /* VecPointwiseMult() for any mixture of kinds. */
 PetscErrorCode MultiplyEntries(Vec product, Vec a, Vec b);
+
+/* The values of a sequential AIJ on the device, to change them there. */
+#if PetscDefined(HAVE_CUDA)
+#define DeviceAIJGetArray     MatSeqAIJCUSPARSEGetArray
+#define DeviceAIJRestoreArray MatSeqAIJCUSPARSERestoreArray
+#else
+#define DeviceAIJGetArray     MatSeqAIJGetArray
+#define DeviceAIJRestoreArray MatSeqAIJRestoreArray
+#endif

@@ -27,6 +27,9 @@
 #define FIELD_LAYOUT_IS_KNOWN    PETSC_VERSION_LT(3, 27, 0)
 #define SYMMETRY_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 
+/* Whether this is a version whose GAMG was seen to make its first aggregates as pc/aggregates.c does. */
+#define GAMG_COARSENING_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
+
 /* Whether PETSc can multiply two sparse matrices on the GPU. From 3.26 on it gives cuSPARSE its own indices, and
    64-bit ones are taken only from CUDA 13 on. */
 #if !defined(DEVICE_HAS_SPARSE_PRODUCTS)

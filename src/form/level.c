@@ -1,0 +1,100 @@
+#include "form/level.h"
+#include "plex/cells.h"
+#include "plex/closure.h"
+
+PetscErrorCode FormLevelCreate(DM dm, PetscInt degree, const Backend *backend, FormLevel *level)
+{
+  struct _n_DofMap all = {0};
+  PetscInt         components;
+
+  PetscFunctionBegin;
+  *level = (FormLevel){.dm = dm};
+  PetscCall(PetscObjectReference((PetscObject)dm));
+  if (!degree) {
+    PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&level->fe));
+    PetscCall(PetscObjectReference((PetscObject)level->fe));
+    PetscCall(PetscFEGetNumComponents(level->fe, &components));
+    PetscCall(PlexHasWholeNodes(dm, components, &level->lower.wholeNodes));
+    PetscFunctionReturn(FormSetDM(&level->form, dm, backend));
+  }
+  PetscCall(PlexCreateLowerElement(dm, degree, &level->fe));
+  PetscCall(LowerUnknownsCreate(dm, level->fe, &level->lower));
+  all.numbers = level->lower.numbers;
+  PetscCall(ISGetLocalSize(all.numbers, &all.numLocal));
+  PetscCall(NumberingCreate(backend, level->lower.layout, 1, &(DofMap){&all}, &level->form.numberings[IN]));
+  level->form.numberings[OUT] = Retain(level->form.numberings[IN]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLevelDestroy(FormLevel *level)
+{
+  PetscFunctionBegin;
+  PetscCall(FormDestroy(&level->form));
+  PetscCall(LowerUnknownsDestroy(&level->lower));
+  PetscCall(PetscFEDestroy(&level->fe));
+  PetscCall(DMDestroy(&level->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode HasWholeClosure(const FormLevel *level, CellPoints cell, PetscBool *whole)
+{
+  PetscSection section = level->lower.section;
+  PetscInt     missing, start, end, count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetDimension(level->fe, &missing));
+  if (!section) PetscCall(DMGetLocalSection(level->dm, &section));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  for (const PetscInt *point = cell.points; point < cell.points + cell.count; point++) {
+    if (*point < start || *point >= end) continue;
+    PetscCall(PetscSectionGetDof(section, *point, &count));
+    missing -= count;
+  }
+  *whole = !missing;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLevelsListCells(const FormLevel *a, const FormLevel *b, PetscInt *count, PetscInt *cells[])
+{
+  DMPolytopeType shape, type;
+  Topology       topology = NULL;
+  DMLabel        label;
+  PetscInt       dim, numAll;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetField(a->dm, 0, &label, NULL));
+  PetscCall(GetReferenceShape(a->fe, &shape));
+  PetscCall(PetscFEGetSpatialDimension(a->fe, &dim));
+  PetscCall(PlexListPoints(a->dm, dim, NULL, 0, &numAll, cells));
+  if (numAll) PetscCall(TopologyGet(a->dm, **cells, &topology));
+  *count = 0;
+  for (const PetscInt *cell = *cells; cell < PetscSafePointerPlusOffset(*cells, numAll); cell++) {
+    PetscBool whole = PETSC_TRUE;
+
+    PetscCall(DMPlexGetCellType(a->dm, *cell, &type));
+    if (label || type != shape) PetscCall(HasWholeClosure(b, TopologyGetCell(topology, *cell), &whole));
+    if (label && whole) PetscCall(HasWholeClosure(a, TopologyGetCell(topology, *cell), &whole));
+    if (whole) (*cells)[(*count)++] = *cell;
+  }
+  PetscCall(PlexOrderCells(a->dm, *count, *cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLevelCreateMap(const FormLevel *level, PetscInt count, const PetscInt cells[], Region *bound,
+                                  DofMap *map)
+{
+  PetscBool fits;
+
+  PetscFunctionBegin;
+  if (level->lower.section) {
+    PetscCall(DofMapCreateOnSection(level->dm, level->lower.section, level->fe, count, cells, map, &fits));
+    PetscCall(PetscObjectReference((PetscObject)level->lower.numbers));
+    (*map)->numbers = level->lower.numbers;
+  } else PetscCall(DofMapCreatePlex(level->dm, -1, 1, &level->fe, count, cells, map, &fits));
+  if (fits && bound) PetscCall(DofMapBind(*map, bound, NULL, PETSC_FALSE, level->form.numberings[IN], &fits));
+  if (!fits || (count && !(*map)->shapes->nodes)) PetscCall(Release(map));
+  PetscCheck(*map, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "The DM's field does not have Lagrange nodes on every cell of the operator; use another preconditioner, "
+             "such as ceedassembled");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,29 @@
+/* The only field of a DM, a Lagrange field, at its own degree or at a lower one. */
+#pragma once
+
+#include "form/form.h"
+#include "plex/degree.h"
+
+typedef struct {
+  Form          form;
+  DM            dm; /* the one with the field at its own degree */
+  PetscFE       fe;
+  LowerUnknowns lower; /* at the field's own degree, all but `wholeNodes` is NULL */
+} FormLevel;
+
+/* Collective. A degree of 0 is the field's own. */
+PetscErrorCode FormLevelCreate(DM dm, PetscInt degree, const Backend *backend, FormLevel *level);
+PetscErrorCode FormLevelDestroy(FormLevel *level);
+
+static inline Space FormLevelGetSpace(const FormLevel *level)
+{
+  return level->form.numberings[IN]->space;
+}
+
+/* Not collective. The cells of this rank on which both levels have their element, whether or not an operator has them,
+   for PetscFree(). */
+PetscErrorCode FormLevelsListCells(const FormLevel *a, const FormLevel *b, PetscInt *count, PetscInt *cells[]);
+
+/* Not collective. The field on some cells. A map that is bound to their region has only its global operand. */
+PetscErrorCode FormLevelCreateMap(const FormLevel *level, PetscInt count, const PetscInt cells[], Region *bound,
+                                  DofMap *map);
