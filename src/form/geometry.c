@@ -2,15 +2,14 @@
 #include "operator/fit.h"
 #include <petscdmfield.h>
 
-/* `check` holds a DM's coordinates against its coordinate field. */
 static PetscErrorCode ReadCoordinates(const Region *region, Domain domain, const CoordinateField *field, Rule rule,
-                                      PetscBool check, CellCoordinates *result)
+                                      CellCoordinates *result)
 {
   const double *x;
   int          *order;
 
   PetscFunctionBegin;
-  if (!field) PetscFunctionReturn(PlexReadCoordinates(region->dm, domain, rule, check, result));
+  if (!field) PetscFunctionReturn(PlexReadCoordinates(region->dm, domain, rule, result));
   const size_t n = (size_t)field->map->numNodes, count = n * region->numCells * region->embed;
 
   result->embed = region->embed;
@@ -46,7 +45,8 @@ static PetscErrorCode MoveToModes(PetscInt numCells, CellCoordinates *x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A polynomial for each cell if none is curved, and else the coordinates themselves. */
+/* A polynomial for each cell if none is curved, and else the coordinates themselves. `check` holds a DM's coordinates
+   against its coordinate field. */
 static PetscErrorCode UpdateCells(Region *region, CellGroup *group, const CoordinateField *field, PetscBool check)
 {
   Domain          domain = group->domain;
@@ -61,16 +61,17 @@ static PetscErrorCode UpdateCells(Region *region, CellGroup *group, const Coordi
   if (!field) PetscCall(DMPlexGetCellType(region->dm, domain->cells[0], &type));
   if (!field || field->shapes->nodes) {
     PetscCall(RuleCreateAtCorners(region->dim, type == DM_POLYTOPE_PYRAMID, &corners));
-    PetscCall(ReadCoordinates(region, domain, field, corners, check, &x));
+    if (field) PetscCall(ReadCoordinates(region, domain, field, corners, &x));
+    else PetscCall(PlexOpenCoordinates(region->dm, (PetscInt)domain->numCells, domain->cells, corners, check, &x));
     PetscCall(Release(&corners));
-    valid = x.values != NULL;
+    valid = x.values || x.mesh;
     if (valid && type != DM_POLYTOPE_PYRAMID)
-      status = GeometryFit(domain, x.basis, x.embed, x.values, &group->geometry);
+      status = GeometryFit(domain, x.basis, x.embed, CellCoordinatesRead, &x, &group->geometry);
     PetscCall(CellCoordinatesDestroy(&x));
   }
   if (!status && valid && (!group->geometry || region->atPoints)) {
     PetscCall(CellCoordinatesDestroy(&region->coordinates));
-    PetscCall(ReadCoordinates(region, domain, field, domain->rule, PETSC_FALSE, &region->coordinates));
+    PetscCall(ReadCoordinates(region, domain, field, domain->rule, &region->coordinates));
     x      = region->coordinates;
     status = CheckBasisAtPoints(x.basis);
     if (!status && !group->geometry)

@@ -115,37 +115,100 @@ static Derivatives DerivativesOfPolynomial(Geometry geometry, int numPoints, con
   return p;
 }
 
+/* Whether a polynomial cell's Jacobian at the centre is so far from singular that its other terms cannot make it so.
+   The determinant is linear in each row, and no more than the product of the rows' 1-norms. */
+static PetscBool IsClearlyValid(int dim, PetscBool affine, const double monomials[])
+{
+  double J[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, centre = 1, most = 1, longest = 0, shortest = INFINITY;
+
+  for (int d = 0; d < dim; d++) {
+    double length = 0, change = 0;
+
+    for (int e = 0; e < dim; e++) length += fabs(J[d][e] = monomials[(affine ? 1 + d : 1 << d) * dim + e]);
+    for (int m = 3; m < 1 << dim && !affine; m++)
+      for (int e = 0; e < dim && m >> d & 1 && m != 1 << d; e++) change += fabs(monomials[m * dim + e]);
+    centre *= length;
+    most *= length + change;
+    longest  = PetscMax(longest, length + change);
+    shortest = PetscMin(shortest, length - change);
+  }
+  const double determinant = J[0][0] * (J[1][1] * J[2][2] - J[1][2] * J[2][1]) -
+                             J[0][1] * (J[1][0] * J[2][2] - J[1][2] * J[2][0]) +
+                             J[0][2] * (J[1][0] * J[2][1] - J[1][1] * J[2][0]);
+
+  return shortest > 0 && (fabs(determinant) - (most - centre)) * shortest > 1e-12 * longest * most;
+}
+
+typedef struct {
+  Geometry    geometry;
+  Derivatives full, quick; /* at the rule's points, and at the corners */
+  CellFault   least, fault;
+  PetscInt    cell;
+} Search;
+
 /* A multilinear cell that is valid at its corners passes at once. Others are judged at the rule's points, since a cell
    may have a collapsed edge. */
-PetscErrorCode FindFaultyCell(Geometry geometry, CellFault least, CellFault *fault, PetscInt *cell)
+static PetscErrorCode SearchCells(void *context, PetscInt first, PetscInt count, void *values, PetscBool *stop)
 {
-  Domain      domain = geometry->domain;
-  Rule        rule   = domain->rule;
-  const int   dim = rule->dim, kind = geometry->kind, numCorners = kind == GEOMETRY_AFFINE ? 1 : 1 << dim;
-  double     *values, *table, corners[8 * 3], atCorners[3 * 8 * 8];
-  Derivatives full, quick;
+  Search       *s    = context;
+  const int     kind = s->geometry->kind, dim = s->full.dim;
+  const double *own = values;
+
+  for (PetscInt c = 0; c < count && !*stop; c++, own += s->full.cellSize) {
+    if (kind != GEOMETRY_MAPPED && dim == s->full.embed && IsClearlyValid(dim, kind == GEOMETRY_AFFINE, own)) continue;
+    if (!FindFault(&s->quick, own) || FindFault(&s->full, own) < s->least) continue;
+    s->fault = FindFault(&s->full, own);
+    s->cell  = s->geometry->domain->cells[first + c];
+    *stop    = s->fault != CELL_VALID;
+  }
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode SearchMapped(Search *s)
+{
+  Domain         domain = s->geometry->domain;
+  Buffer         data   = s->geometry->operand.data;
+  PetscBool      stop   = PETSC_FALSE;
+  PetscErrorCode status;
+  double        *values;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc2(geometry->operand.data->bytes / sizeof *values, &values, 3 * 8 * rule->numPoints, &table));
-  for (int k = 0; k < dim << dim; k++) corners[k] = k / dim >> k % dim & 1 ? 1 : -1;
-  if (kind == GEOMETRY_MAPPED) {
-    quick = full = DerivativesOfBasis(geometry->operand.basis, geometry->embed);
-    PetscCall(domain->backend->download(values, geometry->operand.data->memory, geometry->operand.data->bytes));
-  } else {
-    full  = DerivativesOfPolynomial(geometry, rule->numPoints, rule->points, table);
-    quick = DerivativesOfPolynomial(geometry, numCorners, corners, atCorners);
-    PetscCall(DomainUnpackValues(domain, (size_t)full.cellSize, geometry->operand.data, values));
-  }
-  PetscCall(PetscMalloc2(2 * PetscMax(MostValues(&full), 8), &full.work, 9 * (rule->numPoints + 8), &full.jacobians));
-  quick.work = full.work, quick.jacobians = full.jacobians;
-  *fault = CELL_VALID;
-  for (PetscInt64 c = 0; c < domain->numCells && !*fault; c++) {
-    const double *own = values + c * full.cellSize;
+  if (!domain->backend->onDevice)
+    PetscFunctionReturn(SearchCells(s, 0, (PetscInt)domain->numCells, data->memory, &stop));
+  PetscCall(PetscMalloc(data->bytes, &values));
+  status = domain->backend->download(values, data->memory, data->bytes);
+  if (!status) status = SearchCells(s, 0, (PetscInt)domain->numCells, values, &stop);
+  PetscCall(PetscFree(values));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    if (FindFault(&quick, own) && FindFault(&full, own) >= least) *fault = FindFault(&full, own);
-    *cell = domain->cells[c];
+PetscErrorCode FindFaultyCell(Geometry geometry, CellFault least, CellFault *fault, PetscInt *cell)
+{
+  Domain         domain = geometry->domain;
+  Rule           rule   = domain->rule;
+  const int      dim = rule->dim, kind = geometry->kind, numCorners = kind == GEOMETRY_AFFINE ? 1 : 1 << dim;
+  double        *table, corners[8 * 3], atCorners[3 * 8 * 8];
+  Search         s = {geometry, .least = least, CELL_VALID, -1};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(3 * 8 * rule->numPoints, &table));
+  for (int k = 0; k < dim << dim; k++) corners[k] = k / dim >> k % dim & 1 ? 1 : -1;
+  if (kind == GEOMETRY_MAPPED) s.quick = s.full = DerivativesOfBasis(geometry->operand.basis, geometry->embed);
+  else {
+    s.full  = DerivativesOfPolynomial(geometry, rule->numPoints, rule->points, table);
+    s.quick = DerivativesOfPolynomial(geometry, numCorners, corners, atCorners);
   }
-  PetscCall(PetscFree2(full.work, full.jacobians));
-  PetscCall(PetscFree2(values, table));
+  PetscCall(
+      PetscMalloc2(2 * PetscMax(MostValues(&s.full), 8), &s.full.work, 9 * (rule->numPoints + 8), &s.full.jacobians));
+  s.quick.work = s.full.work, s.quick.jacobians = s.full.jacobians;
+  if (kind == GEOMETRY_MAPPED) status = SearchMapped(&s);
+  else status = DomainVisit(domain, (size_t)s.full.cellSize, sizeof(double), geometry->operand.data, SearchCells, &s);
+  PetscCall(PetscFree2(s.full.work, s.full.jacobians));
+  PetscCall(PetscFree(table));
+  PetscCall(status);
+  *fault = s.fault;
+  *cell  = s.cell;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

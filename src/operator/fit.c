@@ -20,67 +20,126 @@ PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The multilinear polynomial that one coordinate has at the corners of [-1, 1]^dim; bit d of a monomial's number is the
-   power of reference coordinate d. Returns the kind of geometry that this coordinate needs. */
-static int FitPolynomial(Basis corners, const double x[], double monomials[8])
+/* The multilinear polynomial that a coordinate has at the corners of [-1, 1]^dim; bit d of a monomial's number is the
+   power of reference coordinate d. */
+typedef struct {
+  Basis     corners;
+  int       embed, kind, needed; /* the kind that is tried, and the one that the cells so far need */
+  double   *weights;             /* [node][8]: the polynomial of each node's basis function */
+  PetscBool exact;               /* those are the basis functions themselves */
+  CellsFn  *read;
+  void     *context;
+  double   *values; /* of the present cells */
+} Fit;
+
+static double PolynomialAtNode(Basis corners, const double monomials[8], int node)
 {
-  const int    dim = corners->rule->dim, n = corners->numNodes;
-  const double negligible = Negligible(n, x);
-  int          kind       = GEOMETRY_AFFINE;
+  const int dim = corners->rule->dim;
+  double    sum[8];
 
-  for (int m = 0; m < 1 << dim; m++) {
-    monomials[m] = 0;
-    for (int k = 0; k < n; k++) monomials[m] += corners->table[m * n + k] * (x[k] - x[0]);
-  }
-  for (int bit = 1; bit < 1 << dim; bit *= 2)
-    for (int m = 0; m < 1 << dim; m++) {
-      const double low = monomials[m], high = monomials[m | bit];
-
-      if (!(m & bit)) monomials[m] = (high + low) / 2, monomials[m | bit] = (high - low) / 2;
-    }
-  for (int m = 0; m < 1 << dim; m++)
-    if (m & (m - 1) && !(PetscAbsReal(monomials[m]) <= negligible)) kind = GEOMETRY_MULTILINEAR;
-  for (int k = 0; k < n; k++) {
-    double sum[8];
-
-    memcpy(sum, monomials, sizeof sum);
-    for (int d = dim - 1; d >= 0; d--)
-      for (int m = 0; m < 1 << d; m++) sum[m] += sum[m | 1 << d] * corners->nodes[k * dim + d];
-    if (!(PetscAbsReal(sum[0] - (x[k] - x[0])) <= negligible)) kind = GEOMETRY_MAPPED;
-  }
-  monomials[0] += x[0];
-  return kind;
+  memcpy(sum, monomials, sizeof sum);
+  for (int d = dim - 1; d >= 0; d--)
+    for (int m = 0; m < 1 << d; m++) sum[m] += sum[m | 1 << d] * corners->nodes[node * dim + d];
+  return sum[0];
 }
 
-PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, const double values[], Geometry *geometry)
+static void FitBasis(Fit *fit)
 {
-  const int      dim = domain->rule->dim, full = embed << dim;
-  double        *all;
-  int            kind   = GEOMETRY_AFFINE;
-  PetscErrorCode status = PETSC_SUCCESS;
+  const int dim = fit->corners->rule->dim, n = fit->corners->numNodes;
+
+  fit->exact = PETSC_TRUE;
+  for (int k = 0; k < n; k++) {
+    double *monomials = fit->weights + 8 * k;
+
+    for (int m = 0; m < 8; m++) monomials[m] = m < 1 << dim ? fit->corners->table[m * n + k] : 0;
+    for (int bit = 1; bit < 1 << dim; bit *= 2)
+      for (int m = 0; m < 1 << dim; m++) {
+        const double low = monomials[m], high = monomials[m | bit];
+
+        if (!(m & bit)) monomials[m] = (high + low) / 2, monomials[m | bit] = (high - low) / 2;
+      }
+    for (int node = 0; node < n && fit->exact; node++)
+      fit->exact = PetscAbsReal(PolynomialAtNode(fit->corners, monomials, node) - (node == k)) < 1e-14;
+  }
+}
+
+/* Returns the kind of geometry that this coordinate of a cell needs. */
+static int FitCoordinate(const Fit *fit, const double x[], double monomials[restrict 8])
+{
+  const int    n          = fit->corners->numNodes;
+  const double negligible = Negligible(n, x);
+  double       sums[8]    = {0};
+
+  for (int k = 1; k < n; k++) {
+#pragma GCC unroll 8
+    for (int m = 0; m < 8; m++) sums[m] += fit->weights[8 * k + m] * (x[k] - x[0]);
+  }
+  memcpy(monomials, sums, sizeof sums);
+  if (!(fabs(sums[0]) <= PETSC_MAX_REAL)) return GEOMETRY_MAPPED;
+  for (int k = 0; k < n && !fit->exact; k++)
+    if (!(fabs(PolynomialAtNode(fit->corners, monomials, k) - (x[k] - x[0])) <= negligible)) return GEOMETRY_MAPPED;
+  monomials[0] += x[0];
+  return fabs(sums[3]) <= negligible && fabs(sums[5]) <= negligible && fabs(sums[6]) <= negligible &&
+                 fabs(sums[7]) <= negligible
+             ? GEOMETRY_AFFINE
+             : GEOMETRY_MULTILINEAR;
+}
+
+/* An affine cell has only the monomials 1, x, y and z. */
+static int NumMonomials(const Fit *fit)
+{
+  return fit->kind == GEOMETRY_AFFINE ? 1 + fit->corners->rule->dim : 1 << fit->corners->rule->dim;
+}
+
+/* polynomials[cell][monomial][component]. Stops at a cell that needs another kind. */
+static PetscErrorCode FitCells(void *context, PetscInt first, PetscInt count, void *polynomials, PetscBool *stop)
+{
+  Fit      *fit = context;
+  const int n = fit->corners->numNodes, embed = fit->embed, size = NumMonomials(fit);
+  double   *out = polynomials;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(domain->numCells * full, &all));
-  for (PetscInt64 k = 0; k < domain->numCells * embed && kind != GEOMETRY_MAPPED; k++) {
-    double    monomials[8] = {0};
-    const int needed       = FitPolynomial(corners, values + k * corners->numNodes, monomials);
+  if (!fit->values) PetscCall(PetscMalloc1((size_t)count * embed * n, &fit->values));
+  PetscCall(fit->read(fit->context, first, count, fit->values, stop));
+  for (size_t cell = 0; cell < (size_t)count && !*stop; cell++, out += size * embed)
+    for (int e = 0; e < embed; e++) {
+      double    monomials[8];
+      const int needed = FitCoordinate(fit, fit->values + (cell * embed + e) * n, monomials);
 
-    kind = PetscMax(kind, needed);
-    for (int m = 0; m < 1 << dim; m++) all[k / embed * full + m * embed + k % embed] = monomials[m];
-  }
-  if (kind != GEOMETRY_MAPPED) {
-    Operand operand = {FIELD_CELL, kind == GEOMETRY_AFFINE ? embed * (1 + dim) : full};
+      if (needed > fit->needed) fit->needed = needed, *stop = PETSC_TRUE;
+      for (int k = 0; k < size; k++) out[k * embed + e] = monomials[fit->kind == GEOMETRY_AFFINE ? (1 << k) / 2 : k];
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    for (PetscInt64 c = 0; c < domain->numCells && kind == GEOMETRY_AFFINE; c++)
-      for (int k = 0; k < operand.components; k++)
-        all[c * operand.components + k] = all[c * full + (1 << k / embed) / 2 * embed + k % embed];
-    status = DomainPackValues(domain, operand.components, all, &operand.data);
-    if (!status) status = GeometryCreate(domain, kind, embed, &operand, geometry);
-    PetscCall(Release(&operand.data));
+PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *read, void *context, Geometry *geometry)
+{
+  Fit            fit     = {corners, embed, .needed = GEOMETRY_AFFINE, .read = read, context};
+  Operand        operand = {FIELD_CELL};
+  PetscErrorCode status  = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(8 * corners->numNodes, &fit.weights));
+  FitBasis(&fit);
+  while (!status && !operand.data && fit.needed != GEOMETRY_MAPPED) {
+    fit.kind           = fit.needed;
+    operand.components = NumMonomials(&fit) * embed;
+    status             = DomainFill(domain, operand.components, sizeof(double), FitCells, &fit, NULL, &operand.data);
+    PetscCall(PetscFree(fit.values));
   }
-  PetscCall(PetscFree(all));
+  if (operand.data) status = GeometryCreate(domain, fit.kind, embed, &operand, geometry);
+  PetscCall(Release(&operand.data));
+  PetscCall(PetscFree(fit.weights));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListInOrder(void *size, PetscInt first, PetscInt count, int indices[])
+{
+  const int start = (int)first * *(int *)size, end = (int)(first + count) * *(int *)size;
+
+  for (int k = start; k < end; k++) indices[k - start] = k;
+  return PETSC_SUCCESS;
 }
 
 /* The coordinates are a field that is discontinuous, so that periodic cells need no care. */
@@ -90,15 +149,12 @@ PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const
   Operand        operand;
   PetscErrorCode status;
   Buffer         data = NULL;
-  int           *indices, count;
+  int            size = embed * basis->numNodes, count;
 
   PetscFunctionBegin;
-  PetscCall(PetscCIntCast(domain->numCells * embed * basis->numNodes, &count));
-  PetscCall(PetscMalloc1(count, &indices));
-  for (int k = 0; k < count; k++) indices[k] = k;
-  status = RestrictionCreate(domain, embed, basis->numNodes, indices, count, 0, &restriction);
-  PetscCall(PetscFree(indices));
-  PetscCall(status);
+  PetscCall(PetscCIntCast(domain->numCells * size, &count));
+  PetscCall(RestrictionCreateFrom(domain, embed, basis->numNodes, &(IndexSource){ListInOrder, &size, PETSC_TRUE}, count,
+                                  0, &restriction));
   status  = BufferCreate(domain->backend, sizeof *values * count, values, &data);
   operand = BasisOperand(basis, restriction, PETSC_TRUE, PETSC_TRUE, data);
   if (!status) status = GeometryCreate(domain, GEOMETRY_MAPPED, embed, &operand, geometry);

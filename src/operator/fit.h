@@ -11,8 +11,9 @@ double Negligible(int numNodes, const double x[]);
    first. */
 PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule);
 
-/* Affine or multilinear, from a Lagrange basis on that rule. Leaves *geometry NULL if a cell is curved. */
-PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, const double values[], Geometry *geometry);
+/* Affine or multilinear, from a Lagrange basis on that rule, and a function that writes the values of some cells.
+   Leaves *geometry NULL if a cell is curved. */
+PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *read, void *context, Geometry *geometry);
 
 /* From a basis on the domain's rule. */
 PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const double values[], Geometry *geometry);

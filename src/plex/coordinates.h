@@ -6,12 +6,21 @@
 #include <petscdmplex.h>
 
 typedef struct {
-  Basis   basis;
-  int     embed;
-  double *values; /* [cell][component][node] */
+  Basis                 basis;
+  int                   embed;
+  double               *values; /* [cell][component][node] */
+  struct _n_MeshValues *mesh;   /* where they are read from, while there is no such array */
 } CellCoordinates;
 
-/* With their basis on any rule. `values` is NULL if they are no Lagrange field; or, with `likeField`, if at the rule's
-   last point they are not those of DMGetCoordinateField(), which must have been called. */
-PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Rule rule, PetscBool likeField, CellCoordinates *result);
+/* With their basis on any rule. They have neither values nor a mesh if they are no Lagrange field; or, with
+   `likeField`, if at the rule's last point they are not those of DMGetCoordinateField(), which must have been called.
+   The list of cells is borrowed. */
+PetscErrorCode PlexOpenCoordinates(DM dm, PetscInt numCells, const PetscInt cells[], Rule rule, PetscBool likeField,
+                                   CellCoordinates *result);
+
+/* A CellsFn, whose context is the CellCoordinates. */
+PetscErrorCode CellCoordinatesRead(void *coordinates, PetscInt first, PetscInt count, void *values, PetscBool *stop);
+
+/* Opens them, and reads the values of all cells. */
+PetscErrorCode PlexReadCoordinates(DM dm, Domain domain, Rule rule, CellCoordinates *result);
 PetscErrorCode CellCoordinatesDestroy(CellCoordinates *coordinates);

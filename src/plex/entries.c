@@ -26,6 +26,7 @@ struct _n_Closures {
   PetscSection section;
   PetscInt     only, numLocal, numCells, *cells;
   int          size;
+  PetscBool    whole;   /* the section is read as one field */
   PetscBool    uniform; /* one list of slots serves all cells; else it is made for each */
   int          numSlots;
   Slot        *slots; /* of the points that have entries; there is room for `size` */
@@ -44,12 +45,12 @@ static PetscErrorCode ClosuresClear(void *object)
 
 static PetscInt NumFields(Closures c)
 {
-  return c->only >= 0 ? 1 : PetscMax(c->section->numFields, 1);
+  return c->whole || c->only >= 0 ? 1 : c->section->numFields;
 }
 
 static PetscSection FieldOf(Closures c, PetscInt k)
 {
-  return c->section->numFields ? c->section->field[PetscMax(c->only, 0) + k] : c->section;
+  return c->whole ? c->section : c->section->field[PetscMax(c->only, 0) + k];
 }
 
 static PetscInt CountOn(PetscSection field, PetscInt point)
@@ -160,16 +161,18 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int si
 {
   PetscErrorCode status;
   Topology       topology = NULL;
-  PetscInt       numLocal;
+  PetscInt       numLocal, depth;
   PetscBool      fits;
   Closures       c;
 
   PetscFunctionBegin;
   if (numCells) PetscCall(TopologyGet(dm, cells[0], &topology));
   PetscCall(SectionGetSize(section, PETSC_FALSE, &numLocal));
+  PetscCall(DMPlexGetDepth(dm, &depth));
   PetscCall(SharedNew(ClosuresClear, &c));
   PetscCall(PetscObjectReference((PetscObject)section));
-  *c = (struct _n_Closures){c->shared, Retain(topology), section, only, numLocal, numCells, .size = size};
+  *c       = (struct _n_Closures){c->shared, Retain(topology), section, only, numLocal, numCells, .size = size};
+  c->whole = section->numFields <= (depth == 1); /* on such a mesh PETSc does not look at a single field */
   PetscCall(PetscMalloc2(numCells, &c->cells, size, &c->slots));
   PetscCall(PetscArraycpy(c->cells, cells, numCells));
   fits   = numLocal < INT_MAX && only < PetscMax(section->numFields, 1);
