@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ceedgenoperator.h"
+#include <petscds.h>
 #include <petscksp.h>
 
 #define CEEDGEN_VERSION_MAJOR 0
@@ -28,6 +29,11 @@ PETSC_EXTERN PetscErrorCode CeedGenComputeJacobianFEM(DM, Vec, Mat, Mat, void *)
 PETSC_EXTERN PetscErrorCode CeedGenComputeIJacobianFEM(DM, PetscReal, Vec, Vec, PetscReal, Mat, Mat, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeResidualFEM(DM, Vec, Vec, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeIFunctionFEM(DM, PetscReal, Vec, Vec, Vec, void *);
+
+/* These have the arguments of DMPlexComputeIntegralFEM() and DMPlexComputeBdIntegral(). The Vec is global. */
+PETSC_EXTERN PetscErrorCode CeedGenComputeIntegralFEM(DM, Vec, PetscScalar[], void *);
+PETSC_EXTERN PetscErrorCode CeedGenComputeBdIntegral(DM, Vec, DMLabel, PetscInt, const PetscInt[], PetscBdPointFn *[],
+                                                     PetscScalar[], void *);
 
 /* The back end holds from the next Jacobian on. A strict Mat fails where another would be assembled unasked. */
 PETSC_EXTERN PetscErrorCode MatCeedGenSetBackend(Mat, CeedGenBackend);

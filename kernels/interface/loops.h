@@ -20,6 +20,22 @@ typedef struct {
   double       *out;
 } ScatterArguments;
 
+/* For vector/entries.h: to[offsets[k]] gets, or has added, from[offsets[k]]. */
+typedef struct {
+  long long     count;
+  int           add;
+  const int    *offsets;
+  const double *from;
+  double       *to;
+} EntriesArguments;
+
+/* For vector/parts.h: parts[j] is the sum of the values whose number is j modulo numParts. */
+typedef struct {
+  long long     count, numParts;
+  const double *values;
+  double       *parts;
+} PartsArguments;
+
 /* For vector/rebatch.h. Both arrays are [batch][width][lane], and `count` is the size of `to`. */
 typedef struct {
   long long     count, numCells;

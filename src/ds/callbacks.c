@@ -45,7 +45,8 @@ static PetscErrorCode TryCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status                  = DSTermCreate(r, kind, e->state, &e->vecs, &t);
+  status =
+      e->given ? DSTermCreateGiven(r, e->given, e->state, &e->vecs, &t) : DSTermCreate(r, kind, e->state, &e->vecs, &t);
   t.term.function.failure = &failure;
   if (!status) status = SetFunction(e, &t, &results);
   if (!status && kind == CALLBACKS_RESIDUAL) status = AddResidual(e, r, &t.term);
@@ -61,10 +62,10 @@ static PetscErrorCode TryCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind
 
 PetscErrorCode AddResidualCallbacks(Evaluation *e, DSRegion *r, DSRegion **next)
 {
-  PetscBool has, failed = PETSC_FALSE;
+  PetscBool has = PETSC_TRUE, failed = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(HasResidualCallbacks(r, &has));
+  if (!e->given) PetscCall(HasResidualCallbacks(r, &has));
   if (has) PetscCall(TryCallbacks(e, r, CALLBACKS_RESIDUAL, NULL, &failed));
   *next = failed ? e->copiedAt : r + 1;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -17,6 +17,8 @@ typedef struct {
   Buffer    residual, copy;
   size_t    residualBytes;
   DSRegion *copiedAt;
+
+  const GivenCallback *given; /* stands for the residual's callbacks, unless it is NULL */
 } Evaluation;
 
 /* *next is the region after this one; or an earlier one, to which the residual has been taken back. */

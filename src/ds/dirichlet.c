@@ -1,11 +1,11 @@
 #include "ds/dirichlet.h"
-#include "ds/boundarynodes.h"
+#include "form/nodes.h"
 #include "mat/choice.h"
-#include "plex/cells.h"
 #include "plex/closure.h"
 #include "plex/motion.h"
 #include "plex/signature.h"
 #include <petsc/private/dmimpl.h>
+#include <petsc/private/petscdsimpl.h>
 
 /* The nodes of each condition of a DM; none for a natural one. */
 typedef struct {
@@ -63,38 +63,31 @@ static PetscErrorCode ConditionsClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets the nodes or the obstacle. */
-static PetscErrorCode Record(DM dm, DSBoundary b, Vec local, NodeList *nodes, const char **obstacle)
+/* Sets the nodes or the obstacle. PETSc counts the field among those of the first cell's PetscDS, and sets nothing if
+   that has too few. */
+static PetscErrorCode Record(DM dm, DSBoundary b, NodeList *nodes, const char **obstacle)
 {
-  PetscDualSpace dual;
-  PetscObject    field;
-  PetscInt       form = 1, embed;
+  PetscErrorCode status = PETSC_SUCCESS;
+  Projector      p;
 
   PetscFunctionBegin;
-  PetscCall(DMGetField(dm, b->field, NULL, &field));
-  if (field->classid == PETSCFE_CLASSID) {
-    PetscCall(PetscFEGetDualSpace((PetscFE)field, &dual));
-    PetscCall(PetscDualSpaceGetFormDegree(dual, &form));
-  }
-  PetscCall(DMGetCoordinateDim(dm, &embed));
   if (b->type != DM_BC_ESSENTIAL) *obstacle = "a condition reads the fields, as DM_BC_ESSENTIAL_FIELD does";
   else if (!b->label) *obstacle = "a condition has no label";
-  else if (embed > 3) *obstacle = "the mesh has more than three coordinates";
-  else {
-    if (!form) PetscCall(BoundaryNodesCreate(dm, b, local, nodes));
-    if (!*nodes) *obstacle = "a field's unknowns are not its values at nodes";
-  }
+  if (*obstacle) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ProjectorCreate(
+      dm, &(Projection){b->label, b->Nv, b->values, b->Nc, b->comps, INSERT_BC_VALUES, PETSC_TRUE}, &p));
+  if (p->ds && b->field < p->ds->Nf) status = NodeListCreate(p, b->field, nodes);
+  *obstacle = p->obstacle;
+  PetscCall(Release(&p));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode RecordAll(DM dm, void *object)
 {
-  Conditions     s      = object;
-  PetscErrorCode status = PETSC_SUCCESS;
-  PetscInt       size, k = 0;
-  PetscDS        ds;
-  Vec            local;
-  IS             cells;
+  Conditions s = object;
+  PetscInt   size, k = 0;
+  PetscDS    ds;
 
   PetscFunctionBegin;
   PetscCall(ConditionsClear(s));
@@ -103,14 +96,8 @@ static PetscErrorCode RecordAll(DM dm, void *object)
   PetscCall(PetscDSGetNumBoundary(ds, &size));
   PetscCall(PetscCalloc1(size, &s->nodes));
   s->count = size;
-  PetscCall(PlexGetVecSize(dm, PETSC_FALSE, &size));
-  PetscCall(VecCreateSeq(PETSC_COMM_SELF, size, &local));
-  PetscCall(PlexFreezeLabels(dm, &cells));
-  for (DSBoundary b = ds->boundary; b && !s->obstacle && !status; b = b->next, k++)
-    if (b->type & DM_BC_ESSENTIAL) status = Record(dm, b, local, &s->nodes[k], &s->obstacle);
-  PetscCall(PlexThawLabels(dm, &cells));
-  PetscCall(VecDestroy(&local));
-  PetscCall(status);
+  for (DSBoundary b = ds->boundary; b && !s->obstacle; b = b->next, k++)
+    if (b->type & DM_BC_ESSENTIAL) PetscCall(Record(dm, b, &s->nodes[k], &s->obstacle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -129,7 +116,7 @@ PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local
   const Backend *backend;
   Conditions     s;
   PetscDS        ds;
-  PetscInt       k = 0;
+  PetscInt       k = 0, embed;
   char           role[64];
 
   PetscFunctionBegin;
@@ -147,13 +134,15 @@ PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local
                        "because %s",
                        s->obstacle));
   *done = !s->obstacle;
+  PetscCall(DMGetCoordinateDim(dm, &embed));
   for (DSBoundary b = ds->boundary; b && *done; b = b->next, k++) {
-    const NodalFunction function = {(PetscSimplePointFn *)(rates ? b->func_t : b->func), b->ctx, time, role};
+    const AnalyticFunction function = {dm,    rates ? b->func_t : b->func,          b->ctx, time,
+                                       embed, s->nodes[k] ? s->nodes[k]->width : 0, role};
 
     if (!s->nodes[k] || !s->nodes[k]->count || !function.function) continue;
     PetscCall(PetscSNPrintf(role, sizeof role, "%s of the condition %s", rates ? "rates" : "values", b->name));
     PetscCall(CheckLocalVec(dm, local, "Vec for boundary values"));
-    PetscCall(NodeListEvaluate(s->nodes[k], dm, backend, &function, local));
+    PetscCall(NodeListEvaluate(s->nodes[k], backend, &function, local));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,9 +11,10 @@ static PetscErrorCode DSFieldsDestroy(DSFields *fields)
 }
 
 /* cells[] are the region's, as this DM numbers them. Bases come from the tabulations that PETSc's own integrals use. */
-static PetscErrorCode DSFieldsCreate(DM dm, PetscDS ds, Region *region, const PetscInt cells[], Numbering numbering,
+static PetscErrorCode DSFieldsCreate(DM dm, PetscDS ds, DSRegion *r, const PetscInt cells[], Numbering numbering,
                                      DSFields *fields, PetscBool *fits)
 {
+  Region          *region = &r->region;
   PetscFE          fes[MAX_OPERANDS / 2];
   PetscTabulation *tabulations;
   PetscInt         count;
@@ -26,7 +27,9 @@ static PetscErrorCode DSFieldsCreate(DM dm, PetscDS ds, Region *region, const Pe
   PetscCall(DofMapCreatePlex(dm, -1, fields->count, fes, region->numCells, cells, fields->maps, fits));
   for (PetscInt f = 0; f < count && *fits; f++) {
     *fits = tabulations[f] != NULL;
-    if (*fits) PetscCall(DofMapBind(fields->maps[f], region, tabulations[f], PETSC_TRUE, numbering, fits));
+    if (*fits)
+      PetscCall(
+          DofMapBind(fields->maps[f], region, r->quadrature ? NULL : tabulations[f], PETSC_TRUE, numbering, fits));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -38,34 +41,39 @@ static PetscErrorCode GetQuadrature(const DSRegion *r, PetscQuadrature *quadratu
   PetscFunctionBegin;
   PetscCall(PetscDSGetDiscretization(r->ds, r->key.field, (PetscObject *)&fe));
   PetscCall((r->selection->onFaces ? PetscFEGetFaceQuadrature : PetscFEGetQuadrature)(fe, quadrature));
+  if (r->quadrature) *quadrature = r->quadrature;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddRegion(DM dm, Discretization d, DSRegion given)
+PetscErrorCode DSRegionSetUp(DSRegion *r, DM dm, DM fields, const Backend *backend, Numbering numbering)
 {
-  const Selection *s = given.selection;
-  DSRegion        *r = &d->regions[d->numRegions++];
+  const Selection *s = r->selection;
   PetscQuadrature  quadrature;
   PetscInt         dim, embed, components, other;
   PetscBool        fits = PETSC_FALSE;
   PetscFE          fe;
 
   PetscFunctionBegin;
-  *r = given;
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMGetCoordinateDim(dm, &embed));
   PetscCall(PetscDSGetTotalComponents(r->ds, &components));
-  r->region = (Region){d->backend, dm, (int)dim, (int)embed, (int)components};
+  r->region = (Region){backend, dm, (int)dim, (int)embed, (int)components};
   PetscCall(PetscDSGetDiscretization(r->ds, 0, (PetscObject *)&fe));
   PetscCall(GetReferenceShape(fe, &r->region.shape));
   PetscCall(PlexFindOtherShape(dm, s->count, s->onFaces ? s->cells : s->points, r->region.shape, &other));
   if (other < 0) {
     PetscCall(GetQuadrature(r, &quadrature));
     PetscCall(RegionSetSelection(&r->region, s, quadrature));
-    PetscCall(DSFieldsCreate(dm, r->ds, &r->region, r->region.cells, d->form.numberings[IN], &r->fields, &fits));
+    PetscCall(DSFieldsCreate(fields, r->ds, r, r->region.cells, numbering, &r->fields, &fits));
   }
   if (!fits) r->fieldsSupport = UNSUPPORTED_CLOSURE;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddRegion(DM dm, Discretization d, DSRegion given)
+{
+  d->regions[d->numRegions] = given;
+  return DSRegionSetUp(&d->regions[d->numRegions++], dm, dm, d->backend, d->form.numberings[IN]);
 }
 
 /* PETSc takes the PetscDS of a region's first cell. Finding that searches all the labels, so it is done only if the
@@ -104,21 +112,24 @@ static PetscErrorCode AddRegions(DM dm, Discretization d, Coverage c, PetscBT cl
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode DSRegionDestroy(DSRegion *r)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < NUM_JACOBIAN_KINDS * MAX_GROUPS; k++)
+    for (int part = 0; part < NUM_PARTS; part++)
+      PetscCall(PatternDestroy(&r->patterns[k / MAX_GROUPS][k % MAX_GROUPS][part]));
+  PetscCall(DSFieldsDestroy(&r->fields));
+  PetscCall(DSFieldsDestroy(&r->auxiliary));
+  PetscCall(RegionDestroy(&r->region));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode DiscretizationClear(void *object)
 {
   Discretization d = object;
 
   PetscFunctionBegin;
-  while (d->numRegions) {
-    DSRegion *r = &d->regions[--d->numRegions];
-
-    for (int k = 0; k < NUM_JACOBIAN_KINDS * MAX_GROUPS; k++)
-      for (int part = 0; part < NUM_PARTS; part++)
-        PetscCall(PatternDestroy(&r->patterns[k / MAX_GROUPS][k % MAX_GROUPS][part]));
-    PetscCall(DSFieldsDestroy(&r->fields));
-    PetscCall(DSFieldsDestroy(&r->auxiliary));
-    PetscCall(RegionDestroy(&r->region));
-  }
+  while (d->numRegions) PetscCall(DSRegionDestroy(&d->regions[--d->numRegions]));
   PetscCall(PetscFree(d->regions));
   d->coordinates = 0;
   PetscCall(FormDestroy(&d->form));
@@ -177,25 +188,30 @@ static PetscErrorCode RebuildSpaces(DM dm, void *object)
 }
 
 /* PETSc lets a flat cell add nothing, where a kernel would divide by zero. */
-static PetscErrorCode RebuildGeometry(DM dm, void *object)
+PetscErrorCode DSRegionUpdateGeometry(DSRegion *r)
+{
+  CellFault       fault = CELL_VALID;
+  PetscQuadrature quadrature;
+  PetscInt        cell;
+
+  PetscFunctionBegin;
+  PetscCall(GetQuadrature(r, &quadrature));
+  PetscCall(RegionUpdateGeometryLikePETSc(&r->region, r->selection, quadrature));
+  Geometry geometry = r->region.groups->geometry;
+
+  if (geometry && !r->region.onFaces) PetscCall(FindFaultyCell(geometry, CELL_FLAT, &fault, &cell));
+  if (fault) PetscCall(PetscInfo(r->region.dm, "Cell %" PetscInt_FMT " is flat\n", cell));
+  r->geometrySupport = !geometry ? UNSUPPORTED_COORDINATES : fault ? UNSUPPORTED_FLAT_CELLS : SUPPORTED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RebuildGeometry(PETSC_UNUSED DM dm, void *object)
 {
   Discretization d = object;
 
   PetscFunctionBegin;
-  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
-    CellFault       fault = CELL_VALID;
-    PetscQuadrature quadrature;
-    PetscInt        cell;
-
-    if (r->fieldsSupport) continue;
-    PetscCall(GetQuadrature(r, &quadrature));
-    PetscCall(RegionUpdateGeometryLikePETSc(&r->region, r->selection, quadrature));
-    Geometry geometry = r->region.groups->geometry;
-
-    if (geometry && !r->region.onFaces) PetscCall(FindFaultyCell(geometry, CELL_FLAT, &fault, &cell));
-    if (fault) PetscCall(PetscInfo(dm, "Cell %" PetscInt_FMT " is flat\n", cell));
-    r->geometrySupport = !geometry ? UNSUPPORTED_COORDINATES : fault ? UNSUPPORTED_FLAT_CELLS : SUPPORTED;
-  }
+  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++)
+    if (!r->fieldsSupport) PetscCall(DSRegionUpdateGeometry(r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -254,7 +270,7 @@ static PetscErrorCode RebuildAuxiliary(DM own, void *object)
     if (cells[c] >= 0 && numRegions > 1) PetscCall(DMGetCellDS(own, cells[c], &cellDS, NULL));
     fits = cells[c] >= 0 && cellDS == ds;
   }
-  status = fits ? DSFieldsCreate(own, ds, region, cells, NULL, &r->auxiliary, &fits) : PETSC_SUCCESS;
+  status = fits ? DSFieldsCreate(own, ds, r, cells, NULL, &r->auxiliary, &fits) : PETSC_SUCCESS;
   PetscCall(PetscFree(cells));
   PetscCall(status);
   if (fits)
@@ -262,18 +278,23 @@ static PetscErrorCode RebuildAuxiliary(DM own, void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode UpdateRegions(DM dm, Discretization d)
+PetscErrorCode DSRegionUpdateAuxiliary(DSRegion *r)
 {
   Vec values;
   DM  own;
 
   PetscFunctionBegin;
+  PetscCall(DSRegionGetAuxiliary(r, &values, &own));
+  PetscCall(SignatureRefresh(PETSC_COMM_SELF, own, SignAuxiliary, &r->auxiliarySignature, RebuildAuxiliary, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UpdateRegions(DM dm, Discretization d)
+{
+  PetscFunctionBegin;
   PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignCoordinates, &d->coordinates, RebuildGeometry, d));
-  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
-    if (r->fieldsSupport) continue;
-    PetscCall(DSRegionGetAuxiliary(r, &values, &own));
-    PetscCall(SignatureRefresh(PETSC_COMM_SELF, own, SignAuxiliary, &r->auxiliarySignature, RebuildAuxiliary, r));
-  }
+  for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++)
+    if (!r->fieldsSupport) PetscCall(DSRegionUpdateAuxiliary(r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

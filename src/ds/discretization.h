@@ -19,7 +19,8 @@ typedef struct {
   PetscWeakForm    wf;
   PetscFormKey     key, auxiliaryKey; /* key.field is the test field of a boundary condition */
   const Selection *selection;
-  int              repeats; /* how often it is added */
+  int              repeats;    /* how often it is added */
+  PetscQuadrature  quadrature; /* NULL for that of the PetscDS */
 
   Region    region;
   DSFields  fields, auxiliary;
@@ -39,6 +40,13 @@ typedef struct {
 
 /* Collective. Brings it up to date, and lends it. */
 PetscErrorCode DiscretizationGet(DM dm, const Backend *backend, Discretization *d);
+
+/* Not collective. The steps of that for one region, which comes with the members above its `region`. Its fields are
+   those of a DM on the same mesh, and without a numbering serve only to read local Vecs. */
+PetscErrorCode DSRegionSetUp(DSRegion *r, DM dm, DM fields, const Backend *backend, Numbering numbering);
+PetscErrorCode DSRegionUpdateGeometry(DSRegion *r);
+PetscErrorCode DSRegionUpdateAuxiliary(DSRegion *r);
+PetscErrorCode DSRegionDestroy(DSRegion *r);
 
 static inline Support DSRegionGetSupport(const DSRegion *r)
 {

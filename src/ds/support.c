@@ -3,19 +3,20 @@
 #include "operator/integral.h"
 #include <petsc/private/dmpleximpl.h>
 
-PetscErrorCode AgreeOnSupport(DM dm, Support unsupported, const char **why)
+const char *SupportGetText(Support unsupported)
 {
   static const char *const texts[] = {
-      [SUPPORTED]              = NULL,
-      [UNSUPPORTED_FIELDS]     = "a DM without finite-element fields",
-      [UNSUPPORTED_VOLUMES]    = "finite volumes",
-      [UNSUPPORTED_COHESIVE]   = "cohesive cells",
-      [UNSUPPORTED_ANCHORS]    = "hanging nodes",
-      [UNSUPPORTED_ELEMENT]    = "an element whose dimension or mapping does not match the mesh",
-      [UNSUPPORTED_HESSIANS]   = "a jet degree other than 1, such as second derivatives of fields",
-      [UNSUPPORTED_QUADRATURE] = "fields with different quadrature rules",
-      [UNSUPPORTED_ROTATION]   = "a rotated basis with several nodes on a mesh point",
-      [UNSUPPORTED_CLOSURE]    = "cells whose unknowns are not those of their PetscDS",
+      [SUPPORTED]               = NULL,
+      [UNSUPPORTED_FIELDS]      = "a DM without finite-element fields",
+      [UNSUPPORTED_VOLUMES]     = "finite volumes",
+      [UNSUPPORTED_COHESIVE]    = "cohesive cells",
+      [UNSUPPORTED_ANCHORS]     = "hanging nodes",
+      [UNSUPPORTED_ELEMENT]     = "an element whose dimension or mapping does not match the mesh",
+      [UNSUPPORTED_HESSIANS]    = "a jet degree other than 1, such as second derivatives of fields",
+      [UNSUPPORTED_QUADRATURE]  = "fields with different quadrature rules",
+      [UNSUPPORTED_ROTATION]    = "a rotated basis with several nodes on a mesh point",
+      [UNSUPPORTED_ROTATED_SUM] = "a rotated basis",
+      [UNSUPPORTED_CLOSURE]     = "cells whose unknowns are not those of their PetscDS",
       [UNSUPPORTED_COORDINATES] =
           "coordinates that are not Lagrange, or not the coordinate field's; see DMSetCoordinateField()",
       [UNSUPPORTED_FLAT_CELLS]     = "flat cells",
@@ -25,11 +26,17 @@ PetscErrorCode AgreeOnSupport(DM dm, Support unsupported, const char **why)
       [UNSUPPORTED_FIELD_COUNT]    = "more than 32 fields, time derivatives and auxiliary fields together",
       [UNSUPPORTED_PRINTING]       = "the element matrices that -dm_plex_print_fem shows",
   };
+
+  return texts[unsupported];
+}
+
+PetscErrorCode AgreeOnSupport(DM dm, Support unsupported, const char **why)
+{
   int most = unsupported;
 
   PetscFunctionBegin;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, PetscObjectComm((PetscObject)dm)));
-  *why = texts[most];
+  *why = SupportGetText((Support)most);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

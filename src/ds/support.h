@@ -15,6 +15,7 @@ typedef enum {
   UNSUPPORTED_HESSIANS,
   UNSUPPORTED_QUADRATURE,
   UNSUPPORTED_ROTATION,
+  UNSUPPORTED_ROTATED_SUM,
   UNSUPPORTED_CLOSURE,
   UNSUPPORTED_COORDINATES,
   UNSUPPORTED_FLAT_CELLS,
@@ -28,6 +29,9 @@ typedef enum {
 /* These leave *unsupported alone if they find nothing. */
 PetscErrorCode CheckElements(PetscDS ds, PetscInt dim, PetscInt embed, Support *unsupported);
 PetscErrorCode CheckForm(DM dm, Support *unsupported);
+
+/* To follow "there is no kernel for"; NULL if it is supported. */
+const char *SupportGetText(Support unsupported);
 
 /* Collective. The text for the last in the list that any rank has; NULL if there is none. */
 PetscErrorCode AgreeOnSupport(DM dm, Support unsupported, const char **why);

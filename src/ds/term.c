@@ -210,7 +210,8 @@ static PetscErrorCode SetUpArguments(const DSRegion *r, const Solution *state, F
   PetscFunctionBegin;
   PetscCall(DSRegionGetAuxiliary(r, &values, &own));
   TermAddField(&t->term, IN, (TermField){EVAL_COORDINATES, u});
-  PetscCall(AddInputs(vecs, r->region.dm, state->u, "state", &r->fields, PETSC_TRUE, PETSC_FALSE, &t->term, &u_t));
+  PetscCall(
+      AddInputs(vecs, r->fields.maps[0]->dm, state->u, "state", &r->fields, PETSC_TRUE, PETSC_FALSE, &t->term, &u_t));
   a = u_t;
   PetscCall(
       AddInputs(vecs, r->region.dm, state->u_t, "time derivative", &r->fields, PETSC_FALSE, PETSC_FALSE, &t->term, &a));
@@ -252,6 +253,28 @@ PetscErrorCode DSTermCreate(DSRegion *r, CallbackKind kind, const Solution *stat
   if (r->region.embed > 1 && (kind != CALLBACKS_PRECONDITIONER || r->region.onFaces))
     PetscCall(GetRotation(r->region.dm, &t->rotation));
   t->term.function.patterns = r->patterns[kind];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DSTermCreateGiven(DSRegion *r, const GivenCallback *given, const Solution *state, FormVecs *vecs,
+                                 DSTerm *t)
+{
+  const int size = given->output.size;
+
+  PetscFunctionBegin;
+  *t = (DSTerm){{&r->region,
+                 {FUNCTION_COMPILED, .numCouplings = 1, .numResults = size, .closure = t, .cell = given->activePoint},
+                 1},
+                .numLists = 1,
+                .slack    = PetscMax(Slack(r), size),
+                .given    = given};
+  PetscCall(PetscMalloc2(1, &t->arrays, 1, &t->lists));
+  t->arrays[0] = (Coupling){.extents = {size, 1, 1, 1}, .size = size};
+  t->lists[0]  = (CallbackList){
+       t->arrays, given->field, PETSC_DETERMINE, PETSC_FALSE, PETSC_TRUE, 1, (PetscVoidFn **)&given->function};
+  t->term.function.couplings = t->arrays;
+  TermAddField(&t->term, OUT, given->output);
+  PetscCall(SetUpArguments(r, state, vecs, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

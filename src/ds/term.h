@@ -28,6 +28,15 @@ typedef struct {
   Translated    **translated;
 } CallbackList;
 
+/* A function with the arguments of f0 that is no part of the weak form, and the field that takes its values. */
+typedef struct {
+  PetscVoidFn *function;
+  const char  *role;
+  int          field;
+  TermField    output;
+  PetscInt    *activePoint; /* of the DM, where PETSc would set that; else NULL */
+} GivenCallback;
+
 /* What the callbacks get, under PETSc's names. */
 typedef struct {
   PetscInt     dim, Nf, NfAux, *uOff, *uOff_x, *aOff, *aOff_x, numConstants;
@@ -47,6 +56,8 @@ typedef struct {
   const double  *rotation;
   int            slack;             /* the entries after an array that a callback may write, to no effect */
   double        *results, *scratch; /* the second is for one array */
+
+  const GivenCallback *given; /* or NULL */
 } DSTerm;
 
 /* Whether the region has any f0 or f1. */
@@ -54,6 +65,8 @@ PetscErrorCode HasResidualCallbacks(const DSRegion *r, PetscBool *has);
 
 /* The state and the auxiliary Vecs join the list. Its function is still empty. Destroy it after a failure too. */
 PetscErrorCode DSTermCreate(DSRegion *r, CallbackKind kind, const Solution *state, FormVecs *vecs, DSTerm *t);
+PetscErrorCode DSTermCreateGiven(DSRegion *r, const GivenCallback *given, const Solution *state, FormVecs *vecs,
+                                 DSTerm *t);
 PetscErrorCode DSTermDestroy(DSTerm *t);
 
 /* Calls one function of a list at the point whose inputs are in place. */

@@ -10,7 +10,7 @@ enum { TIME_KEY, SHIFT_KEY, ROTATION_KEY };
 
 /* All that a callback's arguments depend on. */
 typedef struct {
-  PetscInt dim, cellDim, Nf, NfAux, numConstants, test, trial, size, slack, onFaces, hasRates;
+  PetscInt dim, cellDim, Nf, NfAux, numConstants, test, trial, size, slack, onFaces, hasRates, hasCell;
   PetscInt uOff[MAX_OFFSETS], uOff_x[MAX_OFFSETS], aOff[MAX_OFFSETS], aOff_x[MAX_OFFSETS];
 } CallKey;
 
@@ -63,6 +63,9 @@ static PetscErrorCode DescribeCall(Graph *graph, const void *key, void *context,
   d->arguments[d->count++] = (CallArgument){ARGUMENT_OUTPUT, 0, (int)(k->size + k->slack), array};
   call->numArguments       = d->count;
   call->arguments          = d->arguments;
+  call->forbidden          = d->t->term.function.cell;
+  call->forbiddenBytes     = call->forbidden ? sizeof(PetscInt) : 0;
+  call->forbiddenWhy       = "it asks for the active cell";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -71,7 +74,8 @@ static void NameRole(const DSTerm *t, const CallbackList *list, char role[], siz
   const int  *fields = list->array->fields;
   const char *place  = t->point.n ? "boundary " : list->dynamic ? "dynamic " : "";
 
-  if (list->trial < 0) (void)snprintf(role, length, "%sf%d of field %d", place, fields[OUT] % 2, list->test);
+  if (t->given) (void)snprintf(role, length, "%s", t->given->role);
+  else if (list->trial < 0) (void)snprintf(role, length, "%sf%d of field %d", place, fields[OUT] % 2, list->test);
   else
     (void)snprintf(role, length, "%sg%d of fields %d and %d", place, fields[OUT] % 2 * 2 + fields[IN] % 2, list->test,
                    list->trial);
@@ -81,7 +85,7 @@ static PetscErrorCode TranslateList(const DSTerm *t, Translations translations, 
 {
   const PointArguments *p   = &t->point;
   CallKey               key = {p->dim,      t->term.region->dim, p->Nf,    p->NfAux, p->numConstants, list->test,
-                               list->trial, list->array->size,   t->slack, !!p->n,   !!p->u_t};
+                               list->trial, list->array->size,   t->slack, !!p->n,   !!p->u_t,        !!t->term.function.cell};
   CallDescription       d   = {t};
   char                  role[48];
 

@@ -82,6 +82,7 @@ static void EvaluateChunk(const Sweep *s, PetscInt64 first, PetscInt64 count, Pe
         const size_t at = (size_t)q * lanes + lane;
 
         for (int k = 0; k < s->numInputs; k++) f->in[k] = s->inputs[(batch * s->numInputs + k) * stride + at];
+        if (f->cell) *f->cell = domain->cells[cell + lane];
         f->evaluate(f->closure);
         if (p) *widened |= PatternObserve(p, f->out, !(cell | q | lane), !q, lane);
         if (*widened) continue;

@@ -1,5 +1,4 @@
 #include "form/nodes.h"
-#include "form/translations.h"
 #include "graph/analyze.h"
 #include "graph/evaluate.h"
 #include "graph/print.h"
@@ -7,31 +6,16 @@
 #include "interface/loops.h"
 #include "operator/vecaccess.h"
 #include "sys/text.h"
-#include <petsc/private/dmpleximpl.h>
 
-/* A function that was written for a vector or a tensor may serve a scalar, and PETSc has room for what it then writes.
- */
-enum { SLACK = 16 };
 enum { FIRST_CHECKS = 64, LATER_CHECKS = 4 };
-enum { TIME_KEY };
-
-/* All that a translation depends on. */
-typedef struct {
-  void           *context;
-  const PetscInt *activePoint;
-  int64_t         dim, width;
-} NodalKey;
 
 /* One evaluation. */
 typedef struct {
-  NodeList             list;
-  DM                   dm;
-  const NodalFunction *function;
-  Vec                  vec;
-  NodalKey             key;
-  double              *values; /* at one node */
-  GraphNode           *nodes, x[3], time;
-  CallArgument         arguments[6];
+  NodeList                list;
+  const AnalyticFunction *function;
+  Vec                     vec;
+  double                 *values; /* at one node */
+  GraphNode              *nodes;
 } NodalSweep;
 
 static PetscErrorCode ReleaseBuffers(NodeList list)
@@ -49,7 +33,9 @@ static PetscErrorCode NodeListClear(void *object)
 
   PetscFunctionBegin;
   PetscCall(ReleaseBuffers(list));
-  PetscCall(PetscFree3(list->coordinates, list->cells, list->offsets));
+  PetscCall(PetscFree(list->coordinates));
+  PetscCall(PetscFree(list->cells));
+  PetscCall(PetscFree(list->offsets));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,18 +44,50 @@ static size_t CountValues(NodeList list)
   return (size_t)list->count * list->width;
 }
 
-PetscErrorCode NodeListCreate(PetscInt count, PetscInt width, NodeList *result)
+static PetscErrorCode SetRoom(NodeList list, size_t room)
 {
-  NodeList list;
+  PetscFunctionBegin;
+  list->room = room = PetscMax(room, 1);
+  PetscCall(PetscRealloc(3 * room * sizeof *list->coordinates, &list->coordinates));
+  PetscCall(PetscRealloc(room * sizeof *list->cells, &list->cells));
+  PetscCall(PetscRealloc(room * list->width * sizeof *list->offsets, &list->offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Adds the nodes that set an entry. */
+static PetscErrorCode AddNodes(const ProjectedCell *cell, void *object)
+{
+  NodeList list = object;
+
+  PetscFunctionBeginHot;
+  if ((size_t)list->count + cell->numNodes > list->room) PetscCall(SetRoom(list, 2 * list->room + cell->numNodes));
+  for (int node = 0; node < cell->numNodes; node++) {
+    int      *offsets = list->offsets + CountValues(list);
+    PetscBool any     = PETSC_FALSE;
+
+    for (int c = 0; c < cell->width; c++) any |= (offsets[c] = cell->offsets[c * cell->numNodes + node]) >= 0;
+    if (!any) continue;
+    ProjectedCellLocate(cell, node, list->coordinates + 3 * (size_t)list->count);
+    list->cells[list->count++] = cell->cell;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NodeListCreate(Projector p, PetscInt field, NodeList *list)
+{
+  const Element *element;
+  PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(SharedNew(NodeListClear, &list));
-  list->count = count;
-  list->width = width;
-  PetscCall(
-      PetscCalloc3(3 * (size_t)count, &list->coordinates, count, &list->cells, CountValues(list), &list->offsets));
-  for (size_t k = 0; k < CountValues(list); k++) list->offsets[k] = -1;
-  *result = list;
+  *list = NULL;
+  PetscCall(ProjectorSetUpField(p, field, &element));
+  if (p->obstacle) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SharedNew(NodeListClear, list));
+  (*list)->width = element->components;
+  status         = ProjectorVisit(p, 1, &field, PETSC_TRUE, AddNodes, *list);
+  if (!status) status = SetRoom(*list, (size_t)(*list)->count);
+  if (status) PetscCall(Release(list));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -133,13 +151,9 @@ static PetscErrorCode Scatter(NodeList list, PetscBool uniform, const double val
 
 static PetscErrorCode CallAt(const NodalSweep *s, size_t node, double values[])
 {
-  const NodalFunction *f = s->function;
-
   PetscFunctionBegin;
-  PetscCall(DMPlexSetActivePoint(s->dm, s->list->cells[node]));
-  PetscCall(PetscArrayzero(values, s->list->width));
-  PetscCall(
-      f->function((PetscInt)s->key.dim, f->time, s->list->coordinates + 3 * node, s->list->width, values, f->context));
+  PetscCall(DMPlexSetActivePoint(s->function->dm, s->list->cells[node]));
+  PetscCall(AnalyticCall(s->function, s->list->coordinates + 3 * node, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -150,38 +164,13 @@ static PetscErrorCode RunOnHost(const NodalSweep *s)
   double        *values;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(CountValues(list) + SLACK, &values));
+  PetscCall(PetscCalloc1(CountValues(list) + ANALYTIC_SLACK, &values));
   PetscCall(EventBegin(EVENT_HOST));
   for (size_t n = 0; n < (size_t)list->count && !status; n++) status = CallAt(s, n, values + n * list->width);
   PetscCall(EventEnd(EVENT_HOST));
   if (!status) status = Scatter(list, PETSC_FALSE, values, s->vec);
   PetscCall(PetscFree(values));
   PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DescribeCall(Graph *graph, const void *lasting, void *context, FunctionCall *call)
-{
-  const NodalKey *key  = lasting;
-  NodalSweep     *s    = context;
-  const int       room = (int)key->width + SLACK;
-
-  PetscFunctionBegin;
-  s->time = DoubleParameter(graph, TIME_KEY, s->function->time);
-  for (int d = 0; d < 3; d++) s->x[d] = d < key->dim ? GraphInput(graph, d) : GraphNumber(graph, 0);
-  for (int c = 0; c < room; c++) s->nodes[c] = GraphNumber(graph, 0);
-  s->arguments[0]      = (CallArgument){ARGUMENT_INTEGER, key->dim};
-  s->arguments[1]      = (CallArgument){ARGUMENT_DOUBLE, .nodes = &s->time};
-  s->arguments[2]      = (CallArgument){ARGUMENT_ARRAY, .count = 3, s->x};
-  s->arguments[3]      = (CallArgument){ARGUMENT_INTEGER, key->width};
-  s->arguments[4]      = (CallArgument){ARGUMENT_OUTPUT, .count = room, s->nodes};
-  s->arguments[5]      = (CallArgument){ARGUMENT_INTEGER, (int64_t)(intptr_t)key->context};
-  call->numArguments   = PETSC_STATIC_ARRAY_LENGTH(s->arguments);
-  call->arguments      = s->arguments;
-  call->returnsStatus  = true;
-  call->forbidden      = key->activePoint;
-  call->forbiddenBytes = sizeof *key->activePoint;
-  call->forbiddenWhy   = "it asks for the active cell";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -292,40 +281,74 @@ static PetscErrorCode RunKernel(const NodalSweep *s, Graph *graph, PetscBool may
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether a node is uniform, or a coordinate times something uniform. factors[] gets that, under the coordinate, or
+   last if there is none. */
+static PetscBool IsMonomial(const Graph *graph, GraphNode node, double factors[4])
+{
+  const GraphOperation operation = GraphGetOperation(graph, node);
+  const GraphNode      a = GraphGetOperand(graph, node, 0), b = GraphGetOperand(graph, node, 1);
+  GraphNode            variable = operation == GRAPH_NEGATE ? a : node;
+
+  if (operation == GRAPH_MULTIPLY) variable = GraphIsUniform(graph, a) ? b : GraphIsUniform(graph, b) ? a : node;
+  if (!GraphIsUniform(graph, node) && GraphGetOperation(graph, variable) != GRAPH_INPUT) return PETSC_FALSE;
+  for (int d = 3; d >= 0; d--) {
+    GraphEvaluate(graph, (double[]){d == 0, d == 1, d == 2}, 1, &node, &factors[d], NULL);
+    if (d < 3) factors[d] -= factors[3];
+    if (!isfinite(factors[d])) return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
+/* Functions whose components are all such, as rigid-body modes are, share a kernel. Its other terms add exact zeros. */
+static PetscErrorCode TryMonomials(const NodalSweep *s, const Translated *f, PetscBool *done)
+{
+  Graph         *graph = GraphCreate();
+  PetscErrorCode status;
+  double         factors[4];
+
+  PetscFunctionBegin;
+  PetscCheck(graph, PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for a function's graph");
+  for (int c = 0; c < s->list->width && (*done = IsMonomial(f->graph, f->outputs[c], factors)); c++) {
+    s->nodes[c] = DoubleParameter(graph, 4 * c + 3, factors[3]);
+    for (int d = 0; d < 3; d++)
+      s->nodes[c] = GraphTernary(graph, GRAPH_MULTIPLY_ADD, DoubleParameter(graph, 4 * c + d, factors[d]),
+                                 GraphInput(graph, d), s->nodes[c]);
+  }
+  status = *done ? RunKernel(s, graph, PETSC_FALSE, NULL) : PETSC_SUCCESS;
+  GraphDestroy(graph);
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* What is the same at all nodes is computed once, here, and needs no kernel of its own. */
 static PetscErrorCode RunGraph(const NodalSweep *s, const Translated *f, int *failed)
 {
   const int       width   = (int)s->list->width;
   const PetscBool mayFail = !GraphIsUniform(f->graph, f->failure);
-  PetscBool       uniform = !mayFail;
-  uint64_t        bits    = 0;
+  PetscBool       uniform = !mayFail, done = PETSC_FALSE;
+  uint64_t        bits = 0;
 
   PetscFunctionBegin;
   if (!mayFail) GraphEvaluate(f->graph, NULL, 1, &f->failure, s->values, NULL);
   if (!mayFail) memcpy(&bits, s->values, sizeof bits);
   if ((*failed = bits != 0)) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int c = 0; c < width; c++) {
-    s->nodes[c] = f->outputs[c];
-    uniform     = uniform && GraphIsUniform(f->graph, f->outputs[c]);
-  }
+  for (int c = 0; c < width; c++) uniform = uniform && GraphIsUniform(f->graph, f->outputs[c]);
+  if (!uniform && !mayFail) PetscCall(TryMonomials(s, f, &done));
+  if (done) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscArraycpy(s->nodes, f->outputs, width));
   s->nodes[width] = f->failure;
   if (uniform) GraphEvaluate(f->graph, NULL, width, f->outputs, s->values, NULL);
   PetscCall(uniform ? Scatter(s->list, PETSC_TRUE, s->values, s->vec) : RunKernel(s, f->graph, mayFail, failed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A graph computes the arms that the function does not take, so it must not trap. */
-static PetscErrorCode TryGraph(NodalSweep *s, PetscBool *done)
+static PetscErrorCode TryGraph(const NodalSweep *s, PetscBool *done)
 {
-  const TranslationRequest request = {
-      (PetscVoidFn *)s->function->function, s->function->role, &s->key, sizeof s->key, DescribeCall, s};
-  Translations translations;
-  Translated  *function;
+  Translated *function;
 
   PetscFunctionBegin;
-  PetscCall(TranslationsGet((PetscObject)s->dm, &translations));
   for (int failed = 0; !*done;) {
-    PetscCall(TranslationsUpdate(translations, &request, &function));
+    PetscCall(AnalyticTranslate(s->function, &function));
     PetscCall(Check(s, function));
     if (!function->graph) break;
     PetscCall(RunGraph(s, function, &failed));
@@ -335,25 +358,33 @@ static PetscErrorCode TryGraph(NodalSweep *s, PetscBool *done)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode NodeListEvaluate(NodeList list, DM dm, const Backend *backend, const NodalFunction *function, Vec vec)
+/* A graph computes the arms that the function does not take, so it must not trap. */
+PetscErrorCode NodeListTryKernel(NodeList list, const Backend *backend, const AnalyticFunction *function, Vec vec,
+                                 PetscBool *done)
 {
-  NodalSweep     s      = {list, dm, function, vec};
-  PetscErrorCode status = PETSC_SUCCESS;
-  PetscBool      done   = PETSC_FALSE;
-  PetscInt       dim;
+  NodalSweep     s = {list, function, vec};
+  PetscErrorCode status;
 
   PetscFunctionBegin;
-  if (!list->count) PetscFunctionReturn(PETSC_SUCCESS);
+  *done = !list->count;
   if (backend != list->backend) PetscCall(ReleaseBuffers(list));
   list->backend = backend;
-  PetscCall(DMGetCoordinateDim(dm, &dim));
-  s.key = (NodalKey){function->context, &((DM_Plex *)dm->data)->activePoint, dim, list->width};
-  PetscCall(PetscCalloc2(list->width + SLACK, &s.values, list->width + SLACK, &s.nodes));
+  if (*done || !backend) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc2(list->width + ANALYTIC_SLACK, &s.values, list->width + 1, &s.nodes));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  if (backend) status = TryGraph(&s, &done);
+  status = TryGraph(&s, done);
   PetscCall(PetscFPTrapPop());
   PetscCall(PetscFree2(s.values, s.nodes));
   PetscCall(status);
-  if (!done) PetscCall(RunOnHost(&s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NodeListEvaluate(NodeList list, const Backend *backend, const AnalyticFunction *function, Vec vec)
+{
+  PetscBool done;
+
+  PetscFunctionBegin;
+  PetscCall(NodeListTryKernel(list, backend, function, vec, &done));
+  if (!done) PetscCall(RunOnHost(&(NodalSweep){list, function, vec}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

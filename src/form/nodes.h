@@ -2,16 +2,16 @@
    function's graph, or else on the host. */
 #pragma once
 
-#include "operator/buffer.h"
-#include <petscds.h>
+#include "form/analytic.h"
+#include "plex/projection.h"
 
-/* Its maker fills the three arrays, which must not change after the first evaluation. */
 typedef struct {
   Shared    shared;
   PetscInt  count, width; /* the nodes, and the function's components */
   double   *coordinates;  /* [node][3], with zeros beyond the DM's dimension */
   PetscInt *cells;        /* for DMPlexGetActivePoint() */
   int      *offsets;      /* [node][component]: in the Vec, or -1; none comes twice */
+  size_t    room;         /* in those, for so many nodes */
 
   /* What the kernels have, in the memory of one back end. */
   const Backend *backend;
@@ -20,15 +20,12 @@ typedef struct {
   uint64_t       checks; /* so far */
 } * NodeList;
 
-PetscErrorCode NodeListCreate(PetscInt count, PetscInt width, NodeList *list);
+/* The nodes of one field of a projection that inserts; NULL after an obstacle. */
+PetscErrorCode NodeListCreate(Projector p, PetscInt field, NodeList *list);
 
-typedef struct {
-  PetscSimplePointFn *function;
-  void               *context;
-  PetscReal           time;
-  const char         *role; /* as in a TranslationRequest */
-} NodalFunction;
-
-/* Not collective. The function joins the translations of the DMPlex, so a refusal is reported when the ranks next agree
-   on those. `backend` may be NULL. A Vec on the device stays there. */
-PetscErrorCode NodeListEvaluate(NodeList list, DM dm, const Backend *backend, const NodalFunction *function, Vec vec);
+/* Not collective. A refusal is reported when the ranks next agree on the DM's translations. `backend` may be NULL. A
+   Vec on the device stays there. The second leaves the host's way to the caller, and may have set the entries anyhow.
+ */
+PetscErrorCode NodeListEvaluate(NodeList list, const Backend *backend, const AnalyticFunction *function, Vec vec);
+PetscErrorCode NodeListTryKernel(NodeList list, const Backend *backend, const AnalyticFunction *function, Vec vec,
+                                 PetscBool *done);

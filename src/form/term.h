@@ -75,7 +75,8 @@ typedef struct {
   void (*evaluate)(void *closure);
   void         *closure;
   double       *in;
-  const double *out; /* with a 0 after the last */
+  const double *out;  /* with a 0 after the last */
+  PetscInt     *cell; /* gets the number of each point's cell; may be NULL */
 } PointFunction;
 
 typedef struct {

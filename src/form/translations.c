@@ -293,6 +293,21 @@ static const char *NextField(char **rest)
   return strsep(rest, "\t\n");
 }
 
+static PetscErrorCode Warn(MPI_Comm comm, const char name[], const char role[], PetscBool forGood, const char reason[])
+{
+  return WarnOnce(comm, "%s (%s) %s on the host, which is slower, because %s", name, role,
+                  forGood ? "runs" : "was evaluated again", reason);
+}
+
+PetscErrorCode TranslationsWarn(MPI_Comm comm, Translations list)
+{
+  PetscFunctionBegin;
+  for (Entry **e = list->entries; e < list->entries + list->count; e++)
+    if ((*e)->used && ((*e)->refused || (*e)->paused) && !(*e)->told)
+      PetscCall(Warn(comm, TranslatedGetName(&(*e)->function), (*e)->role, (*e)->refused, (*e)->reason));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Each line has a name, whether it is for good, a role and a reason. A name gets one warning of each kind. */
 static PetscErrorCode ReadNews(MPI_Comm comm, Translations list, char *news)
 {
@@ -307,8 +322,7 @@ static PetscErrorCode ReadNews(MPI_Comm comm, Translations list, char *news)
     PetscCall(MapAdd(&seen, KEY(HashBytes(0, name, strlen(name)), forGood), line, &first));
     if (first != line) continue;
     if (forGood) PetscCall(TextAdd(&list->refusals, "%s\t%s\n", name, reason));
-    PetscCall(WarnOnce(comm, "%s (%s) %s on the host, which is slower, because %s", name, role,
-                       forGood ? "runs" : "was evaluated again", reason));
+    PetscCall(Warn(comm, name, role, forGood, reason));
   }
   PetscCall(MapDestroy(&seen));
   for (int k = 0; k < list->count; k++) PetscCall(FollowRefusals(list, list->entries[k]));

@@ -62,5 +62,8 @@ const char *TranslatedGetReason(const Translated *function);
 /* Collective; it ends each evaluation. What one rank has refused, all refuse, with one warning. */
 PetscErrorCode TranslationsAgree(MPI_Comm comm, Translations list);
 
+/* For work that is not collective: gives those warnings now, as far as the first rank knows them. */
+PetscErrorCode TranslationsWarn(MPI_Comm comm, Translations list);
+
 /* Collective. Where the functions of the object run, if it has any. */
 PetscErrorCode TranslationsView(PetscObject owner, PetscViewer viewer);

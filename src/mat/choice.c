@@ -129,6 +129,16 @@ PetscErrorCode NoteBackendChoice(DM dm, CeedGenBackend choice)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode HasBackendChoice(DM dm, PetscBool *noted)
+{
+  Note note;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)dm, noteName, &note));
+  *noted = note != NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode RecallBackendChoice(DM dm, CeedGenBackend *choice)
 {
   PetscEnum option = (PetscEnum)CEEDGEN_BACKEND_AUTO;

@@ -13,6 +13,7 @@ PetscErrorCode ChooseBackendFor(DM dm, CeedGenBackend choice, const Backend **ba
    be NULL. */
 PetscErrorCode NoteBackendChoice(DM dm, CeedGenBackend choice);
 PetscErrorCode RecallBackendChoice(DM dm, CeedGenBackend *choice);
+PetscErrorCode HasBackendChoice(DM dm, PetscBool *noted);
 
 /* Not collective, and silent. The back end that this rank has for that choice, or NULL. */
 PetscErrorCode RecallOwnBackend(DM dm, const Backend **backend);

@@ -1,6 +1,5 @@
 #include "plex/cells.h"
 #include "plex/ownership.h"
-#include <petsc/private/dmlabelimpl.h>
 
 PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt value, PetscInt *count, PetscInt *points[])
 {
@@ -41,58 +40,6 @@ PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[])
   }
   PetscCall(PetscArraycpy(cells + numInner, outer, numOuter));
   PetscCall(PetscFree(outer));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Exchanges the depth label's set of all cells with another one. */
-static PetscErrorCode SwapCells(DM dm, IS *cells)
-{
-  PetscInt depth, index;
-  DMLabel  depths;
-  IS       other = *cells;
-
-  PetscFunctionBegin;
-  PetscCall(DMPlexGetDepth(dm, &depth));
-  PetscCall(DMPlexGetDepthLabel(dm, &depths));
-  PetscCall(DMLabelGetValueIndex(depths, depth, &index));
-  *cells                = depths->points[index];
-  depths->points[index] = other;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A label that is read-only keeps its sorted lists. */
-PetscErrorCode PlexFreezeLabels(DM dm, IS *cells)
-{
-  PetscInt count, depth, *points;
-  DMLabel  types, depths;
-
-  PetscFunctionBegin;
-  *cells = NULL;
-  PetscCall(DMPlexGetDepth(dm, &depth));
-  PetscCall(DMPlexGetDepthLabel(dm, &depths));
-  if (depth < 0 || depths->readonly) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMPlexGetCellTypeLabel(dm, &types));
-  if (types->readonly) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt k = 0; k < types->numStrata; k++)
-    PetscCall(DMLabelGetStratumBounds(types, types->stratumValues[k], NULL, NULL));
-  PetscCall(PlexListPoints(dm, depth, depths, depth, &count, &points));
-  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, points, PETSC_OWN_POINTER, cells));
-  PetscCall(ISSetInfo(*cells, IS_SORTED, IS_LOCAL, PETSC_TRUE, PETSC_TRUE));
-  PetscCall(SwapCells(dm, cells));
-  types->readonly = PETSC_TRUE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PlexThawLabels(DM dm, IS *cells)
-{
-  DMLabel types;
-
-  PetscFunctionBegin;
-  if (!*cells) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMPlexGetCellTypeLabel(dm, &types));
-  types->readonly = PETSC_FALSE;
-  PetscCall(SwapCells(dm, cells));
-  PetscCall(ISDestroy(cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

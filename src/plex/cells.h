@@ -11,11 +11,6 @@ PetscErrorCode PlexListPoints(DM dm, PetscInt depth, DMLabel label, PetscInt val
 /* Moves the cells that touch a point of another rank to the end, keeping the order otherwise. */
 PetscErrorCode PlexOrderCells(DM dm, PetscInt count, PetscInt cells[]);
 
-/* Each of PETSc's projections hashes the types of all mesh points again, and writes out the numbers of all cells.
-   Between these two calls it does neither, and the mesh must not change. */
-PetscErrorCode PlexFreezeLabels(DM dm, IS *cells);
-PetscErrorCode PlexThawLabels(DM dm, IS *cells);
-
 /* The type of the element's reference cell. */
 PetscErrorCode GetReferenceShape(PetscFE fe, DMPolytopeType *shape);
 

@@ -28,6 +28,7 @@ struct _n_Closures {
   int          size;
   PetscBool    whole;   /* the section is read as one field */
   PetscBool    uniform; /* one list of slots serves all cells; else it is made for each */
+  PetscBool    signs;   /* some entry changes its sign */
   int          numSlots;
   Slot        *slots; /* of the points that have entries; there is room for `size` */
 };
@@ -104,6 +105,7 @@ static PetscErrorCode LearnSymmetry(Closures c, CellPoints cell, Slot *slot, Pet
   for (int d = 0; d < slot->count; d++) {
     const PetscScalar sign = symmetry->signs ? symmetry->signs[d] : 1;
 
+    c->signs |= sign != 1;
     if (sign != 1 && (sign != -1 || c->numLocal > INDEX_MAX_CODED)) *fits = PETSC_FALSE;
     if (symmetry->permutation && (symmetry->permutation[d] < 0 || symmetry->permutation[d] >= slot->count))
       *fits = PETSC_FALSE;
@@ -181,6 +183,11 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int si
   PetscCall(status);
   *closures = c;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool ClosuresHaveSigns(Closures c)
+{
+  return c->signs;
 }
 
 /* For a slot that has signs, or of which only some entries are wanted. */

@@ -12,6 +12,8 @@ typedef struct _n_Closures *Closures;
 PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int size, PetscInt numCells,
                               const PetscInt cells[], Closures *closures);
 
+PetscBool ClosuresHaveSigns(Closures closures);
+
 /* Some of each closure's entries: number k is the one at positions[k], and no position comes twice. */
 typedef struct {
   int        count;

@@ -10,6 +10,7 @@
 #include "plugin/option.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
+#include "plugin/project.h"
 #include "sys/pointermap.h"
 #include <petsc/private/dmpleximpl.h>
 
@@ -159,6 +160,7 @@ static PetscErrorCode Wrap(Entry *entry)
   if (ops->clone == plex.clone) ops->clone = DMClone_Hooked;
   if (ops->setfromoptions == plex.setfromoptions) ops->setfromoptions = DMSetFromOptions_Hooked;
   if (ops->destroy == plex.destroy) ops->destroy = DMDestroy_Hooked;
+  WrapProjections(entry->dm);
   PetscCall(Recount(entry, entry->dm->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
