@@ -1,4 +1,4 @@
-/* A 1D table, LINE_POINTS points by f.nodes nodes, times a line of values; and its transpose.
+/* A 1D table, LINE_POINTS points by f->nodes nodes, times a line of values; and its transpose.
 
    With nodes and points that are symmetric about 0, the table of an even (odd) order of derivative is unchanged
    (negated) when both are reversed. It then maps sums of mirrored values to sums (differences), and differences to
@@ -7,54 +7,54 @@
 #pragma once
 
 /* A point that is also a node has a row of zeros and a one, which need no arithmetic. */
-INLINE Real TimesTableEntry(Field f, int order, int point, int node, int transposed, Real x)
+INLINE Real TimesTableEntry(const Field *f, int order, int point, int node, int transposed, Real x)
 {
-  const int entry = f.table + (order * LINE_POINTS + point) * f.nodes + node;
+  const int entry = f->table + (order * LINE_POINTS + point) * f->nodes + node;
 
   return Tables[entry] == 0 ? ZERO : Tables[entry] == 1 ? x : TableValue(entry, transposed) * x;
 }
 
 /* Sums to the front and differences to the back. This is its own transpose. */
-INLINE void Fold(Field f, const Real *in, Real *out)
+INLINE void Fold(const Field *f, const Real *in, Real *out)
 {
-  FOR (n, f.nodes) {
-    const int m = f.nodes - 1 - n;
+  FOR (n, f->nodes) {
+    const int m = f->nodes - 1 - n;
 
-    out[n] = !f.symmetric || n == m ? in[n] : n < m ? in[n] + in[m] : in[m] - in[n];
+    out[n] = !f->symmetric || n == m ? in[n] : n < m ? in[n] + in[m] : in[m] - in[n];
   }
 }
 
-INLINE void Contract(Field f, int order, const Real *folded, Real *out)
+INLINE void Contract(const Field *f, int order, const Real *folded, Real *out)
 {
-  const int sums = f.symmetric ? (f.nodes + 1) / 2 : f.nodes;
+  const int sums = f->symmetric ? (f->nodes + 1) / 2 : f->nodes;
 
-  FOR (q, f.symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
+  FOR (q, f->symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
     Real even = ZERO, odd = ZERO;
 
-    FOR (n, f.nodes) {
+    FOR (n, f->nodes) {
       if (n < sums) even += TimesTableEntry(f, order, q, n, 0, folded[n]);
       else odd += TimesTableEntry(f, order, q, n, 0, folded[n]);
     }
-    if (!f.symmetric) out[q] = even;
+    if (!f->symmetric) out[q] = even;
     else if (2 * q + 1 == LINE_POINTS) out[q] = order % 2 ? odd : even;
     else out[q] = even + odd, out[LINE_POINTS - 1 - q] = order % 2 ? odd - even : even - odd;
   }
 }
 
 /* Adds to `folded`. */
-INLINE void ContractTranspose(Field f, int order, const Real *in, Real *folded)
+INLINE void ContractTranspose(const Field *f, int order, const Real *in, Real *folded)
 {
-  const int sums = f.symmetric ? (f.nodes + 1) / 2 : f.nodes;
+  const int sums = f->symmetric ? (f->nodes + 1) / 2 : f->nodes;
 
-  FOR (q, f.symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
-    const int  alone      = !f.symmetric || 2 * q + 1 == LINE_POINTS;
+  FOR (q, f->symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
+    const int  alone      = !f->symmetric || 2 * q + 1 == LINE_POINTS;
     const Real sum        = alone ? in[q] : in[q] + in[LINE_POINTS - 1 - q],
                difference = alone ? in[q] : in[q] - in[LINE_POINTS - 1 - q];
 
-    FOR (n, f.nodes) {
+    FOR (n, f->nodes) {
       const int takesSum = (n < sums) != order % 2;
 
-      if (!f.symmetric || !alone || takesSum)
+      if (!f->symmetric || !alone || takesSum)
         folded[n] += TimesTableEntry(f, order, q, n, 1, takesSum ? sum : difference);
     }
   }

@@ -8,15 +8,15 @@ typedef struct {
 } ModeFactor;
 
 /* The first of direction d, after factors of this total degree. There is only 1 in a direction before the first. */
-INLINE void FactorBegin(Field f, const Real *xi, int d, int degree, ModeFactor *p)
+INLINE void FactorBegin(const Field *f, const Real *xi, int d, int degree, ModeFactor *p)
 {
-  const int collapsed = d >= 0 && d < f.simplex;
+  const int collapsed = d >= 0 && d < f->simplex;
 
-  p->count = d < 0 ? 1 : f.grid - collapsed * degree;
-  p->table = f.table + 3 * f.grid * collapsed * (2 * degree + d);
-  p->bends = collapsed && d + 1 < f.simplex;
+  p->count = d < 0 ? 1 : f->grid - collapsed * degree;
+  p->table = f->table + 3 * f->grid * collapsed * (2 * degree + d);
+  p->bends = collapsed && d + 1 < f->simplex;
   p->s     = Splat(1);
-  FOR (e, f.simplex)
+  FOR (e, f->simplex)
     if (collapsed && e > d) p->s -= 0.5 * (1 + xi[e]);
   p->t = p->bends ? 1 + xi[d < 0 ? 0 : d] - p->s : xi[d < 0 ? 0 : d];
   FOR (k, 3) p->now[k] = Splat(k == 0), p->old[k] = Splat(0);
@@ -55,9 +55,9 @@ typedef struct {
   const double *table;
 } Expansion;
 
-INLINE Expansion InScratch(Field f, int offset, int stride)
+INLINE Expansion InScratch(const Field *f, int offset, int stride)
 {
-  const Expansion e = {f.components, f.scratch + offset, stride, 0};
+  const Expansion e = {f->components, f->scratch + offset, stride, 0};
 
   return e;
 }
@@ -70,22 +70,22 @@ INLINE Expansion InTable(const double *table)
 }
 
 /* The modes from `first` on that begin with `head`. */
-INLINE void WalkLine(Cell cell, Field f, Expansion e, int transposed, int first, const Real *head, ModeFactor *last,
+INLINE void WalkLine(Cell cell, const Field *f, Expansion e, int transposed, int first, const Real *head, ModeFactor *last,
                      Real (*values)[4])
 {
   Real line[MAX_COMPONENTS][2];
 
   FOR (c, e.components) {
-    line[c][0] = ZERO, line[c][1] = transposed && f.high ? head[0] * values[c][DIM] : ZERO;
+    line[c][0] = ZERO, line[c][1] = transposed && f->high ? head[0] * values[c][DIM] : ZERO;
     FOR (k, transposed ? 1 + DIM : 0)
-      if (k ? f.high : !f.low) line[c][0] += head[k] * values[c][k];
+      if (k ? f->high : !f->low) line[c][0] += head[k] * values[c][k];
   }
-  FOR_COMPONENTS (n, f.grid)
+  FOR_COMPONENTS (n, f->grid)
     if (n < last->count) {
       FOR (c, e.components) {
-        const int at = e.scratch + (c * f.modes + first + n) * e.stride;
+        const int at = e.scratch + (c * f->modes + first + n) * e.stride;
 
-        if (transposed) Scratch(at) += line[c][0] * last->now[0] + (f.high ? line[c][1] * last->now[1] : ZERO);
+        if (transposed) Scratch(at) += line[c][0] * last->now[0] + (f->high ? line[c][1] * last->now[1] : ZERO);
         else
           FOR (order, 2)
             line[c][order] +=
@@ -100,7 +100,7 @@ INLINE void WalkLine(Cell cell, Field f, Expansion e, int transposed, int first,
 }
 
 /* Sets values[component][value, gradient] from the coefficients, or adds the transpose of that to the coefficients. */
-INLINE void WalkModes(Cell cell, Field f, Expansion e, int transposed, const Real *xi, Real (*values)[4])
+INLINE void WalkModes(Cell cell, const Field *f, Expansion e, int transposed, const Real *xi, Real (*values)[4])
 {
   ModeFactor a, b, last;
   int        first = 0;
@@ -108,9 +108,9 @@ INLINE void WalkModes(Cell cell, Field f, Expansion e, int transposed, const Rea
   FOR (c, transposed ? 0 : e.components)
     FOR (k, 4) values[c][k] = ZERO;
   FactorBegin(f, xi, DIM - 3, 0, &a);
-  FOR_COMPONENTS (i, DIM == 3 ? f.grid : 1) {
+  FOR_COMPONENTS (i, DIM == 3 ? f->grid : 1) {
     FactorBegin(f, xi, DIM - 2, i, &b);
-    FOR_COMPONENTS (j, DIM >= 2 ? f.grid : 1)
+    FOR_COMPONENTS (j, DIM >= 2 ? f->grid : 1)
       if (j < b.count) {
         Real head[4];
 

@@ -21,7 +21,7 @@ INLINE void StoreLanes(Cell cell, double *lanes, Real value)
 
 static __attribute__((noinline)) void StoreLanesAt(Cell cell, double *array, const long long *offsets, Real value)
 {
-  FOR_LANES (lane)
+  FOR_ITEMS (lane, SIMD_WIDTH)
     if (offsets[lane] >= 0) array[offsets[lane]] = value[lane];
 }
 
@@ -35,16 +35,41 @@ INLINE int ArePlain(const int *index)
   return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
 }
 
-static __attribute__((noinline)) void GatherAny(const FieldArguments *field, int coded, const int *index, int shift,
-                                                double *values)
+/* Ghosts are few, so one copy of their code serves all lanes, and all ranks have one kernel. Signs are everywhere. */
+#if FLIPS
+#define FOR_CODES INLINE
+#else
+#define FOR_CODES static __attribute__((noinline))
+#endif
+
+FOR_CODES double ReadCoded(const FieldArguments *field, int index, int shift)
 {
-  FOR_LANES (lane) values[lane] = ReadEntry(field, coded, index[lane], shift);
+  return ReadEntry(field, INDEX_GHOST | FLIPS * INDEX_FLIPPED, index, shift);
 }
 
-static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, int coded, const int *index, int shift,
+FOR_CODES void AddCoded(const FieldArguments *field, int index, int shift, double value)
+{
+  AddEntry(field, INDEX_GHOST | FLIPS * INDEX_FLIPPED, index, shift, value);
+}
+
+static __attribute__((noinline)) void GatherAny(const FieldArguments *field, const int *index, int shift,
+                                                double *values)
+{
+  const double *x = field->data + shift;
+
+  FOR_LANES (lane)
+    values[lane] = index[lane] >= 0 ? x[index[lane]] : index[lane] == INDEX_MASKED ? 0 : ReadCoded(field, index[lane], shift);
+}
+
+static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, const int *index, int shift,
                                                  const double *values)
 {
-  FOR_LANES (lane) AddEntry(field, coded, index[lane], shift, values[lane]);
+  double *y = field->data + shift;
+
+  FOR_LANES (lane) {
+    if (index[lane] >= 0) y[index[lane]] += values[lane];
+    else if (index[lane] != INDEX_MASKED) AddCoded(field, index[lane], shift, values[lane]);
+  }
 }
 
 INLINE Real GatherPlain(const double *x, const int *index)
@@ -58,20 +83,20 @@ INLINE Real GatherPlain(const double *x, const int *index)
 #endif
 }
 
-INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
+INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
 {
-  const FieldArguments *field = &cell.arguments->field[f.number];
+  const FieldArguments *field = &cell.arguments->field[f->number];
   Real                  slow;
 
   if (ArePlain(index)) return GatherPlain(field->data + shift, index);
-  GatherAny(field, f.coded, index, shift, (double *)&slow);
+  GatherAny(field, index, shift, (double *)&slow);
   return slow;
 }
 
 /* Lane after lane, as two cells of a batch can share an entry. */
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int component, int node, Real value)
+INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift, int component, int node, Real value)
 {
-  const FieldArguments *field = &cell.arguments->field[f.number];
+  const FieldArguments *field = &cell.arguments->field[f->number];
   double               *y     = field->data + shift;
 
   if (ArePlain(index)) {
@@ -79,21 +104,21 @@ INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int co
   } else {
     const Real slow = value;
 
-    ScatterAny(field, f.coded, index, shift, (const double *)&slow);
+    ScatterAny(field, index, shift, (const double *)&slow);
   }
 }
 
-INLINE Real SignLanes(Cell cell, Field f, const int *index)
+INLINE Real SignLanes(Cell cell, const Field *f, const int *index)
 {
   Real signs = Splat(1);
 
-  if (f.coded & INDEX_FLIPPED)
-    FOR_LANES (lane) signs[lane] = SignOfEntry(f.coded, index[lane]);
+  if (FLIPS && f->coded & INDEX_FLIPPED)
+    FOR_LANES (lane) signs[lane] = SignOfEntry(f->coded, index[lane]);
   return signs;
 }
 
 #include "basis/dense.h"
-#ifdef __has_builtin
+#if ADJACENT && !ELEMENT_MATRIX && !DIAGONAL && defined(__has_builtin)
 #if __has_builtin(__builtin_shufflevector) /* clang, and GCC from 12 */
 #include "cpu/pairs.h"
 #endif

@@ -40,7 +40,7 @@ typedef struct {
 
 #define Scratch(entry) cell.scratch[entry]
 
-INLINE Cell PermuteThreads(Cell cell, Field f)
+INLINE Cell PermuteThreads(Cell cell, const Field *f)
 {
   return cell;
 }

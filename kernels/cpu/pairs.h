@@ -29,14 +29,14 @@ typedef double DoublePair __attribute__((vector_size(16), aligned(8), may_alias)
 #define ADD_PAIRS  ADD(0)
 #endif
 
-INLINE void GatherComponents(Cell cell, Field f, const int *index, Real *values, int stride)
+INLINE void GatherComponents(Cell cell, const Field *f, const int *index, Real *values, int stride)
 {
-  const FieldArguments *field = &cell.arguments->field[f.number];
-  const int             last  = f.components - 1;
+  const FieldArguments *field = &cell.arguments->field[f->number];
+  const int             last  = f->components - 1;
   long                  offsets[BATCH_CELLS];
 
   if (!ArePlain(index)) {
-    NO_UNROLL for (int c = 0; c <= last; c++) GatherAny(field, f.coded, index, c, (double *)(values + c * stride));
+    NO_UNROLL for (int c = 0; c <= last; c++) GatherAny(field, index, c, (double *)(values + c * stride));
     return;
   }
   FOR_LANES (lane) offsets[lane] = index[lane];
@@ -47,13 +47,13 @@ INLINE void GatherComponents(Cell cell, Field f, const int *index, Real *values,
 
     values[c * stride] = EVEN(even, odd), values[(c + 1) * stride] = ODD(even, odd);
   }
-  if (f.components % 2) values[last * stride] = GatherPlain(field->data + last, index);
+  if (f->components % 2) values[last * stride] = GatherPlain(field->data + last, index);
 }
 
-INLINE void ScatterComponents(Cell cell, Field f, const int *index, double scale, const Real *values, int stride)
+INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, double scale, const Real *values, int stride)
 {
-  const FieldArguments *field = &cell.arguments->field[f.number];
-  const int             last  = f.components - 1;
+  const FieldArguments *field = &cell.arguments->field[f->number];
+  const int             last  = f->components - 1;
   long                  offsets[BATCH_CELLS];
 
   if (!ArePlain(index)) {
@@ -71,6 +71,6 @@ INLINE void ScatterComponents(Cell cell, Field f, const int *index, double scale
   }
   const Real alone = scale * values[last * stride];
 
-  if (f.components % 2)
+  if (f->components % 2)
     FOR_LANES (lane) field->data[offsets[lane] + last] += alone[lane];
 }

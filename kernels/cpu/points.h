@@ -25,17 +25,17 @@ INLINE void StoreLanesAt(Cell cell, double *array, const long long *offsets, Rea
   if (*offsets >= 0) array[*offsets] = SumOfLanes(value);
 }
 
-INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
+INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
 {
-  return Splat(ReadEntry(&cell.arguments->field[f.number], f.coded, *index, shift));
+  return Splat(ReadEntry(&cell.arguments->field[f->number], f->coded, *index, shift));
 }
 
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int component, int node, Real value)
+INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift, int component, int node, Real value)
 {
-  AddEntry(&cell.arguments->field[f.number], f.coded, *index, shift, SumOfLanes(value));
+  AddEntry(&cell.arguments->field[f->number], f->coded, *index, shift, SumOfLanes(value));
 }
 
-INLINE Real SignLanes(Cell cell, Field f, const int *index)
+INLINE Real SignLanes(Cell cell, const Field *f, const int *index)
 {
-  return Splat(SignOfEntry(f.coded, *index));
+  return Splat(SignOfEntry(f->coded, *index));
 }

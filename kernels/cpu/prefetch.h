@@ -12,13 +12,12 @@ INLINE void PrefetchShare(const void *array, int bytes, int line)
     __builtin_prefetch((const char *)array + line * share + k * CACHE_LINE, 0, 2);
 }
 
-INLINE void PrefetchField(Cell cell, Field f, int line, int reading)
+INLINE void PrefetchField(Cell cell, const Field *f, int line, int reading)
 {
-  const int size = f.indexSets * NodesOf(f) * BATCH_CELLS, share = (size + NUM_LINES - 1) / NUM_LINES;
+  const int size = f->indexSets * NodesOf(f) * BATCH_CELLS, share = (size + NUM_LINES - 1) / NUM_LINES;
 
-  if ((f.kind == FIELD_TENSOR || f.kind == FIELD_DENSE) &&
-      share * NUM_LINES <= 2 * size) { /* within the next two batches */
-    const FieldArguments *field = &cell.arguments->field[f.number];
+  if (share * NUM_LINES <= 2 * size) { /* within the next two batches */
+    const FieldArguments *field = &cell.arguments->field[f->number];
     const int            *index = IndexOf(cell, f, 0, 0) + reading * size + line * share;
 
     if (reading) PrefetchShare(IndexOf(cell, f, 0, 0) + 2 * size, size * sizeof(int), line);
@@ -29,20 +28,21 @@ INLINE void PrefetchField(Cell cell, Field f, int line, int reading)
 
 INLINE void PrefetchForLine(Cell cell, int line)
 {
-  if (ELEMENT_MATRIX || cell.batch + 2 >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
+  if (ELEMENT_MATRIX || DIAGONAL) return;
+  if (cell.batch + 2 >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
   if (POLYNOMIAL_SIZE)
     PrefetchShare(Polynomial(cell) + POLYNOMIAL_SIZE * BATCH_CELLS, POLYNOMIAL_SIZE * sizeof(Real), line);
-  INPUTS(PrefetchField, line, 1)
-  OUTPUTS(PrefetchField, line, 0)
+  INPUTS_OF(TENSOR | DENSE, PrefetchField, line, 1)
+  OUTPUTS_OF(TENSOR | DENSE, PrefetchField, line, 0)
 }
 
 /* A point reads one vector from each component's array: too many streams for the hardware to follow. */
-INLINE void PrefetchStored(Cell cell, Field f, int turn)
+INLINE void PrefetchStored(Cell cell, const Field *f, int turn)
 {
-  if (f.kind == FIELD_POINT && !f.active) {
-    const char *share = (const char *)((const Real *)StoredLanes(cell, f, 0, 0) + (NUM_POINTS + turn) * f.components);
+  if (!f->active) {
+    const char *share = (const char *)((const Real *)StoredLanes(cell, f, 0, 0) + (NUM_POINTS + turn) * f->components);
 
-    FOR (k, (int)(f.components * sizeof(Real) + CACHE_LINE - 1) / CACHE_LINE)
+    FOR (k, (int)(f->components * sizeof(Real) + CACHE_LINE - 1) / CACHE_LINE)
       __builtin_prefetch(share + k * CACHE_LINE, 0, 2);
   }
 }
@@ -50,7 +50,7 @@ INLINE void PrefetchStored(Cell cell, Field f, int turn)
 INLINE void PrefetchForPoint(Cell cell, int turn)
 {
   if (!ELEMENT_MATRIX) {
-    INPUTS(PrefetchStored, turn)
+    INPUTS_OF(1 << FIELD_POINT, PrefetchStored, turn)
   }
 }
 

@@ -58,10 +58,10 @@ typedef struct {
    different banks. */
 STATIC const short Permutations[] = {PERMUTATIONS};
 
-INLINE Cell PermuteThreads(Cell cell, Field f)
+INLINE Cell PermuteThreads(Cell cell, const Field *f)
 {
-  if (!f.permutation) return cell;
-  const unsigned other = __ldg(Permutations + f.permutation + threadIdx.x);
+  if (!f->permutation) return cell;
+  const unsigned other = __ldg(Permutations + f->permutation + threadIdx.x);
 
   cell.thread = other / BATCH_CELLS;
   cell.scratch += (int)(other % BATCH_CELLS) - (int)(threadIdx.x % BATCH_CELLS);
@@ -173,36 +173,36 @@ INLINE void AddPredicated(int wanted, double *entry, double value)
 
 #include "restriction/entry.h"
 
-INLINE Real GatherLanes(Cell cell, Field f, const int *index, int shift)
+INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
 {
-  return ReadEntry(&cell.arguments->field[f.number], f.coded, __ldg(index + cell.lane), shift);
+  return ReadEntry(&cell.arguments->field[f->number], f->coded, __ldg(index + cell.lane), shift);
 }
 
-INLINE int NodesOf(Field f);
+INLINE int NodesOf(const Field *f);
 
 /* Among the contributions of a deterministic kernel. A diagonal's field has lost its components. */
-INLINE long long SlotOf(Cell cell, Field f, int place, int component)
+INLINE long long SlotOf(Cell cell, const Field *f, int place, int component)
 {
-  return ((cell.batch * NodesOf(f) + place) * BATCH_CELLS + cell.lane) * (DIAGONAL ? TEST_COMPONENTS : f.components) +
+  return ((cell.batch * NodesOf(f) + place) * BATCH_CELLS + cell.lane) * (DIAGONAL ? TEST_COMPONENTS : f->components) +
          component;
 }
 
-INLINE void ScatterLanes(Cell cell, Field f, const int *index, int shift, int component, int node, Real value)
+INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift, int component, int node, Real value)
 {
-  const FieldArguments *field = &cell.arguments->field[f.number];
+  const FieldArguments *field = &cell.arguments->field[f->number];
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
-  const bool            alone = f.exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
+  const bool            alone = f->exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
   const int             place = DETERMINISTIC ? __ldg(field->places + node) : 0;
-  const bool adds = !DETERMINISTIC || (f.number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
+  const bool adds = !DETERMINISTIC || (f->number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
   if (alone) field->data[own + shift] = value;
   if (cell.live && !alone && !adds) field->contributions[SlotOf(cell, f, place, component)] = value;
-  AddEntry(field, f.coded, alone || !adds ? INDEX_MASKED : own, shift, value);
+  AddEntry(field, f->coded, alone || !adds ? INDEX_MASKED : own, shift, value);
 }
 
-INLINE Real SignLanes(Cell cell, Field f, const int *index)
+INLINE Real SignLanes(Cell cell, const Field *f, const int *index)
 {
-  return SignOfEntry(f.coded, __ldg(index + cell.lane));
+  return SignOfEntry(f->coded, __ldg(index + cell.lane));
 }
 
 #if TENSOR_CORES && __CUDA_ARCH__ >= 800

@@ -12,10 +12,9 @@ INLINE void PrefetchArray(const void *array, int bytes)
 #endif
 }
 
-INLINE void PrefetchIndices(Cell cell, Field f, int unused)
+INLINE void PrefetchIndices(Cell cell, const Field *f, int unused)
 {
-  if (f.kind == FIELD_TENSOR || f.kind == FIELD_DENSE)
-    PrefetchArray(IndexOf(cell, f, 0, 0), f.indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
+    PrefetchArray(IndexOf(cell, f, 0, 0), f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
 }
 
 /* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of
@@ -26,7 +25,7 @@ INLINE void PrefetchForCell(Cell cell)
   if (!LOOK_AHEAD || threadIdx.x % (CELL_THREADS * BATCH_CELLS) ||
       cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches)
     return;
-  INPUTS(PrefetchIndices, 0)
+  INPUTS_OF(TENSOR | DENSE, PrefetchIndices, 0)
   PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * BATCH_CELLS * sizeof(double));
 }
 

@@ -29,6 +29,9 @@ NUMBER(NUM_IN, PetscMax(plan->numIn, 1), "values that are read at a point");
 NUMBER(NUM_WRITTEN, PetscMax(plan->numWritten, 1), "values that are written at a point");
 NUMBER(NUM_OUT, PetscMax(plan->numOut, 1), "DIAGONAL: values that Pointwise() gives");
 NUMBER(GRADIENTS, plan->gradients, "some field has derivatives");
+NUMBER(TRANSFORMS, plan->transforms, "some field is transformed");
+NUMBER(FLIPS, plan->flips, "some field's indices may have signs");
+NUMBER(ADJACENT, plan->adjacent, "some field has several components, which are adjacent in its vector");
 NUMBER(WRITES_POINTS, plan->writesPoints, "some output is stored at the points, maybe over an input");
 NUMBER(MAX_NODES, PetscMax(plan->maxNodes, plan->linePoints), "the most nodes or points of a tensor basis in 1D");
 NUMBER(MAX_BASIS_WIDTH, PetscMax(plan->maxWidth, 1), "the most values of a basis function");
@@ -44,9 +47,9 @@ MACRO(PRESENT_IN, TextAdd(text, "%#xU", plan->presentIn), "bit k: the integral's
 MACRO(PRESENT_OUT, TextAdd(text, "%#xU", plan->presentOut), "likewise for its outputs");
 EACH(IN, plan->numInputs, plan->inputOffsets, "where this input of the integral starts in the array of Pointwise()");
 EACH(OUT, plan->numOutputs, plan->outputOffsets, "where this output starts");
-MACRO(INPUTS(Do, ...), EmitFields(plan->numRead, plan->fields, text), "a call for each field that is read");
-MACRO(OUTPUTS(Do, ...), EmitFields(plan->numFields - plan->numRead, plan->fields + plan->numRead, text),
-      "a call for each field that is written");
+MACRO(FIELDS, EmitFields(plan, text), "each of them");
+MACRO(INPUTS_OF(kinds, Do, ...), EmitCalls(plan, 0, plan->numRead, text), "a call for each one that is read");
+MACRO(OUTPUTS_OF(kinds, Do, ...), EmitCalls(plan, plan->numRead, plan->numFields, text), "and that is written");
 MACRO(TRIAL_FIELD, EmitField(plan->trial, text), "DIAGONAL: the active input");
 MACRO(TEST_FIELD, EmitField(plan->test, text), "DIAGONAL: the active output");
 
@@ -54,6 +57,7 @@ SECTION("How the work is laid on the hardware");
 NUMBER(BATCH_CELLS, plan->lanes, "cells in a batch, each in its lane");
 NUMBER(SIMD_WIDTH, plan->simdWidth, "doubles in a Real; 1 on a GPU");
 NUMBER(UNROLL_LINES, plan->unroll, "the loops over components and over the points of a line are unrolled");
+NUMBER(UNROLL_MOVES, plan->unrollMoves, "so are those that gather and scatter");
 NUMBER(PRIVATE_SCRATCH, plan->scratchPlace == SCRATCH_PRIVATE, "scratch is in registers or on the stack");
 NUMBER(GLOBAL_SCRATCH, plan->scratchPlace == SCRATCH_GLOBAL, "it is in global memory; with neither, in shared memory");
 NUMBER(SCRATCH_SIZE, plan->scratchSize, "its Reals for a batch");

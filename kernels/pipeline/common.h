@@ -7,12 +7,28 @@
 #else
 #define FOR_COMPONENTS(i, count) NO_UNROLL for (int i = 0; i < (count); i++)
 #endif
+#if UNROLL_MOVES
+#define FOR_MOVES(i, count) FOR (i, count)
+#else
+#define FOR_MOVES(i, count) NO_UNROLL for (int i = 0; i < (count); i++)
+#endif
 
 /* The lines of a rule, in groups that have one y. */
 #define NUM_PLANES (DIM == 3 && LINE_POINTS > 1 ? LINE_POINTS : NUM_LINES)
 
 /* x + (-0) is x for every x, so compilers drop the addition; x + 0 is not. */
 #define ZERO Splat(-0.0)
+
+/* A compiler optimises each function before it knows the arguments, and again in each caller, so most of its time can
+   go into code for other kernels. Hence a field is passed as the address of a constant, calls are chosen by the kind of
+   field, and what few kernels need stands behind a macro. */
+STATIC const Field Fields[] = {FIELDS};
+#define INPUTS(...)        INPUTS_OF(~0, __VA_ARGS__)
+#define OUTPUTS(...)       OUTPUTS_OF(~0, __VA_ARGS__)
+#define TENSOR             (1 << FIELD_TENSOR)
+#define DENSE              (1 << FIELD_DENSE)
+#define NODAL              (1 << FIELD_NODAL)
+#define STORED (1 << FIELD_POINT | 1 << FIELD_CELL | 1 << FIELD_UNIFORM | 1 << FIELD_ABSENT)
 
 #include "restriction/nodes.h"
 #include "basis/tensor.h"

@@ -20,93 +20,117 @@ INLINE void PrefetchForLine(Cell cell, int line);
 INLINE void PrefetchForPoint(Cell cell, int turn);
 
 /* A dense field's scratch is [component][node], and then [component][channel][point]. */
-INLINE int DenseValues(Field f, int component)
+INLINE int DenseValues(const Field *f, int component)
 {
-  return f.scratch + f.components * f.nodes + component * f.channels * NUM_POINTS;
+  return f->scratch + f->components * f->nodes + component * f->channels * NUM_POINTS;
 }
 
-INLINE void StageIn(Cell cell, Field f, int stage)
+INLINE void SweepIn(Cell cell, const Field *f, int direction)
 {
-  if (f.kind == FIELD_TENSOR && stage < DIM) {
-    if (stage == 1) cell = PermuteThreads(cell, f);
-    FOR_ROWS (slow, SlowLines(f, stage), f.nodes)
-      FOR_IN_ROW (fast) Sweep(cell, f, stage, slow, fast, 0);
-  } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
-    FOR_ITEMS (node, f.nodes) GatherTogether(cell, f, node, &Scratch(f.scratch + node), f.nodes);
-  } else if (f.kind == FIELD_DENSE && stage == 2) {
-    FOR_COMPONENTS (c, f.components)
-      FOR_ITEMS (node, f.nodes) Scratch(f.scratch + c * f.nodes + node) = GatherNode(cell, f, c, node);
-  } else if (f.kind == FIELD_DENSE) {
-    FOR_COMPONENTS (c, f.components)
-      DenseProduct(cell, cell.arguments->field[f.number].table, f.channels * NUM_POINTS, f.nodes,
-                   f.scratch + c * f.nodes, DenseValues(f, c));
+  if (direction == 1) cell = PermuteThreads(cell, f);
+  FOR_ROWS (slow, SlowLines(f, direction), f->nodes)
+    FOR_IN_ROW (fast) Sweep(cell, f, direction, slow, fast, 0);
+}
+
+INLINE void SweepOut(Cell cell, const Field *f, int direction)
+{
+  if (direction == 1) cell = PermuteThreads(cell, f);
+  FOR_ROWS (slow, SlowLines(f, direction), f->nodes * Spread(f, direction))
+    FOR_IN_ROW (fast) SweepTranspose(cell, f, direction, slow, fast, 0);
+}
+
+INLINE void GatherDense(Cell cell, const Field *f, int unused)
+{
+  if (MOVES_TOGETHER(f)) {
+    FOR_ITEMS (node, f->nodes) GatherTogether(cell, f, node, &Scratch(f->scratch + node), f->nodes);
+  } else {
+    FOR_COMPONENTS (c, f->components)
+      FOR_ITEMS (node, f->nodes) Scratch(f->scratch + c * f->nodes + node) = GatherNode(cell, f, c, node);
   }
 }
 
-INLINE void StageOut(Cell cell, Field f, int stage)
+INLINE void ScatterDense(Cell cell, const Field *f, int unused)
 {
-  if (f.kind == FIELD_TENSOR && stage < DIM) {
-    if (stage == 1) cell = PermuteThreads(cell, f);
-    FOR_ROWS (slow, SlowLines(f, stage), f.nodes * Spread(f, stage))
-      FOR_IN_ROW (fast) SweepTranspose(cell, f, stage, slow, fast, 0);
-  } else if (f.kind == FIELD_DENSE && stage == 2 && MovesTogether(f)) {
-    FOR_ITEMS (node, f.nodes) ScatterTogether(cell, f, node, &Scratch(f.scratch + node), f.nodes);
-  } else if (f.kind == FIELD_DENSE && stage == 2) {
-    FOR_COMPONENTS (c, f.components)
-      FOR_ITEMS (node, f.nodes) Scatter(cell, f, c, node, 0, TransformBack(cell, f, f.scratch + c * f.nodes, node));
-  } else if (f.kind == FIELD_DENSE) {
-    FOR_COMPONENTS (c, f.components)
-      DenseProduct(cell, cell.arguments->field[f.number].table, f.nodes, f.channels * NUM_POINTS, DenseValues(f, c),
-                   f.scratch + c * f.nodes);
+  if (MOVES_TOGETHER(f)) {
+    FOR_ITEMS (node, f->nodes) ScatterTogether(cell, f, node, &Scratch(f->scratch + node), f->nodes);
+  } else {
+    FOR_COMPONENTS (c, f->components)
+      FOR_ITEMS (node, f->nodes) Scatter(cell, f, c, node, 0, TransformBack(cell, f, f->scratch + c * f->nodes, node));
   }
 }
 
-INLINE double *StoredLanes(Cell cell, Field f, int component, int point)
+INLINE void MultiplyDense(Cell cell, const Field *f, int transposed)
 {
-  const int       points = f.kind == FIELD_POINT ? NUM_POINTS : 1;
-  const long long batch  = cell.batch - (f.active ? cell.arguments->firstBatch : 0);
+  const int values = f->channels * NUM_POINTS;
 
-  return cell.arguments->field[f.number].data + batch * (f.components * points * BATCH_CELLS) +
-         (component * points + (f.kind == FIELD_POINT ? point : 0)) * BATCH_CELLS;
+  FOR_COMPONENTS (c, f->components) {
+    const int atNodes = f->scratch + c * f->nodes, atPoints = DenseValues(f, c);
+
+    DenseProduct(cell, cell.arguments->field[f->number].table, transposed ? f->nodes : values,
+                 transposed ? values : f->nodes, transposed ? atPoints : atNodes, transposed ? atNodes : atPoints);
+  }
 }
 
-INLINE Real ReadValue(Cell cell, Field f, int i, int point, Real (*rows)[LINE_POINTS], int k)
+INLINE double *StoredLanes(Cell cell, const Field *f, int component, int point)
 {
-  if (f.kind == FIELD_TENSOR) return rows[f.line + k][i];
-  if (f.kind == FIELD_DENSE) return Scratch(DenseValues(f, 0) + k * NUM_POINTS + point);
-  if (f.kind == FIELD_NODAL) return GatherNode(cell, f, k, point);
-  if (f.kind == FIELD_POINT || f.kind == FIELD_CELL) return LoadLanes(cell, StoredLanes(cell, f, k, point));
-  return f.kind == FIELD_UNIFORM ? Splat(LoadReadOnly(cell.arguments->field[f.number].data + k)) : ZERO;
+  const int       points = f->kind == FIELD_POINT ? NUM_POINTS : 1;
+  const long long batch  = cell.batch - (f->active ? cell.arguments->firstBatch : 0);
+
+  return cell.arguments->field[f->number].data + batch * (f->components * points * BATCH_CELLS) +
+         (component * points + (f->kind == FIELD_POINT ? point : 0)) * BATCH_CELLS;
+}
+
+#define FOR_VALUES_OF(f, k) FOR (k, f->components * f->channels)
+
+INLINE Real StoredValue(Cell cell, const Field *f, int point, int k)
+{
+  if (f->kind == FIELD_POINT || f->kind == FIELD_CELL) return LoadLanes(cell, StoredLanes(cell, f, k, point));
+  return f->kind == FIELD_UNIFORM ? Splat(LoadReadOnly(cell.arguments->field[f->number].data + k)) : ZERO;
 }
 
 /* Unrolling a thousand loads only takes long to compile. */
-INLINE void ReadPoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE_POINTS], Real *in)
+INLINE void ReadStored(Cell cell, const Field *f, int point, Real *in)
 {
-  const int count = f.components * f.channels;
-
-  FOR (k, count > 1000 ? 0 : count) in[f.offset + k] = ReadValue(cell, f, i, point, rows, k);
-  NO_UNROLL for (int k = 0, end = count > 1000 ? count : 0; k < end; k++) in[f.offset + k] =
-      ReadValue(cell, f, i, point, rows, k);
-}
-
-INLINE void WritePoint(Cell cell, Field f, int i, int point, Real (*rows)[LINE_POINTS], const Real *out)
-{
-  FOR (k, f.components * f.channels) {
-    if (f.kind == FIELD_TENSOR) rows[f.line + k][i] = out[f.offset + k];
-    if (f.kind == FIELD_DENSE) Scratch(DenseValues(f, 0) + k * NUM_POINTS + point) = out[f.offset + k];
-    if (f.kind == FIELD_NODAL) ScatterNode(cell, f, k, point, out[f.offset + k]);
-    if (f.kind == FIELD_POINT) StoreLanes(cell, StoredLanes(cell, f, k, point), out[f.offset + k]);
+  if (NUM_IN > 1000 && f->components * f->channels > 1000) {
+    NO_UNROLL for (int k = 0; k < f->components * f->channels; k++) in[f->offset + k] = StoredValue(cell, f, point, k);
+  } else {
+    FOR_VALUES_OF (f, k) in[f->offset + k] = StoredValue(cell, f, point, k);
   }
 }
 
-INLINE void SweepLineIn(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE_POINTS])
+INLINE void WriteStored(Cell cell, const Field *f, int point, const Real *out)
 {
-  if (f.kind == FIELD_TENSOR) Sweep(cell, f, 0, slow, fast, rows);
+  FOR_VALUES_OF (f, k) StoreLanes(cell, StoredLanes(cell, f, k, point), out[f->offset + k]);
 }
 
-INLINE void SweepLineOut(Cell cell, Field f, int slow, int fast, Real (*rows)[LINE_POINTS])
+INLINE void ReadRows(Cell cell, const Field *f, int i, Real (*rows)[LINE_POINTS], Real *in)
 {
-  if (f.kind == FIELD_TENSOR) SweepTranspose(cell, f, 0, slow, fast, rows);
+  FOR_VALUES_OF (f, k) in[f->offset + k] = rows[f->line + k][i];
+}
+
+INLINE void WriteRows(Cell cell, const Field *f, int i, Real (*rows)[LINE_POINTS], const Real *out)
+{
+  FOR_VALUES_OF (f, k) rows[f->line + k][i] = out[f->offset + k];
+}
+
+INLINE void ReadDense(Cell cell, const Field *f, int point, Real *in)
+{
+  FOR_VALUES_OF (f, k) in[f->offset + k] = Scratch(DenseValues(f, 0) + k * NUM_POINTS + point);
+}
+
+INLINE void WriteDense(Cell cell, const Field *f, int point, const Real *out)
+{
+  FOR_VALUES_OF (f, k) Scratch(DenseValues(f, 0) + k * NUM_POINTS + point) = out[f->offset + k];
+}
+
+INLINE void ReadNodal(Cell cell, const Field *f, int point, Real *in)
+{
+  FOR_VALUES_OF (f, k) in[f->offset + k] = GatherNode(cell, f, k, point);
+}
+
+INLINE void WriteNodal(Cell cell, const Field *f, int point, const Real *out)
+{
+  FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
 }
 
 /* Tables[] starts with the weights and the coordinates of the points along a line. */
@@ -118,20 +142,27 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
 
   FOR (k, 1 + DIM) rule[k] = LoadReadOnly(cell.arguments->rule + k * NUM_LINES + line);
   PrefetchForLine(cell, line);
-  INPUTS(SweepLineIn, slow, fast, rowsIn)
+  INPUTS_OF(TENSOR, Sweep, 0, slow, fast, rowsIn)
   GeometryOfLine(cell, Splat(rule[3]), g);
   FOR_POINTS (i) {
+    const int point = i * NUM_LINES + line;
     Real in[NUM_IN], out[NUM_WRITTEN];
 
     PrefetchForPoint(cell, line * LINE_POINTS + i);
-    INPUTS(ReadPoint, i, i * NUM_LINES + line, rowsIn, in)
+    INPUTS_OF(TENSOR, ReadRows, i, rowsIn, in)
+    INPUTS_OF(DENSE, ReadDense, point, in)
+    INPUTS_OF(NODAL, ReadNodal, point, in)
+    INPUTS_OF(STORED, ReadStored, point, in)
     g->central = UNROLL_LINES && LINE_POINTS > 1 && Tables[LINE_POINTS + i] == 0;
     GeometryOfPoint(Splat(LINE_POINTS > 1 ? Tables[LINE_POINTS + i] : rule[1]),
                     Splat(rule[0]) * (LINE_POINTS > 1 ? Tables[i] : 1), in, g);
-    RunPointwise(cell, i * NUM_LINES + line, g, in, out);
-    OUTPUTS(WritePoint, i, i * NUM_LINES + line, rowsOut, out)
+    RunPointwise(cell, point, g, in, out);
+    OUTPUTS_OF(TENSOR, WriteRows, i, rowsOut, out)
+    OUTPUTS_OF(DENSE, WriteDense, point, out)
+    OUTPUTS_OF(NODAL, WriteNodal, point, out)
+    OUTPUTS_OF(1 << FIELD_POINT, WriteStored, point, out)
   }
-  OUTPUTS(SweepLineOut, slow, fast, rowsOut)
+  OUTPUTS_OF(TENSOR, SweepTranspose, 0, slow, fast, rowsOut)
 }
 
 INLINE void ProcessCell(Cell cell)
@@ -139,9 +170,11 @@ INLINE void ProcessCell(Cell cell)
   PointGeometry g;
 
   PrefetchForCell(cell);
-  INPUTS(StageIn, 2)
+  INPUTS_OF(DIM > 2 ? TENSOR : 0, SweepIn, 2)
+  INPUTS_OF(DENSE, GatherDense, 0)
   if (STAGES_IN > 1) BARRIER;
-  INPUTS(StageIn, 1)
+  INPUTS_OF(DIM > 1 ? TENSOR : 0, SweepIn, 1)
+  INPUTS_OF(DENSE, MultiplyDense, 0)
   if (STAGES_IN > 0) BARRIER;
   GeometryOfCell(cell, &g);
   FOR_ROWS (slow, NUM_PLANES, NUM_LINES / NUM_PLANES) {
@@ -151,7 +184,9 @@ INLINE void ProcessCell(Cell cell)
     FOR_IN_ROW (fast) ProcessLine(cell, slow, fast, &g);
   }
   if (STAGES_OUT > 0) BARRIER;
-  OUTPUTS(StageOut, 1)
+  OUTPUTS_OF(DIM > 1 ? TENSOR : 0, SweepOut, 1)
+  OUTPUTS_OF(DENSE, MultiplyDense, 1)
   if (STAGES_OUT > 1) BARRIER;
-  OUTPUTS(StageOut, 2)
+  OUTPUTS_OF(DIM > 2 ? TENSOR : 0, SweepOut, 2)
+  OUTPUTS_OF(DENSE, ScatterDense, 0)
 }

@@ -1,108 +1,106 @@
 /* The source and the sink of the pipeline: vectors, or a unit vector and a column of the element matrix. */
 #pragma once
 
-INLINE int NodesOf(Field f)
+INLINE int NodesOf(const Field *f)
 {
-  return f.kind != FIELD_TENSOR || DIM == 1 ? f.nodes : DIM == 2 ? f.nodes * f.nodes : f.nodes * f.nodes * f.nodes;
+  return f->kind != FIELD_TENSOR || DIM == 1 ? f->nodes : DIM == 2 ? f->nodes * f->nodes : f->nodes * f->nodes * f->nodes;
 }
 
-INLINE const int *IndexOf(Cell cell, Field f, int component, int node)
+INLINE const int *IndexOf(Cell cell, const Field *f, int component, int node)
 {
-  const int *batch = cell.arguments->field[f.number].index + cell.batch * (f.indexSets * NodesOf(f) * BATCH_CELLS);
+  const int *batch = cell.arguments->field[f->number].index + cell.batch * (f->indexSets * NodesOf(f) * BATCH_CELLS);
 
-  return batch + ((f.indexSets > 1 ? component : 0) * NodesOf(f) + node) * BATCH_CELLS;
+  return batch + ((f->indexSets > 1 ? component : 0) * NodesOf(f) + node) * BATCH_CELLS;
 }
 
 /* The node is first + step. With a constant step apart, the nodes of a line share one address register. */
-INLINE Real Gather(Cell cell, Field f, int component, int first, int step)
+INLINE Real Gather(Cell cell, const Field *f, int component, int first, int step)
 {
   const int *index = IndexOf(cell, f, component, first) + step * BATCH_CELLS, node = first + step;
 
-  if (ELEMENT_MATRIX && f.active)
-    return f.entry + component * NodesOf(f) + node == cell.column ? SignLanes(cell, f, index) : Splat(0);
-  return GatherLanes(cell, f, index, f.indexSets > 1 ? 0 : component);
+  if (ELEMENT_MATRIX && f->active)
+    return f->entry + component * NodesOf(f) + node == cell.column ? SignLanes(cell, f, index) : Splat(0);
+  return GatherLanes(cell, f, index, f->indexSets > 1 ? 0 : component);
 }
 
-INLINE void Scatter(Cell cell, Field f, int component, int first, int step, Real value)
+INLINE void Scatter(Cell cell, const Field *f, int component, int first, int step, Real value)
 {
   if (DIAGONAL) component = cell.arguments->row;
-  if (f.active && !DIAGONAL && !ELEMENT_MATRIX) value *= cell.arguments->scale;
+  if (f->active && !DIAGONAL && !ELEMENT_MATRIX) value *= cell.arguments->scale;
   const int *index = IndexOf(cell, f, component, first) + step * BATCH_CELLS, node = first + step;
 
   if (ELEMENT_MATRIX) {
     const long long row =
-        (cell.batch - cell.arguments->firstBatch) * NUM_ROWS + f.entry + component * NodesOf(f) + node;
+        (cell.batch - cell.arguments->firstBatch) * NUM_ROWS + f->entry + component * NodesOf(f) + node;
 
     StoreLanesAt(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * BATCH_CELLS,
                  SignLanes(cell, f, index) * value);
-  } else ScatterLanes(cell, f, index, f.indexSets > 1 ? 0 : component, component, node, value);
+  } else ScatterLanes(cell, f, index, f->indexSets > 1 ? 0 : component, component, node, value);
 }
 
 /* A back end may have a faster way to move all the components of a node, to or from values[component * stride]. */
 #ifndef MAX_TOGETHER
 #define MAX_TOGETHER 1
 
-INLINE void GatherComponents(Cell cell, Field f, const int *index, Real *values, int stride)
+INLINE void GatherComponents(Cell cell, const Field *f, const int *index, Real *values, int stride)
 {
 }
 
-INLINE void ScatterComponents(Cell cell, Field f, const int *index, double scale, const Real *values, int stride)
+INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, double scale, const Real *values, int stride)
 {
 }
 #endif
 
-INLINE int MovesTogether(Field f)
-{
-  return f.components > 1 && f.components <= MAX_TOGETHER && f.indexSets == 1 && !f.transformed &&
-         !(ELEMENT_MATRIX && f.active);
-}
+#define MOVES_TOGETHER(f) \
+  (MAX_TOGETHER > 1 && f->components > 1 && f->components <= MAX_TOGETHER && f->indexSets == 1 && !f->transformed && \
+   !(ELEMENT_MATRIX && f->active))
 
-INLINE void GatherTogether(Cell cell, Field f, int node, Real *values, int stride)
+INLINE void GatherTogether(Cell cell, const Field *f, int node, Real *values, int stride)
 {
   GatherComponents(cell, f, IndexOf(cell, f, 0, node), values, stride);
 }
 
-INLINE void ScatterTogether(Cell cell, Field f, int node, const Real *values, int stride)
+INLINE void ScatterTogether(Cell cell, const Field *f, int node, const Real *values, int stride)
 {
-  ScatterComponents(cell, f, IndexOf(cell, f, 0, node), f.active ? cell.arguments->scale : 1, values, stride);
+  ScatterComponents(cell, f, IndexOf(cell, f, 0, node), f->active ? cell.arguments->scale : 1, values, stride);
 }
 
 /* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */
-INLINE Real TransformEntry(Cell cell, Field f, int node, int k)
+INLINE Real TransformEntry(Cell cell, const Field *f, int node, int k)
 {
   return LoadLanes(cell,
-                   cell.arguments->field[f.number].transforms + ((cell.batch * f.nodes + node) * 3 + k) * BATCH_CELLS);
+                   cell.arguments->field[f->number].transforms + ((cell.batch * f->nodes + node) * 3 + k) * BATCH_CELLS);
 }
 
 /* T is zero outside the cell, so any node will do there. */
-INLINE int Neighbour(Field f, int node, int k)
+INLINE int Neighbour(const Field *f, int node, int k)
 {
-  return node + k < 1 || node + k > f.nodes ? node : node + k - 1;
+  return node + k < 1 || node + k > f->nodes ? node : node + k - 1;
 }
 
 /* An entry of T E x. */
-INLINE Real GatherNode(Cell cell, Field f, int component, int node)
+INLINE Real GatherNode(Cell cell, const Field *f, int component, int node)
 {
   Real sum = ZERO;
 
-  if (!f.transformed) return Gather(cell, f, component, node, 0);
+  if (!TRANSFORMS || !f->transformed) return Gather(cell, f, component, node, 0);
   FOR (k, 3) sum += TransformEntry(cell, f, node, k) * Gather(cell, f, component, Neighbour(f, node, k), 0);
   return sum;
 }
 
-INLINE void ScatterNode(Cell cell, Field f, int component, int node, Real value)
+INLINE void ScatterNode(Cell cell, const Field *f, int component, int node, Real value)
 {
-  if (!f.transformed) Scatter(cell, f, component, node, 0, value);
+  if (!TRANSFORMS || !f->transformed) Scatter(cell, f, component, node, 0, value);
   else
     FOR (k, 3) Scatter(cell, f, component, Neighbour(f, node, k), 0, TransformEntry(cell, f, node, k) * value);
 }
 
 /* An entry of T^T times the values in scratch. */
-INLINE Real TransformBack(Cell cell, Field f, int values, int node)
+INLINE Real TransformBack(Cell cell, const Field *f, int values, int node)
 {
   Real sum = ZERO;
 
-  if (!f.transformed) return Scratch(values + node);
+  if (!TRANSFORMS || !f->transformed) return Scratch(values + node);
   FOR (k, 3)
     if (Neighbour(f, node, k) == node + k - 1)
       sum += TransformEntry(cell, f, node + k - 1, 2 - k) * Scratch(values + node + k - 1);

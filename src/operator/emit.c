@@ -45,13 +45,23 @@ static PetscErrorCode EmitField(Field f, Text *text)
   return EmitStruct("Field", FieldNames, (const int *)&f, text) ?: TextAdd(text, ")");
 }
 
-static PetscErrorCode EmitFields(int count, const Field fields[], Text *text)
+static PetscErrorCode EmitFields(const Plan *plan, Text *text)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < count; k++) {
-    PetscCall(TextAdd(text, "%s\\\n  Do(cell, ", k ? " " : ""));
-    PetscCall(EmitField(fields[k], text));
-    PetscCall(TextAdd(text, ", __VA_ARGS__);"));
+  for (int k = 0; k < plan->numFields; k++) {
+    PetscCall(TextAdd(text, "%s\\\n  ", k ? ", " : ""));
+    PetscCall(EmitField(plan->fields[k], text));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EmitCalls(const Plan *plan, int first, int end, Text *text)
+{
+  PetscFunctionBegin;
+  for (int k = first; k < end; k++) {
+    PetscCall(TextAdd(text, "%s\\\n  if ((kinds) >> ", k > first ? " " : ""));
+    PetscCall(EmitEnum(fieldKindNames, plan->fields[k].kind, text));
+    PetscCall(TextAdd(text, " & 1) Do(cell, Fields + %d, __VA_ARGS__);", k));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -36,6 +36,9 @@ static int AddField(Plan *plan, const Operand *operand, Field f)
 
   plan->gradients    = plan->gradients || f.high;
   plan->writesPoints = plan->writesPoints || (plan->numRead && f.kind == FIELD_POINT);
+  plan->transforms = plan->transforms || f.transformed;
+  plan->flips = plan->flips || f.coded & INDEX_FLIPPED;
+  plan->adjacent = plan->adjacent || (f.kind != FIELD_ABSENT && f.components > 1 && f.indexSets == 1);
   f.number           = plan->numFields++;
   f.offset           = *size;
   *size += f.components * f.channels;
@@ -184,6 +187,16 @@ static double FieldFlops(const Plan *plan, Field f)
   return f.components * lines * contraction;
 }
 
+/* Whether it applies a matrix, from entries to entries. */
+static PetscBool IsProduct(const Plan *plan)
+{
+  int sides = 0;
+
+  for (int k = 1; k < plan->numFields; k++)
+    if (plan->fields[k].active && plan->operands[k]->restriction) sides |= k < plan->numRead ? 1 : 2;
+  return sides == 3 && (plan->kind == KERNEL_APPLY || plan->kind == KERNEL_TRANSPOSE);
+}
+
 /* As in ceedgen_apply_hex_p4, or ceedgen_diagonal_3d_n10_Mass for a dense basis of 10 nodes and a user's function. A
    product that has a basis on one side only evaluates or integrates. An active field's basis comes first. */
 static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
@@ -195,7 +208,7 @@ static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
   static const char *const products[] = {"pointwise", "evaluate", "integrate", "apply"};
   static const char *const cells[]    = {"point", "line", "quad", "hex"};
   const Operand           *chosen     = NULL;
-  int                      sides      = 0;
+  int sides = 0;
   char                     basis[32]  = "";
 
   PetscFunctionBegin;
@@ -247,6 +260,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .numColumns    = task.kind == KERNEL_ELEMENT_MATRIX ? IntegralNumColumns(integral) : 1,
   };
   AddFields(plan, is, task);
+  plan->product = IsProduct(plan);
   PetscCall(NameKernel(is, plan));
   PetscCall(
       PetscMalloc1((size_t)plan->linePoints *

@@ -31,6 +31,8 @@ typedef struct {
   PetscBool deterministic;           /* it stores contributions; see deterministic.h */
   PetscBool exclusive;               /* as in a Field */
   PetscBool gradients, writesPoints; /* of any field */
+  PetscBool transforms, flips, adjacent; /* likewise */
+  PetscBool product; /* it applies a matrix, so its speed counts for more than its compilation */
   PetscBool endPoints;               /* the rule has a point at or near an end of its line */
 
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
@@ -44,7 +46,7 @@ typedef struct {
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
   int          threads, groups, minBlocks, lookAhead;
-  PetscBool    unroll, tensorCores, permutes;
+  PetscBool    unroll, unrollMoves, tensorCores, permutes;
   double       flops; /* for a cell, or for a material point */
 
   PetscBool atPoints;
