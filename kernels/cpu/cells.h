@@ -25,14 +25,24 @@ static __attribute__((noinline)) void StoreLanesAt(Cell cell, double *array, con
     if (offsets[lane] >= 0) array[offsets[lane]] = value[lane];
 }
 
+typedef unsigned long long __attribute__((may_alias)) TwoIndices;
+
 /* Whether every lane has a plain offset: the sign bits, two at a time. */
 INLINE int ArePlain(const int *index)
 {
-  typedef unsigned long long __attribute__((may_alias)) TwoIndices;
   TwoIndices bits = 0;
 
   UNROLL for (int pair = 0; pair < BATCH_CELLS / 2; pair++) bits |= ((const TwoIndices *)index)[pair];
   return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
+}
+
+/* As most nodes on the faces are, in a transfer between levels. */
+INLINE int AreMasked(const int *index)
+{
+  TwoIndices bits = ~0ULL;
+
+  UNROLL for (int pair = 0; pair < BATCH_CELLS / 2; pair++) bits &= ((const TwoIndices *)index)[pair];
+  return bits == ~0ULL;
 }
 
 /* Ghosts are few, so one copy of their code serves all lanes, and all ranks have one kernel. Signs are everywhere. */
@@ -57,7 +67,8 @@ static __attribute__((noinline)) void GatherAny(const FieldArguments *field, con
 {
   const double *x = field->data + shift;
 
-  FOR_LANES (lane)
+  if (AreMasked(index)) *(Real *)values = Splat(0);
+  else FOR_LANES (lane)
     values[lane] = index[lane] >= 0 ? x[index[lane]] : index[lane] == INDEX_MASKED ? 0 : ReadCoded(field, index[lane], shift);
 }
 
@@ -66,6 +77,7 @@ static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, co
 {
   double *y = field->data + shift;
 
+  if (AreMasked(index)) return;
   FOR_LANES (lane) {
     if (index[lane] >= 0) y[index[lane]] += values[lane];
     else if (index[lane] != INDEX_MASKED) AddCoded(field, index[lane], shift, values[lane]);

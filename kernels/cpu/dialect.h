@@ -16,7 +16,9 @@ typedef long long Bits __attribute__((vector_size(8 * SIMD_WIDTH)));
 #ifdef __clang__
 #define UNROLL    _Pragma("clang loop unroll(full)")
 #define NO_UNROLL _Pragma("clang loop unroll(disable)")
+#define UNROLL_COLUMNS _Pragma("clang loop unroll_count(4)")
 #else
+#define UNROLL_COLUMNS _Pragma("GCC unroll 4")
 #define UNROLL    _Pragma("GCC unroll 128")
 #define NO_UNROLL _Pragma("GCC unroll 1")
 #endif

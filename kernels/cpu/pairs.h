@@ -57,7 +57,11 @@ INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, doubl
   long                  offsets[BATCH_CELLS];
 
   if (!ArePlain(index)) {
-    NO_UNROLL for (int c = 0; c <= last; c++) ScatterLanes(cell, f, index, c, 0, 0, scale * values[c * stride]);
+    NO_UNROLL for (int c = 0; c <= last; c++) {
+      const Real value = scale * values[c * stride];
+
+      ScatterAny(field, index, c, (const double *)&value);
+    }
     return;
   }
   FOR_LANES (lane) offsets[lane] = index[lane];

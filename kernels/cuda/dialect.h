@@ -20,7 +20,9 @@ typedef double Real;
     if (first + CELL_THREADS <= (count) || item < (count))
 #if PRIVATE_SCRATCH
 #define FOR_ITEMS(item, count) UNROLL ITEM_LOOP(item, count)
+#define UNROLL_COLUMNS UNROLL
 #else
+#define UNROLL_COLUMNS
 #define FOR_ITEMS(item, count) ITEM_LOOP(item, count)
 #endif
 

@@ -37,8 +37,8 @@ NUMBER(MAX_NODES, PetscMax(plan->maxNodes, plan->linePoints), "the most nodes or
 NUMBER(MAX_BASIS_WIDTH, PetscMax(plan->maxWidth, 1), "the most values of a basis function");
 NUMBER(MAX_COMPONENTS, PetscMax(plan->maxComponents, 1), "AT_POINTS: the most of a dense field or an output");
 NUMBER(TEST_COMPONENTS, plan->test.components, "DIAGONAL: those of the test functions");
-NUMBER(NUM_ROWS, plan->numRows, "of an element matrix");
-NUMBER(NUM_COLUMNS, plan->numColumns, "ELEMENT_MATRIX: likewise, each a pass over the batch; else 1");
+NUMBER(NUM_ROWS, plan->numRows, "ELEMENT_MATRIX: of an element matrix");
+NUMBER(NUM_COLUMNS, plan->numColumns, "likewise, each a pass over the batch; else 1");
 NUMBER(LINE_ARRAYS_IN, PetscMax(plan->lineArraysIn, 1), "values at each point of a line that tensor inputs give");
 NUMBER(LINE_ARRAYS_OUT, PetscMax(plan->lineArraysOut, 1), "and that tensor outputs take");
 NUMBER(STAGES_IN, plan->stagesIn, "stages that pass through scratch before the pointwise one");

@@ -125,12 +125,14 @@ INLINE void WriteDense(Cell cell, const Field *f, int point, const Real *out)
 
 INLINE void ReadNodal(Cell cell, const Field *f, int point, Real *in)
 {
-  FOR_VALUES_OF (f, k) in[f->offset + k] = GatherNode(cell, f, k, point);
+  if (MOVES_TOGETHER(f)) GatherTogether(cell, f, point, in + f->offset, 1);
+  else FOR_VALUES_OF (f, k) in[f->offset + k] = GatherNode(cell, f, k, point);
 }
 
 INLINE void WriteNodal(Cell cell, const Field *f, int point, const Real *out)
 {
-  FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
+  if (MOVES_TOGETHER(f)) ScatterTogether(cell, f, point, out + f->offset, 1);
+  else FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
 }
 
 /* Tables[] starts with the weights and the coordinates of the points along a line. */

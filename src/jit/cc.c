@@ -8,7 +8,7 @@ static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -
 
 /* Kernels come unrolled and vectorised. They run as fast without the rest of GCC's -O2, which takes it two to five
    times as long. The first -f option fuses multiplications and additions. */
-static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts";
+static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts -fno-tree-bit-ccp -fno-thread-jumps";
 
 /* A user's function is plain loops, which only -O3 unrolls and then vectorises. */
 static const char loopFlags[] = "-O3";

@@ -187,6 +187,14 @@ static int CountTableCopies(const Plan *plan)
   return bytes <= 1024 && plan->linePoints > 5 ? 2 : bytes <= 60000;
 }
 
+/* Only a GPU's product is faster for knowing that it has no ghosts. All other kernels are the same on every rank. */
+static void AllowGhosts(Plan *plan)
+{
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++)
+    if (f->indexSets && f->active) f->coded |= INDEX_GHOST;
+  plan->trial.coded = plan->test.coded = 0;
+}
+
 PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut);
@@ -196,6 +204,7 @@ PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Pl
 
   PetscFunctionBegin;
   plan->threads = plan->groups = plan->minBlocks = plan->scratchStride = 1;
+  if (!backend->onDevice || !plan->product) AllowGhosts(plan);
   if (plan->atPoints) {
     unroll = plan->maxNodes <= (backend->onDevice ? 7 : 3);
     PetscCall(ChooseAtPoints(backend, plan));
@@ -204,7 +213,7 @@ PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Pl
     unroll = rows * plan->linePoints <= 120 && pointwiseFlops * plan->linePoints * calls <= 8000;
     PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
-    unroll = plan->product && rows <= 4 && pointwiseFlops <= 100 && (rows == 1 || plan->linePoints <= 5 || !plan->userText);
+    unroll = plan->product && rows <= 4 && !plan->adjacent && pointwiseFlops <= 100 && (rows == 1 || plan->linePoints <= 5 || !plan->userText);
     LayOutScratch(plan, PETSC_FALSE);
   }
   if (!backend->onDevice)

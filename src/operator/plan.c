@@ -256,7 +256,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .deterministic = is->domain->deterministic && scatters,
       .numInputs     = is->numInputs,
       .numOutputs    = is->numOutputs,
-      .numRows       = IntegralNumRows(integral),
+      .numRows       = task.kind == KERNEL_ELEMENT_MATRIX ? IntegralNumRows(integral) : 0,
       .numColumns    = task.kind == KERNEL_ELEMENT_MATRIX ? IntegralNumColumns(integral) : 1,
   };
   AddFields(plan, is, task);
