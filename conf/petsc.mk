@@ -16,7 +16,7 @@ $(PETSC_FOUND): FORCE
 CC             := $(PETSC_CC)
 MPIEXEC        ?= $(PETSC_MPIEXEC)
 PETSC_CPPFLAGS := $(patsubst -I%,-isystem %,$(PETSC_INCLUDES))
-PETSC_LDLIBS   := -Wl,--as-needed $(PETSC_LIBS) -ldl -lm
+PETSC_LDLIBS   := -Wl,--as-needed $(PETSC_LIBS) -ldl -lm -pthread
 
 $(PETSC_SOURCE)/configure:
 	@conf/unpack-sdist petsc $(PETSC_VERSION) $(PETSC_SOURCE)

@@ -177,7 +177,7 @@ class Runner:
             lines = done.stdout.splitlines()
             excerpt = lines if len(lines) <= 50 else [*lines[:25], "...", *lines[-25:]]
             raise Failed("\n".join([reasons.get(done.returncode, f"exit {done.returncode}"), f"$ {shown}", *excerpt]))
-        return done.stdout
+        return re.sub(r"ceedgen: waiting for kernels to compile.*\n", "", done.stdout)  # that depends on the load
 
     def launch(self, program: Path, ranks: int, setting: Setting) -> str:
         options = [w.replace("MESHES", str(self.meshes)).replace("PLUGIN", str(self.plugin)) for w in setting.options]

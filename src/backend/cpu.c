@@ -73,6 +73,11 @@ static PetscErrorCode Compile_CPU(const char entry[], const char source[], Kerne
   return LoadedKernelsGet(&cpu.kernels, entry, source, kernel);
 }
 
+static PetscErrorCode Announce_CPU(const char source[])
+{
+  return LoadedKernelsAnnounce(&cpu.kernels, source);
+}
+
 static PetscErrorCode Launch_CPU(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops)
 {
   PetscFunctionBegin;
@@ -94,6 +99,7 @@ static Backend cpuBackend = {
     .copy        = PetscMemcpy,
     .synchronize = Synchronize_CPU,
     .compile     = Compile_CPU,
+    .announce = Announce_CPU,
     .launch      = Launch_CPU,
 };
 

@@ -176,6 +176,11 @@ static PetscErrorCode Compile_CUDA(const char entry[], const char source[], Kern
   return LoadedKernelsGet(&cuda.kernels, entry, source, kernel);
 }
 
+static PetscErrorCode Announce_CUDA(const char source[])
+{
+  return LoadedKernelsAnnounce(&cuda.kernels, source);
+}
+
 static PetscErrorCode CheckGrid(Kernel kernel, Grid grid)
 {
   PetscFunctionBegin;
@@ -240,6 +245,7 @@ static Backend cudaBackend = {
     .synchronize = Synchronize_CUDA,
     .join        = Join_CUDA,
     .compile     = Compile_CUDA,
+    .announce = Announce_CUDA,
     .launch      = Launch_CUDA,
 };
 

@@ -28,6 +28,15 @@ PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], cons
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode LoadedKernelsAnnounce(const LoadedKernels *kernels, const char source[])
+{
+  const size_t length = strlen(source);
+
+  for (Kernel known = kernels->first; known; known = known->next)
+    if (known->source.length == length && !strcmp(known->source.data, source)) return PETSC_SUCCESS;
+  return CompilerAnnounce(&kernels->compiler, source);
+}
+
 PetscErrorCode LoadedKernelsClear(LoadedKernels *kernels)
 {
   PetscFunctionBegin;

@@ -23,4 +23,5 @@ typedef struct {
 } LoadedKernels;
 
 PetscErrorCode LoadedKernelsGet(LoadedKernels *kernels, const char entry[], const char source[], Kernel *kernel);
+PetscErrorCode LoadedKernelsAnnounce(const LoadedKernels *kernels, const char source[]);
 PetscErrorCode LoadedKernelsClear(LoadedKernels *kernels);

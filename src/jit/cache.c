@@ -10,14 +10,9 @@
 #include <unistd.h>
 
 #define SUFFIX ".kernel"
+#define NOTES  ".notes-"
 #define TALLY  ".kilobytes"
 enum { NAME_BYTES = DIGEST_DIGITS + sizeof SUFFIX, ABANDONED_SECONDS = 3600 };
-
-typedef struct {
-  char   path[PATH_BYTES];
-  DIR   *folder; /* NULL if there is no cache to use */
-  double limit;  /* bytes */
-} KernelCache;
 
 typedef struct {
   char   name[NAME_BYTES];
@@ -38,10 +33,10 @@ static PetscBool IsPrivate(const struct stat *status)
   return (PetscBool)(status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH)));
 }
 
-static PetscErrorCode CacheOpen(KernelCache *cache)
+PetscErrorCode CacheFind(KernelCache *cache)
 {
   const char *megabytes = GetVariable("CEEDGEN_CACHE_MB") ?: "512";
-  char       *end;
+  char        path[PATH_BYTES] = "", *end;
   struct stat status;
 
   PetscFunctionBegin;
@@ -49,15 +44,37 @@ static PetscErrorCode CacheOpen(KernelCache *cache)
   PetscCheck(!*end && cache->limit >= 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
              "CEEDGEN_CACHE_MB is \"%s\"; give a number of megabytes, or 0 for no cache", megabytes);
   if (cache->limit == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  if (GetPath(cache->path) || MakeFolder(cache->path) || stat(cache->path, &status))
-    PetscCall(PetscInfo(NULL, "No compile cache: cannot make the folder \"%s\"\n", cache->path));
+  if (GetPath(path) || MakeFolder(path) || stat(path, &status))
+    PetscCall(PetscInfo(NULL, "No compile cache: cannot make the folder \"%s\"\n", path));
   else if (!IsPrivate(&status))
     PetscCall(WarnOnce(PETSC_COMM_WORLD,
                        "not using the compile cache %s, which is another user's or writable by others; "
                        "give it mode 0700, or set CEEDGEN_CACHE_DIR to a folder of your own",
-                       cache->path));
-  else cache->folder = opendir(cache->path);
+                       path));
+  else if (*path == '/') memcpy(cache->path, path, PATH_BYTES);
+  else if (!realpath(path, cache->path)) *cache->path = 0; /* the program may move while a worker has it */
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool CacheIsWritable(const KernelCache *cache)
+{
+  return !access(cache->path, W_OK);
+}
+
+/* The file's name is the key between a prefix and a suffix. */
+static int OpenEntry(const KernelCache *cache, const char prefix[], const char key[], const char suffix[])
+{
+  char path[PATH_BYTES + 2 * NAME_BYTES];
+
+  snprintf(path, sizeof path, "%s/%s%s%s", cache->path, prefix, key, suffix);
+  return *cache->path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+}
+
+bool CacheHas(const KernelCache *cache, const char key[])
+{
+  const int descriptor = OpenEntry(cache, "", key, SUFFIX);
+
+  return descriptor >= 0 && !close(descriptor);
 }
 
 static void GetChecksum(const char key[], const char data[], size_t size, char checksum[DIGEST_DIGITS + 1])
@@ -69,7 +86,7 @@ static void GetChecksum(const char key[], const char data[], size_t size, char c
   DigestFinish(digest, checksum);
 }
 
-/* Ownership is checked on the open file, so it holds even if the folder was swapped since CacheOpen(). */
+/* Ownership is checked on the open file, so it holds even if the folder was swapped since CacheFind(). */
 static PetscBool ReadEntry(int descriptor, const char key[], Text *binary)
 {
   char        checksum[DIGEST_DIGITS + 1];
@@ -84,25 +101,23 @@ static PetscBool ReadEntry(int descriptor, const char key[], Text *binary)
   return PETSC_TRUE;
 }
 
-PetscErrorCode CacheRead(const char key[], Text *binary)
+static int Read(int descriptor, const char key[], Text *bytes)
 {
-  KernelCache cache;
-  char        name[NAME_BYTES];
-  int         descriptor;
-
-  PetscFunctionBegin;
-  *binary = (Text){0};
-  PetscCall(PetscSNPrintf(name, sizeof name, "%s" SUFFIX, key));
-  PetscCall(CacheOpen(&cache));
-  if (!cache.folder) PetscFunctionReturn(PETSC_SUCCESS);
-  descriptor = openat(dirfd(cache.folder), name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-  closedir(cache.folder);
-  if (descriptor < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  if (ReadEntry(descriptor, key, binary)) (void)futimens(descriptor, NULL); /* eviction goes by the last use */
-  else (void)TextDestroy(binary);
+  if (descriptor < 0) return ENOENT;
+  if (ReadEntry(descriptor, key, bytes)) (void)futimens(descriptor, NULL); /* eviction goes by the last use */
+  else (void)TextDestroy(bytes);
   close(descriptor);
-  PetscCall(PetscInfo(NULL, "%s %s/%s\n", binary->data ? "Read" : "Ignoring the damaged entry", cache.path, name));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return bytes->data ? 0 : EBADMSG;
+}
+
+int CacheRead(const KernelCache *cache, const char key[], Text *binary)
+{
+  return Read(OpenEntry(cache, "", key, SUFFIX), key, binary);
+}
+
+void CacheReadNotes(const KernelCache *cache, const char key[], Text *notes)
+{
+  (void)Read(OpenEntry(cache, NOTES, key, ""), key, notes);
 }
 
 /* Lists the entries, and removes what killed writers left. Other files in the folder are not ours to touch. */
@@ -137,19 +152,19 @@ static int NewestFirst(const void *a, const void *b)
 
 /* Leaves room for `bytes` more, and returns the size with them. An eighth of the limit stays free, so that a full cache
    is not listed at every write. */
-static double Evict(const KernelCache *cache, double bytes)
+static double Evict(const KernelCache *cache, DIR *folder, double bytes)
 {
-  Text   list = {0};
+  Text   list = PLAIN_TEXT;
   double kept = bytes;
 
-  if (!ListEntries(cache->folder, &list) && list.length) {
+  if (!ListEntries(folder, &list) && list.length) {
     CacheEntry  *entries = (CacheEntry *)list.data;
     const size_t count   = list.length / sizeof(CacheEntry);
 
     qsort(entries, count, sizeof(CacheEntry), NewestFirst);
     for (size_t e = 0; e < count; e++) {
       bytes += entries[e].bytes;
-      if (bytes > 0.875 * cache->limit) (void)unlinkat(dirfd(cache->folder), entries[e].name, 0);
+      if (bytes > 0.875 * cache->limit) (void)unlinkat(dirfd(folder), entries[e].name, 0);
       else kept = bytes;
     }
   }
@@ -158,50 +173,55 @@ static double Evict(const KernelCache *cache, double bytes)
 }
 
 /* Appending needs no lock. The tally may drift, as when entries are deleted, and each listing sets it right. */
-static void MakeRoom(const KernelCache *cache, size_t bytes)
+static void MakeRoom(const KernelCache *cache, DIR *folder, size_t bytes)
 {
   const int tally =
-      openat(dirfd(cache->folder), TALLY, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+      openat(dirfd(folder), TALLY, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
   const size_t kilobytes = bytes / 1024 + 1;
   char        *marks     = calloc(kilobytes, 1);
   struct stat  status;
 
   if (!marks || tally < 0 || fstat(tally, &status) || !status.st_size ||
       1024 * (double)status.st_size + (double)bytes > cache->limit || WriteAll(tally, marks, kilobytes)) {
-    const double size = Evict(cache, (double)bytes);
+    const double size = Evict(cache, folder, (double)bytes);
 
-    if (tally >= 0 && ftruncate(tally, (off_t)(size / 1024) + 1)) (void)unlinkat(dirfd(cache->folder), TALLY, 0);
+    if (tally >= 0 && ftruncate(tally, (off_t)(size / 1024) + 1)) (void)unlinkat(dirfd(folder), TALLY, 0);
   }
   if (tally >= 0) close(tally);
   free(marks);
 }
 
-static int WriteEntry(const KernelCache *cache, const char key[], Text binary)
+static int WriteEntry(const KernelCache *cache, const char name[], const char key[], Text bytes)
 {
-  char name[NAME_BYTES], checksum[DIGEST_DIGITS + 1];
-  Text entry = {0};
+  char checksum[DIGEST_DIGITS + 1];
+  Text entry = PLAIN_TEXT;
   int  error;
 
-  if ((double)(DIGEST_DIGITS + binary.length) > cache->limit) return EFBIG;
-  snprintf(name, sizeof name, "%s" SUFFIX, key);
-  if (faccessat(dirfd(cache->folder), name, F_OK, 0)) MakeRoom(cache, DIGEST_DIGITS + binary.length);
-  GetChecksum(key, binary.data, binary.length, checksum);
-  if (TextAddBytes(&entry, binary.data, binary.length) || TextAdd(&entry, "%s", checksum)) error = ENOMEM;
+  GetChecksum(key, bytes.data, bytes.length, checksum);
+  if (TextAddBytes(&entry, bytes.data, bytes.length) || TextAdd(&entry, "%s", checksum)) error = ENOMEM;
   else error = WriteFile(cache->path, name, entry.data, entry.length);
   (void)TextDestroy(&entry);
   return error;
 }
 
-PetscErrorCode CacheWrite(const char key[], Text binary)
+int CacheWrite(const KernelCache *cache, const char key[], Text binary)
 {
-  KernelCache cache;
-  int         error;
+  char name[NAME_BYTES];
+  DIR *folder;
 
-  PetscFunctionBegin;
-  PetscCall(CacheOpen(&cache));
-  if (!cache.folder) PetscFunctionReturn(PETSC_SUCCESS);
-  error = WriteEntry(&cache, key, binary);
-  closedir(cache.folder);
-  if (error) PetscCall(PetscInfo(NULL, "Could not write to the compile cache %s: %s\n", cache.path, strerror(error)));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (!*cache->path) return 0;
+  if ((double)(DIGEST_DIGITS + binary.length) > cache->limit) return EFBIG;
+  if (!(folder = opendir(cache->path))) return errno;
+  snprintf(name, sizeof name, "%s" SUFFIX, key);
+  if (faccessat(dirfd(folder), name, F_OK, 0)) MakeRoom(cache, folder, DIGEST_DIGITS + binary.length);
+  closedir(folder);
+  return WriteEntry(cache, name, key, binary);
+}
+
+void CacheWriteNotes(const KernelCache *cache, const char key[], Text notes)
+{
+  char name[sizeof NOTES + DIGEST_DIGITS];
+
+  snprintf(name, sizeof name, NOTES "%s", key);
+  if (*cache->path) (void)WriteEntry(cache, name, key, notes);
 }

@@ -1,6 +1,7 @@
 /* The system's C compiler. */
 #include "interface/arguments.h"
-#include "jit/compiler.h"
+#include "jit/absent.h"
+#include "jit/processor.h"
 #include <errno.h>
 
 static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -fopenmp-simd -fPIC "
@@ -51,7 +52,7 @@ static int BuildIn(const char folder[], const Compiler *compiler, const char sou
   return ReadFile(folder, "kernel.so", binary);
 }
 
-static bool Build(const Compiler *compiler, const char source[], Text *binary, Text *log)
+static bool Build(const void *compiler, const char source[], Text *binary, Text *log)
 {
   char folder[PATH_BYTES];
   int  error = MakeTemporaryFolder(folder);
@@ -83,7 +84,9 @@ static bool GetMacros(Compiler *compiler, Text *macros)
   static const char *const probe[] = {"-dM", "-E", "-include", "math.h", "-x", "c", "/dev/null", NULL};
   const char              *given   = GetVariable("CEEDGEN_CFLAGS") ?: "";
 
-  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(targetFlags); t++) {
+  const size_t count = PETSC_STATIC_ARRAY_LENGTH(targetFlags);
+
+  for (size_t t = strstr(given, "-march=") || strstr(given, "-mcpu=") ? count - 1 : 0; t < count; t++) {
     snprintf(compiler->flags[0], FLAGS_BYTES, "%s %s %s", flags, targetFlags[t], given);
     (void)TextDestroy(macros);
     if (!RunProgram(compiler->path, compiler->flags[0], probe, NULL, macros) || !GetMacro(macros->data, "__GNUC__"))
@@ -104,6 +107,7 @@ static PetscErrorCode Describe(Compiler *compiler, const char macros[], int *vec
 {
   const char *definition  = strstr(macros, "#define __VERSION__ ");
   char        version[64] = "";
+  Text needs = {0};
 
   PetscFunctionBegin;
   *vectorLanes = GetMacro(macros, "__AVX512F__") ? 8 : GetMacro(macros, "__AVX__") ? 4 : 2;
@@ -111,6 +115,24 @@ static PetscErrorCode Describe(Compiler *compiler, const char macros[], int *vec
   PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "%s %s, %d-bit vectors",
                           strrchr(compiler->path, '/') + 1, version, 64 * *vectorLanes));
   CompilerIdentify(compiler, macros);
+  PetscCall(ListNeededFeatures(macros, &needs));
+  const PetscErrorCode noted = CompilerLeaveNote(compiler, *vectorLanes, needs.data ? needs.data : "");
+
+  PetscCall(TextDestroy(&needs));
+  PetscCall(noted);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckProcessor(const CompilerNote *note, int unused, char why[], size_t size)
+{
+  char missing[64];
+
+  PetscFunctionBegin;
+  (void)unused;
+  PetscCall(FindMissingFeature(note->needs, missing, sizeof missing));
+  *why = 0;
+  if (*missing)
+    PetscCall(PetscSNPrintf(why, size, "need %s, which this processor lacks, so name it with -march in CEEDGEN_CFLAGS", missing));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,6 +143,8 @@ PetscErrorCode CompilerFindC(Compiler *compiler, int *vectorLanes, Text *why)
 
   PetscFunctionBegin;
   *compiler = (Compiler){.extension = "c", .build = Build};
+  PetscCall(CacheFind(&(KernelCache){0})); /* for its errors, before there is anything to release */
+  CompilerDigestSettings(compiler, flags, GetVariable("CEEDGEN_CFLAGS") ?: "");
   PetscCall(TextAdd(why, "no working C compiler ("));
   for (const char *const *name = chosen[0] ? chosen : usual; *name && !works; name++) {
     const bool found  = FindProgram(*name, compiler->path);
@@ -134,5 +158,6 @@ PetscErrorCode CompilerFindC(Compiler *compiler, int *vectorLanes, Text *why)
     PetscCall(TextDestroy(&macros));
   }
   PetscCall(works ? TextDestroy(why) : TextAdd(why, "); install gcc or clang, or set CEEDGEN_CC to one"));
+  if (!works) PetscCall(CompilerFindAbsent(compiler, CheckProcessor, 0, vectorLanes, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

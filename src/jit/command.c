@@ -1,6 +1,7 @@
 #include "jit/command.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -37,6 +38,8 @@ size_t NextFlagValue(const char *const names[], const char **value, size_t lengt
 static int Spawn(const char *const words[], const char folder[], int output, pid_t *child)
 {
   posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  sigset_t none;
   size_t                     count = 0;
   int                        error;
 
@@ -51,7 +54,13 @@ static int Spawn(const char *const words[], const char folder[], int output, pid
   error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   if (!error) error = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   if (!error) error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!error) error = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words, environment);
+  if (!error && !(error = posix_spawnattr_init(&attributes))) {
+    sigemptyset(&none); /* a worker blocks signals, but its child must end with the job */
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    error = posix_spawnp(child, words[0], &actions, &attributes, (char *const *)words, environment);
+    posix_spawnattr_destroy(&attributes);
+  }
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }

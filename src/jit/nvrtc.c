@@ -1,5 +1,5 @@
 /* NVRTC, opened at run time. */
-#include "jit/compiler.h"
+#include "jit/absent.h"
 #include "jit/nvrtc.h"
 #include <unistd.h>
 
@@ -36,11 +36,11 @@ static int CreateProgram(const char source[], NvrtcProgram *program)
   return nvrtc.nvrtcCreateProgram(program, source, "kernel.cu", count, texts, names);
 }
 
-static bool Build(const Compiler *compiler, const char source[], Text *binary, Text *log)
+static bool Build(const void *compiler, const char source[], Text *binary, Text *log)
 {
   const char  *flags[MAX_WORDS];
   char         copy[FLAGS_BYTES];
-  const int    numFlags   = SplitFlags(compiler->flags[0], copy, flags);
+  const int    numFlags   = SplitFlags(((const Compiler *)compiler)->flags[0], copy, flags);
   size_t       cubinBytes = 0;
   NvrtcProgram program;
   int          result = CreateProgram(source, &program);
@@ -152,6 +152,12 @@ static void LoadBuiltins(const NvrtcSearch *search)
   if (!JoinPath(path, FolderOf(search->path, folder), name)) (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 }
 
+static PetscErrorCode CheckDriver(const CompilerNote *note, int driverVersion, char why[], size_t size)
+{
+  *why = 0;
+  return note->number <= driverVersion / 1000 ? PETSC_SUCCESS : PetscSNPrintf(why, size, "need a driver for CUDA %d", note->number);
+}
+
 PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int driverVersion, Text *why)
 {
   const char *chosen = GetVariable("CEEDGEN_NVRTC"), *words[MAX_WORDS];
@@ -159,15 +165,18 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
   char        copy[FLAGS_BYTES], target[32];
 
   PetscFunctionBegin;
+  *compiler = (Compiler){.extension = "cu", .build = Build};
+  PetscCall(PetscSNPrintf(target, sizeof target, "sm_%d", architecture));
+  CompilerDigestSettings(compiler, target, GetVariable("CEEDGEN_NVRTC_FLAGS") ?: "");
   search.olderTarget = !Find(chosen, &search); /* one that makes cubins for the GPU comes first */
   if (search.olderTarget && !Find(chosen, &search)) {
     if (search.rejection[0]) PetscCall(TextAdd(why, "no usable NVRTC (%s)", search.rejection));
     else PetscCall(TextAdd(why, "no NVRTC (%s was not found)", chosen ? chosen : "libnvrtc.so"));
     PetscCall(TextAdd(why, "; set CUDA_HOME to a toolkit that suits the driver, or CEEDGEN_NVRTC to its libnvrtc.so"));
+    PetscCall(CompilerFindAbsent(compiler, CheckDriver, driverVersion, &search.major, why));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   LoadBuiltins(&search);
-  *compiler = (Compiler){.extension = "cu", .build = Build};
   PetscCall(
       PetscSNPrintf(target, sizeof target, "%s_%d", search.target == architecture ? "sm" : "compute", search.target));
   PetscCall(PetscSNPrintf(compiler->flags[0], FLAGS_BYTES, "--gpu-architecture=%s --std=c++17 -default-device %s",
@@ -178,6 +187,7 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
                           search.minor, target));
   PetscCall(PetscStrncpy(compiler->path, search.path, PATH_BYTES));
   CompilerIdentify(compiler, compiler->description);
+  PetscCall(CompilerLeaveNote(compiler, search.major, ""));
   PetscCall(PetscInfo(NULL, "Using %s\n", search.path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -50,6 +50,9 @@ typedef struct {
      process has seen before costs only a look-up. */
   PetscErrorCode (*compile)(const char entry[], const char source[], Kernel *kernel);
 
+  /* Starts to compile a source that will be asked for, on a spare core. Its errors wait for compile(). */
+  PetscErrorCode (*announce)(const char source[]);
+
   /* A CUDA kernel takes a prefix of *arguments by value; a CPU kernel takes the pointer. Logs the event and flops. */
   PetscErrorCode (*launch)(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops);
 } Backend;

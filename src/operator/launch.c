@@ -13,6 +13,7 @@ typedef struct _n_BoundKernel {
   Task                   task;
   const Integrand       *is; /* of the integral that holds it */
   Plan                   plan;
+  Text source; /* until it is compiled */
   Kernel                 kernel;
   Arguments              arguments;
   Buffer                 scratch, contributions[MAX_FIELDS];
@@ -134,29 +135,37 @@ static PetscErrorCode BoundKernelClear(void *object)
 
   PetscFunctionBegin;
   PetscCall(PlanDestroy(&bound->plan));
+  PetscCall(TextDestroy(&bound->source));
   PetscCall(Release(&bound->scratch));
   for (int k = 0; k < MAX_FIELDS; k++) PetscCall(Release(&bound->contributions[k]));
   PetscCall(Release(&bound->next));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BoundKernelSetUp(Integral integral, BoundKernel bound, Text *source)
+static PetscErrorCode WriteSource(Integral integral, BoundKernel bound)
 {
   PetscFunctionBegin;
   PetscCall(PlanCreate(integral, bound->task, &bound->plan));
   PetscCall(PlanFitHardware(bound->is->domain->backend, bound->is->pointwise->flops, &bound->plan));
-  PetscCall(PlanEmit(&bound->plan, source));
-  PetscCall(bound->is->domain->backend->compile(bound->plan.name, source->data, &bound->kernel));
+  PetscCall(PlanEmit(&bound->plan, &bound->source));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompileAndBind(BoundKernel bound)
+{
+  PetscFunctionBegin;
+  PetscCall(bound->is->domain->backend->compile(bound->plan.name, bound->source.data, &bound->kernel));
+  PetscCall(TextDestroy(&bound->source));
   PetscCall(BindFields(bound));
   PetscCall(BindScratch(bound));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Without a result, it only announces the kernel. One that fails leaves the list. */
 static PetscErrorCode GetBoundKernel(Integral integral, Task task, BoundKernel *result)
 {
-  BoundKernel   *link   = &integral->kernels;
-  Text           source = {0};
-  PetscErrorCode status;
+  BoundKernel   *link   = &integral->kernels, bound;
+  PetscErrorCode status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   while (*link && memcmp(&(*link)->task, &task, sizeof task) != 0) link = &(*link)->next;
@@ -164,13 +173,23 @@ static PetscErrorCode GetBoundKernel(Integral integral, Task task, BoundKernel *
     PetscCall(SharedNew(BoundKernelClear, link));
     (*link)->task = task;
     (*link)->is   = &integral->is;
-    status        = BoundKernelSetUp(integral, *link, &source);
-    PetscCall(TextDestroy(&source));
-    if (status) PetscCall(Release(link));
-    PetscCall(status);
+    status        = WriteSource(integral, *link);
+    if (!status && !result) status = integral->is.domain->backend->announce((*link)->source.data);
   }
-  *result = *link;
+  bound = *link;
+  if (!status && result && !bound->kernel) status = CompileAndBind(bound);
+  if (status) {
+    *link = Retain(bound->next);
+    PetscCall(Release(&bound));
+  }
+  PetscCall(status);
+  if (result) *result = bound;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralAnnounce(Integral integral, Task task)
+{
+  return integral->is.domain->numBatches ? GetBoundKernel(integral, task, NULL) : PETSC_SUCCESS;
 }
 
 PetscErrorCode IntegralCompile(Integral integral, Task task)

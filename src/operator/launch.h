@@ -16,6 +16,9 @@ typedef struct {
 /* Runs a kernel on some batches, adding to the output vectors. Compiles it in the first call that has any. */
 PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch);
 
+/* Starts to compile it on a spare core, and returns. This is for a kernel that is sure to run. */
+PetscErrorCode IntegralAnnounce(Integral integral, Task task);
+
 /* Only compiles it. */
 PetscErrorCode IntegralCompile(Integral integral, Task task);
 

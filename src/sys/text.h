@@ -6,7 +6,10 @@
 typedef struct {
   char  *data; /* NUL-terminated; NULL until something is added */
   size_t length, capacity;
+  bool   plain; /* its functions call nothing of PETSc, so any thread may use it */
 } Text;
+
+#define PLAIN_TEXT ((Text){.plain = true})
 
 PetscErrorCode TextAdd(Text *text, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 PetscErrorCode TextAddBytes(Text *text, const void *data, size_t length); /* NULL data are zeros */

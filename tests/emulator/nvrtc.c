@@ -87,6 +87,7 @@ int nvrtcCreateProgram(NvrtcProgram *address, const char source[], const char na
     free(program);
     return INTERNAL;
   }
+  program->source = program->log = program->image = PLAIN_TEXT;
   error = TextAddBytes(&program->source, source, strlen(source)) || JoinPath(prelude, program->folder, ".prelude") ||
           WriteSourceFiles(prelude, embeddedFiles);
   for (int h = 0; h < numHeaders && !error; h++)
@@ -135,7 +136,7 @@ static bool RunCompiler(NvrtcProgram program, const char common[], const char fl
 static int CompileForHost(NvrtcProgram program, const char command[], const char report[])
 {
   ImageHeader header = {IMAGE_MAGIC, 0};
-  Text        text   = {0};
+  Text        text = PLAIN_TEXT;
   bool        built;
 
   built = RunCompiler(program, command, "-E -P -DEMULATOR_SCAN", &text) &&
@@ -153,7 +154,7 @@ int nvrtcCompileProgram(NvrtcProgram program, int numFlags, const char *const fl
 {
   char command[FLAGS_BYTES] = "-std=c++17 -Og -w -nostdinc -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti "
                               "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno";
-  Text report               = {0};
+  Text report = PLAIN_TEXT;
   int  result               = INVALID_OPTION;
 
   for (int f = 0; f < numFlags; f++) {

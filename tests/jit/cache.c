@@ -125,13 +125,15 @@ static PetscErrorCode TestManyEntries(const char root[])
 {
   static char data[(1 << 14) - DIGEST_DIGITS];
   char        folder[PATH_BYTES], path[PATH_BYTES], key[DIGEST_DIGITS + 1];
+  KernelCache cache;
 
   PetscFunctionBegin;
   PetscCall(TestSwitchCache(root, "many entries", folder));
   EXPECT_TRUE(!setenv("CEEDGEN_CACHE_MB", "0.5", 1));
   for (int k = 0; k < 100; k++) {
     snprintf(key, sizeof key, "%0*d", DIGEST_DIGITS, k);
-    PetscCall(CacheWrite(key, (Text){data, sizeof data}));
+    PetscCall(CacheFind(&cache));
+    EXPECT_TRUE(!CacheWrite(&cache, key, (Text){data, sizeof data}));
     EXPECT_TRUE(TestListFolder(folder, path) <= 32 && TestListFolder(folder, path) >= PetscMin(k + 1, 28));
     if (k == 50) EXPECT_TRUE(!JoinPath(path, folder, ".kilobytes") && !unlink(path));
   }
@@ -177,14 +179,15 @@ static PetscErrorCode WriteAndRead(char letter, PetscBool *found)
 {
   static char data[ENTRY_BYTES];
   char        key[DIGEST_DIGITS + 1] = "";
-  Text        binary;
+  Text binary = {0};
+  KernelCache cache;
 
   PetscFunctionBegin;
   memset(key, letter, DIGEST_DIGITS);
   memset(data, letter, sizeof data);
-  PetscCall(CacheWrite(key, (Text){data, sizeof data}));
-  PetscCall(CacheRead(key, &binary));
-  *found = binary.data != NULL;
+  PetscCall(CacheFind(&cache));
+  (void)CacheWrite(&cache, key, (Text){data, sizeof data});
+  *found = !CacheRead(&cache, key, &binary);
   EXPECT_TRUE(!*found || (binary.length == sizeof data && !memcmp(binary.data, data, sizeof data)));
   PetscCall(TextDestroy(&binary));
   PetscFunctionReturn(PETSC_SUCCESS);

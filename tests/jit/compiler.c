@@ -64,7 +64,7 @@ static PetscErrorCode TestIdentity(void)
     EXPECT_TRUE(!setenv("CEEDGEN_CFLAGS", flags[f], 1) && !WriteFile(".", "forced.h", f % 2 ? "int a;" : "int b;", 6));
     PetscCall(CompilerFindC(&compiler, &lanes, &why));
     EXPECT_TRUE(!why.data && (lanes == 2 || lanes == 4 || lanes == 8));
-    DigestFinish(compiler.identity, keys[f]);
+    memcpy(keys[f], compiler.identity, sizeof keys[f]);
   }
   EXPECT_TRUE(!strcmp(keys[0], keys[1]) && strcmp(keys[0], keys[2]) && strcmp(keys[3], keys[4]));
   EXPECT_TRUE(!setenv("CEEDGEN_CFLAGS", kept, 1));
