@@ -68,7 +68,7 @@ PetscErrorCode AddResidualCallbacks(Evaluation *e, DSRegion *r, DSRegion **next)
   PetscBool has = PETSC_TRUE, failed = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (!e->given) PetscCall(HasResidualCallbacks(r, &has));
+  if (!e->given) PetscCall(HasResidualCallbacks(r, e->state->side, &has));
   if (has) PetscCall(TryCallbacks(e, r, CALLBACKS_RESIDUAL, NULL, &failed));
   *next = failed ? e->copiedAt : r + 1;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -172,11 +172,13 @@ static PetscErrorCode ToGlobal(Comparison *c, Vec local, InsertMode mode, Vec re
 static PetscErrorCode CompareResiduals(const RoutineArguments *arguments, const Backend *backend, Comparison *c)
 {
   const Solution *state = &arguments->state;
+  char moved[2][TERM_NAME_BYTES];
   const char     *missing;
   Vec             local;
 
   PetscFunctionBegin;
-  if (arguments->transient && !state->u_t) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int onFaces = 0; onFaces < 2; onFaces++) PetscCall(FindMovedTerm(c->dm, state->side, onFaces, moved[onFaces]));
+  if ((arguments->transient && !state->u_t) || *moved[0] || *moved[1]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateLocalVector(c->dm, &local));
   PetscCall(WeakFormAddResidual(c->dm, backend, state, local, &missing));
   if (!missing) {

@@ -12,8 +12,9 @@
 #include <petscts.h>
 
 /* Gives a back end that has kernels for the DM's form, or NULL and the end of the sentence "assembled because ...". */
-static PetscErrorCode FindKernels(DM dm, Mat mat, PetscBool derive, const Backend **backend, char why[], size_t length)
+static PetscErrorCode FindKernels(const RoutineArguments *arguments, Mat mat, const Backend **backend, char why[], size_t length)
 {
+  DM dm = arguments->dm;
   CeedGenBackend choice;
   const char    *missing = NULL;
 
@@ -21,7 +22,7 @@ static PetscErrorCode FindKernels(DM dm, Mat mat, PetscBool derive, const Backen
   PetscCall(MatCeedGenGetBackend(mat, &choice));
   PetscCall(ChooseBackendFor(dm, choice, backend, why, length));
   PetscCall(NoteBackendChoice(dm, choice));
-  if (*backend) PetscCall(WeakFormCheck(dm, *backend, derive, &missing));
+  if (*backend) PetscCall(WeakFormCheck(dm, *backend, arguments->state.side, arguments->derive, &missing));
   if (missing) {
     *backend = NULL;
     PetscCall(PetscSNPrintf(why, length, "there is no kernel for %s", missing));
@@ -156,7 +157,7 @@ static PetscErrorCode Compute(RoutineArguments *arguments, Mat first, Mat second
   for (int k = 0; k < 2; k++) PetscCall(MatAskedForCeedGen(mats[k], &asked[k]));
   if (!asked[0] && !asked[1]) PetscFunctionReturn(AssembleWithPETSc(arguments, first, second));
   PetscCall(ChooseDerivation(arguments, mats, asked));
-  PetscCall(FindKernels(arguments->dm, mats[asked[1]], arguments->derive, &backend, why, sizeof why));
+  PetscCall(FindKernels(arguments, mats[asked[1]], &backend, why, sizeof why));
   PetscCheck(backend || !arguments->derive, PetscObjectComm((PetscObject)arguments->dm), PETSC_ERR_SUP,
              "The Jacobian cannot be derived, because %s. " INSTEAD_OF_DERIVING, why);
   if (backend) {
@@ -232,6 +233,10 @@ PetscErrorCode CeedGenComputeJacobianFEM(DM dm, Vec u, Mat J, Mat P, void *conte
 PetscErrorCode CeedGenComputeIJacobianFEM(DM dm, PetscReal time, Vec u, Vec u_t, PetscReal shift, Mat J, Mat P,
                                           void *context)
 {
-  return Compute(&(RoutineArguments){dm, {.time = time, .shift = shift, .u = u, .u_t = u_t}, PETSC_TRUE, context}, J,
-                 P);
+  RoutineArguments arguments = {dm, {.time = time, .shift = shift, .u = u, .u_t = u_t}, PETSC_TRUE, context};
+
+  PetscFunctionBegin;
+  PetscCall(DMGetSide(dm, PETSC_FALSE, CeedGenComputeRHSFunctionFEM, &arguments.state.side));
+  PetscCall(Compute(&arguments, J, P));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

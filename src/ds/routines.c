@@ -16,7 +16,7 @@ static PetscErrorCode IntegrateRegion(const Target *t, PetscInt region)
   const RoutineArguments *r     = t->arguments;
   const Solution         *state = &r->state;
   const Selection        *s     = &t->coverage->selections[region];
-  const PetscFormKey      key   = {s->label, s->value, 0, 0};
+  const PetscFormKey      key   = {s->label, s->value, 0, SideGetPart(state->side, PETSC_FALSE)};
   PetscBool               jacobian, preconditioner;
   PetscDS                 ds;
   IS                      cells = NULL;
@@ -103,10 +103,10 @@ static PetscErrorCode Integrate(const Target *t)
   PetscDS        ds;
 
   PetscFunctionBegin;
-  for (PetscInt k = c->numRegions; k < c->count && !status; k += c->conditions[k]->Nv)
-    status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
-  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)t->arguments->dm), status));
   PetscCall(DMGetDS(t->arguments->dm, &ds));
+  for (PetscInt k = c->numRegions; k < c->count && !status; k += c->conditions[k]->Nv)
+    if (!t->residual || SideTakes(t->arguments->state.side, ds, c->conditions[k]->field, PETSC_TRUE)) status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)t->arguments->dm), status));
   conditions   = ds->boundary;
   ds->boundary = NULL;
   for (PetscInt r = 0; r < c->numRegions && !status; r++) status = IntegrateRegion(t, r);
@@ -155,6 +155,8 @@ PetscErrorCode AddResidualWithPETSc(const RoutineArguments *arguments, Vec resid
   PetscFunctionBegin;
   PetscCall(GetOtherCoverage(arguments->dm, &target.coverage));
   if (target.coverage && !target.coverage->likePETSc) PetscCall(Integrate(&target));
+  else if (IsRight(state->side))
+    PetscCall(DMPlexTSComputeRHSFunctionFEM(arguments->dm, state->time, state->u, residual, arguments->context));
   else if (arguments->transient)
     PetscCall(
         DMPlexTSComputeIFunctionFEM(arguments->dm, state->time, state->u, state->u_t, residual, arguments->context));

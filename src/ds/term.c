@@ -8,20 +8,19 @@ typedef struct {
 } Callbacks;
 
 #define LIST(k, which, Type) &lists[k].count[which], (Type ***)&lists[k].functions[which]
-#define GET_F(Get, Type)     Get(r->wf, r->key.label, r->key.value, test, 0, LIST(0, 0, Type), LIST(2, 0, Type))
+#define GET_F(Get, Type)     Get(r->wf, r->key.label, r->key.value, test, part, LIST(0, 0, Type), LIST(2, 0, Type))
 #define GET_G(Get, which, Type) \
   Get(r->wf, r->key.label, r->key.value, test, trial, 0, LIST(0, which, Type), LIST(1, which, Type), \
       LIST(2, which, Type), LIST(3, which, Type))
 
-/* lists[2 test order + trial order]. As in PETSc, a boundary condition has one test field, and a residual on cells
-   skips the explicit fields. */
-static PetscErrorCode GetCallbacks(const DSRegion *r, CallbackKind kind, int test, int trial, Callbacks lists[4])
+/* lists[2 test order + trial order]. As in PETSc, a boundary condition has one test field. */
+static PetscErrorCode GetCallbacks(const DSRegion *r, CallbackKind kind, Side side, int test, int trial, Callbacks lists[4])
 {
-  PetscBool implicit;
+  const PetscInt part = SideGetPart(side, r->selection->onFaces);
 
   PetscFunctionBegin;
   PetscCall(PetscArrayzero(lists, 4));
-  PetscCall(PetscDSGetImplicit(r->ds, test, &implicit));
+  if (kind == CALLBACKS_RESIDUAL && !SideTakes(side, r->ds, test, r->selection->onFaces)) PetscFunctionReturn(PETSC_SUCCESS);
   if (r->selection->onFaces) {
     if (test != r->key.field) PetscFunctionReturn(PETSC_SUCCESS);
     if (kind == CALLBACKS_RESIDUAL) PetscCall(GET_F(PetscWeakFormGetBdResidual, PetscBdPointFn));
@@ -32,11 +31,11 @@ static PetscErrorCode GetCallbacks(const DSRegion *r, CallbackKind kind, int tes
     PetscCall(GET_G(PetscWeakFormGetDynamicJacobian, 1, PetscPointJacFn));
   } else if (kind == CALLBACKS_PRECONDITIONER)
     PetscCall(GET_G(PetscWeakFormGetJacobianPreconditioner, 0, PetscPointJacFn));
-  else if (implicit) PetscCall(GET_F(PetscWeakFormGetResidual, PetscPointFn));
+  else PetscCall(GET_F(PetscWeakFormGetResidual, PetscPointFn));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HasResidualCallbacks(const DSRegion *r, PetscBool *has)
+PetscErrorCode HasResidualCallbacks(const DSRegion *r, Side side, PetscBool *has)
 {
   Callbacks lists[4];
   PetscInt  numFields;
@@ -45,7 +44,7 @@ PetscErrorCode HasResidualCallbacks(const DSRegion *r, PetscBool *has)
   *has = PETSC_FALSE;
   PetscCall(PetscDSGetNumFields(r->ds, &numFields));
   for (int f = 0; f < numFields && !*has; f++) {
-    PetscCall(GetCallbacks(r, CALLBACKS_RESIDUAL, f, -1, lists));
+    PetscCall(GetCallbacks(r, CALLBACKS_RESIDUAL, side, f, -1, lists));
     *has = lists[0].count[0] || lists[2].count[0];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -114,8 +113,7 @@ static int ComponentsOf(DofMap map)
   return map->components * map->shapes->width;
 }
 
-/* The values of a field, or its gradient. */
-static TermField FieldOf(const Term *term, DofMap map, PetscBool gradient, Vec vec, Buffer data)
+TermField FieldOf(const Term *term, DofMap map, PetscBool gradient, Vec vec, Buffer data)
 {
   return (TermField){gradient ? EVAL_GRADIENT : EVAL_VALUE,
                      ComponentsOf(map) * (gradient ? term->region->embed : 1),
@@ -126,7 +124,7 @@ static TermField FieldOf(const Term *term, DofMap map, PetscBool gradient, Vec v
 }
 
 /* A Jacobian has the values and the gradient of every field on both sides, and a residual an output for each array. */
-static PetscErrorCode ListArrays(const DSRegion *r, CallbackKind kind, PetscBool shifted, DSTerm *t)
+static PetscErrorCode ListArrays(const DSRegion *r, CallbackKind kind, const Solution *state, DSTerm *t)
 {
   const PetscBool residual = kind == CALLBACKS_RESIDUAL,
                   derived  = kind == CALLBACKS_DERIVED || kind == CALLBACKS_MENDED;
@@ -143,7 +141,7 @@ static PetscErrorCode ListArrays(const DSRegion *r, CallbackKind kind, PetscBool
   for (int pair = 0; pair < (residual ? n : n * n); pair++) {
     const int test = residual ? pair : pair / n, trial = residual ? PETSC_DETERMINE : pair % n;
 
-    PetscCall(GetCallbacks(r, derived ? CALLBACKS_RESIDUAL : kind, test, trial, lists));
+    PetscCall(GetCallbacks(r, derived ? CALLBACKS_RESIDUAL : kind, state->side, test, trial, lists));
     for (int g = 0; g < 4; g++) {
       Coupling array = {
           {2 * trial + g % 2, 2 * test + g / 2},
@@ -154,7 +152,7 @@ static PetscErrorCode ListArrays(const DSRegion *r, CallbackKind kind, PetscBool
       if (residual) TermAddField(&t->term, OUT, FieldOf(&t->term, maps[test], g / 2, NULL, NULL));
       array.size = array.extents[0] * array.extents[1] * array.extents[2] * array.extents[3];
       function->numResults += array.size;
-      for (int which = 0; which <= shifted && !derived; which++)
+      for (int which = 0; which <= (state->shift != 0) && !derived; which++)
         if (lists[g].count[which])
           t->lists[t->numLists++] =
               (CallbackList){&t->arrays[function->numCouplings], test, trial, which, PETSC_TRUE, lists[g].count[which],
@@ -247,7 +245,7 @@ PetscErrorCode DSTermCreate(DSRegion *r, CallbackKind kind, const Solution *stat
 {
   PetscFunctionBegin;
   *t = (DSTerm){{&r->region, {FUNCTION_COMPILED, .closure = t}, r->repeats}, .slack = Slack(r)};
-  PetscCall(ListArrays(r, kind, state->shift != 0, t));
+  PetscCall(ListArrays(r, kind, state, t));
   if (t->term.function.numCouplings) PetscCall(SetUpArguments(r, state, vecs, t));
   if (kind == CALLBACKS_RESIDUAL) PetscFunctionReturn(PETSC_SUCCESS);
   if (r->region.embed > 1 && (kind != CALLBACKS_PRECONDITIONER || r->region.onFaces))

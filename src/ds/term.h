@@ -60,8 +60,11 @@ typedef struct {
   const GivenCallback *given; /* or NULL */
 } DSTerm;
 
-/* Whether the region has any f0 or f1. */
-PetscErrorCode HasResidualCallbacks(const DSRegion *r, PetscBool *has);
+/* The values of a field, or its gradient. */
+TermField FieldOf(const Term *term, DofMap map, PetscBool gradient, Vec vec, Buffer data);
+
+/* Whether the region has any f0 or f1 on that side. */
+PetscErrorCode HasResidualCallbacks(const DSRegion *r, Side side, PetscBool *has);
 
 /* The state and the auxiliary Vecs join the list. Its function is still empty. Destroy it after a failure too. */
 PetscErrorCode DSTermCreate(DSRegion *r, CallbackKind kind, const Solution *state, FormVecs *vecs, DSTerm *t);

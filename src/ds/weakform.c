@@ -2,7 +2,7 @@
 #include "ds/derive.h"
 #include "plex/closure.h"
 
-static PetscErrorCode HasForms(const DSRegion *r, PetscBool derive, PetscBool *jacobian, PetscBool *preconditioner)
+static PetscErrorCode HasForms(const DSRegion *r, Side side, PetscBool derive, PetscBool *jacobian, PetscBool *preconditioner)
 {
   PetscFunctionBegin;
   if (r->selection->onFaces) {
@@ -12,7 +12,7 @@ static PetscErrorCode HasForms(const DSRegion *r, PetscBool derive, PetscBool *j
     PetscCall(PetscDSHasJacobian(r->ds, jacobian));
     PetscCall(PetscDSHasJacobianPreconditioner(r->ds, preconditioner));
   }
-  if (derive) PetscCall(HasResidualCallbacks(r, jacobian));
+  if (derive) PetscCall(HasResidualCallbacks(r, side, jacobian));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -28,22 +28,23 @@ PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool derive, PetscBool *both)
 }
 
 /* A boundary's Jacobian takes the auxiliary Vec of its first label value, and its residual that of each value. */
-static PetscErrorCode CheckResidual(const DSRegion *r, Support *unsupported)
+static PetscErrorCode CheckResidual(const DSRegion *r, Side side, Support *unsupported)
 {
   PetscBool has;
   Vec       first, own;
   DM        dm;
 
   PetscFunctionBegin;
-  PetscCall(HasResidualCallbacks(r, &has));
+  PetscCall(HasResidualCallbacks(r, side, &has));
   if (!has) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DSRegionGetAuxiliary(r, &first, &dm));
-  PetscCall(DMGetAuxiliaryVec(r->region.dm, r->key.label, r->key.value, 0, &own));
+  PetscCall(DMGetAuxiliaryVec(r->region.dm, r->key.label, r->key.value, SideGetPart(side, r->selection->onFaces), &own));
+  if (!own && IsRight(side)) own = first;
   *unsupported = own != first ? UNSUPPORTED_AUXILIARY : DSRegionGetSupport(r);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, PetscBool derive, const char **why)
+PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, Side side, PetscBool derive, const char **why)
 {
   Support        unsupported = SUPPORTED;
   Discretization d;
@@ -56,10 +57,10 @@ PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, PetscBool derive, co
   PetscCall(DiscretizationGet(dm, backend, &d));
   PetscCall(WeakFormFillsBoth(dm, derive, &both));
   for (const DSRegion *r = d->regions; r < d->regions + d->numRegions && !unsupported; r++) {
-    PetscCall(HasForms(r, derive, &jacobian, &preconditioner));
+    PetscCall(HasForms(r, side, derive, &jacobian, &preconditioner));
     if (jacobian || preconditioner || !r->selection->onFaces) unsupported = DSRegionGetSupport(r);
     if (jacobian && preconditioner && !both) unsupported = UNSUPPORTED_PRECONDITIONER;
-    if (derive && !unsupported) PetscCall(CheckResidual(r, &unsupported));
+    if (derive && !unsupported) PetscCall(CheckResidual(r, side, &unsupported));
   }
   PetscCall(AgreeOnSupport(dm, unsupported, why));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -102,7 +103,7 @@ static PetscErrorCode AddJacobians(Discretization d, Evaluation *e, PetscBool de
   for (DSRegion *r = d->regions; r < d->regions + d->numRegions; r++) {
     const PetscBool boundary = r->selection->onFaces;
 
-    PetscCall(HasForms(r, derive, &jacobian, &preconditioner));
+    PetscCall(HasForms(r, e->state->side, derive, &jacobian, &preconditioner));
     if (!boundary && jacobian && !distinct) preconditioner = PETSC_FALSE;
     Operator op = (preconditioner || boundary) && first ? first : second;
 
@@ -177,7 +178,7 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const Solution
   Evaluation e = {&d->form, state, {backend}};
 
   PetscCall(TranslationsGet((PetscObject)dm, &e.translations));
-  for (int k = 0; k < d->numRegions && !unsupported; k++) PetscCall(CheckResidual(&d->regions[k], &unsupported));
+  for (int k = 0; k < d->numRegions && !unsupported; k++) PetscCall(CheckResidual(&d->regions[k], state->side, &unsupported));
   PetscCall(AgreeOnSupport(dm, unsupported, why));
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckLocalVec(dm, residual, "residual"));

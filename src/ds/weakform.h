@@ -3,18 +3,19 @@
    What depends only on the mesh and the spaces is kept on the DM, and is built again when they change. */
 #pragma once
 
+#include "ds/sides.h"
 #include "operator/operator.h"
-#include <petscdm.h>
 
 typedef struct {
   PetscReal time, shift;
-  Vec       u, u_t; /* local Vecs with their boundary values; u_t is NULL under SNES */
+  Vec       u, u_t; /* local Vecs with their boundary values; u_t is NULL under SNES, and on the right */
+  Side      side;
 } Solution;
 
 /* *why is NULL if there are kernels for the whole form. Otherwise it names what has none, such as "hanging nodes", in
  * the same words on every rank. With `derive`, here and below, the derivative of the residual takes the place of the
  * Jacobian functions. */
-PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, PetscBool derive, const char **why);
+PetscErrorCode WeakFormCheck(DM dm, const Backend *backend, Side side, PetscBool derive, const char **why);
 
 /* Whether PETSc's routine, given two distinct Mats, replaces both. It goes by the first region. Not collective. */
 PetscErrorCode WeakFormFillsBoth(DM dm, PetscBool derive, PetscBool *both);

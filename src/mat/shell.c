@@ -123,6 +123,7 @@ PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op)
   OperatorSum sum = {0};
 
   PetscFunctionBegin;
+  NoteUse();
   PetscCall(OperatorSumAppend(&sum, &(ScaledOperator){.op = op, .scale = 1}));
   PetscCall(MatCeedGenSetSum(mat, &sum));
   PetscCall(FinalAssembly(mat));

@@ -9,6 +9,7 @@ static const char *const options[][3] = {
     {"-mat_ceedgen_check", "Compare each Jacobian and residual with PETSc's own", "MatCeedGenSetCheck"},
     {"-mat_ceedgen_derive", "Take the Jacobian from the residual, and not from g0 to g3", "MatCeedGenSetDerive"},
     {"-mat_ceedgen_deterministic", "Bitwise repeatable sums on a GPU", "MATCEEDGEN"},
+    {"-ceedgen_translate", "Whether the program's pointwise functions run inside the kernels", "MATCEEDGEN"},
     {"-ceedgen_project", "<auto, kernels or petsc> What computes projections, L2 errors and integrals", "MATCEEDGEN"},
     {"-ceedgen_include", "<folder,...> Where to look for pointwise functions", "CeedGenFunctionAddIncludePath"},
     {"-ceedgen_dump_source", "<folder> Write each kernel's text there", "MATCEEDGEN"},

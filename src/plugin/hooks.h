@@ -9,5 +9,5 @@ PetscErrorCode HookPlex(void);
 PetscErrorCode HookPCs(void);
 PetscErrorCode HookPointBlocks(void);
 PetscErrorCode HookSNES(void);
-PetscErrorCode HookIRK(void);
+PetscErrorCode HookTS(void);
 PetscErrorCode ListOptions(void);

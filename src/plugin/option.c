@@ -80,9 +80,25 @@ static PetscErrorCode MatCreate_MPIAIJ_Hooked(Mat mat)
   return CreateAndWatch(mat, MATMPIAIJ);
 }
 
+/* Whatever has kept a program from all hooks, its user hears of it at the end. */
+static PetscErrorCode WarnIfUnused(void)
+{
+  PetscBool chosen;
+
+  PetscFunctionBegin;
+  PetscCall(OptionsChooseCeedGen(NULL, &chosen));
+  if (chosen && !HasUsedOrWarned())
+    PetscCall(WarnOnce(PETSC_COMM_WORLD,
+                       "-mat_type ceedgen has made nothing matrix-free. It takes the PetscDS of a DMPlex through PETSc's "
+                       "finite-element callbacks; a program's own callbacks must call CeedGenComputeResidualFEM() and its kin"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HookOption(void)
 {
   PetscFunctionBegin;
+  PetscCall(SysInitialize());
+  PetscCall(PetscRegisterFinalize(WarnIfUnused)); /* which runs before those that came earlier */
   PetscCall(MatInitializePackage());
   PetscCall(ReplaceConstructor(&MatList, "Mat", MATSEQAIJ, (PetscErrorCodeFn *)MatCreate_SeqAIJ_Hooked));
   PetscCall(ReplaceConstructor(&MatList, "Mat", MATMPIAIJ, (PetscErrorCodeFn *)MatCreate_MPIAIJ_Hooked));

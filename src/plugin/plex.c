@@ -1,17 +1,12 @@
-/* DMCreateMatrix() on a DMPlex that has a Jacobian, or only a residual, gives a ceedgen Mat as an empty shell, and
-   builds no graph.
+/* Every DMPlex gets our methods for matrices and projections.
 
    Wrapping the methods once is not enough: to distribute, refine or interpolate a mesh in place, PETSc gives the old DM
    the mesh of a new one, resets the old one's methods, and destroys the new one. So all DMPlexes are kept in a list,
    with a count of those that share each mesh. If a DM that is destroyed has more sharers than that, the others are
    looked for, newest first, and wrapped again. */
-#include "ds/functions.h"
-#include "mat/shell.h"
-#include "plex/blocks.h"
-#include "plex/closure.h"
-#include "plugin/option.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
+#include "plugin/matrices.h"
 #include "plugin/project.h"
 #include "sys/pointermap.h"
 #include <petsc/private/dmpleximpl.h>
@@ -32,97 +27,6 @@ static struct _DMOps    plex; /* PETSc's own methods */
 
 static PetscErrorCode Enlist(DM dm);
 static PetscErrorCode Wrap(Entry *entry);
-
-/* AIJ on any device, with any of its storage variants; not BAIJ or SBAIJ. */
-static PetscBool CanStandInFor(MatType type)
-{
-  return !strcmp(type, MATCEEDGEN) || (strstr(type, MATAIJ) && !strstr(type, MATBAIJ));
-}
-
-/* Solvers and programs rely on such a type, as PCBDDC does on MATIS. */
-static PetscErrorCode CreateOtherType(DM dm, Mat *mat)
-{
-  PetscBool strict = PETSC_FALSE;
-  char      why[256];
-
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_ceedgen_strict", &strict, NULL));
-  PetscCall(
-      PetscSNPrintf(why, sizeof why, "its DM makes matrices of type %s, and ceedgen replaces only aij", dm->mattype));
-  if (strcmp(dm->mattype, MATSHELL)) PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)dm), strict, why));
-  PetscCall(plex.creatematrix(dm, mat));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* PETSc's routine, without the graph. It still fills several arrays over the rows. */
-static PetscErrorCode CreateEmptyWithPETSc(DM dm, Mat *mat)
-{
-  const PetscBool skip = dm->prealloc_skip;
-  const MatType   type = dm->mattype;
-  PetscErrorCode  status;
-
-  PetscFunctionBegin;
-  dm->prealloc_skip = PETSC_TRUE;
-  dm->mattype       = MATCEEDGEN;
-  status            = plex.creatematrix(dm, mat);
-  dm->prealloc_skip = skip;
-  dm->mattype       = type;
-  PetscCall(status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateEmpty(DM dm, Mat *mat)
-{
-  PetscBool usual;
-  PetscInt  size;
-
-  PetscFunctionBegin;
-  PetscCall(PlexHasPointBlocks(dm, &usual));
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &usual));
-  if (!usual) PetscFunctionReturn(CreateEmptyWithPETSc(dm, mat));
-  PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)dm), mat));
-  PetscCall(MatSetSizes(*mat, size, size, PETSC_DETERMINE, PETSC_DETERMINE));
-  PetscCall(MatSetType(*mat, MATCEEDGEN));
-  PetscCall(MatSetFromOptions(*mat));
-  PetscCall(PlexSetMatBlocks(dm, *mat));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
-{
-  PetscBool    chosen;
-  int          kinds = 0;
-  MatSettings *settings;
-
-  PetscFunctionBegin;
-  PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
-  if (chosen) PetscCall(FindFormFunctions(dm, &kinds));
-  if (!(kinds & HAS_CELL_JACOBIAN) && (kinds != HAS_RESIDUAL || !CanStandInFor(dm->mattype)))
-    PetscFunctionReturn(plex.creatematrix(dm, mat));
-  if (!CanStandInFor(dm->mattype)) PetscFunctionReturn(CreateOtherType(dm, mat));
-  PetscCall(CreateEmpty(dm, mat));
-  PetscCall(MatCeedGenFollowDM(*mat, dm));
-  PetscCall(MatCeedGenClear(*mat));
-  PetscCall(MatSettingsGet(*mat, &settings));
-  settings->provisional = kinds == HAS_RESIDUAL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The matrices below a device AIJ of ours are on the GPU alone, and PETSc's first Galerkin product of such a one is
-   wrong if the interpolation is current on the host too (see mat/device.c). An exact scaling ends that. */
-static PetscErrorCode DMCreateInterpolation_Hooked(DM coarse, DM fine, Mat *interpolation, Vec *scaling)
-{
-  MatType type;
-
-  PetscFunctionBegin;
-  PetscCall(plex.createinterpolation(coarse, fine, interpolation, scaling));
-  PetscCall(MatGetType(*interpolation, &type));
-  if (!IsDeviceMatType(type) || !MatCeedGenHasUsedDeviceVecs()) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatScale(*interpolation, 2));
-  PetscCall(MatScale(*interpolation, 0.5));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode DMClone_Hooked(DM dm, DM *copy)
 {
@@ -184,11 +88,10 @@ static PetscErrorCode Wrap(Entry *entry)
   struct _DMOps *ops = entry->dm->ops;
 
   PetscFunctionBegin;
-  if (ops->creatematrix == plex.creatematrix) ops->creatematrix = DMCreateMatrix_Hooked;
-  if (ops->createinterpolation == plex.createinterpolation) ops->createinterpolation = DMCreateInterpolation_Hooked;
   if (ops->clone == plex.clone) ops->clone = DMClone_Hooked;
   if (ops->setfromoptions == plex.setfromoptions) ops->setfromoptions = DMSetFromOptions_Hooked;
   if (ops->destroy == plex.destroy) ops->destroy = DMDestroy_Hooked;
+  WrapMatrices(entry->dm);
   WrapProjections(entry->dm);
   PetscCall(Recount(entry, entry->dm->data));
   PetscFunctionReturn(PETSC_SUCCESS);

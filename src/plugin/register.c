@@ -44,7 +44,7 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(HookPCs());
   PetscCall(HookPointBlocks());
   PetscCall(HookSNES());
-  PetscCall(HookIRK());
+  PetscCall(HookTS());
   PetscCall(ListOptions());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,6 @@
 /* A SNES, alone or under a TS, whose DM uses PETSc's finite-element Jacobian or residual gets ours in its place.
    Programs set their callbacks before or after SNESSetFromOptions(), so both that and SNESSetUp() look. */
+#include "plugin/snes.h"
 #include "ds/coverage.h"
 #include "ds/dirichlet.h"
 #include "mat/choice.h"
@@ -24,6 +25,7 @@ static SNESJacobianFn *snesCallsLocal;
 static TSIJacobianFn  *tsCallsLocal;
 static SNESFunctionFn *snesCallsLocalResidual;
 static TSIFunctionFn  *tsCallsLocalResidual;
+static TSRHSFunctionFn *tsCallsLocalRight;
 
 static PetscErrorCode LearnLocalCallers(void)
 {
@@ -40,6 +42,8 @@ static PetscErrorCode LearnLocalCallers(void)
   PetscCall(DMTSSetIFunctionLocal(scratch, CeedGenComputeIFunctionFEM, NULL));
   PetscCall(DMSNESGetFunction(scratch, &snesCallsLocalResidual, NULL));
   PetscCall(DMTSGetIFunction(scratch, &tsCallsLocalResidual, NULL));
+  PetscCall(DMTSSetRHSFunctionLocal(scratch, CeedGenComputeRHSFunctionFEM, NULL));
+  PetscCall(DMTSGetRHSFunction(scratch, &tsCallsLocalRight, NULL));
   PetscCall(DMDestroy(&scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,13 +74,20 @@ static PetscErrorCode ReplaceForSNES(DM dm, PetscBool residual)
 
 static PetscErrorCode ReplaceForTS(DM dm, PetscBool residual)
 {
+  PetscErrorCode (*left)(DM, PetscReal, Vec, Vec, Vec, void *) = NULL;
   TSIJacobianFn *jacobian;
+  TSIFunctionFn *outer;
+  void          *context;
 
   PetscFunctionBegin;
   REPLACE_LOCAL(dm, TS, IJacobian, tsCallsLocal, DMPlexTSComputeIJacobianFEM, CeedGenComputeIJacobianFEM);
   PetscCall(DMTSGetIJacobian(dm, &jacobian, NULL));
-  if (!residual || !jacobian) PetscFunctionReturn(PETSC_SUCCESS);
-  REPLACE_LOCAL(dm, TS, IFunction, tsCallsLocalResidual, DMPlexTSComputeIFunctionFEM, CeedGenComputeIFunctionFEM);
+  if (!residual) PetscFunctionReturn(PETSC_SUCCESS);
+  if (jacobian) REPLACE_LOCAL(dm, TS, IFunction, tsCallsLocalResidual, DMPlexTSComputeIFunctionFEM, CeedGenComputeIFunctionFEM);
+  PetscCall(DMTSGetIFunction(dm, &outer, NULL));
+  if (outer == tsCallsLocalResidual) PetscCall(DMTSGetIFunctionLocal(dm, &left, &context));
+  if (left != DMPlexTSComputeIFunctionFEM) /* the two sides must share the terms out by one rule */
+    REPLACE_LOCAL(dm, TS, RHSFunction, tsCallsLocalRight, DMPlexTSComputeRHSFunctionFEM, CeedGenComputeRHSFunctionFEM);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,7 +132,7 @@ static PetscErrorCode FindTSResidual(DM dm, ResidualSource *source)
   if (outer == tsCallsLocalResidual) PetscCall(DMTSGetIFunctionLocal(dm, &local, &context));
   PetscCall(DMTSGetRHSFunctionLocal(dm, &right, &context));
   if (local == DMPlexTSComputeIFunctionFEM || right == DMPlexTSComputeRHSFunctionFEM) *source = RESIDUAL_BY_PETSC;
-  else if (local == CeedGenComputeIFunctionFEM) *source = RESIDUAL_BY_CEEDGEN;
+  else if (outer ? local == CeedGenComputeIFunctionFEM : right == CeedGenComputeRHSFunctionFEM) *source = RESIDUAL_BY_CEEDGEN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,13 +158,20 @@ static PetscErrorCode NoteResidual(DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode SNESReplaceCallbacks(SNES snes, PetscBool *asked)
+{
+  PetscFunctionBegin;
+  PetscCall(TakeOver(snes, asked));
+  if (snes->dm) PetscCall(NoteResidual(snes->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SNESSetUp_Hooked(SNES snes)
 {
   PetscBool asked;
 
   PetscFunctionBegin;
-  PetscCall(TakeOver(snes, &asked));
-  if (snes->dm) PetscCall(NoteResidual(snes->dm));
+  PetscCall(SNESReplaceCallbacks(snes, &asked));
   PetscTryMethod(snes, SET_UP_KEY, (SNES), (snes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -163,8 +181,7 @@ static PetscErrorCode SNESSetFromOptions_Hooked(SNES snes, PetscOptionItems Pets
   PetscBool asked, residual = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(TakeOver(snes, &asked));
-  if (snes->dm) PetscCall(NoteResidual(snes->dm));
+  PetscCall(SNESReplaceCallbacks(snes, &asked));
   if (asked) /* for -help; TakeOver() has read it */
     PetscCall(PetscOptionsBool(RESIDUAL_OPTION, "Compute the residual and the boundary values with ceedgen",
                                "CeedGenComputeResidualFEM", residual, &residual, NULL));

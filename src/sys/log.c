@@ -15,7 +15,7 @@ typedef struct Said {
 
 static PetscLogEvent events[NUM_EVENTS];
 static Said         *said;
-static PetscBool     initialized;
+static PetscBool     initialized, used;
 
 static PetscErrorCode SysFinalize(void)
 {
@@ -26,7 +26,7 @@ static PetscErrorCode SysFinalize(void)
     PetscCall(PetscFree(said));
     said = next;
   }
-  initialized = PETSC_FALSE;
+  initialized = used = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -79,4 +79,14 @@ PetscErrorCode WarnOnce(MPI_Comm comm, const char format[], ...)
   said  = kept;
   PetscCall(PetscFPrintf(comm, PETSC_STDERR, "ceedgen: %s\n", line.text));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void NoteUse(void)
+{
+  used = PETSC_TRUE;
+}
+
+PetscBool HasUsedOrWarned(void)
+{
+  return used || said;
 }

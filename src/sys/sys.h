@@ -72,6 +72,10 @@ PetscErrorCode EventEnd(Event event);
 /* Prints "ceedgen: <text>" on standard error, from rank 0 of comm, once a run for each text. Does not communicate. */
 PetscErrorCode WarnOnce(MPI_Comm comm, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 
+/* Whether this run has given a warning, or has had a residual or a matrix-free Mat, which NoteUse() tells. */
+void      NoteUse(void);
+PetscBool HasUsedOrWarned(void);
+
 /* Collective. Leaves *flag true only if it is so on every rank. */
 PetscErrorCode OnAllRanks(MPI_Comm comm, PetscBool *flag);
 

@@ -27,6 +27,10 @@
 #define FIELD_LAYOUT_IS_KNOWN    PETSC_VERSION_LT(3, 27, 0)
 #define SYMMETRY_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 
+/* Likewise for what a DMTS keeps of its local callbacks, each of which has a context. */
+#define LOCAL_TS_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
+#define NUM_LOCAL_TS_CALLBACKS   (PETSC_VERSION_GE(3, 26, 0) ? 5 : 4)
+
 /* Whether this is a version whose GAMG was seen to make its first aggregates as pc/aggregates.c does. */
 #define GAMG_COARSENING_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 

@@ -1,0 +1,129 @@
+/* The set-up of a TS: an explicit one gets our right-hand side, and a solver that suits our mass matrix. */
+#include "ds/sides.h"
+#include "mat/aij.h"
+#include "mat/shell.h"
+#include "plugin/constructors.h"
+#include "plugin/hooks.h"
+#include "plugin/option.h"
+#include "plugin/snes.h"
+#include <petsc/private/dmimpl.h>
+#include <petsc/private/kspimpl.h>
+#include <petsc/private/tsimpl.h>
+
+#define SET_UP_KEY "CeedGenTSSetUp_C"
+
+/* What DMTSCreateRHSMassMatrix() and DMTSCreateRHSMassMatrixLumped() leave after a DM's local callbacks. */
+typedef struct {
+  void *callbacks[2 * NUM_LOCAL_TS_CALLBACKS];
+  Vec   lumpedInverse;
+  Mat   mass;
+  KSP   solver;
+} LocalTS;
+
+/* PETSc's defaults would assemble the matrix. Without a Krylov method Jacobi is no solver. */
+static PetscErrorCode SetMassSolver(KSP solver)
+{
+  const PetscObject  object = (PetscObject)solver;
+  const OperatorSum *sum;
+  PetscBool          given, direct;
+  Mat                mass;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(solver, &mass, NULL));
+  PetscCall(MatCeedGenGetSum(mass, &sum));
+  if (!sum || solver->setupstage) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscOptionsHasName(object->options, object->prefix, "-ksp_type", &given));
+  if (!given) PetscCall(KSPSetType(solver, KSPCG));
+  PetscCall(PetscOptionsHasName(object->options, object->prefix, "-pc_type", &given));
+  PetscCall(PetscObjectTypeCompareAny(object, &direct, KSPPREONLY, KSPNONE, ""));
+  if (!given && !direct) PetscCall(PCSetType(solver->pc, PCJACOBI));
+  PetscCall(KSPSetFromOptions(solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A method that splits adds the right-hand side to du/dt, and any other subtracts it from the weak residual. */
+static PetscErrorCode CheckSplit(TS ts, PetscBool hasMass)
+{
+  MPI_Comm    comm = PetscObjectComm((PetscObject)ts);
+  const char *type = ((PetscObject)ts)->type_name;
+  PetscBool   splits, arkimex, whole = PETSC_FALSE;
+  char        term[TERM_NAME_BYTES];
+
+  PetscFunctionBegin;
+  PetscCall(FindMovedTerm(ts->dm, SIDE_RIGHT, PETSC_FALSE, term));
+  if (!*term) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompare((PetscObject)ts, TSARKIMEX, &arkimex));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ts, TSEIMEX, &splits));
+  if (arkimex) PetscCall(TSARKIMEXGetFullyImplicit(ts, &whole));
+  splits = splits || (arkimex && !whole);
+  PetscCheck(hasMass || !splits, comm, PETSC_ERR_ARG_INCOMP,
+             "-ts_type %s adds %s to du/dt, and that term is a weak form. Call DMTSCreateRHSMassMatrix(), or use a "
+             "method that does not split, such as -ts_type bdf",
+             type, term);
+  PetscCheck(splits || !hasMass, comm, PETSC_ERR_ARG_INCOMP,
+             "-ts_type %s subtracts %s from the weak residual, and that term is divided by a mass matrix. Leave out "
+             "DMTSCreateRHSMassMatrix(), or use -ts_type arkimex",
+             type, term);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpRightHandSide(TS ts)
+{
+  const LocalTS *local = ((DMTS)ts->dm->dmts)->data;
+  PetscBool      plex;
+  Side           left, right;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)ts->dm, DMPLEX, &plex));
+  if (!plex || !local || !LOCAL_TS_LAYOUT_IS_KNOWN) PetscFunctionReturn(PETSC_SUCCESS);
+  if (local->solver) PetscCall(SetMassSolver(local->solver));
+  PetscCall(DMGetSide(ts->dm, PETSC_FALSE, CeedGenComputeRHSFunctionFEM, &left));
+  PetscCall(DMGetSide(ts->dm, PETSC_TRUE, CeedGenComputeRHSFunctionFEM, &right));
+  if (left == SIDE_LEFT && right == SIDE_RIGHT) PetscCall(CheckSplit(ts, local->solver || local->lumpedInverse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* TSIRK wraps the Jacobian in a MATKAIJ, which reads the arrays of an AIJ for as long as it lives. */
+static PetscErrorCode KeepEntriesForIRK(TS ts)
+{
+  PetscBool asked;
+  Mat       jacobian;
+
+  PetscFunctionBegin;
+  PetscCall(TSGetIJacobian(ts, &jacobian, NULL, NULL, NULL));
+  PetscCall(MatAskedForCeedGen(jacobian, &asked));
+  if (asked) PetscCall(MatCeedGenStayAIJ(jacobian, "-ts_type irk needs its entries"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TSSetUp_Hooked(TS ts)
+{
+  PetscBool asked = PETSC_FALSE, irk;
+  SNES      snes  = ts->snes;
+
+  PetscFunctionBegin;
+  if (ts->dm) PetscCall(OptionsChooseCeedGen(ts->dm->mattype, &asked));
+  if (asked) PetscCall(TSGetSNES(ts, &snes));
+  if (snes) PetscCall(SNESReplaceCallbacks(snes, &asked));
+  if (asked && ts->dm && ts->dm->dmts) PetscCall(SetUpRightHandSide(ts));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ts, TSIRK, &irk));
+  if (irk) PetscCall(KeepEntriesForIRK(ts));
+  PetscTryMethod(ts, SET_UP_KEY, (TS), (ts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TSCreate_Hooked(TS ts)
+{
+  PetscFunctionBegin;
+  PetscCall(CallReplacedConstructor((PetscObject)ts, NULL));
+  WrapMethod(ts, SET_UP_KEY, ts->ops->setup, TSSetUp_Hooked);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HookTS(void)
+{
+  PetscFunctionBegin;
+  PetscCall(TSInitializePackage());
+  PetscCall(ReplaceAllConstructors(&TSList, "TS", (PetscErrorCodeFn *)TSCreate_Hooked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
