@@ -1,7 +1,7 @@
 /* Each row of a matrix adds up the rows that the cells have stored for it, in a fixed order. */
 #include "vector/loop.h"
 
-KERNEL(ceedgen_sum_rows, RowSumArguments)
+KERNEL(ceedgen_rows, RowSumArguments)
 {
   FOR_EACH (r, a.numRows) {
     const MatrixRow row = a.rows[r], next = a.rows[r + 1];

@@ -2,7 +2,7 @@
 #include "interface/slots.h"
 #include "vector/loop.h"
 
-KERNEL(ceedgen_fill_slots, SlotArguments)
+KERNEL(ceedgen_slots, SlotArguments)
 {
   FOR_EACH (item, a.numBatches * a.numValues * a.lanes) {
     const int       lane = (int)(item % a.lanes), value = (int)(item / a.lanes % a.numValues);

@@ -1,22 +1,36 @@
 #include "ds/callbacks.h"
 #include "ds/translate.h"
 
-/* Gives the term's function its two parts. */
-static PetscErrorCode SetFunction(Evaluation *e, DSTerm *t, GraphNode *results[])
+/* Gives the term's function its two parts, in place of any that it has. */
+static PetscErrorCode SetParts(DSTerm *t, GraphNode results[])
 {
-  PointFunction *f          = &t->term.function;
-  PetscBool      translated = PETSC_FALSE;
+  PointFunction *f = &t->term.function;
 
   PetscFunctionBegin;
-  PetscCall(DSTermTranslate(t, e->translations, e->form));
+  GraphDestroy(f->graph);
+  f->graph    = NULL;
+  f->evaluate = NULL;
   for (const CallbackList *list = t->lists; list < t->lists + t->numLists; list++)
     if (list->onHost) f->evaluate = DSTermEvaluate;
-    else translated = PETSC_TRUE;
-  if (!translated) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(f->numResults + 1, results));
+  if (t->evaluations < 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck((f->graph = GraphCreate()), PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for the graph of a term");
-  PetscCall(DSTermCreateGraph(t, f->graph, *results));
-  f->results = *results;
+  PetscCall(DSTermCreateGraph(t, f->graph, results));
+  f->results = results;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A new residual's kernel compiles beside that of its check. */
+static PetscErrorCode SetFunction(Evaluation *e, DSTerm *t, CallbackKind kind, GraphNode *results[])
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(t->term.function.numResults + 1, results));
+  PetscCall(DSTermTranslate(t, e->translations));
+  if (kind == CALLBACKS_RESIDUAL && !t->evaluations) {
+    PetscCall(SetParts(t, *results));
+    PetscCall(FormAnnounceTerm(e->form, &t->term));
+  }
+  PetscCall(DSTermCheck(t, e->form));
+  PetscCall(SetParts(t, *results));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,14 +63,14 @@ static PetscErrorCode TryCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind
       e->given ? DSTermCreateGiven(r, e->given, e->state, &e->vecs, &t) : DSTermCreate(r, kind, e->state, &e->vecs, &t);
   t.term.function.failure = &failure;
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF)); /* a graph computes the arms that are not taken too */
-  if (!status) status = SetFunction(e, &t, &results);
+  if (!status) status = SetFunction(e, &t, kind, &results);
   if (!t.term.function.graph) PetscCall(PetscFPTrapPop());
   if (!status && kind == CALLBACKS_RESIDUAL) status = AddResidual(e, r, &t.term);
   else if (!status && (t.term.function.numCouplings || !r->region.onFaces)) status = FormAddTerm(e->form, &t.term, op);
   if (t.term.function.graph) PetscCall(PetscFPTrapPop());
   *failed = !status && failure != 0;
   if (*failed) status = TranslatedNoteFailure(DSTermGetFailed(&t, failure));
-  if (t.term.function.graph) GraphDestroy(t.term.function.graph);
+  GraphDestroy(t.term.function.graph);
   PetscCall(PetscFree(results));
   PetscCall(DSTermDestroy(&t));
   PetscCall(status);

@@ -98,7 +98,8 @@ PetscErrorCode DSDerivativeCreate(Evaluation *e, DSRegion *r, PetscBool mend, DS
   PetscCall(DSTermCreate(r, mend ? CALLBACKS_MENDED : CALLBACKS_DERIVED, e->state, &e->vecs, &d->jacobian));
   d->jacobian.term.function.failure = &d->failure;
   if (!d->residual.numLists) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DSTermTranslate(&d->residual, e->translations, e->form));
+  PetscCall(DSTermTranslate(&d->residual, e->translations));
+  PetscCall(DSTermCheck(&d->residual, e->form));
   PetscCall(CheckTranslated(&d->residual));
   PetscCheck((d->graph = GraphCreate()), PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for the graph of a term");
   PetscCall(PetscMalloc2(d->residual.term.function.numResults + 1, &d->values, d->jacobian.term.function.numResults + 1,

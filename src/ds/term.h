@@ -58,6 +58,7 @@ typedef struct {
   double        *results, *scratch; /* the second is for one array */
 
   const GivenCallback *given; /* or NULL */
+  PetscInt64 evaluations; /* the fewest that a translated function has had, or -1 if there is none */
 } DSTerm;
 
 /* The values of a field, or its gradient. */

@@ -105,10 +105,10 @@ static PetscErrorCode TranslateList(const DSTerm *t, Translations translations, 
 }
 
 /* The functions of a list work on one array in turn, so they run in one place. */
-static PetscErrorCode PlaceLists(DSTerm *t, PetscInt64 *evaluations)
+static PetscErrorCode PlaceLists(DSTerm *t)
 {
   PetscFunctionBegin;
-  *evaluations = -1;
+  t->evaluations = -1;
   for (CallbackList *list = t->lists; list < t->lists + t->numLists; list++) {
     list->onHost = PETSC_FALSE;
     for (PetscInt k = 0; k < list->count; k++) list->onHost |= list->translated[k] && !list->translated[k]->graph;
@@ -117,7 +117,7 @@ static PetscErrorCode PlaceLists(DSTerm *t, PetscInt64 *evaluations)
 
       if (!f || !f->graph) continue;
       if (list->onHost) PetscCall(TranslatedRefuse(f, "it fills one array together with a function that does"));
-      else if (*evaluations < 0 || f->evaluations < *evaluations) *evaluations = f->evaluations;
+      else if (t->evaluations < 0 || f->evaluations < t->evaluations) t->evaluations = f->evaluations;
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,17 +147,22 @@ static PetscErrorCode CheckPoint(void *term)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DSTermTranslate(DSTerm *t, Translations translations, Form *form)
+PetscErrorCode DSTermTranslate(DSTerm *t, Translations translations)
 {
-  PetscInt64 evaluations;
-
   PetscFunctionBegin;
   for (int k = 0; k < t->numLists; k++) PetscCall(TranslateList(t, translations, &t->lists[k]));
-  PetscCall(PlaceLists(t, &evaluations));
-  if (evaluations < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FormVisitPoints(form, &t->term, evaluations ? 1 : FIRST_BATCHES,
-                            evaluations ? FIRST_BATCHES + evaluations : 0, CheckPoint, t));
-  PetscCall(PlaceLists(t, &evaluations));
+  PetscCall(PlaceLists(t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DSTermCheck(DSTerm *t, Form *form)
+{
+  const PetscInt64 n = t->evaluations;
+
+  PetscFunctionBegin;
+  if (n < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FormVisitPoints(form, &t->term, n ? 1 : FIRST_BATCHES, n ? FIRST_BATCHES + n : 0, CheckPoint, t));
+  PetscCall(PlaceLists(t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,9 +3,11 @@
 
 #include "ds/term.h"
 
-/* Translates them or brings their graphs up to date, and holds these against the callbacks at some real points. The
-   lists that pass are no longer marked for the host. */
-PetscErrorCode DSTermTranslate(DSTerm *t, Translations translations, Form *form);
+/* Translates them or brings their graphs up to date. The lists that have graphs are no longer marked for the host. */
+PetscErrorCode DSTermTranslate(DSTerm *t, Translations translations);
+
+/* Must follow. Holds the graphs against the callbacks at some real points, and marks the lists that fail again. */
+PetscErrorCode DSTermCheck(DSTerm *t, Form *form);
 
 /* Those lists' results in `graph`, whose inputs are the term's. After them comes the failure of a PointFunction. */
 PetscErrorCode DSTermCreateGraph(const DSTerm *t, Graph *graph, GraphNode results[]);

@@ -131,7 +131,7 @@ static PetscErrorCode Select(DM dm, Selection *s)
   if (s->label) PetscCall(PlexListPoints(dm, depth - s->onFaces, s->label, s->value, &s->count, &s->points));
   if (s->onFaces) PetscCall(KeepOwnedFacets(dm, s));
   if (s->label) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMPlexGetSimplexOrBoxCells(dm, 0, &start, &end));
+  PetscCall(PlexGetOrdinaryCells(dm, &start, &end));
   PetscCall(PetscMalloc1(PetscMax(end - start, 0), &s->points));
   for (PetscInt cell = start; cell < end; cell++) s->points[s->count++] = cell;
   PetscFunctionReturn(PETSC_SUCCESS);

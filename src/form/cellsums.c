@@ -1,5 +1,6 @@
 #include "form/cellsums.h"
 #include "interface/loops.h"
+#include "operator/loop.h"
 
 /* So many numbers come from a device at most. */
 enum { NUM_PARTS_OF_SUM = 1024 };
@@ -36,14 +37,12 @@ PetscErrorCode CellSumsAddUp(const CellSums *sums, double *total)
   Buffer         last    = sums->parts ? sums->parts : sums->cells;
   double         copy[NUM_PARTS_OF_SUM];
   const double  *values = backend->onDevice ? copy : last->memory;
-  Kernel         kernel;
 
   PetscFunctionBegin;
   if (sums->parts) {
     const PartsArguments arguments = {sums->map->numCells, NUM_PARTS_OF_SUM, sums->cells->memory, sums->parts->memory};
 
-    PetscCall(backend->compile("ceedgen_parts", "#include \"vector/parts.h\"\n", &kernel));
-    PetscCall(backend->launch(kernel, GridOfLoop(NUM_PARTS_OF_SUM), &arguments, (double)arguments.count));
+    PetscCall(LoopRun(backend, "parts", NUM_PARTS_OF_SUM, &arguments, (double)arguments.count));
   }
   if (backend->onDevice) PetscCall(backend->download(copy, last->memory, last->bytes));
   *total = 0;

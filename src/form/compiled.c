@@ -136,3 +136,25 @@ PetscErrorCode CompiledAddValue(const Term *term, Cache *cache, Buffer local)
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode CompiledAnnounceValue(const Term *term, Cache *cache)
+{
+  const PointFunction *f = &term->function;
+
+  PetscFunctionBegin;
+  if (IsZero(f)) PetscFunctionReturn(PETSC_SUCCESS);
+  FOR_GROUPS (group, term->region) {
+    const GroupTerm t            = {term, group, cache};
+    const PetscBool fused        = !NeedsTestGeometry(&t);
+    Integral        integrals[2] = {NULL, NULL};
+    PetscErrorCode  status       = CreateGraphIntegral(&t, f->numResults, f->results, fused, &integrals[0]);
+
+    if (!status && !fused) status = CreateTestingIntegral(&t, &integrals[1]);
+    for (int k = 0; k < 2; k++) {
+      if (!status && integrals[k]) status = IntegralAnnounce(integrals[k], (Task){KERNEL_APPLY});
+      PetscCall(Release(&integrals[k]));
+    }
+    PetscCall(status);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -108,6 +108,11 @@ PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local)
   return CompiledAddValue(term, &form->cache, local);
 }
 
+PetscErrorCode FormAnnounceTerm(Form *form, const Term *term)
+{
+  return CompiledAnnounceValue(term, &form->cache);
+}
+
 PetscErrorCode FormVisitPoints(Form *form, const Term *term, int numBatches, PetscInt64 turn,
                                PetscErrorCode (*visit)(void *), void *context)
 {

@@ -26,6 +26,9 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op);
  */
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local);
 
+/* Not collective. Starts to compile the kernels of its graph for that, on spare cores. */
+PetscErrorCode FormAnnounceTerm(Form *form, const Term *term);
+
 /* Not collective. Calls `visit` at a few real points in some batches of each group, with a compiled function's inputs
    in its `in`. The points are others at each turn. */
 PetscErrorCode FormVisitPoints(Form *form, const Term *term, int numBatches, PetscInt64 turn,

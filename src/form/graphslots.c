@@ -2,6 +2,7 @@
 #include "graph/analyze.h"
 #include "graph/evaluate.h"
 #include "operator/launch.h"
+#include "operator/loop.h"
 
 /* Of the values at the points that are compressed at a time. */
 static const size_t hostChunkBytes = (size_t)256 << 10, deviceChunkBytes = (size_t)256 << 20;
@@ -188,12 +189,10 @@ static PetscErrorCode UploadRules(Filling *s)
 static PetscErrorCode Compress(Filling *s, const SlotArguments *arguments, PetscBool *widened)
 {
   const Backend *backend = s->domain->backend;
-  Kernel         kernel;
 
   PetscFunctionBegin;
-  PetscCall(backend->compile("ceedgen_fill_slots", "#include \"vector/slots.h\"\n", &kernel));
   PetscCall(backend->zero(s->deviceMisfits->memory, s->deviceMisfits->bytes));
-  PetscCall(backend->launch(kernel, GridOfLoop(arguments->numBatches * s->numValues * s->domain->lanes), arguments, 0));
+  PetscCall(LoopRun(backend, "slots", arguments->numBatches * s->numValues * s->domain->lanes, arguments, 0));
   PetscCall(backend->download(s->misfits, s->deviceMisfits->memory, s->deviceMisfits->bytes));
   for (int j = 0; j < s->numValues; j++) {
     const int batch = s->misfits[j] - 1;

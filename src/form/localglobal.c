@@ -1,6 +1,7 @@
 #include "form/localglobal.h"
 #include "interface/loops.h"
 #include "plex/closure.h"
+#include "operator/loop.h"
 
 typedef struct {
   Shared         shared;
@@ -76,13 +77,11 @@ static void MoveOnHost(const LocalGlobalArguments a)
 static PetscErrorCode MoveOnDevice(Numbering numbering, LocalGlobalArguments a)
 {
   const Backend *backend = numbering->space->backend;
-  Kernel         kernel;
 
   PetscFunctionBegin;
   if (!numbering->buffer) PetscCall(BufferCreate(backend, a.count * sizeof(int), a.indices, &numbering->buffer));
   a.indices = numbering->buffer->memory;
-  PetscCall(backend->compile("ceedgen_localglobal", "#include \"vector/localglobal.h\"\n", &kernel));
-  PetscCall(backend->launch(kernel, GridOfLoop(a.count), &a, 0));
+  PetscCall(LoopRun(backend, "localglobal", a.count, &a, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

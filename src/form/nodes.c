@@ -6,6 +6,7 @@
 #include "interface/loops.h"
 #include "operator/vecaccess.h"
 #include "sys/text.h"
+#include "operator/loop.h"
 
 enum { FIRST_CHECKS = 64, LATER_CHECKS = 4 };
 
@@ -118,14 +119,11 @@ static PetscErrorCode SetNumbers(NodeList list, size_t count, const double numbe
 static PetscErrorCode ScatterOnDevice(NodeList list, size_t period, const double values[], double *out)
 {
   const long long count = (long long)CountValues(list);
-  Kernel          kernel;
 
   PetscFunctionBegin;
-  PetscCall(list->backend->compile("ceedgen_scatter", "#include \"vector/scatter.h\"\n", &kernel));
   PetscCall(Lend(list, count * sizeof(int), list->offsets, &list->kernelOffsets));
   PetscCall(SetNumbers(list, period, values));
-  PetscCall(list->backend->launch(
-      kernel, GridOfLoop(count),
+  PetscCall(LoopRun(list->backend, "scatter", count,
       &(ScatterArguments){count, (long long)period, list->kernelOffsets->memory, list->numbers->memory, out}, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,6 +2,7 @@
 #include "interface/loops.h"
 #include "operator/vecaccess.h"
 #include "plex/closure.h"
+#include "operator/loop.h"
 
 /* Appends to a list of PetscInts. */
 static PetscErrorCode NoteCell(const ProjectedCell *cell, void *list)
@@ -123,12 +124,9 @@ PetscErrorCode NodeValuesDestroy(NodeValues *values)
 /* The host needs no compiler for this. */
 static PetscErrorCode PutEntries(const Backend *backend, EntriesArguments a)
 {
-  Kernel kernel;
-
   PetscFunctionBegin;
   if (backend->onDevice) {
-    PetscCall(backend->compile("ceedgen_entries", "#include \"vector/entries.h\"\n", &kernel));
-    PetscCall(backend->launch(kernel, GridOfLoop(a.count), &a, 0));
+    PetscCall(LoopRun(backend, "entries", a.count, &a, 0));
   } else
     for (const int *at = a.offsets; at < a.offsets + a.count; at++)
       a.to[*at] = a.add ? a.to[*at] + a.from[*at] : a.from[*at];

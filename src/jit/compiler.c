@@ -158,6 +158,7 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const O
              excerpt);
   if (excerpt[0]) PetscCall(PetscInfo(NULL, "The compiler said:\n%s\n", excerpt));
   if (outcome.byOther) PetscCall(PetscInfo(NULL, "Another process has compiled %s\n", name));
+  else PetscCall(PetscInfo(NULL, "%s took %.2f s\n", name, outcome.seconds));
   if (outcome.unwritten)
     PetscCall(PetscInfo(NULL, "Could not write to the compile cache %s: %s\n", order->cache.path,
                         strerror(outcome.unwritten)));

@@ -57,9 +57,12 @@ static void InitializeCondition(void)
 
 static void Compile(const Order *order, Outcome *outcome)
 {
+  const double start = Seconds();
+
   if (order->build(order->compiler, order->source, &outcome->binary, &outcome->log))
     outcome->unwritten = CacheWrite(&order->cache, order->key, outcome->binary);
   else (void)TextDestroy(&outcome->binary);
+  outcome->seconds = Seconds() - start;
 }
 
 /* False if another process is at it. Once one has ended without a binary, all that waited for it compile at once. */

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   Text binary, log; /* the binary is empty if the compiler failed */
   bool byOther;     /* another process made it */
+  double seconds; /* that the compiler took */
   int  unwritten;   /* the errno value that kept it out of the cache, or 0 */
 } Outcome;
 

@@ -1,7 +1,7 @@
 #include "mat/blocks.h"
 #include "mat/shell.h"
 #include "operator/diagonal.h"
-#include "operator/operator.h"
+#include "operator/loop.h"
 
 struct _n_InverseBlocks {
   Shared         shared;
@@ -21,13 +21,31 @@ static PetscErrorCode InverseClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Compile(InverseBlocks inverse, const char entry[], Kernel *kernel)
+enum { SOURCE_BYTES = 64 };
+
+static PetscErrorCode WriteSource(PetscInt size, char source[SOURCE_BYTES])
 {
-  char source[64];
+  return PetscSNPrintf(source, SOURCE_BYTES, "#define BLOCK_SIZE %d\n#include \"vector/blocks.h\"\n", (int)size);
+}
+
+PetscErrorCode MatCeedGenAnnounceBlocks(Mat mat)
+{
+  const OperatorSum *sum;
+  char               source[SOURCE_BYTES];
 
   PetscFunctionBegin;
-  PetscCall(
-      PetscSNPrintf(source, sizeof source, "#define BLOCK_SIZE %d\n#include \"vector/blocks.h\"\n", inverse->size));
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  PetscCall(WriteSource(mat->rmap->bs, source));
+  if (mat->rmap->bs <= MAX_BLOCK_SIZE) PetscCall(OperatorGetBackend(sum->terms->op)->announce(source));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Compile(InverseBlocks inverse, const char entry[], Kernel *kernel)
+{
+  char source[SOURCE_BYTES];
+
+  PetscFunctionBegin;
+  PetscCall(WriteSource(inverse->size, source));
   PetscCall(inverse->backend->compile(entry, source, kernel));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,6 +10,9 @@ typedef struct _n_InverseBlocks *InverseBlocks; /* shared */
 /* *result is NULL unless the Mat is a shell whose blocks are its nodes, and all of them are regular. */
 PetscErrorCode MatCeedGenInvertBlocks(Mat mat, InverseBlocks *result);
 
+/* Starts to compile the kernels for the blocks of a shell that has a term. */
+PetscErrorCode MatCeedGenAnnounceBlocks(Mat mat);
+
 /* Blocks of one row, with these inverses. *result is NULL unless the Mat is a shell whose kernels reach its Vecs. */
 PetscErrorCode MatCeedGenWrapInverse(Mat mat, Vec inverses, InverseBlocks *result);
 

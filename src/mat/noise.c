@@ -2,6 +2,7 @@
 #include "backend/backends.h"
 #include "interface/loops.h"
 #include "operator/vecaccess.h"
+#include "operator/loop.h"
 
 PetscErrorCode VecSetNoise(Vec v)
 {
@@ -10,7 +11,6 @@ PetscErrorCode VecSetNoise(Vec v)
   PetscInt       start, end;
   PetscBool      deviceType;
   VecAccess      access;
-  Kernel         kernel;
 
   PetscFunctionBegin;
   PetscCall(VecGetOwnershipRange(v, &start, &end));
@@ -18,9 +18,7 @@ PetscErrorCode VecSetNoise(Vec v)
   if (deviceType) PetscCall(BackendGetCUDA(&backend, NULL));
   PetscCall(VecAccessGetArray(backend, v, VEC_WRITE, &access));
   if (backend && access.onDevice) {
-    status = backend->compile("ceedgen_noise", "#include \"vector/noise.h\"\n", &kernel);
-    if (!status)
-      status = backend->launch(kernel, GridOfLoop(end - start), &(NoiseArguments){end - start, start, access.array}, 0);
+      status = LoopRun(backend, "noise", end - start, &(NoiseArguments){end - start, start, access.array}, 0);
   } else
     for (PetscInt k = start; k < end; k++) access.array[k - start] = NoiseAt(k);
   CallAnyway(status, VecAccessEnd(&access));

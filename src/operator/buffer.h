@@ -19,12 +19,6 @@ PetscErrorCode BufferBorrow(const Backend *backend, const void *memory, Buffer *
 /* Copies a host array and frees it, also after a failure. */
 PetscErrorCode BufferMove(const Backend *backend, size_t bytes, void *host, Buffer *buffer);
 
-/* For a kernel of kernels/vector with this many items. */
-static inline Grid GridOfLoop(PetscInt64 count)
-{
-  return (Grid){CeilDiv(count, 256), 256};
-}
-
 /* A sum of bytes in which each buffer counts once. */
 typedef struct {
   PetscInt64     visit;

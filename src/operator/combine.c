@@ -1,4 +1,5 @@
 #include "operator/combine.h"
+#include "operator/loop.h"
 
 static PetscBool IsCoefficient(const Operand *operand)
 {
@@ -35,12 +36,10 @@ static PetscBool CanCombine(const Integrand *x, const Integrand *y)
 static PetscErrorCode CombineBuffers(double a, Buffer x, double b, Buffer y, Buffer *sum)
 {
   const long long count = (long long)(x->bytes / sizeof(double));
-  Kernel          kernel;
 
   PetscFunctionBegin;
-  PetscCall(x->backend->compile("ceedgen_axpby", "#include \"vector/axpby.h\"\n", &kernel));
   PetscCall(BufferCreate(x->backend, x->bytes, NULL, sum));
-  PetscCall(x->backend->launch(kernel, GridOfLoop(count),
+  PetscCall(LoopRun(x->backend, "axpby", count,
                                &(AxpbyArguments){count, a, b, x->memory, y->memory, (*sum)->memory},
                                3.0 * (double)count));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -43,6 +43,31 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each pair of an input and an output has a kernel, if they are one field. */
+static PetscBool GetTask(const Integrand *is, int pair, Task *task)
+{
+  *task = (Task){KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
+  const Operand *in = &is->inputs[task->input], *out = &is->outputs[task->output];
+
+  return IsActive(in) && IsActive(out) && in->restriction == out->restriction;
+}
+
+PetscErrorCode OperatorAnnounceDiagonal(Operator op)
+{
+  PetscBool nodal;
+  Task      task;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorHasNodalBlocks(op, 1, &nodal));
+  for (int i = 0; i < op->numIntegrals && nodal; i++) {
+    const Integrand *is = &op->integrals[i]->is;
+
+    for (int pair = 0; pair < is->numInputs * is->numOutputs; pair++)
+      if (GetTask(is, pair, &task)) PetscCall(IntegralAnnounce(op->integrals[i], task));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddNodalColumn(Operator op, int column, const GhostedArray *y)
 {
   PetscBool first = PETSC_TRUE;
@@ -52,15 +77,14 @@ static PetscErrorCode AddNodalColumn(Operator op, int column, const GhostedArray
     const Integrand *is = &op->integrals[i]->is;
 
     for (int pair = 0; pair < is->numInputs * is->numOutputs; pair++) {
-      const Task     task = {KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
-      const Operand *in = &is->inputs[task.input], *out = &is->outputs[task.output];
+      Task task;
 
-      if (!IsActive(in) || !IsActive(out) || in->restriction != out->restriction) continue;
+      if (!GetTask(is, pair, &task)) continue;
       Launch launch = {.numBatches = is->domain->numBatches, .out = y->data, .outGhosts = y->ghosts, .first = first};
 
       launch.exclusive = first ? IntegralExclusive(op->integrals[i], PETSC_FALSE) : 0;
       first            = PETSC_FALSE;
-      for (launch.row = 0; launch.row < out->components; launch.row++) {
+      for (launch.row = 0; launch.row < is->outputs[task.output].components; launch.row++) {
         launch.column = column < 0 ? launch.row : column;
         PetscCall(IntegralRun(op->integrals[i], task, &launch));
       }

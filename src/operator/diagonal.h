@@ -7,6 +7,9 @@
 /* Overwrites the Vec. The rows and columns must have one layout. */
 PetscErrorCode OperatorGetDiagonal(Operator op, Vec diagonal);
 
+/* Starts to compile the kernels for that, and for the blocks of nodes. */
+PetscErrorCode OperatorAnnounceDiagonal(Operator op);
+
 /* The diagonal blocks, of the given sizes, that cover this rank's rows. `values` is a host array that is overwritten
    with block after block, each by columns, as in MatInvertVariableBlockDiagonal(). */
 PetscErrorCode OperatorGetBlockDiagonal(Operator op, PetscInt numBlocks, const PetscInt sizes[], PetscScalar values[]);

@@ -1,6 +1,7 @@
 #include "operator/domain.h"
 #include "interface/loops.h"
 #include "operator/tune.h"
+#include "operator/loop.h"
 
 static PetscErrorCode DomainClear(void *object)
 {
@@ -198,17 +199,14 @@ PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buf
 PetscErrorCode DomainRebatch(Domain from, Domain to, int width, Buffer values, Buffer *result)
 {
   const PetscInt64 count = to->numBatches * to->lanes * width;
-  Kernel           kernel;
 
   PetscFunctionBegin;
   if (from->lanes == to->lanes) {
     *result = Retain(values);
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(to->backend->compile("ceedgen_rebatch", "#include \"vector/rebatch.h\"\n", &kernel));
   PetscCall(BufferCreate(to->backend, count * sizeof(double), NULL, result));
-  PetscCall(to->backend->launch(
-      kernel, GridOfLoop(count),
+  PetscCall(LoopRun(to->backend, "rebatch", count,
       &(RebatchArguments){count, to->numCells, width, from->lanes, to->lanes, values->memory, (*result)->memory}, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 #include "operator/equal.h"
+#include "operator/loop.h"
 
-enum { THREADS = 256, SAMPLE_BYTES = 16384 };
+enum { SAMPLE_BYTES = 16384 };
 
 /* Of the first `count` words. */
 static PetscErrorCode CompareOnDevice(Buffer x, Buffer y, long long count, PetscBool *equal)
@@ -8,13 +9,11 @@ static PetscErrorCode CompareOnDevice(Buffer x, Buffer y, long long count, Petsc
   const Backend *backend = x->backend;
   int            differ  = 0;
   PetscErrorCode status;
-  Kernel         kernel;
   Buffer         flag;
 
   PetscFunctionBegin;
-  PetscCall(backend->compile("ceedgen_differ", "#include \"vector/differ.h\"\n", &kernel));
   PetscCall(BufferCreate(backend, sizeof differ, &differ, &flag));
-  status = backend->launch(kernel, (Grid){CeilDiv(count, THREADS), THREADS},
+  status = LoopRun(backend, "differ", count,
                            &(DifferArguments){count, x->memory, y->memory, flag->memory}, 0);
   if (!status) status = backend->download(&differ, flag->memory, sizeof differ);
   PetscCall(Release(&flag));

@@ -108,6 +108,13 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode OperatorAnnounce(Operator op, KernelKind kind)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < op->numIntegrals; k++) PetscCall(IntegralAnnounce(op->integrals[k], (Task){kind}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes)
 {
   MemoryCount memory = MemoryCountBegin();

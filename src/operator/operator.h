@@ -4,7 +4,7 @@
    collective unless they say otherwise. Vecs may be on the host or on the device, whatever the back end. */
 #pragma once
 
-#include "operator/integral.h"
+#include "operator/plan.h"
 #include "operator/space.h"
 
 typedef struct _n_Operator {
@@ -33,6 +33,9 @@ static inline const Backend *OperatorGetBackend(Operator op)
 /* Sets y to scale A x or scale A^T x, or adds that. A side that has no space, and so only passive fields, has no
    Vec. */
 PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec x, PetscBool add, Vec y);
+
+/* Not collective. Starts to compile a kernel of each integral that is about to run, on spare cores. */
+PetscErrorCode OperatorAnnounce(Operator op, KernelKind kind);
 
 /* The memory on this rank, host and device, with all that is kept to update the operator. Not collective. */
 PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes);

@@ -1,7 +1,8 @@
 #include "operator/sparsity.h"
 #include "operator/launch.h"
+#include "operator/loop.h"
 
-enum { THREADS = 128, WORD = 64 };
+enum { WORD = 64 };
 
 /* What is on the host only while a sparsity is made. The cells of all integrals are numbered in one sequence. */
 typedef struct {
@@ -278,7 +279,6 @@ static PetscErrorCode ComputeAndSum(Sparsity s, Operator op, Buffer entries, dou
                                      s->tables[TABLE_CELL_STARTS]->memory,
                                      entries->memory,
                                      values};
-  Kernel                kernel;
 
   PetscFunctionBegin;
   PetscCall(backend->zero(entries->memory, entries->bytes));
@@ -288,8 +288,7 @@ static PetscErrorCode ComputeAndSum(Sparsity s, Operator op, Buffer entries, dou
                                     .out        = entries->memory,
                                     .rowStarts  = s->rowStarts[i]->memory}));
   if (!backend->onDevice) PetscFunctionReturn(SumRowsOnHost(&arguments, s->numColumns));
-  PetscCall(backend->compile("ceedgen_sum_rows", "#include \"vector/rows.h\"\n", &kernel));
-  PetscCall(backend->launch(kernel, (Grid){CeilDiv(s->numRows, THREADS), THREADS}, &arguments, (double)s->numEntries));
+  PetscCall(LoopRun(backend, "rows", s->numRows,  &arguments, (double)s->numEntries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

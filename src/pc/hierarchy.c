@@ -2,6 +2,8 @@
 #include "form/multigrid.h"
 #include "form/transfer.h"
 #include "mat/assembledcopy.h"
+#include "mat/blocks.h"
+#include "operator/diagonal.h"
 #include "plex/closure.h"
 
 /* The terms of a matrix that can be coarsened, or an error. */
@@ -198,6 +200,34 @@ PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
   PetscCall(MatCeedGenSetSum(h->levels[h->count - 1].mat, &copy));
   for (PetscInt k = h->count - 2; k >= 0; k--) PetscCall(UpdateLevel(finest, &h->levels[k + 1], &h->levels[k]));
   for (PetscInt k = 0; k < h->count; k++) PetscCall(MatPropagateSymmetryOptions(mat, h->levels[k].mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Announce(Mat mat, KernelKind kind)
+{
+  const OperatorSum *sum;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  for (PetscInt t = 0; t < sum->numTerms; t++)
+    PetscCall(kind == KERNEL_DIAGONAL ? OperatorAnnounceDiagonal(sum->terms[t].op) : OperatorAnnounce(sum->terms[t].op, kind));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* In the order in which they are needed. */
+PetscErrorCode HierarchyAnnounce(const Hierarchy *h)
+{
+  PetscFunctionBegin;
+  PetscCall(Announce(h->levels[0].mat, KERNEL_ELEMENT_MATRIX));
+  for (PetscInt k = 1; k < h->count; k++) {
+    PetscCall(Announce(h->levels[k].mat, KERNEL_DIAGONAL));
+    PetscCall(Announce(h->levels[k].mat, KERNEL_APPLY));
+  }
+  for (PetscInt k = 1; k < h->count; k++) {
+    PetscCall(Announce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
+    PetscCall(Announce(h->levels[k].prolongation, KERNEL_APPLY));
+  }
+  if (h->count > 1) PetscCall(MatCeedGenAnnounceBlocks(h->levels[1].mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -34,6 +34,9 @@ PetscErrorCode HierarchyIsCurrent(const Hierarchy *hierarchy, Mat mat, PetscBool
 /* Gives every level's matrix the coefficients of this one. */
 PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 
+/* Starts to compile the kernels of the default cycle, side by side. */
+PetscErrorCode HierarchyAnnounce(const Hierarchy *hierarchy);
+
 /* Sets the null space and the near-null space of the coarsest matrix from those that the program has given, in either
    matrix or on the DM's field; failing that, the near-null space is the rigid-body modes, where the field is a
    vector. */

@@ -132,6 +132,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   }
   pmg->complete = PETSC_FALSE;
   if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
+  if (!pmg->mg) PetscCall(HierarchyAnnounce(&pmg->hierarchy));
   PetscCall(HierarchySetNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
   if (current) PetscCall(MatCeedGenAskForAssembledCopy(pmg->hierarchy.levels[0].mat, PETSC_TRUE, &coarsest));
   else PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));

@@ -78,3 +78,20 @@ PetscErrorCode RuleCreateFromQuadrature(PetscQuadrature quadrature, Rule *rule)
   PetscCall(RuleCreate((int)dim, (int)count, points, weights, PETSC_TRUE, rule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode PlexGetOrdinaryCells(DM dm, PetscInt *start, PetscInt *end)
+{
+  DMPolytopeType type;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetHeightStratum(dm, 0, start, end));
+  for (; *start < *end; ++*start) {
+    PetscCall(DMPlexGetCellType(dm, *start, &type));
+    if (IsOrdinaryCell(type)) break;
+  }
+  for (; *start < *end; --*end) {
+    PetscCall(DMPlexGetCellType(dm, *end - 1, &type));
+    if (IsOrdinaryCell(type)) break;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -19,3 +19,11 @@ PetscErrorCode PlexFindOtherShape(DM dm, PetscInt count, const PetscInt points[]
                                   PetscInt *other);
 
 PetscErrorCode RuleCreateFromQuadrature(PetscQuadrature quadrature, Rule *rule);
+
+/* The range of DMPlexGetSimplexOrBoxCells(), which sorts and hashes the types of all points in each call. */
+PetscErrorCode PlexGetOrdinaryCells(DM dm, PetscInt *start, PetscInt *end);
+
+static inline PetscBool IsOrdinaryCell(DMPolytopeType type)
+{
+  return !DMPolytopeTypeIsHybrid(type) && type != DM_POLYTOPE_FV_GHOST;
+}

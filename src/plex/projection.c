@@ -63,11 +63,6 @@ PetscErrorCode SignProjection(DM dm, const Projection *projection, Signature *si
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool IsOrdinary(DMPolytopeType type)
-{
-  return !DMPolytopeTypeIsHybrid(type) && type != DM_POLYTOPE_FV_GHOST;
-}
-
 /* The last ordinary cell in a point's star, or any cell if the point is hybrid; else -1. */
 static PetscErrorCode FindCellBeside(DM dm, PetscInt point, PetscInt start, PetscInt end, PetscInt *cell)
 {
@@ -80,7 +75,7 @@ static PetscErrorCode FindCellBeside(DM dm, PetscInt point, PetscInt start, Pets
   for (PetscInt k = size - 1; k > 0 && *cell < 0; k--) {
     if (star[2 * k] < start || star[2 * k] >= end) continue;
     PetscCall(DMPlexGetCellType(dm, star[2 * k], &type));
-    if (IsOrdinary(type) || DMPolytopeTypeIsHybrid(own)) *cell = star[2 * k];
+    if (IsOrdinaryCell(type) || DMPolytopeTypeIsHybrid(own)) *cell = star[2 * k];
   }
   PetscCall(DMPlexRestoreTransitiveClosure(dm, point, PETSC_FALSE, &size, &star));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -112,7 +107,7 @@ static PetscErrorCode ListAllCells(DM dm, Stratum *s)
   PetscInt start, end;
 
   PetscFunctionBegin;
-  PetscCall(DMPlexGetSimplexOrBoxCells(dm, 0, &start, &end));
+  PetscCall(PlexGetOrdinaryCells(dm, &start, &end));
   PetscCall(PetscMalloc1(PetscMax(end - start, 0), &s->cells));
   for (PetscInt cell = start; cell < end; cell++) s->cells[s->numCells++] = cell;
   PetscFunctionReturn(PETSC_SUCCESS);

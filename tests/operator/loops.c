@@ -4,6 +4,7 @@
 #include "mat/choice.h"
 #include "mat/noise.h"
 #include "operator/domain.h"
+#include "operator/loop.h"
 #include "support/main.h"
 
 enum { CELLS = 23, WIDTH = 3, MOST = 2 * CELLS * WIDTH };

@@ -1,0 +1,11 @@
+/* The loops whose text never changes, for a compiler that takes longer to start than to compile one. */
+#include "vector/axpby.h"
+#include "vector/differ.h"
+#include "vector/entries.h"
+#include "vector/localglobal.h"
+#include "vector/noise.h"
+#include "vector/parts.h"
+#include "vector/rebatch.h"
+#include "vector/rows.h"
+#include "vector/scatter.h"
+#include "vector/slots.h"
