@@ -44,10 +44,12 @@ typedef struct {
   double       *to;
 } RebatchArguments;
 
-/* For vector/localglobal.h: local[k] is set to the entry that indices[k] refers to, or added to it. */
+/* For vector/localglobal.h: between local[k] and the entry that indices[k] refers to. Inserting leaves out ghosts. */
+enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL };
+
 typedef struct {
   long long  count;
-  int        add;
+  int        move;
   const int *indices;
   double    *local, *owned, *ghosts;
 } LocalGlobalArguments;

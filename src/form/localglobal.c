@@ -66,11 +66,11 @@ static void MoveOnHost(const LocalGlobalArguments a)
   for (long long k = 0; k < a.count; k++) {
     const int index = a.indices[k];
 
-    if (index == INDEX_MASKED) continue;
+    if (index == INDEX_MASKED || (index < 0 && a.move == MOVE_INSERT_IN_GLOBAL)) continue;
     double *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
 
-    if (a.add) *entry += a.local[k];
-    else a.local[k] = *entry;
+    if (a.move == MOVE_TO_LOCAL) a.local[k] = *entry;
+    else *entry = a.move == MOVE_ADD_TO_GLOBAL ? *entry + a.local[k] : a.local[k];
   }
 }
 
@@ -85,16 +85,16 @@ static PetscErrorCode MoveOnDevice(Numbering numbering, LocalGlobalArguments a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Move(Numbering numbering, PetscBool add, const GhostedArray *global, Vec local)
+static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *global, Vec local)
 {
   const Backend *backend = numbering->space->backend;
   VecAccess      access  = {0};
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status = VecAccessBegin(backend, local, !add, &access);
+  status = VecAccessBegin(backend, local, move == MOVE_TO_LOCAL, &access);
   if (!status && numbering->count) {
-    const LocalGlobalArguments a = {numbering->count,      add,          numbering->indices,
+    const LocalGlobalArguments a = {numbering->count, move,         numbering->indices,
                                     access.buffer->memory, global->data, global->ghosts};
 
     if (backend->onDevice) status = MoveOnDevice(numbering, a);
@@ -113,7 +113,7 @@ PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local
   PetscFunctionBegin;
   status = GhostedReadBegin(numbering->space, global, &array);
   CallAnyway(status, GhostedReadFinish(&array));
-  if (!status) status = Move(numbering, PETSC_FALSE, &array, local);
+  if (!status) status = Move(numbering, MOVE_TO_LOCAL, &array, local);
   CallAnyway(status, VecAccessEnd(&array.access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -126,9 +126,22 @@ PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec glo
 
   PetscFunctionBegin;
   status = GhostedWriteBegin(numbering->space, global, PETSC_TRUE, 0, &array);
-  if (!status) status = Move(numbering, PETSC_TRUE, &array, local);
+  if (!status) status = Move(numbering, MOVE_ADD_TO_GLOBAL, &array, local);
   CallAnyway(status, GhostedWriteSend(&array, status != PETSC_SUCCESS));
   CallAnyway(status, GhostedWriteEnd(&array, status != PETSC_SUCCESS));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec global)
+{
+  VecAccess      access = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = VecAccessBegin(numbering->space->backend, global, PETSC_TRUE, &access);
+  if (!status) status = Move(numbering, MOVE_INSERT_IN_GLOBAL, &(GhostedArray){.data = access.buffer->memory}, local);
+  CallAnyway(status, VecAccessEnd(&access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,18 +8,28 @@ static PetscBool IsActive(const Operand *operand)
   return !operand->data && operand->kind != FIELD_ABSENT;
 }
 
+typedef struct {
+  Space       space;
+  Restriction r;
+} NodeCheck;
+
+/* The components are adjacent, so there is one index for each node. */
+static PetscErrorCode CheckCells(void *context, PETSC_UNUSED PetscInt first, PetscInt count, void *cells, PetscBool *stop)
+{
+  const NodeCheck *c = context;
+
+  for (const int *index = cells; index < (int *)cells + (size_t)count * c->r->numNodes; index++)
+    *stop |= SpaceNumber(c->space, *index) % c->r->components > 0;
+  if (*stop) c->r->nodesChecked = -1;
+  return PETSC_SUCCESS;
+}
+
 static PetscErrorCode CheckNodes(Space space, Restriction r)
 {
-  int *indices;
-
   PetscFunctionBegin;
   if (r->nodesChecked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(RestrictionCopyIndices(r, &indices));
-  r->nodesChecked = 1;
-  for (PetscInt64 cell = 0; cell < r->domain->numCells; cell++)
-    for (int n = 0; n < r->numNodes; n++)
-      if (SpaceNumber(space, indices[cell * RestrictionSize(r) + n]) % r->components > 0) r->nodesChecked = -1;
-  PetscCall(PetscFree(indices));
+  PetscCall(DomainVisit(r->domain, (size_t)r->numNodes, sizeof(int), r->index, CheckCells, &(NodeCheck){space, r}));
+  if (!r->nodesChecked) r->nodesChecked = 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

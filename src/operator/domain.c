@@ -85,7 +85,7 @@ static void CopyStrided(size_t count, size_t size, char *to, size_t toStride, co
  */
 typedef struct {
   size_t width, size, lanes, cellBytes;
-  size_t most, first, count; /* cells */
+  size_t most, first, count, end; /* cells */
   char  *cells, *packed;     /* which are the same if there is one lane */
 } Chunk;
 
@@ -94,16 +94,16 @@ static PetscErrorCode ChunkCreate(Domain domain, size_t width, size_t size, Chun
   const size_t lanes = (size_t)domain->lanes, batches = (1 << 18) / PetscMax(lanes * width * size, 1) + 1;
 
   PetscFunctionBegin;
-  *chunk = (Chunk){width, size, lanes, width * size, PetscMin(batches, (size_t)domain->numBatches) * lanes};
+  *chunk = (Chunk){width, size, lanes, width * size, PetscMin(batches, (size_t)domain->numBatches) * lanes, .end = (size_t)domain->numCells};
   PetscCall(PetscMalloc1((1 + (lanes > 1)) * chunk->most * chunk->cellBytes + 1, &chunk->cells));
   chunk->packed = chunk->cells + (lanes > 1) * chunk->most * chunk->cellBytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool ChunkNext(Domain domain, Chunk *chunk)
+static PetscBool ChunkNext(Chunk *chunk)
 {
   chunk->first += chunk->count;
-  chunk->count = PetscMin(chunk->most, (size_t)domain->numCells - chunk->first);
+  chunk->count = PetscMin(chunk->most, chunk->end - chunk->first);
   return chunk->count > 0;
 }
 
@@ -128,7 +128,7 @@ PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *wri
   PetscFunctionBegin;
   PetscCall(BufferCreate(domain->backend, (size_t)domain->numBatches * domain->lanes * width * size, NULL, buffer));
   PetscCall(ChunkCreate(domain, width, size, &c));
-  while (!status && width && ChunkNext(domain, &c)) {
+  while (!status && width && ChunkNext(&c)) {
     if ((status = write(context, (PetscInt)c.first, (PetscInt)c.count, c.cells, &stop)) || stop) break;
     for (size_t cell = 0; cell < ChunkCells(&c) && c.lanes > 1; cell++) {
       if (spare && cell >= c.count) CopyStrided(width, size, ChunkLane(&c, cell), c.lanes, spare, 0);
@@ -144,7 +144,7 @@ PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *wri
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buffer, CellsFn *read, void *context)
+static PetscErrorCode VisitCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first, PetscInt count, CellsFn *read, void *context)
 {
   PetscErrorCode status = PETSC_SUCCESS;
   PetscBool      stop   = PETSC_FALSE;
@@ -152,7 +152,9 @@ PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buff
 
   PetscFunctionBegin;
   PetscCall(ChunkCreate(domain, width, size, &c));
-  while (!status && !stop && width && ChunkNext(domain, &c)) {
+  c.first = (size_t)first;
+  c.end = c.first + (size_t)count;
+  while (!status && !stop && width && ChunkNext(&c)) {
     status = domain->backend->download(c.packed, (char *)buffer->memory + c.first * c.cellBytes,
                                        ChunkCells(&c) * c.cellBytes);
     for (size_t cell = 0; cell < c.count && c.lanes > 1; cell++)
@@ -164,9 +166,15 @@ PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buff
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buffer, CellsFn *read, void *context)
+{
+  return VisitCells(domain, width, size, buffer, 0, (PetscInt)domain->numCells, read, context);
+}
+
 typedef struct {
   char  *cells;
   size_t cellBytes;
+  PetscInt first;
 } CellArray;
 
 static PetscErrorCode CopyFromArray(void *context, PetscInt first, PetscInt count, void *cells,
@@ -182,7 +190,7 @@ static PetscErrorCode CopyToArray(void *context, PetscInt first, PetscInt count,
 {
   const CellArray *array = context;
 
-  return PetscMemcpy(array->cells + first * array->cellBytes, cells, count * array->cellBytes);
+  return PetscMemcpy(array->cells + (first - array->first) * array->cellBytes, cells, count * array->cellBytes);
 }
 
 PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *cells, const void *spare,
@@ -191,9 +199,14 @@ PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *
   return DomainFill(domain, width, size, CopyFromArray, &(CellArray){(char *)cells, width * size}, spare, buffer);
 }
 
+PetscErrorCode DomainUnpackCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first, PetscInt count, void *cells)
+{
+  return VisitCells(domain, width, size, buffer, first, count, CopyToArray, &(CellArray){cells, width * size, first});
+}
+
 PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buffer, void *cells)
 {
-  return DomainVisit(domain, width, size, buffer, CopyToArray, &(CellArray){cells, width * size});
+  return DomainUnpackCells(domain, width, size, buffer, 0, (PetscInt)domain->numCells, cells);
 }
 
 PetscErrorCode DomainRebatch(Domain from, Domain to, int width, Buffer values, Buffer *result)

@@ -15,7 +15,7 @@ static PetscErrorCode RestrictionClear(void *object)
 
 static int Shift(int index, int by)
 {
-  return index == INDEX_MASKED ? index : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
+  return index >= 0 ? index + by : index == INDEX_MASKED ? index : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
 }
 
 PetscErrorCode PlacesCreate(size_t count, const int indices[], PetscInt numOwned, PetscInt numGhosts, Places *places)
@@ -102,7 +102,7 @@ static PetscBool ComponentsAreAdjacent(Restriction r, const int indices[])
 {
   for (int c = 1; c < r->components; c++)
     for (int n = 0; n < r->numNodes; n++)
-      if (indices[c * r->numNodes + n] != (indices[n] >= 0 ? indices[n] + c : Shift(indices[n], c))) return PETSC_FALSE;
+      if (indices[c * r->numNodes + n] != Shift(indices[n], c)) return PETSC_FALSE;
   return PETSC_TRUE;
 }
 
@@ -194,19 +194,24 @@ PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, co
                                result);
 }
 
-PetscErrorCode RestrictionCopyIndices(Restriction r, int *result[])
+PetscErrorCode RestrictionListCells(Restriction r, PetscInt first, PetscInt count, int indices[])
 {
   const size_t n = (size_t)r->numNodes;
-  int         *indices;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(r->domain->numCells * r->components * n, &indices));
-  PetscCall(DomainUnpack(r->domain, r->indexSets * n, sizeof(int), r->index, indices));
+  PetscCall(DomainUnpackCells(r->domain, r->indexSets * n, sizeof(int), r->index, first, count, indices));
   /* spread out in place, from the back */
-  for (size_t cell = (size_t)r->domain->numCells; r->indexSets < r->components && cell-- > 0;)
+  for (size_t cell = (size_t)count; r->indexSets < r->components && cell-- > 0;)
     for (int c = r->components - 1; c >= 0; c--)
       for (size_t k = 0; k < n; k++) indices[(cell * r->components + c) * n + k] = Shift(indices[cell * n + k], c);
-  *result = indices;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RestrictionCopyIndices(Restriction r, int *result[])
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(r->domain->numCells * RestrictionSize(r), result));
+  PetscCall(RestrictionListCells(r, 0, (PetscInt)r->domain->numCells, *result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -40,6 +40,9 @@ typedef struct {
 PetscErrorCode RestrictionCreateFrom(Domain domain, int components, int numNodes, const IndexSource *source,
                                      PetscInt numOwned, PetscInt numGhosts, Restriction *result);
 
+/* The indices of some cells, of which the first begins a batch. */
+PetscErrorCode RestrictionListCells(Restriction restriction, PetscInt first, PetscInt count, int indices[]);
+
 /* A new host array like the one it was made from, for PetscFree(). */
 PetscErrorCode RestrictionCopyIndices(Restriction restriction, int *result[]);
 

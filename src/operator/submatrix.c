@@ -59,13 +59,31 @@ static Restriction ActiveRestriction(const Integrand *is, int which, int k)
   return k < (which == ROWS ? is->numOutputs : is->numInputs) && !operand->data ? operand->restriction : NULL;
 }
 
+/* Tells the owner of each chosen entry its new number. */
+static PetscErrorCode SendNumbers(PetscLayout whole, PetscLayout part, const PetscInt chosen[], PetscInt numbers[])
+{
+  PetscInt *own;
+  PetscSF   sf;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSFCreate(part->comm, &sf));
+  PetscCall(PetscSFSetGraphLayout(sf, whole, part->n, NULL, PETSC_COPY_VALUES, (PetscInt *)chosen));
+  PetscCall(PetscMalloc1(part->n, &own));
+  for (PetscInt k = 0; k < part->n; k++) own[k] = part->rstart + k;
+  PetscCall(PetscSFReduceBegin(sf, MPIU_INT, own, numbers, MPI_MAX));
+  PetscCall(PetscSFReduceEnd(sf, MPIU_INT, own, numbers, MPI_MAX));
+  PetscCall(PetscSFDestroy(&sf));
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* numbers[place] is the new global number of each owned or ghost entry, or -1. */
 static PetscErrorCode Renumber(Space whole, IS is, PetscLayout layout, PetscInt numbers[], PetscBool *distinct)
 {
-  const PetscInt  n = whole->layout->n;
+  const PetscInt  n = whole->layout->n, start = whole->layout->rstart;
   const PetscInt *chosen;
-  PetscInt       *own, lowest, highest, kept = 0;
-  PetscSF         sf;
+  PetscInt        lowest, highest, kept = 0;
+  PetscBool       owned;
 
   PetscFunctionBegin;
   PetscCall(ISGetMinMax(is, &lowest, &highest));
@@ -73,17 +91,13 @@ static PetscErrorCode Renumber(Space whole, IS is, PetscLayout layout, PetscInt 
              "The index set runs from %" PetscInt_FMT " to %" PetscInt_FMT ", and the matrix has %" PetscInt_FMT
              " rows or columns",
              lowest, highest, whole->layout->N);
+  owned = !layout->n || (lowest >= start && highest < start + n);
+  PetscCall(OnAllRanks(layout->comm, &owned));
   PetscCall(ISGetIndices(is, &chosen));
-  PetscCall(PetscSFCreate(layout->comm, &sf));
-  PetscCall(PetscSFSetGraphLayout(sf, whole->layout, layout->n, NULL, PETSC_COPY_VALUES, (PetscInt *)chosen));
-  PetscCall(ISRestoreIndices(is, &chosen));
-  PetscCall(PetscMalloc1(layout->n, &own));
-  for (PetscInt k = 0; k < layout->n; k++) own[k] = layout->rstart + k;
   for (PetscInt k = 0; k < n; k++) numbers[k] = -1;
-  PetscCall(PetscSFReduceBegin(sf, MPIU_INT, own, numbers, MPI_MAX));
-  PetscCall(PetscSFReduceEnd(sf, MPIU_INT, own, numbers, MPI_MAX));
-  PetscCall(PetscSFDestroy(&sf));
-  PetscCall(PetscFree(own));
+  for (PetscInt k = 0; k < layout->n && owned; k++) numbers[chosen[k] - start] = layout->rstart + k;
+  if (!owned) PetscCall(SendNumbers(whole->layout, layout, chosen, numbers));
+  PetscCall(ISRestoreIndices(is, &chosen));
   for (PetscInt k = 0; k < n; k++) kept += numbers[k] >= 0;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &kept, 1, MPIU_INT, MPI_SUM, layout->comm));
   *distinct = kept == layout->N;
@@ -94,25 +108,40 @@ static PetscErrorCode Renumber(Space whole, IS is, PetscLayout layout, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  Restriction whole;
+  const int  *table;
+  PetscBool   any; /* index is left */
+} Selected;
+
+static PetscErrorCode ListSelected(void *context, PetscInt first, PetscInt count, int indices[])
+{
+  Selected *s = context;
+  PetscBool any;
+
+  PetscFunctionBegin;
+  PetscCall(RestrictionListCells(s->whole, first, count, indices));
+  PetscCall(IndicesTranslate((size_t)count * RestrictionSize(s->whole), indices, s->whole->numOwned, s->table, &any));
+  s->any = s->any || any;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddPair(Side *side, Restriction whole, const int table[])
 {
-  Pair     *pair;
-  PetscBool any;
-  int      *indices, number;
+  Selected selected = {whole, table};
+  Pair    *pair;
+  int      number;
 
   PetscFunctionBegin;
   PetscCall(MapAdd(&side->numbers, KEY((uintptr_t)whole), side->numPairs, &number));
   PetscCall(ArrayGrow(side->numPairs, &side->pairs));
   pair  = &side->pairs[side->numPairs++];
   *pair = (Pair){Retain(whole)};
-  PetscCall(RestrictionCopyIndices(whole, &indices));
-  PetscCall(IndicesTranslate((size_t)whole->domain->numCells * RestrictionSize(whole), indices, side->whole->layout->n,
-                             table, &any));
-  if (any)
-    PetscCall(RestrictionCreate(whole->domain, whole->components, whole->numNodes, indices, side->part->layout->n,
-                                side->part->numGhosts, &pair->part));
-  if (any) pair->part->transforms = Retain(whole->transforms);
-  PetscCall(PetscFree(indices));
+  PetscCall(RestrictionCreateFrom(whole->domain, whole->components, whole->numNodes,
+                                  &(IndexSource){ListSelected, &selected, !whole->repeats}, side->part->layout->n,
+                                  side->part->numGhosts, &pair->part));
+  pair->part->transforms = Retain(whole->transforms);
+  if (!selected.any) PetscCall(Release(&pair->part));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,7 +161,7 @@ static PetscErrorCode SideSetUp(Operator op, Subset subset, int which, IS is, Pe
   PetscCall(PetscMalloc2(n, &numbers, n, &table));
   PetscCall(Renumber(whole, is, layout, numbers, distinct));
   PetscCall(SpaceCreate(whole->backend, layout, n, numbers, table, &side->part));
-  for (int i = 0; i < op->numIntegrals; i++)
+  for (int i = 0; i < op->numIntegrals && *distinct; i++)
     for (int k = 0; k < 2 * MAX_OPERANDS; k++) {
       Restriction r = ActiveRestriction(&op->integrals[i]->is, k % 2, k / 2);
 

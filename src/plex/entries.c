@@ -192,68 +192,77 @@ PetscBool ClosuresHaveSigns(Closures c)
   return c->signs;
 }
 
-/* For a slot that has signs, or of which only some entries are wanted. */
-static void ExpandWithCare(int count, int offset, Symmetry symmetry, const int places[], const int table[], int out[])
-{
-  for (int d = 0; d < count; d++) {
-    const PetscInt at    = symmetry.permutation ? symmetry.permutation[d] : d;
-    const int      index = table ? table[offset + d] : offset + d;
+/* Where each wanted entry lies: on the point of a slot, and so far after that point's first. It holds from cell to cell
+   for the slots whose points are turned alike. */
+typedef struct {
+  const ClosurePart *part;
+  int               *places;                /* for each entry of the closure: its number in the part, or -1 */
+  int               *slots, *within, *signs; /* for each entry of the part */
+  int               *turns, *offsets;        /* for each slot; its turn is -1 until one is known */
+} Expansion;
 
-    if (places[at] < 0) continue;
-    if (index == INDEX_MASKED || !symmetry.signs || symmetry.signs[at] > 0) out[places[at]] = index;
-    else out[places[at]] = IndexEncode(IndexOffset(index), IndexFlags(index) ^ INDEX_FLIPPED);
+static void TurnSlot(Closures c, int number, int turn, Expansion *e)
+{
+  const Slot    *slot     = &c->slots[number];
+  const Symmetry symmetry = slot->symmetries[turn];
+
+  e->turns[number] = turn;
+  for (int d = 0; d < slot->count; d++) {
+    const PetscInt at = symmetry.permutation ? symmetry.permutation[d] : d;
+    const int      k  = e->places[slot->first + at];
+
+    if (k >= 0) e->slots[k] = number, e->within[k] = d, e->signs[k] = symmetry.signs && symmetry.signs[at] < 0;
   }
 }
 
-/* places[] says where each entry of the closure goes, or is -1; wanted[k] counts those before k that go somewhere.
-   Returns false if the section is no longer what it was. */
-static PetscBool Expand(Closures c, CellPoints cell, const int places[], const int wanted[], const int table[],
-                        int *restrict out)
+/* Returns false if the section is no longer what it was. */
+static PetscBool Expand(Closures c, CellPoints cell, Expansion *e, int *restrict out)
 {
-  for (const Slot *slot = c->slots; slot < c->slots + c->numSlots; slot++) {
-    const int count = slot->count, *to = places + slot->first,
-              numWanted = wanted[slot->first + count] - wanted[slot->first];
+  const int *table = e->part->table, *slots = e->slots, *within = e->within, *offsets = e->offsets;
+  const int  count = e->part->count;
 
-    if (!numWanted) continue;
-    const Symmetry symmetry = slot->symmetries[cell.orientations[slot->point] & (MAX_TURNS - 1)];
-    const PetscInt point = cell.points[slot->point], *order = symmetry.permutation;
+  for (int s = 0; s < c->numSlots; s++) {
+    const Slot    *slot  = &c->slots[s];
+    const PetscInt point = cell.points[slot->point];
+    const int      turn  = cell.orientations[slot->point] & (MAX_TURNS - 1);
 
     if (point < slot->field->pStart || point >= slot->field->pEnd) return PETSC_FALSE;
     const PetscInt offset = slot->field->atlasOff[point - slot->field->pStart];
 
-    if (offset < 0 || offset > c->numLocal - count) return PETSC_FALSE;
-    if (symmetry.signs || numWanted < count) ExpandWithCare(count, (int)offset, symmetry, to, table, out);
-    else if (order && table)
-      for (int d = 0; d < count; d++) out[to[order[d]]] = table[offset + d];
-    else if (order)
-      for (int d = 0; d < count; d++) out[to[order[d]]] = (int)offset + d;
-    else if (table)
-      for (int d = 0; d < count; d++) out[to[d]] = table[offset + d];
-    else
-      for (int d = 0; d < count; d++) out[to[d]] = (int)offset + d;
+    if (offset < 0 || offset > c->numLocal - slot->count) return PETSC_FALSE;
+    if (turn != e->turns[s] || !c->uniform) TurnSlot(c, s, turn, e);
+    if (table) __builtin_prefetch(table + offset);
+    e->offsets[s] = (int)offset;
   }
+  if (table)
+    for (int k = 0; k < count; k++) out[k] = table[offsets[slots[k]] + within[k]];
+  else
+    for (int k = 0; k < count; k++) out[k] = offsets[slots[k]] + within[k];
+  for (int k = 0; c->signs && k < count; k++)
+    if (e->signs[k] && out[k] != INDEX_MASKED) out[k] = IndexEncode(IndexOffset(out[k]), IndexFlags(out[k]) ^ INDEX_FLIPPED);
   return PETSC_TRUE;
 }
 
 PetscErrorCode ClosuresList(Closures c, const ClosurePart *part, PetscInt first, PetscInt count, int indices[])
 {
-  PetscBool fits;
-  int      *places, *wanted;
+  Expansion e    = {part};
+  PetscBool fits = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc2(c->size, &places, c->size + 1, &wanted));
-  for (int k = 0; k < c->size; k++) places[k] = -1;
-  for (int k = 0; k < part->count; k++) places[part->positions[k]] = k;
-  wanted[0] = 0;
-  for (int k = 0; k < c->size; k++) wanted[k + 1] = wanted[k] + (places[k] >= 0);
-  fits = wanted[c->size] == part->count;
+  PetscCall(PetscCalloc6(c->size, &e.places, part->count, &e.slots, part->count, &e.within, part->count, &e.signs, c->size,
+                         &e.turns, c->size, &e.offsets));
+  for (int k = 0; k < c->size; k++) e.places[k] = e.turns[k] = -1;
+  for (int k = 0; k < part->count; k++) {
+    fits = fits && e.places[part->positions[k]] < 0;
+    e.places[part->positions[k]] = k;
+  }
   for (PetscInt k = 0; k < count && fits; k++) {
     const CellPoints cell = TopologyGetCell(c->topology, c->cells[first + k]);
 
     if (!c->uniform && (fits = FindSlots(c, cell))) PetscCall(LearnSymmetries(c, cell, &fits));
-    fits = fits && Expand(c, cell, places, wanted, part->table, indices + (size_t)k * part->count);
+    fits = fits && Expand(c, cell, &e, indices + (size_t)k * part->count);
   }
-  PetscCall(PetscFree2(places, wanted));
+  PetscCall(PetscFree6(e.places, e.slots, e.within, e.signs, e.turns, e.offsets));
   PetscCheck(fits, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The DM's local section was changed in place, or its offsets lie outside the local Vec; give the DM a new "
              "section with DMSetLocalSection()");

@@ -15,7 +15,13 @@ typedef struct {
   int            open;    /* the transfers that have begun and not ended */
   const Backend *backend; /* of those */
   PetscSF        own;     /* the DM's, meanwhile */
+
+  /* The DM's, while they are hidden. */
+  PetscSection section;
+  PetscErrorCode (*createSection)(DM), (*begin)(DM, Vec, InsertMode, Vec);
 } * Spared;
+
+static const char sparedName[] = "CeedGenSectionSF";
 
 static PetscErrorCode SparedClear(void *object)
 {
@@ -176,7 +182,29 @@ static PetscErrorCode BeginGlobalToLocal(DM dm, Vec global, InsertMode mode, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* To insert, PETSc asks for the SF and does not use it. */
+static PetscErrorCode ShowSection(DM dm, PETSC_UNUSED Vec local, PETSC_UNUSED InsertMode mode, PETSC_UNUSED Vec global)
+{
+  Spared s;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)dm, sparedName, &s));
+  dm->localSection            = s->section;
+  dm->ops->createlocalsection = s->createSection;
+  dm->ops->localtoglobalbegin = s->begin;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* To insert, PETSc copies both Vecs to the host and walks the section. If there is none, it calls a method instead. */
+static void HideSection(DM dm, Spared s)
+{
+  s->section                  = dm->localSection;
+  s->createSection            = dm->ops->createlocalsection;
+  s->begin                    = dm->ops->localtoglobalbegin;
+  dm->localSection            = NULL;
+  dm->ops->createlocalsection = NULL;
+  dm->ops->localtoglobalbegin = ShowSection;
+}
+
 static PetscErrorCode BeginLocalToGlobal(DM dm, Vec local, InsertMode mode, Vec global, void *context)
 {
   const PetscBool add       = mode == ADD_VALUES || mode == ADD_ALL_VALUES || mode == ADD_BC_VALUES;
@@ -185,8 +213,10 @@ static PetscErrorCode BeginLocalToGlobal(DM dm, Vec local, InsertMode mode, Vec 
   PetscFunctionBegin;
   if (add || mode == INSERT_VALUES || mode == INSERT_ALL_VALUES || mode == INSERT_BC_VALUES)
     PetscCall(FindNumbering(dm, context, global, local, &numbering));
-  if (numbering && add) PetscCall(NumberingAddLocalToGlobal(numbering, local, global));
-  if (numbering) PetscCall(Open(dm, context));
+  if (!numbering) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall((add ? NumberingAddLocalToGlobal : NumberingInsertLocalInGlobal)(numbering, local, global));
+  PetscCall(Open(dm, context));
+  if (!add) HideSection(dm, context);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -198,7 +228,7 @@ PetscErrorCode SpareSectionSF(DM dm)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
   if (!plex) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedGetOn(dm, "CeedGenSectionSF", SparedClear, &s));
+  PetscCall(SharedGetOn(dm, sparedName, SparedClear, &s));
   if (s->hooked) PetscFunctionReturn(PETSC_SUCCESS);
   s->hooked = PETSC_TRUE;
   PetscCall(DMGlobalToLocalHookAdd(dm, BeginGlobalToLocal, Close, s));

@@ -115,6 +115,7 @@ static PetscErrorCode TakeOver(SNES snes, PetscBool *asked)
   if (snes->dm->dmts) PetscCall(ReplaceForTS(snes->dm, residual));
   PetscCall(ReplaceBoundaryValues(snes->dm));
   if (residual) PetscCall(SpareSectionSF(snes->dm));
+  if (residual && snes->dm->coordinates[0].dm) PetscCall(SpareSectionSF(snes->dm->coordinates[0].dm));
   PetscCall(DirichletLeaveToPETSc(snes->dm, !residual));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
