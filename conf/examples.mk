@@ -1,13 +1,21 @@
 # The examples, the demonstration and the benchmark.
 
-EXAMPLES := $(patsubst examples/%.c,$(BUILD)/bin/%,$(wildcard examples/*.c))
-PLAIN    := $(addprefix $(BUILD)/bin/,poisson hyperelasticity stokes)
+# SLEPc is optional, and only one example uses it. It is looked for in PETSc's prefix, unless SLEPC_DIR names another.
+SLEPC_DIR ?= $(PETSC_ROOT)
+LEFT_OUT  := $(if $(wildcard $(SLEPC_DIR)/include/slepceps.h),,examples/modes.c)
+
+EXAMPLES := $(patsubst examples/%.c,$(BUILD)/bin/%,$(filter-out $(LEFT_OUT),$(wildcard examples/*.c)))
+PLAIN    := $(addprefix $(BUILD)/bin/,poisson hyperelasticity stokes modes)
 BENCH    := $(BUILD)/bin/bench
 FFLAGS   ?= -O2 -ffree-line-length-none
 USE_LIBRARY := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lceedgen
 
 $(PLAIN): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o
-	$(LINK) $(PETSC_LDLIBS)
+	$(LINK) $(SLEPC_LDLIBS) $(PETSC_LDLIBS)
+
+SLEPC_ROOTS := $(SLEPC_DIR) $(if $(PETSC_ARCH),$(SLEPC_DIR)/$(PETSC_ARCH))
+$(BUILD)/obj/examples/modes.o $(BUILD)/tidy/examples/modes.passed: private ALL_CPPFLAGS += $(SLEPC_ROOTS:%=-isystem %/include)
+$(BUILD)/bin/modes: private SLEPC_LDLIBS := $(foreach root,$(SLEPC_ROOTS),-L$(root)/lib -Wl,-rpath,$(root)/lib) -lslepc
 
 $(filter-out $(PLAIN),$(EXAMPLES)): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
 	$(LINK) $(USE_LIBRARY) $(PETSC_LDLIBS)

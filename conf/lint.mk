@@ -2,7 +2,7 @@
 # until it, a header or the configuration changes.
 
 C_FILES      := $(sort $(shell find include src kernels tests examples -name '*.[ch]'))
-TIDY_SOURCES := $(filter-out kernels/% examples/bench/%,$(filter %.c,$(C_FILES))) $(BENCH_SOURCES)
+TIDY_SOURCES := $(filter-out kernels/% examples/bench/% $(LEFT_OUT),$(filter %.c,$(C_FILES))) $(BENCH_SOURCES)
 PYTHON_FILES := $(sort $(shell grep -rlIE '^.!.*python' conf examples tests; \
                   find conf docs examples packaging tests -name '*.py'))
 

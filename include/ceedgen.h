@@ -24,7 +24,8 @@ typedef enum { CEEDGEN_BACKEND_AUTO, CEEDGEN_BACKEND_CUDA, CEEDGEN_BACKEND_CPU }
 PETSC_EXTERN PetscErrorCode CeedGenInitializePackage(void);
 
 /* These have the arguments of DMPlexSNESComputeJacobianFEM(), DMPlexTSComputeIJacobianFEM(),
-   DMPlexSNESComputeResidualFEM(), DMPlexTSComputeIFunctionFEM() and DMPlexTSComputeRHSFunctionFEM(). The Vecs are local, with their boundary values. */
+   DMPlexSNESComputeResidualFEM(), DMPlexTSComputeIFunctionFEM() and DMPlexTSComputeRHSFunctionFEM(). The Vecs are
+   local, with their boundary values. */
 PETSC_EXTERN PetscErrorCode CeedGenComputeJacobianFEM(DM, Vec, Mat, Mat, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeIJacobianFEM(DM, PetscReal, Vec, Vec, PetscReal, Mat, Mat, void *);
 PETSC_EXTERN PetscErrorCode CeedGenComputeResidualFEM(DM, Vec, Vec, void *);

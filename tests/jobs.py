@@ -2,6 +2,7 @@
 
 import csv
 import ctypes
+import math
 import os
 import platform
 import re
@@ -238,6 +239,27 @@ class Runner:
         if not 2 ** (order - 0.25) * fine < coarse < 2 ** (order + 0.5) * fine:
             raise Failed(f"the L2 error goes from {coarse:g} to {fine:g}, which is not order {order}, with {meshes[1]}")
 
+    def modes(self) -> None:
+        """Matrix-free, the frequencies are AIJ's with a direct solver, and the first is near that of a slender beam."""
+        if not (program := self.build / "bin" / "modes").exists():
+            raise Skipped("no SLEPc")
+        direct = "-eps_type krylovschur -eps_target 0 -eps_target_magnitude -st_type sinvert -st_pc_type cholesky"
+        ours = "-dll_append PLUGIN -mat_type ceedgen -mat_ceedgen_strict -st_pc_type ceedpmg"
+        outputs = [self.launch(program, ranks, Setting(options.split())) for ranks, options in ((1, direct), (2, ours))]
+        expected, found = ([float(hertz) for hertz in re.findall(r"(\S+) Hz", output)] for output in outputs)
+        beam = 1.8751**2 / (2 * math.pi) * 0.1 * math.sqrt(210e9 / 12 / 7850)
+        if len(found) != 3 or not all(math.isclose(a, b, rel_tol=1e-4) for a, b in zip(found, expected, strict=True)):
+            raise Failed(f"the frequencies are {found}, and not {expected}")
+        if not math.isclose(found[0], beam, rel_tol=0.03):
+            raise Failed(f"the first frequency is {found[0]}, and a slender beam's {beam}")
+
+    def unused(self) -> None:
+        """A program that has no PetscDS hears that the option did nothing."""
+        options = ["-dll_append", "PLUGIN", "-mat_type", "ceedgen", "-snes_mf"]
+        output = self.launch(self.build / "tutorials" / "snes_ex5", 1, Setting(options))
+        if "has made nothing matrix-free" not in output:
+            raise Failed(f"no warning\n{output}")
+
     def demo(self) -> None:
         command = [sys.executable, str(TESTS.parent / "examples" / "demo"), "--plugin", str(self.plugin)]
         self.execute([*command, "--program", str(self.build / "bin" / "poisson"), "--", *SMALL_POISSON], {}, self.limit)
@@ -302,15 +324,33 @@ class Runner:
         self.execute([*emulator, str(self.build / "fuzzer/instructions"), "500"], {}, self.limit)
 
     def second_run(self) -> None:
-        options = [*SMALL_POISSON, "-dll_append", "PLUGIN", "-mat_type", "ceedgen", "-log_view"]
+        """Two ranks compile each kernel once. Then the cache serves, even without a compiler, but only its own kernels."""
+        options = [*SMALL_POISSON, "-dll_append", "PLUGIN", "-mat_type", "ceedgen", "-mat_ceedgen_backend", "cpu"]
+        program = self.build / "bin" / "poisson"
         with tempfile.TemporaryDirectory() as folder:
-            setting = Setting(options, {"CEEDGEN_CACHE_DIR": folder})
-            first, second = (self.launch(self.build / "bin" / "poisson", 2, setting) for _ in range(2))
+            cache = {"CEEDGEN_CACHE_DIR": f"{folder}/cache"}
+            bare = {**cache, "CEEDGEN_CC": f"{folder}/no-compiler"}
+            compiler = Path(folder) / "cc"
+            compiler.write_text(f'#!/bin/sh\ncase "$*" in *kernel.c*) echo >>{folder}/calls;; esac\nexec cc "$@"\n')
+            compiler.chmod(0o700)
+            counted = Setting([*options, "-log_view"], {**cache, "CEEDGEN_CC": str(compiler)})
+            first, second = (self.launch(program, 2, counted) for _ in range(2))
+            third = self.launch(program, 2, Setting([*options, "-log_view"], bare))
+            calls, kernels = len((Path(folder) / "calls").read_text()), len(list(Path(folder).glob("*/*.kernel")))
+            try:
+                self.launch(program, 1, Setting([*options, "-petscspace_degree", "2"], bare))
+                refusal = "none"
+            except Failed as failure:
+                refusal = str(failure)
         compiled = re.compile(r"^CeedGenCompile\b.*", re.M)
-        if not compiled.search(first):
-            raise Failed("the first run, with an empty cache, logged no compilation")
-        if again := compiled.search(second):
-            raise Failed(f"the second run compiled again\n{again[0]}")
+        if not compiled.search(first) or calls != kernels:
+            raise Failed(f"the first run called the compiler {calls} times for {kernels} kernels")
+        if again := compiled.search(second + third):
+            raise Failed(f"a later run compiled again\n{again[0]}")
+        if not re.search(r"^CeedGenCPU\b", third, re.M):
+            raise Failed(f"no kernel ran without a compiler\n{third}")
+        if "To fill the cache" not in refusal:
+            raise Failed(f"the error for a kernel that cannot be had is: {refusal}")
 
 
 def need_cross_tools() -> None:
@@ -371,8 +411,10 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
             f"ds/forms/vectors-of-{bits}-bits/cpu", "cpu", 1, partial(runner.narrow_vectors, flag), long=bits == 128
         )
     yield Job("examples/demo", "auto", 1, runner.demo)
+    yield Job("examples/modes", "auto", 2, runner.modes)
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
+    yield Job("plugin/unused", "auto", 1, runner.unused)
     yield Job("jit/second-run", "auto", 2, runner.second_run)
     for machine, options in (("host", "--count 10"), ("aarch64", "--cross --count 6 --levels O0,O2,native")):
         yield Job(f"translate/fuzz/{machine}", "auto", 1, partial(runner.fuzz, machine, options))

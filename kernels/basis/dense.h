@@ -9,7 +9,8 @@ INLINE void DenseProduct(Cell cell, const double *table, int rows, int columns, 
     Real sum[TILE_ROWS];
 
     UNROLL for (int r = 0; r < TILE_ROWS; r++) sum[r] = Splat(0);
-    UNROLL_COLUMNS for (int c = 0; c < columns; c++) {
+    UNROLL_COLUMNS for (int c = 0; c < columns; c++)
+    {
       const double *entries = table + (tile * padded + c) * TILE_ROWS;
       const Real    value   = Scratch(in + c);
 

@@ -70,8 +70,8 @@ INLINE Expansion InTable(const double *table)
 }
 
 /* The modes from `first` on that begin with `head`. */
-INLINE void WalkLine(Cell cell, const Field *f, Expansion e, int transposed, int first, const Real *head, ModeFactor *last,
-                     Real (*values)[4])
+INLINE void WalkLine(Cell cell, const Field *f, Expansion e, int transposed, int first, const Real *head,
+                     ModeFactor *last, Real (*values)[4])
 {
   Real line[MAX_COMPONENTS][2];
 

@@ -2,8 +2,8 @@
    results stay in the arrays of the line for the pointwise function. The first sweep gathers, and its transpose
    scatters.
 
-   A channel has an order of derivative in each direction, with a sum from f->low to f->high. Between sweeps there is one
-   array [z][y][x] for each choice of orders in the directions that are done. */
+   A channel has an order of derivative in each direction, with a sum from f->low to f->high. Between sweeps there is
+   one array [z][y][x] for each choice of orders in the directions that are done. */
 #pragma once
 
 #include "basis/contract.h"
@@ -39,7 +39,8 @@ INLINE Line LineOf(const Field *f, int direction, int slow, int item)
 
 INLINE int ArrayOf(const Field *f, int component, int y, int z)
 {
-  return f->scratch + (component * f->arrays + (DIM == 2 ? y : z + y * (f->high + 1) - y * (y - 1) / 2)) * f->arrayStride;
+  return f->scratch +
+         (component * f->arrays + (DIM == 2 ? y : z + y * (f->high + 1) - y * (y - 1) / 2)) * f->arrayStride;
 }
 
 /* Channels are the value, if there is one, and then the derivatives. A diagonal's are the pairs a <= b of those. */
@@ -68,8 +69,7 @@ INLINE void Sweep(Cell cell, const Field *f, int direction, int slow, int fast, 
   Real       nodal[MAX_TOGETHER * MAX_NODES];
 
   if (MAX_TOGETHER > 1 && together)
-  FOR_COMPONENTS (n, f->nodes)
-    GatherTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f->nodes);
+    FOR_COMPONENTS (n, f->nodes) GatherTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f->nodes);
   FOR_COMPONENTS (c, f->components) {
     FOR_ORDERS (y, z) {
       Real in[MAX_NODES], folded[MAX_NODES], out[LINE_POINTS];
@@ -127,6 +127,5 @@ INLINE void SweepTranspose(Cell cell, const Field *f, int direction, int slow, i
     }
   }
   if (MAX_TOGETHER > 1 && together)
-  FOR_COMPONENTS (n, f->nodes)
-    ScatterTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f->nodes);
+    FOR_COMPONENTS (n, f->nodes) ScatterTogether(cell, f, line.node + n * line.nodeStride, nodal + n, f->nodes);
 }

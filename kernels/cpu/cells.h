@@ -68,8 +68,11 @@ static __attribute__((noinline)) void GatherAny(const FieldArguments *field, con
   const double *x = field->data + shift;
 
   if (AreMasked(index)) *(Real *)values = Splat(0);
-  else FOR_LANES (lane)
-    values[lane] = index[lane] >= 0 ? x[index[lane]] : index[lane] == INDEX_MASKED ? 0 : ReadCoded(field, index[lane], shift);
+  else
+    FOR_LANES (lane)
+      values[lane] = index[lane] >= 0              ? x[index[lane]]
+                     : index[lane] == INDEX_MASKED ? 0
+                                                   : ReadCoded(field, index[lane], shift);
 }
 
 static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, const int *index, int shift,

@@ -14,13 +14,13 @@ typedef long long Bits __attribute__((vector_size(8 * SIMD_WIDTH)));
 #define NOT_A_NUMBER      __builtin_nan("")
 #define BARRIER           (void)0
 #ifdef __clang__
-#define UNROLL    _Pragma("clang loop unroll(full)")
-#define NO_UNROLL _Pragma("clang loop unroll(disable)")
+#define UNROLL         _Pragma("clang loop unroll(full)")
+#define NO_UNROLL      _Pragma("clang loop unroll(disable)")
 #define UNROLL_COLUMNS _Pragma("clang loop unroll_count(4)")
 #else
 #define UNROLL_COLUMNS _Pragma("GCC unroll 4")
-#define UNROLL    _Pragma("GCC unroll 128")
-#define NO_UNROLL _Pragma("GCC unroll 1")
+#define UNROLL         _Pragma("GCC unroll 128")
+#define NO_UNROLL      _Pragma("GCC unroll 1")
 #endif
 #define FOR_ITEMS(item, count) NO_UNROLL for (int item = 0, end = (count); item < end; item++)
 #define FOR_ROWS(row, rows, columns) \

@@ -57,7 +57,8 @@ INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, doubl
   long                  offsets[BATCH_CELLS];
 
   if (!ArePlain(index)) {
-    NO_UNROLL for (int c = 0; c <= last; c++) {
+    NO_UNROLL for (int c = 0; c <= last; c++)
+    {
       const Real value = scale * values[c * stride];
 
       ScatterAny(field, index, c, (const double *)&value);

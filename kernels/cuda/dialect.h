@@ -20,7 +20,7 @@ typedef double Real;
     if (first + CELL_THREADS <= (count) || item < (count))
 #if PRIVATE_SCRATCH
 #define FOR_ITEMS(item, count) UNROLL ITEM_LOOP(item, count)
-#define UNROLL_COLUMNS UNROLL
+#define UNROLL_COLUMNS         UNROLL
 #else
 #define UNROLL_COLUMNS
 #define FOR_ITEMS(item, count) ITEM_LOOP(item, count)
@@ -195,7 +195,8 @@ INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift,
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
   const bool            alone = f->exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
   const int             place = DETERMINISTIC ? __ldg(field->places + node) : 0;
-  const bool adds = !DETERMINISTIC || (f->number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
+  const bool            adds =
+      !DETERMINISTIC || (f->number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
   if (alone) field->data[own + shift] = value;
   if (cell.live && !alone && !adds) field->contributions[SlotOf(cell, f, place, component)] = value;

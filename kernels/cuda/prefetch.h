@@ -14,7 +14,7 @@ INLINE void PrefetchArray(const void *array, int bytes)
 
 INLINE void PrefetchIndices(Cell cell, const Field *f, int unused)
 {
-    PrefetchArray(IndexOf(cell, f, 0, 0), f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
+  PrefetchArray(IndexOf(cell, f, 0, 0), f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
 }
 
 /* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of

@@ -23,12 +23,12 @@
    go into code for other kernels. Hence a field is passed as the address of a constant, calls are chosen by the kind of
    field, and what few kernels need stands behind a macro. */
 STATIC const Field Fields[] = {FIELDS};
-#define INPUTS(...)        INPUTS_OF(~0, __VA_ARGS__)
-#define OUTPUTS(...)       OUTPUTS_OF(~0, __VA_ARGS__)
-#define TENSOR             (1 << FIELD_TENSOR)
-#define DENSE              (1 << FIELD_DENSE)
-#define NODAL              (1 << FIELD_NODAL)
-#define STORED (1 << FIELD_POINT | 1 << FIELD_CELL | 1 << FIELD_UNIFORM | 1 << FIELD_ABSENT)
+#define INPUTS(...)  INPUTS_OF(~0, __VA_ARGS__)
+#define OUTPUTS(...) OUTPUTS_OF(~0, __VA_ARGS__)
+#define TENSOR       (1 << FIELD_TENSOR)
+#define DENSE        (1 << FIELD_DENSE)
+#define NODAL        (1 << FIELD_NODAL)
+#define STORED       (1 << FIELD_POINT | 1 << FIELD_CELL | 1 << FIELD_UNIFORM | 1 << FIELD_ABSENT)
 
 #include "restriction/nodes.h"
 #include "basis/tensor.h"

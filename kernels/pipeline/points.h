@@ -151,7 +151,8 @@ INLINE void ReadPoint(Cell cell, const Field *f, const PointChunk *point, Real *
 
     if (IsUnitVector(f)) EvaluateOne(cell, f, &p, c, result);
     else if (f->kind == FIELD_TENSOR) Evaluate(cell, f, &p, f->scratch + c * f->modes, result);
-    FOR (k, f->channels) own[k] = f->kind == FIELD_DENSE ? values[c][f->low + k] : HasBasis(f) ? result[f->low + k] : ZERO;
+    FOR (k, f->channels)
+      own[k] = f->kind == FIELD_DENSE ? values[c][f->low + k] : HasBasis(f) ? result[f->low + k] : ZERO;
     if (f->kind == FIELD_POINT)
       FOR_LANES (lane)
         LANE(own[0], lane) = WRITES_POINTS ? data[(long long)point->origin[lane] * f->components + c]
@@ -218,7 +219,8 @@ INLINE void WritePoint(Cell cell, const Field *f, const PointChunk *point, const
       FOR (order, 1 + f->high)
         Scratch(RecordOf(f, THREAD(cell), d, order, n)) =
             DIAGONAL ? p.at[d][order > 0][n] * p.at[d][order > 1][n] : p.at[d][order][n];
-  FOR (k, f->components * f->channels) Scratch(ValuesOf(f, THREAD(cell)) + k) = KeepLive(point->count, out[f->offset + k]);
+  FOR (k, f->components * f->channels)
+    Scratch(ValuesOf(f, THREAD(cell)) + k) = KeepLive(point->count, out[f->offset + k]);
 }
 
 /* The scratch of any other output is [turn][component][grid node]. */
@@ -229,8 +231,8 @@ INLINE int SumsOf(const Field *f)
 
 INLINE void ClearSums(Cell cell, const Field *f, int unused)
 {
-    FOR_ITEMS (k, (f->kind == FIELD_DENSE ? SUM_STRIDE : ThreadsPerLine(GridLines(f))) * SumsOf(f))
-      Scratch(f->scratch + k) = Splat(0);
+  FOR_ITEMS (k, (f->kind == FIELD_DENSE ? SUM_STRIDE : ThreadsPerLine(GridLines(f))) * SumsOf(f))
+    Scratch(f->scratch + k) = Splat(0);
 }
 
 INLINE void SumLine(Cell cell, const Field *f, int line, int turn, int records)
@@ -264,8 +266,8 @@ INLINE void SumLine(Cell cell, const Field *f, int line, int turn, int records)
 
 INLINE void Accumulate(Cell cell, const Field *f, int records)
 {
-    FOR_ITEMS (item, ThreadsPerLine(GridLines(f)) * GridLines(f))
-      SumLine(cell, f, item % GridLines(f), item / GridLines(f), records);
+  FOR_ITEMS (item, ThreadsPerLine(GridLines(f)) * GridLines(f))
+    SumLine(cell, f, item % GridLines(f), item / GridLines(f), records);
 }
 
 /* The first thread's sums become those of all. */

@@ -126,13 +126,15 @@ INLINE void WriteDense(Cell cell, const Field *f, int point, const Real *out)
 INLINE void ReadNodal(Cell cell, const Field *f, int point, Real *in)
 {
   if (MOVES_TOGETHER(f)) GatherTogether(cell, f, point, in + f->offset, 1);
-  else FOR_VALUES_OF (f, k) in[f->offset + k] = GatherNode(cell, f, k, point);
+  else
+    FOR_VALUES_OF (f, k) in[f->offset + k] = GatherNode(cell, f, k, point);
 }
 
 INLINE void WriteNodal(Cell cell, const Field *f, int point, const Real *out)
 {
   if (MOVES_TOGETHER(f)) ScatterTogether(cell, f, point, out + f->offset, 1);
-  else FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
+  else
+    FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
 }
 
 /* Tables[] starts with the weights and the coordinates of the points along a line. */
@@ -148,7 +150,7 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
   GeometryOfLine(cell, Splat(rule[3]), g);
   FOR_POINTS (i) {
     const int point = i * NUM_LINES + line;
-    Real in[NUM_IN], out[NUM_WRITTEN];
+    Real      in[NUM_IN], out[NUM_WRITTEN];
 
     PrefetchForPoint(cell, line * LINE_POINTS + i);
     INPUTS_OF(TENSOR, ReadRows, i, rowsIn, in)

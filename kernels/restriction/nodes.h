@@ -3,7 +3,9 @@
 
 INLINE int NodesOf(const Field *f)
 {
-  return f->kind != FIELD_TENSOR || DIM == 1 ? f->nodes : DIM == 2 ? f->nodes * f->nodes : f->nodes * f->nodes * f->nodes;
+  return f->kind != FIELD_TENSOR || DIM == 1 ? f->nodes
+         : DIM == 2                          ? f->nodes * f->nodes
+                                             : f->nodes * f->nodes * f->nodes;
 }
 
 INLINE const int *IndexOf(Cell cell, const Field *f, int component, int node)
@@ -68,8 +70,8 @@ INLINE void ScatterTogether(Cell cell, const Field *f, int node, const Real *val
 /* Row `node` of a cell's tridiagonal transform T, from the column before it (k = 0) to the one after. */
 INLINE Real TransformEntry(Cell cell, const Field *f, int node, int k)
 {
-  return LoadLanes(cell,
-                   cell.arguments->field[f->number].transforms + ((cell.batch * f->nodes + node) * 3 + k) * BATCH_CELLS);
+  return LoadLanes(cell, cell.arguments->field[f->number].transforms +
+                             ((cell.batch * f->nodes + node) * 3 + k) * BATCH_CELLS);
 }
 
 /* T is zero outside the cell, so any node will do there. */

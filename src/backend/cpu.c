@@ -99,7 +99,7 @@ static Backend cpuBackend = {
     .copy        = PetscMemcpy,
     .synchronize = Synchronize_CPU,
     .compile     = Compile_CPU,
-    .announce = Announce_CPU,
+    .announce    = Announce_CPU,
     .launch      = Launch_CPU,
 };
 

@@ -245,7 +245,7 @@ static Backend cudaBackend = {
     .synchronize = Synchronize_CUDA,
     .join        = Join_CUDA,
     .compile     = Compile_CUDA,
-    .announce = Announce_CUDA,
+    .announce    = Announce_CUDA,
     .launch      = Launch_CUDA,
 };
 

@@ -172,7 +172,7 @@ static PetscErrorCode ToGlobal(Comparison *c, Vec local, InsertMode mode, Vec re
 static PetscErrorCode CompareResiduals(const RoutineArguments *arguments, const Backend *backend, Comparison *c)
 {
   const Solution *state = &arguments->state;
-  char moved[2][TERM_NAME_BYTES];
+  char            moved[2][TERM_NAME_BYTES];
   const char     *missing;
   Vec             local;
 

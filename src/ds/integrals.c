@@ -36,7 +36,7 @@ static PetscErrorCode Integrate(DM dm, const MeshSum *sum, PetscVoidFn *function
   if (!status) status = DMGlobalToLocal(dm, global, INSERT_VALUES, local);
   if (!status) status = AddIntegrals(sum, functions, local, integrals);
   PetscCall(DMRestoreLocalVector(dm, &local));
-  PetscCall(MeshSumFinish(dm, status, dm->Nf, integrals));
+  PetscCall(MeshSumFinish(dm, status, sum->onFaces ? 0 : dm->Nf, integrals));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -44,13 +44,11 @@ static PetscErrorCode Integrate(DM dm, const MeshSum *sum, PetscVoidFn *function
 static PetscErrorCode TryKernels(DM dm, PetscDS ds, DMLabel label, PetscInt numValues, const PetscInt values[],
                                  PetscVoidFn *functions[], Vec global, double integrals[], PetscBool *done)
 {
-  MeshSum        sum = {"computes integrals", .auxiliary = PETSC_TRUE};
+  MeshSum        sum = {"computes integrals", .auxiliary = PETSC_TRUE, .onFaces = label != NULL};
   PetscErrorCode status;
-  Vec            auxiliary;
 
   PetscFunctionBegin;
-  PetscCall(DMGetAuxiliaryVec(dm, NULL, 0, 0, &auxiliary));
-  sum.forced = label && auxiliary; /* PETSc's routine gives all facets zeros for those, and writes past its array */
+  sum.forced = sum.onFaces; /* PETSc's routine ignores how a facet is turned, and loses the auxiliary fields */
   if (ds->Nf != dm->Nf) sum.unsupported = UNSUPPORTED_CLOSURE;
   for (PetscInt f = 0; f < ds->Nf && !sum.function; f++) sum.function = functions[f];
   PetscCall(MeshSumAllocate(label ? numValues : 1, &sum));
@@ -142,11 +140,11 @@ PetscErrorCode CeedGenComputeIntegralFEM(DM dm, Vec X, PetscScalar integral[], v
 - context   - passed on to `DMPlexComputeBdIntegral()`
 
   Output Parameter:
-. integral - one for each field
+. integral - one for each field, over this rank's facets: as PETSc's routine, it does not add up the ranks
 
   Note:
-  This is to `DMPlexComputeBdIntegral()` what `CeedGenComputeIntegralFEM()` is to `DMPlexComputeIntegralFEM()`. The
-  functions also get the auxiliary fields, which PETSc's routine loses.
+  The arguments are those of `DMPlexComputeBdIntegral()`. That routine loses the auxiliary fields, and pairs the fields
+  with the wrong points on a facet that is turned against its cell, so the kernels are used at any size.
 
 .seealso: `CeedGenComputeIntegralFEM()`
 @*/

@@ -12,9 +12,10 @@
 #include <petscts.h>
 
 /* Gives a back end that has kernels for the DM's form, or NULL and the end of the sentence "assembled because ...". */
-static PetscErrorCode FindKernels(const RoutineArguments *arguments, Mat mat, const Backend **backend, char why[], size_t length)
+static PetscErrorCode FindKernels(const RoutineArguments *arguments, Mat mat, const Backend **backend, char why[],
+                                  size_t length)
 {
-  DM dm = arguments->dm;
+  DM             dm = arguments->dm;
   CeedGenBackend choice;
   const char    *missing = NULL;
 

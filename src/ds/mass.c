@@ -42,11 +42,11 @@ static PetscErrorCode CreateGraph(PointFunction *f, GraphNode *results[])
 
 static PetscErrorCode AddTerm(Form *form, DSRegion *r, Operator mass)
 {
-  Pattern        patterns[MAX_GROUPS][NUM_PARTS] = {{{0}}};
-  Coupling       blocks[MAX_OPERANDS / 2];
-  double         failure = 0;
-  Term           term = {&r->region, {FUNCTION_COMPILED, .couplings = blocks, .patterns = patterns, .failure = &failure}, 1};
-  PointFunction *f    = &term.function;
+  Pattern  patterns[MAX_GROUPS][NUM_PARTS] = {{{0}}};
+  Coupling blocks[MAX_OPERANDS / 2];
+  double   failure = 0;
+  Term     term = {&r->region, {FUNCTION_COMPILED, .couplings = blocks, .patterns = patterns, .failure = &failure}, 1};
+  PointFunction *f = &term.function;
   PetscErrorCode status;
   GraphNode     *results;
 

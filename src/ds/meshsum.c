@@ -88,6 +88,6 @@ PetscErrorCode MeshSumFinish(DM dm, PetscErrorCode status, PetscInt count, doubl
   PetscCall(FailOnAllRanks(comm, status));
   PetscCall(TranslationsGet((PetscObject)dm, &translations));
   PetscCall(TranslationsAgree(comm, translations));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, totals, count, MPI_DOUBLE, MPI_SUM, comm));
+  if (count) PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, totals, count, MPI_DOUBLE, MPI_SUM, comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

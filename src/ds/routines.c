@@ -105,7 +105,8 @@ static PetscErrorCode Integrate(const Target *t)
   PetscFunctionBegin;
   PetscCall(DMGetDS(t->arguments->dm, &ds));
   for (PetscInt k = c->numRegions; k < c->count && !status; k += c->conditions[k]->Nv)
-    if (!t->residual || SideTakes(t->arguments->state.side, ds, c->conditions[k]->field, PETSC_TRUE)) status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
+    if (!t->residual || SideTakes(t->arguments->state.side, ds, c->conditions[k]->field, PETSC_TRUE))
+      status = IntegrateCondition(t, c->conditions[k], &c->selections[k]);
   PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)t->arguments->dm), status));
   conditions   = ds->boundary;
   ds->boundary = NULL;

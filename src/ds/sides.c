@@ -20,10 +20,10 @@ static PetscBool PETScTakes(Side side, PetscDS ds, PetscInt field, PetscBool onF
 PetscErrorCode DMGetSide(DM dm, PetscBool right, PetscErrorCode (*ours)(DM, PetscReal, Vec, Vec, void *), Side *side)
 {
   PetscErrorCode (*local)(DM, PetscReal, Vec, Vec, void *) = NULL;
-  TSIFunctionFn *left                                      = NULL;
-  TSRHSFunctionFn *outer = NULL;
-  void          *context;
-  PetscBool      plex;
+  TSIFunctionFn   *left                                    = NULL;
+  TSRHSFunctionFn *outer                                   = NULL;
+  void            *context;
+  PetscBool        plex;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));

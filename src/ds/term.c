@@ -14,13 +14,15 @@ typedef struct {
       LIST(2, which, Type), LIST(3, which, Type))
 
 /* lists[2 test order + trial order]. As in PETSc, a boundary condition has one test field. */
-static PetscErrorCode GetCallbacks(const DSRegion *r, CallbackKind kind, Side side, int test, int trial, Callbacks lists[4])
+static PetscErrorCode GetCallbacks(const DSRegion *r, CallbackKind kind, Side side, int test, int trial,
+                                   Callbacks lists[4])
 {
   const PetscInt part = SideGetPart(side, r->selection->onFaces);
 
   PetscFunctionBegin;
   PetscCall(PetscArrayzero(lists, 4));
-  if (kind == CALLBACKS_RESIDUAL && !SideTakes(side, r->ds, test, r->selection->onFaces)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (kind == CALLBACKS_RESIDUAL && !SideTakes(side, r->ds, test, r->selection->onFaces))
+    PetscFunctionReturn(PETSC_SUCCESS);
   if (r->selection->onFaces) {
     if (test != r->key.field) PetscFunctionReturn(PETSC_SUCCESS);
     if (kind == CALLBACKS_RESIDUAL) PetscCall(GET_F(PetscWeakFormGetBdResidual, PetscBdPointFn));

@@ -2,7 +2,8 @@
 #include "ds/derive.h"
 #include "plex/closure.h"
 
-static PetscErrorCode HasForms(const DSRegion *r, Side side, PetscBool derive, PetscBool *jacobian, PetscBool *preconditioner)
+static PetscErrorCode HasForms(const DSRegion *r, Side side, PetscBool derive, PetscBool *jacobian,
+                               PetscBool *preconditioner)
 {
   PetscFunctionBegin;
   if (r->selection->onFaces) {
@@ -38,7 +39,8 @@ static PetscErrorCode CheckResidual(const DSRegion *r, Side side, Support *unsup
   PetscCall(HasResidualCallbacks(r, side, &has));
   if (!has) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DSRegionGetAuxiliary(r, &first, &dm));
-  PetscCall(DMGetAuxiliaryVec(r->region.dm, r->key.label, r->key.value, SideGetPart(side, r->selection->onFaces), &own));
+  PetscCall(
+      DMGetAuxiliaryVec(r->region.dm, r->key.label, r->key.value, SideGetPart(side, r->selection->onFaces), &own));
   if (!own && IsRight(side)) own = first;
   *unsupported = own != first ? UNSUPPORTED_AUXILIARY : DSRegionGetSupport(r);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -178,7 +180,8 @@ PetscErrorCode WeakFormAddResidual(DM dm, const Backend *backend, const Solution
   Evaluation e = {&d->form, state, {backend}};
 
   PetscCall(TranslationsGet((PetscObject)dm, &e.translations));
-  for (int k = 0; k < d->numRegions && !unsupported; k++) PetscCall(CheckResidual(&d->regions[k], state->side, &unsupported));
+  for (int k = 0; k < d->numRegions && !unsupported; k++)
+    PetscCall(CheckResidual(&d->regions[k], state->side, &unsupported));
   PetscCall(AgreeOnSupport(dm, unsupported, why));
   if (*why) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckLocalVec(dm, residual, "residual"));

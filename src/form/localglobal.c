@@ -94,7 +94,7 @@ static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *gl
   PetscFunctionBegin;
   status = VecAccessBegin(backend, local, move == MOVE_TO_LOCAL, &access);
   if (!status && numbering->count) {
-    const LocalGlobalArguments a = {numbering->count, move,         numbering->indices,
+    const LocalGlobalArguments a = {numbering->count,      move,         numbering->indices,
                                     access.buffer->memory, global->data, global->ghosts};
 
     if (backend->onDevice) status = MoveOnDevice(numbering, a);

@@ -6,7 +6,8 @@
 /* Collective. Borrowed from the DM, which keeps one for each back end as long as it keeps its sections. */
 PetscErrorCode NumberingGet(DM dm, const Backend *backend, Numbering *numbering);
 
-/* Collective. With such a numbering, these do what DMGlobalToLocal() and DMLocalToGlobal() do. The last two need one that is `distinct`. */
+/* Collective. With such a numbering, these do what DMGlobalToLocal() and DMLocalToGlobal() do. The last two need one
+ * that is `distinct`. */
 PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local);
 PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global);
 PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec global);

@@ -123,7 +123,8 @@ static PetscErrorCode ScatterOnDevice(NodeList list, size_t period, const double
   PetscFunctionBegin;
   PetscCall(Lend(list, count * sizeof(int), list->offsets, &list->kernelOffsets));
   PetscCall(SetNumbers(list, period, values));
-  PetscCall(LoopRun(list->backend, "scatter", count,
+  PetscCall(LoopRun(
+      list->backend, "scatter", count,
       &(ScatterArguments){count, (long long)period, list->kernelOffsets->memory, list->numbers->memory, out}, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

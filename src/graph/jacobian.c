@@ -105,7 +105,7 @@ static GraphNode FindContradicted(const Linearization *work)
     for (int v = 0; v < f->numVariables; v++)
       miss = BINARY(SUBTRACT, miss, BINARY(MULTIPLY, work->entries[j * f->numVariables + v], work->steps[v]));
     const GraphNode noise    = BINARY(ADD, TIMES(10, spread), TIMES(1000 * work->precision, SIZE(value)));
-    const GraphNode straight = BINARY(LESS, spread, TIMES(0.01, SIZE(near)));
+    const GraphNode straight = BINARY(LESS, spread, TIMES(fmin(0.01, 16 * work->reach), SIZE(near)));
     const GraphNode wrong    = BINARY(LESS, BINARY(ADD, noise, TIMES(0.001, SIZE(near))), SIZE(miss));
 
     found = BINARY(OR, found, BINARY(AND, straight, wrong));

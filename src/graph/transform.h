@@ -4,7 +4,8 @@
 #include "graph/graph.h"
 
 /* Makes some nodes of `from` again in `to`, which may be the same graph, with inputs[k] in the place of input k; NULL
-   keeps the inputs. The parameters and tables that they read come with their present values. `copies` may be `nodes`. */
+   keeps the inputs. The parameters and tables that they read come with their present values. `copies` may be `nodes`.
+ */
 void GraphCopy(Graph *to, const Graph *from, const GraphNode inputs[], int count, const GraphNode nodes[],
                GraphNode copies[]);
 

@@ -43,8 +43,7 @@ PetscErrorCode CompilerLeaveNote(const Compiler *compiler, int number, const cha
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CompilerFindAbsent(Compiler *compiler, NoteCheck *check, int given, int *number,
-                                  Text *why)
+PetscErrorCode CompilerFindAbsent(Compiler *compiler, NoteCheck *check, int given, int *number, Text *why)
 {
   Text        notes = {0};
   KernelCache cache;

@@ -18,5 +18,4 @@ PetscErrorCode CompilerLeaveNote(const Compiler *compiler, int number, const cha
 
 /* Makes a stand-in, which compiles nothing, for the latest compiler with its settings that passes the check. *why has
    the reason that there is no real one, and is emptied if there is a stand-in. */
-PetscErrorCode CompilerFindAbsent(Compiler *compiler, NoteCheck *check, int given, int *number,
-                                  Text *why);
+PetscErrorCode CompilerFindAbsent(Compiler *compiler, NoteCheck *check, int given, int *number, Text *why);

@@ -35,7 +35,7 @@ static PetscBool IsPrivate(const struct stat *status)
 
 PetscErrorCode CacheFind(KernelCache *cache)
 {
-  const char *megabytes = GetVariable("CEEDGEN_CACHE_MB") ?: "512";
+  const char *megabytes        = GetVariable("CEEDGEN_CACHE_MB") ?: "512";
   char        path[PATH_BYTES] = "", *end;
   struct stat status;
 

@@ -9,7 +9,8 @@ static const char flags[] = "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -
 
 /* Kernels come unrolled and vectorised. They run as fast without the rest of GCC's -O2, which takes it two to five
    times as long. The first -f option fuses multiplications and additions. */
-static const char gccFlags[] = "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts -fno-tree-bit-ccp -fno-thread-jumps";
+static const char gccFlags[] =
+    "-O1 -fexpensive-optimizations -fstrict-aliasing -fno-ivopts -fno-tree-bit-ccp -fno-thread-jumps";
 
 /* A user's function is plain loops, which only -O3 unrolls and then vectorises. */
 static const char loopFlags[] = "-O3";
@@ -107,7 +108,7 @@ static PetscErrorCode Describe(Compiler *compiler, const char macros[], int *vec
 {
   const char *definition  = strstr(macros, "#define __VERSION__ ");
   char        version[64] = "";
-  Text needs = {0};
+  Text        needs       = {0};
 
   PetscFunctionBegin;
   *vectorLanes = GetMacro(macros, "__AVX512F__") ? 8 : GetMacro(macros, "__AVX__") ? 4 : 2;
@@ -132,7 +133,8 @@ static PetscErrorCode CheckProcessor(const CompilerNote *note, int unused, char 
   PetscCall(FindMissingFeature(note->needs, missing, sizeof missing));
   *why = 0;
   if (*missing)
-    PetscCall(PetscSNPrintf(why, size, "need %s, which this processor lacks, so name it with -march in CEEDGEN_CFLAGS", missing));
+    PetscCall(PetscSNPrintf(why, size, "need %s, which this processor lacks, so name it with -march in CEEDGEN_CFLAGS",
+                            missing));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -38,8 +38,8 @@ size_t NextFlagValue(const char *const names[], const char **value, size_t lengt
 static int Spawn(const char *const words[], const char folder[], int output, pid_t *child)
 {
   posix_spawn_file_actions_t actions;
-  posix_spawnattr_t attributes;
-  sigset_t none;
+  posix_spawnattr_t          attributes;
+  sigset_t                   none;
   size_t                     count = 0;
   int                        error;
 

@@ -118,9 +118,10 @@ static void Wait(const Compiler *compiler, const char name[], const Order *order
   for (double seconds = fmax(patience - waited, 0); !QueueTake(order->key, seconds, outcome); seconds = patience) {
     if (told || (PetscGlobalRank > 0 && outcome->byOther)) continue;
     told = true;
-    (void)fprintf(stderr, "ceedgen: waiting for kernels to compile (now %s, with %s); %s%s\n", name, compiler->description,
-            CacheIsWritable(&order->cache) ? "later runs find them in " : "set CEEDGEN_CACHE_DIR to keep them",
-            CacheIsWritable(&order->cache) ? order->cache.path : "");
+    (void)fprintf(stderr, "ceedgen: waiting for kernels to compile (now %s, with %s); %s%s\n", name,
+                  compiler->description,
+                  CacheIsWritable(&order->cache) ? "later runs find them in " : "set CEEDGEN_CACHE_DIR to keep them",
+                  CacheIsWritable(&order->cache) ? order->cache.path : "");
   }
   lastEnd = Seconds();
   waited += lastEnd - start;
@@ -176,7 +177,8 @@ PetscErrorCode CompilerGetBinary(const Compiler *compiler, const char name[], co
   const int error = QueueHas(order.key) ? ENOENT : CacheRead(&order.cache, order.key, binary);
 
   if (error != ENOENT)
-    PetscCall(PetscInfo(NULL, "%s %s in %s\n", error ? "Ignoring the damaged entry" : "Read", order.key, order.cache.path));
+    PetscCall(
+        PetscInfo(NULL, "%s %s in %s\n", error ? "Ignoring the damaged entry" : "Read", order.key, order.cache.path));
   if (error) PetscCall(Build(compiler, name, &order, binary));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

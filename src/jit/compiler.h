@@ -5,17 +5,18 @@
 #include "jit/queue.h"
 
 typedef struct {
-  char        description[128];      /* its name, version and target */
-  const char *extension;             /* of its source files */
-  char        path[PATH_BYTES];      /* of the program or the library */
-  char        flags[2][FLAGS_BYTES]; /* the second are a C compiler's for a kernel that has a user's text */
+  char        description[128];            /* its name, version and target */
+  const char *extension;                   /* of its source files */
+  char        path[PATH_BYTES];            /* of the program or the library */
+  char        flags[2][FLAGS_BYTES];       /* the second are a C compiler's for a kernel that has a user's text */
   char        settings[DIGEST_DIGITS + 1]; /* a digest of what is known without the compiler */
   char        identity[DIGEST_DIGITS + 1]; /* and of everything but the kernel's text that decides the binary */
   Builder    *build;        /* of a source that may include the embedded files; NULL if this node lacks the compiler */
   char        absence[512]; /* then why */
 } Compiler;
 
-/* Both leave *why empty if they found a compiler, or what one has left in the cache, and else add the cause and the way out. */
+/* Both leave *why empty if they found a compiler, or what one has left in the cache, and else add the cause and the way
+ * out. */
 
 /* The system's C compiler, which makes shared libraries for this processor. */
 PetscErrorCode CompilerFindC(Compiler *compiler, int *vectorLanes, Text *why);

@@ -155,7 +155,8 @@ static void LoadBuiltins(const NvrtcSearch *search)
 static PetscErrorCode CheckDriver(const CompilerNote *note, int driverVersion, char why[], size_t size)
 {
   *why = 0;
-  return note->number <= driverVersion / 1000 ? PETSC_SUCCESS : PetscSNPrintf(why, size, "need a driver for CUDA %d", note->number);
+  return note->number <= driverVersion / 1000 ? PETSC_SUCCESS
+                                              : PetscSNPrintf(why, size, "need a driver for CUDA %d", note->number);
 }
 
 PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int driverVersion, Text *why)

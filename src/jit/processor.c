@@ -8,8 +8,9 @@
 /* As launchers tell it, since ranks get here at different times or never. */
 static int CountRanksOnNode(void)
 {
-  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
-                                      "PALS_LOCAL_SIZE",            "PMI_LOCAL_SIZE",  "SLURM_STEP_TASKS_PER_NODE"};
+  static const char *const names[] = {
+      "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE",
+      "SLURM_STEP_TASKS_PER_NODE"};
 
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
     if (GetVariable(names[n])) return PetscMax(atoi(GetVariable(names[n])), 1);
@@ -63,17 +64,23 @@ static PetscErrorCode AddSpelling(const char name[], size_t length, Text *text)
 /* Those of the first core, between blanks. The file has every core's, and takes long to read on a large node. */
 static PetscErrorCode ListOwnFeatures(Text *features)
 {
-  static const char *const synonyms[][2] = {{" pni ", "sse3 "},   {" abm ", "lzcnt "},          {" bmi1 ", "bmi "},
-                                            {" shani ", "sha "},  {" 3dnowprefetch ", "prfchw "}, {" rdrand ", "rdrnd "},
-                                            {" apxf ", "apx "}, {" pclmulqdq ", "pclmul "}};
+  static const char *const synonyms[][2] = {{" pni ", "sse3 "},
+                                            {" abm ", "lzcnt "},
+                                            {" bmi1 ", "bmi "},
+                                            {" shani ", "sha "},
+                                            {" 3dnowprefetch ", "prfchw "},
+                                            {" rdrand ", "rdrnd "},
+                                            {" apxf ", "apx "},
+                                            {" pclmulqdq ", "pclmul "}};
   FILE                    *file          = fopen("/proc/cpuinfo", "re");
   char                     line[8192];
   bool                     found = false;
 
   PetscFunctionBegin;
   while (file && !found && fgets(line, sizeof line, file))
-    found = strchr(line, ':') && (!strncmp(line, "flags", 5) || !strncasecmp(line, "features", 8) ||
-                                  !strncmp(line, "isa", 3) || (!strncmp(line, "cpu\t", 4) && !strncmp(line + 4, "\t:", 2)));
+    found =
+        strchr(line, ':') && (!strncmp(line, "flags", 5) || !strncasecmp(line, "features", 8) ||
+                              !strncmp(line, "isa", 3) || (!strncmp(line, "cpu\t", 4) && !strncmp(line + 4, "\t:", 2)));
   if (file) (void)fclose(file);
   if (found) PetscCall(AddSpelling(strchr(line, ':') + 1, strcspn(strchr(line, ':') + 1, "\n"), features));
   PetscCall(TextAdd(features, " "));
@@ -85,7 +92,8 @@ static PetscErrorCode ListOwnFeatures(Text *features)
 /* Whether a macro of x86 stands for instructions that a compiler uses by itself, even if this processor has none. */
 static bool IsExtension(const char spelling[])
 {
-  static const char *const starts[] = {" avx", " sse", " ssse", " fma", " bmi", " apx", " amx", " xop", " tbm", " f16c", " lzcnt", " movbe", " popcnt", " gfni"};
+  static const char *const starts[] = {" avx", " sse", " ssse", " fma",   " bmi",   " apx",    " amx",
+                                       " xop", " tbm", " f16c", " lzcnt", " movbe", " popcnt", " gfni"};
 
   for (size_t s = 0; s < PETSC_STATIC_ARRAY_LENGTH(starts); s++)
     if (!strncmp(spelling, starts[s], strlen(starts[s]))) return !strstr(spelling, "math");

@@ -17,10 +17,10 @@ typedef struct {
 } Order;
 
 typedef struct {
-  Text binary, log; /* the binary is empty if the compiler failed */
-  bool byOther;     /* another process made it */
-  double seconds; /* that the compiler took */
-  int  unwritten;   /* the errno value that kept it out of the cache, or 0 */
+  Text   binary, log; /* the binary is empty if the compiler failed */
+  bool   byOther;     /* another process made it */
+  double seconds;     /* that the compiler took */
+  int    unwritten;   /* the errno value that kept it out of the cache, or 0 */
 } Outcome;
 
 /* Copies the order, unless one has its key already. */

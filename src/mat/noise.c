@@ -18,7 +18,7 @@ PetscErrorCode VecSetNoise(Vec v)
   if (deviceType) PetscCall(BackendGetCUDA(&backend, NULL));
   PetscCall(VecAccessGetArray(backend, v, VEC_WRITE, &access));
   if (backend && access.onDevice) {
-      status = LoopRun(backend, "noise", end - start, &(NoiseArguments){end - start, start, access.array}, 0);
+    status = LoopRun(backend, "noise", end - start, &(NoiseArguments){end - start, start, access.array}, 0);
   } else
     for (PetscInt k = start; k < end; k++) access.array[k - start] = NoiseAt(k);
   CallAnyway(status, VecAccessEnd(&access));

@@ -39,9 +39,8 @@ static PetscErrorCode CombineBuffers(double a, Buffer x, double b, Buffer y, Buf
 
   PetscFunctionBegin;
   PetscCall(BufferCreate(x->backend, x->bytes, NULL, sum));
-  PetscCall(LoopRun(x->backend, "axpby", count,
-                               &(AxpbyArguments){count, a, b, x->memory, y->memory, (*sum)->memory},
-                               3.0 * (double)count));
+  PetscCall(LoopRun(x->backend, "axpby", count, &(AxpbyArguments){count, a, b, x->memory, y->memory, (*sum)->memory},
+                    3.0 * (double)count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -14,7 +14,8 @@ typedef struct {
 } NodeCheck;
 
 /* The components are adjacent, so there is one index for each node. */
-static PetscErrorCode CheckCells(void *context, PETSC_UNUSED PetscInt first, PetscInt count, void *cells, PetscBool *stop)
+static PetscErrorCode CheckCells(void *context, PETSC_UNUSED PetscInt first, PetscInt count, void *cells,
+                                 PetscBool *stop)
 {
   const NodeCheck *c = context;
 
@@ -56,7 +57,7 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
 /* Each pair of an input and an output has a kernel, if they are one field. */
 static PetscBool GetTask(const Integrand *is, int pair, Task *task)
 {
-  *task = (Task){KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
+  *task             = (Task){KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
   const Operand *in = &is->inputs[task->input], *out = &is->outputs[task->output];
 
   return IsActive(in) && IsActive(out) && in->restriction == out->restriction;

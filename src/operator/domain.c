@@ -86,7 +86,7 @@ static void CopyStrided(size_t count, size_t size, char *to, size_t toStride, co
 typedef struct {
   size_t width, size, lanes, cellBytes;
   size_t most, first, count, end; /* cells */
-  char  *cells, *packed;     /* which are the same if there is one lane */
+  char  *cells, *packed;          /* which are the same if there is one lane */
 } Chunk;
 
 static PetscErrorCode ChunkCreate(Domain domain, size_t width, size_t size, Chunk *chunk)
@@ -94,7 +94,12 @@ static PetscErrorCode ChunkCreate(Domain domain, size_t width, size_t size, Chun
   const size_t lanes = (size_t)domain->lanes, batches = (1 << 18) / PetscMax(lanes * width * size, 1) + 1;
 
   PetscFunctionBegin;
-  *chunk = (Chunk){width, size, lanes, width * size, PetscMin(batches, (size_t)domain->numBatches) * lanes, .end = (size_t)domain->numCells};
+  *chunk = (Chunk){width,
+                   size,
+                   lanes,
+                   width * size,
+                   PetscMin(batches, (size_t)domain->numBatches) * lanes,
+                   .end = (size_t)domain->numCells};
   PetscCall(PetscMalloc1((1 + (lanes > 1)) * chunk->most * chunk->cellBytes + 1, &chunk->cells));
   chunk->packed = chunk->cells + (lanes > 1) * chunk->most * chunk->cellBytes;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -144,7 +149,8 @@ PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *wri
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode VisitCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first, PetscInt count, CellsFn *read, void *context)
+static PetscErrorCode VisitCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first,
+                                 PetscInt count, CellsFn *read, void *context)
 {
   PetscErrorCode status = PETSC_SUCCESS;
   PetscBool      stop   = PETSC_FALSE;
@@ -153,7 +159,7 @@ static PetscErrorCode VisitCells(Domain domain, size_t width, size_t size, Buffe
   PetscFunctionBegin;
   PetscCall(ChunkCreate(domain, width, size, &c));
   c.first = (size_t)first;
-  c.end = c.first + (size_t)count;
+  c.end   = c.first + (size_t)count;
   while (!status && !stop && width && ChunkNext(&c)) {
     status = domain->backend->download(c.packed, (char *)buffer->memory + c.first * c.cellBytes,
                                        ChunkCells(&c) * c.cellBytes);
@@ -172,8 +178,8 @@ PetscErrorCode DomainVisit(Domain domain, size_t width, size_t size, Buffer buff
 }
 
 typedef struct {
-  char  *cells;
-  size_t cellBytes;
+  char    *cells;
+  size_t   cellBytes;
   PetscInt first;
 } CellArray;
 
@@ -199,7 +205,8 @@ PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *
   return DomainFill(domain, width, size, CopyFromArray, &(CellArray){(char *)cells, width * size}, spare, buffer);
 }
 
-PetscErrorCode DomainUnpackCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first, PetscInt count, void *cells)
+PetscErrorCode DomainUnpackCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first,
+                                 PetscInt count, void *cells)
 {
   return VisitCells(domain, width, size, buffer, first, count, CopyToArray, &(CellArray){cells, width * size, first});
 }
@@ -219,7 +226,8 @@ PetscErrorCode DomainRebatch(Domain from, Domain to, int width, Buffer values, B
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(BufferCreate(to->backend, count * sizeof(double), NULL, result));
-  PetscCall(LoopRun(to->backend, "rebatch", count,
+  PetscCall(LoopRun(
+      to->backend, "rebatch", count,
       &(RebatchArguments){count, to->numCells, width, from->lanes, to->lanes, values->memory, (*result)->memory}, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,7 +27,8 @@ PetscErrorCode DomainPack(Domain domain, size_t width, size_t size, const void *
 PetscErrorCode DomainUnpack(Domain domain, size_t width, size_t size, Buffer buffer, void *cells);
 
 /* Of some cells, of which the first begins a batch. */
-PetscErrorCode DomainUnpackCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first, PetscInt count, void *cells);
+PetscErrorCode DomainUnpackCells(Domain domain, size_t width, size_t size, Buffer buffer, PetscInt first,
+                                 PetscInt count, void *cells);
 
 /* The same without a host array of all cells. The function writes or reads cells[count][width], a few cells at a time
    and in order, until it sets *stop. DomainFill() then leaves *buffer NULL. */

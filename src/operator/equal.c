@@ -13,8 +13,7 @@ static PetscErrorCode CompareOnDevice(Buffer x, Buffer y, long long count, Petsc
 
   PetscFunctionBegin;
   PetscCall(BufferCreate(backend, sizeof differ, &differ, &flag));
-  status = LoopRun(backend, "differ", count,
-                           &(DifferArguments){count, x->memory, y->memory, flag->memory}, 0);
+  status = LoopRun(backend, "differ", count, &(DifferArguments){count, x->memory, y->memory, flag->memory}, 0);
   if (!status) status = backend->download(&differ, flag->memory, sizeof differ);
   PetscCall(Release(&flag));
   PetscCall(status);

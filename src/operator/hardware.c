@@ -213,7 +213,8 @@ PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Pl
     unroll = rows * plan->linePoints <= 120 && pointwiseFlops * plan->linePoints * calls <= 8000;
     PetscCall(ChooseBlock(backend, pointwiseFlops, plan));
   } else {
-    unroll = plan->product && rows <= 4 && !plan->adjacent && pointwiseFlops <= 100 && (rows == 1 || plan->linePoints <= 5 || !plan->userText);
+    unroll = plan->product && rows <= 4 && !plan->adjacent && pointwiseFlops <= 100 &&
+             (rows == 1 || plan->linePoints <= 5 || !plan->userText);
     LayOutScratch(plan, PETSC_FALSE);
   }
   if (!backend->onDevice)
@@ -223,7 +224,7 @@ PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Pl
   plan->tableCopies = CountTableCopies(plan);
   PetscCall(Tune("-copies", 0, 2, &plan->tableCopies));
   PetscCall(Tune("-unroll", 0, 1, &unroll));
-  plan->unroll = unroll;
+  plan->unroll      = unroll;
   plan->unrollMoves = backend->onDevice || plan->product;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

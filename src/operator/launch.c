@@ -13,7 +13,7 @@ typedef struct _n_BoundKernel {
   Task                   task;
   const Integrand       *is; /* of the integral that holds it */
   Plan                   plan;
-  Text source; /* until it is compiled */
+  Text                   source; /* until it is compiled */
   Kernel                 kernel;
   Arguments              arguments;
   Buffer                 scratch, contributions[MAX_FIELDS];

@@ -1,7 +1,8 @@
 #include "operator/loop.h"
 
 /* The host does most of these without a kernel, so it compiles only what it needs. */
-PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments, PetscLogDouble flops)
+PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
+                       PetscLogDouble flops)
 {
   char   entry[64], source[64];
   Kernel kernel;

@@ -9,4 +9,5 @@ static inline Grid GridOfLoop(PetscInt64 count)
 }
 
 /* Runs ceedgen_NAME of kernels/vector/NAME.h, one of those in all.h, on so many entries. */
-PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments, PetscLogDouble flops);
+PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
+                       PetscLogDouble flops);

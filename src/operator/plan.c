@@ -36,9 +36,9 @@ static int AddField(Plan *plan, const Operand *operand, Field f)
 
   plan->gradients    = plan->gradients || f.high;
   plan->writesPoints = plan->writesPoints || (plan->numRead && f.kind == FIELD_POINT);
-  plan->transforms = plan->transforms || f.transformed;
-  plan->flips = plan->flips || f.coded & INDEX_FLIPPED;
-  plan->adjacent = plan->adjacent || (f.kind != FIELD_ABSENT && f.components > 1 && f.indexSets == 1);
+  plan->transforms   = plan->transforms || f.transformed;
+  plan->flips        = plan->flips || f.coded & INDEX_FLIPPED;
+  plan->adjacent     = plan->adjacent || (f.kind != FIELD_ABSENT && f.components > 1 && f.indexSets == 1);
   f.number           = plan->numFields++;
   f.offset           = *size;
   *size += f.components * f.channels;
@@ -208,7 +208,7 @@ static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
   static const char *const products[] = {"pointwise", "evaluate", "integrate", "apply"};
   static const char *const cells[]    = {"point", "line", "quad", "hex"};
   const Operand           *chosen     = NULL;
-  int sides = 0;
+  int                      sides      = 0;
   char                     basis[32]  = "";
 
   PetscFunctionBegin;

@@ -15,7 +15,9 @@ static PetscErrorCode RestrictionClear(void *object)
 
 static int Shift(int index, int by)
 {
-  return index >= 0 ? index + by : index == INDEX_MASKED ? index : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
+  return index >= 0              ? index + by
+         : index == INDEX_MASKED ? index
+                                 : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
 }
 
 PetscErrorCode PlacesCreate(size_t count, const int indices[], PetscInt numOwned, PetscInt numGhosts, Places *places)

@@ -210,7 +210,8 @@ static PetscErrorCode Announce(Mat mat, KernelKind kind)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   for (PetscInt t = 0; t < sum->numTerms; t++)
-    PetscCall(kind == KERNEL_DIAGONAL ? OperatorAnnounceDiagonal(sum->terms[t].op) : OperatorAnnounce(sum->terms[t].op, kind));
+    PetscCall(kind == KERNEL_DIAGONAL ? OperatorAnnounceDiagonal(sum->terms[t].op)
+                                      : OperatorAnnounce(sum->terms[t].op, kind));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -196,7 +196,7 @@ PetscBool ClosuresHaveSigns(Closures c)
    for the slots whose points are turned alike. */
 typedef struct {
   const ClosurePart *part;
-  int               *places;                /* for each entry of the closure: its number in the part, or -1 */
+  int               *places;                 /* for each entry of the closure: its number in the part, or -1 */
   int               *slots, *within, *signs; /* for each entry of the part */
   int               *turns, *offsets;        /* for each slot; its turn is -1 until one is known */
 } Expansion;
@@ -239,7 +239,8 @@ static PetscBool Expand(Closures c, CellPoints cell, Expansion *e, int *restrict
   else
     for (int k = 0; k < count; k++) out[k] = offsets[slots[k]] + within[k];
   for (int k = 0; c->signs && k < count; k++)
-    if (e->signs[k] && out[k] != INDEX_MASKED) out[k] = IndexEncode(IndexOffset(out[k]), IndexFlags(out[k]) ^ INDEX_FLIPPED);
+    if (e->signs[k] && out[k] != INDEX_MASKED)
+      out[k] = IndexEncode(IndexOffset(out[k]), IndexFlags(out[k]) ^ INDEX_FLIPPED);
   return PETSC_TRUE;
 }
 
@@ -249,11 +250,11 @@ PetscErrorCode ClosuresList(Closures c, const ClosurePart *part, PetscInt first,
   PetscBool fits = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc6(c->size, &e.places, part->count, &e.slots, part->count, &e.within, part->count, &e.signs, c->size,
-                         &e.turns, c->size, &e.offsets));
+  PetscCall(PetscCalloc6(c->size, &e.places, part->count, &e.slots, part->count, &e.within, part->count, &e.signs,
+                         c->size, &e.turns, c->size, &e.offsets));
   for (int k = 0; k < c->size; k++) e.places[k] = e.turns[k] = -1;
   for (int k = 0; k < part->count; k++) {
-    fits = fits && e.places[part->positions[k]] < 0;
+    fits                         = fits && e.places[part->positions[k]] < 0;
     e.places[part->positions[k]] = k;
   }
   for (PetscInt k = 0; k < count && fits; k++) {

@@ -128,6 +128,28 @@ static PetscErrorCode DMCreateMassMatrix_Hooked(DM dm, DM other, Mat *mass)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ZeroConstrained(DM dm, Vec local)
+{
+  const PetscInt *fixed;
+  PetscSection    section;
+  PetscScalar    *array;
+  PetscInt        start, end, count, offset;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  PetscCall(VecGetArray(local, &array));
+  for (PetscInt point = start; point < end; point++) {
+    PetscCall(PetscSectionGetConstraintDof(section, point, &count));
+    if (!count) continue;
+    PetscCall(PetscSectionGetConstraintIndices(section, point, &fixed));
+    PetscCall(PetscSectionGetOffset(section, point, &offset));
+    for (PetscInt k = 0; k < count; k++) array[offset + fixed[k]] = 0;
+  }
+  PetscCall(VecRestoreArray(local, &array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode DMCreateMassMatrixLumped_Hooked(DM dm, Vec *local, Vec *global)
 {
   const Backend *backend = NULL;
@@ -146,6 +168,7 @@ static PetscErrorCode DMCreateMassMatrixLumped_Hooked(DM dm, Vec *local, Vec *gl
   PetscCall(DMRestoreLocalVector(dm, &ones));
   if (global) PetscCall(DMCreateGlobalVector(dm, global));
   if (global) PetscCall(DMLocalToGlobal(dm, sums, ADD_VALUES, *global));
+  if (local) PetscCall(ZeroConstrained(dm, sums));
   if (local) *local = sums;
   else PetscCall(VecDestroy(&sums));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,6 +196,7 @@ void WrapMatrices(DM dm)
   if (!plex.creatematrix) plex = *ops;
   if (ops->creatematrix == plex.creatematrix) ops->creatematrix = DMCreateMatrix_Hooked;
   if (ops->createmassmatrix == plex.createmassmatrix) ops->createmassmatrix = DMCreateMassMatrix_Hooked;
-  if (ops->createmassmatrixlumped == plex.createmassmatrixlumped) ops->createmassmatrixlumped = DMCreateMassMatrixLumped_Hooked;
+  if (ops->createmassmatrixlumped == plex.createmassmatrixlumped)
+    ops->createmassmatrixlumped = DMCreateMassMatrixLumped_Hooked;
   if (ops->createinterpolation == plex.createinterpolation) ops->createinterpolation = DMCreateInterpolation_Hooked;
 }

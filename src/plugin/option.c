@@ -88,9 +88,10 @@ static PetscErrorCode WarnIfUnused(void)
   PetscFunctionBegin;
   PetscCall(OptionsChooseCeedGen(NULL, &chosen));
   if (chosen && !HasUsedOrWarned())
-    PetscCall(WarnOnce(PETSC_COMM_WORLD,
-                       "-mat_type ceedgen has made nothing matrix-free. It takes the PetscDS of a DMPlex through PETSc's "
-                       "finite-element callbacks; a program's own callbacks must call CeedGenComputeResidualFEM() and its kin"));
+    PetscCall(WarnOnce(
+        PETSC_COMM_WORLD,
+        "-mat_type ceedgen has made nothing matrix-free. It takes the PetscDS of a DMPlex through PETSc's "
+        "finite-element callbacks; a program's own callbacks must call CeedGenComputeResidualFEM() and its kin"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -21,10 +21,10 @@
 #define OPTIONS_KEY     "CeedGenSNESSetFromOptions_C"
 
 /* The private functions through which SNES and TS call a local Jacobian or residual. */
-static SNESJacobianFn *snesCallsLocal;
-static TSIJacobianFn  *tsCallsLocal;
-static SNESFunctionFn *snesCallsLocalResidual;
-static TSIFunctionFn  *tsCallsLocalResidual;
+static SNESJacobianFn  *snesCallsLocal;
+static TSIJacobianFn   *tsCallsLocal;
+static SNESFunctionFn  *snesCallsLocalResidual;
+static TSIFunctionFn   *tsCallsLocalResidual;
 static TSRHSFunctionFn *tsCallsLocalRight;
 
 static PetscErrorCode LearnLocalCallers(void)
@@ -83,7 +83,8 @@ static PetscErrorCode ReplaceForTS(DM dm, PetscBool residual)
   REPLACE_LOCAL(dm, TS, IJacobian, tsCallsLocal, DMPlexTSComputeIJacobianFEM, CeedGenComputeIJacobianFEM);
   PetscCall(DMTSGetIJacobian(dm, &jacobian, NULL));
   if (!residual) PetscFunctionReturn(PETSC_SUCCESS);
-  if (jacobian) REPLACE_LOCAL(dm, TS, IFunction, tsCallsLocalResidual, DMPlexTSComputeIFunctionFEM, CeedGenComputeIFunctionFEM);
+  if (jacobian)
+    REPLACE_LOCAL(dm, TS, IFunction, tsCallsLocalResidual, DMPlexTSComputeIFunctionFEM, CeedGenComputeIFunctionFEM);
   PetscCall(DMTSGetIFunction(dm, &outer, NULL));
   if (outer == tsCallsLocalResidual) PetscCall(DMTSGetIFunctionLocal(dm, &left, &context));
   if (left != DMPlexTSComputeIFunctionFEM) /* the two sides must share the terms out by one rule */
@@ -133,7 +134,8 @@ static PetscErrorCode FindTSResidual(DM dm, ResidualSource *source)
   if (outer == tsCallsLocalResidual) PetscCall(DMTSGetIFunctionLocal(dm, &local, &context));
   PetscCall(DMTSGetRHSFunctionLocal(dm, &right, &context));
   if (local == DMPlexTSComputeIFunctionFEM || right == DMPlexTSComputeRHSFunctionFEM) *source = RESIDUAL_BY_PETSC;
-  else if (outer ? local == CeedGenComputeIFunctionFEM : right == CeedGenComputeRHSFunctionFEM) *source = RESIDUAL_BY_CEEDGEN;
+  else if (outer ? local == CeedGenComputeIFunctionFEM : right == CeedGenComputeRHSFunctionFEM)
+    *source = RESIDUAL_BY_CEEDGEN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

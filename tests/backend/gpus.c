@@ -63,6 +63,7 @@ static PetscErrorCode Unusable(void)
 
   PetscFunctionBeginUser;
   if (PetscGlobalRank) SET("CEEDGEN_NVRTC", "/nowhere/libnvrtc.so");
+  if (PetscGlobalRank) SET("CEEDGEN_CACHE_MB", "0");
   PetscCall(Choose("cpu", "although there is a GPU: on rank 1, no NVRTC", &backend));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

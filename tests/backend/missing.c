@@ -16,6 +16,7 @@ static PetscErrorCode TestMissing(void)
   PetscFunctionBegin;
   EXPECT_TRUE(!setenv("CEEDGEN_CC", path, 1) && !setenv("CEEDGEN_CUDA_DRIVER", path, 1) &&
               !setenv("CEEDGEN_NVRTC", path, 1));
+  EXPECT_TRUE(!setenv("CEEDGEN_CACHE_MB", "0", 1)); /* a cache would stand in for the compilers */
   PetscCall(BackendGetCPU(&backend, &why));
   EXPECT_TRUE(!backend && strstr(why, path) && strstr(why, "CEEDGEN_CC"));
   PetscCall(BackendGetCUDA(&backend, &why));

@@ -1,6 +1,6 @@
 /* Faults on the PetscDS route: `-fault NAME` is one of those in the table at the end. */
-// run: full-device 2 emulator -fault full_device -form per_point -degree 2 -cells 8,8 -terms 9
-// run: full-device-serial 1 emulator* -fault full_device -form per_point -degree 2 -cells 8,8 -terms 9
+// run: full-device 2 emulator -fault full_device -form per_point -degree 2 -cells 12,12 -terms 9
+// run: full-device-serial 1 emulator* -fault full_device -form per_point -degree 2 -cells 12,12 -terms 9
 // run: no-driver 2 cpu -fault no_driver -cases vector -strict 0
 // run: no-nvrtc 2 emulator -fault no_nvrtc -cases vector -strict 0
 // run: inverted-cells 1 cpu,gpu -fault cells -geometry box -cells 3,2 -form constant -terms 9
@@ -82,7 +82,7 @@ static PetscErrorCode FullDevice(const TestProblem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The last rank has no C compiler, and lacks the library that this variable names. */
+/* The last rank has no C compiler and no cache, and lacks the library that this variable names. */
 static PetscErrorCode Lacks(const TestProblem *problem, const char variable[])
 {
   TestSystem system;
@@ -90,6 +90,7 @@ static PetscErrorCode Lacks(const TestProblem *problem, const char variable[])
 
   PetscFunctionBeginUser;
   if (IsLastRank()) EXPECT(!setenv(variable, "./absent", 1) && !setenv("CEEDGEN_CC", "./absent", 1), "No setenv()");
+  if (IsLastRank()) EXPECT(!setenv("CEEDGEN_CACHE_MB", "0", 1), "No setenv()");
   if (!strcmp(variable, "CEEDGEN_CUDA_DRIVER")) EXPECT(!setenv(variable, "./absent", 1), "No setenv()");
   PetscCall(TestSystemCreate(problem, &system));
   PetscCall(MatCeedGenSetBackend(system.P.ours, CEEDGEN_BACKEND_CUDA));

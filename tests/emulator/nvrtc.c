@@ -136,7 +136,7 @@ static bool RunCompiler(NvrtcProgram program, const char common[], const char fl
 static int CompileForHost(NvrtcProgram program, const char command[], const char report[])
 {
   ImageHeader header = {IMAGE_MAGIC, 0};
-  Text        text = PLAIN_TEXT;
+  Text        text   = PLAIN_TEXT;
   bool        built;
 
   built = RunCompiler(program, command, "-E -P -DEMULATOR_SCAN", &text) &&
@@ -154,7 +154,7 @@ int nvrtcCompileProgram(NvrtcProgram program, int numFlags, const char *const fl
 {
   char command[FLAGS_BYTES] = "-std=c++17 -Og -w -nostdinc -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti "
                               "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno";
-  Text report = PLAIN_TEXT;
+  Text report               = PLAIN_TEXT;
   int  result               = INVALID_OPTION;
 
   for (int f = 0; f < numFlags; f++) {

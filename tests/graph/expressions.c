@@ -248,12 +248,12 @@ static PetscErrorCode Bounds(void)
 /* Against differences of the program, where those with two steps agree. */
 static PetscErrorCode RandomDerivatives(void)
 {
-  const double h = 1.137e-6; /* no multiple of a constant that may be a modulus */
-  TestRandom random                         = {2};
-  int        compared[NUM_GRAPH_OPERATIONS] = {0};
+  const double h                              = 1.137e-6; /* no multiple of a constant that may be a modulus */
+  TestRandom   random                         = {2};
+  int          compared[NUM_GRAPH_OPERATIONS] = {0};
 
   PetscFunctionBeginUser;
-  for (int round = 0; round < 1000 * rounds; round++) {
+  for (int round = 0; round < 3000 * rounds; round++) {
     GraphNode  nodes[LINES], slopes[LINES][2];
     GraphValue values[5][LINES];
     double     inputs[PROGRAM_INPUTS], found[LINES][2], errors[LINES][2];
@@ -268,10 +268,14 @@ static PetscErrorCode RandomDerivatives(void)
     inputs[1] -= 2 * h;
     for (int j = 0; j < 5; j++, inputs[1] += h) ProgramRun(&program, inputs, values[j], loose[j]);
     for (int k = 0; k < program.count; k++) {
-      const double near = (values[3][k].real - values[1][k].real) / (2 * h),
-                   far  = (values[4][k].real - values[0][k].real) / (4 * h);
-      const double size = fabs(near) + fabs(values[2][k].real) + 1;
+      const ProgramLine *line = &program.lines[k];
+      const double       near = (values[3][k].real - values[1][k].real) / (2 * h),
+                   far        = (values[4][k].real - values[0][k].real) / (4 * h);
+      const double size       = fabs(near) + fabs(values[2][k].real) + 1;
 
+      if ((line->operation == GRAPH_remainder || line->operation == GRAPH_fmod) &&
+          fabs(values[2][line->operands[1]].real) < 100 * h)
+        break; /* the differences step over whole teeth of the saw */
       if (loose[2][k] || size > 1e3 || !(fabs(near - far) < 1e-7 * fabs(near)) || !(errors[k][1] < 1e-9 * size) ||
           isnan(found[k][1]))
         continue;
@@ -326,7 +330,7 @@ static PetscErrorCode Doubts(void)
                              B(ADD, ramp, N(1e9)),
                              B(MULTIPLY, single, single),
                              B(DIVIDE, ramp, U(cbrt, B(ADD, B(MULTIPLY, x, x), B(MULTIPLY, y, y)))),
-                             B(MULTIPLY, x, U(floor, x))};
+                             B(MULTIPLY, x, U(floor, U(atan, B(DIVIDE, x, y))))};
   TestRandom      random  = {4};
   bool            doubted;
 

@@ -179,7 +179,7 @@ static PetscErrorCode WriteAndRead(char letter, PetscBool *found)
 {
   static char data[ENTRY_BYTES];
   char        key[DIGEST_DIGITS + 1] = "";
-  Text binary = {0};
+  Text        binary                 = {0};
   KernelCache cache;
 
   PetscFunctionBegin;
