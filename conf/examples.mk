@@ -48,4 +48,7 @@ demo: $(BUILD)/bin/poisson $(LIBRARY)
 bench: $(BENCH)
 	$(BENCH) -csv $(BUILD)/bench.csv $(BENCH_OPTIONS)
 
-.PHONY: examples demo bench
+whole-runs: $(addprefix $(BUILD)/bin/,poisson hyperelasticity stokes) $(LIBRARY)
+	@$(PYTHON) examples/whole-runs --build $(BUILD) $(WHOLE_RUNS_OPTIONS)
+
+.PHONY: examples demo bench whole-runs

@@ -264,6 +264,13 @@ class Runner:
         command = [sys.executable, str(TESTS.parent / "examples" / "demo"), "--plugin", str(self.plugin)]
         self.execute([*command, "--program", str(self.build / "bin" / "poisson"), "--", *SMALL_POISSON], {}, self.limit)
 
+    def whole_runs(self) -> None:
+        """The script fails by itself if the answers differ. Its times are not looked at."""
+        command = [sys.executable, str(TESTS.parent / "examples" / "whole-runs"), "--build", str(self.build)]
+        output = self.execute([*command, "--programs", "poisson", "--cells", "2"], {}, self.limit)
+        if not re.search(r"^poisson,343,.*,(gamg|jacobi|hypre),", output, re.M):
+            raise Failed(f"no row for 343 unknowns with a solver of AIJ's\n{output}")
+
     def benchmark(self) -> None:
         """The benchmark fails by itself if two codes disagree. Its times are not looked at."""
         with tempfile.TemporaryDirectory() as folder:
@@ -412,6 +419,7 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
         )
     yield Job("examples/demo", "auto", 1, runner.demo)
     yield Job("examples/modes", "auto", 2, runner.modes)
+    yield Job("examples/whole-runs", "auto", 1, runner.whole_runs)
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)
     yield Job("plugin/unused", "auto", 1, runner.unused)

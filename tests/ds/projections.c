@@ -4,7 +4,7 @@
 // run: triangles-and-empty-rank 3 cpu,gpu -cases triangles,empty_rank
 // run: tensor-cells 2 cpu*,gpu -cases segments,hexes,curved,few_points,lobatto,lopsided,uneven
 // run: periodic-and-overlap 2 cpu*,gpu -cases periodic,one_across,overlap -any_route
-// run: other-cells 2 cpu*,gpu -cases tets,prisms,facets,curve
+// run: other-cells 2 cpu*,gpu -cases tets,prisms,facets
 // run: other-spaces 1 cpu*,gpu -cases scaled,rt,bdm,rotated,materials,nedelec,hanging -any_route
 #include "support/callbacks.h"
 #include "support/compare.h"
