@@ -3,6 +3,8 @@
    a clock nor the cache, so that a run gives the same bits each time. */
 #include "ds/cost.h"
 #include "form/cache.h"
+#include <petsc/private/dmimpl.h>
+#include <petsc/private/sectionimpl.h>
 
 enum { EXPECTED_CALLS = 50 };
 
@@ -69,6 +71,11 @@ PetscErrorCode IsWorthKernel(DM dm, Work work, PetscVoidFn *function, PetscInt64
   *worth = choice == PROJECT_AUTO ? PetscMax(EXPECTED_CALLS * cost, account->spent) >= costs[work].compilation
                                   : choice == PROJECT_KERNELS;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool PETScMisreads(DM dm)
+{
+  return dm->localSection && dm->localSection->clHash;
 }
 
 PetscErrorCode WarnOfRoutine(DM dm, const char work[], const char because[], const char what[])

@@ -18,3 +18,6 @@ PetscErrorCode IsWorthKernel(DM dm, Work work, PetscVoidFn *function, PetscInt64
 
 /* Says that PETSc's routine does some work, such as "projects fields", that was worth a kernel. */
 PetscErrorCode WarnOfRoutine(DM dm, const char work[], const char because[], const char what[]);
+
+/* PETSc's routines evaluate a field wrongly if its section has a closure permutation, so no size is too small. */
+PetscBool PETScMisreads(DM dm);

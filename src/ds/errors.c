@@ -64,6 +64,7 @@ static PetscErrorCode CheckPoint(void *context)
   ErrorTerm *t = context;
 
   PetscFunctionBegin;
+  if (!TranslatedCovers(t->translated, t->inputs)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(AnalyticCall(&t->exact, t->inputs, t->values));
   PetscCall(TranslatedCompare(t->translated, t->inputs, (int)t->exact.width, t->values));
   PetscFunctionReturn(PETSC_SUCCESS);

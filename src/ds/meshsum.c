@@ -1,6 +1,7 @@
 #include "ds/meshsum.h"
 #include "ds/cost.h"
 #include "mat/choice.h"
+#include "plex/topology.h"
 #include <petsc/private/dmpleximpl.h>
 
 PetscErrorCode MeshSumAllocate(PetscInt count, MeshSum *sum)
@@ -66,8 +67,9 @@ PetscErrorCode MeshSumChoose(DM dm, MeshSum *sum, PetscBool *chosen)
   PetscCall(CountPoints(dm, sum, &count));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &count, 1, MPIU_INT64, MPI_MAX, comm));
   PetscCall(IsWorthKernel(dm, WORK_ON_FIELDS, sum->function, count, chosen));
-  *chosen = (*chosen || sum->forced) && !((DM_Plex *)dm->data)->printL2;
+  *chosen = (*chosen || sum->forced || PETScMisreads(dm)) && !((DM_Plex *)dm->data)->printL2;
   if (!*chosen) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TopologyFollowTurns(dm));
   PetscCall(RecallBackendChoice(dm, &choice));
   PetscCall(ChooseBackendFor(dm, choice, &backend, why, sizeof why));
   PetscCall(SignCoordinates(dm, &coordinates)); /* which may make them, on all ranks */

@@ -7,6 +7,7 @@
 #include "form/nodes.h"
 #include "mat/choice.h"
 #include "plex/closure.h"
+#include "plex/topology.h"
 #include <petsc/private/dmpleximpl.h>
 
 /* A field keeps what its last projection of each kind needed: on a label or not, and of boundary values or not. */
@@ -38,6 +39,7 @@ static PetscErrorCode Begin(DM dm, const Projection *projection, Vec local, Proj
   PetscCall(DMGetDimension(own ? own : dm, &auxiliaryDim));
   if (auxiliaryDim < dim) PetscFunctionReturn(PETSC_SUCCESS); /* PETSc then projects on facets */
   PetscCall(CheckLocalVec(dm, local, "Vec for a projection"));
+  if (mode != INSERT_BC_VALUES) PetscCall(TopologyFollowTurns(dm));
   PetscCall(ProjectorCreate(dm, projection, p));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -334,7 +336,7 @@ static PetscErrorCode ChooseFields(FieldSweep *s, PetscBool *chosen)
     if (!s->functions[f]) continue;
     PetscCall(CountNodes(p, f, &count));
     PetscCall(IsWorthKernel(p->dm, WORK_ON_FIELDS, (PetscVoidFn *)s->functions[f], count, &worth));
-    *chosen |= worth;
+    *chosen |= worth || PETScMisreads(s->from);
   }
   if (!*chosen) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PrepareFields(s));

@@ -126,19 +126,18 @@ static PetscErrorCode PlaceLists(DSTerm *t)
 static PetscErrorCode CheckPoint(void *term)
 {
   DSTerm *t = term;
-  double *inputs, *before;
+  double *inputs;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(t->numInputs + 2 + t->slack, &inputs));
+  PetscCall(PetscMalloc1(t->numInputs + 2, &inputs));
   PetscCall(PetscArraycpy(inputs, t->point.x, t->numInputs));
   inputs[t->numInputs]     = t->point.t;
   inputs[t->numInputs + 1] = t->point.shift;
-  before                   = inputs + t->numInputs + 2;
   for (const CallbackList *list = t->lists; list < t->lists + t->numLists; list++) {
     PetscCall(PetscArrayzero(t->scratch, 2 * t->slack));
     for (PetscInt k = 0; k < list->count && !list->onHost; k++) {
       if (!list->functions[k]) continue;
-      PetscCall(PetscArraycpy(before, t->scratch, list->array->size));
+      if (!TranslatedCovers(list->translated[k], inputs)) break;
       DSTermCall(t, list, list->functions[k], t->scratch);
       PetscCall(TranslatedCompare(list->translated[k], inputs, list->array->size, t->scratch));
     }

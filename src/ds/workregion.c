@@ -43,7 +43,7 @@ PetscErrorCode SignWorkRegion(DM dm, PetscDS ds, const Backend *backend, Signatu
   PetscCall(DMGetCoordinateDim(dm, &embed));
   SignWord(signature, embed);
   PetscCall(DMGetLocalSection(dm, &section));
-  SignObject(signature, section);
+  SignSection(signature, section);
   SignObject(signature, ds);
   for (PetscInt f = 0; f < ds->Nf; f++) {
     PetscCall(PetscFEGetQuadrature((PetscFE)ds->disc[f], &quadrature));
@@ -168,6 +168,7 @@ PetscErrorCode WorkRegionEvaluate(WorkRegion w, const Solution *state, const Giv
   e.residual      = results;
   e.residualBytes = results->bytes;
   PetscCall(TranslationsGet((PetscObject)w->r.region.dm, &e.translations));
+  /* again, if a function has gone to the host meanwhile */
   for (DSRegion *next = &w->r; next == &w->r && !status;) status = AddResidualCallbacks(&e, &w->r, &next);
   CallAnyway(status, Release(&e.copy));
   PetscCall(FormVecsRestore(&e.vecs, PETSC_COMM_SELF, status));

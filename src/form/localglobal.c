@@ -1,6 +1,7 @@
 #include "form/localglobal.h"
 #include "interface/loops.h"
 #include "plex/closure.h"
+#include <petsc/private/dmimpl.h>
 #include "operator/loop.h"
 
 typedef struct {
@@ -46,17 +47,37 @@ static PetscErrorCode Renumber(DM dm, void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode NumberingGet(DM dm, const Backend *backend, Numbering *numbering)
+static PetscErrorCode GetKept(DM dm, const Backend *backend, DMNumbering *kept)
 {
-  DMNumbering kept;
-  char        name[64];
+  char name[64];
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenNumbering_%s", backend->name));
-  PetscCall(SharedGetOn(dm, name, DMNumberingClear, &kept));
-  kept->backend = backend;
+  PetscCall(SharedGetOn(dm, name, DMNumberingClear, kept));
+  (*kept)->backend = backend;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingGet(DM dm, const Backend *backend, Numbering *numbering)
+{
+  DMNumbering kept;
+
+  PetscFunctionBegin;
+  PetscCall(GetKept(dm, backend, &kept));
   PetscCall(SignatureRefresh(PetscObjectComm((PetscObject)dm), dm, SignSections, &kept->sections, Renumber, kept));
   *numbering = kept->numbering;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingFind(DM dm, const Backend *backend, Numbering *numbering)
+{
+  Signature   sections = 0;
+  DMNumbering kept;
+
+  PetscFunctionBegin;
+  PetscCall(GetKept(dm, backend, &kept));
+  if (dm->globalSection) PetscCall(SignSections(dm, &sections));
+  *numbering = sections && sections == kept->sections ? kept->numbering : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,6 +5,8 @@
 
 /* Collective. Borrowed from the DM, which keeps one for each back end as long as it keeps its sections. */
 PetscErrorCode NumberingGet(DM dm, const Backend *backend, Numbering *numbering);
+/* Not collective. That one, or NULL if it must first be made. */
+PetscErrorCode NumberingFind(DM dm, const Backend *backend, Numbering *numbering);
 
 /* Collective. With such a numbering, these do what DMGlobalToLocal() and DMLocalToGlobal() do. The last two need one
  * that is `distinct`. */

@@ -184,6 +184,7 @@ static PetscErrorCode Check(const NodalSweep *s, Translated *translated)
     const double share = (double)(++list->checks * 0x9e3779b97f4a7c15U >> 32) * 0x1p-32;
     const size_t node  = count == list->count ? (size_t)k : (size_t)(share * (double)list->count);
 
+    if (!TranslatedCovers(translated, list->coordinates + 3 * node)) continue;
     PetscCall(CallAt(s, node, s->values));
     PetscCall(TranslatedCompare(translated, list->coordinates + 3 * node, (int)list->width, s->values));
   }

@@ -223,16 +223,21 @@ PetscErrorCode TranslationsUpdate(Translations list, const TranslationRequest *r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscBool TranslatedCovers(const Translated *f, const double inputs[])
+{
+  double failure = 1;
+
+  if (f->graph) GraphEvaluate(f->graph, inputs, 1, &f->failure, &failure, NULL);
+  return !memcmp(&failure, &(double){0}, sizeof failure);
+}
+
 /* Where the function itself is not finite, the graph may be: it drops a product with 0. */
 PetscErrorCode TranslatedCompare(Translated *f, const double inputs[], int count, const double outputs[])
 {
-  double *ours, *errors, failure;
+  double *ours, *errors;
   char    why[200] = "";
 
   PetscFunctionBegin;
-  if (!f->graph) PetscFunctionReturn(PETSC_SUCCESS);
-  GraphEvaluate(f->graph, inputs, 1, &f->failure, &failure, NULL);
-  if (memcmp(&failure, &(double){0}, sizeof failure)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc2(count, &ours, count, &errors));
   GraphEvaluate(f->graph, inputs, count, f->outputs, ours, errors);
   for (int k = 0; k < count && !*why; k++)

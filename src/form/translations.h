@@ -44,6 +44,9 @@ typedef struct {
    its graph holds until the function is next requested. */
 PetscErrorCode TranslationsUpdate(Translations list, const TranslationRequest *request, Translated **function);
 
+/* Whether the graph holds at a point. Elsewhere the function may have a side effect, so no check may call it there. */
+PetscBool TranslatedCovers(const Translated *function, const double inputs[]);
+
 /* Holds the graph against the outputs that the function itself has given for these inputs; the first `count` matter. If
    they differ, it runs on the host from now on. */
 PetscErrorCode TranslatedCompare(Translated *function, const double inputs[], int count, const double outputs[]);

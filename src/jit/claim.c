@@ -1,5 +1,5 @@
 /* A claim is a lock on one byte of an empty file in the node's memory, far from NFS. The system drops it when the
-   process dies, and a child does not inherit it. Without that file every claim succeeds. */
+   process dies, and a child does not inherit it. Nobody blocks on it, and without that file every claim succeeds. */
 #include "jit/claim.h"
 #include "sys/digest.h"
 #include <errno.h>

@@ -43,10 +43,10 @@ static int Spawn(const char *const words[], const char folder[], int output, pid
   size_t                     count = 0;
   int                        error;
 
-  while (environ[count]) count++;
+  while (GetEnvironment()[count]) count++;
   char setting[PATH_BYTES + 8], *environment[count + 2], **next = environment;
 
-  for (char **own = environ; *own; own++)
+  for (char **own = GetEnvironment(); *own; own++)
     if (!folder || strncmp(*own, "TMPDIR=", 7)) *next++ = *own;
   if (folder) snprintf(*next++ = setting, sizeof setting, "TMPDIR=%s", folder);
   *next = NULL;

@@ -10,11 +10,37 @@
 
 #define SCRATCH "ceedgen-scratch-"
 
+static _Thread_local char **ownEnvironment;
+
+char **CopyEnvironment(void)
+{
+  size_t count = 0, bytes = 0;
+
+  for (; environ[count]; count++) bytes += strlen(environ[count]) + 1;
+  char **copy = calloc(1, (count + 1) * sizeof *copy + bytes), *next = copy ? (char *)(copy + count + 1) : NULL;
+
+  for (size_t k = 0; copy && k < count; k++) next = stpcpy(copy[k] = next, environ[k]) + 1;
+  return copy;
+}
+
+void UseEnvironment(char **copy)
+{
+  ownEnvironment = copy;
+}
+
+char **GetEnvironment(void)
+{
+  return ownEnvironment ?: environ;
+}
+
 const char *GetVariable(const char name[])
 {
-  const char *value = getenv(name);
+  const size_t length = strlen(name);
 
-  return value && *value ? value : NULL;
+  for (char **entry = GetEnvironment(); *entry; entry++)
+    if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+      return (*entry)[length + 1] ? *entry + length + 1 : NULL;
+  return NULL;
 }
 
 int JoinPath(char path[PATH_BYTES], const char folder[], const char name[])

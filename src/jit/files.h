@@ -7,6 +7,12 @@
 
 enum { PATH_BYTES = 4096 };
 
+/* The program may change its environment at any time, so another thread uses a copy, until it passes NULL. The copy is
+   one block for free(), or NULL without memory. */
+char **CopyEnvironment(void);
+void   UseEnvironment(char **copy);
+char **GetEnvironment(void);
+
 /* The value of an environment variable, or NULL if it is unset or empty. */
 const char *GetVariable(const char name[]);
 

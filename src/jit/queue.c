@@ -18,6 +18,7 @@ typedef struct Job {
   Outcome     outcome;
   enum { QUEUED, RUNNING, DONE } state;
   double deferred, retry; /* when it first found another's claim, or 0; when it looks again */
+  char **environment;
   char   source[];
 } Job;
 
@@ -90,8 +91,10 @@ static void Run(Job *job)
   job->state = RUNNING;
   queue.running++;
   pthread_mutex_unlock(&queue.lock);
+  UseEnvironment(job->environment);
   const bool done = Perform(job);
 
+  UseEnvironment(NULL);
   pthread_mutex_lock(&queue.lock);
   queue.running--;
   job->state = done ? DONE : QUEUED;
@@ -194,6 +197,7 @@ static void Remove(Job **link)
   Job *job = *link;
 
   *link = job->next;
+  free(job->environment);
   free(job);
 }
 
@@ -258,7 +262,7 @@ PetscErrorCode QueueAdd(const Order *order)
   if (*link) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Open());
   PetscCheck(job = malloc(sizeof *job + size), PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for a kernel's text");
-  *job              = (Job){.order = *order, .outcome = {PLAIN_TEXT, PLAIN_TEXT}};
+  *job              = (Job){.order = *order, .outcome = {PLAIN_TEXT, PLAIN_TEXT}, .environment = CopyEnvironment()};
   job->order.source = memcpy(job->source, order->source, size);
   pthread_mutex_lock(&queue.lock);
   *link        = job;

@@ -1,4 +1,5 @@
 #include "plex/closure.h"
+#include "plex/signature.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/sectionimpl.h>
 #include <petsc/private/sfimpl.h>
@@ -6,12 +7,17 @@
 PetscErrorCode SectionGetSize(PetscSection section, PetscBool global, PetscInt *size)
 {
   struct {
-    Shared   shared;
-    PetscInt sizes[2];
+    Shared    shared;
+    Signature signature;
+    PetscInt  sizes[2];
   } * known;
+  Signature signature = 0;
 
   PetscFunctionBegin;
   PetscCall(SharedGetOn(section, "CeedGenSizes", NULL, &known));
+  SignSection(&signature, section);
+  if (signature != known->signature) known->sizes[0] = known->sizes[1] = 0;
+  known->signature = signature;
   if (!known->sizes[global])
     PetscCall(
         (global ? PetscSectionGetConstrainedStorageSize : PetscSectionGetStorageSize)(section, &known->sizes[global]));
@@ -59,6 +65,11 @@ static PetscErrorCode NumberBySections(PetscSection local, PetscSection global, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscBool IsStandInSF(PetscSF sf)
+{
+  return sf && ((PetscObject)sf)->name && !strcmp(((PetscObject)sf)->name, STAND_IN_SF);
+}
+
 /* The numbers go the way that values go. That is the way of the section SF, which is made from the sections unless the
    program has set its own. */
 PetscErrorCode PlexListGlobalNumbers(DM dm, PetscLayout layout, PetscInt numbers[])
@@ -73,7 +84,7 @@ PetscErrorCode PlexListGlobalNumbers(DM dm, PetscLayout layout, PetscInt numbers
   PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(SectionGetSize(local, PETSC_FALSE, &numLocal));
   for (PetscInt k = 0; k < numLocal; k++) numbers[k] = -1;
-  if (dm->sectionSF && !dm->sectionSF->ops->GetGraph) /* which a stand-in has */
+  if (dm->sectionSF && !IsStandInSF(dm->sectionSF))
     PetscCall(PetscSFGetGraph(dm->sectionSF, &numRoots, &numLeaves, &leaves, &roots));
   if (numRoots < 0)
     PetscFunctionReturn(FailOnAllRanks(layout->comm, NumberBySections(local, global, numLocal, numbers)));

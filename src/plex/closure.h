@@ -12,5 +12,9 @@ PetscErrorCode SectionGetSize(PetscSection section, PetscBool global, PetscInt *
 /* An error if the Vec is too short for a local one, as a kernel would run past its end. */
 PetscErrorCode CheckLocalVec(DM dm, Vec vec, const char name[]);
 
+/* The name of an SF without a graph, which takes the place of a DM's section SF during a transfer of ours. */
+#define STAND_IN_SF "CeedGenStandIn"
+PetscBool IsStandInSF(PetscSF sf);
+
 /* Collective. The global number of each entry of a local Vec, or -1. */
 PetscErrorCode PlexListGlobalNumbers(DM dm, PetscLayout layout, PetscInt numbers[]);

@@ -9,8 +9,6 @@ typedef struct {
   const PetscScalar *signs;
 } Symmetry;
 
-enum { MAX_TURNS = 8 }; /* the orientations of a face, which their low bits tell apart */
-
 /* The entries that one field has on one of a cell's points. */
 typedef struct {
   PetscSection field;

@@ -54,7 +54,8 @@ PetscErrorCode SignProjection(DM dm, const Projection *projection, Signature *si
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
-  SignObject(signature, section);
+  SignSection(signature, section);
+  PetscCall(SignTopology(dm, signature));
   SignWord(signature, projection->mode);
   for (PetscInt k = 0; projection->components && k < projection->numComponents; k++)
     SignWord(signature, projection->components[k]);
@@ -249,7 +250,7 @@ static PetscErrorCode OpenReader(Projector p, const Stratum *s, Target *t, Reade
   if (r->closures) PetscCall(PlexOpenCoordinates(p->dm, s->numCells, s->cells, t->rule, PETSC_TRUE, &r->x));
   if (!r->closures) p->obstacle = "some cells do not have the field's element";
   else if (ClosuresHaveSigns(r->closures)) p->obstacle = notNodal;
-  else if (!r->x.mesh) p->obstacle = "the coordinates are not one Lagrange field";
+  else if (!r->x.mesh) p->obstacle = "the DM's coordinate field is not one Lagrange field of its present coordinates";
   else
     PetscCall(PetscMalloc2(PetscMin(s->numCells, CELLS_AT_ONCE) * size, &r->indices,
                            PetscMin(s->numCells, CELLS_AT_ONCE) * r->x.embed * r->x.basis->numNodes, &r->coordinates));

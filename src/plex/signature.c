@@ -1,5 +1,5 @@
 #include "plex/signature.h"
-#include <petsc/private/petscimpl.h>
+#include <petsc/private/sectionimpl.h>
 #include <petscdmplex.h>
 #include <petscsf.h>
 
@@ -12,6 +12,18 @@ void SignState(Signature *signature, void *object)
 {
   SignObject(signature, object);
   SignWord(signature, object ? ((PetscObject)object)->state : 0);
+}
+
+void SignSection(Signature *signature, PetscSection section)
+{
+  const PetscInt64 count = section && section->atlasOff ? section->pEnd - section->pStart : 0, samples = 16;
+
+  SignObject(signature, section);
+  SignWord(signature, count);
+  for (PetscInt64 k = 0; k <= samples && count > 0; k++) {
+    SignWord(signature, section->atlasOff[k * (count - 1) / samples]);
+    SignWord(signature, section->atlasDof[k * (count - 1) / samples]);
+  }
 }
 
 /* A label that changes a stratum makes a new IS for it, or shortens it, so the hash is kept on the IS. */
@@ -63,7 +75,7 @@ PetscErrorCode SignTopology(DM dm, Signature *signature)
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetConeSection(dm, &cones));
-  SignObject(signature, cones);
+  SignState(signature, cones);
   PetscCall(DMGetPointSF(dm, &sf));
   SignState(signature, sf);
   PetscCall(PetscSFGetGraph(sf, &counts[0], &counts[1], NULL, NULL));

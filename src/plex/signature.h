@@ -16,6 +16,9 @@ static inline void SignWord(Signature *signature, PetscInt64 word)
 void SignObject(Signature *signature, void *object);
 void SignState(Signature *signature, void *object);
 
+/* A section has no state, so a few of its points tell whether it was reset and filled again. */
+void SignSection(Signature *signature, PetscSection section);
+
 /* The points with this value. A label's state would not do: PETSc changes it whenever it inserts boundary values. */
 PetscErrorCode SignStratum(Signature *signature, DMLabel label, PetscInt value);
 

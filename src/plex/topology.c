@@ -1,4 +1,5 @@
 #include "plex/topology.h"
+#include "plex/closure.h"
 #include <petsc/private/dmpleximpl.h>
 
 /* The topologies of one mesh. They hang on its cone section, which the clones of a DM share. */
@@ -8,6 +9,8 @@ typedef struct {
   Map       checked; /* the DMs and sections for which `cones` has been compared */
   Topology  depths[4];
 } * Topologies;
+
+static const char topologiesName[] = "CeedGenTopologies";
 
 static PetscErrorCode TopologyClear(void *object)
 {
@@ -30,8 +33,7 @@ static PetscErrorCode TopologiesClear(void *object)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The most points that the closure of a plain cell has, and the most orientations of one of its faces. */
-enum { MAX_POINTS = 27, MAX_TURNS = 8 };
+enum { MAX_POINTS = 27 }; /* in the closure of a plain cell */
 
 /* Where the closure of a cell of one shape first meets each of its points: at a place in the cone of an earlier point,
    counted in the order that this one's orientation gives. */
@@ -198,13 +200,41 @@ static PetscErrorCode TopologyCreate(DM dm, int depth, Topology *topology)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Nothing shows that PETSc or the program has turned some points over. That comes before a section is laid on the mesh,
-   so the cones are compared whenever a DM or a section is new. */
-static PetscErrorCode DropIfTurned(DM dm, Topologies all)
+static PetscErrorCode DropIfTurned(const DM_Plex *mesh, Topologies all)
+{
+  Signature cones = 0;
+  PetscInt  size;
+
+  PetscFunctionBegin;
+  PetscCall(SectionGetSize(mesh->coneSection, PETSC_FALSE, &size));
+  SignWord(&cones, mesh->coneSection->pEnd);
+  if (mesh->cones) cones = HashBytes(cones, mesh->cones, size * sizeof *mesh->cones);
+  if (mesh->cones) cones = HashBytes(cones, mesh->coneOrientations, size * sizeof *mesh->coneOrientations);
+  if (all->cones && cones != all->cones) {
+    PetscCall(TopologiesClear(all));
+    PetscCall(PetscObjectStateIncrease((PetscObject)mesh->coneSection)); /* for SignTopology() */
+  }
+  all->cones = cones;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TopologyFollowTurns(DM dm)
+{
+  const DM_Plex *mesh = dm->data;
+  Topologies     all;
+
+  PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)mesh->coneSection, topologiesName, &all));
+  if (all) PetscCall(DropIfTurned(mesh, all));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Points are mostly turned before a section is laid on the mesh, so the cones are compared if a DM or a section is new.
+ */
+static PetscErrorCode FollowTurnsIfNew(DM dm, Topologies all)
 {
   const DM_Plex *mesh  = dm->data;
-  Signature      owner = 0, cones = 0;
-  PetscInt       size;
+  Signature      owner = 0;
   int            known;
 
   PetscFunctionBegin;
@@ -213,12 +243,7 @@ static PetscErrorCode DropIfTurned(DM dm, Topologies all)
   SignObject(&owner, dm->globalSection);
   SignWord(&owner, mesh->coneSection->pEnd);
   if (MapGet(all->checked, KEY(owner)) >= 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSectionGetStorageSize(mesh->coneSection, &size));
-  SignWord(&cones, mesh->coneSection->pEnd);
-  if (mesh->cones) cones = HashBytes(cones, mesh->cones, size * sizeof *mesh->cones);
-  if (mesh->cones) cones = HashBytes(cones, mesh->coneOrientations, size * sizeof *mesh->coneOrientations);
-  if (cones != all->cones) PetscCall(TopologiesClear(all));
-  all->cones = cones;
+  PetscCall(DropIfTurned(mesh, all));
   PetscCall(MapAdd(&all->checked, KEY(owner), 0, &known));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -229,8 +254,8 @@ PetscErrorCode TopologyGet(DM dm, PetscInt cell, Topology *topology)
   PetscInt   depth;
 
   PetscFunctionBegin;
-  PetscCall(SharedGetOn(((DM_Plex *)dm->data)->coneSection, "CeedGenTopologies", TopologiesClear, &all));
-  PetscCall(DropIfTurned(dm, all));
+  PetscCall(SharedGetOn(((DM_Plex *)dm->data)->coneSection, topologiesName, TopologiesClear, &all));
+  PetscCall(FollowTurnsIfNew(dm, all));
   PetscCall(DMPlexGetPointDepth(dm, cell, &depth));
   PetscCheck(depth >= 0 && depth < 4, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "Mesh point %" PetscInt_FMT " has the depth %" PetscInt_FMT

@@ -14,6 +14,11 @@ typedef struct {
   signed char *orientations;
 } * Topology;
 
+enum { MAX_TURNS = 8 }; /* the orientations of a face, which their low bits tell apart */
+
+/* Nothing shows that points have been turned in place, as by DMPlexOrient(), so this reads all the cones. */
+PetscErrorCode TopologyFollowTurns(DM dm);
+
 /* Borrowed; for the depth that this cell has. */
 PetscErrorCode TopologyGet(DM dm, PetscInt cell, Topology *topology);
 

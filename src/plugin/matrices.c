@@ -160,6 +160,7 @@ static PetscErrorCode DMCreateMassMatrixLumped_Hooked(DM dm, Vec *local, Vec *gl
   PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
   if (chosen) PetscCall(MassFindBackend(dm, &backend));
   if (!backend) PetscFunctionReturn(plex.createmassmatrixlumped(dm, local, global));
+  NoteUse();
   PetscCall(SpareSectionSF(dm));
   PetscCall(DMCreateLocalVector(dm, &sums));
   PetscCall(DMGetLocalVector(dm, &ones));

@@ -5,6 +5,7 @@
 #include "backend/backends.h"
 #include "form/localglobal.h"
 #include "mat/choice.h"
+#include "plex/closure.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/sfimpl.h>
 #include <petscdmplex.h>
@@ -14,18 +15,19 @@ typedef struct {
   PetscBool      hooked;
   int            open;    /* the transfers that have begun and not ended */
   const Backend *backend; /* of those */
-  PetscSF        own;     /* the DM's, meanwhile */
+  int            calls;   /* of the stand-in, which PETSc has yet to make for them */
+  PetscSF        other; /* the DM's own SF meanwhile, and else the stand-in, to which the program may have a pointer */
 
   /* The DM's, while they are hidden. */
   PetscSection section;
   PetscErrorCode (*createSection)(DM), (*begin)(DM, Vec, InsertMode, Vec);
-} * Spared;
+} * StandIn;
 
-static const char sparedName[] = "CeedGenSectionSF";
+static const char standInName[] = "CeedGenSectionSF";
 
-static PetscErrorCode SparedClear(void *object)
+static PetscErrorCode StandInClear(void *object)
 {
-  return PetscSFDestroy(&((Spared)object)->own);
+  return PetscSFDestroy(&((StandIn)object)->other);
 }
 
 static PetscErrorCode CheckStandInUse(PetscBool expected)
@@ -45,11 +47,13 @@ static PetscErrorCode GetGraph_StandIn(PETSC_UNUSED PetscSF sf, PetscInt *numRoo
   return CheckStandInUse(!numLeaves && !local && !remote);
 }
 
-static PetscErrorCode Begin_StandIn(PETSC_UNUSED PetscSF sf, MPI_Datatype unit, PETSC_UNUSED PetscMemType fromType,
+static PetscErrorCode Begin_StandIn(PetscSF sf, PETSC_UNUSED MPI_Datatype unit, PETSC_UNUSED PetscMemType fromType,
                                     PETSC_UNUSED const void *from, PETSC_UNUSED PetscMemType toType,
                                     PETSC_UNUSED void *to, PETSC_UNUSED MPI_Op op)
 {
-  return CheckStandInUse(unit == MPIU_SCALAR);
+  StandIn s = sf->data;
+
+  return CheckStandInUse(s->calls && s->calls--);
 }
 
 static PetscErrorCode End_StandIn(PETSC_UNUSED PetscSF sf, PETSC_UNUSED MPI_Datatype unit,
@@ -58,41 +62,52 @@ static PetscErrorCode End_StandIn(PETSC_UNUSED PetscSF sf, PETSC_UNUSED MPI_Data
   return PETSC_SUCCESS;
 }
 
-static PetscBool HasStandIn(DM dm)
-{
-  return dm->sectionSF && dm->sectionSF->ops->GetGraph == GetGraph_StandIn;
-}
-
-static PetscErrorCode Open(DM dm, Spared s)
+static PetscErrorCode CreateStandIn(DM dm, StandIn s, PetscSF *standIn)
 {
   PetscSF sf;
 
   PetscFunctionBegin;
-  s->open = HasStandIn(dm) ? s->open + 1 : 1;
-  if (s->open > 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFCreate(PetscObjectComm((PetscObject)dm), &sf));
+  PetscCall(PetscObjectSetName((PetscObject)sf, STAND_IN_SF));
   sf->ops->GetGraph   = GetGraph_StandIn;
   sf->ops->BcastBegin = sf->ops->ReduceBegin = Begin_StandIn;
   sf->ops->BcastEnd = sf->ops->ReduceEnd = End_StandIn;
   sf->nroots = sf->nleaves = 0;
   sf->graphset = sf->setupcalled = PETSC_TRUE;
-  PetscCall(PetscSFDestroy(&s->own));
-  s->own        = dm->sectionSF;
-  dm->sectionSF = sf;
+  sf->data                       = s;
+  *standIn                       = sf;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Swap(DM dm, StandIn s)
+{
+  PetscSF sf = dm->sectionSF;
+
+  dm->sectionSF = s->other;
+  s->other      = sf;
+}
+
+static PetscErrorCode Open(DM dm, StandIn s, int calls)
+{
+  PetscFunctionBegin;
+  if (!IsStandInSF(dm->sectionSF)) {
+    if (!IsStandInSF(s->other)) PetscCall(PetscSFDestroy(&s->other));
+    if (!s->other) PetscCall(CreateStandIn(dm, s, &s->other));
+    Swap(dm, s);
+    s->open = s->calls = 0;
+  }
+  s->open++;
+  s->calls += calls;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Close(DM dm, PETSC_UNUSED Vec from, PETSC_UNUSED InsertMode mode, PETSC_UNUSED Vec to,
                             void *context)
 {
-  Spared s = context;
+  StandIn s = context;
 
-  PetscFunctionBegin;
-  if (!HasStandIn(dm) || --s->open) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFDestroy(&dm->sectionSF));
-  dm->sectionSF = s->own;
-  s->own        = NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (IsStandInSF(dm->sectionSF) && !--s->open) Swap(dm, s);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode IsOnDevice(Vec vec, PetscBool *onDevice)
@@ -137,16 +152,16 @@ static PetscErrorCode HaveSizes(Numbering numbering, Vec global, Vec local, Pets
 
 /* Collective. Gives NULL where PETSc is to do the transfer, and so all later ones: if the SF exists, if other hooks or
    constraints or a rotation must come first, or if two local entries are one unknown. */
-static PetscErrorCode FindNumbering(DM dm, Spared s, Vec global, Vec local, Numbering *numbering)
+static PetscErrorCode FindNumbering(DM dm, StandIn s, Vec global, Vec local, Numbering *numbering)
 {
   MPI_Comm     comm = PetscObjectComm((PetscObject)dm);
-  PetscBool    usable, plex;
-  int          all[2]; /* on the host, and on the device */
+  PetscBool    usable, plex, ready = PETSC_FALSE;
+  int          all[3]; /* on the host, on the device, and with the last numbering */
   PetscSection section, anchors = NULL;
 
   PetscFunctionBegin;
   *numbering = NULL;
-  if (HasStandIn(dm)) {
+  if (IsStandInSF(dm->sectionSF)) {
     PetscCall(NumberingGet(dm, s->backend, numbering));
     PetscCall(HaveSizes(*numbering, global, local, &usable));
     PetscCheck(usable, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "The Vecs are not a global and a local one of the DM");
@@ -159,10 +174,14 @@ static PetscErrorCode FindNumbering(DM dm, Spared s, Vec global, Vec local, Numb
   PetscCall(FindBackend(dm, global, local, &s->backend));
   usable = plex && section && s->backend && !anchors && !dm->defaultConstraint.mat && !dm->transform &&
            !dm->gtolhook->next && !dm->ltoghook->next;
+  if (usable) PetscCall(NumberingFind(dm, s->backend, numbering));
+  if (*numbering) PetscCall(HaveSizes(*numbering, global, local, &ready));
   all[0] = usable && !s->backend->onDevice;
   all[1] = usable && s->backend->onDevice;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, all, 2, MPI_INT, MPI_LAND, comm));
-  if (!all[0] && !all[1]) PetscFunctionReturn(PETSC_SUCCESS);
+  all[2] = ready && (*numbering)->distinct;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, all, 3, MPI_INT, MPI_LAND, comm));
+  if (!all[0] && !all[1]) *numbering = NULL;
+  if ((!all[0] && !all[1]) || all[2]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(NumberingGet(dm, s->backend, numbering));
   PetscCall(HaveSizes(*numbering, global, local, &usable));
   usable = usable && (*numbering)->distinct;
@@ -178,16 +197,16 @@ static PetscErrorCode BeginGlobalToLocal(DM dm, Vec global, InsertMode mode, Vec
   PetscFunctionBegin;
   if (mode != ADD_VALUES) PetscCall(FindNumbering(dm, context, global, local, &numbering)); /* that is an error */
   if (numbering) PetscCall(NumberingGlobalToLocal(numbering, global, local));
-  if (numbering) PetscCall(Open(dm, context));
+  if (numbering) PetscCall(Open(dm, context, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ShowSection(DM dm, PETSC_UNUSED Vec local, PETSC_UNUSED InsertMode mode, PETSC_UNUSED Vec global)
 {
-  Spared s;
+  StandIn s;
 
   PetscFunctionBegin;
-  PetscCall(SharedQuery((PetscObject)dm, sparedName, &s));
+  PetscCall(SharedQuery((PetscObject)dm, standInName, &s));
   dm->localSection            = s->section;
   dm->ops->createlocalsection = s->createSection;
   dm->ops->localtoglobalbegin = s->begin;
@@ -195,7 +214,7 @@ static PetscErrorCode ShowSection(DM dm, PETSC_UNUSED Vec local, PETSC_UNUSED In
 }
 
 /* To insert, PETSc copies both Vecs to the host and walks the section. If there is none, it calls a method instead. */
-static void HideSection(DM dm, Spared s)
+static void HideSection(DM dm, StandIn s)
 {
   s->section                  = dm->localSection;
   s->createSection            = dm->ops->createlocalsection;
@@ -215,7 +234,7 @@ static PetscErrorCode BeginLocalToGlobal(DM dm, Vec local, InsertMode mode, Vec 
     PetscCall(FindNumbering(dm, context, global, local, &numbering));
   if (!numbering) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall((add ? NumberingAddLocalToGlobal : NumberingInsertLocalInGlobal)(numbering, local, global));
-  PetscCall(Open(dm, context));
+  PetscCall(Open(dm, context, add));
   if (!add) HideSection(dm, context);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -223,12 +242,12 @@ static PetscErrorCode BeginLocalToGlobal(DM dm, Vec local, InsertMode mode, Vec 
 PetscErrorCode SpareSectionSF(DM dm)
 {
   PetscBool plex;
-  Spared    s;
+  StandIn   s;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
   if (!plex) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SharedGetOn(dm, sparedName, SparedClear, &s));
+  PetscCall(SharedGetOn(dm, standInName, StandInClear, &s));
   if (s->hooked) PetscFunctionReturn(PETSC_SUCCESS);
   s->hooked = PETSC_TRUE;
   PetscCall(DMGlobalToLocalHookAdd(dm, BeginGlobalToLocal, Close, s));
