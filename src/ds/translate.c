@@ -129,7 +129,7 @@ static PetscErrorCode CheckPoint(void *term)
   double *inputs;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(t->numInputs + 2, &inputs));
+  PetscCall(PetscMalloc1(t->numInputs + 2 + t->slack, &inputs));
   PetscCall(PetscArraycpy(inputs, t->point.x, t->numInputs));
   inputs[t->numInputs]     = t->point.t;
   inputs[t->numInputs + 1] = t->point.shift;
@@ -137,6 +137,7 @@ static PetscErrorCode CheckPoint(void *term)
     PetscCall(PetscArrayzero(t->scratch, 2 * t->slack));
     for (PetscInt k = 0; k < list->count && !list->onHost; k++) {
       if (!list->functions[k]) continue;
+      PetscCall(PetscArraycpy(inputs + t->numInputs + 2, t->scratch, list->array->size)); /* what it finds there */
       if (!TranslatedCovers(list->translated[k], inputs)) break;
       DSTermCall(t, list, list->functions[k], t->scratch);
       PetscCall(TranslatedCompare(list->translated[k], inputs, list->array->size, t->scratch));

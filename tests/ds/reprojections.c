@@ -15,7 +15,7 @@ static PetscErrorCode Cubic(PetscInt dim, PetscReal t, const PetscReal x[], Pets
 static PetscErrorCode Counted(PetscInt dim, PetscReal t, const PetscReal x[], PetscInt n, PetscScalar u[],
                               void *context)
 {
-  u[0] = x[0] > 0.5 ? ++calls : x[0];
+  u[0] = x[0] > 0.55 ? ++calls : x[0];
   return PETSC_SUCCESS;
 }
 
