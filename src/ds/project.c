@@ -114,7 +114,8 @@ typedef struct {
   Projector         p;
   AnalyticFunction *functions; /* of each field */
   PetscInt          numOnHost, *onHost;
-  PetscBool         slow; /* one of those was worth a kernel */
+  PetscBool         slow;   /* one of those was worth a kernel */
+  PetscInt        **orders; /* of their nodes, as PETSc calls them */
   double           *values, *array;
 } FunctionSweep;
 
@@ -126,7 +127,9 @@ static PetscErrorCode CallInCell(const ProjectedCell *cell, void *context)
 
   PetscFunctionBeginHot;
   ((DM_Plex *)s->p->dm->data)->activePoint = cell->cell;
-  for (int node = 0; node < cell->numNodes; node++) {
+  for (const PetscInt *next = s->orders[cell->field]; next < s->orders[cell->field] + cell->numNodes; next++) {
+    const int node = (int)*next;
+
     ProjectedCellLocate(cell, node, x);
     PetscCall(AnalyticCall(&s->functions[cell->field], x, s->values));
     for (int c = 0; c < cell->width; c++) {
@@ -138,7 +141,7 @@ static PetscErrorCode CallInCell(const ProjectedCell *cell, void *context)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RunOnHost(FunctionSweep *s, Vec local)
+static PetscErrorCode CallOnHost(FunctionSweep *s, Vec local)
 {
   PetscErrorCode status;
 
@@ -172,6 +175,37 @@ static PetscErrorCode TryKernel(FunctionSweep *s, PetscInt field, Vec local, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode LeaveOnHost(FunctionSweep *s, PetscInt field)
+{
+  const Element *element;
+  PetscInt      *points;
+  PetscDualSpace dual;
+  Mat            functionals;
+
+  PetscFunctionBegin;
+  PetscCall(ProjectorSetUpField(s->p, field, &element));
+  s->onHost[s->numOnHost++] = field;
+  if (s->p->obstacle) PetscFunctionReturn(PETSC_SUCCESS);
+  const int count = element->basis->numNodes;
+
+  PetscCall(PetscMalloc1(count, &s->orders[field]));
+  PetscCall(PetscMalloc1(count, &points));
+  PetscCall(PetscFEGetDualSpace((PetscFE)s->p->ds->disc[field], &dual));
+  PetscCall(PetscDualSpaceGetAllData(dual, NULL, &functionals)); /* each row picks a value at one of PETSc's points */
+  for (int node = 0; node < count; node++) {
+    const PetscInt *columns;
+    PetscInt        length;
+
+    PetscCall(MatGetRow(functionals, element->position[node], &length, &columns, NULL));
+    points[node]           = length ? *columns : 0;
+    s->orders[field][node] = node;
+    PetscCall(MatRestoreRow(functionals, element->position[node], &length, &columns, NULL));
+  }
+  PetscCall(PetscSortIntWithArray(count, points, s->orders[field]));
+  PetscCall(PetscFree(points));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SweepFunctions(FunctionSweep *s, Vec local)
 {
   Projector p = s->p;
@@ -185,14 +219,13 @@ static PetscErrorCode SweepFunctions(FunctionSweep *s, Vec local)
     s->functions[f].role = role;
     PetscCall(TryKernel(s, f, local, &done));
     s->functions[f].role = NULL;
-    if (!done) PetscCall(ProjectorSetUpField(p, f, NULL));
-    if (!done) s->onHost[s->numOnHost++] = f;
+    if (!done) PetscCall(LeaveOnHost(s, f));
   }
   if (p->obstacle && s->slow) PetscCall(WarnOfRoutine(p->dm, "projects functions", p->obstacle, ""));
   if (p->obstacle || !s->numOnHost) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!s->slow) PetscFunctionReturn(RunOnHost(s, local));
+  if (!s->slow) PetscFunctionReturn(CallOnHost(s, local));
   PetscCall(WarnOfHost(p->dm));
-  CallInEvent(EVENT_HOST, RunOnHost(s, local));
+  CallInEvent(EVENT_HOST, CallOnHost(s, local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -206,14 +239,16 @@ static PetscErrorCode RunFunctions(Projector p, PetscReal time, PetscSimplePoint
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDim(p->dm, &embed));
   PetscCall(PetscDSGetComponents(p->ds, &widths));
-  PetscCall(PetscCalloc3(p->ds->Nf, &s.functions, p->ds->Nf, &s.onHost, p->ds->totComp + ANALYTIC_SLACK, &s.values));
+  PetscCall(PetscCalloc4(p->ds->Nf, &s.functions, p->ds->Nf, &s.onHost, p->ds->Nf, &s.orders,
+                         p->ds->totComp + ANALYTIC_SLACK, &s.values));
   for (PetscInt f = 0; f < p->ds->Nf; f++)
     s.functions[f] =
         (AnalyticFunction){p->dm, (PetscVoidFn *)functions[f], contexts ? contexts[f] : NULL, time, embed, widths[f]};
   PetscCall(EventBegin(EVENT_PROJECT));
   status = SweepFunctions(&s, local);
   PetscCall(EventEnd(EVENT_PROJECT));
-  PetscCall(PetscFree3(s.functions, s.onHost, s.values));
+  for (PetscInt f = 0; f < p->ds->Nf; f++) PetscCall(PetscFree(s.orders[f]));
+  PetscCall(PetscFree4(s.functions, s.onHost, s.orders, s.values));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
