@@ -4,6 +4,7 @@
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "translate/translate.h"
+#include <unistd.h>
 
 #define WAY_OUT "; write its tangent as a linear operator, for CeedGenOperatorCreateMat()"
 
@@ -13,7 +14,7 @@ struct _n_Derivative {
   Shared          shared;
   CeedGenOperator term;
   HostBuild       build;
-  char           *context; /* a copy, whose addresses name the graph's parameters */
+  char           *room, *context; /* a copy, whose addresses name the graph's parameters, after some zeros */
   size_t          contextBytes;
   int             tableLength;
 
@@ -43,7 +44,7 @@ static PetscErrorCode DerivativeClear(void *object)
   PetscFunctionBegin;
   PetscCall(DropGraph(d));
   LibraryUnload(&d->build.library);
-  PetscCall(PetscFree(d->context));
+  PetscCall(PetscFree(d->room));
   for (int side = IN; side <= OUT; side++) PetscCall(PetscFree2(d->active[side], d->nodes[side]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -151,8 +152,12 @@ static PetscErrorCode FollowContext(Derivative d)
              f->name);
   if (d->contextBytes != f->contextBytes) {
     PetscCall(DropGraph(d));
-    PetscCall(PetscFree(d->context));
-    PetscCall(PetscMalloc(d->contextBytes = f->contextBytes, &d->context));
+    const size_t zeros = (size_t)sysconf(_SC_PAGESIZE); /* which a trial finds if it invents a negative index */
+
+    PetscCall(PetscFree(d->room));
+    PetscCall(PetscCalloc1(zeros + f->contextBytes, &d->room));
+    d->context      = d->room + zeros;
+    d->contextBytes = f->contextBytes;
   }
   PetscCall(PetscMemcpy(d->context, f->context, f->contextBytes));
   if (d->translation && TranslationUpdate(d->translation)) PetscFunctionReturn(PETSC_SUCCESS);

@@ -51,9 +51,9 @@ static PetscErrorCode DescribeCall(Graph *graph, const void *key, void *context,
   d->count = 0;
   AddInteger(d, k->dim), AddInteger(d, k->Nf), AddInteger(d, k->NfAux);
   AddInteger(d, (intptr_t)k->uOff), AddInteger(d, (intptr_t)k->uOff_x);
-  AddArray(d, p->u, k->uOff[k->Nf]), AddArray(d, p->u_t, k->uOff[k->Nf]), AddArray(d, p->u_x, k->uOff_x[k->Nf]);
+  AddArray(d, p->u, k->uOff[k->Nf]), AddArray(d, p->u_t, k->uOff[k->Nf]), AddArray(d, p->u_x, k->uOff[k->Nf] * k->dim);
   AddInteger(d, p->a ? (intptr_t)k->aOff : 0), AddInteger(d, p->a ? (intptr_t)k->aOff_x : 0);
-  AddArray(d, p->a, k->aOff[k->NfAux]), AddArray(d, NULL, 0), AddArray(d, p->a_x, k->aOff_x[k->NfAux]);
+  AddArray(d, p->a, k->aOff[k->NfAux]), AddArray(d, NULL, 0), AddArray(d, p->a_x, k->aOff[k->NfAux] * k->dim);
   for (int j = 0; j < (k->trial < 0 ? 1 : 2); j++)
     d->arguments[d->count++] = (CallArgument){ARGUMENT_DOUBLE, 0, 1, time + j};
   AddArray(d, p->x, k->dim);

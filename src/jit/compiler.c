@@ -135,7 +135,8 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const O
   PetscFunctionBegin;
   PetscCheck(compiler->build, PETSC_COMM_SELF, PETSC_ERR_SUP_SYS,
              "The kernel %s is not in the cache %s, and this node has %s. To fill the cache, run the program with the "
-             "same options and a small mesh of the same kind on a node that has a compiler",
+             "same options, -ceedgen_project kernels and a small mesh of the same kind, on several ranks of a node that "
+             "has a compiler",
              name, order->cache.path, compiler->absence);
   PetscCall(PetscInfo(NULL, "Compiling %s with %s%s\n", name, compiler->description,
                       QueueHas(order->key) ? ", as announced" : ""));

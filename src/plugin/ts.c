@@ -41,29 +41,44 @@ static PetscErrorCode SetMassSolver(KSP solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A method that splits adds the right-hand side to du/dt, and any other subtracts it from the weak residual. */
+/* The other tableaux begin with an explicit stage that takes -F(t, u, 0) for du/dt, as if the mass were 1. */
+static PetscErrorCode CheckTableau(TS ts, const char term[])
+{
+  TSARKIMEXType name;
+
+  PetscFunctionBegin;
+  PetscCall(TSARKIMEXGetType(ts, &name));
+  PetscCheck(!strcmp(name, TSARKIMEXARS443) || !strcmp(name, TSARKIMEXARS122) || !strcmp(name, TSARKIMEXL2) ||
+                 !strcmp(name, TSARKIMEXPRSSP2),
+             PetscObjectComm((PetscObject)ts), PETSC_ERR_ARG_INCOMP,
+             "-ts_arkimex_type %s leaves the mass matrix out of its first stage, so with %s its answer would be wrong. "
+             "Use -ts_arkimex_type ars443, ars122, l2 or prssp2",
+             name, term);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* ARKIMEX adds the right-hand side to du/dt, and any other implicit method subtracts it from the weak residual. */
 static PetscErrorCode CheckSplit(TS ts, PetscBool hasMass)
 {
-  MPI_Comm    comm = PetscObjectComm((PetscObject)ts);
-  const char *type = ((PetscObject)ts)->type_name;
-  PetscBool   splits, arkimex, whole = PETSC_FALSE;
-  char        term[TERM_NAME_BYTES];
+  MPI_Comm  comm = PetscObjectComm((PetscObject)ts);
+  PetscBool arkimex, whole = PETSC_FALSE;
+  char      term[TERM_NAME_BYTES];
 
   PetscFunctionBegin;
   PetscCall(FindMovedTerm(ts->dm, SIDE_RIGHT, PETSC_FALSE, term));
   if (!*term) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompare((PetscObject)ts, TSARKIMEX, &arkimex));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ts, TSEIMEX, &splits));
   if (arkimex) PetscCall(TSARKIMEXGetFullyImplicit(ts, &whole));
-  splits = splits || (arkimex && !whole);
-  PetscCheck(hasMass || !splits, comm, PETSC_ERR_ARG_INCOMP,
-             "-ts_type %s adds %s to du/dt, and that term is a weak form. Call DMTSCreateRHSMassMatrix(), or use a "
-             "method that does not split, such as -ts_type bdf",
-             type, term);
-  PetscCheck(splits || !hasMass, comm, PETSC_ERR_ARG_INCOMP,
-             "-ts_type %s subtracts %s from the weak residual, and that term is divided by a mass matrix. Leave out "
-             "DMTSCreateRHSMassMatrix(), or use -ts_type arkimex",
-             type, term);
+  whole = whole || (arkimex && ts->equation_type >= TS_EQ_IMPLICIT);
+  PetscCheck(hasMass || !arkimex || whole, comm, PETSC_ERR_ARG_INCOMP,
+             "-ts_type arkimex adds %s to du/dt, and that term is a weak form. Call DMTSCreateRHSMassMatrix() and use "
+             "-ts_arkimex_type ars443, or use a method that does not split, such as -ts_type bdf",
+             term);
+  PetscCheck(!hasMass || (arkimex && !whole), comm, PETSC_ERR_ARG_INCOMP,
+             "-ts_type %s%s subtracts %s from the weak residual, and that term is divided by a mass matrix. Leave out "
+             "DMTSCreateRHSMassMatrix(), or use -ts_type arkimex with a split",
+             ((PetscObject)ts)->type_name, whole ? ", when it is fully implicit," : "", term);
+  if (arkimex && ts->equation_type < TS_EQ_IMPLICIT) PetscCall(CheckTableau(ts, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

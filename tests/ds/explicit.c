@@ -1,7 +1,7 @@
 /* Explicit and IMEX steps of u_t = div((1 + u^2) grad u) + source, with radiation from one side. The oracle is PETSc
    alone: with the same split where PETSc has that right, and else with all terms on the left. */
 // run: masses 2 cpu,emulator*,gpu -cases lumped,consistent,chosen_solver
-// run: imex 1 cpu,gpu -cases imex,arkimex,mass_missing,mass_unwanted
+// run: imex 1 cpu,gpu -cases imex,arkimex,eimex,explicit_stage,mass_missing,mass_unwanted
 #include "support/callbacks.h"
 #include "support/compare.h"
 #include "support/diffusion.h"
@@ -80,6 +80,8 @@ static const Case cases[] = {
     {"chosen_solver", RK "-mass_pc_type none", EXPLICIT, CONSISTENT, 1e-11, PCNONE},
     {"imex", EULER, IMEX, NO_MASS, 1e-9},
     {"arkimex", ARK, IMEX, CONSISTENT, 2e-6}, /* the two splits differ by their truncation errors */
+    {"eimex", "-ts_type eimex -ts_time_step 1e-4", IMEX, NO_MASS, 2e-6},
+    {"explicit_stage", ARK "-ts_arkimex_type 3", IMEX, CONSISTENT, .error = "-ts_arkimex_type ars443"},
     {"mass_missing", ARK, IMEX, NO_MASS, .error = "Call DMTSCreateRHSMassMatrix()"},
     {"mass_unwanted", EULER, IMEX, CONSISTENT, .error = "Leave out DMTSCreateRHSMassMatrix()"},
 };
