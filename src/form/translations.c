@@ -6,6 +6,8 @@
 
 /* Each text is a compilation, and each failure a wasted kernel and a sweep on the host. */
 enum { MAX_TEXTS = 32, MAX_FAILURES = 3, FIRST_LONGER_TABLE = 4096, MAX_TABLE = 1 << 20 };
+/* NVRTC's time grows faster than the graph, to a minute for 7000 nodes. */
+enum { MAX_KERNEL_NODES = 3000 };
 
 typedef struct {
   Translated   function; /* first, so that its address is the entry's */
@@ -150,8 +152,8 @@ static PetscErrorCode CollectOutputs(int count, const CallArgument arguments[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Of a function that has been translated again. */
-static PetscErrorCode CountText(Entry *e)
+/* Refuses a function whose text would take too long to compile. That of one that is translated `again` is counted. */
+static PetscErrorCode CheckText(Entry *e, PetscBool again)
 {
   GraphNode *nodes;
   Graph     *extract;
@@ -160,13 +162,17 @@ static PetscErrorCode CountText(Entry *e)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(e->function.numOutputs, &nodes));
-  extract             = GraphExtract(e->graph, e->function.numOutputs, e->function.outputs, nodes);
-  text                = extract ? GraphPrint(extract, e->function.numOutputs, nodes) : NULL;
-  const uint64_t hash = text ? HashBytes(0, text, strlen(text)) : 0;
+  extract               = GraphExtract(e->graph, e->function.numOutputs, e->function.outputs, nodes);
+  text                  = extract && again ? GraphPrint(extract, e->function.numOutputs, nodes) : NULL;
+  const uint64_t hash   = text ? HashBytes(0, text, strlen(text)) : 0;
+  const int      length = extract ? GraphNumNodes(extract) : 0;
 
   free(text);
   if (extract) GraphDestroy(extract);
   PetscCall(PetscFree(nodes));
+  PetscCall(PetscInfo(NULL, "The graph of %s has %d nodes\n", e->role, length));
+  if (length > MAX_KERNEL_NODES) PetscCall(TranslatedRefuse(&e->function, "it is too long to compile in seconds"));
+  if (!again) PetscFunctionReturn(PETSC_SUCCESS);
   while (k < e->numTexts && e->texts[k] != hash) k++;
   if (k == MAX_TEXTS)
     PetscCall(TranslatedRefuse(&e->function, "its integers keep changing what it computes, and each change would need "
@@ -198,7 +204,7 @@ static PetscErrorCode Translate(const TranslationRequest *request, Entry *e)
   if (why) PetscFunctionReturn(TranslatedRefuse(&e->function, why));
   e->function.failure = TranslationGetFailure(e->translation, &why, &shortTable);
   PetscCall(CollectOutputs(call.numArguments, call.arguments, &e->function));
-  if (again) PetscCall(CountText(e));
+  PetscCall(CheckText(e, again));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

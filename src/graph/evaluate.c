@@ -72,12 +72,14 @@ static double BoundError(GraphOperation operation, const GraphValue x[3], const 
     return e[1] < b ? error + (e[0] + r * e[1]) / (b - e[1]) : INFINITY;
   case GRAPH_DOUBLE_TO_FLOAT: /* libm's functions of floats are off by some ulps too */
     return e[0] + (a ? 4 * FLT_EPSILON * fmax(a, FLT_MIN) : 0);
-  case GRAPH_lgamma:
+  case GRAPH_lgamma: /* near its zeros, only the absolute error is small */
+    error += ulps * DBL_EPSILON;
+    break;
   case GRAPH_j0:
   case GRAPH_j1:
   case GRAPH_y0:
-  case GRAPH_y1: /* near their zeros, only the absolute error is small */
-    error += ulps * DBL_EPSILON;
+  case GRAPH_y1: /* likewise, and CUDA's have this one above 8 */
+    error += a > 8 ? 5e-12 : ulps * DBL_EPSILON;
     break;
   default:
     break;

@@ -133,11 +133,12 @@ static PetscErrorCode Build(const Compiler *compiler, const char name[], const O
   char    excerpt[1600];
 
   PetscFunctionBegin;
-  PetscCheck(compiler->build, PETSC_COMM_SELF, PETSC_ERR_SUP_SYS,
-             "The kernel %s is not in the cache %s, and this node has %s. To fill the cache, run the program with the "
-             "same options, -ceedgen_project kernels and a small mesh of the same kind, on several ranks of a node that "
-             "has a compiler",
-             name, order->cache.path, compiler->absence);
+  PetscCheck(
+      compiler->build, PETSC_COMM_SELF, PETSC_ERR_SUP_SYS,
+      "The kernel %s is not in the cache %s, and this node has %s. To fill the cache, run the program with the "
+      "same options, -ceedgen_project kernels and a small mesh of the same kind, on several ranks of a node that "
+      "has a compiler",
+      name, order->cache.path, compiler->absence);
   PetscCall(PetscInfo(NULL, "Compiling %s with %s%s\n", name, compiler->description,
                       QueueHas(order->key) ? ", as announced" : ""));
   PetscCall(QueueAdd(order));

@@ -129,10 +129,21 @@ typedef struct {
   PetscLogDouble copies, bytes;
 } Traffic;
 
-/* Ours is logged with PETSc's. */
+/* Ours is logged with PETSc's. The coarsest matrix of ceedpmg goes to the host for its solver's set-up, and is left
+ * out. */
 static Traffic GetTraffic(void)
 {
-  return (Traffic){petsc_ctog_ct + petsc_gtoc_ct, petsc_ctog_sz + petsc_gtoc_sz};
+  PetscEventPerfInfo coarsest = {0};
+  PetscLogEvent      event;
+
+  PetscCallAbort(PETSC_COMM_SELF, PetscLogEventGetId("MatCUSPARSCopyFr", &event));
+  if (event >= 0) PetscCallAbort(PETSC_COMM_SELF, PetscLogEventGetPerfInfo(0, event, &coarsest));
+#if PetscDefined(HAVE_DEVICE)
+  return (Traffic){petsc_ctog_ct + petsc_gtoc_ct - coarsest.GpuToCpuCount,
+                   petsc_ctog_sz + petsc_gtoc_sz - coarsest.GpuToCpuSize};
+#else
+  return (Traffic){0};
+#endif
 }
 
 /* Of three steps after the first two, each with two Newton steps. */
