@@ -51,6 +51,7 @@ PETSC_EXTERN PetscErrorCode CeedGenFunctionDestroy(CeedGenFunction *);
 
 /* For CEEDGEN_FUNCTION() alone. */
 struct CeedGenHostFunction;
+/* NOLINTNEXTLINE(readability-redundant-declaration): ceedgenhost.h has a weak one */
 PETSC_EXTERN void CeedGenHostFunctionRegister(struct CeedGenHostFunction *, int);
 
 /* Bases. The nodes of a tensor basis are numbered with x fastest, and those of a PetscFE as it numbers them. */

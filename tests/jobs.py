@@ -331,7 +331,7 @@ class Runner:
         self.execute([*emulator, str(self.build / "fuzzer/instructions"), "500"], {}, self.limit)
 
     def second_run(self) -> None:
-        """Two ranks compile each kernel once. Then the cache serves, even without a compiler, but only its own kernels."""
+        """Two ranks compile each kernel once. Then the cache serves without a compiler, but only its own kernels."""
         options = [*SMALL_POISSON, "-dll_append", "PLUGIN", "-mat_type", "ceedgen", "-mat_ceedgen_backend", "cpu"]
         program = self.build / "bin" / "poisson"
         with tempfile.TemporaryDirectory() as folder:

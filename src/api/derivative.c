@@ -1,6 +1,7 @@
 #include "api/derivative.h"
 #include "graph/evaluate.h"
 #include "graph/jacobian.h"
+#include "graph/operations.h"
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "translate/translate.h"
@@ -87,7 +88,7 @@ static int Interpret(void *context, long count, const double *const *in, double 
   GraphEvaluate(d->graph, inputs, d->sizes[OUT], d->nodes[OUT], outputs, NULL);
   for (int k = 0, first = 0; k < f->counts[OUT]; first += f->arguments[OUT][k++].size)
     memcpy(out[k], outputs + first, f->arguments[OUT][k].size * sizeof *outputs);
-  return memcmp(&failed, &(double){0}, sizeof failed) != 0;
+  return (GraphValue){failed}.bits != 0;
 }
 
 /* The trials run in a process of their own. */

@@ -120,7 +120,7 @@ static PetscErrorCode UpdateStage(CeedGenOperator term, int stage, DerivedTexts 
 
   PetscFunctionBegin;
   PetscCall(OnAllRanks(CommOf(term), &same));
-  if ((*isNew = !same)) {
+  if ((*isNew = !same || !*op)) {
     PetscCall(CeedGenOperatorDestroy(op));
     PetscCall(CreateStage(term, stage, texts, op));
   }

@@ -46,7 +46,7 @@ static PetscErrorCode AddResidual(Evaluation *e, DSRegion *r, const Term *term)
     e->copiedAt = r;
   }
   PetscCall(FormEvaluateTerm(e->form, term, e->residual));
-  if (*f->failure != 0) PetscCall(backend->copy(e->residual->memory, e->copy->memory, e->residualBytes));
+  if (e->copy && *f->failure != 0) PetscCall(backend->copy(e->residual->memory, e->copy->memory, e->residualBytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -33,10 +33,10 @@ PetscErrorCode CellSumsZero(const CellSums *sums)
 
 PetscErrorCode CellSumsAddUp(const CellSums *sums, double *total)
 {
-  const Backend *backend = sums->cells->backend;
-  Buffer         last    = sums->parts ? sums->parts : sums->cells;
-  double         copy[NUM_PARTS_OF_SUM];
-  const double  *values = backend->onDevice ? copy : last->memory;
+  const Backend *backend                = sums->cells->backend;
+  Buffer         last                   = sums->parts ? sums->parts : sums->cells;
+  double         copy[NUM_PARTS_OF_SUM] = {0};
+  const double  *values                 = backend->onDevice ? copy : last->memory;
 
   PetscFunctionBegin;
   if (sums->parts) {

@@ -1,5 +1,6 @@
 #include "form/translations.h"
 #include "graph/evaluate.h"
+#include "graph/operations.h"
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "sys/text.h"
@@ -234,7 +235,7 @@ PetscBool TranslatedCovers(const Translated *f, const double inputs[])
   double failure = 1;
 
   if (f->graph) GraphEvaluate(f->graph, inputs, 1, &f->failure, &failure, NULL);
-  return !memcmp(&failure, &(double){0}, sizeof failure);
+  return !(GraphValue){failure}.bits;
 }
 
 /* Where the function itself is not finite, the graph may be: it drops a product with 0. */

@@ -178,6 +178,7 @@ static int AddGuard(GuardLists *lists, int list, int condition, bool holds)
 {
   int length = 0;
 
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only the empty list exists before `at` */
   for (int g = list; g; g = lists->at[g].next) length++;
   GraphGuard *at = length < MAX_GUARDS ? GraphGetRoom(lists->graph, ROOM_GUARDS, lists->count + 1, sizeof *at) : NULL;
 
@@ -196,6 +197,7 @@ static void AskFor(GuardLists *lists, GraphStep steps[], int place, int list)
   if (old == list || !old) return;
   for (int pass = 0; pass < 1 + !!dropped; pass++)
     for (int g = list; g; g = lists->at[g].next) {
+      /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): likewise */
       const GraphGuard guard = lists->at[g];
       bool             found = old == UNASKED;
 

@@ -103,7 +103,7 @@ Graph *GraphExtract(const Graph *from, int count, const GraphNode nodes[], Graph
 
   if (values && ScheduleNodes(from, count, nodes, true, schedule))
     copier.copies = GraphAllocate(from, schedule->count, sizeof(GraphNode));
-  for (int s = 1, p = 0; copier.copies && s < schedule->count; s++) {
+  for (int s = 1, p = 0; values && copier.copies && s < schedule->count; s++) {
     const GraphStep *step = &schedule->steps[s];
 
     if (!BecomesParameter(from, step->node)) {

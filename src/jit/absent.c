@@ -34,7 +34,7 @@ PetscErrorCode CompilerLeaveNote(const Compiler *compiler, int number, const cha
 
   if (!others || strcmp(others->identity, note.identity) != 0) {
     PetscCall(TextAddBytes(&notes, &note, sizeof note));
-    for (size_t k = 0; k < PetscMin(old.length / sizeof note, MAX_NOTES - 1); k++)
+    for (size_t k = 0; others && k < PetscMin(old.length / sizeof note, MAX_NOTES - 1); k++)
       if (strcmp(others[k].identity, note.identity) != 0) PetscCall(TextAddBytes(&notes, &others[k], sizeof note));
     CacheWriteNotes(&cache, key, notes);
   }

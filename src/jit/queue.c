@@ -283,6 +283,7 @@ bool QueueTake(const char key[], double seconds, Outcome *outcome)
   queue.paused = false;
   AddWorkers(queue.cores);
   pthread_cond_broadcast(&queue.changed);
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the caller has queued it */
   while (job->state != DONE && Seconds() < end) {
     if (!queue.numWorkers && job->retry <= Seconds()) Run(job); /* the system gives no threads */
     else WaitUntil(queue.numWorkers ? end : job->retry);

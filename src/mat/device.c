@@ -37,7 +37,7 @@ static PetscErrorCode ChooseProduct(Mat result)
   PetscBool had[3]     = {PETSC_FALSE};
 
   PetscFunctionBegin;
-  for (int f = 0; f < 3 && factors[f]; f++) PetscCall(RemoveGuard(factors[f], &had[f]));
+  for (int f = 0; f < 2 + !!factors[2]; f++) PetscCall(RemoveGuard(factors[f], &had[f]));
   PetscCall(MatProductSetFromOptions(result));
   for (int f = 0; f < 3; f++)
     if (had[f] || (f == 1 && factors[2])) PetscCall(DeviceAIJGuard(factors[f]));

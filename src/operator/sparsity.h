@@ -18,7 +18,7 @@ typedef struct {
   Buffer     tables[NUM_SPARSITY_TABLES]; /* as in RowSumArguments */
 } * Sparsity;
 
-PetscErrorCode SparsityCreate(Operator op, Sparsity *sparsity);
+PetscErrorCode SparsityCreate(Operator op, Sparsity *result);
 PetscErrorCode SparsityFreeHostCopy(Sparsity sparsity);
 
 /* The column of an owned row's diagonal entry, or -1 if the sparsity leaves that out. */

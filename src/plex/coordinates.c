@@ -118,6 +118,7 @@ static PetscErrorCode ReadMeshValues(MeshValues m, PetscInt first, PetscInt coun
 
     if (m->before && m->before[c + 1] == m->before[c]) {
       PetscCall(PetscSectionGetOffset(m->section, m->cells[c], &offset));
+      /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `before` comes with `localized` */
       for (int k = 0; k < m->size; k++) values[k] = own[offset + m->positions[k]];
     } else
       for (int k = 0; k < m->size; k++, indices++) values[k] = *indices >= 0 ? x[*indices] : -x[IndexOffset(*indices)];

@@ -169,6 +169,7 @@ static PetscErrorCode ReadCells(DM dm, Walk *walk, int depth, Topology t)
     signed char *turns = t->orientations + used;
 
     for (PetscInt k = 0; k < count; k++) {
+      /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): Follow() has set them */
       kept[k]  = closure ? closure[2 * k] : points[k];
       turns[k] = (signed char)(closure ? closure[2 * k + 1] : orientations[k]);
     }

@@ -210,6 +210,7 @@ static void OrderBlocks(CodeSurvey *survey, CodeBlock *stack[])
 {
   int depth = 1, time = 1, left = survey->count;
 
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a survey has its entry block */
   (stack[0] = survey->blocks[0])->enter = time++;
   while (depth) {
     CodeBlock *block = stack[depth - 1],

@@ -17,7 +17,7 @@ typedef enum {
   ARGUMENT_POINTERS /* a pointer to `count` pointers, the members */
 } ArgumentKind;
 
-typedef struct CallArgument {
+typedef struct CallArgument { /* NOLINT(clang-analyzer-optin.performance.Padding): initialisers rely on the order */
   ArgumentKind               kind;
   int64_t                    integer;
   int                        count;

@@ -195,7 +195,7 @@ static void Blend(Machine *m, const X86Instruction *i)
   const X86Operand *signs = i->isExtended ? &i->operands[3] : &(X86Operand){OPERAND_VECTOR, 16, .number = X86_VECTORS};
   const X86Operand *first = &i->operands[i->isExtended], *second = first + 1;
   X86Instruction    plain = *i;
-  Value             lanes[MAX_LANES], taken[MAX_LANES];
+  Value             lanes[MAX_LANES], taken[MAX_LANES] = {0};
   int               size = 8;
 
   for (int l = 0; l < TARGET->size / i->size; l++) {

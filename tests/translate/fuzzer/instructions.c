@@ -97,6 +97,7 @@ static uint32_t RandomInstruction(int count, const uint32_t earlier[])
 {
   uint32_t word = (uint32_t)Random();
 
+  /* NOLINTNEXTLINE(misc-redundant-expression): two draws, for a quarter of the bits */
   if (count && Random() % 2) return earlier[Random() % count] ^ (word & (uint32_t)(Random() & Random()) & ~0x39cU);
   for (int field = 0; field < 4; field++) {
     const int place = field < 3 ? 5 * field : 16, choice = (int)(Random() % 16);
