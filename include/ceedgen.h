@@ -13,9 +13,11 @@
   (CEEDGEN_VERSION_MAJOR * 1000000 + CEEDGEN_VERSION_MINOR * 1000 + CEEDGEN_VERSION_PATCH >= \
    1000000 * (major) + 1000 * (minor) + (patch))
 
-#define MATCEEDGEN      "ceedgen"
-#define PCCEEDPMG       "ceedpmg"
-#define PCCEEDASSEMBLED "ceedassembled"
+#define MATCEEDGEN        "ceedgen"
+#define KSPCEEDPOLYNOMIAL "ceedpolynomial"
+#define PCCEEDSCHWARZ     "ceedschwarz"
+#define PCCEEDPMG         "ceedpmg"
+#define PCCEEDASSEMBLED   "ceedassembled"
 
 /* Where the kernels of a MATCEEDGEN run. AUTO is CUDA when there is a GPU, else CPU. */
 typedef enum { CEEDGEN_BACKEND_AUTO, CEEDGEN_BACKEND_CUDA, CEEDGEN_BACKEND_CPU } CeedGenBackend;

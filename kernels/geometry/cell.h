@@ -32,9 +32,10 @@ typedef struct {
 
   Trilinear   trilinear;
   Real        s, r;
-  int         central; /* the compiler knows that r is 0 */
-  const void *context; /* of a user's function */
-  int         live;    /* the lanes of a Real that belong to cells */
+  int         place[3]; /* of the point in a tensor rule, in each direction */
+  int         central;  /* the compiler knows that r is 0 */
+  const void *context;  /* of a user's function */
+  int         live;     /* the lanes of a Real that belong to cells */
 } PointGeometry;
 
 INLINE Real Dot(const Real *a, const Real *b)

@@ -76,6 +76,7 @@ PRINTED_STRUCT(Field, kind, /* FIELD_ */
                coded,       /* the flags that its indices may have */
                exclusive,   /* it can have entries that only one cell holds; see Arguments */
                transformed, /* its restriction has a tridiagonal matrix for each cell */
+               weighted,    /* what it gathers or scatters is multiplied by weights [component][node] */
                table,       /* the place of its 1D tables in TABLES */
                symmetric, collocated,               /* tensor: as in a Basis */
                line,                                /* tensor: its first among the arrays of a line */
@@ -93,7 +94,7 @@ PRINTED_STRUCT(Field, kind, /* FIELD_ */
 typedef struct {
   const int    *index, *places; /* the latter, of each node among the contributions */
   double       *data, *ghosts, *contributions;
-  const double *table, *transforms;
+  const double *table, *transforms, *weights;
 } FieldArguments;
 
 typedef struct {

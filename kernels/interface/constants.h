@@ -30,6 +30,7 @@ NUMBER(NUM_WRITTEN, PetscMax(plan->numWritten, 1), "values that are written at a
 NUMBER(NUM_OUT, PetscMax(plan->numOut, 1), "DIAGONAL: values that Pointwise() gives");
 NUMBER(GRADIENTS, plan->gradients, "some field has derivatives");
 NUMBER(TRANSFORMS, plan->transforms, "some field is transformed");
+NUMBER(WEIGHTS, plan->weights, "some field is weighted");
 NUMBER(FLIPS, plan->flips, "some field's indices may have signs");
 NUMBER(ADJACENT, plan->adjacent, "some field has several components, which are adjacent in its vector");
 NUMBER(WRITES_POINTS, plan->writesPoints, "some output is stored at the points, maybe over an input");

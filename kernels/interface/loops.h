@@ -54,6 +54,19 @@ typedef struct {
   double    *local, *owned, *ghosts;
 } LocalGlobalArguments;
 
+/* For vector/schwarz.h. The arrays of the cells are [batch][component][entry][lane]. */
+enum { MAX_SCHWARZ_NODES = 17 };
+
+typedef struct {
+  long long     count; /* of components, in all lanes */
+  int           dim, nodes, components, indexSets, lanes;
+  double        scale;                                                 /* of the energies */
+  double        stiffness[MAX_SCHWARZ_NODES], mass[MAX_SCHWARZ_NODES]; /* the diagonals in one direction */
+  const int    *index;
+  const double *owned, *ghosts; /* the matrix's diagonal */
+  double       *coefficients, *weights;
+} SchwarzArguments;
+
 /* For vector/noise.h. */
 typedef struct {
   long long count, first;

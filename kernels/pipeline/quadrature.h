@@ -157,6 +157,7 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
     INPUTS_OF(DENSE, ReadDense, point, in)
     INPUTS_OF(NODAL, ReadNodal, point, in)
     INPUTS_OF(STORED, ReadStored, point, in)
+    g->place[0] = i, g->place[1] = slow, g->place[2] = fast;
     g->central = UNROLL_LINES && LINE_POINTS > 1 && Tables[LINE_POINTS + i] == 0;
     GeometryOfPoint(Splat(LINE_POINTS > 1 ? Tables[LINE_POINTS + i] : rule[1]),
                     Splat(rule[0]) * (LINE_POINTS > 1 ? Tables[i] : 1), in, g);

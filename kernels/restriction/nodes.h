@@ -15,6 +15,13 @@ INLINE const int *IndexOf(Cell cell, const Field *f, int component, int node)
   return batch + ((f->indexSets > 1 ? component : 0) * NodesOf(f) + node) * BATCH_CELLS;
 }
 
+INLINE Real Weigh(Cell cell, const Field *f, int component, int node, Real value)
+{
+  if (!WEIGHTS || !f->weighted) return value;
+  return value * LoadLanes(cell, cell.arguments->field[f->number].weights +
+                                     ((cell.batch * f->components + component) * NodesOf(f) + node) * BATCH_CELLS);
+}
+
 /* The node is first + step. With a constant step apart, the nodes of a line share one address register. */
 INLINE Real Gather(Cell cell, const Field *f, int component, int first, int step)
 {
@@ -22,7 +29,7 @@ INLINE Real Gather(Cell cell, const Field *f, int component, int first, int step
 
   if (ELEMENT_MATRIX && f->active)
     return f->entry + component * NodesOf(f) + node == cell.column ? SignLanes(cell, f, index) : Splat(0);
-  return GatherLanes(cell, f, index, f->indexSets > 1 ? 0 : component);
+  return Weigh(cell, f, component, node, GatherLanes(cell, f, index, f->indexSets > 1 ? 0 : component));
 }
 
 INLINE void Scatter(Cell cell, const Field *f, int component, int first, int step, Real value)
@@ -37,7 +44,9 @@ INLINE void Scatter(Cell cell, const Field *f, int component, int first, int ste
 
     StoreLanesAt(cell, cell.arguments->entries + cell.column, cell.arguments->rowStarts + row * BATCH_CELLS,
                  SignLanes(cell, f, index) * value);
-  } else ScatterLanes(cell, f, index, f->indexSets > 1 ? 0 : component, component, node, value);
+  } else
+    ScatterLanes(cell, f, index, f->indexSets > 1 ? 0 : component, component, node,
+                 Weigh(cell, f, component, node, value));
 }
 
 /* A back end may have a faster way to move all the components of a node, to or from values[component * stride]. */
@@ -60,10 +69,17 @@ INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, doubl
 INLINE void GatherTogether(Cell cell, const Field *f, int node, Real *values, int stride)
 {
   GatherComponents(cell, f, IndexOf(cell, f, 0, node), values, stride);
+  FOR (c, WEIGHTS ? f->components : 0) values[c * stride] = Weigh(cell, f, c, node, values[c * stride]);
 }
 
 INLINE void ScatterTogether(Cell cell, const Field *f, int node, const Real *values, int stride)
 {
+#if WEIGHTS
+  Real weighted[MAX_TOGETHER];
+
+  FOR (c, f->components) weighted[c] = Weigh(cell, f, c, node, values[c * stride]);
+  values = weighted, stride = 1;
+#endif
   ScatterComponents(cell, f, IndexOf(cell, f, 0, node), f->active ? cell.arguments->scale : 1, values, stride);
 }
 

@@ -8,4 +8,5 @@
 #include "vector/rebatch.h"
 #include "vector/rows.h"
 #include "vector/scatter.h"
+#include "vector/schwarz.h"
 #include "vector/slots.h"

@@ -14,7 +14,8 @@ int OperandChannels(const Operand *operand)
 
 static void OperandsRetain(int count, const Operand operands[])
 {
-  for (int k = 0; k < count; k++) Retain(operands[k].basis), Retain(operands[k].restriction), Retain(operands[k].data);
+  for (int k = 0; k < count; k++)
+    Retain(operands[k].basis), Retain(operands[k].restriction), Retain(operands[k].data), Retain(operands[k].weights);
 }
 
 static PetscErrorCode OperandsRelease(int count, Operand operands[])
@@ -24,6 +25,7 @@ static PetscErrorCode OperandsRelease(int count, Operand operands[])
     PetscCall(Release(&operands[k].basis));
     PetscCall(Release(&operands[k].restriction));
     PetscCall(Release(&operands[k].data));
+    PetscCall(Release(&operands[k].weights));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -34,6 +36,7 @@ static void MemoryCountOperands(MemoryCount *memory, int count, const Operand op
     Restriction r = operands[k].restriction;
 
     MemoryCountBuffer(memory, operands[k].data);
+    MemoryCountBuffer(memory, operands[k].weights);
     if (r)
       MemoryCountBuffer(memory, r->index), MemoryCountBuffer(memory, r->transforms),
           MemoryCountBuffer(memory, r->sums.tables);

@@ -15,7 +15,8 @@ typedef struct {
   Basis       basis;
   Restriction restriction;
   Buffer      data;
-  size_t      offset; /* of its values in the data */
+  size_t      offset;  /* of its values in the data */
+  Buffer      weights; /* of a tensor basis's entries, in products: [component][node] for each cell; usually NULL */
 } Operand;
 
 Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, PetscBool gradient, Buffer data);

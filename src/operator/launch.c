@@ -89,6 +89,7 @@ static PetscErrorCode BindFields(BoundKernel bound)
 
     if (!operand) continue;
     if (operand->restriction) field->index = operand->restriction->index->memory;
+    if (operand->weights) field->weights = operand->weights->memory;
     if (operand->restriction && plan->fields[k].transformed)
       field->transforms = operand->restriction->transforms->memory;
     if (plan->deterministic && written && operand->restriction && plan->fields[k].kind != FIELD_ABSENT) {

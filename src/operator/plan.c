@@ -7,7 +7,8 @@ static Field DescribeOperand(const Operand *operand)
   Field f = {.kind       = operand->kind,
              .active     = !operand->data,
              .components = operand->components,
-             .channels   = OperandChannels(operand)};
+             .channels   = OperandChannels(operand),
+             .weighted   = operand->weights != NULL};
 
   if (operand->restriction) {
     f.nodes       = operand->restriction->numNodes;
@@ -37,6 +38,7 @@ static int AddField(Plan *plan, const Operand *operand, Field f)
   plan->gradients    = plan->gradients || f.high;
   plan->writesPoints = plan->writesPoints || (plan->numRead && f.kind == FIELD_POINT);
   plan->transforms   = plan->transforms || f.transformed;
+  plan->weights      = plan->weights || f.weighted;
   plan->flips        = plan->flips || f.coded & INDEX_FLIPPED;
   plan->adjacent     = plan->adjacent || (f.kind != FIELD_ABSENT && f.components > 1 && f.indexSets == 1);
   f.number           = plan->numFields++;
@@ -222,10 +224,10 @@ static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
   if (chosen && chosen->kind == FIELD_TENSOR)
     snprintf(basis, sizeof basis, "_%s_p%d", cells[plan->dim], chosen->basis->nodes1D - 1);
   else if (chosen) snprintf(basis, sizeof basis, "_%dd_n%d", plan->dim, chosen->basis->numNodes);
-  PetscCall(PetscSNPrintf(plan->name, sizeof plan->name, "ceedgen_%s%s%s%s%s",
-                          plan->kind == KERNEL_APPLY ? products[sides] : kinds[plan->kind], basis,
-                          plan->atPoints ? "_points" : "", plan->userText ? "_" : "",
-                          plan->userText ? is->pointwise->summary : ""));
+  PetscCall(PetscSNPrintf(
+      plan->name, sizeof plan->name, "ceedgen_%s%s%s%s%s",
+      plan->kind == KERNEL_APPLY ? (plan->weights ? "schwarz" : products[sides]) : kinds[plan->kind], basis,
+      plan->atPoints ? "_points" : "", plan->userText ? "_" : "", plan->userText ? is->pointwise->summary : ""));
   plan->name[strspn(plan->name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

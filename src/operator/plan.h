@@ -28,12 +28,12 @@ typedef struct {
   /* The integral's fields, as the pointwise text names them. */
   int       numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
   unsigned  presentIn, presentOut;
-  PetscBool deterministic;               /* it stores contributions; see deterministic.h */
-  PetscBool exclusive;                   /* as in a Field */
-  PetscBool gradients, writesPoints;     /* of any field */
-  PetscBool transforms, flips, adjacent; /* likewise */
-  PetscBool product;                     /* it applies a matrix, so its speed counts for more than its compilation */
-  PetscBool endPoints;                   /* the rule has a point at or near an end of its line */
+  PetscBool deterministic;                        /* it stores contributions; see deterministic.h */
+  PetscBool exclusive;                            /* as in a Field */
+  PetscBool gradients, writesPoints;              /* of any field */
+  PetscBool transforms, weights, flips, adjacent; /* likewise */
+  PetscBool product;   /* it applies a matrix, so its speed counts for more than its compilation */
+  PetscBool endPoints; /* the rule has a point at or near an end of its line */
 
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
   int   numRows, numColumns;

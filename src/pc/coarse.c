@@ -1,5 +1,6 @@
 #include "pc/coarse.h"
 #include "pc/aggregates.h"
+#include "pc/direct.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
 #include <petsc/private/kspimpl.h>
@@ -21,7 +22,7 @@ static PetscErrorCode SetUpGeometric(Hierarchy *h, KSP solver, PC inner)
   PetscCall(PCMGSetGalerkin(inner, PC_MG_GALERKIN_BOTH));
   for (PetscInt k = 1; k < count; k++) {
     PetscCall(PCMGGetSmoother(inner, k, &solver));
-    PetscCall(SmootherSetDefaults(solver, h->levels[0].mat));
+    PetscCall(SmootherSetDefaults(solver, h->levels[0].mat, (Smoothing){SMOOTHER_JACOBI, 3}));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -53,12 +54,12 @@ static PetscErrorCode IsAlgebraic(PC pc, PetscBool *algebraic)
 }
 
 /* A PCMG of one level has made its solver a smoother, with a fixed count and no norm: undo that. */
-PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *h, KSP solver)
+PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *h, const Choice *choice, KSP solver)
 {
   void       *test;
   PC          inner;
-  char        type[64] = "";
-  PetscBool   algebraic;
+  char        type[64]  = "";
+  PetscBool   algebraic = PETSC_TRUE;
   PetscMPIInt size;
 
   PetscFunctionBegin;
@@ -72,12 +73,35 @@ PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *h, KSP solver)
   PetscCall(KSPConvergedDefaultCreate(&test));
   PetscCall(KSPSetConvergenceTest(solver, KSPConvergedDefault, test, KSPConvergedDefaultDestroy));
   PetscCall(KSPGetPC(solver, &inner));
-  PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
+  if (choice->direct)
+    PetscCall(PCSetDirect(inner, FormLevelGetSpace(&h->levels->field)->backend, choice->dissection,
+                          choice->survey.skew < 1e-9));
+  else PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
   PetscCall(KSPSetFromOptions(solver));
-  PetscCall(GAMGUseDirectAggregates(inner));
-  PetscCall(IsAlgebraic(inner, &algebraic));
+  /* Large aggregates lock worst */
+  PetscCall(choice->locks && !choice->given.coarseSolver ? PCGAMGSetAggressiveLevels(inner, 0)
+                                                         : GAMGUseDirectAggregates(inner));
+  if (!choice->direct) PetscCall(IsAlgebraic(inner, &algebraic));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &size));
   if (!algebraic || size > 1) PetscCall(CoarseSolverSetDM(h, solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CoarseSolverSetSmoothers(PC mg, const Choice *choice)
+{
+  PetscInt count;
+  KSP      solver;
+  PC       inner;
+
+  PetscFunctionBegin;
+  if (choice->direct || !choice->algebraic.steps) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCMGGetCoarseSolve(mg, &solver));
+  PetscCall(KSPGetPC(solver, &inner));
+  PetscCall(PCMGGetLevels(inner, &count));
+  for (PetscInt k = 1; k < count; k++) {
+    PetscCall(PCMGGetSmoother(inner, k, &solver));
+    PetscCall(SmootherSetDefaults(solver, NULL, choice->algebraic));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -123,20 +123,32 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
     }
     PetscCall(CreateTransfer(&levels[n], &levels[n - 1], &levels[n - 1].prolongation));
   }
-  for (PetscInt k = 0; k < n; k++) h->levels[k] = levels[n - 1 - k];
-  h->count = n;
-  h->space = Retain(sum->terms->op->rows);
+  for (PetscInt k = 0; k < n; k++) h->built[k] = levels[n - 1 - k];
+  h->count = h->numBuilt = n;
+  h->levels              = h->built;
+  h->space               = Retain(sum->terms->op->rows);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode HierarchyDestroy(Hierarchy *h)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < h->count; k++) PetscCall(MultigridLevelDestroy(&h->levels[k]));
+  for (PetscInt k = 0; k < h->numBuilt; k++) PetscCall(MultigridLevelDestroy(&h->built[k]));
   PetscCall(MatDestroy(&h->injection));
   PetscCall(DMDestroy(&h->coarsestDM));
   PetscCall(Release(&h->space));
-  h->count = 0;
+  h->count = h->numBuilt = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchySetCoarsest(Hierarchy *h, PetscInt coarsest)
+{
+  PetscFunctionBegin;
+  if (h->levels == h->built + coarsest) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatDestroy(&h->injection));
+  PetscCall(DMDestroy(&h->coarsestDM));
+  h->levels = h->built + coarsest;
+  h->count  = h->numBuilt - coarsest;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -198,8 +210,8 @@ PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
                                                           "added to the weak form, which may slow convergence"));
   PetscCall(OperatorSumAdd(&copy, 1, finest));
   PetscCall(MatCeedGenSetSum(h->levels[h->count - 1].mat, &copy));
-  for (PetscInt k = h->count - 2; k >= 0; k--) PetscCall(UpdateLevel(finest, &h->levels[k + 1], &h->levels[k]));
-  for (PetscInt k = 0; k < h->count; k++) PetscCall(MatPropagateSymmetryOptions(mat, h->levels[k].mat));
+  for (PetscInt k = h->numBuilt - 2; k >= 0; k--) PetscCall(UpdateLevel(finest, &h->built[k + 1], &h->built[k]));
+  for (PetscInt k = 0; k < h->numBuilt; k++) PetscCall(MatPropagateSymmetryOptions(mat, h->built[k].mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -14,16 +14,20 @@ typedef struct {
 } MultigridLevel;
 
 typedef struct {
-  PetscInt       count, components;
-  MultigridLevel levels[MAX_LEVELS];
-  void          *space;      /* shared: that of the operator for which it was built */
-  DM             coarsestDM; /* once needed */
-  Mat            injection;  /* from the finest level to the coarsest, once needed */
+  PetscInt        count, numBuilt, components;
+  MultigridLevel *levels; /* those in use, which are the last of the next */
+  MultigridLevel  built[MAX_LEVELS];
+  void           *space;      /* shared: that of the operator for which it was built */
+  DM              coarsestDM; /* once needed */
+  Mat             injection;  /* from the finest level to the coarsest, once needed */
 } Hierarchy;
 
 /* The coarser levels have those of the given degrees that are below the DM's; with none given, the degree halves. */
 PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscInt degrees[], Hierarchy *hierarchy);
 PetscErrorCode HierarchyDestroy(Hierarchy *hierarchy);
+
+/* Leaves the levels below this one of `built` out of use. They are still updated. */
+PetscErrorCode HierarchySetCoarsest(Hierarchy *hierarchy, PetscInt coarsest);
 
 /* Whether it can be updated from this matrix. */
 PetscErrorCode HierarchyFits(const Hierarchy *hierarchy, Mat mat, PetscBool *fits);

@@ -21,3 +21,16 @@ static inline PetscErrorCode HasAnyOption(PetscObject object, const char *const 
     PetscCall(PetscOptionsHasName(object->options, object->prefix, *names, any));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* Whether any option has the object's prefix and then this one. */
+static inline PetscErrorCode HasOptionsUnder(PetscObject object, const char prefix[], PetscBool *any)
+{
+  char *all, start[PETSC_MAX_OPTION_NAME];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(start, sizeof start, "-%s%s", object->prefix ? object->prefix : "", prefix));
+  PetscCall(PetscOptionsGetAll(object->options, &all));
+  *any = strcasestr(all, start) != NULL;
+  PetscCall(PetscFree(all));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -10,7 +10,9 @@
 typedef struct {
   PetscInt  numDegrees, degrees[MAX_LEVELS];
   Hierarchy hierarchy;
+  Choice    choice;
   PC        mg;
+  PetscBool lent; /* the program has had the PCMG, so the choice stands */
   Cycle     cycle;
   PetscBool unfused;
   PetscBool complete; /* the last set-up reached its end */
@@ -61,7 +63,7 @@ static PetscErrorCode CreateMG(PC pc)
   PetscCall(PCMGSetLevels(pmg->mg, h->count, NULL));
   for (PetscInt k = 1; k < h->count; k++) {
     PetscCall(PCMGGetSmoother(pmg->mg, k, &solver));
-    PetscCall(SmootherSetDefaults(solver, h->levels[k].mat));
+    PetscCall(SmootherSetDefaults(solver, h->levels[k].mat, pmg->choice.smoothing));
     PetscCall(PCMGSetInterpolation(pmg->mg, k, h->levels[k].prolongation));
   }
   PetscCall(SetOperators(pmg));
@@ -72,7 +74,7 @@ static PetscErrorCode CreateMG(PC pc)
              "; use -pc_ceedpmg_degrees instead",
              count, h->count);
   PetscCall(PCMGGetCoarseSolve(pmg->mg, &solver));
-  PetscCall(CoarseSolverSetFromOptions(pc, h, solver));
+  PetscCall(CoarseSolverSetFromOptions(pc, h, &pmg->choice, solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -95,6 +97,8 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
   PetscFunctionBegin;
   PetscCall(PCDestroy(&pmg->mg));
   PetscCall(HierarchyDestroy(&pmg->hierarchy));
+  PetscCall(ChoiceDestroy(&pmg->choice));
+  pmg->lent = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,6 +111,28 @@ static PetscErrorCode FindDM(PC pc, DM *dm)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc->dm, DMPLEX, &plex));
   *dm = pc->dm;
   if (!plex) PetscCall(MatGetDM(pc->pmat, dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Discards the PCMG if another one suits the coefficients better. */
+static PetscErrorCode Choose(PC pc)
+{
+  PMG      *pmg   = pc->data;
+  Given     given = {.degrees = pmg->numDegrees > 0};
+  PetscBool open  = !pmg->lent, strict, fine, cycle, changed;
+
+  PetscFunctionBegin;
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &open));
+  if (!open) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HasOptionsUnder((PetscObject)pc, "mg_levels_", &given.smoother));
+  PetscCall(HasOptionsUnder((PetscObject)pc, "mg_fine_", &fine));
+  PetscCall(HasOptionsUnder((PetscObject)pc, "mg_coarse_", &given.coarseSolver));
+  PetscCall(HasOptionsUnder((PetscObject)pc, "pc_mg_", &cycle));
+  given.smoother |= fine, given.degrees |= cycle;
+  PetscCall(MatCeedGenGetStrict(pc->pmat, &strict));
+  PetscCall(ChoiceUpdate(&pmg->hierarchy, given, strict, &pmg->choice, &changed));
+  if (changed) PetscCall(PCDestroy(&pmg->mg));
+  PetscCall(HierarchySetCoarsest(&pmg->hierarchy, pmg->choice.coarsest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -133,11 +159,15 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   pmg->complete = PETSC_FALSE;
   if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
   if (!pmg->mg) PetscCall(HierarchyAnnounce(&pmg->hierarchy));
+  if (!current) PetscCall(Choose(pc));
+  const PetscBool fresh = !pmg->mg;
+
   PetscCall(HierarchySetNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
   if (current) PetscCall(MatCeedGenAskForAssembledCopy(pmg->hierarchy.levels[0].mat, PETSC_TRUE, &coarsest));
   else PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
   PetscCall(MultigridUseLanczos(pmg->mg, NULL));
   PetscCall(PCSetUp(pmg->mg));
+  if (fresh) PetscCall(CoarseSolverSetSmoothers(pmg->mg, &pmg->choice));
   if (!current) pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
   PetscCall(CoarseSolverGuardSingular(pmg->mg, pmg->hierarchy.levels[0].mat));
@@ -190,6 +220,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
         viewer, "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns, %s\n", k, own->degree,
         own->size, k ? "matrix-free" : "assembled"));
   }
+  PetscCall(ChoiceView(&pmg->choice, viewer));
   PetscUseTypeMethod(pmg->mg, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -315,7 +346,8 @@ PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &match));
   PetscCheck(match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "This PC is no ceedpmg that has been set up; call PCSetType(pc, PCCEEDPMG) and PCSetUp() first");
-  *mg = ((PMG *)pc->data)->mg;
+  *mg                     = ((PMG *)pc->data)->mg;
+  ((PMG *)pc->data)->lent = PETSC_TRUE;
   PetscCall(PCMGGetCoarseSolve(*mg, &solver));
   PetscCall(CoarseSolverSetDM(&((PMG *)pc->data)->hierarchy, solver));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,12 +1,20 @@
-/* The smoothers of ceedpmg: Chebyshev's iteration over Jacobi or point-block Jacobi, with one pass over the vectors for
- * each step. */
+/* The smoothers of ceedpmg, and Chebyshev's iteration with as few passes over the vectors as can be. */
 #pragma once
 
 #include <petscksp.h>
 
-/* What a level with this matrix has unless the options say otherwise. */
-PetscErrorCode SmootherSetDefaults(KSP smoother, Mat mat);
+typedef enum { SMOOTHER_JACOBI, SMOOTHER_SCHWARZ, SMOOTHER_POLYNOMIAL } SmootherKind;
+
+typedef struct {
+  SmootherKind kind;
+  PetscInt     steps;
+} Smoothing;
+
+const char *SmootherGetName(SmootherKind kind);
+
+/* For a level with this matrix, before the options have their say. Without a matrix the PC stays as it is. */
+PetscErrorCode SmootherSetDefaults(KSP smoother, Mat mat, Smoothing smoothing);
 
 /* Gives a KSPCHEBYSHEV that has just been set up a solve that has the same result in fewer passes, if its matrix is a
-   shell and its preconditioner is one of those two. Does nothing to any other KSP. */
+   shell and its preconditioner is Jacobi, point-block Jacobi or Schwarz. Does nothing to any other KSP. */
 PetscErrorCode SmootherFuse(KSP ksp);

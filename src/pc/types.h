@@ -1,7 +1,9 @@
-/* The constructors of our preconditioners. */
+/* The constructors of our preconditioners and smoothers. */
 #pragma once
 
-#include <petscpc.h>
+#include <petscksp.h>
 
+PetscErrorCode KSPCreate_CeedPolynomial(KSP ksp);
 PetscErrorCode PCCreate_CeedAssembled(PC pc);
 PetscErrorCode PCCreate_CeedPMG(PC pc);
+PetscErrorCode PCCreate_CeedSchwarz(PC pc);

@@ -38,6 +38,8 @@ PetscErrorCode CeedGenInitializePackage(void)
   PetscCall(MatCeedGenRegister());
   PetscCall(PCRegister(PCCEEDASSEMBLED, PCCreate_CeedAssembled));
   PetscCall(PCRegister(PCCEEDPMG, PCCreate_CeedPMG));
+  PetscCall(PCRegister(PCCEEDSCHWARZ, PCCreate_CeedSchwarz));
+  PetscCall(KSPRegister(KSPCEEDPOLYNOMIAL, KSPCreate_CeedPolynomial));
   PetscCall(HookOption());
   PetscCall(HookColorings());
   PetscCall(HookPlex());

@@ -5,7 +5,7 @@ static const char *const eventNames[NUM_EVENTS] = {
     [EVENT_CUDA] = "CeedGenCUDA",           [EVENT_CPU] = "CeedGenCPU",           [EVENT_COMPILE] = "CeedGenCompile",
     [EVENT_SETUP] = "CeedGenSetUp",         [EVENT_JACOBIAN] = "CeedGenJacobian", [EVENT_RESIDUAL] = "CeedGenResidual",
     [EVENT_PROJECT] = "CeedGenProject",     [EVENT_INTEGRAL] = "CeedGenIntegral", [EVENT_ASSEMBLE] = "CeedGenAssemble",
-    [EVENT_TRANSLATE] = "CeedGenTranslate", [EVENT_HOST] = "CeedGenHost",
+    [EVENT_TRANSLATE] = "CeedGenTranslate", [EVENT_HOST] = "CeedGenHost",         [EVENT_FACTOR] = "CeedGenFactor",
 };
 
 typedef struct Said {

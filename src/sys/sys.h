@@ -51,6 +51,7 @@ typedef enum {
   EVENT_ASSEMBLE,
   EVENT_TRANSLATE,
   EVENT_HOST,
+  EVENT_FACTOR,
   NUM_EVENTS
 } Event;
 
@@ -93,4 +94,10 @@ PetscErrorCode FailOnAllRanks(MPI_Comm comm, PetscErrorCode status);
 static inline PetscInt64 CeilDiv(PetscInt64 a, PetscInt64 b)
 {
   return (a + b - 1) / b;
+}
+
+/* Numbers in [0, 1) of which any first few are spread evenly, and fall in step with no grid. */
+static inline double SpreadEvenly(PetscInt64 k)
+{
+  return fmod(0.5 + 0.6180339887498949 * (double)k, 1);
 }

@@ -1,0 +1,274 @@
+#include "pc/choice.h"
+#include "pc/boxes.h"
+#include "pc/direct.h"
+#include "pc/schwarz.h"
+
+/* Where trouble begins, in the figures of a Survey. A cube's stretch is 3, and it grows with the square of the aspect
+   ratio. A solid's condition is about 4 times that, and 3.5 lambda / mu times if it is nearly incompressible. The skew
+   is about half the cell's Peclet number. */
+static const double stretched = 25, locking = 20, advective = 0.05;
+
+/* The most that the factors may hold, which is 1 GB. */
+static const double maxValues = 1 << 27;
+
+/* Seconds on a typical machine, so that the choice does not depend on the load. Only their ratios matter. */
+typedef struct {
+  double step, stepOfRow[2];      /* a smoothing step on a level; and for each unknown, on tensor cells and on others */
+  double amg, amgOfRow;           /* GAMG's set-up, for a scalar field */
+  double amgCycle, amgCycleOfRow; /* with two smoothing steps */
+  double entry;                   /* assembly, for each entry of the element matrices */
+} CycleCosts;
+
+typedef struct {
+  double setUp, row, flop, value; /* with those that a Dissection counts */
+  double solve, solveOfValue;
+} DirectCosts;
+
+static const CycleCosts  hostCycle   = {5e-6, {8e-9, 2.5e-8}, 2e-3, 2e-6, 2e-5, 1.5e-7, 2e-8};
+static const CycleCosts  deviceCycle = {2e-5, {4e-11, 1.5e-10}, 5e-2, 1e-6, 4e-4, 2e-9, 1e-8};
+static const DirectCosts byPackage   = {5e-3, 1e-6, 2e-11, 7e-9, 1e-4, 1.1e-9};
+static const DirectCosts onHost      = {3e-2, 1e-6, 4e-11, 2e-8, 1e-5, 8e-10};
+static const DirectCosts onDevice    = {5e-3, 1.5e-6, 4e-13, 1e-10, 1e-4, 5e-12};
+
+typedef struct {
+  const Hierarchy   *h;
+  const CycleCosts  *costs;
+  const DirectCosts *direct;
+  int                dim;
+  PetscBool          tensor, waves;
+  double             numCells, ranks; /* the second among which the smoothing is taken to divide */
+} Problem;
+
+static const OperatorSum *SumOf(const MultigridLevel *level)
+{
+  const OperatorSum *sum = NULL;
+
+  PetscCallAbort(PETSC_COMM_SELF, MatCeedGenGetSum(level->mat, &sum));
+  return sum;
+}
+
+/* Up to four ranks count as one, so that a small run takes the same iterations on each number of them. */
+static PetscErrorCode Describe(const Hierarchy *h, const Survey *survey, Problem *p)
+{
+  const MultigridLevel *lowest = h->built;
+  const Operator        op     = SumOf(lowest)->terms->op;
+  PetscInt              dim, nodes;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetSpatialDimension(lowest->field.fe, &dim));
+  PetscCall(PetscFEGetDimension(lowest->field.fe, &nodes));
+  *p = (Problem){h, &hostCycle, HasDirectPackage() ? &byPackage : &onHost, (int)dim};
+  if (OperatorGetBackend(op)->onDevice) p->costs = &deviceCycle, p->direct = &onDevice;
+  p->tensor   = nodes == h->components * PetscPowInt(lowest->degree + 1, dim);
+  p->ranks    = PetscMax(op->rows->layout->size / 4.0, 1);
+  p->numCells = (double)lowest->size / (double)h->components / pow(PetscMax(lowest->degree, 1), dim);
+  if (!p->tensor) p->numCells *= dim > 2 ? 6 : 2;
+  p->waves = survey->sink * pow(p->numCells, 2.0 / dim) > 5; /* a wavelength fits the mesh */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The iterations fall about as the steps grow, so more steps save only what the rest of a cycle costs. Harder cells
+   get more, which keeps the iterations in bounds. */
+static PetscErrorCode ChooseSmoothing(const Problem *p, Choice *c)
+{
+  const PetscInt steps = PetscClipInterval(lround(1.1 * pow(c->survey.condition, 0.25)), 3, 12);
+  PetscBool      suits = c->survey.stretch > stretched;
+
+  PetscFunctionBegin;
+  c->locks = c->survey.condition > locking * c->survey.stretch;
+  /* At degree 2, a CPU spends about as much on moving Schwarz's entries as that saves */
+  if (p->costs == &hostCycle && p->h->built[p->h->numBuilt - 1].degree < 3) suits = suits && c->survey.condition > 2000;
+  if (c->survey.skew > advective || (p->waves && c->survey.sink > 0.3)) {
+    c->locks     = PETSC_FALSE; /* a cell's symmetric part has terms that cancel between cells */
+    c->smoothing = c->algebraic = (Smoothing){SMOOTHER_POLYNOMIAL, c->survey.skew > 1 ? 6 : 4};
+  } else {
+    for (PetscInt k = 1; k < p->h->numBuilt && suits; k++) PetscCall(MatSuitsSchwarz(p->h->built[k].mat, &suits));
+    c->smoothing = (Smoothing){suits ? SMOOTHER_SCHWARZ : SMOOTHER_JACOBI, steps};
+    c->algebraic = (Smoothing){SMOOTHER_JACOBI, steps > 3 ? steps : 0};
+  }
+  if (c->given.smoother) c->smoothing = (Smoothing){SMOOTHER_JACOBI, 3};
+  if (c->given.coarseSolver) c->algebraic.steps = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* To 1e-8, with an exact solve on this level. The powers are fitted to runs. */
+static double CountCycles(const Problem *p, const Choice *c, PetscInt coarsest)
+{
+  const Survey *s      = &c->survey;
+  double        cycles = 7;
+
+  if (coarsest == p->h->numBuilt - 1) return 1;
+  if (c->smoothing.kind != SMOOTHER_POLYNOMIAL && s->stretch > 0)
+    cycles *= pow(PetscMax(s->stretch / 3, 1), 0.2) * pow(s->condition / s->stretch, 0.3);
+  if (c->locks && !p->tensor) cycles *= 3;
+  if (p->waves) cycles *= 1 + 10 * sqrt(s->sink);
+  return coarsest ? cycles / 2 : cycles;
+}
+
+/* Of one cycle, above this level. */
+static double TimeSmoothing(const Problem *p, const Choice *c, PetscInt coarsest)
+{
+  double seconds = 0;
+
+  for (PetscInt k = coarsest + 1; k < p->h->numBuilt; k++)
+    seconds += p->costs->step + p->costs->stepOfRow[!p->tensor] * (double)p->h->built[k].size / p->ranks;
+  return seconds * (2.0 * (double)c->smoothing.steps + 2) * (c->smoothing.kind == SMOOTHER_SCHWARZ ? 1.6 : 1);
+}
+
+/* With the solves that a set-up serves: mostly one, and sometimes many. */
+static double TimeInAll(double setUp, double cycles, double cycle)
+{
+  return setUp + 1.5 * cycles * cycle;
+}
+
+static double TimeWithAMG(const Problem *p, const Choice *c)
+{
+  const CycleCosts *t      = p->costs;
+  const double      blocks = (double)p->h->components, rows = (double)p->h->built->size * blocks / p->ranks;
+  const double      loss   = p->waves ? 10 : c->algebraic.steps || blocks > 1 ? 1.8 : 1.25;
+  const double      cycles = loss * PetscMax(CountCycles(p, c, 0), 8), steps = (double)PetscMax(c->algebraic.steps, 2);
+
+  return TimeInAll(t->amg + t->amgOfRow * rows * (blocks > 1 ? 2 : 1), cycles,
+                   TimeSmoothing(p, c, 0) + (t->amgCycle + t->amgCycleOfRow * rows) * (steps + 1) / 3);
+}
+
+static double TimeWithFactors(const Problem *p, const Choice *c, PetscInt level, double flops, double values)
+{
+  const DirectCosts    *t   = p->direct;
+  const MultigridLevel *own = &p->h->built[level];
+  PetscInt              size;
+
+  PetscCallAbort(PETSC_COMM_SELF, PetscFEGetDimension(own->field.fe, &size));
+  const double assembly = level ? p->costs->entry * p->numCells * (double)(size * size) / p->ranks : 0;
+
+  return TimeInAll(assembly + t->setUp + t->row * (double)own->size + t->flop * flops + t->value * values,
+                   CountCycles(p, c, level), TimeSmoothing(p, c, level) + t->solve + t->solveOfValue * values);
+}
+
+/* Takes a direct solver on this level if that beats *best. No dissection is tried if the level would be too slow even
+   with a twentieth of the flops that a cube of its size takes, and a quarter of the values. */
+static PetscErrorCode TryDirect(const Problem *p, PetscInt level, double *best, Choice *c)
+{
+  const MultigridLevel *own = &p->h->built[level];
+  const double          n = (double)own->size, flops = p->dim > 2 ? 3 * n * n : 0,
+               values = p->dim > 2 ? 9 * pow(n, 4.0 / 3) : 40 * n;
+  const double least = TimeWithFactors(p, c, level, 0, 0), ofValue = TimeWithFactors(p, c, level, 0, 1) - least;
+  double       seconds    = INFINITY;
+  Dissection   dissection = NULL;
+  PetscBool    found;
+  Box         *boxes;
+
+  PetscFunctionBegin;
+  if (!own->size || values > maxValues || TimeWithFactors(p, c, level, flops, values) > *best)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GatherBoxes(SumOf(own), own->field.dm, &found, &boxes));
+  if (boxes)
+    PetscCall(DissectionCreate((int)own->size, boxes, (*best - least) / p->direct->flop,
+                               PetscMin((*best - least) / ofValue, maxValues), &dissection));
+  PetscCall(PetscFree(boxes));
+  if (dissection) seconds = TimeWithFactors(p, c, level, dissection->flops, (double)dissection->numValues);
+  PetscCallMPI(MPI_Bcast(&seconds, 1, MPI_DOUBLE, 0, PetscObjectComm((PetscObject)own->mat)));
+  PetscCall(PetscInfo(own->mat, "With a direct solver at degree %" PetscInt_FMT ", %g s are estimated, against %g s\n",
+                      own->degree, seconds, *best));
+  if (seconds < *best) {
+    PetscCall(Release(&c->dissection));
+    c->dissection = Retain(dissection);
+    c->direct     = PETSC_TRUE;
+    c->coarsest   = level;
+    *best = c->seconds[1] = seconds;
+  }
+  PetscCall(Release(&dissection));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The coarsest degree rises only where the lowest is of little use. The finest level is not assembled if that is
+   forbidden. */
+static PetscErrorCode ChooseCoarseSolver(const Problem *p, PetscBool strict, Choice *c)
+{
+  const PetscBool rises = (c->locks || p->waves) && !c->given.degrees && !c->given.smoother;
+  double          best = c->seconds[0] = TimeWithAMG(p, c);
+
+  PetscFunctionBegin;
+  for (PetscInt level = 0; level < (rises ? PetscMax(p->h->numBuilt - strict, 1) : 1); level++)
+    PetscCall(TryDirect(p, level, &best, c));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool AreAlike(double a, double b, double floor)
+{
+  return PetscMax(a, floor) < 3 * PetscMax(b, floor) && PetscMax(b, floor) < 3 * PetscMax(a, floor);
+}
+
+static PetscBool SmoothAlike(Smoothing a, Smoothing b)
+{
+  return a.kind == b.kind && a.steps == b.steps;
+}
+
+PetscErrorCode ChoiceUpdate(const Hierarchy *h, Given given, PetscBool strict, Choice *choice, PetscBool *changed)
+{
+  const Survey *old = &choice->survey;
+  Choice        c   = {.given = given};
+  Problem       p;
+  PetscInt      embed;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDim(h->built->field.dm, &embed));
+  if (h->built->degree == 1 && !(given.smoother && given.coarseSolver))
+    PetscCall(SurveyCells(SumOf(h->built), (int)h->components, (int)embed, &c.survey));
+  PetscCall(Describe(h, &c.survey, &p));
+  *changed = !choice->smoothing.steps;
+  if (!*changed && AreAlike(old->condition, c.survey.condition, 10) && AreAlike(old->stretch, c.survey.stretch, 10) &&
+      AreAlike(old->skew, c.survey.skew, advective / 3) &&
+      AreAlike(old->sink, c.survey.sink, pow(p.numCells, -2.0 / p.dim)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ChooseSmoothing(&p, &c));
+  if (!given.coarseSolver) PetscCall(ChooseCoarseSolver(&p, strict, &c));
+  *changed = *changed || !SmoothAlike(c.smoothing, choice->smoothing) || c.direct != choice->direct ||
+             c.coarsest != choice->coarsest || (!c.direct && !SmoothAlike(c.algebraic, choice->algebraic));
+  PetscCall(ChoiceDestroy(choice));
+  *choice = c;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ChoiceDestroy(Choice *choice)
+{
+  PetscFunctionBegin;
+  PetscCall(Release(&choice->dissection));
+  *choice = (Choice){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char *ExplainSmoother(const Choice *c)
+{
+  if (c->smoothing.kind == SMOOTHER_POLYNOMIAL)
+    return c->survey.skew > advective ? "the form is unsymmetric" : "the form is indefinite";
+  if (c->survey.stretch > stretched)
+    return c->smoothing.kind == SMOOTHER_SCHWARZ ? "cells are stretched or skewed"
+                                                 : "cells are stretched or skewed, and Schwarz does not pay or fit";
+  return c->locks ? "the moduli are far apart" : "the cells are well conditioned";
+}
+
+PetscErrorCode ChoiceView(const Choice *c, PetscViewer viewer)
+{
+  const Survey *s = &c->survey;
+
+  PetscFunctionBegin;
+  if (s->condition > 0)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  cells: condition %.3g, stretch %.3g, skew %.2g\n", s->condition,
+                                     s->stretch, s->skew < 1e-6 ? 0 : s->skew));
+  if (c->given.smoother) PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: from the options\n"));
+  else
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: %" PetscInt_FMT " steps of %s, since %s\n",
+                                     c->smoothing.steps, SmootherGetName(c->smoothing.kind), ExplainSmoother(c)));
+  if (c->given.coarseSolver) PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: from the options\n"));
+  else if (!c->direct)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: GAMG, since a direct one would cost more\n"));
+  else
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "  coarse solver: direct, since that should take %.2g times as long as with GAMG%s\n",
+        c->seconds[1] / c->seconds[0],
+        !c->coarsest ? ""
+        : c->locks   ? "; lower degrees lock"
+                     : "; lower degrees miss the waves"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
