@@ -1,12 +1,6 @@
 #include "operator/diagonal.h"
+#include "operator/elements.h"
 #include "operator/launch.h"
-
-static const size_t chunkBytes = (size_t)16 << 20;
-
-static PetscBool IsActive(const Operand *operand)
-{
-  return !operand->data && operand->kind != FIELD_ABSENT;
-}
 
 typedef struct {
   Space       space;
@@ -43,7 +37,7 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
       const Operand *field = &op->integrals[i]->is.outputs[k];
       Restriction    r     = field->restriction;
 
-      if (!IsActive(field)) continue;
+      if (!OperandIsActive(field)) continue;
       *nodal = field->basis && !r->repeats && !r->transforms && !op->integrals[i]->is.overlaps &&
                (size == 1 || (r->components == size && r->indexSets == 1 && !(r->coded & INDEX_FLIPPED)));
       if (size == 1 || !*nodal) continue;
@@ -60,7 +54,7 @@ static PetscBool GetTask(const Integrand *is, int pair, Task *task)
   *task             = (Task){KERNEL_DIAGONAL, pair / is->numOutputs, pair % is->numOutputs};
   const Operand *in = &is->inputs[task->input], *out = &is->outputs[task->output];
 
-  return IsActive(in) && IsActive(out) && in->restriction == out->restriction;
+  return OperandIsActive(in) && OperandIsActive(out) && in->restriction == out->restriction;
 }
 
 PetscErrorCode OperatorAnnounceDiagonal(Operator op)
@@ -125,58 +119,42 @@ typedef struct {
   double  *values;
 } Band;
 
-static void PickFromCell(Operator op, int numRows, const int rows[], int numColumns, const int columns[],
-                         const double entries[], Band *band)
-{
-  for (int r = 0; r < numRows; r++) {
-    if (rows[r] == INDEX_MASKED) continue;
-    const PetscInt place = IndexPlace(rows[r], op->rows->layout->n);
+typedef struct {
+  Operator op;
+  Band    *band;
+  int      numRows, numColumns, *rows, *columns; /* of each cell */
+} Picker;
 
-    for (int c = 0; c < numColumns; c++) {
-      const PetscInt k = SpaceNumber(op->columns, columns[c]) - band->first[place];
+static void PickFromCell(void *context, PetscInt64 cell, const double entries[])
+{
+  const Picker *p    = context;
+  const int    *rows = p->rows + cell * p->numRows, *columns = p->columns + cell * p->numColumns;
+  Band         *band = p->band;
+
+  for (int r = 0; r < p->numRows; r++) {
+    if (rows[r] == INDEX_MASKED) continue;
+    const PetscInt place = IndexPlace(rows[r], p->op->rows->layout->n);
+
+    for (int c = 0; c < p->numColumns; c++) {
+      const PetscInt k = SpaceNumber(p->op->columns, columns[c]) - band->first[place];
 
       if (k >= 0 && k < band->size[place])
-        band->values[(size_t)place * band->width + k] += entries[(size_t)r * numColumns + c];
+        band->values[(size_t)place * band->width + k] += entries[(size_t)r * p->numColumns + c];
     }
   }
 }
 
 static PetscErrorCode PickFromIntegral(Operator op, Integral integral, Band *band)
 {
-  Domain           domain  = integral->is.domain;
-  const Backend   *backend = domain->backend;
-  const int        m = IntegralNumRows(integral), n = IntegralNumColumns(integral), lanes = domain->lanes;
-  const size_t     batchBytes = sizeof(double) * m * n * lanes;
-  const PetscInt64 chunk      = PetscMin((PetscInt64)(chunkBytes / batchBytes) + 1, domain->numBatches);
-  Buffer           starts = NULL, entries = NULL;
-  PetscErrorCode   status;
-  long long       *rowStarts;
-  double          *host;
-  int             *rows = NULL, *columns = NULL;
+  Picker         p = {op, band, IntegralNumRows(integral), IntegralNumColumns(integral)};
+  PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc2(chunk * m * lanes, &rowStarts, chunk * m * n * lanes, &host));
-  for (PetscInt64 k = 0; k < chunk * m * lanes; k++)
-    rowStarts[k] = ((k / lanes / m * lanes + k % lanes) * m + k / lanes % m) * n;
-  status = BufferCreate(backend, sizeof *rowStarts * chunk * m * lanes, rowStarts, &starts);
-  if (!status) status = BufferCreate(backend, chunk * batchBytes, NULL, &entries);
-  if (!status) status = backend->zero(entries->memory, entries->bytes);
-  if (!status) status = IntegralCopyIndices(integral, PETSC_TRUE, &rows);
-  if (!status) status = IntegralCopyIndices(integral, PETSC_FALSE, &columns);
-  for (PetscInt64 first = 0; first < domain->numBatches && !status; first += chunk) {
-    const PetscInt64 count = PetscMin(chunk, domain->numBatches - first);
-
-    status = IntegralRun(integral, (Task){KERNEL_ELEMENT_MATRIX},
-                         &(Launch){first, count, .out = entries->memory, .rowStarts = starts->memory});
-    if (!status) status = backend->download(host, entries->memory, count * batchBytes);
-    for (PetscInt64 cell = first * lanes; cell < PetscMin((first + count) * lanes, domain->numCells) && !status; cell++)
-      PickFromCell(op, m, rows + cell * m, n, columns + cell * n, host + (cell - first * lanes) * m * n, band);
-  }
-  PetscCall(Release(&starts));
-  PetscCall(Release(&entries));
-  PetscCall(PetscFree(rows));
-  PetscCall(PetscFree(columns));
-  PetscCall(PetscFree2(rowStarts, host));
+  status = IntegralCopyIndices(integral, PETSC_TRUE, &p.rows);
+  if (!status) status = IntegralCopyIndices(integral, PETSC_FALSE, &p.columns);
+  if (!status) status = IntegralVisitMatrices(integral, PickFromCell, &p);
+  PetscCall(PetscFree(p.rows));
+  PetscCall(PetscFree(p.columns));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

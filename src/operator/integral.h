@@ -21,6 +21,11 @@ typedef struct {
 
 Operand BasisOperand(Basis basis, Restriction restriction, PetscBool value, PetscBool gradient, Buffer data);
 
+static inline PetscBool OperandIsActive(const Operand *operand)
+{
+  return !operand->data && operand->kind != FIELD_ABSENT;
+}
+
 /* The values that it has for each component at a point. */
 int OperandChannels(const Operand *operand);
 

@@ -196,6 +196,26 @@ PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, co
                                result);
 }
 
+static PetscErrorCode ListOwnEntries(void *context, PetscInt first, PetscInt count, int indices[])
+{
+  const int lanes = ((int *)context)[0], width = ((int *)context)[1];
+
+  for (int cell = (int)first; cell < first + count; cell++)
+    for (int k = 0; k < width; k++) *indices++ = (cell / lanes * width + k) * lanes + cell % lanes;
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode RestrictionCreateOwn(Domain domain, int components, int numNodes, Restriction *result)
+{
+  int sizes[2] = {domain->lanes, components * numNodes}, count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCIntCast(domain->numBatches * sizes[0] * sizes[1], &count));
+  PetscCall(RestrictionCreateFrom(domain, components, numNodes, &(IndexSource){ListOwnEntries, sizes, PETSC_TRUE},
+                                  count, 0, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode RestrictionListCells(Restriction r, PetscInt first, PetscInt count, int indices[])
 {
   const size_t n = (size_t)r->numNodes;

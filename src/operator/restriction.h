@@ -40,6 +40,9 @@ typedef struct {
 PetscErrorCode RestrictionCreateFrom(Domain domain, int components, int numNodes, const IndexSource *source,
                                      PetscInt numOwned, PetscInt numGhosts, Restriction *result);
 
+/* Each cell has entries of its own, and the vector is laid out as data for the cells. */
+PetscErrorCode RestrictionCreateOwn(Domain domain, int components, int numNodes, Restriction *result);
+
 /* The indices of some cells, of which the first begins a batch. */
 PetscErrorCode RestrictionListCells(Restriction restriction, PetscInt first, PetscInt count, int indices[]);
 

@@ -13,16 +13,11 @@ typedef struct {
   double values[MAX_SCHWARZ_NODES], vectors[MAX_SCHWARZ_NODES * MAX_SCHWARZ_NODES];
 } Line;
 
-static PetscBool IsActive(const Operand *operand)
-{
-  return !operand->data && operand->kind != FIELD_ABSENT;
-}
-
 /* NULL if the integral is on facets, or is zero. */
 static const Operand *FindField(const Integrand *is)
 {
   for (int k = 0; k < is->numOutputs && !is->domain->onFaces && is->domain->numCells; k++)
-    if (IsActive(&is->outputs[k])) return &is->outputs[k];
+    if (OperandIsActive(&is->outputs[k])) return &is->outputs[k];
   return NULL;
 }
 
@@ -37,7 +32,7 @@ PetscErrorCode OperatorSuitsSchwarz(Operator op, PetscBool *suits)
     for (int k = 0; field && k < is->numInputs + is->numOutputs; k++) {
       const Operand *other = k < is->numInputs ? &is->inputs[k] : &is->outputs[k - is->numInputs];
 
-      if (!IsActive(other)) continue;
+      if (!OperandIsActive(other)) continue;
       *suits = *suits && other->kind == FIELD_TENSOR && other->restriction == field->restriction && !is->cloud &&
                other->basis->nodes && other->basis->nodes1D > 1 &&
                other->basis->nodes1D <= PetscMin(is->domain->rule->lineLength, MAX_SCHWARZ_NODES);
@@ -85,19 +80,6 @@ static PetscErrorCode CreateBasis(Rule rule, int nodes, Basis *basis)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  int lanes, width;
-} CellLayout;
-
-static PetscErrorCode ListOwnEntries(void *context, PetscInt first, PetscInt count, int indices[])
-{
-  const CellLayout *l = context;
-
-  for (int cell = (int)first; cell < first + count; cell++)
-    for (int k = 0; k < l->width; k++) *indices++ = (cell / l->lanes * l->width + k) * l->lanes + cell % l->lanes;
-  return PETSC_SUCCESS;
-}
-
 /* The diagonal of each cell's matrix in the basis of the multilinear monomials, as data for the cells. */
 static PetscErrorCode AddEnergies(Integrand is, Basis monomials, Restriction own, Buffer energies)
 {
@@ -108,14 +90,14 @@ static PetscErrorCode AddEnergies(Integrand is, Basis monomials, Restriction own
   for (int k = 0; k < is.numInputs + is.numOutputs; k++) {
     Operand *operand = k < is.numInputs ? &is.inputs[k] : &is.outputs[k - is.numInputs];
 
-    if (IsActive(operand)) *operand = BasisOperand(monomials, own, operand->value, operand->gradient, NULL);
+    if (OperandIsActive(operand)) *operand = BasisOperand(monomials, own, operand->value, operand->gradient, NULL);
   }
   PetscCall(IntegralCreate(&is, &integral));
   for (int pair = 0; pair < is.numInputs * is.numOutputs && !status; pair++) {
     const Task task   = {KERNEL_DIAGONAL, pair / is.numOutputs, pair % is.numOutputs};
     Launch     launch = {.numBatches = is.domain->numBatches, .out = energies->memory};
 
-    if (!IsActive(&is.inputs[task.input]) || !IsActive(&is.outputs[task.output])) continue;
+    if (!OperandIsActive(&is.inputs[task.input]) || !OperandIsActive(&is.outputs[task.output])) continue;
     for (; launch.row < own->components && !status; launch.column = ++launch.row)
       status = IntegralRun(integral, task, &launch);
     if (!status) status = IntegralFinish(integral, task, &launch);
@@ -135,19 +117,15 @@ typedef struct {
 
 static PetscErrorCode MeasureCells(const Integrand *is, int components, Parts *parts)
 {
-  Domain     domain = is->domain;
-  const int  Q      = domain->rule->lineLength;
-  CellLayout layout = {domain->lanes, components << domain->rule->dim};
-  int        count;
+  Domain    domain = is->domain;
+  const int Q      = domain->rule->lineLength;
 
   PetscFunctionBegin;
-  PetscCall(PetscCIntCast(domain->numBatches * layout.lanes * layout.width, &count));
   PetscCall(CreateBasis(domain->rule, 2, &parts->monomials));
   for (double *row = parts->monomials->table, *x = domain->rule->points1D; x < domain->rule->points1D + Q; row += 2)
     row[0] = row[2 * Q + 1] = 1, row[1] = *x++;
-  PetscCall(RestrictionCreateFrom(domain, components, 1 << domain->rule->dim,
-                                  &(IndexSource){ListOwnEntries, &layout, PETSC_TRUE}, count, 0, &parts->own));
-  PetscCall(BufferCreate(domain->backend, count * sizeof(double), NULL, &parts->coefficients));
+  PetscCall(RestrictionCreateOwn(domain, components, 1 << domain->rule->dim, &parts->own));
+  PetscCall(BufferCreate(domain->backend, parts->own->numOwned * sizeof(double), NULL, &parts->coefficients));
   PetscCall(domain->backend->zero(parts->coefficients->memory, parts->coefficients->bytes));
   PetscCall(AddEnergies(*is, parts->monomials, parts->own, parts->coefficients));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -233,3 +233,10 @@ PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Opera
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+Restriction SubOperatorGetPart(Operator sub, Restriction whole)
+{
+  const Pair *pair = FindPair(SideOf(sub->subset, ROWS), whole);
+
+  return pair ? pair->part : NULL;
+}

@@ -8,3 +8,6 @@
    computed. Indices may belong to any rank; *sub is NULL if one is repeated. `previous`, unless NULL, is an earlier
    result for the same index sets, whose index arrays are used again if they still fit. */
 PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Operator previous, Operator *sub);
+
+/* Borrowed: what a submatrix's rows have of a restriction of the whole; NULL if that is nothing. */
+Restriction SubOperatorGetPart(Operator sub, Restriction whole);

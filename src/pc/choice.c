@@ -100,7 +100,7 @@ static double CountCycles(const Problem *p, const Choice *c, PetscInt coarsest)
   if (coarsest == p->h->numBuilt - 1) return 1;
   if (c->smoothing.kind != SMOOTHER_POLYNOMIAL && s->stretch > 0)
     cycles *= pow(PetscMax(s->stretch / 3, 1), 0.2) * pow(s->condition / s->stretch, 0.3);
-  if (c->locks && !p->tensor) cycles *= 3;
+  if (!p->tensor && s->typical > locking * s->stretch) cycles *= 3;
   if (p->waves) cycles *= 1 + 10 * sqrt(s->sink);
   return coarsest ? cycles / 2 : cycles;
 }

@@ -6,8 +6,7 @@
 #include "operator/diagonal.h"
 #include "plex/closure.h"
 
-/* The terms of a matrix that can be coarsened, or an error. */
-static PetscErrorCode GetSum(Mat mat, const OperatorSum **sum)
+PetscErrorCode MatGetWeakForm(Mat mat, const OperatorSum **sum)
 {
   MPI_Comm comm = PetscObjectComm((PetscObject)mat);
 
@@ -108,7 +107,7 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
   PetscBool          strict;
 
   PetscFunctionBegin;
-  PetscCall(GetSum(mat, &sum));
+  PetscCall(MatGetWeakForm(mat, &sum));
   PetscCall(CheckDM(mat, dm, &degree, &h->components));
   PetscCall(MatCeedGenGetStrict(mat, &strict));
   if (degree > 1 && !NextDegree(degree, numDegrees, degrees))
@@ -157,7 +156,7 @@ PetscErrorCode HierarchyFits(const Hierarchy *h, Mat mat, PetscBool *fits)
   const OperatorSum *sum;
 
   PetscFunctionBegin;
-  PetscCall(GetSum(mat, &sum));
+  PetscCall(MatGetWeakForm(mat, &sum));
   *fits = h->count && h->space == sum->terms->op->rows;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -168,7 +167,7 @@ PetscErrorCode HierarchyIsCurrent(const Hierarchy *h, Mat mat, PetscBool *curren
   const OperatorSum *given, *last;
 
   PetscFunctionBegin;
-  PetscCall(GetSum(mat, &given));
+  PetscCall(MatGetWeakForm(mat, &given));
   PetscCall(MatCeedGenGetSum(own, &last));
   *current = last && mat->symmetric == own->symmetric && mat->spd == own->spd;
   if (*current) PetscCall(OperatorSumEqual(PetscObjectComm((PetscObject)mat), given, last, current));
@@ -204,7 +203,7 @@ PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
   OperatorSum        copy = {0};
 
   PetscFunctionBegin;
-  PetscCall(GetSum(mat, &finest));
+  PetscCall(MatGetWeakForm(mat, &finest));
   if (finest->extra && h->count > 1)
     PetscCall(WarnOnce(PetscObjectComm((PetscObject)mat), "the coarse levels of ceedpmg leave out the values that were "
                                                           "added to the weak form, which may slow convergence"));

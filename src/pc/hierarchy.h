@@ -22,6 +22,9 @@ typedef struct {
   Mat             injection;  /* from the finest level to the coarsest, once needed */
 } Hierarchy;
 
+/* The terms of a matrix that can be coarsened, or an error. */
+PetscErrorCode MatGetWeakForm(Mat mat, const OperatorSum **sum);
+
 /* The coarser levels have those of the given degrees that are below the DM's; with none given, the degree halves. */
 PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscInt degrees[], Hierarchy *hierarchy);
 PetscErrorCode HierarchyDestroy(Hierarchy *hierarchy);

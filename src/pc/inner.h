@@ -3,6 +3,19 @@
 
 #include <petsc/private/pcimpl.h>
 
+/* With the same options and prefix, and no type. */
+static inline PetscErrorCode PCCreateInner(PC pc, PC *inner)
+{
+  PetscFunctionBegin;
+  PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), inner));
+  PetscCall(PetscObjectIncrementTabLevel((PetscObject)*inner, (PetscObject)pc, 0));
+  PetscCall(PetscObjectSetOptions((PetscObject)*inner, ((PetscObject)pc)->options));
+  PetscCall(PCSetOptionsPrefix(*inner, ((PetscObject)pc)->prefix));
+  PetscCall(PCSetKSPNestLevel(*inner, pc->kspnestlevel));
+  PetscCall(PCSetErrorIfFailure(*inner, pc->erroriffailure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static inline PetscErrorCode InheritFailure(PC pc, PC inner)
 {
   PCFailedReason reason;

@@ -3,19 +3,21 @@
 #include "pc/coarse.h"
 #include "pc/convergence.h"
 #include "pc/estimate.h"
+#include "pc/fields.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
 #include "pc/types.h"
 
 typedef struct {
-  PetscInt  numDegrees, degrees[MAX_LEVELS];
-  Hierarchy hierarchy;
-  Choice    choice;
-  PC        mg;
-  PetscBool lent; /* the program has had the PCMG, so the choice stands */
-  Cycle     cycle;
-  PetscBool unfused;
-  PetscBool complete; /* the last set-up reached its end */
+  PetscInt    numDegrees, degrees[MAX_LEVELS];
+  Hierarchy   hierarchy;
+  Choice      choice;
+  PC          mg;
+  PetscBool   lent; /* the program has had the PCMG, so the choice stands */
+  Cycle       cycle;
+  PetscBool   unfused;
+  PetscBool   complete; /* the last set-up reached its end */
+  FieldSolver fields;   /* in the place of all that, if there are several */
 } PMG;
 
 /* The PC's own options only: -pc_type is that of the outer one, whose prefix it has. */
@@ -53,12 +55,7 @@ static PetscErrorCode CreateMG(PC pc)
   KSP        solver;
 
   PetscFunctionBegin;
-  PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), &pmg->mg));
-  PetscCall(PetscObjectIncrementTabLevel((PetscObject)pmg->mg, (PetscObject)pc, 0));
-  PetscCall(PetscObjectSetOptions((PetscObject)pmg->mg, ((PetscObject)pc)->options));
-  PetscCall(PCSetOptionsPrefix(pmg->mg, ((PetscObject)pc)->prefix));
-  PetscCall(PCSetKSPNestLevel(pmg->mg, pc->kspnestlevel));
-  PetscCall(PCSetErrorIfFailure(pmg->mg, pc->erroriffailure));
+  PetscCall(PCCreateInner(pc, &pmg->mg));
   PetscCall(PCSetType(pmg->mg, PCMG));
   PetscCall(PCMGSetLevels(pmg->mg, h->count, NULL));
   for (PetscInt k = 1; k < h->count; k++) {
@@ -98,6 +95,7 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
   PetscCall(PCDestroy(&pmg->mg));
   PetscCall(HierarchyDestroy(&pmg->hierarchy));
   PetscCall(ChoiceDestroy(&pmg->choice));
+  PetscCall(FieldSolverReset(&pmg->fields));
   pmg->lent = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -137,18 +135,16 @@ static PetscErrorCode Choose(PC pc)
 }
 
 /* If the coefficients are those of the last set-up, only the null spaces go to the coarsest matrix again. */
-static PetscErrorCode PCSetUp_CeedPMG(PC pc)
+static PetscErrorCode SetUpLevels(PC pc, DM dm)
 {
   PMG      *pmg = pc->data;
   PetscBool fits, current = PETSC_FALSE;
   Mat       coarsest;
-  DM        dm;
 
   PetscFunctionBegin;
   PetscCall(HierarchyFits(&pmg->hierarchy, pc->pmat, &fits));
   if (!fits || !pmg->mg) {
     PetscCall(PCReset_CeedPMG(pc));
-    PetscCall(FindDM(pc, &dm));
     PetscCall(HierarchyCreate(pc->pmat, dm, pmg->numDegrees, pmg->degrees, &pmg->hierarchy));
   } else {
     PetscBool sound = pmg->complete && !pmg->mg->failedreason;
@@ -177,12 +173,48 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PCSetUp_CeedPMG(PC pc)
+{
+  PMG     *pmg   = pc->data;
+  PetscInt count = 0;
+  DM       dm;
+
+  PetscFunctionBegin;
+  PetscCall(FindDM(pc, &dm));
+  if (dm) PetscCall(DMGetNumFields(dm, &count));
+  if (count < 2) PetscFunctionReturn(SetUpLevels(pc, dm));
+  if (pmg->mg) PetscCall(PCReset_CeedPMG(pc));
+  PetscCall(FieldSolverSetUp(pc, dm, &pmg->fields));
+  PetscCall(InheritFailure(pc, pmg->fields.split));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only now is the Krylov method known. */
+static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, Vec b, Vec x)
+{
+  FieldSolver *fields = &((PMG *)pc->data)->fields;
+  PetscBool    definite;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &definite, KSPMINRES, KSPSYMMLQ, ""));
+  if (fields->split && definite != fields->definite) {
+    fields->definite = definite;
+    PetscCall(PCSetUp_CeedPMG(pc));
+  }
+  PetscCall(PCPreSolve_Track(pc, ksp, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y)
 {
   PMG      *pmg = pc->data;
   PetscBool unusable;
 
   PetscFunctionBegin;
+  if (pmg->fields.split) {
+    PetscCall(apply(pmg->fields.split, x, y));
+    PetscFunctionReturn(InheritFailure(pc, pmg->fields.split));
+  }
   PetscCall(CycleBeginApply(&pmg->cycle, &unusable));
   PetscCheck(!unusable || !pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED,
              "One cycle of ceedpmg multiplies an error by %g; use -pc_type ceedassembled", (double)pmg->cycle.gain);
@@ -212,6 +244,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (ascii && pmg->fields.split) PetscCall(FieldSolverView(&pmg->fields, viewer));
   if (!ascii || !pmg->mg) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt k = pmg->hierarchy.count - 1; k >= 0; k--) {
     const MultigridLevel *own = &pmg->hierarchy.levels[k];
@@ -274,7 +307,7 @@ PetscErrorCode PCCreate_CeedPMG(PC pc)
   pc->ops->setup          = PCSetUp_CeedPMG;
   pc->ops->apply          = PCApply_CeedPMG;
   pc->ops->applytranspose = PCApplyTranspose_CeedPMG;
-  pc->ops->presolve       = PCPreSolve_Track;
+  pc->ops->presolve       = PCPreSolve_CeedPMG;
   pc->ops->view           = PCView_CeedPMG;
   pc->ops->setfromoptions = PCSetFromOptions_CeedPMG;
   pc->ops->reset          = PCReset_CeedPMG;

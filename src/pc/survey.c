@@ -2,7 +2,7 @@
 #include "operator/launch.h"
 #include <petscblaslapack.h>
 
-enum { NUM_SAMPLES = 128, MAX_SIZE = 64, NUM_FIGURES = sizeof(Survey) / sizeof(double) };
+enum { NUM_SAMPLES = 128, MAX_SIZE = 64, NUM_FIGURES = 4 };
 enum { BINS_PER_DOUBLING = 4, NUM_BINS = 256, BIN_OF_ONE = 96 }; /* bin 0 stands for 0 */
 
 typedef struct {
@@ -159,13 +159,13 @@ static PetscErrorCode SurveyOwnCells(Census *census)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static double UpperQuantile(const double weights[])
+static double UpperQuantile(const double weights[], double share)
 {
   double total = 0, above = 0;
   int    bin = NUM_BINS - 1;
 
   for (int k = 0; k < NUM_BINS; k++) total += weights[k];
-  while (bin && (above += weights[bin]) <= total / 20) bin--;
+  while (bin && (above += weights[bin]) <= total * share) bin--;
   return bin ? exp2((double)(bin - BIN_OF_ONE) / BINS_PER_DOUBLING) : 0;
 }
 
@@ -181,7 +181,8 @@ PetscErrorCode SurveyCells(const OperatorSum *sum, int components, int embed, Su
   PetscCall(PetscFPTrapPop());
   PetscCall(FailOnAllRanks(comm, status));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, census.weights, NUM_FIGURES * NUM_BINS, MPI_DOUBLE, MPI_SUM, comm));
-  *survey = (Survey){UpperQuantile(census.weights[0]), UpperQuantile(census.weights[1]),
-                     UpperQuantile(census.weights[2]), UpperQuantile(census.weights[3])};
+  *survey = (Survey){UpperQuantile(census.weights[0], 0.05), UpperQuantile(census.weights[1], 0.05),
+                     UpperQuantile(census.weights[2], 0.05), UpperQuantile(census.weights[3], 0.05),
+                     UpperQuantile(census.weights[0], 0.5)};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

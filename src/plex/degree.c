@@ -16,7 +16,7 @@ PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why)
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &flag));
   if (!flag) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMGetNumFields(dm, &numFields));
-  *why = numFields ? "several fields at once; put it on each block of -pc_type fieldsplit" : "a DM without fields";
+  *why = numFields ? "several fields at once" : "a DM without fields";
   if (numFields != 1) PetscFunctionReturn(PETSC_SUCCESS);
   *why = "a field that is not a Lagrange finite element";
   PetscCall(DMGetField(dm, 0, NULL, &fe));

@@ -1,0 +1,227 @@
+#include "pc/blocks.h"
+#include "mat/shell.h"
+#include "operator/schur.h"
+#include "plex/degree.h"
+
+static PetscErrorCode Describe(FieldBlock *f)
+{
+  const char *why;
+  PetscInt    degree, components, dim;
+  PetscFE     fe;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetLagrangeDegree(f->dm, &degree, &why));
+  PetscCall(DMGetDimension(f->dm, &dim));
+  PetscCall(DMGetField(f->dm, 0, NULL, (PetscObject *)&fe));
+  PetscCheck(((PetscObject)fe)->classid == PETSCFE_CLASSID, PetscObjectComm((PetscObject)f->dm), PETSC_ERR_SUP,
+             "The field \"%s\" is not a finite element; use -pc_type ceedassembled", f->name);
+  PetscCall(PetscFEGetNumComponents(fe, &components));
+  if (!why) {
+    PetscDualSpace  dual;
+    const PetscInt *counts;
+
+    PetscCall(PetscFEGetDualSpace(fe, &dual));
+    PetscCall(PetscDualSpaceGetNumDof(dual, &counts));
+    f->continuous = counts[0] > 0;
+  }
+  f->isVector = components == dim && dim > 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldBlocksCreate(DM dm, PetscInt *count, FieldBlock *result[])
+{
+  FieldBlock *fields;
+  char      **names;
+  IS         *sets;
+  DM         *dms;
+
+  PetscFunctionBegin;
+  PetscCall(DMCreateFieldDecomposition(dm, count, &names, &sets, &dms));
+  PetscCall(PetscMalloc1(*count, result));
+  fields = *result;
+  for (PetscInt k = 0; k < *count; k++) fields[k] = (FieldBlock){names[k], sets[k], dms[k]};
+  PetscCall(PetscFree(names));
+  PetscCall(PetscFree(sets));
+  PetscCall(PetscFree(dms));
+  for (PetscInt k = 0; k < *count; k++) {
+    PetscCall(Describe(&fields[k]));
+    for (PetscInt j = k; j && fields[j].isVector && !fields[j - 1].isVector; j--) {
+      const FieldBlock other = fields[j - 1];
+
+      fields[j - 1] = fields[j], fields[j] = other;
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldBlocksDestroy(PetscInt count, FieldBlock *fields[])
+{
+  PetscFunctionBegin;
+  for (FieldBlock *f = *fields; f && f < *fields + count; f++) {
+    PetscCall(PetscFree(f->name));
+    PetscCall(ISDestroy(&f->is));
+    PetscCall(DMDestroy(&f->dm));
+    PetscCall(MatDestroy(&f->own));
+    PetscCall(MatDestroy(&f->given));
+    PetscCall(MatDestroy(&f->block));
+    PetscCall(MatDestroy(&f->laplacian));
+  }
+  PetscCall(PetscFree(*fields));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode HasDerivatives(Mat mat, PetscBool *has)
+{
+  const OperatorSum *sum;
+  PetscBool          none = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  for (PetscInt t = 0; t < sum->numTerms; t++)
+    for (int i = 0; i < sum->terms[t].op->numIntegrals; i++) {
+      const Integrand *is = &sum->terms[t].op->integrals[i]->is;
+
+      for (int k = 0; k < is->numOutputs; k++)
+        none = none && !(OperandIsActive(&is->outputs[k]) && is->outputs[k].gradient);
+    }
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &none));
+  *has = !none;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The least and the largest absolute entry of the diagonal, after the other matrix's has been subtracted. */
+static PetscErrorCode MeasureDiagonal(Mat mat, Mat other, PetscReal *least, PetscReal *most)
+{
+  Vec diagonals[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(mat, other ? &diagonals[1] : NULL, &diagonals[0]));
+  PetscCall(MatGetDiagonal(mat, diagonals[0]));
+  if (other) PetscCall(MatGetDiagonal(other, diagonals[1]));
+  if (other) PetscCall(VecAXPY(diagonals[0], -1, diagonals[1]));
+  PetscCall(VecAbs(diagonals[0]));
+  if (least) PetscCall(VecMin(diagonals[0], NULL, least));
+  if (most) PetscCall(VecMax(diagonals[0], NULL, most));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&diagonals[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetSum(Mat model, OperatorSum *sum, Mat *mat)
+{
+  PetscFunctionBegin;
+  if (!*mat) PetscCall(MatCeedGenCreate(model, model->rmap, model->cmap, NULL, mat));
+  PetscCall(MatCeedGenSetSum(*mat, sum));
+  PetscCall(FinalAssembly(*mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Starts the block as the program has it. A preconditioner form counts if it differs there, and is not zero. */
+static PetscErrorCode CutBlock(Mat mat, Mat pmat, FieldBlock *f)
+{
+  const OperatorSum *sum;
+  OperatorSum        copy = {0};
+  PetscReal          own, given = 0, difference = 0;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateSubMatrix(mat, f->is, f->is, f->own ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &f->own));
+  PetscCall(MeasureDiagonal(f->own, NULL, NULL, &own));
+  if (pmat != mat) {
+    PetscCall(MatCreateSubMatrix(pmat, f->is, f->is, f->given ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &f->given));
+    PetscCall(MeasureDiagonal(f->given, NULL, NULL, &given));
+    difference = given;
+    if (own > 0) PetscCall(MeasureDiagonal(f->given, f->own, NULL, &difference));
+  }
+  f->zero = own == 0;
+  f->kind = given > 0 && difference > 1e-8 * given ? BLOCK_GIVEN : BLOCK_OWN;
+  PetscCall(MatCeedGenGetSum(f->kind == BLOCK_GIVEN ? f->given : f->own, &sum));
+  if (f->kind == BLOCK_GIVEN || !f->zero) PetscCall(OperatorSumAdd(&copy, 1, sum));
+  PetscCall(SetSum(f->own, &copy, &f->block));
+  PetscCall(HasDerivatives(f->block, &f->diffuses));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Append(OperatorSum *sum, PetscScalar scale, Operator *op)
+{
+  PetscFunctionBegin;
+  if (*op) PetscCall(OperatorSumAppend(sum, &(ScaledOperator){.op = *op, .scale = scale}));
+  PetscCall(Release(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The Laplacian is for a field that is chiefly a constraint. */
+static PetscErrorCode AddEstimates(FieldBlock *f, OperatorSum *mass, OperatorSum *laplacian)
+{
+  const OperatorSum *sum;
+  PetscReal          own = 0, gained = 1;
+
+  PetscFunctionBegin;
+  if (mass->numTerms) {
+    f->kind = BLOCK_WEIGHTED;
+    PetscCall(SetSum(f->own, mass, &f->block));
+  }
+  if (laplacian->numTerms && !f->zero) {
+    PetscCall(MeasureDiagonal(f->own, NULL, NULL, &own));
+    PetscCall(MeasureDiagonal(f->block, NULL, NULL, &gained));
+  }
+  if (f->kind == BLOCK_WEIGHTED && !f->zero) {
+    PetscCall(MatCeedGenGetSum(f->own, &sum));
+    PetscCall(MatCeedGenEditSum(f->block, &mass));
+    PetscCall(OperatorSumAdd(mass, 1, sum));
+    PetscCall(FinalAssembly(f->block));
+  }
+  if (laplacian->numTerms && own < 1e-3 * gained) PetscCall(SetSum(f->own, laplacian, &f->laplacian));
+  else PetscCall(MatDestroy(&f->laplacian));
+  PetscCall(OperatorSumClear(laplacian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For the fields that have no block from the program. A submatrix has a term for each of the matrix's. */
+static PetscErrorCode EstimateSchur(Mat mat, int count, FieldBlock *const fields[])
+{
+  OperatorSum        masses[MAX_SCHUR_FIELDS] = {{0}}, laplacians[MAX_SCHUR_FIELDS] = {{0}};
+  const OperatorSum *whole, *part;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(mat, &whole));
+  for (PetscInt t = 0; t < whole->numTerms; t++) {
+    SchurField scalars[MAX_SCHUR_FIELDS];
+
+    for (int s = 0; s < count; s++) {
+      PetscCall(MatCeedGenGetSum(fields[s]->own, &part));
+      scalars[s] = (SchurField){part->terms[t].op, fields[s]->continuous, fields[s]->diffuses};
+    }
+    PetscCall(OperatorEstimateSchur(whole->terms[t].op, count, scalars));
+    for (int s = 0; s < count; s++) {
+      PetscCall(Append(&masses[s], whole->terms[t].scale, &scalars[s].mass));
+      PetscCall(Append(&laplacians[s], whole->terms[t].scale, &scalars[s].laplacian));
+    }
+  }
+  for (int s = 0; s < count; s++) PetscCall(AddEstimates(fields[s], &masses[s], &laplacians[s]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldBlocksUpdate(Mat mat, Mat pmat, PetscInt count, FieldBlock fields[])
+{
+  FieldBlock *scalars[MAX_SCHUR_FIELDS];
+  int         numScalars = 0;
+  PetscReal   least;
+
+  PetscFunctionBegin;
+  for (FieldBlock *f = fields; f < fields + count; f++) {
+    if (f->isVector) continue;
+    PetscCall(CutBlock(mat, pmat, f));
+    if (f->kind == BLOCK_OWN && numScalars < MAX_SCHUR_FIELDS) scalars[numScalars++] = f;
+    else PetscCall(MatDestroy(&f->laplacian));
+  }
+  if (fields->isVector && numScalars) PetscCall(EstimateSchur(mat, numScalars, scalars));
+  for (FieldBlock *f = fields; f < fields + count; f++) {
+    if (f->isVector || !f->zero) continue;
+    PetscCall(MeasureDiagonal(f->block, NULL, &least, NULL));
+    PetscCheck(least != 0, PetscObjectComm((PetscObject)mat), PETSC_ERR_SUP,
+               "The field \"%s\" has no diagonal block, and ceedpmg finds no coupling to the divergence of a vector "
+               "field that could give it one. Give it a preconditioner form with PetscDSSetJacobianPreconditioner(), "
+               "or use -pc_type ceedassembled",
+               f->name);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,29 @@
+/* The diagonal blocks of ceedpmg for several fields, and what stands in for their Schur complements. Every call is
+   collective. */
+#pragma once
+
+#include <petscksp.h>
+
+typedef enum { BLOCK_OWN, BLOCK_GIVEN, BLOCK_WEIGHTED } BlockKind; /* given: by the program's preconditioner form */
+
+typedef struct {
+  char     *name;
+  IS        is;
+  DM        dm;
+  PetscBool isVector, continuous; /* the second: it is a continuous Lagrange field */
+
+  /* Only for a field that is no vector. */
+  Mat       own, given; /* its blocks in the operator, and in another matrix for the preconditioner */
+  PetscBool zero;       /* the first is */
+  PetscBool diffuses;   /* the block that is used has derivatives */
+  BlockKind kind;
+  Mat       block;     /* what is inverted */
+  Mat       laplacian; /* whose inverse is added to that; may be NULL */
+} FieldBlock;
+
+/* The vector fields come first. */
+PetscErrorCode FieldBlocksCreate(DM dm, PetscInt *count, FieldBlock *fields[]);
+PetscErrorCode FieldBlocksDestroy(PetscInt count, FieldBlock *fields[]);
+
+/* Both matrices are shells, and may be one. */
+PetscErrorCode FieldBlocksUpdate(Mat mat, Mat pmat, PetscInt count, FieldBlock fields[]);

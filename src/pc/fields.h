@@ -1,0 +1,20 @@
+/* ceedpmg for several fields: a PCFIELDSPLIT that goes through them in turn, with the blocks of blocks.h. Every call is
+   collective. */
+#pragma once
+
+#include "pc/blocks.h"
+
+/* Start from {0}. */
+typedef struct {
+  PC          split;
+  PetscInt    count;
+  FieldBlock *fields;
+  void       *space;    /* shared: that of the operator for which it was built */
+  uint64_t    kinds;    /* of the blocks for which the split was made */
+  PetscBool   definite; /* the Krylov method needs a definite preconditioner for an indefinite matrix */
+} FieldSolver;
+
+/* With the matrices of `pc`, the second of which is a shell on this DM. */
+PetscErrorCode FieldSolverSetUp(PC pc, DM dm, FieldSolver *solver);
+PetscErrorCode FieldSolverReset(FieldSolver *solver);
+PetscErrorCode FieldSolverView(const FieldSolver *solver, PetscViewer viewer);
