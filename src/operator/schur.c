@@ -6,6 +6,7 @@
 /* A cell's moments start with these, for the vector's components c and the reference directions d. */
 typedef struct {
   double mass[3], energy[3][3]; /* of a constant, and of xi_d */
+  double drift[3];              /* a constant against xi_d, minus the reverse; summed over the components */
 } VectorMoments;
 
 /* These follow for each scalar, and then the scalars' matrix for constants. */
@@ -15,6 +16,10 @@ typedef struct {
 
 #define DOUBLES(type) ((int)(sizeof(type) / sizeof(double)))
 enum { VECTOR = -1, OTHER = -2, MAX_ENTRIES = 4 * 3 * MAX_OPERANDS };
+
+/* Over the cells of all domains: 1; and, for the longest wave, the mass term over the viscous one, and the convective
+   term over both. */
+enum { CELLS, INERTIA, CONVECTION, NUM_SUMS };
 
 /* A row or a column of an element matrix. */
 typedef struct {
@@ -33,7 +38,7 @@ typedef struct {
   double        *moments;
   int            sizes[2];
   Label          labels[2][MAX_ENTRIES];
-  double         inertia, numCells; /* over all domains: the sum of density over modulus, and its terms */
+  double         sums[NUM_SUMS];
 } Work;
 
 /* 1, and the reference coordinates from the cell's centre. */
@@ -89,8 +94,12 @@ static void AddMoments(void *context, PetscInt64 cell, const double matrix[])
         if (!v->monomial != !s->monomial)
           scalars[s->field].coupling[s == row][v->monomial + s->monomial - 1][v->component] +=
               v->monomial ? *matrix : -*matrix;
-      } else if (v->component == s->component && v->monomial == s->monomial)
-        *(v->monomial ? &vector->energy[v->monomial - 1][v->component] : &vector->mass[v->component]) += *matrix;
+      } else if (v->component == s->component) {
+        if (v->monomial == s->monomial)
+          *(v->monomial ? &vector->energy[v->monomial - 1][v->component] : &vector->mass[v->component]) += *matrix;
+        else if (!row->monomial) vector->drift[column->monomial - 1] += *matrix;
+        else if (!column->monomial) vector->drift[row->monomial - 1] -= *matrix;
+      }
     }
 }
 
@@ -125,12 +134,18 @@ static PetscErrorCode MeasureIntegral(Work *w, const Integrand *given)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The stiffness of xi_d in component c; with `alone`, without the part that the density has in it. */
+/* The stiffness of xi_d in component c; with `alone`, without the part that the density has in it. Convection resists
+   the shortest waves too, which a central difference in the scalar's space misses; it counts as a little viscosity. */
 static double Stiffness(const Work *w, const VectorMoments *v, int d, int c, PetscBool alone)
 {
   const double energy = v->energy[d][c];
 
-  return !alone || energy == 0 ? energy : energy * PetscMax(1 - PetscMax(v->mass[c] * w->squares[d] / energy, 0), 1e-3);
+  double drift = 0;
+
+  for (int e = 0; e < w->dim; e++) drift = hypot(drift, v->drift[e] / w->dim);
+  if (energy == 0) return 0;
+  return energy *
+         (PetscMax(1 - alone * PetscMax(v->mass[c] * w->squares[d] / energy, 0), 1e-3) + 0.15 * drift / fabs(energy));
 }
 
 /* The mass coefficient that scalar `last` gains, times the cell's volume. */
@@ -160,55 +175,72 @@ static double GainedMass(const Work *w, const VectorMoments *v, int last)
   return gained;
 }
 
-/* A shift, and then the coefficients in the reference directions. The shift is about the least eigenvalue with an open
-   boundary, and keeps the matrix regular. Where there is next to no density, the Laplacian is only large. */
-static void FindLaplacian(Work *w, const VectorMoments *v, int field, double coefficients[])
+/* The coefficients of one cell's terms: of the values, and then of the derivatives in the reference directions. */
+typedef struct {
+  double of[NUM_SCHUR_TERMS][10];
+} Coefficients;
+
+/* The Laplacian's shift is about its least eigenvalue with an open boundary, and keeps it regular. Where there is next
+   to no density, the Laplacian and the convection are both large, and only their ratio counts. */
+static void FindLongWaves(Work *w, const VectorMoments *v, int field, Coefficients *k)
 {
-  const ScalarMoments *s     = (const ScalarMoments *)(v + 1) + field;
-  const double         modes = pow((double)w->fields[field].block->rows->layout->N, 2.0 / w->dim);
+  const ScalarMoments *s         = (const ScalarMoments *)(v + 1) + field;
+  const double         modes     = pow((double)w->fields[field].block->rows->layout->N, 2.0 / w->dim);
+  double *const        laplacian = k->of[SCHUR_LAPLACIAN];
   double               mass = 0, stiffness = 0;
 
-  for (int k = 0; k < w->dim * w->dim; k++) {
-    mass += v->mass[k % w->dim] / (w->dim * w->dim);
-    stiffness += Stiffness(w, v, k / w->dim, k % w->dim, PETSC_TRUE) / (w->dim * w->dim);
+  for (int n = 0; n < w->dim * w->dim; n++) {
+    mass += v->mass[n % w->dim] / (w->dim * w->dim);
+    stiffness += Stiffness(w, v, n / w->dim, n % w->dim, PETSC_TRUE) / (w->dim * w->dim);
   }
   if (stiffness == 0) return;
-  mass = stiffness * PetscMax(mass / stiffness, 0.01 / modes);
-  w->inertia += modes * mass / stiffness, w->numCells++;
-  for (int k = 0; k < w->dim * w->dim; k++) {
-    const int d = k / w->dim, e = k % w->dim;
+  mass = stiffness * PetscMax(mass / stiffness, 0.1 / modes);
+  w->sums[CELLS]++;
+  w->sums[INERTIA] += modes * mass / stiffness;
+  for (int d = 0; d < w->dim; d++) {
+    w->sums[CONVECTION] +=
+        fabs(v->drift[d] / w->dim) / (mass / stiffness * sqrt(modes) + 1 / sqrt(modes)) / fabs(stiffness);
+    k->of[SCHUR_CONVECTION][d] = k->of[SCHUR_MASS][0] * v->drift[d] / (w->dim * mass);
+    for (int n = 0; n < w->dim * w->dim; n++) {
+      const int e = n / w->dim, c = n % w->dim;
 
-    for (int c = 0; c < w->dim; c++)
-      coefficients[1 + k] -=
+      laplacian[1 + d * w->dim + e] -=
           (s->coupling[1][d][c] * s->coupling[0][e][c] + s->coupling[1][e][c] * s->coupling[0][d][c]) /
           (2 * mass * w->volume);
-    if (d == e) coefficients[0] += coefficients[1 + k] / (w->dim * modes);
+    }
+    laplacian[0] += laplacian[1 + d * w->dim + d] / (w->dim * modes);
   }
 }
 
-static const char *const bodies[] = {
-    "  y[0] = g->weight * k[0] * x[0];\n}\n",
-    "  y[0] = g->weight * k[0] * x[0];\n"
-    "  FOR (d, DIM)\n    FOR (e, DIM) y[1 + d] += g->weight * k[1 + d * DIM + e] * x[1 + e];\n}\n"};
+/* Terms on the reference cell, from x to y, with coefficients k for each cell. */
+static const char *const bodies[NUM_SCHUR_TERMS] = {
+    [SCHUR_MASS]       = "  y[0] = g->weight * k[0] * x[0];\n",
+    [SCHUR_LAPLACIAN]  = "  y[0] = g->weight * k[0] * x[0];\n"
+                         "  FOR (d, DIM)\n    FOR (e, DIM) y[1 + d] += g->weight * k[1 + d * DIM + e] * x[1 + e];\n",
+    [SCHUR_CONVECTION] = "  FOR (d, DIM) y[TRANSPOSE * (1 + d)] += g->weight * k[d] * x[!TRANSPOSE * (1 + d)];\n",
+};
 
-/* A symmetric term on the reference cell, with coefficients for each cell. */
-static PetscErrorCode AddTerm(const Work *w, int field, PetscBool gradient, const double coefficients[], Operator op)
+static PetscErrorCode AddTerm(const Work *w, int field, SchurTerm term, const Coefficients cells[])
 {
-  const int width = 1 + gradient * w->dim * w->dim;
+  const int width = term == SCHUR_MASS ? 1 : term == SCHUR_LAPLACIAN ? 1 + w->dim * w->dim : w->dim;
   Integrand is    = {w->domain, .numInputs = 2, .numOutputs = 1, .inputs[1] = {FIELD_CELL, width}};
   Text      text  = {0};
+  double   *values;
 
   PetscFunctionBegin;
   is.inputs[0] = is.outputs[0] =
       BasisOperand(w->scalars[field]->basis, SubOperatorGetPart(w->fields[field].block, w->scalars[field]->restriction),
-                   PETSC_TRUE, gradient, NULL);
-  PetscCall(DomainPackValues(w->domain, width, coefficients, &is.inputs[1].data));
+                   PETSC_TRUE, term != SCHUR_MASS, NULL);
+  PetscCall(PetscMalloc1(w->domain->numCells * width, &values));
+  for (PetscInt64 k = 0; k < w->domain->numCells * width; k++) values[k] = cells[k / width].of[term][k % width];
+  PetscCall(DomainPackValues(w->domain, width, values, &is.inputs[1].data));
+  PetscCall(PetscFree(values));
   PetscCall(TextAdd(&text,
                     POINTWISE_HEAD "  const Real *k = in + IN_1, *x = in + (TRANSPOSE ? OUT_0 : IN_0);\n"
-                                   "  Real       *y = out + (TRANSPOSE ? IN_0 : OUT_0);\n\n%s",
-                    bodies[gradient]));
+                                   "  Real       *y = out + (TRANSPOSE ? IN_0 : OUT_0);\n\n%s}\n",
+                    bodies[term]));
   PetscCall(PointwiseCreate(text.data, "estimated for each cell, for a Schur complement", 3.0 * width, &is.pointwise));
-  PetscCall(OperatorAddIntegral(op, &is));
+  PetscCall(OperatorAddIntegral(w->fields[field].terms[term], &is));
   PetscCall(TextDestroy(&text));
   PetscCall(Release(&is.pointwise));
   PetscCall(Release(&is.inputs[1].data));
@@ -217,23 +249,21 @@ static PetscErrorCode AddTerm(const Work *w, int field, PetscBool gradient, cons
 
 static PetscErrorCode AddField(Work *w, int field)
 {
-  const int width = 1 + w->dim * w->dim;
-  PetscBool any   = PETSC_FALSE;
-  double   *masses, *laplacians;
+  const int     numTerms = w->fields[field].continuous ? NUM_SCHUR_TERMS : 1;
+  PetscBool     any      = PETSC_FALSE;
+  Coefficients *cells;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(w->domain->numCells, &masses, w->domain->numCells * width, &laplacians));
+  PetscCall(PetscCalloc1(w->domain->numCells, &cells));
   for (PetscInt64 cell = 0; cell < w->domain->numCells; cell++) {
     const VectorMoments *v = (const VectorMoments *)(w->moments + cell * w->width);
 
-    masses[cell] = GainedMass(w, v, field) / w->volume;
-    any          = any || masses[cell] != 0;
-    if (w->fields[field].continuous) FindLaplacian(w, v, field, laplacians + cell * width);
+    cells[cell].of[SCHUR_MASS][0] = GainedMass(w, v, field) / w->volume;
+    any                           = any || cells[cell].of[SCHUR_MASS][0] != 0;
+    if (numTerms > 1) FindLongWaves(w, v, field, &cells[cell]);
   }
-  if (any) PetscCall(AddTerm(w, field, PETSC_FALSE, masses, w->fields[field].mass));
-  if (any && w->fields[field].continuous)
-    PetscCall(AddTerm(w, field, PETSC_TRUE, laplacians, w->fields[field].laplacian));
-  PetscCall(PetscFree2(masses, laplacians));
+  for (int term = 0; term < numTerms && any; term++) PetscCall(AddTerm(w, field, (SchurTerm)term, cells));
+  PetscCall(PetscFree(cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -274,21 +304,20 @@ PetscErrorCode OperatorEstimateSchur(Operator op, int count, SchurField fields[]
 {
   Work           w      = {count, DOUBLES(VectorMoments) + count * (DOUBLES(ScalarMoments) + count), .fields = fields};
   PetscErrorCode status = PETSC_SUCCESS;
-  double         sums[2];
 
   PetscFunctionBegin;
-  for (SchurField *f = fields; f < fields + count; f++) {
-    PetscCall(OperatorCreate(f->block->rows, f->block->rows, &f->mass));
-    PetscCall(OperatorCreate(f->block->rows, f->block->rows, &f->laplacian));
-  }
+  for (SchurField *f = fields; f < fields + count; f++)
+    for (int t = 0; t < NUM_SCHUR_TERMS; t++) PetscCall(OperatorCreate(f->block->rows, f->block->rows, &f->terms[t]));
   for (int i = 0; i < op->numIntegrals && !status; i++) status = AddDomain(op, i, &w);
-  status  = FailOnAllRanks(OperatorComm(op), status);
-  sums[0] = w.inertia, sums[1] = w.numCells;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, OperatorComm(op)));
-  for (SchurField *f = fields; f < fields + count; f++) {
-    PetscCall(ReleaseIf(status || !f->mass->numIntegrals, &f->mass));
-    PetscCall(ReleaseIf(status || !f->laplacian->numIntegrals || sums[0] < 5 * sums[1], &f->laplacian));
-  }
+  status = FailOnAllRanks(OperatorComm(op), status);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, w.sums, NUM_SUMS, MPI_DOUBLE, MPI_SUM, OperatorComm(op)));
+  const PetscBool convects = w.sums[CONVECTION] > 0.1 * w.sums[CELLS] &&
+                             w.sums[CONVECTION] * (w.sums[INERTIA] + w.sums[CELLS]) > 5 * w.sums[CELLS] * w.sums[CELLS];
+  const PetscBool matters[] = {PETSC_TRUE, convects || w.sums[INERTIA] > 5 * w.sums[CELLS], convects};
+
+  for (SchurField *f = fields; f < fields + count; f++)
+    for (int t = 0; t < NUM_SCHUR_TERMS; t++)
+      PetscCall(ReleaseIf(status || !f->terms[t]->numIntegrals || !matters[t], &f->terms[t]));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

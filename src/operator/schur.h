@@ -8,12 +8,14 @@
 
 enum { MAX_SCHUR_FIELDS = 8 };
 
+/* The block gains the mass M. With the others, the inverse of the complement is about M^-1 + L^-1 + M^-1 C L^-1. */
+typedef enum { SCHUR_MASS, SCHUR_LAPLACIAN, SCHUR_CONVECTION, NUM_SCHUR_TERMS } SchurTerm;
+
 typedef struct {
-  Operator  block;      /* its diagonal block, from OperatorCreateSubOperator() */
-  PetscBool continuous; /* so that it can have a Laplacian */
-  PetscBool diffuses;   /* its block has derivatives, so it cannot be eliminated cell by cell */
-  Operator  mass;       /* a result: what the block gains; NULL if nothing */
-  Operator  laplacian;  /* a result; NULL unless the density matters on this mesh */
+  Operator  block;                  /* its diagonal block, from OperatorCreateSubOperator() */
+  PetscBool continuous;             /* so that it can have a Laplacian */
+  PetscBool diffuses;               /* its block has derivatives, so it cannot be eliminated cell by cell */
+  Operator  terms[NUM_SCHUR_TERMS]; /* the results; NULL where they do not matter on this mesh */
 } SchurField;
 
 /* Collective. */

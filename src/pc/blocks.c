@@ -65,6 +65,7 @@ PetscErrorCode FieldBlocksDestroy(PetscInt count, FieldBlock *fields[])
     PetscCall(MatDestroy(&f->given));
     PetscCall(MatDestroy(&f->block));
     PetscCall(MatDestroy(&f->laplacian));
+    PetscCall(MatDestroy(&f->convection));
   }
   PetscCall(PetscFree(*fields));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -148,37 +149,60 @@ static PetscErrorCode Append(OperatorSum *sum, PetscScalar scale, Operator *op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The Laplacian is for a field that is chiefly a constraint. */
-static PetscErrorCode AddEstimates(FieldBlock *f, OperatorSum *mass, OperatorSum *laplacian)
+/* Where the flow enters, the convection needs Robin's condition. The flux at each node is a column's sum, with the sign
+   of the mass term where it enters. A third of it does best in runs. */
+static PetscErrorCode AddInflow(FieldBlock *f)
 {
+  PetscScalar trace;
+  Vec         flux, other;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetTrace(f->block, &trace));
+  PetscCall(MatCreateVecs(f->convection, &flux, &other));
+  PetscCall(VecSet(other, 1));
+  PetscCall(MatMultTranspose(f->convection, other, flux));
+  PetscCall(VecCopy(flux, other));
+  PetscCall(VecAbs(other));
+  PetscCall(VecAXPBY(flux, (trace > 0 ? -1.0 : 1.0) / 6, -1.0 / 6, other));
+  PetscCall(MatDiagonalSet(f->convection, flux, ADD_VALUES));
+  PetscCall(VecDestroy(&flux));
+  PetscCall(VecDestroy(&other));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The long waves count only for a field that is chiefly a constraint. */
+static PetscErrorCode AddEstimates(FieldBlock *f, OperatorSum terms[])
+{
+  Mat *const         others[] = {[SCHUR_LAPLACIAN] = &f->laplacian, [SCHUR_CONVECTION] = &f->convection};
   const OperatorSum *sum;
+  OperatorSum       *block;
   PetscReal          own = 0, gained = 1;
 
   PetscFunctionBegin;
-  if (mass->numTerms) {
+  if (terms[SCHUR_MASS].numTerms) {
     f->kind = BLOCK_WEIGHTED;
-    PetscCall(SetSum(f->own, mass, &f->block));
-  }
-  if (laplacian->numTerms && !f->zero) {
-    PetscCall(MeasureDiagonal(f->own, NULL, NULL, &own));
-    PetscCall(MeasureDiagonal(f->block, NULL, NULL, &gained));
+    PetscCall(SetSum(f->own, &terms[SCHUR_MASS], &f->block));
   }
   if (f->kind == BLOCK_WEIGHTED && !f->zero) {
+    PetscCall(MeasureDiagonal(f->own, NULL, NULL, &own));
+    PetscCall(MeasureDiagonal(f->block, NULL, NULL, &gained));
     PetscCall(MatCeedGenGetSum(f->own, &sum));
-    PetscCall(MatCeedGenEditSum(f->block, &mass));
-    PetscCall(OperatorSumAdd(mass, 1, sum));
+    PetscCall(MatCeedGenEditSum(f->block, &block));
+    PetscCall(OperatorSumAdd(block, 1, sum));
     PetscCall(FinalAssembly(f->block));
   }
-  if (laplacian->numTerms && own < 1e-3 * gained) PetscCall(SetSum(f->own, laplacian, &f->laplacian));
-  else PetscCall(MatDestroy(&f->laplacian));
-  PetscCall(OperatorSumClear(laplacian));
+  for (int t = SCHUR_LAPLACIAN; t < NUM_SCHUR_TERMS; t++) {
+    PetscCall(terms[t].numTerms && own < 1e-3 * gained ? SetSum(f->own, &terms[t], others[t]) : MatDestroy(others[t]));
+    PetscCall(OperatorSumClear(&terms[t]));
+  }
+  if (f->convection) PetscCall(AddInflow(f));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* For the fields that have no block from the program. A submatrix has a term for each of the matrix's. */
 static PetscErrorCode EstimateSchur(Mat mat, int count, FieldBlock *const fields[])
 {
-  OperatorSum        masses[MAX_SCHUR_FIELDS] = {{0}}, laplacians[MAX_SCHUR_FIELDS] = {{0}};
+  OperatorSum        terms[MAX_SCHUR_FIELDS][NUM_SCHUR_TERMS] = {{{0}}};
   const OperatorSum *whole, *part;
 
   PetscFunctionBegin;
@@ -191,12 +215,11 @@ static PetscErrorCode EstimateSchur(Mat mat, int count, FieldBlock *const fields
       scalars[s] = (SchurField){part->terms[t].op, fields[s]->continuous, fields[s]->diffuses};
     }
     PetscCall(OperatorEstimateSchur(whole->terms[t].op, count, scalars));
-    for (int s = 0; s < count; s++) {
-      PetscCall(Append(&masses[s], whole->terms[t].scale, &scalars[s].mass));
-      PetscCall(Append(&laplacians[s], whole->terms[t].scale, &scalars[s].laplacian));
-    }
+    for (int s = 0; s < count; s++)
+      for (int k = 0; k < NUM_SCHUR_TERMS; k++)
+        PetscCall(Append(&terms[s][k], whole->terms[t].scale * (k == SCHUR_CONVECTION ? -1 : 1), &scalars[s].terms[k]));
   }
-  for (int s = 0; s < count; s++) PetscCall(AddEstimates(fields[s], &masses[s], &laplacians[s]));
+  for (int s = 0; s < count; s++) PetscCall(AddEstimates(fields[s], terms[s]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,7 +234,7 @@ PetscErrorCode FieldBlocksUpdate(Mat mat, Mat pmat, PetscInt count, FieldBlock f
     if (f->isVector) continue;
     PetscCall(CutBlock(mat, pmat, f));
     if (f->kind == BLOCK_OWN && numScalars < MAX_SCHUR_FIELDS) scalars[numScalars++] = f;
-    else PetscCall(MatDestroy(&f->laplacian));
+    else PetscCall(AddEstimates(f, (OperatorSum[NUM_SCHUR_TERMS]){{0}}));
   }
   if (fields->isVector && numScalars) PetscCall(EstimateSchur(mat, numScalars, scalars));
   for (FieldBlock *f = fields; f < fields + count; f++) {

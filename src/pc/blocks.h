@@ -17,8 +17,9 @@ typedef struct {
   PetscBool zero;       /* the first is */
   PetscBool diffuses;   /* the block that is used has derivatives */
   BlockKind kind;
-  Mat       block;     /* what is inverted */
-  Mat       laplacian; /* whose inverse is added to that; may be NULL */
+  Mat       block;      /* what is inverted */
+  Mat       laplacian;  /* whose inverse is added to that; may be NULL */
+  Mat       convection; /* minus C of operator/schur.h; may be NULL */
 } FieldBlock;
 
 /* The vector fields come first. */

@@ -9,29 +9,41 @@
 /* A gain of this much leaves two digits of the default tolerance. */
 static const PetscReal deceptiveGain = 1e3;
 
+/* The iterations after which a solve gets advice. */
+enum { STALLED = 200 };
+
 /* A KSPSolve() that is under way. */
 typedef struct ActiveSolve {
   struct ActiveSolve   *outer;
   KSP                   ksp;
   KSPConvergenceTestFn *test;      /* the KSP's own, once ours is in its place */
   Cycle                *cycle;     /* if that is its PC */
-  PetscBool             amplified; /* by a cycle deeper down */
-  PetscReal             initial;   /* the true residual of a nonzero guess */
-  PetscInt              deadline;  /* the iteration by which the true residual must agree; 0 until it has not */
+  Cycle                *amplified; /* a cycle deeper down that does so */
+  PetscBool             advised;
+  PetscReal             initial;  /* the true residual of a nonzero guess */
+  PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
   PetscBool             accepted;
 } ActiveSolve;
 
 static ActiveSolve *innermost;
 
-static PetscErrorCode WarnOfAmplification(PetscObject pc)
+/* For a solve that stalls or fails. */
+static PetscErrorCode Advise(const Cycle *cycle)
 {
-  const char *prefix = pc->prefix ? pc->prefix : "";
+  const PetscObject pc     = (PetscObject)cycle->pc;
+  const char       *prefix = pc->prefix ? pc->prefix : "";
 
-  return WarnOnce(
-      PetscObjectComm(pc),
-      "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
-      "mesh, -%smg_levels_ksp_type gmres -%smg_coarse_pc_type lu under -ksp_type fgmres, or -%spc_type ceedassembled",
-      prefix, prefix, prefix);
+  if (cycle->measured && cycle->amplifies)
+    return WarnOnce(
+        PetscObjectComm(pc),
+        "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
+        "mesh, -%smg_levels_ksp_type gmres -%smg_coarse_pc_type lu under -ksp_type fgmres, or -%spc_type ceedassembled",
+        prefix, prefix, prefix);
+  return WarnOnce(PetscObjectComm(pc),
+                  "a solve with ceedpmg converges slowly; -ksp_view shows what it has chosen. Try a longer "
+                  "-ksp_gmres_restart, more smoothing (-%smg_levels_ksp_max_it 12), or a direct solver (-%spc_type "
+                  "ceedassembled -%sassembled_pc_type lu)",
+                  prefix, prefix, prefix);
 }
 
 /* Follows an error through a few cycles: e <- e - B A e. */
@@ -66,7 +78,6 @@ static PetscErrorCode Measure(Cycle *cycle)
   /* A sound cycle shrinks the energy; the 2-norm may grow a little, and for a short while */
   cycle->amplifies = cycle->gain > 10 || growth[CYCLES - 2] * growth[CYCLES - 1] > 1.5;
   cycle->measured  = PETSC_TRUE;
-  if (cycle->amplifies) PetscCall(WarnOfAmplification((PetscObject)cycle->pc));
   PetscCall(PetscInfo(cycle->mg, "One cycle multiplies an error by up to %g\n", (double)cycle->gain));
   PetscCall(VecDestroy(&e));
   PetscCall(VecDestroy(&r));
@@ -126,6 +137,7 @@ static PetscErrorCode Verify(ActiveSolve *solve, Vec x, PetscReal norm, PetscBoo
     PetscFunctionReturn(PETSC_SUCCESS);
   if (!solve->amplified) PetscCall(Measure(solve->cycle));
   solve->accepted = !solve->amplified && !solve->cycle->amplifies;
+  if (!solve->accepted) PetscCall(Advise(solve->amplified ?: solve->cycle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -176,11 +188,14 @@ static PetscBool ReplaceTest(ActiveSolve *solve)
 }
 
 /* A cycle that amplifies can deceive each solve around it; *any says whether one of them now verifies. */
-static PetscErrorCode AlertSolves(ActiveSolve *solve, MPI_Comm comm, PetscBool *any)
+static PetscErrorCode AlertSolves(ActiveSolve *solve, Cycle *cycle, PetscBool *any)
 {
+  MPI_Comm comm = PetscObjectComm((PetscObject)cycle->pc);
+
   PetscFunctionBegin;
   for (*any = PETSC_FALSE; solve; solve = solve->outer)
-    if (PetscObjectComm((PetscObject)solve->ksp) == comm && ReplaceTest(solve)) *any = solve->amplified = PETSC_TRUE;
+    if (PetscObjectComm((PetscObject)solve->ksp) == comm && ReplaceTest(solve))
+      solve->amplified = cycle, *any = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,9 +215,12 @@ static PetscErrorCode Conclude(ActiveSolve *solve)
       ksp->reason == KSP_DIVERGED_ITS || (exhausted && ksp->reason == KSP_CONVERGED_ITS && ksp->rnorm > ksp->ttol);
   /* An inner solver may be meant to run out of iterations */
   if (cycle && (exhausted ? !cycle->definite : ksp->reason < 0)) PetscCall(Measure(cycle));
-  if (!exhausted || !(solve->amplified || (cycle && cycle->amplifies))) PetscFunctionReturn(PETSC_SUCCESS);
+  cycle = solve->amplified ?: cycle;
+  if (!cycle || !cycle->amplifies || !(exhausted || ksp->reason < 0)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Advise(cycle));
+  if (!exhausted) PetscFunctionReturn(PETSC_SUCCESS);
   ksp->reason = KSP_DIVERGED_ITS;
-  PetscCall(AlertSolves(solve->outer, PetscObjectComm((PetscObject)ksp), &unused));
+  PetscCall(AlertSolves(solve->outer, cycle, &unused));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -236,10 +254,17 @@ PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable)
 
   PetscFunctionBegin;
   *unusable = PETSC_FALSE;
+  for (ActiveSolve *solve = innermost; solve; solve = solve->outer) {
+    if (solve->advised || solve->ksp->its < STALLED || solve->ksp->normtype == KSP_NORM_NONE) continue;
+    solve->advised = PETSC_TRUE;
+    if (!cycle->definite) PetscCall(Measure(cycle));
+    PetscCall(Advise(solve->amplified ?: cycle));
+  }
   if (innermost && innermost->ksp->pc == cycle->pc && ReplaceTest(innermost)) innermost->cycle = cycle;
   if (cycle->definite || (innermost && innermost->cycle == cycle)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Measure(cycle));
-  if (cycle->amplifies) PetscCall(AlertSolves(innermost, PetscObjectComm((PetscObject)cycle->pc), &verified));
+  if (cycle->amplifies) PetscCall(AlertSolves(innermost, cycle, &verified));
   *unusable = !verified && cycle->gain > deceptiveGain;
+  if (*unusable) PetscCall(Advise(cycle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

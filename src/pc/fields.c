@@ -66,6 +66,7 @@ static PetscErrorCode SetMassSolver(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The inverse M^-1 + L^-1 + M^-1 C L^-1 is a multiplicative PCCOMPOSITE of L and M, whose operator is -C. */
 static PetscErrorCode SetBlockSolver(const FieldBlock *f, KSP solver)
 {
   PC pc;
@@ -76,6 +77,8 @@ static PetscErrorCode SetBlockSolver(const FieldBlock *f, KSP solver)
   PetscCall(KSPGetPC(solver, &pc));
   if (f->laplacian) {
     PetscCall(PCSetType(pc, PCCOMPOSITE));
+    if (f->convection) PetscCall(PCCompositeSetType(pc, PC_COMPOSITE_MULTIPLICATIVE));
+    PetscCall(PCSetUseAmat(pc, PETSC_TRUE));
     PetscCall(PCCompositeAddPCType(pc, PCCEEDPMG));
     PetscCall(PCCompositeAddPCType(pc, PCKSP));
     PetscCall(PCCompositeGetPC(pc, 1, &pc));
@@ -97,8 +100,7 @@ static PetscErrorCode CreateSplit(PC pc, Mat mat, FieldSolver *s)
   PetscCall(ChooseSweep(s, mat, &type));
   PetscCall(PCFieldSplitSetType(s->split, type));
   PetscCall(PCFieldSplitSetOffDiagUseAmat(s->split, PETSC_TRUE));
-  for (const FieldBlock *f = s->fields; f < s->fields + s->count; f++)
-    PetscCall(PCFieldSplitSetIS(s->split, f->name, f->is));
+  for (PetscInt k = 0; k < s->count; k++) PetscCall(PCFieldSplitSetIS(s->split, s->fields[k].name, s->fields[k].is));
   PetscCall(PCFieldSplitGetSubKSP(s->split, NULL, &solvers));
   for (PetscInt k = 0; k < s->count; k++) PetscCall(SetBlockSolver(&s->fields[k], solvers[k]));
   PetscCall(PetscFree(solvers));
@@ -175,12 +177,14 @@ static PetscErrorCode ReplaceBlocks(Mat mat, FieldSolver *s)
     if (f->isVector) continue;
     if (k && f->kind == BLOCK_GIVEN) PetscCall(Calibrate(mat, s->fields, *solvers, f));
     for (int j = 0; j < 2 && s->definite; j++) PetscCall(MakePositive(j ? f->laplacian : f->block));
-    PetscCall(KSPSetOperators(solvers[k], f->block, f->block));
+    PetscCall(KSPSetOperators(solvers[k], f->convection ? f->convection : f->block, f->block));
     PetscCall(KSPGetPC(solvers[k], &pc));
     PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCOMPOSITE, &composite));
     if (!composite || !f->laplacian) continue;
     PetscCall(PCCompositeGetPC(pc, 0, &part));
     PetscCall(PCSetOperators(part, f->laplacian, f->laplacian));
+    PetscCall(PCCompositeGetPC(pc, 1, &part));
+    PetscCall(PCSetOperators(part, f->block, f->block));
   }
   PetscCall(PetscFree(solvers));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -192,7 +196,7 @@ static uint64_t HashKinds(const FieldSolver *s)
   uint64_t hash = s->definite;
 
   for (const FieldBlock *f = s->fields; f < s->fields + s->count; f++)
-    hash = HashBytes(hash, (int[]){f->diffuses, f->laplacian != NULL}, 2 * sizeof(int));
+    hash = HashBytes(hash, (int[]){f->diffuses, f->laplacian != NULL, f->convection != NULL}, 3 * sizeof(int));
   return hash;
 }
 
@@ -231,10 +235,11 @@ PetscErrorCode FieldSolverView(const FieldSolver *s, PetscViewer viewer)
 
   PetscFunctionBegin;
   for (const FieldBlock *f = s->fields; f < s->fields + s->count; f++)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  field %s: %s%s\n", f->name,
-                                     f->zero && f->kind == BLOCK_WEIGHTED ? "a constraint, with a weighted mass matrix"
-                                                                          : kinds[f->kind],
-                                     f->laplacian ? "; and a Laplacian, since the first field has a mass term" : ""));
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "  field %s: %s%s\n", f->name,
+        f->zero && f->kind == BLOCK_WEIGHTED ? "a constraint, with a weighted mass matrix" : kinds[f->kind],
+        f->laplacian ? f->convection ? "; a Laplacian and convection for long waves" : "; a Laplacian for long waves"
+                     : ""));
   PetscUseTypeMethod(s->split, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,7 +4,7 @@
 #include <petsc/private/kspimpl.h>
 #include <petscblaslapack.h>
 
-enum { MAX_DEGREE = 12, MAX_FITS = 4, SWEEPS = 3 };
+enum { MAX_DEGREE = 12, MAX_FITS = 3, SWEEPS = 2 };
 
 typedef struct {
   PetscInt  degree;
@@ -68,8 +68,8 @@ static PetscErrorCode Refit(KSP ksp, Fit *fit, PetscReal weight)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first polynomial is GMRES's for noise. Noise hides a small region in which it amplifies, but a few sweeps bring
-   that out, and what they leave then joins the fit. */
+/* The first polynomial is GMRES's for noise. Noise hides the few modes that it amplifies, but sweeps bring them out,
+   and what those leave then joins the fit, unless that is little. */
 static PetscErrorCode FitPolynomial(KSP ksp, Fit *fit)
 {
   Polynomial *const p = ksp->data;
@@ -89,7 +89,7 @@ static PetscErrorCode FitPolynomial(KSP ksp, Fit *fit)
       PetscCall(Normalize(fit, &growth));
     }
     PetscCall(PetscInfo(ksp, "Fit %d: a sweep multiplies an error by %g\n", round, (double)growth));
-    if (!(growth > 1)) break;
+    if (!(growth > 0.3)) break;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

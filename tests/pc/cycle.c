@@ -1,14 +1,21 @@
-/* The cycle of ceedpmg on hard problems: it stays definite at any contrast, and one that amplifies never converges
-   falsely. Each case runs twice: at the first set-up, and after an easy problem with the same KSP. */
+/* The cycle of ceedpmg on hard problems: it chooses what suits them, it stays definite at any contrast, and one that
+   amplifies never converges falsely. Each case runs twice: at the first set-up, and after an easy problem with the same
+   KSP. */
+// run: choice 1 cpu,gpu -cases easy,layer,fibres,rubber,strict,wind,wind_gamg,ripples,slow
+// run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
+// run: choice-small 1 emulator -cases small
+// run: choice-3d 1 cpu*,gpu -cases plate,large
 // run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
 // run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
 // run: parallel 2 cpu,gpu -cases soft,advection,resonance
 // run: elasticity 1 cpu*,gpu -cases elastic,solid
-#include "support/compare.h"
+#include "helpers/levels.h"
+#include "support/callbacks.h"
 #include "support/diffusion.h"
 
-/* -div(k grad u) + VELOCITY (u_x + u_y / 2) + SHIFT u, or elasticity; k is CONTRAST in a ball and 1 around it. */
-enum { CONTRAST, RADIUS, VELOCITY, SHIFT, CONSTANTS };
+/* -div(k grad u) + VELOCITY (u_x + u_y / 2) + SHIFT u, or elasticity with lambda = (1 + BULK) mu; k is CONTRAST in a
+   ball and 1 around it, and has FIBRES added along the diagonal. */
+enum { CONTRAST, RADIUS, VELOCITY, SHIFT, BULK, FIBRES, CONSTANTS };
 typedef enum { DEFINITE, CONVERGES, MAY_FAIL, FAILS } Outcome;
 
 typedef struct {
@@ -16,13 +23,54 @@ typedef struct {
   PetscScalar constants[CONSTANTS];
   Outcome     outcome;
   PetscReal   top; /* the upper end of the finest smoother's interval, if the options give it */
+  PetscInt    iterations;
+  const char *view, *warning; /* a part of each */
 } Case;
 
-#define CG "-ksp_type cg -ksp_rtol 1e-8 "
+#define CG    "-ksp_type cg -ksp_rtol 1e-8 "
+#define PLAIN "-mg_levels_ksp_type chebyshev -mg_coarse_pc_type gamg "
+#define SUB   "-sub_0_mg_levels_ksp_type chebyshev -sub_0_mg_coarse_pc_type gamg "
+#define SOLID CG "-elastic -dm_plex_dim 3 -petscspace_degree 3 "
 
 /* The least eigenvalue of the Laplacian for bilinear elements on 16 x 16 cells is 19.802707. */
 static const Case cases[] = {
-    {"soft", CG, {1e-6, 0.283}},
+    {"easy", CG "-petscspace_degree 4", {1}, .iterations = 8, "3 steps of Chebyshev over Jacobi"},
+    {"layer", CG "-petscspace_degree 4 -dm_plex_box_upper 1,0.02", {1}, .iterations = 14, "Schwarz"},
+    {"fibres", CG "-petscspace_degree 3", {1, [FIBRES] = 100}, .iterations = 20, "stretched or skewed"},
+    {"small",
+     CG "-petscspace_degree 3 -dm_plex_box_faces 3,4 -dm_plex_box_upper 1,0.1",
+     {1},
+     .iterations = 8,
+     "Schwarz"},
+    {"rubber", CG "-elastic -petscspace_degree 3", {1, [BULK] = 1e4}, .iterations = 3, "lower degrees lock"},
+    {"strict",
+     CG "-elastic -petscspace_degree 3 -mat_ceedgen_strict",
+     {1, [BULK] = 1e3},
+     .iterations = 60,
+     "degree 3, 2888 unknowns, matrix-free"},
+    {"wind",
+     "-ksp_rtol 1e-8 -petscspace_degree 4 -dm_plex_box_faces 24,24",
+     {1, 0, 200},
+     CONVERGES,
+     0,
+     10,
+     "unsymmetric"},
+    {"wind_gamg",
+     "-ksp_rtol 1e-8 -dm_plex_dim 3 -dm_plex_box_faces 20,20,20",
+     {1, 0, 50},
+     CONVERGES,
+     0,
+     14,
+     "ceedpolynomial"},
+    {"ripples", "-ksp_rtol 1e-8 -petscspace_degree 4", {1, 0, 0, -1000}, CONVERGES, 0, 30, "coarse solver: direct"},
+    {"plate", SOLID "-dm_plex_box_faces 6,6,2 -dm_plex_box_upper 1,1,0.02", {1}, .iterations = 20},
+    {"large",
+     SOLID "-dm_plex_box_faces 7,7,7 -mg_coarse_pc_type gamg",
+     {1, [BULK] = 100},
+     .iterations = 60,
+     "far apart"},
+    {"slow", CG PLAIN "-elastic -dm_plex_box_faces 30,30", {1, [BULK] = 1e5}, .warning = "converges slowly"},
+    {"soft", CG PLAIN, {1e-6, 0.283}},
     {"stiff", CG, {1e9, 0.283}},
     {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
     {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
@@ -32,17 +80,18 @@ static const Case cases[] = {
     {"solid", CG "-elastic -dm_plex_dim 3 -dm_plex_box_faces 5,5,5", {1e-9, 0.283}},
     {"given", CG "-mg_levels_ksp_chebyshev_eigenvalues 0.4,4.5", {1e-6, 0.283}, CONVERGES, 4.5},
     {"estimator", CG "-mg_levels_esteig_ksp_type cg", {2, 0.283}, CONVERGES},
-    {"advection", "-dm_plex_box_faces 4,4 -ksp_gmres_restart 100", {1, 0, 3000}, FAILS},
-    {"conjugate_residual", "-ksp_type gcr -ksp_max_it 20", {1, 0, 3000}, FAILS},
+    {"advection", PLAIN "-dm_plex_box_faces 4,4 -ksp_gmres_restart 100", {1, 0, 3000}, FAILS, .warning = "amplifies"},
+    {"conjugate_residual", PLAIN "-ksp_type gcr -ksp_max_it 20", {1, 0, 3000}, FAILS},
     {"nested",
-     "-ksp_gmres_restart 100 -dm_plex_box_faces 4,4 -pc_type composite -pc_composite_pcs ceedpmg",
+     SUB "-ksp_gmres_restart 100 -dm_plex_box_faces 4,4 -pc_type composite -pc_composite_pcs ceedpmg",
      {1, 0, 3000},
      FAILS},
     {"deceptive",
-     "-ksp_gmres_restart 300 -dm_plex_box_faces 8,8 -pc_type composite -pc_composite_pcs ceedpmg",
+     SUB "-ksp_gmres_restart 300 -dm_plex_box_faces 8,8 -pc_type composite -pc_composite_pcs ceedpmg",
      {1, 0, 45},
      MAY_FAIL},
     {"flexible",
+     SUB
      "-ksp_type fgmres -ksp_gmres_restart 300 -dm_plex_box_faces 16,16 -pc_type composite -pc_composite_pcs ceedpmg",
      {1, 0, 0, -1500},
      CONVERGES},
@@ -51,14 +100,6 @@ static const Case cases[] = {
     {"mild", "", {1, 0, 10}, CONVERGES},
     {"drift", "-ksp_type fgmres -ksp_rtol 1e-15", {1, 0, 10}, CONVERGES},
 };
-
-#define JACOBIAN_PARAMETERS \
-  PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscInt numFields, PETSC_UNUSED PetscInt numAux, const PetscInt uOff[], \
-      PETSC_UNUSED const PetscInt uOff_x[], PETSC_UNUSED const PetscScalar u[], PETSC_UNUSED const PetscScalar u_t[], \
-      PETSC_UNUSED const PetscScalar u_x[], PETSC_UNUSED const PetscInt aOff[], PETSC_UNUSED const PetscInt aOff_x[], \
-      PETSC_UNUSED const PetscScalar a[], PETSC_UNUSED const PetscScalar a_t[], PETSC_UNUSED const PetscScalar a_x[], \
-      PETSC_UNUSED PetscReal time, PETSC_UNUSED PetscReal shift, PETSC_UNUSED const PetscReal x[], \
-      PETSC_UNUSED PetscInt numConstants, const PetscScalar constants[], PetscScalar out[]
 
 static void G0(JACOBIAN_PARAMETERS)
 {
@@ -80,9 +121,10 @@ static void G3(JACOBIAN_PARAMETERS)
   for (PetscInt i = 0; i < n; i++)
     for (PetscInt d = 0; d < dim; d++) {
       out[((i * n + i) * dim + d) * dim + d] += k;
+      for (PetscInt e = 0; e < dim && n == 1; e++) out[d * dim + e] += constants[FIBRES];
       if (n == 1) continue;
       out[((i * n + d) * dim + d) * dim + i] += k;
-      out[((i * n + d) * dim + i) * dim + d] += k;
+      out[((i * n + d) * dim + i) * dim + d] += k * (1 + constants[BULK]);
     }
 }
 
@@ -162,11 +204,12 @@ static PetscErrorCode CheckSmoother(KSP smoother)
 /* Those of the coarse solver too. */
 static PetscErrorCode CheckSmoothers(PC mg)
 {
-  PetscInt count;
-  KSP      solver;
+  PetscBool multigrid = PETSC_TRUE;
+  PetscInt  count;
+  KSP       solver;
 
   PetscFunctionBeginUser;
-  for (int depth = 0; depth < 2; depth++) {
+  while (multigrid) {
     PetscCall(PCMGGetLevels(mg, &count));
     for (PetscInt k = 1; k < count; k++) {
       PetscCall(PCMGGetSmoother(mg, k, &solver));
@@ -174,6 +217,7 @@ static PetscErrorCode CheckSmoothers(PC mg)
     }
     PetscCall(PCMGGetCoarseSolve(mg, &solver));
     PetscCall(KSPGetPC(solver, &mg));
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)mg, &multigrid, PCGAMG, PCMG, ""));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -189,6 +233,7 @@ static PetscErrorCode CheckChoice(const Case *c, PC mg)
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-mg_levels_esteig_ksp_type", &chosen));
+  if (!chosen && c->top == 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCMGGetSmoother(mg, 1, &smoother));
   PetscCall(KSPChebyshevEstEigGetKSP(smoother, &estimator));
   PetscCall(PetscObjectTypeCompare((PetscObject)estimator, KSPCG, &cg));
@@ -232,6 +277,7 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
                         c->name, KSPConvergedReasons[reason], iterations, (double)(residual / size)));
   EXPECT((!easy && c->outcome == MAY_FAIL) || (reason < 0) == (!easy && c->outcome == FAILS),
          "That is the wrong outcome");
+  EXPECT(easy || !c->iterations || iterations <= c->iterations, "That is too many");
   /* At a high contrast a small error leaves a larger residual */
   EXPECT(reason < 0 || residual < (c->outcome == DEFINITE ? 5e-2 : 1e-3) * size, "It has not converged");
   PetscCall(VecDestroy(&x));
@@ -250,8 +296,8 @@ static PetscErrorCode Check(const Case *c, PetscBool easyFirst)
   PC           pc;
 
   PetscFunctionBeginUser;
-  PetscCall(TestPushOptions("-dm_plex_box_faces 13,13 -petscspace_degree 2 -ksp_rtol 1e-5 -pc_type ceedpmg", c->options,
-                            &options));
+  PetscCall(TestPushOptionsAndVecs("-dm_plex_box_faces 13,13 -petscspace_degree 2 -ksp_rtol 1e-5 -pc_type ceedpmg",
+                                   c->options, &options));
   PetscCall(CreateSpace(&dm));
   PetscCall(DMCreateMatrix(dm, &pair.aij));
   PetscCall(DMSetMatType(dm, MATCEEDGEN));
@@ -263,6 +309,7 @@ static PetscErrorCode Check(const Case *c, PetscBool easyFirst)
     PetscCall(Linearize(dm, easy ? (PetscScalar[CONSTANTS]){2, 0.283} : c->constants, pair));
     PetscCall(CheckSolve(c, ksp, pair.aij, (PetscBool)easy));
   }
+  if (c->view) PetscCall(TestCheckView(ksp, c->view));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &direct));
   if (direct) PetscCall(PCCeedPMGGetMG(pc, &pc));
@@ -277,8 +324,13 @@ static PetscErrorCode Check(const Case *c, PetscBool easyFirst)
 
 static PetscErrorCode CheckTwice(const void *row)
 {
+  const char *warning = ((const Case *)row)->warning, *said;
+
   PetscFunctionBeginUser;
+  if (warning) PetscCall(TestCaptureBegin());
   PetscCall(Check(row, PETSC_FALSE));
+  if (warning) PetscCall(TestCaptureEnd(&said));
+  EXPECT(!warning || PetscGlobalRank || strstr(said, warning), "No warning says \"%s\"", warning);
   PetscCall(Check(row, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -64,7 +64,7 @@ static const Case cases[] = {
     {"schedule", QUADS "-cells 4,3 -degree 3", "-pc_ceedpmg_degrees 1,7,2", {3, 2, 1}, 14, SINGULAR},
     {"curved", FIXED "-geometry curved", "", {2, 1}, 14},
     {"split", FIXED "-fields 2 -degree 2,2 -terms 8,0,0,8 -constrained 1,1", SPLIT, {0}, 14},
-    {"several", FIXED "-fields 2 -degree 2,2 -terms 8,0,0,8", "", .refusal = "several fields"},
+    {"several", FIXED "-fields 2 -degree 2,2 -terms 8,0,0,8 -constrained 1,1", "", {0}, 14},
     {"broken", QUADS "-space discontinuous", "", .refusal = "a discontinuous field"},
     {"flux", QUADS "-cells 2,2 -space rt -degree 1 -terms 1", "", .refusal = "not a Lagrange"},
     {"aij", FIXED, "", .flags = ASSEMBLED, .refusal = "-mat_type ceedgen"},

@@ -3,6 +3,9 @@
 // run: parallel 2 cpu*,gpu -cells 6,5 -degree 4 -form constant -terms 8 -constrained 1
 // run: given-eigenvalues 1 cpu,gpu -degree 2 -form constant -terms 8 -mg_levels_ksp_chebyshev_eigenvalues 0.3,2.5
 // run: given-transform 1 cpu,gpu -degree 2 -form constant -terms 8 -mg_levels_ksp_chebyshev_esteig 0.1,0.2,0.3,1.2
+// run: schwarz 2 cpu,gpu -cells 6,5 -components 2 -form elastic -terms 8 -degree 3 -constrained 1 -layout shuffled
+// -mg_levels_pc_type ceedschwarz
+// run: schwarz-at-points 1 cpu*,gpu -degree 4 -form per_point -terms 9 -mg_levels_pc_type ceedschwarz
 #include "support/compare.h"
 #include "support/diffusion.h"
 

@@ -7,3 +7,5 @@
       const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[], \
       const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
 #define POINT_RESULT PetscInt numConstants, const PetscScalar constants[], PetscScalar out[]
+
+#define JACOBIAN_PARAMETERS POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT

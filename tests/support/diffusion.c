@@ -45,6 +45,17 @@ PetscErrorCode TestPushOptions(const char options[], const char more[], PetscOpt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TestPushOptionsAndVecs(const char options[], const char more[], PetscOptions *database)
+{
+  char type[32] = VECSTANDARD;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof type, NULL));
+  PetscCall(TestPushOptions(options, more, database));
+  PetscCall(PetscOptionsSetValue(*database, "-dm_vec_type", type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestPopOptions(PetscOptions *database)
 {
   PetscFunctionBegin;

@@ -8,6 +8,8 @@
 
 /* A command line of its own for one run: the mesh, the back end under test, and both strings. */
 PetscErrorCode TestPushOptions(const char options[], const char more[], PetscOptions *database);
+/* The same, which also keeps the type of the Vecs. */
+PetscErrorCode TestPushOptionsAndVecs(const char options[], const char more[], PetscOptions *database);
 PetscErrorCode TestPopOptions(PetscOptions *database);
 
 PetscErrorCode TestDiscretizeDiffusion(DM dm);

@@ -242,3 +242,19 @@ PetscErrorCode TestCheckSymmetric(TestSystem *system, PC pc)
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode TestCheckView(KSP ksp, const char part[])
+{
+  PetscViewer viewer;
+  const char *text;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestCaptureBegin());
+  PetscCall(PetscViewerASCIIOpenWithFILE(PETSC_COMM_WORLD, PETSC_STDERR, &viewer));
+  PetscCall(KSPView(ksp, viewer));
+  PetscCall(PetscViewerASCIISetFILE(viewer, PETSC_STDOUT));
+  PetscCall(PetscViewerDestroy(&viewer));
+  PetscCall(TestCaptureEnd(&text));
+  EXPECT(PetscGlobalRank || strstr(text, part), "The view does not say \"%s\":\n%s", part, text);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -11,6 +11,8 @@ PetscErrorCode TestCheckGalerkin(TestSystem *system, PC pc);
 /* The levels of both have the same matrices. */
 PetscErrorCode TestCompareLevels(const char *what, TestSystem *system, PC found, PC expected);
 PetscErrorCode TestCheckSymmetric(TestSystem *system, PC pc);
+/* Of any KSP: what -ksp_view would print has this in it. */
+PetscErrorCode TestCheckView(KSP ksp, const char part[]);
 
 /* Borrowed. Level 0 is the coarsest. */
 PetscErrorCode TestGetLevelMat(PC pc, PetscInt level, Mat *mat);
