@@ -115,10 +115,11 @@ static double TimeSmoothing(const Problem *p, const Choice *c, PetscInt coarsest
   return seconds * (2.0 * (double)c->smoothing.steps + 2) * (c->smoothing.kind == SMOOTHER_SCHWARZ ? 1.6 : 1);
 }
 
-/* With the solves that a set-up serves: mostly one, and sometimes many. */
+/* With the solves that a set-up serves: mostly one, and sometimes many. A long solve counts for more than its time,
+   since it is there that the estimate errs, and that restarts and limits on the iterations begin to hurt. */
 static double TimeInAll(double setUp, double cycles, double cycle)
 {
-  return setUp + 1.5 * cycles * cycle;
+  return setUp + 1.5 * cycles * cycle * PetscSqr(PetscMax(cycles / 60, 1));
 }
 
 static double TimeWithAMG(const Problem *p, const Choice *c)

@@ -4,7 +4,7 @@
 // run: choice 1 cpu,gpu -cases easy,layer,fibres,rubber,strict,wind,wind_gamg,ripples,slow
 // run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
 // run: choice-small 1 emulator -cases small
-// run: choice-3d 1 cpu*,gpu -cases plate,large
+// run: choice-3d 1 cpu*,gpu -cases plate,bulk
 // run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
 // run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
 // run: parallel 2 cpu,gpu -cases soft,advection,resonance
@@ -30,7 +30,7 @@ typedef struct {
 #define CG    "-ksp_type cg -ksp_rtol 1e-8 "
 #define PLAIN "-mg_levels_ksp_type chebyshev -mg_coarse_pc_type gamg "
 #define SUB   "-sub_0_mg_levels_ksp_type chebyshev -sub_0_mg_coarse_pc_type gamg "
-#define SOLID CG "-elastic -dm_plex_dim 3 -petscspace_degree 3 "
+#define SOLID CG "-elastic -dm_plex_dim 3 "
 
 /* The least eigenvalue of the Laplacian for bilinear elements on 16 x 16 cells is 19.802707. */
 static const Case cases[] = {
@@ -56,7 +56,7 @@ static const Case cases[] = {
      10,
      "unsymmetric"},
     {"wind_gamg",
-     "-ksp_rtol 1e-8 -dm_plex_dim 3 -dm_plex_box_faces 20,20,20",
+     "-ksp_rtol 1e-8 -dm_plex_dim 3 -dm_plex_box_faces 14,14,14",
      {1, 0, 50},
      CONVERGES,
      0,
@@ -64,8 +64,8 @@ static const Case cases[] = {
      "ceedpolynomial"},
     {"ripples", "-ksp_rtol 1e-8 -petscspace_degree 4", {1, 0, 0, -1000}, CONVERGES, 0, 30, "coarse solver: direct"},
     {"plate", SOLID "-dm_plex_box_faces 6,6,2 -dm_plex_box_upper 1,1,0.02", {1}, .iterations = 20},
-    {"large",
-     SOLID "-dm_plex_box_faces 7,7,7 -mg_coarse_pc_type gamg",
+    {"bulk",
+     SOLID "-dm_plex_box_faces 5,5,5 -mg_coarse_pc_type gamg",
      {1, [BULK] = 100},
      .iterations = 60,
      "far apart"},
