@@ -2,7 +2,7 @@
    block-diagonal fieldsplit: GAMG on the velocity, and Jacobi on the pressure's mass matrix. Compare
 
      stokes
-     stokes -dll_append libceedgen.so -mat_type ceedgen -pc_type fieldsplit -fieldsplit_velocity_pc_type ceedpmg
+     stokes -dll_append libceedgen.so -mat_type ceedgen -pc_type ceedpmg
 */
 static const char help[] = "Solves -div grad u + grad p = f, div u = 0 for a known vortex in the unit box.\n"
                            "Takes DMPlex's mesh options, -degree and -solution_view vtk:FILE.vtu.\n\n";

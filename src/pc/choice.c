@@ -86,6 +86,7 @@ static PetscErrorCode ChooseSmoothing(const Problem *p, Choice *c)
     c->smoothing = (Smoothing){suits ? SMOOTHER_SCHWARZ : SMOOTHER_JACOBI, steps};
     c->algebraic = (Smoothing){SMOOTHER_JACOBI, steps > 3 ? steps : 0};
   }
+  if (c->given.steps > 0) c->smoothing.steps = c->given.steps;
   if (c->given.smoother) c->smoothing = (Smoothing){SMOOTHER_JACOBI, 3};
   if (c->given.coarseSolver) c->algebraic.steps = 0;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -9,6 +9,7 @@
 /* What the program or the options have a say in, and so keeps its plain default. */
 typedef struct {
   PetscBool smoother, coarseSolver, degrees;
+  PetscInt  steps; /* of the smoother, or 0 */
 } Given;
 
 /* Start from {0}. */

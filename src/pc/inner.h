@@ -35,15 +35,16 @@ static inline PetscErrorCode HasAnyOption(PetscObject object, const char *const 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether any option has the object's prefix and then this one. */
-static inline PetscErrorCode HasOptionsUnder(PetscObject object, const char prefix[], PetscBool *any)
+/* Of the options that have the object's prefix and then this one. */
+static inline PetscErrorCode CountOptionsUnder(PetscObject object, const char prefix[], int *count)
 {
   char *all, start[PETSC_MAX_OPTION_NAME];
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(start, sizeof start, "-%s%s", object->prefix ? object->prefix : "", prefix));
   PetscCall(PetscOptionsGetAll(object->options, &all));
-  *any = strcasestr(all, start) != NULL;
+  *count = 0;
+  for (const char *at = all; (at = strcasestr(at, start)); at++) *count += at == all || at[-1] == ' ';
   PetscCall(PetscFree(all));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -115,18 +115,22 @@ static PetscErrorCode FindDM(PC pc, DM *dm)
 /* Discards the PCMG if another one suits the coefficients better. */
 static PetscErrorCode Choose(PC pc)
 {
-  PMG      *pmg   = pc->data;
-  Given     given = {.degrees = pmg->numDegrees > 0};
-  PetscBool open  = !pmg->lent, strict, fine, cycle, changed;
+  PMG                     *pmg        = pc->data;
+  static const char *const prefixes[] = {"mg_levels_", "mg_fine_", "mg_coarse_", "pc_mg_"};
+  int                      counts[PETSC_STATIC_ARRAY_LENGTH(prefixes)];
+  Given                    given = {0};
+  PetscBool                open  = !pmg->lent, strict, changed;
 
   PetscFunctionBegin;
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &open));
   if (!open) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(HasOptionsUnder((PetscObject)pc, "mg_levels_", &given.smoother));
-  PetscCall(HasOptionsUnder((PetscObject)pc, "mg_fine_", &fine));
-  PetscCall(HasOptionsUnder((PetscObject)pc, "mg_coarse_", &given.coarseSolver));
-  PetscCall(HasOptionsUnder((PetscObject)pc, "pc_mg_", &cycle));
-  given.smoother |= fine, given.degrees |= cycle;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(prefixes); k++)
+    PetscCall(CountOptionsUnder((PetscObject)pc, prefixes[k], &counts[k]));
+  PetscCall(PetscOptionsGetInt(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_levels_ksp_max_it",
+                               &given.steps, NULL));
+  given.smoother     = counts[0] > (given.steps > 0) || counts[1];
+  given.coarseSolver = counts[2] > 0;
+  given.degrees      = pmg->numDegrees || counts[3];
   PetscCall(MatCeedGenGetStrict(pc->pmat, &strict));
   PetscCall(ChoiceUpdate(&pmg->hierarchy, given, strict, &pmg->choice, &changed));
   if (changed) PetscCall(PCDestroy(&pmg->mg));
@@ -285,18 +289,19 @@ static PetscErrorCode PCDestroy_CeedPMG(PC pc)
 }
 
 /*MC
-  PCCEEDPMG - "ceedpmg", p-multigrid for a `MATCEEDGEN` with one continuous Lagrange field
+  PCCEEDPMG - "ceedpmg", p-multigrid for a `MATCEEDGEN` with Lagrange fields
 
   Options Database Keys:
 + -pc_type ceedpmg              - selects the type
 . -pc_ceedpmg_degrees d1,d2,... - the degrees of the coarser levels; by default they halve, down to 1
 . -pc_ceedpmg_unfused           - runs PETSc's own Chebyshev iteration, with the same result in more passes
-. -mg_levels_...                - the smoothers; by default 3 Chebyshev steps over Jacobi, by point blocks for a vector
-- -mg_coarse_...                - the solver of the coarsest level, which is assembled; by default one cycle of `PCGAMG`
+. -mg_levels_...                - the smoothers, in the place of those that it chooses
+. -mg_coarse_...                - the solver of the coarsest level, which is assembled; likewise
+- -ceedpmg_fieldsplit_NAME_...  - with several fields, the solver of that one
 
   Note:
-  It builds its levels from the matrix for the preconditioner and its `DM`. The defaults are symmetric, so `KSPCG`
-  works.
+  It builds its levels from the matrix for the preconditioner and its `DM`, and chooses what suits the form, as
+  `PCView()` tells. That is symmetric for a symmetric and definite matrix, so `KSPCG` works.
 
 .seealso: `MATCEEDGEN`, `PCCeedPMGSetDegrees()`, `PCCeedPMGGetMG()`, `PCMG`
 M*/
@@ -366,6 +371,9 @@ PetscErrorCode PCCeedPMGSetDegrees(PC pc, PetscInt count, const PetscInt degrees
   Output Parameter:
 . mg - the `PCMG`, which `pc` owns, and replaces if the mesh or the space changes
 
+  Note:
+  From now on, `pc` keeps what it has chosen. It is an error if the `DM` has several fields.
+
 .seealso: `PCCEEDPMG`, `PCMGGetSmoother()`, `PCMGGetCoarseSolve()`, `PCMGGetInterpolation()`
 @*/
 PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
@@ -377,8 +385,9 @@ PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
   PetscAssertPointer(mg, 2);
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &match));
-  PetscCheck(match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-             "This PC is no ceedpmg that has been set up; call PCSetType(pc, PCCEEDPMG) and PCSetUp() first");
+  PetscCheck(
+      match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+      "This PC is no ceedpmg that has been set up on one field; call PCSetType(pc, PCCEEDPMG) and PCSetUp() first");
   *mg                     = ((PMG *)pc->data)->mg;
   ((PMG *)pc->data)->lent = PETSC_TRUE;
   PetscCall(PCMGGetCoarseSolve(*mg, &solver));

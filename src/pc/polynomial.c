@@ -19,10 +19,16 @@ typedef struct {
   PetscReal gram[MAX_DEGREE + 1][MAX_DEGREE + 1];
 } Fit;
 
+/* Above the limit, the powers are too nearly dependent for a fit. */
+static PetscInt ChooseDegree(KSP ksp)
+{
+  return PetscClipInterval(ksp->max_it, 1, MAX_DEGREE);
+}
+
 static PetscErrorCode ComputePowers(KSP ksp, Fit *fit)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < ksp->max_it; k++) {
+  for (PetscInt k = 0; k < ((Polynomial *)ksp->data)->degree; k++) {
     PetscCall(MatMult(fit->mat, fit->powers[k], fit->work));
     PetscCall(PCApply(ksp->pc, fit->work, fit->powers[k + 1]));
   }
@@ -106,10 +112,7 @@ static PetscErrorCode KSPSetUp_CeedPolynomial(KSP ksp)
   Mat               pmat;
 
   PetscFunctionBegin;
-  PetscCheck(ksp->max_it >= 1 && ksp->max_it <= MAX_DEGREE, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_OUTOFRANGE,
-             "ceedpolynomial has a degree of %" PetscInt_FMT "; give -%sksp_max_it from 1 to %d", ksp->max_it,
-             ((PetscObject)ksp)->prefix ? ((PetscObject)ksp)->prefix : "", MAX_DEGREE);
-  *p = (Polynomial){ksp->max_it, {1}};
+  *p = (Polynomial){ChooseDegree(ksp), {1}};
   PetscCall(KSPSetWorkVecs(ksp, 3));
   PetscCall(PCGetOperators(ksp->pc, &fit.mat, &pmat));
   fit.weights = ksp->work[0], fit.work = ksp->work[1];
@@ -129,7 +132,7 @@ static PetscErrorCode KSPSolve_CeedPolynomial(KSP ksp)
   Mat               mat;
 
   PetscFunctionBegin;
-  if (p->degree != ksp->max_it) PetscCall(KSPSetUp_CeedPolynomial(ksp));
+  if (p->degree != ChooseDegree(ksp)) PetscCall(KSPSetUp_CeedPolynomial(ksp));
   r = ksp->guess_zero ? ksp->vec_rhs : ksp->work[0], z = ksp->work[1], t = ksp->work[2];
   PetscCall(PCGetOperators(ksp->pc, &mat, NULL));
   if (!ksp->guess_zero) {
@@ -153,7 +156,7 @@ static PetscErrorCode KSPSolve_CeedPolynomial(KSP ksp)
 
   Options Database Keys:
 + -mg_levels_ksp_type ceedpolynomial - makes it the smoother of `PCCEEDPMG`, which chooses it by itself for advection
-- -mg_levels_ksp_max_it k            - the degree, from 1 to 12
+- -mg_levels_ksp_max_it k            - the degree, of which at most 12 count
 
   Note:
   Its set-up fits a polynomial as `KSPGMRES` would for a random error. Each solve applies that same polynomial, so it
