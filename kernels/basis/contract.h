@@ -20,7 +20,7 @@ INLINE void Fold(const Field *f, const Real *in, Real *out)
   FOR (n, f->nodes) {
     const int m = f->nodes - 1 - n;
 
-    out[n] = !f->symmetric || n == m ? in[n] : n < m ? in[n] + in[m] : in[m] - in[n];
+    out[n] = !(f->symmetric || f->folded) || n == m ? in[n] : n < m ? in[n] + in[m] : in[m] - in[n];
   }
 }
 

@@ -20,6 +20,9 @@ INLINE void PrefetchField(Cell cell, const Field *f, int line, int reading)
     const FieldArguments *field = &cell.arguments->field[f->number];
     const int            *index = IndexOf(cell, f, 0, 0) + reading * size + line * share;
 
+    if (WEIGHTS && reading)
+      PrefetchShare((const Real *)field->weights + (cell.batch + 1) * f->components * NodesOf(f),
+                    f->components * NodesOf(f) * sizeof(Real), line);
     if (reading) PrefetchShare(IndexOf(cell, f, 0, 0) + 2 * size, size * sizeof(int), line);
     FOR (k, (share + SAMPLE - 1) / SAMPLE)
       __builtin_prefetch((const void *)((unsigned long)field->data + 8UL * index[k * SAMPLE]), 0, 2);

@@ -15,6 +15,11 @@ INLINE void PrefetchArray(const void *array, int bytes)
 INLINE void PrefetchIndices(Cell cell, const Field *f, int unused)
 {
   PrefetchArray(IndexOf(cell, f, 0, 0), f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
+#if WEIGHTS
+  const int size = f->components * NodesOf(f) * BATCH_CELLS;
+
+  PrefetchArray(cell.arguments->field[f->number].weights + cell.batch * size, size * sizeof(double));
+#endif
 }
 
 /* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of

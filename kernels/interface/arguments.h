@@ -78,7 +78,7 @@ PRINTED_STRUCT(Field, kind, /* FIELD_ */
                transformed, /* its restriction has a tridiagonal matrix for each cell */
                weighted,    /* what it gathers or scatters is multiplied by weights [component][node] */
                table,       /* the place of its 1D tables in TABLES */
-               symmetric, collocated,               /* tensor: as in a Basis */
+               symmetric, folded, collocated,       /* tensor: as in a Basis */
                line,                                /* tensor: its first among the arrays of a line */
                scratch,                             /* its first entry there */
                arrays,                              /* tensor: for each component, in scratch */

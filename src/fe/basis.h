@@ -17,7 +17,9 @@ typedef struct {
 
   int       nodes1D;               /* 0 unless it is a tensor product, with nodes numbered x fastest */
   PetscBool symmetric, collocated; /* nodes and points are symmetric about 0; they coincide */
-  double   *table;                 /* tensor: [value, derivative][point][node] in 1D; else [channel][point][node] */
+  PetscBool
+      folded;    /* the table is for sums and differences of mirrored nodes, as Fold() in basis/contract.h gives them */
+  double *table; /* tensor: [value, derivative][point][node] in 1D; else [channel][point][node] */
 
   /* On a rule that stands for any points: the polynomials that span it. Those of a tensor product are its own, and
      others are the modes of modes.c. */

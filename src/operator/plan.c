@@ -23,6 +23,7 @@ static Field DescribeOperand(const Operand *operand)
   if (operand->basis && operand->kind == FIELD_TENSOR) {
     f.nodes      = operand->basis->nodes1D;
     f.symmetric  = operand->basis->symmetric;
+    f.folded     = operand->basis->folded;
     f.collocated = operand->basis->collocated;
   }
   return f;

@@ -10,7 +10,8 @@
 typedef struct {
   int    nodes;
   double stiffness[MAX_SCHWARZ_NODES], mass[MAX_SCHWARZ_NODES]; /* the diagonals, of the cell alone */
-  double values[MAX_SCHWARZ_NODES], vectors[MAX_SCHWARZ_NODES * MAX_SCHWARZ_NODES];
+  double values[MAX_SCHWARZ_NODES],
+      vectors[MAX_SCHWARZ_NODES * MAX_SCHWARZ_NODES]; /* folded: each is even or odd, so half are zeros */
 } Line;
 
 /* NULL if the integral is on facets, or is zero. */
@@ -64,7 +65,13 @@ static PetscErrorCode Diagonalize(Basis basis, Line *line)
   for (int k = 0; k < n * n; k += n * n - 1) K[k] *= 1.5, M[k] *= 2;
   PetscCallBLAS("LAPACKsygv", LAPACKsygv_(&one, "V", "L", &n, K, &n, M, &n, line->values, work, &room, &info));
   PetscCheck(!info, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK's sygv failed with code %d", (int)info);
-  /* Single precision makes the kernel's text the same with any LAPACK. */
+  for (double *mode = K; mode < K + n * n; mode += n)
+    for (int i = 0, j = n - 1; i < j; i++, j--) {
+      const double sum = mode[i] + mode[j];
+
+      mode[j] = (mode[i] - mode[j]) / 2, mode[i] = sum / 2;
+    }
+  /* Single precision keeps LAPACK's round-off out of the kernel's text. */
   for (int k = 0; k < n * n; k++) K[k] = fabs(K[k]) < 1e-10 ? 0 : (float)K[k];
   for (int k = 0; k < n; k++) line->values[k] = (float)line->values[k];
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -189,6 +196,7 @@ static PetscErrorCode AddCells(const Integrand *is, double scale, const GhostedA
   PetscCall(WeighNodes(field->restriction, &line, scale, diagonal, parts));
   PetscCall(CreateBasis(rule, line.nodes, &parts->modes));
   PetscCall(PetscArraycpy(parts->modes->table, line.vectors, line.nodes * line.nodes));
+  parts->modes->folded = PETSC_TRUE;
   PetscCall(WriteDivision(&line, rule, field->components, &parts->pointwise));
   solve.pointwise         = parts->pointwise;
   solve.inputs[0]         = BasisOperand(parts->modes, field->restriction, PETSC_TRUE, PETSC_FALSE, NULL);

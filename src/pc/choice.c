@@ -76,8 +76,6 @@ static PetscErrorCode ChooseSmoothing(const Problem *p, Choice *c)
 
   PetscFunctionBegin;
   c->locks = c->survey.condition > locking * c->survey.stretch;
-  /* At degree 2, a CPU spends about as much on moving Schwarz's entries as that saves */
-  if (p->costs == &hostCycle && p->h->built[p->h->numBuilt - 1].degree < 3) suits = suits && c->survey.condition > 2000;
   if (c->survey.skew > advective || (p->waves && c->survey.sink > 0.3)) {
     c->locks     = PETSC_FALSE; /* a cell's symmetric part has terms that cancel between cells */
     c->smoothing = c->algebraic = (Smoothing){SMOOTHER_POLYNOMIAL, c->survey.skew > 1 ? 6 : 4};
@@ -246,7 +244,7 @@ static const char *ExplainSmoother(const Choice *c)
     return c->survey.skew > advective ? "the form is unsymmetric" : "the form is indefinite";
   if (c->survey.stretch > stretched)
     return c->smoothing.kind == SMOOTHER_SCHWARZ ? "cells are stretched or skewed"
-                                                 : "cells are stretched or skewed, and Schwarz does not pay or fit";
+                                                 : "cells are stretched or skewed, and Schwarz does not fit them";
   return c->locks ? "the moduli are far apart" : "the cells are well conditioned";
 }
 
