@@ -26,6 +26,7 @@ typedef struct {
   long long       count;                           /* of threads */
   int             firstFront, numFronts, numItems; /* the last is the most that one of these fronts has */
   int             panel, transpose;                /* the first pivot of the panel; it factors the transpose */
+  double          leastPivot;                      /* relative to the diagonal entry that it started from */
   const Front    *fronts;
   const FrontRow *rows;
   const int      *positions;        /* of each unknown */

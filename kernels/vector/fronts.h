@@ -116,7 +116,7 @@ KERNEL(ceedgen_front_pivots, FrontArguments)
     for (int k = 0; k < PANEL && k < width; k++) {
       const double own = a.diagonal[s.f.first + a.panel + k];
 
-      if (MAGNITUDE(m[k][k]) <= 1e-11 * MAGNITUDE(own)) m[k][k] = own != 0 ? own : 1;
+      if (MAGNITUDE(m[k][k]) <= a.leastPivot * MAGNITUDE(own)) m[k][k] = own != 0 ? own : 1;
       m[k][k] = 1 / m[k][k];
       for (int i = k + 1; i < PANEL; i++) {
         m[i][k] *= m[k][k];

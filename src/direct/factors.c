@@ -209,7 +209,7 @@ static PetscErrorCode Compute(Factors f, const PetscInt starts[], const PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FactorsCompute(Factors f, Mat aij, PetscBool transpose)
+PetscErrorCode FactorsCompute(Factors f, Mat aij, PetscBool transpose, PetscBool singular)
 {
   const PetscInt    *starts, *columns;
   const PetscScalar *entries;
@@ -218,7 +218,8 @@ PetscErrorCode FactorsCompute(Factors f, Mat aij, PetscBool transpose)
   PetscBool          done;
 
   PetscFunctionBegin;
-  f->arguments.transpose = transpose;
+  f->arguments.transpose  = transpose;
+  f->arguments.leastPivot = singular ? 1e-11 : 1e-15;
   PetscCall(MatGetRowIJ(aij, 0, PETSC_FALSE, PETSC_FALSE, &n, &starts, &columns, &done));
   PetscCall(MatSeqAIJGetArrayRead(aij, &entries));
   status = Compute(f, starts, columns, entries);

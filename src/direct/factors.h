@@ -12,7 +12,8 @@ PetscErrorCode FactorsAnnounce(const Backend *backend);
 
 PetscErrorCode FactorsCreate(const Backend *backend, Dissection dissection, Factors *result);
 
-/* From a sequential AIJ, or its transpose. An entry between unknowns whose boxes do not meet may be left out. */
-PetscErrorCode FactorsCompute(Factors factors, Mat aij, PetscBool transpose);
+/* From a sequential AIJ, or its transpose. An entry between unknowns whose boxes do not meet may be left out. If it is
+   known to be singular, a pivot counts as zero well above round-off, which a contrast of over 1e11 can then imitate. */
+PetscErrorCode FactorsCompute(Factors factors, Mat aij, PetscBool transpose, PetscBool singular);
 
 PetscErrorCode FactorsSolve(Factors factors, Vec b, Vec x);

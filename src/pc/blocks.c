@@ -141,10 +141,10 @@ static PetscErrorCode CutBlock(Mat mat, Mat pmat, FieldBlock *f)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Append(OperatorSum *sum, PetscScalar scale, Operator *op)
+static PetscErrorCode Append(OperatorSum *sum, PetscScalar scale, PetscBool transposed, Operator *op)
 {
   PetscFunctionBegin;
-  if (*op) PetscCall(OperatorSumAppend(sum, &(ScaledOperator){.op = *op, .scale = scale}));
+  if (*op) PetscCall(OperatorSumAppend(sum, &(ScaledOperator){*op, transposed, scale}));
   PetscCall(Release(op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -176,7 +176,7 @@ static PetscErrorCode AddEstimates(FieldBlock *f, OperatorSum terms[])
   Mat *const         others[] = {[SCHUR_LAPLACIAN] = &f->laplacian, [SCHUR_CONVECTION] = &f->convection};
   const OperatorSum *sum;
   OperatorSum       *block;
-  PetscReal          own = 0, gained = 1;
+  PetscReal          least, own = 0, gained = 1;
 
   PetscFunctionBegin;
   if (terms[SCHUR_MASS].numTerms) {
@@ -184,10 +184,12 @@ static PetscErrorCode AddEstimates(FieldBlock *f, OperatorSum terms[])
     PetscCall(SetSum(f->own, &terms[SCHUR_MASS], &f->block));
   }
   if (f->kind == BLOCK_WEIGHTED && !f->zero) {
-    PetscCall(MeasureDiagonal(f->own, NULL, NULL, &own));
+    PetscCall(MeasureDiagonal(f->own, NULL, &least, &own));
     PetscCall(MeasureDiagonal(f->block, NULL, NULL, &gained));
     PetscCall(MatCeedGenGetSum(f->own, &sum));
     PetscCall(MatCeedGenEditSum(f->block, &block));
+    if (gained < 1e-8 * least) f->kind = BLOCK_OWN; /* it is round-off */
+    if (f->kind == BLOCK_OWN) PetscCall(OperatorSumClear(block));
     PetscCall(OperatorSumAdd(block, 1, sum));
     PetscCall(FinalAssembly(f->block));
   }
@@ -217,7 +219,8 @@ static PetscErrorCode EstimateSchur(Mat mat, int count, FieldBlock *const fields
     PetscCall(OperatorEstimateSchur(whole->terms[t].op, count, scalars));
     for (int s = 0; s < count; s++)
       for (int k = 0; k < NUM_SCHUR_TERMS; k++)
-        PetscCall(Append(&terms[s][k], whole->terms[t].scale * (k == SCHUR_CONVECTION ? -1 : 1), &scalars[s].terms[k]));
+        PetscCall(Append(&terms[s][k], whole->terms[t].scale * (k == SCHUR_CONVECTION ? -1 : 1),
+                         k == SCHUR_CONVECTION && whole->terms[t].transposed, &scalars[s].terms[k]));
   }
   for (int s = 0; s < count; s++) PetscCall(AddEstimates(fields[s], terms[s]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -238,10 +241,11 @@ PetscErrorCode FieldBlocksUpdate(Mat mat, Mat pmat, PetscInt count, FieldBlock f
   }
   if (fields->isVector && numScalars) PetscCall(EstimateSchur(mat, numScalars, scalars));
   for (FieldBlock *f = fields; f < fields + count; f++) {
-    if (f->isVector || !f->zero) continue;
+    if (f->isVector) continue;
     PetscCall(MeasureDiagonal(f->block, NULL, &least, NULL));
     PetscCheck(least != 0, PetscObjectComm((PetscObject)mat), PETSC_ERR_SUP,
-               "The field \"%s\" has no diagonal block, and ceedpmg finds no coupling to the divergence of a vector "
+               "The field \"%s\" has no diagonal block, or one with zeros, and ceedpmg finds no coupling to the "
+               "divergence of a vector "
                "field that could give it one. Give it a preconditioner form with PetscDSSetJacobianPreconditioner(), "
                "or use -pc_type ceedassembled",
                f->name);

@@ -6,7 +6,7 @@
 /* Where trouble begins, in the figures of a Survey. A cube's stretch is 3, and it grows with the square of the aspect
    ratio. A solid's condition is about 4 times that, and 3.5 lambda / mu times if it is nearly incompressible. The skew
    is about half the cell's Peclet number. */
-static const double stretched = 25, locking = 20, advective = 0.05;
+static const double stretched = 25, slender = 100, locking = 20, advective = 0.05;
 
 /* The most that the factors may hold, which is 1 GB. */
 static const double maxValues = 1 << 27;
@@ -76,8 +76,9 @@ static PetscErrorCode ChooseSmoothing(const Problem *p, Choice *c)
 
   PetscFunctionBegin;
   c->locks = c->survey.condition > locking * c->survey.stretch;
+  c->bends = p->h->components == p->dim && p->dim > 1 && c->survey.stretch > slender;
   if (c->survey.skew > advective || (p->waves && c->survey.sink > 0.3)) {
-    c->locks     = PETSC_FALSE; /* a cell's symmetric part has terms that cancel between cells */
+    c->locks = c->bends = PETSC_FALSE; /* a cell's symmetric part has terms that cancel between cells */
     c->smoothing = c->algebraic = (Smoothing){SMOOTHER_POLYNOMIAL, c->survey.skew > 1 ? 6 : 4};
   } else {
     for (PetscInt k = 1; k < p->h->numBuilt && suits; k++) PetscCall(MatSuitsSchwarz(p->h->built[k].mat, &suits));
@@ -100,6 +101,7 @@ static double CountCycles(const Problem *p, const Choice *c, PetscInt coarsest)
   if (c->smoothing.kind != SMOOTHER_POLYNOMIAL && s->stretch > 0)
     cycles *= pow(PetscMax(s->stretch / 3, 1), 0.2) * pow(s->condition / s->stretch, 0.3);
   if (!p->tensor && s->typical > locking * s->stretch) cycles *= 3;
+  if (c->bends) cycles = PetscMax(cycles, PetscMin(7 * sqrt(s->stretch / 3), 60));
   if (p->waves) cycles *= 1 + 10 * sqrt(s->sink);
   return coarsest ? cycles / 2 : cycles;
 }
@@ -185,12 +187,26 @@ static PetscErrorCode TryDirect(const Problem *p, PetscInt level, double *best, 
    forbidden. */
 static PetscErrorCode ChooseCoarseSolver(const Problem *p, PetscBool strict, Choice *c)
 {
-  const PetscBool rises = (c->locks || p->waves) && !c->given.degrees && !c->given.smoother;
+  const PetscBool rises = (c->locks || c->bends || p->waves) && !c->given.degrees && !c->given.smoother;
   double          best = c->seconds[0] = TimeWithAMG(p, c);
 
   PetscFunctionBegin;
   for (PetscInt level = 0; level < (rises ? PetscMax(p->h->numBuilt - strict, 1) : 1); level++)
     PetscCall(TryDirect(p, level, &best, c));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A dissection holds only for the cells that it was made from. */
+static PetscErrorCode MeasureExtent(const Hierarchy *h, double *extent)
+{
+  const OperatorSum *sum = SumOf(&h->built[h->numBuilt - 1]);
+
+  PetscFunctionBegin;
+  *extent = 0;
+  for (const ScaledOperator *term = sum->terms; term < sum->terms + sum->numTerms; term++)
+    for (int k = 0; k < term->op->numIntegrals; k++) *extent += (double)term->op->integrals[k]->is.domain->numCells;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extent, 1, MPI_DOUBLE, MPI_SUM, OperatorComm(sum->terms->op)));
+  if (sum->extra) *extent *= -1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -206,17 +222,23 @@ static PetscBool SmoothAlike(Smoothing a, Smoothing b)
 
 PetscErrorCode ChoiceUpdate(const Hierarchy *h, Given given, PetscBool strict, Choice *choice, PetscBool *changed)
 {
-  const Survey *old = &choice->survey;
-  Choice        c   = {.given = given};
-  Problem       p;
-  PetscInt      embed;
+  const Backend *backend = FormLevelGetSpace(&h->built->field)->backend;
+  const Survey  *old     = &choice->survey;
+  Choice         c       = {.given = given};
+  Problem        p;
+  PetscInt       embed;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDim(h->built->field.dm, &embed));
+  /* A GPU nearly always takes the direct solver for so few unknowns */
+  if (backend->onDevice && !PetscGlobalRank && !given.coarseSolver && !choice->smoothing.steps &&
+      h->built->size < 20000)
+    PetscCall(FactorsAnnounce(backend));
   if (h->built->degree == 1 && !(given.smoother && given.coarseSolver))
     PetscCall(SurveyCells(SumOf(h->built), (int)h->components, (int)embed, &c.survey));
   PetscCall(Describe(h, &c.survey, &p));
-  *changed = !choice->smoothing.steps;
+  PetscCall(MeasureExtent(h, &c.extent));
+  *changed = !choice->smoothing.steps || (choice->direct && c.extent != choice->extent);
   if (!*changed && AreAlike(old->condition, c.survey.condition, 10) && AreAlike(old->stretch, c.survey.stretch, 10) &&
       AreAlike(old->skew, c.survey.skew, advective / 3) &&
       AreAlike(old->sink, c.survey.sink, pow(p.numCells, -2.0 / p.dim)))
@@ -248,7 +270,7 @@ static const char *ExplainSmoother(const Choice *c)
   return c->locks ? "the moduli are far apart" : "the cells are well conditioned";
 }
 
-PetscErrorCode ChoiceView(const Choice *c, PetscViewer viewer)
+PetscErrorCode ChoiceView(const Choice *c, PetscBool smooths, PetscViewer viewer)
 {
   const Survey *s = &c->survey;
 
@@ -256,10 +278,11 @@ PetscErrorCode ChoiceView(const Choice *c, PetscViewer viewer)
   if (s->condition > 0)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  cells: condition %.3g, stretch %.3g, skew %.2g\n", s->condition,
                                      s->stretch, s->skew < 1e-6 ? 0 : s->skew));
-  if (c->given.smoother) PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: from the options\n"));
-  else
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: %" PetscInt_FMT " steps of %s, since %s\n",
-                                     c->smoothing.steps, SmootherGetName(c->smoothing.kind), ExplainSmoother(c)));
+  if (smooths && c->given.smoother) PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: from the options\n"));
+  else if (smooths)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: %" PetscInt_FMT " steps%s of %s, since %s\n",
+                                     c->smoothing.steps, c->given.steps > 0 ? " (from the options)" : "",
+                                     SmootherGetName(c->smoothing.kind), ExplainSmoother(c)));
   if (c->given.coarseSolver) PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: from the options\n"));
   else if (!c->direct)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: GAMG, since a direct one would cost more\n"));
@@ -267,8 +290,8 @@ PetscErrorCode ChoiceView(const Choice *c, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "  coarse solver: direct, since that should take %.2g times as long as with GAMG%s\n",
         c->seconds[1] / c->seconds[0],
-        !c->coarsest ? ""
-        : c->locks   ? "; lower degrees lock"
-                     : "; lower degrees miss the waves"));
+        !c->coarsest           ? ""
+        : c->locks || c->bends ? "; lower degrees lock"
+                               : "; lower degrees miss the waves"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

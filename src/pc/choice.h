@@ -15,10 +15,12 @@ typedef struct {
 /* Start from {0}. */
 typedef struct {
   Survey     survey;
+  double     extent; /* the cells of all integrals; negative if the matrix has entries of its own */
   Given      given;
   Smoothing  smoothing;
   Smoothing  algebraic; /* on GAMG's levels; no steps leave it as it is */
   PetscBool  locks;     /* low degrees are too stiff */
+  PetscBool  bends;     /* they may be, since a solid has slender cells */
   PetscInt   coarsest;  /* among the levels that were built */
   PetscBool  direct;
   Dissection dissection; /* for that, on rank 0 */
@@ -30,4 +32,5 @@ PetscErrorCode ChoiceUpdate(const Hierarchy *hierarchy, Given given, PetscBool s
                             PetscBool *changed);
 PetscErrorCode ChoiceDestroy(Choice *choice);
 
-PetscErrorCode ChoiceView(const Choice *choice, PetscViewer viewer);
+/* A single level has no smoother. */
+PetscErrorCode ChoiceView(const Choice *choice, PetscBool smooths, PetscViewer viewer);

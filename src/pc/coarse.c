@@ -105,7 +105,26 @@ PetscErrorCode CoarseSolverSetSmoothers(PC mg, const Choice *choice)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CoarseSolverGuardSingular(PC mg, Mat coarsest)
+/* GAMG ends in a block with an LU factorisation, which shifts a pivot below an absolute limit. */
+static PetscErrorCode ScaleZeroPivot(PC pc)
+{
+  PetscBool blocks, chosen;
+  PetscInt  count;
+  PetscReal norm;
+  KSP      *solvers;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
+  PetscCall(HasAnyOption((PetscObject)pc, (const char *const[]){"-sub_pc_factor_zeropivot", NULL}, &chosen));
+  if (!blocks || chosen || !pc->setupcalled) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatNorm(pc->pmat, NORM_INFINITY, &norm));
+  PetscCall(PCBJacobiGetSubKSP(pc, &count, NULL, &solvers));
+  for (PetscInt k = 0; k < count && isnormal(norm); k++)
+    PetscCall(PCFactorSetZeroPivot(solvers[k]->pc, 100 * PETSC_MACHINE_EPSILON * PetscMin(norm, 1)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CoarseSolverGuardPivots(PC mg, Mat coarsest)
 {
   MatNullSpace space;
   PetscBool    multigrid, chosen;
@@ -118,11 +137,11 @@ PetscErrorCode CoarseSolverGuardSingular(PC mg, Mat coarsest)
   PetscCall(PCMGGetCoarseSolve(mg, &solver));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &multigrid, PCGAMG, PCMG, ""));
-  if (space && multigrid) PetscCall(PCMGGetLevels(inner, &count));
+  if (multigrid) PetscCall(PCMGGetLevels(inner, &count));
   if (count < 2) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCMGGetCoarseSolve(inner, &solver));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(PetscOptionsHasName(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", &chosen));
-  if (!chosen) PetscCall(PCSetType(inner, PCSVD));
+  PetscCall(space && !chosen ? PCSetType(inner, PCSVD) : ScaleZeroPivot(inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

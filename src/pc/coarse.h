@@ -12,6 +12,6 @@ PetscErrorCode CoarseSolverSetSmoothers(PC mg, const Choice *choice);
 /* Gives it the coarsest level's DM, unless it has one. On several ranks it has, so this is not collective. */
 PetscErrorCode CoarseSolverSetDM(Hierarchy *hierarchy, KSP solver);
 
-/* An inner multigrid ends in a factorisation, which a singular matrix breaks. Unless the user has chosen, use the SVD.
- */
-PetscErrorCode CoarseSolverGuardSingular(PC mg, Mat coarsest);
+/* An inner multigrid ends in a factorisation, which a singular matrix breaks, and a tiny one too. Unless the user has
+   chosen, the first gets the SVD, and the second a limit for pivots that suits its size. */
+PetscErrorCode CoarseSolverGuardPivots(PC mg, Mat coarsest);

@@ -33,6 +33,12 @@ static PetscErrorCode Advise(const Cycle *cycle)
   const PetscObject pc     = (PetscObject)cycle->pc;
   const char       *prefix = pc->prefix ? pc->prefix : "";
 
+  if (cycle->mixed)
+    return WarnOnce(PetscObjectComm(pc),
+                    "a solve with ceedpmg on several fields converges slowly; -ksp_view shows what it has chosen. Try "
+                    "-%sksp_type fgmres -%sksp_gmres_restart 200, a shorter time step, or a direct solver (-%spc_type "
+                    "ceedassembled -%sassembled_pc_type lu)",
+                    prefix, prefix, prefix, prefix);
   if (cycle->measured && cycle->amplifies)
     return WarnOnce(
         PetscObjectComm(pc),
@@ -56,7 +62,7 @@ static PetscErrorCode Measure(Cycle *cycle)
   Vec          e, r, z;
 
   PetscFunctionBegin;
-  if (cycle->measured) PetscFunctionReturn(PETSC_SUCCESS);
+  if (cycle->measured || cycle->mixed) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCGetOperators(cycle->mg, &mat, NULL));
   PetscCall(MatGetNullSpace(cycle->pc->mat, &null));
   PetscCall(MatCreateVecs(mat, &e, &r));
@@ -100,6 +106,26 @@ static PetscErrorCode GetTrueResidual(KSP ksp, Vec x, PetscReal *norm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The residual that rounding x would leave. */
+static PetscErrorCode GetRoundOff(KSP ksp, Vec x, PetscReal *norm)
+{
+  Mat mat;
+  Vec error, r;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(ksp, &mat, NULL));
+  PetscCall(VecDuplicate(x, &error));
+  PetscCall(VecDuplicate(ksp->vec_rhs, &r));
+  PetscCall(VecSetNoise(error));
+  PetscCall(VecPointwiseMult(error, error, x));
+  PetscCall(KSP_MatMult(ksp, mat, error, r));
+  PetscCall(VecNorm(r, NORM_2, norm));
+  *norm *= PETSC_MACHINE_EPSILON;
+  PetscCall(VecDestroy(&error));
+  PetscCall(VecDestroy(&r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* With a sound cycle B b is about the solution, so the norm that the tolerance refers to is about the solution's. */
 static PetscErrorCode IsInflated(KSP ksp, Vec x, PetscBool *inflated)
 {
@@ -129,12 +155,17 @@ static PetscErrorCode Verify(ActiveSolve *solve, Vec x, PetscReal norm, PetscBoo
 
   PetscFunctionBegin;
   solve->accepted = PETSC_TRUE;
-  if (!solve->amplified && solve->cycle->definite) PetscCall(IsInflated(ksp, x, &inflated));
+  if (!solve->amplified && solve->cycle->definite && !solve->cycle->mixed) PetscCall(IsInflated(ksp, x, &inflated));
   if (!inflated) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetTrueResidual(ksp, x, &residual));
   PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &reference));
   if (residual <= PetscMax(allowed * PetscMax(reference, solve->initial), ksp->abstol))
     PetscFunctionReturn(PETSC_SUCCESS);
+  if (solve->cycle && solve->cycle->mixed) {
+    PetscCall(GetRoundOff(ksp, x, &reference));
+    solve->accepted = residual <= 100 * reference;
+    PetscFunctionReturn(last && !solve->accepted ? Advise(solve->amplified ?: solve->cycle) : PETSC_SUCCESS);
+  }
   if (!solve->amplified) PetscCall(Measure(solve->cycle));
   solve->accepted = !solve->amplified && !solve->cycle->amplifies;
   if (!solve->accepted) PetscCall(Advise(solve->amplified ?: solve->cycle));

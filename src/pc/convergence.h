@@ -7,6 +7,7 @@
 
 typedef struct {
   PC        pc, mg;   /* borrowed: the one that the user sees, and the one that cycles */
+  PetscBool mixed;    /* it is a sweep over several fields, whose preconditioned norm adds up different units */
   PetscBool definite; /* none of its smoothers amplifies */
   PetscBool measured; /* the next two, by power iteration, which runs only if there is a doubt */
   PetscBool amplifies;
@@ -16,6 +17,7 @@ typedef struct {
 /* The presolve method of ceedpmg, and of each PC that may have one inside it. It makes the solve known to the cycle. */
 PetscErrorCode PCPreSolve_Track(PC pc, KSP ksp, Vec b, Vec x);
 
-/* Lets the cycle's own KSP converge only if the cycle is sound or the true residual agrees; and those around it too, if
-   it amplifies. If none of them has a convergence test, says whether it amplifies enough to deceive any other. */
+/* Lets the cycle's own KSP converge only if the true residual agrees, or the cycle is sound and of one field; and those
+   around it too, if it amplifies. If none of them has a convergence test, says whether it amplifies enough to deceive
+   any other. */
 PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable);

@@ -19,9 +19,10 @@ typedef struct {
   const Backend *backend;
   Dissection     dissection;
   PetscBool      symmetric, spd; /* it seems so; it is known to be */
-  int            package;        /* the first that has not failed */
-  Mat            factor;         /* its own */
-  Factors        factors[2];     /* of the matrix, and of its transpose once that is needed */
+  PetscBool      singular;
+  int            package;    /* the first that has not failed */
+  Mat            factor;     /* its own */
+  Factors        factors[2]; /* of the matrix, and of its transpose once that is needed */
   PetscBool      current[2];
   VecScatter     scatter; /* to rank 0, if there are several */
   Vec            whole[2];
@@ -63,10 +64,10 @@ static PetscErrorCode FactorByPackage(Direct direct, Mat whole, MatFactorError *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether it solves for noise. It does not if the matrix is singular, or has been taken for symmetric and is not. */
+/* Whether it solves for noise. It does not if the matrix has been taken for symmetric and is not. */
 static PetscErrorCode IsSound(Mat factor, Mat whole, PetscBool *sound)
 {
-  PetscReal norms[2];
+  PetscReal norms[3], size;
   Vec       v[3];
 
   PetscFunctionBegin;
@@ -75,8 +76,9 @@ static PetscErrorCode IsSound(Mat factor, Mat whole, PetscBool *sound)
   PetscCall(VecSetNoise(v[0]));
   PetscCall(MatSolve(factor, v[0], v[1]));
   PetscCall(MatResidual(whole, v[0], v[1], v[2]));
-  for (int k = 0; k < 2; k++) PetscCall(VecNorm(v[2 * k], NORM_2, &norms[k]));
-  *sound = norms[1] < 1e-4 * norms[0];
+  for (int k = 0; k < 3; k++) PetscCall(VecNorm(v[k], NORM_INFINITY, &norms[k]));
+  PetscCall(MatNorm(whole, NORM_INFINITY, &size));
+  *sound = norms[2] < 1e-4 * norms[0] + 1e-13 * size * norms[1];
   for (int k = 0; k < 3; k++) PetscCall(VecDestroy(&v[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -117,7 +119,7 @@ static PetscErrorCode FactorWhole(Direct direct, Mat whole, PetscBool transpose)
   if (direct->factor) PetscFunctionReturn(PETSC_SUCCESS);
   if (!direct->factors[transpose])
     PetscCall(FactorsCreate(direct->backend, direct->dissection, &direct->factors[transpose]));
-  PetscCall(FactorsCompute(direct->factors[transpose], whole, transpose));
+  PetscCall(FactorsCompute(direct->factors[transpose], whole, transpose, direct->singular));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -159,7 +161,9 @@ static PetscErrorCode PCSetUp_Direct(PC pc)
     PetscCall(VecDestroy(&model));
   }
   PetscCall(MatGetNullSpace(pc->pmat, &null));
-  direct->spd = pc->pmat->spd == PETSC_BOOL3_TRUE;
+  if (pc->flag != SAME_NONZERO_PATTERN) PetscCall(MatDestroy(&direct->factor));
+  direct->singular = null != NULL;
+  direct->spd      = pc->pmat->spd == PETSC_BOOL3_TRUE;
   if (null || direct->backend->onDevice || IsDeviceAIJ(pc->pmat)) {
     direct->package = NUM_PACKAGES;
     PetscCall(MatDestroy(&direct->factor));
@@ -208,8 +212,9 @@ static PetscErrorCode PCView_Direct(PC pc, PetscViewer viewer)
                                      packages[direct->package].name));
   else if (direct->dissection)
     PetscCall(PetscViewerASCIIPrintf(
-        viewer, "multifrontal, on the %s back end: %d fronts, %.0f MB, %.3g flops to factor\n", direct->backend->name,
-        direct->dissection->numFronts, 8e-6 * (double)direct->dissection->numValues, direct->dissection->flops));
+        viewer, "ceedgen's multifrontal method, on the %s back end: %d fronts, %.3g MB, %.3g flops to factor\n",
+        direct->backend->name, direct->dissection->numFronts, 8e-6 * (double)direct->dissection->numValues,
+        direct->dissection->flops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -224,7 +229,7 @@ PetscErrorCode PCSetDirect(PC pc, const Backend *backend, Dissection dissection,
   direct->dissection = Retain(dissection);
   direct->symmetric  = symmetric;
   PetscCall(PCShellSetContext(pc, direct));
-  PetscCall(PCShellSetName(pc, "ceedgen's direct solver"));
+  PetscCall(PCShellSetName(pc, "the direct solver of ceedpmg"));
   PetscCall(PCShellSetSetUp(pc, PCSetUp_Direct));
   PetscCall(PCShellSetApply(pc, PCApply_Direct));
   PetscCall(PCShellSetApplyTranspose(pc, PCApplyTranspose_Direct));

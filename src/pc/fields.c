@@ -88,7 +88,7 @@ static PetscErrorCode SetBlockSolver(const FieldBlock *f, KSP solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSplit(PC pc, Mat mat, FieldSolver *s)
+static PetscErrorCode CreateSplit(PC pc, Mat mat, PetscInt numDegrees, const PetscInt degrees[], FieldSolver *s)
 {
   PCCompositeType type = PC_COMPOSITE_MULTIPLICATIVE;
   KSP            *solvers;
@@ -101,8 +101,19 @@ static PetscErrorCode CreateSplit(PC pc, Mat mat, FieldSolver *s)
   PetscCall(PCFieldSplitSetType(s->split, type));
   PetscCall(PCFieldSplitSetOffDiagUseAmat(s->split, PETSC_TRUE));
   for (PetscInt k = 0; k < s->count; k++) PetscCall(PCFieldSplitSetIS(s->split, s->fields[k].name, s->fields[k].is));
+  PetscCall(SetTypeFromOptions(s->split));
+  PetscCall(PCFieldSplitGetType(s->split, &type));
+  PetscCheck(type != PC_COMPOSITE_SCHUR && type != PC_COMPOSITE_GKB, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+             "The sweep of ceedpmg is additive, multiplicative or symmetric_multiplicative; for another, use -pc_type "
+             "fieldsplit");
   PetscCall(PCFieldSplitGetSubKSP(s->split, NULL, &solvers));
-  for (PetscInt k = 0; k < s->count; k++) PetscCall(SetBlockSolver(&s->fields[k], solvers[k]));
+  for (PetscInt k = 0; k < s->count; k++) {
+    PC own;
+
+    PetscCall(SetBlockSolver(&s->fields[k], solvers[k]));
+    PetscCall(KSPGetPC(solvers[k], &own));
+    if (s->fields[k].isVector) PetscCall(PCCeedPMGSetDegrees(own, numDegrees, degrees));
+  }
   PetscCall(PetscFree(solvers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -201,7 +212,7 @@ static uint64_t HashKinds(const FieldSolver *s)
 }
 
 /* An operator of another type, such as a difference quotient, has no blocks, so the second matrix gives them all. */
-PetscErrorCode FieldSolverSetUp(PC pc, DM dm, FieldSolver *s)
+PetscErrorCode FieldSolverSetUp(PC pc, DM dm, PetscInt numDegrees, const PetscInt degrees[], FieldSolver *s)
 {
   const OperatorSum *sum;
   Mat                mat;
@@ -218,7 +229,7 @@ PetscErrorCode FieldSolverSetUp(PC pc, DM dm, FieldSolver *s)
   PetscCall(FieldBlocksUpdate(mat, pc->pmat, s->count, s->fields));
   if (s->kinds != HashKinds(s)) PetscCall(PCDestroy(&s->split));
   s->kinds = HashKinds(s);
-  if (!s->split) PetscCall(CreateSplit(pc, mat, s));
+  if (!s->split) PetscCall(CreateSplit(pc, mat, numDegrees, degrees, s));
   PetscCall(PCSetOperators(s->split, mat, pc->pmat));
   PetscCall(PCSetUp(s->split));
   PetscCall(ReplaceBlocks(mat, s));
@@ -241,5 +252,22 @@ PetscErrorCode FieldSolverView(const FieldSolver *s, PetscViewer viewer)
         f->laplacian ? f->convection ? "; a Laplacian and convection for long waves" : "; a Laplacian for long waves"
                      : ""));
   PetscUseTypeMethod(s->split, view, viewer);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RefineOrthogonalization(KSP ksp)
+{
+  static const char *const choices[] = {"-ksp_gmres_cgs_refinement_type", "-ksp_orthogonalization_cgs_refinement_type",
+                                        NULL};
+  KSPOrthogonalizationCGSRefinementType type;
+  PetscBool                             gmres, chosen;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &gmres, KSPGMRES, KSPFGMRES, ""));
+  PetscCall(HasAnyOption((PetscObject)ksp, choices, &chosen));
+  if (!gmres || chosen) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPOrthogonalizationGetCGSRefinementType(ksp, &type));
+  if (type == KSP_ORTHOGONALIZATION_CGS_REFINE_NEVER)
+    PetscCall(KSPOrthogonalizationSetCGSRefinementType(ksp, KSP_ORTHOGONALIZATION_CGS_REFINE_IFNEEDED));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -14,7 +14,11 @@ typedef struct {
   PetscBool   definite; /* the Krylov method needs a definite preconditioner for an indefinite matrix */
 } FieldSolver;
 
-/* With the matrices of `pc`, the second of which is a shell on this DM. */
-PetscErrorCode FieldSolverSetUp(PC pc, DM dm, FieldSolver *solver);
+/* With the matrices of `pc`, the second of which is a shell on this DM. The degrees are for the vector fields. */
+PetscErrorCode FieldSolverSetUp(PC pc, DM dm, PetscInt numDegrees, const PetscInt degrees[], FieldSolver *solver);
 PetscErrorCode FieldSolverReset(FieldSolver *solver);
 PetscErrorCode FieldSolverView(const FieldSolver *solver, PetscViewer viewer);
+
+/* A triangular sweep over fields of different units makes a matrix far from normal, on which one pass of Gram and
+   Schmidt loses its orthogonality and GMRES stalls. This allows it a second one, unless an option has a say. */
+PetscErrorCode RefineOrthogonalization(KSP ksp);

@@ -16,6 +16,16 @@ static inline PetscErrorCode PCCreateInner(PC pc, PC *inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The PC's own options only: -pc_type is that of the outer one. */
+static inline PetscErrorCode SetTypeFromOptions(PC pc)
+{
+  PetscFunctionBegin;
+  PetscObjectOptionsBegin((PetscObject)pc);
+  PetscUseTypeMethod(pc, setfromoptions, PetscOptionsObject);
+  PetscOptionsEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static inline PetscErrorCode InheritFailure(PC pc, PC inner)
 {
   PCFailedReason reason;

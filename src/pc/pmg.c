@@ -20,16 +20,6 @@ typedef struct {
   FieldSolver fields;   /* in the place of all that, if there are several */
 } PMG;
 
-/* The PC's own options only: -pc_type is that of the outer one, whose prefix it has. */
-static PetscErrorCode SetTypeFromOptions(PC pc)
-{
-  PetscFunctionBegin;
-  PetscObjectOptionsBegin((PetscObject)pc);
-  PetscUseTypeMethod(pc, setfromoptions, PetscOptionsObject);
-  PetscOptionsEnd();
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode SetOperators(PMG *pmg)
 {
   Hierarchy *h = &pmg->hierarchy;
@@ -170,7 +160,7 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   if (fresh) PetscCall(CoarseSolverSetSmoothers(pmg->mg, &pmg->choice));
   if (!current) pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
-  PetscCall(CoarseSolverGuardSingular(pmg->mg, pmg->hierarchy.levels[0].mat));
+  PetscCall(CoarseSolverGuardPivots(pmg->mg, pmg->hierarchy.levels[0].mat));
   PetscCall(FuseSmoothers(pmg));
   PetscCall(InheritFailure(pc, pmg->mg));
   pmg->complete = PETSC_TRUE;
@@ -188,7 +178,8 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   if (dm) PetscCall(DMGetNumFields(dm, &count));
   if (count < 2) PetscFunctionReturn(SetUpLevels(pc, dm));
   if (pmg->mg) PetscCall(PCReset_CeedPMG(pc));
-  PetscCall(FieldSolverSetUp(pc, dm, &pmg->fields));
+  PetscCall(FieldSolverSetUp(pc, dm, pmg->numDegrees, pmg->degrees, &pmg->fields));
+  pmg->cycle = (Cycle){pc, pmg->fields.split, .mixed = PETSC_TRUE, .definite = PETSC_TRUE};
   PetscCall(InheritFailure(pc, pmg->fields.split));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -205,6 +196,7 @@ static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, Vec b, Vec x)
     fields->definite = definite;
     PetscCall(PCSetUp_CeedPMG(pc));
   }
+  if (fields->split) PetscCall(RefineOrthogonalization(ksp));
   PetscCall(PCPreSolve_Track(pc, ksp, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -215,15 +207,11 @@ static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x,
   PetscBool unusable;
 
   PetscFunctionBegin;
-  if (pmg->fields.split) {
-    PetscCall(apply(pmg->fields.split, x, y));
-    PetscFunctionReturn(InheritFailure(pc, pmg->fields.split));
-  }
   PetscCall(CycleBeginApply(&pmg->cycle, &unusable));
   PetscCheck(!unusable || !pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED,
              "One cycle of ceedpmg multiplies an error by %g; use -pc_type ceedassembled", (double)pmg->cycle.gain);
-  PetscCall(apply(pmg->mg, x, y));
-  PetscCall(InheritFailure(pc, pmg->mg));
+  PetscCall(apply(pmg->cycle.mg, x, y));
+  PetscCall(InheritFailure(pc, pmg->cycle.mg));
   if (unusable) {
     pc->failedreason = PC_SUBPC_ERROR;
     PetscCall(VecFlag(y, PETSC_TRUE));
@@ -257,7 +245,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
         viewer, "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns, %s\n", k, own->degree,
         own->size, k ? "matrix-free" : "assembled"));
   }
-  PetscCall(ChoiceView(&pmg->choice, viewer));
+  PetscCall(ChoiceView(&pmg->choice, pmg->hierarchy.count > 1, viewer));
   PetscUseTypeMethod(pmg->mg, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -353,7 +341,7 @@ PetscErrorCode PCCeedPMGSetDegrees(PC pc, PetscInt count, const PetscInt degrees
                "A level has degree %" PetscInt_FMT ", and the lowest is 1", degrees[k]);
   PetscCall(PetscArraycmp(degrees, pmg->degrees, count, &match));
   if (match && count == pmg->numDegrees) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(!pmg->mg, comm, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(!pmg->mg && !pmg->fields.split, comm, PETSC_ERR_ARG_WRONGSTATE,
              "The levels are already built; set the degrees before PCSetUp(), or after PCReset()");
   pmg->numDegrees = count;
   PetscCall(PetscArraycpy(pmg->degrees, degrees, count));

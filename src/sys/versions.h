@@ -17,6 +17,14 @@
 #define PetscErrorMessage(code, text, specific) PetscErrorMessage(code, text, (char **)(specific))
 #endif
 
+#if PETSC_VERSION_LT(3, 26, 0)
+#define KSPOrthogonalizationCGSRefinementType     KSPGMRESCGSRefinementType
+#define KSPOrthogonalizationGetCGSRefinementType  KSPGMRESGetCGSRefinementType
+#define KSPOrthogonalizationSetCGSRefinementType  KSPGMRESSetCGSRefinementType
+#define KSP_ORTHOGONALIZATION_CGS_REFINE_NEVER    KSP_GMRES_CGS_REFINE_NEVER
+#define KSP_ORTHOGONALIZATION_CGS_REFINE_IFNEEDED KSP_GMRES_CGS_REFINE_IFNEEDED
+#endif
+
 /* Whether PetscFE counts the points of a facet that is reversed in its cell from the other end. */
 #define REVERSED_FACETS_ARE_REORDERED PETSC_VERSION_GE(3, 25, 0)
 

@@ -67,7 +67,7 @@ static PetscErrorCode CreateMatrix(const Case *c, int n, Box boxes[], Mat *mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckSolve(Factors factors, Mat mat, PetscBool transpose)
+static PetscErrorCode CheckSolve(Factors factors, Mat mat, PetscBool transpose, PetscBool singular)
 {
   PetscErrorCode (*const multiply)(Mat, Vec, Vec) = transpose ? MatMultTranspose : MatMult;
   Vec x, b, product;
@@ -78,7 +78,7 @@ static PetscErrorCode CheckSolve(Factors factors, Mat mat, PetscBool transpose)
   PetscCall(TestRandomFill(&(TestRandom){9}, x));
   PetscCall(multiply(mat, x, b));
   PetscCall(TestFillNaN(x));
-  PetscCall(FactorsCompute(factors, mat, transpose));
+  PetscCall(FactorsCompute(factors, mat, transpose, singular));
   PetscCall(FactorsSolve(factors, b, x));
   PetscCall(multiply(mat, x, product));
   PetscCall(TestCompareVecs("The product with the solution", product, b, 0));
@@ -107,7 +107,7 @@ static PetscErrorCode Check(const void *row)
   PetscCall(DissectionCreate(n, boxes, INFINITY, INFINITY, &dissection));
   PetscCall(FactorsCreate(backend, dissection, &factors));
   for (int transpose = 0; transpose < 2 && c->scale != 0; transpose++)
-    PetscCall(CheckSolve(factors, mat, (PetscBool)transpose));
+    PetscCall(CheckSolve(factors, mat, (PetscBool)transpose, c->shift == 0));
   if (c->scale == 0) { /* the least plane through the middle has 10 x 12 nodes */
     EXPECT(dissection->fronts->numPivots == 120, "The first separator has %d unknowns", dissection->fronts->numPivots);
     PetscCall(DissectionCreate(n, boxes, dissection->flops / 2, INFINITY, &refused));

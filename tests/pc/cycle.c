@@ -1,7 +1,7 @@
 /* The cycle of ceedpmg on hard problems: it chooses what suits them, it stays definite at any contrast, and one that
    amplifies never converges falsely. Each case runs twice: at the first set-up, and after an easy problem with the same
    KSP. */
-// run: choice 1 cpu,gpu -cases easy,layer,fibres,rubber,strict,wind,wind_gamg,ripples,slow
+// run: choice 1 cpu,gpu -cases easy,layer,fibres,rubber,beam,minute,strict,wind,wind_gamg,ripples,slow
 // run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
 // run: choice-small 1 emulator -cases small
 // run: choice-3d 1 cpu*,gpu -cases plate,bulk
@@ -43,6 +43,8 @@ static const Case cases[] = {
      .iterations = 8,
      "Schwarz"},
     {"rubber", CG "-elastic -petscspace_degree 3", {1, [BULK] = 1e4}, .iterations = 3, "lower degrees lock"},
+    {"beam", CG "-elastic -dm_plex_box_faces 20,2 -dm_plex_box_upper 1,0.002", {1}, .iterations = 12},
+    {"minute", CG PLAIN "-dm_plex_box_faces 30,30", {1e-30, 2}, .iterations = 10},
     {"strict",
      CG "-elastic -petscspace_degree 3 -mat_ceedgen_strict",
      {1, [BULK] = 1e3},

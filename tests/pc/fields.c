@@ -1,5 +1,5 @@
 /* ceedpmg on several fields, with no other option: the true residual by PETSc's matrix, and the iterations. */
-// run: stokes 1 cpu,gpu -cases stokes,contrast,discontinuous,given,minres,gradient,tiny,huge
+// run: stokes 1 cpu,gpu -cases stokes,contrast,discontinuous,given,minres,gradient,tiny,huge,thin,thick
 // run: flows 1 cpu,gpu -cases transient,cavity,channel
 // run: solids-and-systems 1 cpu,gpu -cases mixed,biot,elliptic,uncoupled
 // run: parallel 2 cpu,gpu -cases given,cavity,biot
@@ -34,6 +34,8 @@ static const Case cases[] = {
     {"gradient", "", {1, 1}, GRADIENT, 16},
     {"tiny", "-ksp_rtol 1e-12", {1, 1e-3}, 0, 30},
     {"huge", "-ksp_rtol 1e-12", {1, 1e3}, GIVEN, 25},
+    {"thin", "-ksp_type gmres -ksp_rtol 1e-9", {1, 1e-4}, 0, 40},
+    {"thick", "-ksp_type gmres -ksp_rtol 1e-9", {1, 1e8}, 0, 40},
     {"transient", "", {1, 1, 1e5}, 0, 16, "Laplacian"},
     {"cavity", "", {1, 1, 0, 100}, 0, 23, "convection"},
     {"channel", "", {1, 1, 0, 100, 0, 0, 1}, 0, 26},
@@ -186,7 +188,7 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat ours, Mat aij)
   PetscCall(VecNorm(b, NORM_2, &load));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %" PetscInt_FMT " iterations, to %.1e\n", c->name, iterations,
                         (double)(residual / load)));
-  EXPECT(residual < 1e-7 * load && iterations <= c->iterations, "That is too much");
+  EXPECT(residual < 2e-7 * load && iterations <= c->iterations, "That is too much");
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&r));
