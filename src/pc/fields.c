@@ -99,9 +99,9 @@ static PetscErrorCode CreateSplit(PC pc, Mat mat, PetscInt numDegrees, const Pet
   PetscCall(PCSetType(s->split, PCFIELDSPLIT));
   PetscCall(ChooseSweep(s, mat, &type));
   PetscCall(PCFieldSplitSetType(s->split, type));
-  PetscCall(PCFieldSplitSetOffDiagUseAmat(s->split, PETSC_TRUE));
   for (PetscInt k = 0; k < s->count; k++) PetscCall(PCFieldSplitSetIS(s->split, s->fields[k].name, s->fields[k].is));
   PetscCall(SetTypeFromOptions(s->split));
+  PetscCall(PCFieldSplitSetOffDiagUseAmat(s->split, PETSC_TRUE));
   PetscCall(PCFieldSplitGetType(s->split, &type));
   PetscCheck(type != PC_COMPOSITE_SCHUR && type != PC_COMPOSITE_GKB, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
              "The sweep of ceedpmg is additive, multiplicative or symmetric_multiplicative; for another, use -pc_type "
