@@ -180,7 +180,9 @@ static PetscErrorCode SplitFront(Builder *b, int number, PetscBool last)
   PetscCall(ListRows(b, number, &all));
   front->factor = d->numValues;
   d->numValues += (PetscCount)front->numPivots * (2 * front->size - front->numPivots);
-  d->flops += 2.0 * (double)FrontStride(front->numPivots) * front->size * front->size;
+  const PetscCount paddedPivots = FrontStride(front->numPivots);
+
+  d->flops += 2.0 * (double)paddedPivots * front->size * front->size;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 } FieldBlock;
 
 /* The vector fields come first. */
-PetscErrorCode FieldBlocksCreate(DM dm, PetscInt *count, FieldBlock *fields[]);
+PetscErrorCode FieldBlocksCreate(DM dm, PetscInt *count, FieldBlock *result[]);
 PetscErrorCode FieldBlocksDestroy(PetscInt count, FieldBlock *fields[]);
 
 /* Both matrices are shells, and may be one. */

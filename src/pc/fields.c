@@ -88,7 +88,7 @@ static PetscErrorCode SetBlockSolver(const FieldBlock *f, KSP solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSplit(PC pc, Mat mat, PetscInt numDegrees, const PetscInt degrees[], FieldSolver *s)
+static PetscErrorCode CreateSplit(PC pc, Mat mat, FieldSolverPassOnFn *PassOn, FieldSolver *s)
 {
   PCCompositeType type = PC_COMPOSITE_MULTIPLICATIVE;
   KSP            *solvers;
@@ -112,7 +112,7 @@ static PetscErrorCode CreateSplit(PC pc, Mat mat, PetscInt numDegrees, const Pet
 
     PetscCall(SetBlockSolver(&s->fields[k], solvers[k]));
     PetscCall(KSPGetPC(solvers[k], &own));
-    if (s->fields[k].isVector) PetscCall(PCCeedPMGSetDegrees(own, numDegrees, degrees));
+    if (s->fields[k].isVector) PetscCall(PassOn(pc, own));
   }
   PetscCall(PetscFree(solvers));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -212,7 +212,7 @@ static uint64_t HashKinds(const FieldSolver *s)
 }
 
 /* An operator of another type, such as a difference quotient, has no blocks, so the second matrix gives them all. */
-PetscErrorCode FieldSolverSetUp(PC pc, DM dm, PetscInt numDegrees, const PetscInt degrees[], FieldSolver *s)
+PetscErrorCode FieldSolverSetUp(PC pc, DM dm, FieldSolverPassOnFn *PassOn, FieldSolver *s)
 {
   const OperatorSum *sum;
   Mat                mat;
@@ -229,7 +229,7 @@ PetscErrorCode FieldSolverSetUp(PC pc, DM dm, PetscInt numDegrees, const PetscIn
   PetscCall(FieldBlocksUpdate(mat, pc->pmat, s->count, s->fields));
   if (s->kinds != HashKinds(s)) PetscCall(PCDestroy(&s->split));
   s->kinds = HashKinds(s);
-  if (!s->split) PetscCall(CreateSplit(pc, mat, numDegrees, degrees, s));
+  if (!s->split) PetscCall(CreateSplit(pc, mat, PassOn, s));
   PetscCall(PCSetOperators(s->split, mat, pc->pmat));
   PetscCall(PCSetUp(s->split));
   PetscCall(ReplaceBlocks(mat, s));

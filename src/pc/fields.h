@@ -14,8 +14,11 @@ typedef struct {
   PetscBool   definite; /* the Krylov method needs a definite preconditioner for an indefinite matrix */
 } FieldSolver;
 
-/* With the matrices of `pc`, the second of which is a shell on this DM. The degrees are for the vector fields. */
-PetscErrorCode FieldSolverSetUp(PC pc, DM dm, PetscInt numDegrees, const PetscInt degrees[], FieldSolver *solver);
+/* Gives the new preconditioner of a vector field the settings of `pc`. */
+typedef PetscErrorCode FieldSolverPassOnFn(PC pc, PC inner);
+
+/* With the matrices of `pc`, the second of which is a shell on this DM. */
+PetscErrorCode FieldSolverSetUp(PC pc, DM dm, FieldSolverPassOnFn *PassOn, FieldSolver *solver);
 PetscErrorCode FieldSolverReset(FieldSolver *solver);
 PetscErrorCode FieldSolverView(const FieldSolver *solver, PetscViewer viewer);
 

@@ -167,6 +167,13 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PassOnDegrees(PC pc, PC inner)
+{
+  const PMG *pmg = pc->data;
+
+  return PCCeedPMGSetDegrees(inner, pmg->numDegrees, pmg->degrees);
+}
+
 static PetscErrorCode PCSetUp_CeedPMG(PC pc)
 {
   PMG     *pmg   = pc->data;
@@ -178,7 +185,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
   if (dm) PetscCall(DMGetNumFields(dm, &count));
   if (count < 2) PetscFunctionReturn(SetUpLevels(pc, dm));
   if (pmg->mg) PetscCall(PCReset_CeedPMG(pc));
-  PetscCall(FieldSolverSetUp(pc, dm, pmg->numDegrees, pmg->degrees, &pmg->fields));
+  PetscCall(FieldSolverSetUp(pc, dm, PassOnDegrees, &pmg->fields));
   pmg->cycle = (Cycle){pc, pmg->fields.split, .mixed = PETSC_TRUE, .definite = PETSC_TRUE};
   PetscCall(InheritFailure(pc, pmg->fields.split));
   PetscFunctionReturn(PETSC_SUCCESS);

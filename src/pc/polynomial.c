@@ -66,7 +66,8 @@ static PetscErrorCode Refit(KSP ksp, Fit *fit, PetscReal weight)
     if (!isnormal(fit->gram[i + 1][i + 1])) PetscFunctionReturn(PETSC_SUCCESS);
     scales[i] = 1 / PetscSqrtReal(fit->gram[i + 1][i + 1]);
   }
-  for (int k = 0; k < n * n; k++) matrix[k] = fit->gram[1 + k / n][1 + k % n] * scales[k / n] * scales[k % n];
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) matrix[i * n + j] = fit->gram[1 + i][1 + j] * scales[i] * scales[j];
   for (int i = 0; i < n; i++) c[i] = -fit->gram[1 + i][0] * scales[i];
   PetscCallBLAS("LAPACKgelss", LAPACKgelss_(&n, &n, &one, matrix, &n, c, &n, dots, &least, &rank, work, &room, &info));
   PetscCheck(!info, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK's gelss failed with code %d", (int)info);

@@ -122,11 +122,11 @@ static int ElementSize(const Census *census, Integral integral)
 /* The integrals on one domain count as one, when the first of them comes. */
 static PetscErrorCode SurveyIntegral(Census *census, Integral first)
 {
-  Domain    domain = first->is.domain;
-  const int size   = ElementSize(census, first);
-  const int count =
-      (int)PetscMin(ceil(NUM_SAMPLES * (double)domain->numCells / census->numCells), domain->numCells / 16 + 1);
-  double *matrices = NULL;
+  Domain         domain   = first->is.domain;
+  const int      size     = ElementSize(census, first);
+  const PetscInt share    = (PetscInt)ceil(NUM_SAMPLES * (double)domain->numCells / census->numCells);
+  const int      count    = (int)PetscMin(share, domain->numCells / 16 + 1);
+  double        *matrices = NULL;
 
   PetscFunctionBegin;
   for (const ScaledOperator *term = census->sum->terms; term < census->sum->terms + census->sum->numTerms; term++)

@@ -8,22 +8,22 @@
 
 typedef struct {
   const char *name;
-  int         cells[3]; /* 0 for a missing direction */
   double      shift, skew, scale;
-  PetscBool   apart; /* the cells of one plane are left out */
+  int         cells[3]; /* 0 for a missing direction */
+  PetscBool   apart;    /* the cells of one plane are left out */
 } Case;
 
 static const Case cases[] = {
-    {"one", {0, 0, 0}, 1, 0, 1},
-    {"line", {300, 0, 0}, 0.01, 0, 1},
-    {"plane", {37, 23, 0}, 0.01, 0, -1},
-    {"cube", {12, 9, 11}, 0.01, 0, 1},
-    {"unsymmetric", {6, 5, 4}, 0.1, 2, 1},
-    {"singular", {11, 9, 0}, 0, 0, 1},
-    {"apart", {20, 7, 3}, 0.01, 0, 1, PETSC_TRUE},
-    {"huge", {9, 9, 2}, 0.01, 0, 1e21},
-    {"tiny", {9, 9, 2}, 0.01, 0, 1e-15},
-    {"limit", {12, 9, 11}},
+    {"one", 1, 0, 1, {0, 0, 0}},
+    {"line", 0.01, 0, 1, {300, 0, 0}},
+    {"plane", 0.01, 0, -1, {37, 23, 0}},
+    {"cube", 0.01, 0, 1, {12, 9, 11}},
+    {"unsymmetric", 0.1, 2, 1, {6, 5, 4}},
+    {"singular", 0, 0, 1, {11, 9, 0}},
+    {"apart", 0.01, 0, 1, {20, 7, 3}, PETSC_TRUE},
+    {"huge", 0.01, 0, 1e21, {9, 9, 2}},
+    {"tiny", 0.01, 0, 1e-15, {9, 9, 2}},
+    {"limit", .cells = {12, 9, 11}},
 };
 
 /* Each pair of a cell's corners has a spring. */

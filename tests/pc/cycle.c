@@ -18,7 +18,7 @@
 enum { CONTRAST, RADIUS, VELOCITY, SHIFT, BULK, FIBRES, CONSTANTS };
 typedef enum { DEFINITE, CONVERGES, MAY_FAIL, FAILS } Outcome;
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that the rows need */
   const char *name, *options;
   PetscScalar constants[CONSTANTS];
   Outcome     outcome;
