@@ -26,7 +26,7 @@ typedef struct {
 
 static const CycleCosts  hostCycle   = {5e-6, {8e-9, 2.5e-8}, 2e-3, 2e-6, 2e-5, 1.5e-7, 2e-8};
 static const CycleCosts  deviceCycle = {2e-5, {4e-11, 1.5e-10}, 5e-2, 1e-6, 4e-4, 2e-9, 1e-8};
-static const DirectCosts byPackage   = {5e-3, 1e-6, 2e-11, 7e-9, 1e-4, 1.1e-9};
+static const DirectCosts byPackage   = {5e-3, 6e-6, 2e-11, 1e-8, 1e-4, 1.1e-9};
 static const DirectCosts onHost      = {3e-2, 1e-6, 4e-11, 2e-8, 1e-5, 8e-10};
 static const DirectCosts onDevice    = {5e-3, 1.5e-6, 4e-13, 1e-10, 1e-4, 5e-12};
 
@@ -127,7 +127,7 @@ static double TimeWithAMG(const Problem *p, const Choice *c)
 {
   const CycleCosts *t      = p->costs;
   const double      blocks = (double)p->h->components, rows = (double)p->h->built->size * blocks / p->ranks;
-  const double      loss   = p->waves ? 10 : c->algebraic.steps || blocks > 1 ? 1.8 : 1.25;
+  const double      loss   = p->waves ? 10 : c->algebraic.steps || blocks > 1 ? 1.8 : 1.1;
   const double      cycles = loss * PetscMax(CountCycles(p, c, 0), 8), steps = (double)PetscMax(c->algebraic.steps, 2);
 
   return TimeInAll(t->amg + t->amgOfRow * rows * (blocks > 1 ? 2 : 1), cycles,
