@@ -7,10 +7,8 @@
 #include "plex/blocks.h"
 #include "plex/closure.h"
 #include "plugin/option.h"
+#include "plugin/plexmethods.h"
 #include "plugin/sectionsf.h"
-#include <petsc/private/dmimpl.h>
-
-static struct _DMOps plex; /* PETSc's own methods */
 
 /* AIJ on any device, with any of its storage variants; not BAIJ or SBAIJ. */
 static PetscBool CanStandInFor(MatType type)
@@ -29,7 +27,7 @@ static PetscErrorCode CreateOtherType(DM dm, Mat *mat)
   PetscCall(
       PetscSNPrintf(why, sizeof why, "its DM makes matrices of type %s, and ceedgen replaces only aij", dm->mattype));
   if (strcmp(dm->mattype, MATSHELL)) PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)dm), strict, why));
-  PetscCall(plex.creatematrix(dm, mat));
+  PetscCall(plexMethods.creatematrix(dm, mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -43,7 +41,7 @@ static PetscErrorCode CreateEmptyWithPETSc(DM dm, Mat *mat)
   PetscFunctionBegin;
   dm->prealloc_skip = PETSC_TRUE;
   dm->mattype       = MATCEEDGEN;
-  status            = plex.creatematrix(dm, mat);
+  status            = plexMethods.creatematrix(dm, mat);
   dm->prealloc_skip = skip;
   dm->mattype       = type;
   PetscCall(status);
@@ -78,7 +76,7 @@ static PetscErrorCode DMCreateMatrix_Hooked(DM dm, Mat *mat)
   PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
   if (chosen) PetscCall(FindFormFunctions(dm, &kinds));
   if (!(kinds & HAS_CELL_JACOBIAN) && (kinds != HAS_RESIDUAL || !CanStandInFor(dm->mattype)))
-    PetscFunctionReturn(plex.creatematrix(dm, mat));
+    PetscFunctionReturn(plexMethods.creatematrix(dm, mat));
   if (!CanStandInFor(dm->mattype)) PetscFunctionReturn(CreateOtherType(dm, mat));
   PetscCall(CreateEmpty(dm, mat));
   PetscCall(MatCeedGenFollowDM(*mat, dm));
@@ -118,7 +116,7 @@ static PetscErrorCode DMCreateMassMatrix_Hooked(DM dm, DM other, Mat *mass)
   PetscFunctionBegin;
   PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
   if (chosen && dm == other && CanStandInFor(dm->mattype)) PetscCall(MassFindBackend(dm, &backend));
-  if (!backend) PetscFunctionReturn(plex.createmassmatrix(dm, other, mass));
+  if (!backend) PetscFunctionReturn(plexMethods.createmassmatrix(dm, other, mass));
   PetscCall(MassCreateOperator(dm, backend, &op));
   status = CreateEmptyMass(dm, mass);
   if (!status) status = MatCeedGenSetOperator(*mass, op);
@@ -159,7 +157,7 @@ static PetscErrorCode DMCreateMassMatrixLumped_Hooked(DM dm, Vec *local, Vec *gl
   PetscFunctionBegin;
   PetscCall(OptionsChooseCeedGen(dm->mattype, &chosen));
   if (chosen) PetscCall(MassFindBackend(dm, &backend));
-  if (!backend) PetscFunctionReturn(plex.createmassmatrixlumped(dm, local, global));
+  if (!backend) PetscFunctionReturn(plexMethods.createmassmatrixlumped(dm, local, global));
   NoteUse();
   PetscCall(SpareSectionSF(dm));
   PetscCall(DMCreateLocalVector(dm, &sums));
@@ -182,7 +180,7 @@ static PetscErrorCode DMCreateInterpolation_Hooked(DM coarse, DM fine, Mat *inte
   MatType type;
 
   PetscFunctionBegin;
-  PetscCall(plex.createinterpolation(coarse, fine, interpolation, scaling));
+  PetscCall(plexMethods.createinterpolation(coarse, fine, interpolation, scaling));
   PetscCall(MatGetType(*interpolation, &type));
   if (!IsDeviceMatType(type) || !MatCeedGenHasUsedDeviceVecs()) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatScale(*interpolation, 2));
@@ -192,12 +190,8 @@ static PetscErrorCode DMCreateInterpolation_Hooked(DM coarse, DM fine, Mat *inte
 
 void WrapMatrices(DM dm)
 {
-  struct _DMOps *ops = dm->ops;
-
-  if (!plex.creatematrix) plex = *ops;
-  if (ops->creatematrix == plex.creatematrix) ops->creatematrix = DMCreateMatrix_Hooked;
-  if (ops->createmassmatrix == plex.createmassmatrix) ops->createmassmatrix = DMCreateMassMatrix_Hooked;
-  if (ops->createmassmatrixlumped == plex.createmassmatrixlumped)
-    ops->createmassmatrixlumped = DMCreateMassMatrixLumped_Hooked;
-  if (ops->createinterpolation == plex.createinterpolation) ops->createinterpolation = DMCreateInterpolation_Hooked;
+  WrapPlexMethod(dm, creatematrix, DMCreateMatrix_Hooked);
+  WrapPlexMethod(dm, createmassmatrix, DMCreateMassMatrix_Hooked);
+  WrapPlexMethod(dm, createmassmatrixlumped, DMCreateMassMatrixLumped_Hooked);
+  WrapPlexMethod(dm, createinterpolation, DMCreateInterpolation_Hooked);
 }

@@ -7,6 +7,7 @@
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
 #include "plugin/matrices.h"
+#include "plugin/plexmethods.h"
 #include "plugin/project.h"
 #include "sys/pointermap.h"
 #include <petsc/private/dmpleximpl.h>
@@ -23,7 +24,6 @@ typedef struct Entry {
 
 static Entry           *newest;
 static PetscHMapPointer sharers;
-static struct _DMOps    plex; /* PETSc's own methods */
 
 static PetscErrorCode Enlist(DM dm);
 static PetscErrorCode Wrap(Entry *entry);
@@ -31,7 +31,7 @@ static PetscErrorCode Wrap(Entry *entry);
 static PetscErrorCode DMClone_Hooked(DM dm, DM *copy)
 {
   PetscFunctionBegin;
-  PetscCall(plex.clone(dm, copy));
+  PetscCall(plexMethods.clone(dm, copy));
   PetscCall(Enlist(*copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -42,7 +42,7 @@ static PetscErrorCode DMSetFromOptions_Hooked(DM dm, PetscOptionItems items)
   Entry *entry;
 
   PetscFunctionBegin;
-  PetscCall(plex.setfromoptions(dm, items));
+  PetscCall(plexMethods.setfromoptions(dm, items));
   PetscCall(SharedQuery((PetscObject)dm, ENTRY_KEY, &entry));
   PetscCall(Wrap(entry));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -78,19 +78,16 @@ static PetscErrorCode DMDestroy_Hooked(DM dm)
   }
   PetscCall(SharedQuery((PetscObject)dm, ENTRY_KEY, &own));
   PetscCall(Recount(own, NULL)); /* the DM lives on if it is only changing its type */
-  PetscCall(plex.destroy(dm));
+  PetscCall(plexMethods.destroy(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A method that the program has replaced stays the program's. */
 static PetscErrorCode Wrap(Entry *entry)
 {
-  struct _DMOps *ops = entry->dm->ops;
-
   PetscFunctionBegin;
-  if (ops->clone == plex.clone) ops->clone = DMClone_Hooked;
-  if (ops->setfromoptions == plex.setfromoptions) ops->setfromoptions = DMSetFromOptions_Hooked;
-  if (ops->destroy == plex.destroy) ops->destroy = DMDestroy_Hooked;
+  WrapPlexMethod(entry->dm, clone, DMClone_Hooked);
+  WrapPlexMethod(entry->dm, setfromoptions, DMSetFromOptions_Hooked);
+  WrapPlexMethod(entry->dm, destroy, DMDestroy_Hooked);
   WrapMatrices(entry->dm);
   WrapProjections(entry->dm);
   PetscCall(Recount(entry, entry->dm->data));
@@ -129,7 +126,7 @@ static PetscErrorCode DMCreate_Plex_Hooked(DM dm)
 {
   PetscFunctionBegin;
   PetscCall(CallReplacedConstructor((PetscObject)dm, DMPLEX));
-  if (!plex.creatematrix) plex = *dm->ops;
+  if (!plexMethods.creatematrix) plexMethods = *dm->ops;
   PetscCall(Enlist(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

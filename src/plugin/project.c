@@ -6,9 +6,7 @@
 #include "form/analytic.h"
 #include "mat/choice.h"
 #include "plugin/option.h"
-#include <petsc/private/dmimpl.h>
-
-static struct _DMOps plex; /* PETSc's own methods */
+#include "plugin/plexmethods.h"
 
 /* By an option, or by the Mat of a solver on this DM. */
 static PetscErrorCode IsAsked(DM dm, PetscBool *asked)
@@ -34,8 +32,8 @@ static PetscErrorCode ProjectFunctionLabel(DM dm, PetscReal time, DMLabel label,
   PetscCall(IsAsked(dm, &done));
   if (done) PetscCall(ProjectFunctions(dm, &projection, time, functions, contexts, local, &done));
   if (!done)
-    PetscCall(plex.projectfunctionlabellocal(dm, time, label, numValues, values, numComponents, components, functions,
-                                             contexts, mode, local));
+    PetscCall(plexMethods.projectfunctionlabellocal(dm, time, label, numValues, values, numComponents, components,
+                                                    functions, contexts, mode, local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,8 +54,8 @@ static PetscErrorCode ProjectFieldLabel(DM dm, PetscReal time, DMLabel label, Pe
   PetscCall(IsAsked(dm, &done));
   if (done) PetscCall(ProjectFields(dm, &projection, time, fields, functions, local, &done));
   if (!done)
-    PetscCall(plex.projectfieldlabellocal(dm, time, label, numValues, values, numComponents, components, fields,
-                                          functions, mode, local));
+    PetscCall(plexMethods.projectfieldlabellocal(dm, time, label, numValues, values, numComponents, components, fields,
+                                                 functions, mode, local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,7 +81,7 @@ static PetscErrorCode L2Diff(DM dm, PetscReal time, PetscSimplePointFn **functio
   PetscFunctionBegin;
   PetscCall(
       TryErrors(dm, &(ExactSolution){ERROR_TOTAL, time, (PetscVoidFn **)functions, contexts}, global, error, &done));
-  if (!done) PetscCall(plex.computel2diff(dm, time, functions, contexts, global, error));
+  if (!done) PetscCall(plexMethods.computel2diff(dm, time, functions, contexts, global, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -95,7 +93,7 @@ static PetscErrorCode L2GradientDiff(DM dm, PetscReal time, DirectedPointFn **fu
 
   PetscFunctionBegin;
   PetscCall(TryErrors(dm, &exact, global, error, &done));
-  if (!done) PetscCall(plex.computel2gradientdiff(dm, time, functions, contexts, global, direction, error));
+  if (!done) PetscCall(plexMethods.computel2gradientdiff(dm, time, functions, contexts, global, direction, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,21 +105,17 @@ static PetscErrorCode L2FieldDiff(DM dm, PetscReal time, PetscSimplePointFn **fu
 
   PetscFunctionBegin;
   PetscCall(TryErrors(dm, &exact, global, errors, &done));
-  if (!done) PetscCall(plex.computel2fielddiff(dm, time, functions, contexts, global, errors));
+  if (!done) PetscCall(plexMethods.computel2fielddiff(dm, time, functions, contexts, global, errors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#define WRAP(method, ours) \
-  if (dm->ops->method == plex.method) dm->ops->method = ours
-
 void WrapProjections(DM dm)
 {
-  if (!plex.projectfunctionlocal) plex = *dm->ops;
-  WRAP(projectfunctionlocal, ProjectFunction);
-  WRAP(projectfunctionlabellocal, ProjectFunctionLabel);
-  WRAP(projectfieldlocal, ProjectField);
-  WRAP(projectfieldlabellocal, ProjectFieldLabel);
-  WRAP(computel2diff, L2Diff);
-  WRAP(computel2gradientdiff, L2GradientDiff);
-  WRAP(computel2fielddiff, L2FieldDiff);
+  WrapPlexMethod(dm, projectfunctionlocal, ProjectFunction);
+  WrapPlexMethod(dm, projectfunctionlabellocal, ProjectFunctionLabel);
+  WrapPlexMethod(dm, projectfieldlocal, ProjectField);
+  WrapPlexMethod(dm, projectfieldlabellocal, ProjectFieldLabel);
+  WrapPlexMethod(dm, computel2diff, L2Diff);
+  WrapPlexMethod(dm, computel2gradientdiff, L2GradientDiff);
+  WrapPlexMethod(dm, computel2fielddiff, L2FieldDiff);
 }

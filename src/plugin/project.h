@@ -2,6 +2,5 @@
 
 #include <petscdm.h>
 
-/* Puts ours in the place of those methods of a DMPlex for projections and errors that are still PETSc's. The first
-   call must be for a DM that PETSc has just made. */
+/* Puts ours in the place of those methods of a DMPlex for projections and errors that are still PETSc's. */
 void WrapProjections(DM dm);

@@ -1,0 +1,3 @@
+#include "plugin/plexmethods.h"
+
+struct _DMOps plexMethods;
