@@ -175,27 +175,6 @@ PetscErrorCode RestrictionCreateFrom(Domain domain, int components, int numNodes
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  const int *indices;
-  size_t     size;
-} IndexArray;
-
-static PetscErrorCode ListArray(void *context, PetscInt first, PetscInt count, int indices[])
-{
-  const IndexArray *array = context;
-
-  return PetscArraycpy(indices, array->indices + first * array->size, count * array->size);
-}
-
-PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
-                                 PetscInt numGhosts, Restriction *result)
-{
-  IndexArray array = {indices, (size_t)components * numNodes};
-
-  return RestrictionCreateFrom(domain, components, numNodes, &(IndexSource){ListArray, &array}, numOwned, numGhosts,
-                               result);
-}
-
 static PetscErrorCode ListOwnEntries(void *context, PetscInt first, PetscInt count, int indices[])
 {
   const int lanes = ((int *)context)[0], width = ((int *)context)[1];

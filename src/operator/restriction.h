@@ -25,10 +25,6 @@ typedef struct {
   } sums; /* for deterministic.c, once needed */
 } * Restriction;
 
-/* indices[cell][component][node] refer to a vector with this many owned and ghost entries. */
-PetscErrorCode RestrictionCreate(Domain domain, int components, int numNodes, const int indices[], PetscInt numOwned,
-                                 PetscInt numGhosts, Restriction *result);
-
 /* Indices that are never stored all at once. `list` writes those of some cells; it is called for them in order, and may
    be made to start again from the first. */
 typedef struct {
@@ -37,6 +33,7 @@ typedef struct {
   PetscBool distinct; /* it is known that no cell holds an entry twice */
 } IndexSource;
 
+/* The indices, as [cell][component][node], refer to a vector with this many owned and ghost entries. */
 PetscErrorCode RestrictionCreateFrom(Domain domain, int components, int numNodes, const IndexSource *source,
                                      PetscInt numOwned, PetscInt numGhosts, Restriction *result);
 
