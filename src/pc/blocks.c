@@ -245,9 +245,8 @@ PetscErrorCode FieldBlocksUpdate(Mat mat, Mat pmat, PetscInt count, FieldBlock f
     PetscCall(MeasureDiagonal(f->block, NULL, &least, NULL));
     PetscCheck(least != 0, PetscObjectComm((PetscObject)mat), PETSC_ERR_SUP,
                "The field \"%s\" has no diagonal block, or one with zeros, and ceedpmg finds no coupling to the "
-               "divergence of a vector "
-               "field that could give it one. Give it a preconditioner form with PetscDSSetJacobianPreconditioner(), "
-               "or use -pc_type ceedassembled",
+               "divergence of a vector field that could give it one. Give it a preconditioner form with "
+               "PetscDSSetJacobianPreconditioner(), or use -pc_type ceedassembled",
                f->name);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
