@@ -13,12 +13,14 @@ typedef double Lanes;
 enum { LANES = GPU_UPDATE_COLUMNS / 2, TEAM = GPU_TEAM };
 #define INLINE        static __device__ __forceinline__
 #define UNROLL        _Pragma("unroll")
+#define NO_UNROLL     _Pragma("unroll 1")
 #define ADD(to, what) atomicAdd(&(to), what)
 #else
 typedef double Lanes __attribute__((vector_size(4 * CPU_UPDATE_COLUMNS), aligned(8)));
 enum { LANES = CPU_UPDATE_COLUMNS / 2, TEAM = 1 };
 #define INLINE        static inline __attribute__((always_inline))
 #define UNROLL        _Pragma("GCC unroll 16")
+#define NO_UNROLL     _Pragma("GCC unroll 1")
 #define ADD(to, what) ((to) += (what))
 #endif
 
@@ -111,20 +113,21 @@ KERNEL(ceedgen_front_pivots, FrontArguments)
     double      m[PANEL][PANEL];
 
     if (s.item || width <= 0) continue;
-    for (int i = 0; i < PANEL; i++)
-      for (int j = 0; j < PANEL; j++) m[i][j] = i < width && j < width ? ENTRY(s, a.panel + i, a.panel + j) : i == j;
-    for (int k = 0; k < PANEL && k < width; k++) {
+    NO_UNROLL for (int i = 0; i < PANEL; i++) for (int j = 0; j < PANEL; j++) m[i][j] =
+        i < width && j < width ? ENTRY(s, a.panel + i, a.panel + j) : i == j;
+    NO_UNROLL for (int k = 0; k < PANEL && k < width; k++)
+    {
       const double own = a.diagonal[s.f.first + a.panel + k];
 
       if (MAGNITUDE(m[k][k]) <= a.leastPivot * MAGNITUDE(own)) m[k][k] = own != 0 ? own : 1;
       m[k][k] = 1 / m[k][k];
-      for (int i = k + 1; i < PANEL; i++) {
+      NO_UNROLL for (int i = k + 1; i < PANEL; i++)
+      {
         m[i][k] *= m[k][k];
-        for (int j = k + 1; j < PANEL; j++) m[i][j] -= m[i][k] * m[k][j];
+        FOR_IN_PANEL (j, 0) m[i][j] -= j > k ? m[i][k] * m[k][j] : 0;
       }
     }
-    for (int i = 0; i < PANEL; i++)
-      for (int j = 0; j < PANEL; j++) s.lu[i * PANEL + j] = m[i][j];
+    NO_UNROLL for (int i = 0; i < PANEL; i++) for (int j = 0; j < PANEL; j++) s.lu[i * PANEL + j] = m[i][j];
   }
 }
 

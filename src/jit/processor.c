@@ -2,55 +2,7 @@
 #include "jit/files.h"
 #include <ctype.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
-
-/* As launchers tell it, since ranks get here at different times or never. */
-static int CountRanksOnNode(void)
-{
-  static const char *const names[] = {
-      "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE",
-      "SLURM_STEP_TASKS_PER_NODE"};
-
-  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
-    if (GetVariable(names[n])) return PetscMax(atoi(GetVariable(names[n])), 1);
-  return PetscMax(PetscGlobalSize, 1);
-}
-
-/* Those of the node, or a container's share of them. */
-static PetscErrorCode CountCores(long *cores)
-{
-  Text text = {0};
-  long quota, period;
-
-  PetscFunctionBegin;
-  *cores = sysconf(_SC_NPROCESSORS_ONLN);
-  if (!ReadFile("/sys/fs/cgroup", "cpu.max", &text) && sscanf(text.data, "%ld %ld", &quota, &period) == 2 && period > 0)
-    *cores = PetscMin(*cores, CeilDiv(quota, period));
-  PetscCall(TextDestroy(&text));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CountOwnCores(int most, int *cores)
-{
-  const char *given = GetVariable("CEEDGEN_COMPILE_JOBS");
-  cpu_set_t   allowed;
-  long        count;
-  char       *end;
-
-  PetscFunctionBegin;
-  if (given) {
-    count = strtol(given, &end, 10);
-    PetscCheck(!*end && count >= 1, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
-               "CEEDGEN_COMPILE_JOBS is \"%s\"; give a number of cores, from 1", given);
-  } else {
-    PetscCall(CountCores(&count));
-    count /= CountRanksOnNode();
-    if (!sched_getaffinity(0, sizeof allowed, &allowed)) count = PetscMin(count, CPU_COUNT(&allowed));
-  }
-  *cores = (int)PetscClipInterval(count, 1, most);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* A feature is spelt in lower case without underscores, on which compilers and Linux mostly agree. */
 static PetscErrorCode AddSpelling(const char name[], size_t length, Text *text)

@@ -3,9 +3,6 @@
 
 #include "sys/text.h"
 
-/* The cores that this rank may fill with compilers, from 1 to `most`. */
-PetscErrorCode CountOwnCores(int most, int *cores);
-
 /* Appends the features that code from a C compiler with these predefined macros may use, each with a blank after it. */
 PetscErrorCode ListNeededFeatures(const char macros[], Text *needed);
 

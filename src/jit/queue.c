@@ -1,10 +1,8 @@
 /* Only the program's thread adds and removes jobs, so a worker may keep one while it does not hold the lock. */
 #include "jit/queue.h"
 #include "jit/claim.h"
-#include "jit/processor.h"
+#include "sys/threads.h"
 #include <fenv.h>
-#include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 enum { MAX_WORKERS = 32, STACK_BYTES = 64 << 20 };
@@ -133,25 +131,15 @@ static void *Work(void *unused)
   return unused;
 }
 
-/* One for each job that is left, as far as they can be had. Signals go to the program's threads, except for faults. */
+/* One for each job that is left, as far as they can be had. */
 static void AddWorkers(int most)
 {
-  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-  pthread_attr_t   attributes;
-  sigset_t         blocked, usual;
-  int              left = 0;
+  int left = 0;
 
   for (const Job *job = queue.jobs; job; job = job->next) left += job->state != DONE;
-  if (queue.numWorkers >= PetscMin(left, most) || pthread_attr_init(&attributes)) return;
-  sigfillset(&blocked);
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(faults); k++) sigdelset(&blocked, faults[k]);
-  pthread_attr_setstacksize(&attributes, STACK_BYTES);
-  pthread_sigmask(SIG_SETMASK, &blocked, &usual);
   while (queue.numWorkers < PetscMin(left, most) &&
-         !pthread_create(&queue.workers[queue.numWorkers], &attributes, Work, NULL))
+         StartThread(STACK_BYTES, Work, NULL, &queue.workers[queue.numWorkers]))
     queue.numWorkers++;
-  pthread_sigmask(SIG_SETMASK, &usual, NULL);
-  pthread_attr_destroy(&attributes);
 }
 
 /* A child gets no half-held lock of a compiler's, and makes workers of its own. */
@@ -227,7 +215,7 @@ static PetscErrorCode Open(void)
 {
   PetscFunctionBegin;
   if (queue.open) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CountOwnCores(MAX_WORKERS, &queue.cores));
+  queue.cores = PetscMin(CountOwnCores(), MAX_WORKERS);
   PetscCall(PetscRegisterFinalize(Close));
   if (!queue.hooked) {
     InitializeCondition();

@@ -2,6 +2,7 @@
 #include "interface/loops.h"
 #include "operator/tune.h"
 #include "operator/loop.h"
+#include "sys/threads.h"
 
 static PetscErrorCode DomainClear(void *object)
 {
@@ -81,17 +82,20 @@ static void CopyStrided(size_t count, size_t size, char *to, size_t toStride, co
     ((double *)to)[k * toStride] = ((const double *)from)[k * fromStride];
 }
 
-/* Some batches that fit in the processor's cache: a large host array costs more in page faults than it takes to fill.
- */
+/* Some batches that fit in the caches of the cores that share them: a large host array costs more in page faults than
+   it takes to fill. */
 typedef struct {
-  size_t width, size, lanes, cellBytes;
-  size_t most, first, count, end; /* cells */
-  char  *cells, *packed;          /* which are the same if there is one lane */
+  size_t      width, size, lanes, cellBytes;
+  size_t      most, first, count, end; /* cells */
+  char       *cells, *packed;          /* which are the same if there is one lane */
+  const char *spare;
 } Chunk;
 
 static PetscErrorCode ChunkCreate(Domain domain, size_t width, size_t size, Chunk *chunk)
 {
-  const size_t lanes = (size_t)domain->lanes, batches = (1 << 18) / PetscMax(lanes * width * size, 1) + 1;
+  const size_t slices = (size_t)CountSlices(domain->numCells, (PetscCount)width),
+               bytes  = slices > 1 ? slices << 19 : 1 << 18;
+  const size_t lanes = (size_t)domain->lanes, batches = bytes / PetscMax(lanes * width * size, 1) + 1;
 
   PetscFunctionBegin;
   *chunk = (Chunk){width,
@@ -123,6 +127,33 @@ static char *ChunkLane(const Chunk *chunk, size_t cell)
   return chunk->packed + (cell - cell % chunk->lanes) * chunk->cellBytes + cell % chunk->lanes * chunk->size;
 }
 
+static PetscBool PackBatches(void *chunk, Slice slice)
+{
+  const Chunk *c = chunk;
+
+  for (size_t cell = slice.first * c->lanes; cell < slice.end * c->lanes; cell++) {
+    const PetscBool spare = c->spare && cell >= c->count;
+
+    CopyStrided(c->width, c->size, ChunkLane(c, cell), c->lanes,
+                spare ? c->spare : c->cells + PetscMin(cell, c->count - 1) * c->cellBytes, !spare);
+  }
+  return PETSC_TRUE;
+}
+
+static PetscBool UnpackBatches(void *chunk, Slice slice)
+{
+  const Chunk *c = chunk;
+
+  for (size_t cell = slice.first * c->lanes; cell < PetscMin(slice.end * c->lanes, c->count); cell++)
+    CopyStrided(c->width, c->size, c->cells + cell * c->cellBytes, 1, ChunkLane(c, cell), c->lanes);
+  return PETSC_TRUE;
+}
+
+static void ChunkMove(Chunk *c, SliceFn *move)
+{
+  if (c->lanes > 1) (void)ForSlices((PetscCount)(ChunkCells(c) / c->lanes), (PetscCount)(c->lanes * c->width), move, c);
+}
+
 PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *write, void *context, const void *spare,
                           Buffer *buffer)
 {
@@ -133,13 +164,10 @@ PetscErrorCode DomainFill(Domain domain, size_t width, size_t size, CellsFn *wri
   PetscFunctionBegin;
   PetscCall(BufferCreate(domain->backend, (size_t)domain->numBatches * domain->lanes * width * size, NULL, buffer));
   PetscCall(ChunkCreate(domain, width, size, &c));
+  c.spare = spare;
   while (!status && width && ChunkNext(&c)) {
     if ((status = write(context, (PetscInt)c.first, (PetscInt)c.count, c.cells, &stop)) || stop) break;
-    for (size_t cell = 0; cell < ChunkCells(&c) && c.lanes > 1; cell++) {
-      if (spare && cell >= c.count) CopyStrided(width, size, ChunkLane(&c, cell), c.lanes, spare, 0);
-      else
-        CopyStrided(width, size, ChunkLane(&c, cell), c.lanes, c.cells + PetscMin(cell, c.count - 1) * c.cellBytes, 1);
-    }
+    ChunkMove(&c, PackBatches);
     status = domain->backend->upload((char *)(*buffer)->memory + c.first * c.cellBytes, c.packed,
                                      ChunkCells(&c) * c.cellBytes);
   }
@@ -163,8 +191,7 @@ static PetscErrorCode VisitCells(Domain domain, size_t width, size_t size, Buffe
   while (!status && !stop && width && ChunkNext(&c)) {
     status = domain->backend->download(c.packed, (char *)buffer->memory + c.first * c.cellBytes,
                                        ChunkCells(&c) * c.cellBytes);
-    for (size_t cell = 0; cell < c.count && c.lanes > 1; cell++)
-      CopyStrided(width, size, c.cells + cell * c.cellBytes, 1, ChunkLane(&c, cell), c.lanes);
+    ChunkMove(&c, UnpackBatches);
     if (!status) status = read(context, (PetscInt)c.first, (PetscInt)c.count, c.cells, &stop);
   }
   PetscCall(PetscFree(c.cells));

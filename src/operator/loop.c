@@ -1,6 +1,5 @@
 #include "operator/loop.h"
 
-/* The host does most of these without a kernel, so it compiles only what it needs. */
 PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
                        PetscLogDouble flops)
 {
@@ -9,7 +8,7 @@ PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 cou
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(entry, sizeof entry, "ceedgen_%s", name));
-  PetscCall(PetscSNPrintf(source, sizeof source, "#include \"vector/%s.h\"\n", backend->onDevice ? "all" : name));
+  PetscCall(PetscSNPrintf(source, sizeof source, "#include \"vector/%s.h\"\n", name));
   PetscCall(backend->compile(entry, source, &kernel));
   PetscCall(backend->launch(kernel, GridOfLoop(count), arguments, flops));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -8,6 +8,6 @@ static inline Grid GridOfLoop(PetscInt64 count)
   return (Grid){CeilDiv(count, 256), 256};
 }
 
-/* Runs ceedgen_NAME of kernels/vector/NAME.h, one of those in all.h, on so many entries. */
+/* Runs ceedgen_NAME of kernels/vector/NAME.h on so many entries. */
 PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
                        PetscLogDouble flops);

@@ -1,4 +1,5 @@
 #include "operator/restriction.h"
+#include "sys/threads.h"
 #include <petscbt.h>
 
 static PetscErrorCode RestrictionClear(void *object)
@@ -41,16 +42,19 @@ PetscInt PlacesFind(const Places *places, int index)
   return k;
 }
 
-/* One pass over the indices, which finds all that the struct says about them. */
+/* One pass over the indices, which finds all that the struct says about them. Threads do what concerns one cell. */
 typedef struct {
   Restriction        r;
   const IndexSource *source;
-  int               *all;  /* the present cells with all their components, if only the first is kept */
-  PetscBT            held; /* the entries before `exclusive` */
+  int               *kept, *all;    /* the present cells; the second with all components, if only the first is kept */
+  int               *rare, *counts; /* of each: the indices that may be coded, out of range or held by no other cell */
+  PetscBT            held;          /* the entries before `exclusive` */
   int                hashBits;
-  struct {
+  PetscInt           first; /* of the present cells */
+  struct Hashed {
     PetscInt cell, place; /* 1 + the cell */
-  } * hashed;             /* the entries of the present cell, unless they are known to be distinct */
+  } * hashed;             /* for each slice: the entries of its cell, unless they are known to be distinct */
+  PetscBool repeats[MAX_SLICES];
 } Inspection;
 
 /* For an index that is coded, out of range, or so far held by no other cell. */
@@ -68,34 +72,44 @@ static PetscErrorCode InspectRare(Inspection *s, PetscInt cell, int index)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode InspectCell(Inspection *s, PetscInt cell, const int indices[])
+static PetscErrorCode InspectCell(Inspection *s, PetscInt cell, int count, const int rare[])
 {
-  const int size = RestrictionSize(s->r), numOwned = (int)s->r->numOwned;
+  const int numOwned  = (int)s->r->numOwned;
   int       exclusive = s->r->exclusive;
 
   PetscFunctionBeginHot;
-  for (int k = 0; k < size; k++) {
-    const int index = indices[k];
+  for (int k = 0; k < count; k++) {
+    const int index = rare[k];
 
-    if (PetscLikely((unsigned)index - exclusive < (unsigned)(numOwned - exclusive)) || index == INDEX_MASKED) continue;
-    if (index >= 0 && index < exclusive && !PetscBTLookupSet(s->held, index)) continue;
+    if (index >= 0 && (index < exclusive ? !PetscBTLookupSet(s->held, index) : index < numOwned)) continue;
     PetscCall(InspectRare(s, cell, index));
     exclusive = s->r->exclusive;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool HasRepeats(Inspection *s, PetscInt cell, const int indices[])
+static int ListRare(Restriction r, const int indices[], int rare[restrict])
+{
+  const unsigned exclusive = (unsigned)r->exclusive, shared = (unsigned)r->numOwned - exclusive;
+  int            count = 0;
+
+  for (int k = 0, size = RestrictionSize(r); k < size; k++) {
+    rare[count] = indices[k];
+    count += ((unsigned)indices[k] - exclusive >= shared) & (indices[k] != INDEX_MASKED);
+  }
+  return count;
+}
+
+static PetscBool HasRepeats(const Inspection *s, struct Hashed hashed[], PetscInt cell, const int indices[])
 {
   for (int k = 0; k < RestrictionSize(s->r); k++) {
     if (indices[k] == INDEX_MASKED) continue;
     const PetscInt place = IndexPlace(indices[k], s->r->numOwned);
     size_t         at    = (uint64_t)place * 0x9e3779b97f4a7c15 >> (64 - s->hashBits);
 
-    for (; s->hashed[at].cell == cell + 1; at = (at + 1) & (((size_t)1 << s->hashBits) - 1))
-      if (s->hashed[at].place == place) return PETSC_TRUE;
-    s->hashed[at].cell  = cell + 1;
-    s->hashed[at].place = place;
+    for (; hashed[at].cell == cell + 1; at = (at + 1) & (((size_t)1 << s->hashBits) - 1))
+      if (hashed[at].place == place) return PETSC_TRUE;
+    hashed[at] = (struct Hashed){cell + 1, place};
   }
   return PETSC_FALSE;
 }
@@ -108,24 +122,42 @@ static PetscBool ComponentsAreAdjacent(Restriction r, const int indices[])
   return PETSC_TRUE;
 }
 
-/* Stops if one set of indices does not serve all components. */
-static PetscErrorCode ListAndInspect(void *context, PetscInt first, PetscInt count, void *kept, PetscBool *stop)
+/* Returns false if one set of indices does not serve all components. */
+static PetscBool InspectSlice(void *context, Slice slice)
 {
   Inspection  *s    = context;
   Restriction  r    = s->r;
   const size_t size = (size_t)RestrictionSize(r), n = (size_t)r->numNodes;
+  PetscBool   *repeats = &s->repeats[slice.number];
+
+  FOR_IN_SLICE (k, slice) {
+    const int *indices = (s->all ? s->all : s->kept) + k * size;
+
+    s->counts[k] = ListRare(r, indices, s->rare + k * size);
+    if (s->hashed && !*repeats &&
+        HasRepeats(s, s->hashed + ((size_t)slice.number << s->hashBits), s->first + (PetscInt)k, indices))
+      *repeats = PETSC_TRUE;
+    if (s->all && !ComponentsAreAdjacent(r, indices)) return PETSC_FALSE;
+    if (s->all) memcpy(s->kept + k * n, indices, n * sizeof *indices);
+  }
+  return PETSC_TRUE;
+}
+
+static PetscErrorCode ListAndInspect(void *context, PetscInt first, PetscInt count, void *kept, PetscBool *stop)
+{
+  Inspection  *s    = context;
+  Restriction  r    = s->r;
+  const size_t size = (size_t)RestrictionSize(r);
 
   PetscFunctionBegin;
+  if (!s->rare) PetscCall(PetscMalloc2(count * size, &s->rare, count, &s->counts));
   if (r->indexSets < r->components && !s->all) PetscCall(PetscMalloc1(count * size, &s->all));
-  int *indices = s->all ? s->all : kept;
-
-  PetscCall(s->source->list(s->source->context, first, count, indices));
-  for (PetscInt k = 0; k < count && !*stop; k++, indices += size) {
-    PetscCall(InspectCell(s, first + k, indices));
-    if (s->hashed && !r->repeats) r->repeats = HasRepeats(s, first + k, indices);
-    if (s->all) *stop = !ComponentsAreAdjacent(r, indices);
-    if (s->all) PetscCall(PetscArraycpy((int *)kept + k * n, indices, n));
-  }
+  s->first = first;
+  s->kept  = kept;
+  PetscCall(s->source->list(s->source->context, first, count, s->all ? s->all : kept));
+  *stop = !ForSlices(count, (PetscCount)size, InspectSlice, s);
+  for (int k = 0; k < MAX_SLICES; k++) r->repeats = r->repeats || s->repeats[k];
+  for (PetscInt k = 0; k < count && !*stop; k++) PetscCall(InspectCell(s, first + k, s->counts[k], s->rare + k * size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -141,15 +173,18 @@ static PetscErrorCode FillIndex(Restriction r, const IndexSource *source, int in
   r->firstGhostBatch = r->domain->numBatches;
   r->coded           = 0;
   while (((PetscInt64)1 << s.hashBits) < (PetscInt64)4 * RestrictionSize(r)) s.hashBits++;
-  if (!source->distinct) PetscCall(PetscCalloc1((size_t)1 << s.hashBits, &s.hashed));
+  if (!source->distinct)
+    PetscCall(PetscCalloc1((size_t)CountSlices(r->domain->numCells, RestrictionSize(r)) << s.hashBits, &s.hashed));
   PetscCall(PetscBTCreate(r->exclusive, &s.held));
   status = DomainFill(r->domain, (size_t)indexSets * r->numNodes, sizeof(int), ListAndInspect, &s, &(int){INDEX_MASKED},
                       &r->index);
+  while (held + 8 <= r->exclusive && (unsigned char)s.held[held / 8] == UCHAR_MAX) held += 8;
   while (held < r->exclusive && PetscBTLookup(s.held, held)) held++;
   r->exclusive = held;
   PetscCall(PetscBTDestroy(&s.held));
   PetscCall(PetscFree(s.hashed));
   PetscCall(PetscFree(s.all));
+  PetscCall(PetscFree2(s.rare, s.counts));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -195,16 +230,36 @@ PetscErrorCode RestrictionCreateOwn(Domain domain, int components, int numNodes,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* From one set of indices for each cell to one for each component. */
+typedef struct {
+  Restriction r;
+  int        *sets, *indices;
+} Spreading;
+
+static PetscBool SpreadSlice(void *context, Slice slice)
+{
+  const Spreading *s = context;
+  const int        n = s->r->numNodes, components = s->r->components;
+
+  FOR_IN_SLICE (cell, slice)
+    for (int c = 0; c < components; c++)
+      for (int k = 0; k < n; k++) s->indices[(cell * components + c) * n + k] = Shift(s->sets[cell * n + k], c);
+  return PETSC_TRUE;
+}
+
 PetscErrorCode RestrictionListCells(Restriction r, PetscInt first, PetscInt count, int indices[])
 {
-  const size_t n = (size_t)r->numNodes;
+  Spreading      s = {r, indices, indices};
+  PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(DomainUnpackCells(r->domain, r->indexSets * n, sizeof(int), r->index, first, count, indices));
-  /* spread out in place, from the back */
-  for (size_t cell = (size_t)count; r->indexSets < r->components && cell-- > 0;)
-    for (int c = r->components - 1; c >= 0; c--)
-      for (size_t k = 0; k < n; k++) indices[(cell * r->components + c) * n + k] = Shift(indices[cell * n + k], c);
+  if (r->indexSets < r->components) PetscCall(PetscMalloc1((size_t)count * r->numNodes, &s.sets));
+  status =
+      DomainUnpackCells(r->domain, (size_t)r->indexSets * r->numNodes, sizeof(int), r->index, first, count, s.sets);
+  if (r->indexSets == r->components) PetscFunctionReturn(status);
+  if (!status) (void)ForSlices(count, RestrictionSize(r), SpreadSlice, &s);
+  PetscCall(PetscFree(s.sets));
+  PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,20 +271,41 @@ PetscErrorCode RestrictionCopyIndices(Restriction r, int *result[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  int       *indices;
+  PetscInt   numOwned;
+  const int *table;
+  PetscBool  any[MAX_SLICES];
+} Translation;
+
+/* Returns false if an index cannot take its sign. */
+static PetscBool TranslateSlice(void *context, Slice slice)
+{
+  Translation *t   = context;
+  PetscBool    any = PETSC_FALSE;
+
+  FOR_IN_SLICE (k, slice) {
+    const int old = t->indices[k], index = old == INDEX_MASKED ? old : t->table[IndexPlace(old, t->numOwned)];
+
+    t->indices[k] = index;
+    if (index == INDEX_MASKED) continue;
+    any = PETSC_TRUE;
+    if (!(IndexFlags(old) & INDEX_FLIPPED)) continue;
+    if (IndexOffset(index) > INDEX_MAX_CODED) return PETSC_FALSE;
+    t->indices[k] = IndexEncode(IndexOffset(index), IndexFlags(index) ^ INDEX_FLIPPED);
+  }
+  t->any[slice.number] = any;
+  return PETSC_TRUE;
+}
+
 PetscErrorCode IndicesTranslate(size_t count, int indices[], PetscInt numOwned, const int table[], PetscBool *any)
 {
-  PetscFunctionBegin;
-  *any = PETSC_FALSE;
-  for (size_t k = 0; k < count; k++) {
-    const int old = indices[k], index = old == INDEX_MASKED ? old : table[IndexPlace(old, numOwned)];
+  Translation t = {indices, numOwned, table};
 
-    indices[k] = index;
-    if (index == INDEX_MASKED) continue;
-    *any = PETSC_TRUE;
-    if (!(IndexFlags(old) & INDEX_FLIPPED)) continue;
-    PetscCheck(IndexOffset(index) <= INDEX_MAX_CODED, PETSC_COMM_SELF, PETSC_ERR_SUP,
-               "A space with signs can have %d unknowns on a rank; use more ranks", INDEX_MAX_CODED);
-    indices[k] = IndexEncode(IndexOffset(index), IndexFlags(index) ^ INDEX_FLIPPED);
-  }
+  PetscFunctionBegin;
+  PetscCheck(ForSlices((PetscCount)count, 1, TranslateSlice, &t), PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "A space with signs can have %d unknowns on a rank; use more ranks", INDEX_MAX_CODED);
+  *any = PETSC_FALSE;
+  for (int k = 0; k < MAX_SLICES; k++) *any = *any || t.any[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 #include "operator/sparsity.h"
 #include "operator/launch.h"
 #include "operator/loop.h"
+#include "sys/threads.h"
 
 enum { WORD = 64 };
 
@@ -10,9 +11,14 @@ typedef struct {
   long long *cellStarts;
   int       *cellColumns, *cells;
   PetscCount numCells;
-  uint64_t  *bits;  /* one for each column; all zero between rows */
-  PetscInt  *words; /* those that are not */
+  uint64_t  *bits; /* of Marks, for each slice of the rows */
+  int       *words;
 } Lists;
+
+typedef struct {
+  uint64_t *bits;  /* one for each column; all zero between rows */
+  int      *words; /* those that are not */
+} Marks;
 
 static PetscErrorCode SparsityClear(void *object)
 {
@@ -121,34 +127,44 @@ static PetscErrorCode PlaceRows(Operator op, int i, int firstCell, Lists *lists,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static inline PetscInt MarkColumn(const Lists *lists, PetscInt numWords, unsigned column)
+static inline int MarkColumn(Marks marks, int numWords, unsigned column)
 {
-  uint64_t *word = &lists->bits[column / WORD];
+  uint64_t *word = &marks.bits[column / WORD];
 
-  lists->words[numWords] = column / WORD;
+  marks.words[numWords] = (int)(column / WORD);
   numWords += !*word;
   *word |= (uint64_t)1 << column % WORD;
   return numWords;
 }
 
-/* The columns of a row's cells, and one more unless that is negative. Bits make them distinct, and nearly sort them. */
-static PetscErrorCode MergeColumns(const Lists *lists, const MatrixRow *row, PetscInt more, int columns[],
-                                   long long *length)
+/* Shell's method, since a thread cannot call PETSc's, and qsort() is slow on a few numbers. */
+static void Sort(int count, int numbers[])
 {
-  PetscInt numWords = more < 0 ? 0 : MarkColumn(lists, 0, (unsigned)more);
-  int     *end      = columns;
+  for (int gap = count / 12 | 1; gap; gap = gap > 1 ? gap / 3 | 1 : 0)
+    for (int k = gap; k < count; k++) {
+      const int number = numbers[k];
+      int       at     = k;
 
-  PetscFunctionBegin;
+      for (; at >= gap && numbers[at - gap] > number; at -= gap) numbers[at] = numbers[at - gap];
+      numbers[at] = number;
+    }
+}
+
+/* The columns of a row's cells, and one more unless that is negative. Bits make them distinct, and nearly sort them.
+   Returns their number. */
+static long long MergeColumns(const Lists *lists, Marks marks, const MatrixRow *row, PetscInt more, int columns[])
+{
+  int numWords = more < 0 ? 0 : MarkColumn(marks, 0, (unsigned)more), *end = columns;
+
   for (long long k = row[0].cell; k < row[1].cell; k++)
     for (long long c = lists->cellStarts[lists->cells[k]], last = lists->cellStarts[lists->cells[k] + 1]; c < last; c++)
-      if (lists->cellColumns[c] >= 0) numWords = MarkColumn(lists, numWords, lists->cellColumns[c]);
-  PetscCall(PetscSortInt(numWords, lists->words));
-  for (const PetscInt *word = lists->words; word < lists->words + numWords; word++) {
-    for (uint64_t bits = lists->bits[*word]; bits; bits &= bits - 1) *end++ = (int)*word * WORD + __builtin_ctzll(bits);
-    lists->bits[*word] = 0;
+      if (lists->cellColumns[c] >= 0) numWords = MarkColumn(marks, numWords, lists->cellColumns[c]);
+  Sort(numWords, marks.words);
+  for (const int *word = marks.words; word < marks.words + numWords; word++) {
+    for (uint64_t bits = marks.bits[*word]; bits; bits &= bits - 1) *end++ = *word * WORD + __builtin_ctzll(bits);
+    marks.bits[*word] = 0;
   }
-  *length = end - columns;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return end - columns;
 }
 
 /* Whether one of a row's cells has the column. The first usually does. */
@@ -168,29 +184,59 @@ static PetscBool HasCellsOfPrevious(const Lists *lists, const MatrixRow *row)
          !memcmp(lists->cells + row[0].cell, lists->cells + row[-1].cell, count * sizeof *lists->cells);
 }
 
-/* The unknowns of one mesh point follow each other and have the same cells, so they share one list. */
+/* Each slice of the rows lists its columns from where no earlier one can reach. */
+typedef struct {
+  Operator     op;
+  const Lists *lists;
+  Sparsity     s;
+  size_t       numWords;
+  Slice        rows[MAX_SLICES], columns[MAX_SLICES];
+} Merge;
+
+/* Leaves each row's length in the next row. The unknowns of one mesh point follow each other and have the same cells,
+   so they share one list. */
+static PetscBool MergeSlice(void *context, Slice slice)
+{
+  Merge          *m     = context;
+  const Marks     marks = {m->lists->bits + slice.number * m->numWords, m->lists->words + slice.number * m->numWords};
+  const long long start = m->s->rows[slice.first].entry + slice.first;
+  PetscBool       shareable = PETSC_FALSE;
+  long long       length = 0, end = start;
+
+  FOR_IN_SLICE (r, slice) {
+    MatrixRow *row  = &m->s->rows[r];
+    PetscInt   more = OperatorDiagonalColumn(m->op, (PetscInt)r);
+
+    if (more >= 0 && IsCoupled(m->lists, row, more)) more = -1;
+    if (!shareable || more >= 0 || !HasCellsOfPrevious(m->lists, row))
+      end += length = MergeColumns(m->lists, marks, row, more, m->s->columns + end);
+    row->column  = end - length;
+    row[1].value = length;
+    shareable    = more < 0;
+  }
+  m->rows[slice.number]    = slice;
+  m->columns[slice.number] = (Slice){slice.number, start, end};
+  return PETSC_TRUE;
+}
+
 static PetscErrorCode ListColumns(Operator op, Lists *lists, Sparsity s, size_t *count)
 {
-  PetscBool shareable = PETSC_FALSE;
-  long long length    = 0;
+  const PetscCount width  = 2 * s->numEntries / (s->numRows + 1);
+  const int        slices = CountSlices(s->numRows, width);
+  Merge            m      = {op, lists, s, (size_t)s->numColumns / WORD + 2};
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(s->numEntries + s->numRows, &s->columns));
-  PetscCall(PetscCalloc1(s->numColumns / WORD + 1, &lists->bits));
-  PetscCall(PetscMalloc1(s->numColumns / WORD + 2, &lists->words));
-  for (PetscInt r = 0; r < s->numRows; r++) {
-    MatrixRow *row  = &s->rows[r];
-    PetscInt   more = OperatorDiagonalColumn(op, r);
+  PetscCall(PetscCalloc1(slices * m.numWords, &lists->bits));
+  PetscCall(PetscMalloc1(slices * m.numWords, &lists->words));
+  (void)ForSlices(s->numRows, width, MergeSlice, &m);
+  for (int k = 0; k < slices; k++) {
+    const Slice own = m.columns[k];
 
-    if (more >= 0 && IsCoupled(lists, row, more)) more = -1;
-    if (shareable && more < 0 && HasCellsOfPrevious(lists, row)) row->column = row[-1].column;
-    else {
-      PetscCall(MergeColumns(lists, row, more, s->columns + *count, &length));
-      row->column = (long long)*count;
-      *count += length;
-    }
-    shareable    = more < 0;
-    row[1].value = row->value + length;
+    PetscCall(PetscArraymove(s->columns + *count, s->columns + own.first, own.end - own.first));
+    FOR_IN_SLICE (r, m.rows[k])
+      s->rows[r].column -= own.first - (PetscCount)*count, s->rows[r + 1].value += s->rows[r].value;
+    *count += own.end - own.first;
   }
   s->numValues = s->rows[s->numRows].value;
   PetscFunctionReturn(PETSC_SUCCESS);

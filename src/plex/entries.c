@@ -1,6 +1,7 @@
 #include "plex/entries.h"
 #include "interface/arguments.h"
 #include "plex/closure.h"
+#include "sys/threads.h"
 #include <petsc/private/sectionimpl.h>
 
 /* Entry d of a point comes to place permutation[d], and place d has the sign signs[d]. NULL changes nothing. */
@@ -112,12 +113,16 @@ static PetscErrorCode LearnSymmetry(Closures c, CellPoints cell, Slot *slot, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool IsKnown(Closures c, CellPoints cell, const Slot *slot)
+{
+  return c->unturned || !slot->field->sym || slot->known >> (cell.orientations[slot->point] & (MAX_TURNS - 1)) & 1;
+}
+
 static PetscErrorCode LearnSymmetries(Closures c, CellPoints cell, PetscBool *fits)
 {
   PetscFunctionBeginHot;
-  for (Slot *slot = c->slots; slot < c->slots + c->numSlots && !c->unturned; slot++)
-    if (slot->field->sym && !(slot->known >> (cell.orientations[slot->point] & (MAX_TURNS - 1)) & 1))
-      PetscCall(LearnSymmetry(c, cell, slot, fits));
+  for (Slot *slot = c->slots; slot < c->slots + c->numSlots; slot++)
+    if (!IsKnown(c, cell, slot)) PetscCall(LearnSymmetry(c, cell, slot, fits));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,20 +142,49 @@ static PetscErrorCode GoesByDepth(PetscSectionSym sym, PetscBool *byDepth)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Survey(Closures c, PetscBool *fits)
+static PetscBool HasCell(Topology topology, PetscInt cell)
 {
-  Topology t         = c->topology;
-  int      numPoints = -1;
+  return cell >= topology->start && cell < topology->end;
+}
 
+/* The cells from `first` on that have the slots of the first of all, and only symmetries that are known. */
+typedef struct {
+  Closures c;
+  PetscInt first;
+  char    *usual;
+} UsualCells;
+
+static PetscBool MarkUsualCells(void *context, Slice slice)
+{
+  const UsualCells *u         = context;
+  Closures          c         = u->c;
+  const int         numPoints = TopologyGetCell(c->topology, *c->cells).count;
+
+  FOR_IN_SLICE (k, slice) {
+    if (!HasCell(c->topology, c->cells[u->first + k])) continue;
+    const CellPoints cell  = TopologyGetCell(c->topology, c->cells[u->first + k]);
+    unsigned         usual = HasSlots(c, numPoints, cell);
+
+    for (const Slot *slot = c->slots; slot < c->slots + c->numSlots && usual; slot++) usual = IsKnown(c, cell, slot);
+    u->usual[u->first + k] = (char)usual;
+  }
+  return PETSC_TRUE;
+}
+
+/* A few cells mostly show all that there is to learn, and threads then confirm that for the others. */
+static PetscErrorCode Survey(Closures c, char usual[], PetscBool *fits)
+{
   PetscFunctionBegin;
   c->uniform = PETSC_TRUE;
   for (PetscInt f = 0; f < NumFields(c) && c->uniform; f++) PetscCall(GoesByDepth(FieldOf(c, f)->sym, &c->uniform));
   for (PetscInt k = 0; k < c->numCells && *fits; k++) {
-    if (!(*fits = c->cells[k] >= t->start && c->cells[k] < t->end)) break;
-    const CellPoints cell = TopologyGetCell(t, c->cells[k]);
+    if (c->uniform && k == c->numCells / 64 + 1)
+      (void)ForSlices(c->numCells - k, 3 * c->numSlots, MarkUsualCells, &(UsualCells){c, k, usual});
+    if (c->uniform && usual[k]) continue;
+    if (!(*fits = HasCell(c->topology, c->cells[k]))) break;
+    const CellPoints cell = TopologyGetCell(c->topology, c->cells[k]);
 
-    if (!k) numPoints = cell.count;
-    else c->uniform = c->uniform && HasSlots(c, numPoints, cell);
+    if (k) c->uniform = c->uniform && HasSlots(c, TopologyGetCell(c->topology, *c->cells).count, cell);
     if (!k || !c->uniform) *fits = FindSlots(c, cell);
     if (*fits) PetscCall(LearnSymmetries(c, cell, fits));
   }
@@ -165,6 +199,7 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int si
   PetscInt       numLocal, depth;
   PetscBool      fits;
   Closures       c;
+  char          *usual;
 
   PetscFunctionBegin;
   if (numCells) PetscCall(TopologyGet(dm, cells[0], &topology));
@@ -177,8 +212,10 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int si
   c->whole    = c->unturned || !section->numFields;
   PetscCall(PetscMalloc2(numCells, &c->cells, size, &c->slots));
   PetscCall(PetscArraycpy(c->cells, cells, numCells));
-  fits   = numLocal < INT_MAX && only < PetscMax(section->numFields, 1);
-  status = fits ? Survey(c, &fits) : PETSC_SUCCESS;
+  fits = numLocal < INT_MAX && only < PetscMax(section->numFields, 1);
+  PetscCall(PetscCalloc1(numCells, &usual));
+  status = fits ? Survey(c, usual, &fits) : PETSC_SUCCESS;
+  PetscCall(PetscFree(usual));
   if (status || !fits) PetscCall(Release(&c));
   PetscCall(status);
   *closures = c;
@@ -242,26 +279,57 @@ static PetscBool Expand(Closures c, CellPoints cell, Expansion *e, int *restrict
   return PETSC_TRUE;
 }
 
+typedef struct {
+  Closures        c;
+  const PetscInt *cells;
+  int            *indices;
+  Expansion       expansions[MAX_SLICES];
+} Listing;
+
+static PetscBool ListSlice(void *context, Slice slice)
+{
+  Listing   *l = context;
+  Expansion *e = &l->expansions[slice.number];
+
+  FOR_IN_SLICE (k, slice)
+    if (!Expand(l->c, TopologyGetCell(l->c->topology, l->cells[k]), e, l->indices + k * e->part->count))
+      return PETSC_FALSE;
+  return PETSC_TRUE;
+}
+
+/* In `room`, which is zeros. Returns false if a position comes twice. */
+static PetscBool ExpansionSetUp(Closures c, const ClosurePart *part, int room[], Expansion *e)
+{
+  const size_t n = (size_t)c->size;
+
+  *e = (Expansion){part, room, room + n, room + 2 * n, room + 3 * n, room + 4 * n, room + 5 * n};
+  for (size_t k = 0; k < n; k++) e->places[k] = e->turns[k] = -1;
+  for (int k = 0; k < part->count; k++) {
+    if (e->places[part->positions[k]] >= 0) return PETSC_FALSE;
+    e->places[part->positions[k]] = k;
+  }
+  return PETSC_TRUE;
+}
+
 PetscErrorCode ClosuresList(Closures c, const ClosurePart *part, PetscInt first, PetscInt count, int indices[])
 {
-  Expansion e    = {part};
-  PetscBool fits = PETSC_TRUE;
+  const int    slices = CountSlices(count, part->count);
+  const size_t stride = 6 * (size_t)c->size + 32; /* no two threads write to one line of the cache */
+  Listing      l      = {c, c->cells + first, indices};
+  PetscBool    fits   = PETSC_TRUE;
+  int         *room;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc6(c->size, &e.places, part->count, &e.slots, part->count, &e.within, part->count, &e.signs,
-                         c->size, &e.turns, c->size, &e.offsets));
-  for (int k = 0; k < c->size; k++) e.places[k] = e.turns[k] = -1;
-  for (int k = 0; k < part->count; k++) {
-    fits                         = fits && e.places[part->positions[k]] < 0;
-    e.places[part->positions[k]] = k;
-  }
-  for (PetscInt k = 0; k < count && fits; k++) {
-    const CellPoints cell = TopologyGetCell(c->topology, c->cells[first + k]);
+  PetscCall(PetscCalloc1(slices * stride, &room));
+  for (int k = 0; k < slices && fits; k++) fits = ExpansionSetUp(c, part, room + k * stride, &l.expansions[k]);
+  if (c->uniform) fits = fits && ForSlices(count, part->count, ListSlice, &l);
+  for (PetscInt k = 0; k < count && fits && !c->uniform; k++) {
+    const CellPoints cell = TopologyGetCell(c->topology, l.cells[k]);
 
-    if (!c->uniform && (fits = FindSlots(c, cell))) PetscCall(LearnSymmetries(c, cell, &fits));
-    fits = fits && Expand(c, cell, &e, indices + (size_t)k * part->count);
+    if ((fits = FindSlots(c, cell))) PetscCall(LearnSymmetries(c, cell, &fits));
+    fits = fits && ListSlice(&l, (Slice){0, k, k + 1});
   }
-  PetscCall(PetscFree6(e.places, e.slots, e.within, e.signs, e.turns, e.offsets));
+  PetscCall(PetscFree(room));
   PetscCheck(fits, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The DM's local section was changed in place, or its offsets lie outside the local Vec; give the DM a new "
              "section with DMSetLocalSection()");

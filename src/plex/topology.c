@@ -1,5 +1,6 @@
 #include "plex/topology.h"
 #include "plex/closure.h"
+#include "sys/threads.h"
 #include <petsc/private/dmpleximpl.h>
 
 /* The topologies of one mesh. They hang on its cone section, which the clones of a DM share. */
@@ -147,37 +148,86 @@ static PetscErrorCode Reserve(Topology t, size_t used, size_t more, size_t cells
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadCells(DM dm, Walk *walk, int depth, Topology t)
+/* NULL if the cell has none. */
+static PetscErrorCode GetRoute(Walk *walk, int depth, PetscInt cell, const Route **route)
 {
-  size_t room = 0, used = 0;
+  const int type = walk->mesh ? walk->mesh->cellTypes[cell].value_as_uint8 : DM_POLYTOPE_UNKNOWN;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(t->end - t->start + 1, &t->firsts));
+  *route = IsPlain(type) && DMPolytopeTypeGetDim(type) == depth ? &walk->routes[type] : NULL;
+  if (*route && !(*route)->count) PetscCall(FindRoute(type, &walk->routes[type]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Puts a cell's closure after the first `used` points, if it has the route's shape. */
+static PetscBool KeepByRoute(const Walk *walk, const Route *route, PetscInt cell, size_t used, Topology t)
+{
+  PetscInt orientations[MAX_POINTS] = {0};
+
+  if (walk->mesh->cellTypes[cell].value_as_uint8 != route->types[0]) return PETSC_FALSE;
+  if (!Follow(walk, route, cell, t->points + used, orientations)) return PETSC_FALSE;
+  for (int k = 0; k < route->count; k++) t->orientations[used + k] = (signed char)orientations[k];
+  t->firsts[cell - t->start] = used;
+  return PETSC_TRUE;
+}
+
+typedef struct {
+  const Walk  *walk;
+  const Route *route;
+  Topology     t;
+} OneShape;
+
+static PetscBool ReadOneShape(void *context, Slice slice)
+{
+  const OneShape *s = context;
+
+  FOR_IN_SLICE (k, slice)
+    if (!KeepByRoute(s->walk, s->route, s->t->start + (PetscInt)k, (size_t)k * s->route->count, s->t))
+      return PETSC_FALSE;
+  return PETSC_TRUE;
+}
+
+static PetscErrorCode ReadAnyShapes(DM dm, Walk *walk, int depth, size_t room, Topology t)
+{
+  size_t used = 0;
+
+  PetscFunctionBegin;
   for (PetscInt cell = t->start; cell < t->end; cell++) {
-    const int type = walk->mesh ? walk->mesh->cellTypes[cell].value_as_uint8 : DM_POLYTOPE_UNKNOWN;
-    PetscInt  points[MAX_POINTS], orientations[MAX_POINTS], count = 0, *closure = NULL;
+    const size_t left = (size_t)(t->end - cell - 1);
+    PetscInt     count, *closure = NULL;
+    const Route *route;
 
-    if (IsPlain(type) && DMPolytopeTypeGetDim(type) == depth) {
-      Route *route = &walk->routes[type];
-
-      if (!route->count) PetscCall(FindRoute(type, route));
-      if (Follow(walk, route, cell, points, orientations)) count = route->count;
+    PetscCall(GetRoute(walk, depth, cell, &route));
+    if (route) PetscCall(Reserve(t, used, (size_t)route->count, left, &room));
+    if (route && KeepByRoute(walk, route, cell, used, t)) {
+      used += (size_t)route->count;
+      continue;
     }
-    if (!count) PetscCall(DMPlexGetTransitiveClosure(dm, cell, PETSC_TRUE, &count, &closure));
-    PetscCall(Reserve(t, used, (size_t)count, (size_t)(t->end - cell - 1), &room));
-    PetscInt    *kept  = t->points + used;
-    signed char *turns = t->orientations + used;
-
-    for (PetscInt k = 0; k < count; k++) {
-      /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): Follow() has set them */
-      kept[k]  = closure ? closure[2 * k] : points[k];
-      turns[k] = (signed char)(closure ? closure[2 * k + 1] : orientations[k]);
-    }
+    PetscCall(DMPlexGetTransitiveClosure(dm, cell, PETSC_TRUE, &count, &closure));
+    PetscCall(Reserve(t, used, (size_t)count, left, &room));
     t->firsts[cell - t->start] = used;
-    used += (size_t)count;
-    if (closure) PetscCall(DMPlexRestoreTransitiveClosure(dm, cell, PETSC_TRUE, &count, &closure));
+    for (PetscInt k = 0; k < count; k++, used++)
+      t->points[used] = closure[2 * k], t->orientations[used] = (signed char)closure[2 * k + 1];
+    PetscCall(DMPlexRestoreTransitiveClosure(dm, cell, PETSC_TRUE, &count, &closure));
   }
   t->firsts[t->end - t->start] = used;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* If all cells are like the first, their places are known, and threads can share them. */
+static PetscErrorCode ReadCells(DM dm, Walk *walk, int depth, Topology t)
+{
+  const size_t count = (size_t)(t->end - t->start);
+  size_t       room  = 0;
+  const Route *route;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(count + 1, &t->firsts));
+  PetscCall(GetRoute(walk, depth, t->start, &route));
+  if (route) PetscCall(Reserve(t, 0, (size_t)route->count, count - 1, &room));
+  if (route && ForSlices((PetscCount)count, 8 * route->count, ReadOneShape, &(OneShape){walk, route, t}))
+    t->firsts[count] = count * route->count;
+  else PetscCall(ReadAnyShapes(dm, walk, depth, room, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

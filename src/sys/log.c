@@ -1,5 +1,6 @@
 /* Log events, and the lines that tell the user about a slow path. */
 #include "sys/sys.h"
+#include "sys/threads.h"
 
 static const char *const eventNames[NUM_EVENTS] = {
     [EVENT_CUDA] = "CeedGenCUDA",           [EVENT_CPU] = "CeedGenCPU",           [EVENT_COMPILE] = "CeedGenCompile",
@@ -36,6 +37,7 @@ PetscErrorCode SysInitialize(void)
 
   PetscFunctionBegin;
   if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ThreadsInitialize());
   initialized = PETSC_TRUE;
   PetscCall(PetscClassIdRegister("CeedGen", &id));
   for (int e = 0; e < NUM_EVENTS; e++) {

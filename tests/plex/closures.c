@@ -3,6 +3,7 @@
 // run: shapes-and-spaces 1 cpu -cases segments,quads,hexes,triangles,tets,prisms,mixed_shapes,curve,three
 // run: fields-and-signs 1 cpu -cases stokes,scaled,nested,rt,bdm,rt_hexes,rt_tets,bdm_tets,nedelec
 // run: periodic-and-constrained 1 cpu -cases periodic,zbox,one_across,periodic_3d,hanging,rotated
+// run: threads 1 cpu -cases hexes,tets,mixed_shapes,stokes,rt_hexes,one_across,hanging -ceedgen_tune_slices 3
 // run: three-ranks 3 cpu -cases overlap,empty_rank,vector,tets,stokes,elastic,one_across,periodic
 // run: device-vecs 2 gpu -cases overlap,elastic -device_vecs
 // run: kernel 2 emulator,gpu -cases overlap -kernel
