@@ -67,6 +67,16 @@ typedef struct {
   double       *coefficients, *weights;
 } SchwarzArguments;
 
+/* For vector/sparse.h: y = ofY y + ofX x + gain factors (b - A x); or, transposed, y += A^T x. What is NULL counts as
+   0, but as 1 for the factors. */
+typedef struct {
+  long long     numRows;
+  int           team, transpose; /* the first: threads for a row, a power of 2 up to 32 */
+  const int    *starts, *columns;
+  const double *values, *x, *b, *factors;
+  double       *y, ofY, ofX, gain;
+} SparseArguments;
+
 /* For vector/noise.h. */
 typedef struct {
   long long count, first;

@@ -11,3 +11,18 @@ typedef struct {
   KSP       estimator;
   PetscReal transform[4];
 } Chebyshev;
+
+/* Step k makes a correction d_k = decay d_(k-1) + gain B r_k, and the next residual is r_k - A d_k. */
+typedef struct {
+  PetscReal centre, half, ratio, decay, gain;
+} Recurrence;
+
+Recurrence ChebyshevFirstStep(KSP ksp);
+Recurrence ChebyshevNextStep(Recurrence step);
+
+/* Whether a solve is just that recurrence, for ksp->max_it steps: a KSPCHEBYSHEV of the first kind that is set up, and
+   takes no norms. */
+PetscErrorCode ChebyshevIsPlain(KSP ksp, PetscBool *plain);
+
+/* A new Vec with the factors of the KSP's PC if that is PCJACOBI, of whatever kind; else NULL. */
+PetscErrorCode ChebyshevCreateJacobiFactors(KSP ksp, Vec *factors);

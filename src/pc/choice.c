@@ -123,15 +123,16 @@ static double TimeInAll(double setUp, double cycles, double cycle)
   return setUp + 1.5 * cycles * cycle * PetscSqr(PetscMax(cycles / 60, 1));
 }
 
-static double TimeWithAMG(const Problem *p, const Choice *c)
+/* A second cycle saves about a quarter of the iterations. */
+static double TimeWithAMG(const Problem *p, const Choice *c, PetscBool twice)
 {
   const CycleCosts *t      = p->costs;
   const double      blocks = (double)p->h->components, rows = (double)p->h->built->size * blocks / p->ranks;
-  const double      loss   = p->waves ? 10 : c->algebraic.steps || blocks > 1 ? 1.8 : 1.1;
+  const double      loss   = (p->waves ? 10 : c->algebraic.steps || blocks > 1 ? 1.8 : 1.1) * (twice ? 0.78 : 1);
   const double      cycles = loss * PetscMax(CountCycles(p, c, 0), 8), steps = (double)PetscMax(c->algebraic.steps, 2);
 
   return TimeInAll(t->amg + t->amgOfRow * rows * (blocks > 1 ? 2 : 1), cycles,
-                   TimeSmoothing(p, c, 0) + (t->amgCycle + t->amgCycleOfRow * rows) * (steps + 1) / 3);
+                   TimeSmoothing(p, c, 0) + (1 + twice) * (t->amgCycle + t->amgCycleOfRow * rows) * (steps + 1) / 3);
 }
 
 static double TimeWithFactors(const Problem *p, const Choice *c, PetscInt level, double flops, double values)
@@ -176,6 +177,7 @@ static PetscErrorCode TryDirect(const Problem *p, PetscInt level, double *best, 
     PetscCall(Release(&c->dissection));
     c->dissection = Retain(dissection);
     c->direct     = PETSC_TRUE;
+    c->twice      = PETSC_FALSE;
     c->coarsest   = level;
     *best = c->seconds[1] = seconds;
   }
@@ -188,9 +190,12 @@ static PetscErrorCode TryDirect(const Problem *p, PetscInt level, double *best, 
 static PetscErrorCode ChooseCoarseSolver(const Problem *p, PetscBool strict, Choice *c)
 {
   const PetscBool rises = (c->locks || c->bends || p->waves) && !c->given.degrees && !c->given.smoother;
-  double          best = c->seconds[0] = TimeWithAMG(p, c);
+  double          best;
 
   PetscFunctionBegin;
+  c->twice = c->smoothing.kind != SMOOTHER_POLYNOMIAL && !p->waves && !c->given.smoother &&
+             TimeWithAMG(p, c, PETSC_TRUE) < TimeWithAMG(p, c, PETSC_FALSE);
+  best = c->seconds[0] = TimeWithAMG(p, c, c->twice);
   for (PetscInt level = 0; level < (rises ? PetscMax(p->h->numBuilt - strict, 1) : 1); level++)
     PetscCall(TryDirect(p, level, &best, c));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -246,7 +251,8 @@ PetscErrorCode ChoiceUpdate(const Hierarchy *h, Given given, PetscBool strict, C
   PetscCall(ChooseSmoothing(&p, &c));
   if (!given.coarseSolver) PetscCall(ChooseCoarseSolver(&p, strict, &c));
   *changed = *changed || !SmoothAlike(c.smoothing, choice->smoothing) || c.direct != choice->direct ||
-             c.coarsest != choice->coarsest || (!c.direct && !SmoothAlike(c.algebraic, choice->algebraic));
+             c.twice != choice->twice || c.coarsest != choice->coarsest ||
+             (!c.direct && !SmoothAlike(c.algebraic, choice->algebraic));
   PetscCall(ChoiceDestroy(choice));
   *choice = c;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -285,7 +291,8 @@ PetscErrorCode ChoiceView(const Choice *c, PetscBool smooths, PetscViewer viewer
                                      SmootherGetName(c->smoothing.kind), ExplainSmoother(c)));
   if (c->given.coarseSolver) PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: from the options\n"));
   else if (!c->direct)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: GAMG, since a direct one would cost more\n"));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: %sGAMG, since a direct one would cost more\n",
+                                     c->twice ? "two cycles of " : ""));
   else
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "  coarse solver: direct, since that should take %.2g times as long as with GAMG%s\n",

@@ -22,6 +22,7 @@ typedef struct {
   PetscBool  locks;     /* low degrees are too stiff */
   PetscBool  bends;     /* they may be, since a solid has slender cells */
   PetscInt   coarsest;  /* among the levels that were built */
+  PetscBool  twice;     /* GAMG takes two cycles */
   PetscBool  direct;
   Dissection dissection; /* for that, on rank 0 */
   double     seconds[2]; /* as estimated for set-up and a solve, with GAMG and with the best direct solver; 0 if not */

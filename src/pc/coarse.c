@@ -4,6 +4,7 @@
 #include "pc/inner.h"
 #include "pc/smoother.h"
 #include <petsc/private/kspimpl.h>
+#include <petsc/private/matimpl.h>
 
 /* A level for each of the program's meshes. */
 static PetscErrorCode SetUpGeometric(Hierarchy *h, KSP solver, PC inner)
@@ -94,9 +95,10 @@ PetscErrorCode CoarseSolverSetSmoothers(PC mg, const Choice *choice)
   PC       inner;
 
   PetscFunctionBegin;
-  if (choice->direct || !choice->algebraic.steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCMGGetCoarseSolve(mg, &solver));
   PetscCall(KSPGetPC(solver, &inner));
+  if (choice->twice) PetscCall(PCMGMultiplicativeSetCycles(inner, 2));
+  if (choice->direct || !choice->algebraic.steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCMGGetLevels(inner, &count));
   for (PetscInt k = 1; k < count; k++) {
     PetscCall(PCMGGetSmoother(inner, k, &solver));
@@ -105,8 +107,9 @@ PetscErrorCode CoarseSolverSetSmoothers(PC mg, const Choice *choice)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* GAMG ends in a block with an LU factorisation, which shifts a pivot below an absolute limit. */
-static PetscErrorCode ScaleZeroPivot(PC pc)
+/* GAMG ends in a block with an LU factorisation, which shifts a pivot below an absolute limit. A small one needs no
+   ordering, for which the host would wait for a GPU in each solve. */
+static PetscErrorCode AdjustFactorization(PC pc)
 {
   PetscBool blocks, chosen;
   PetscInt  count;
@@ -115,12 +118,16 @@ static PetscErrorCode ScaleZeroPivot(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
-  PetscCall(HasAnyOption((PetscObject)pc, (const char *const[]){"-sub_pc_factor_zeropivot", NULL}, &chosen));
+  PetscCall(HasAnyOption((PetscObject)pc,
+                         (const char *const[]){"-sub_pc_factor_zeropivot", "-sub_pc_factor_mat_ordering_type", NULL},
+                         &chosen));
   if (!blocks || chosen || !pc->setupcalled) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatNorm(pc->pmat, NORM_INFINITY, &norm));
   PetscCall(PCBJacobiGetSubKSP(pc, &count, NULL, &solvers));
   for (PetscInt k = 0; k < count && isnormal(norm); k++)
     PetscCall(PCFactorSetZeroPivot(solvers[k]->pc, 100 * PETSC_MACHINE_EPSILON * PetscMin(norm, 1)));
+  for (PetscInt k = 0; k < count && pc->pmat->rmap->N < 300; k++)
+    if (!solvers[k]->pc->setupcalled) PetscCall(PCFactorSetMatOrderingType(solvers[k]->pc, MATORDERINGNATURAL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -142,6 +149,6 @@ PetscErrorCode CoarseSolverGuardPivots(PC mg, Mat coarsest)
   PetscCall(PCMGGetCoarseSolve(inner, &solver));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(PetscOptionsHasName(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", &chosen));
-  PetscCall(space && !chosen ? PCSetType(inner, PCSVD) : ScaleZeroPivot(inner));
+  PetscCall(space && !chosen ? PCSetType(inner, PCSVD) : AdjustFactorization(inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

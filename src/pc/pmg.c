@@ -1,5 +1,6 @@
 /* PCCEEDPMG: p-multigrid, as a PCMG that it fills with the levels of a hierarchy. */
 #include "mat/assembledcopy.h"
+#include "pc/algebraic.h"
 #include "pc/coarse.h"
 #include "pc/convergence.h"
 #include "pc/estimate.h"
@@ -68,11 +69,12 @@ static PetscErrorCode CreateMG(PC pc)
 static PetscErrorCode FuseSmoothers(PMG *pmg)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 1; k < pmg->hierarchy.count && !pmg->unfused; k++) {
+  for (PetscInt k = pmg->lent; k < pmg->hierarchy.count && !pmg->unfused; k++) {
     KSP smoother;
 
     PetscCall(PCMGGetSmoother(pmg->mg, k, &smoother));
-    PetscCall(SmootherFuse(smoother));
+    PetscCall(k ? SmootherFuse(smoother)
+                : AlgebraicCycleFuse(smoother, FormLevelGetSpace(&pmg->hierarchy.levels->field)->backend));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -134,6 +136,7 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   PMG      *pmg = pc->data;
   PetscBool fits, current = PETSC_FALSE;
   Mat       coarsest;
+  KSP       coarse;
 
   PetscFunctionBegin;
   PetscCall(HierarchyFits(&pmg->hierarchy, pc->pmat, &fits));
@@ -155,6 +158,8 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   PetscCall(HierarchySetNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
   if (current) PetscCall(MatCeedGenAskForAssembledCopy(pmg->hierarchy.levels[0].mat, PETSC_TRUE, &coarsest));
   else PetscCall(pmg->mg ? SetOperators(pmg) : CreateMG(pc));
+  PetscCall(PCMGGetCoarseSolve(pmg->mg, &coarse));
+  PetscCall(AlgebraicCycleUnfuse(coarse));
   PetscCall(MultigridUseLanczos(pmg->mg, NULL));
   PetscCall(PCSetUp(pmg->mg));
   if (fresh) PetscCall(CoarseSolverSetSmoothers(pmg->mg, &pmg->choice));
@@ -386,6 +391,7 @@ PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
   *mg                     = ((PMG *)pc->data)->mg;
   ((PMG *)pc->data)->lent = PETSC_TRUE;
   PetscCall(PCMGGetCoarseSolve(*mg, &solver));
+  PetscCall(AlgebraicCycleUnfuse(solver));
   PetscCall(CoarseSolverSetDM(&((PMG *)pc->data)->hierarchy, solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,46 +16,16 @@ typedef struct {
   PetscErrorCode (*solve)(KSP); /* PETSc's */
 } * Fused;
 
-static const PetscBool layoutIsKnown = CHEBYSHEV_LAYOUT_IS_KNOWN;
-
-/* The lower end (0) or the upper one (1). */
-static PetscReal EndOfInterval(const Chebyshev *c, int end)
-{
-  const PetscReal *estimate = c->computed[end] != 0 ? c->computed : c->provided;
-
-  if (c->given[end] != 0) return c->given[end];
-  return estimate[end] != 0 ? c->transform[2 * end] * estimate[0] + c->transform[2 * end + 1] * estimate[1] : 0;
-}
-
-/* Step k makes a correction d_k = decay d_(k-1) + gain B r_k, and the next residual is r_k - A d_k. */
-typedef struct {
-  PetscReal centre, half, ratio, decay, gain;
-} Recurrence;
-
-static Recurrence FirstStep(const Chebyshev *c)
-{
-  const PetscReal low = EndOfInterval(c, 0), high = EndOfInterval(c, 1);
-
-  return (Recurrence){(high + low) / 2, (high - low) / 2, (high - low) / (high + low), 0, 2 / (high + low)};
-}
-
-static Recurrence NextStep(Recurrence step)
-{
-  const PetscReal gain = 2 / (2 * step.centre - step.half * step.ratio), ratio = step.half * gain / 2;
-
-  return (Recurrence){step.centre, step.half, ratio, step.ratio * ratio, gain};
-}
-
 /* The corrections join the solution two at a time. */
 static PetscErrorCode IterateOnBlocks(KSP ksp, Mat mat, InverseBlocks inverse)
 {
-  Recurrence factors = FirstStep(ksp->data);
+  Recurrence factors = ChebyshevFirstStep(ksp);
   PetscBool  fresh   = ksp->guess_zero;
   Vec        d = ksp->work[0], r = ksp->work[1];
 
   PetscFunctionBegin;
   if (!fresh) PetscCall(MatResidual(mat, ksp->vec_rhs, ksp->vec_sol, r));
-  for (PetscInt k = 0; k < ksp->max_it; k++, factors = NextStep(factors)) {
+  for (PetscInt k = 0; k < ksp->max_it; k++, factors = ChebyshevNextStep(factors)) {
     const PetscBool last = k == ksp->max_it - 1;
     Relaxation      step = {.r = r, .d = d, .gain = factors.gain, .decay = factors.decay, .hasD = k > 0, .keep = !last};
 
@@ -76,7 +46,7 @@ static PetscErrorCode IterateOnBlocks(KSP ksp, Mat mat, InverseBlocks inverse)
  */
 static PetscErrorCode IterateOnCells(KSP ksp, Mat mat, Mat inverse)
 {
-  Recurrence factors = FirstStep(ksp->data);
+  Recurrence factors = ChebyshevFirstStep(ksp);
   PetscReal  scale   = factors.gain;
   Vec        d = ksp->work[0], r = ksp->work[1], x = ksp->vec_sol;
 
@@ -86,7 +56,7 @@ static PetscErrorCode IterateOnCells(KSP ksp, Mat mat, Mat inverse)
   PetscCall(VecAXPBY(x, scale, !ksp->guess_zero, d));
   for (PetscInt k = 1; k < ksp->max_it; k++) {
     PetscCall(MatCeedGenMultAdd(mat, -scale, d, r));
-    factors = NextStep(factors);
+    factors = ChebyshevNextStep(factors);
     scale *= factors.decay;
     if (PetscAbsReal(scale / factors.gain) < 1e-30) {
       PetscCall(VecScale(d, scale / factors.gain));
@@ -105,23 +75,39 @@ static PetscBool IsCurrent(Fused fused, PC pc)
 
 static PetscErrorCode KSPSolve_Fused(KSP ksp)
 {
-  const OperatorSum *sum;
-  MatNullSpace       null;
-  Fused              fused;
-  Mat                mat, schwarz;
+  FusedSmoother parts;
+  Fused         fused;
 
   PetscFunctionBegin;
+  PetscCall(SharedQuery((PetscObject)ksp, FUSED_KEY, &fused));
+  PetscCall(SmootherGetFused(ksp, &parts));
+  if (!parts.mat || ksp->transpose_solve) PetscFunctionReturn(fused->solve(ksp));
+  PetscCall(parts.schwarz ? IterateOnCells(ksp, parts.mat, parts.schwarz)
+                          : IterateOnBlocks(ksp, parts.mat, parts.inverse));
+  ksp->its    = ksp->max_it;
+  ksp->reason = KSP_CONVERGED_ITS;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SmootherGetFused(KSP ksp, FusedSmoother *parts)
+{
+  const OperatorSum *sum;
+  MatNullSpace       null;
+  PetscBool          plain;
+  Fused              fused;
+  Mat                mat;
+
+  PetscFunctionBegin;
+  *parts = (FusedSmoother){0};
+  if (ksp->ops->solve != KSPSolve_Fused) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SharedQuery((PetscObject)ksp, FUSED_KEY, &fused));
   PetscCall(PCGetOperators(ksp->pc, &mat, NULL));
   PetscCall(MatCeedGenGetSum(mat, &sum));
   PetscCall(MatGetNullSpace(mat, &null));
-  if (!IsCurrent(fused, ksp->pc) || !sum || null || ksp->normtype != KSP_NORM_NONE || ksp->transpose_solve ||
-      ksp->max_it < 1 || ksp->err_hist)
-    PetscFunctionReturn(fused->solve(ksp));
-  PetscCall(PCCeedSchwarzGetMat(ksp->pc, &schwarz));
-  PetscCall(schwarz ? IterateOnCells(ksp, mat, schwarz) : IterateOnBlocks(ksp, mat, fused->inverse));
-  ksp->its    = ksp->max_it;
-  ksp->reason = KSP_CONVERGED_ITS;
+  PetscCall(ChebyshevIsPlain(ksp, &plain));
+  if (!IsCurrent(fused, ksp->pc) || !sum || null || !plain) PetscFunctionReturn(PETSC_SUCCESS);
+  *parts = (FusedSmoother){mat, fused->inverse};
+  PetscCall(PCCeedSchwarzGetMat(ksp->pc, &parts->schwarz));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -130,7 +116,6 @@ static PetscErrorCode FusedClear(void *object)
   return Release(&((Fused)object)->inverse);
 }
 
-/* Jacobi's factors, of whatever kind, are what it makes of ones. */
 static PetscErrorCode GetInverse(KSP ksp, InverseBlocks *inverse)
 {
   PetscBool jacobi;
@@ -141,12 +126,9 @@ static PetscErrorCode GetInverse(KSP ksp, InverseBlocks *inverse)
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCPBJACOBI, &jacobi));
   if (jacobi) PetscCall(SharedQuery((PetscObject)ksp->pc, INVERSE_KEY, inverse));
   if (jacobi) Retain(*inverse);
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCJACOBI, &jacobi));
-  if (!jacobi) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ChebyshevCreateJacobiFactors(ksp, &factors));
+  if (!factors) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCGetOperators(ksp->pc, &mat, NULL));
-  PetscCall(VecDuplicate(ksp->work[0], &factors));
-  PetscCall(VecSet(ksp->work[0], 1));
-  PetscCall(PCApply(ksp->pc, ksp->work[0], factors));
   PetscCall(MatCeedGenWrapInverse(mat, factors, inverse));
   PetscCall(VecDestroy(&factors));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -154,20 +136,17 @@ static PetscErrorCode GetInverse(KSP ksp, InverseBlocks *inverse)
 
 PetscErrorCode SmootherFuse(KSP ksp)
 {
-  KSPChebyshevKind kind;
-  InverseBlocks    inverse = NULL;
-  PetscBool        chebyshev;
-  Fused            fused;
-  Mat              schwarz;
+  InverseBlocks inverse = NULL;
+  PetscBool     plain;
+  Fused         fused;
+  Mat           schwarz;
 
   PetscFunctionBegin;
   PetscCall(SharedQuery((PetscObject)ksp, FUSED_KEY, &fused));
   if (fused && ksp->ops->solve == KSPSolve_Fused) ksp->ops->solve = fused->solve;
   PetscCall(SharedAttach((PetscObject)ksp, FUSED_KEY, NULL));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCHEBYSHEV, &chebyshev));
-  if (!chebyshev || !layoutIsKnown || ksp->nwork < 2 || ksp->reason < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(KSPChebyshevGetKind(ksp, &kind));
-  if (kind != KSP_CHEBYSHEV_FIRST) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ChebyshevIsPlain(ksp, &plain));
+  if (!plain) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetInverse(ksp, &inverse));
   PetscCall(PCCeedSchwarzGetMat(ksp->pc, &schwarz));
   if (!inverse && !schwarz) PetscFunctionReturn(PETSC_SUCCESS);
