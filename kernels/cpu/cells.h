@@ -9,17 +9,17 @@ INLINE int LiveLanes(Cell cell)
   return left < SIMD_WIDTH ? (int)left : SIMD_WIDTH;
 }
 
-INLINE Real LoadLanes(Cell cell, const double *lanes)
+INLINE Real LoadLanes(Cell cell, const Number *lanes)
 {
   return *(const Unaligned *)lanes;
 }
 
-INLINE void StoreLanes(Cell cell, double *lanes, Real value)
+INLINE void StoreLanes(Cell cell, Number *lanes, Real value)
 {
   *(Unaligned *)lanes = value;
 }
 
-static __attribute__((noinline)) void StoreLanesAt(Cell cell, double *array, const long long *offsets, Real value)
+static __attribute__((noinline)) void StoreLanesAt(Cell cell, Number *array, const long long *offsets, Real value)
 {
   FOR_ITEMS (lane, SIMD_WIDTH)
     if (offsets[lane] >= 0) array[offsets[lane]] = value[lane];
@@ -52,20 +52,20 @@ INLINE int AreMasked(const int *index)
 #define FOR_CODES static __attribute__((noinline))
 #endif
 
-FOR_CODES double ReadCoded(const FieldArguments *field, int index, int shift)
+FOR_CODES Number ReadCoded(const FieldArguments *field, int index, int shift)
 {
   return ReadEntry(field, INDEX_GHOST | FLIPS * INDEX_FLIPPED, index, shift);
 }
 
-FOR_CODES void AddCoded(const FieldArguments *field, int index, int shift, double value)
+FOR_CODES void AddCoded(const FieldArguments *field, int index, int shift, Number value)
 {
   AddEntry(field, INDEX_GHOST | FLIPS * INDEX_FLIPPED, index, shift, value);
 }
 
 static __attribute__((noinline)) void GatherAny(const FieldArguments *field, const int *index, int shift,
-                                                double *values)
+                                                Number *values)
 {
-  const double *x = field->data + shift;
+  const Number *x = field->data + shift;
 
   if (AreMasked(index)) *(Real *)values = Splat(0);
   else
@@ -76,9 +76,9 @@ static __attribute__((noinline)) void GatherAny(const FieldArguments *field, con
 }
 
 static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, const int *index, int shift,
-                                                 const double *values)
+                                                 const Number *values)
 {
-  double *y = field->data + shift;
+  Number *y = field->data + shift;
 
   if (AreMasked(index)) return;
   FOR_LANES (lane) {
@@ -87,9 +87,13 @@ static __attribute__((noinline)) void ScatterAny(const FieldArguments *field, co
   }
 }
 
-INLINE Real GatherPlain(const double *x, const int *index)
+INLINE Real GatherPlain(const Number *x, const int *index)
 {
-#if BATCH_CELLS == 8
+#if BATCH_CELLS == 16
+  return (Real){x[index[0]],  x[index[1]],  x[index[2]],  x[index[3]], x[index[4]],  x[index[5]],
+                x[index[6]],  x[index[7]],  x[index[8]],  x[index[9]], x[index[10]], x[index[11]],
+                x[index[12]], x[index[13]], x[index[14]], x[index[15]]};
+#elif BATCH_CELLS == 8
   return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]], x[index[4]], x[index[5]], x[index[6]], x[index[7]]};
 #elif BATCH_CELLS == 4
   return (Real){x[index[0]], x[index[1]], x[index[2]], x[index[3]]};
@@ -104,7 +108,7 @@ INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
   Real                  slow;
 
   if (ArePlain(index)) return GatherPlain(field->data + shift, index);
-  GatherAny(field, index, shift, (double *)&slow);
+  GatherAny(field, index, shift, (Number *)&slow);
   return slow;
 }
 
@@ -112,14 +116,14 @@ INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
 INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift, int component, int node, Real value)
 {
   const FieldArguments *field = &cell.arguments->field[f->number];
-  double               *y     = field->data + shift;
+  Number               *y     = field->data + shift;
 
   if (ArePlain(index)) {
     FOR_LANES (lane) y[index[lane]] += value[lane];
   } else {
     const Real slow = value;
 
-    ScatterAny(field, index, shift, (const double *)&slow);
+    ScatterAny(field, index, shift, (const Number *)&slow);
   }
 }
 

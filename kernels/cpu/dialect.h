@@ -4,9 +4,9 @@
 
 #include "interface/arguments.h"
 
-typedef double    Real __attribute__((vector_size(8 * SIMD_WIDTH)));
-typedef double    Unaligned __attribute__((vector_size(8 * SIMD_WIDTH), aligned(8)));
-typedef long long Bits __attribute__((vector_size(8 * SIMD_WIDTH)));
+typedef Number    Real __attribute__((vector_size(sizeof(Number) * SIMD_WIDTH)));
+typedef Number    Unaligned __attribute__((vector_size(sizeof(Number) * SIMD_WIDTH), aligned(sizeof(Number))));
+typedef long long Bits __attribute__((vector_size(sizeof(Number) * SIMD_WIDTH)));
 
 #define INLINE            static inline __attribute__((always_inline))
 #define STATIC            static
@@ -30,7 +30,7 @@ typedef long long Bits __attribute__((vector_size(8 * SIMD_WIDTH)));
 #define THREAD(cell)       0
 #define FOR_LANES(lane)    UNROLL for (int lane = 0; lane < SIMD_WIDTH; lane++)
 
-static const double Tables[] = {TABLES};
+static const Number Tables[] = {TABLES};
 #define TableValue(entry, transposed) Tables[entry]
 
 typedef struct {
@@ -48,14 +48,14 @@ INLINE Cell PermuteThreads(Cell cell, const Field *f)
 }
 
 /* cells.h or points.h defines it. */
-INLINE Real LoadLanes(Cell cell, const double *lanes);
+INLINE Real LoadLanes(Cell cell, const Number *lanes);
 
-INLINE Real LoadOneOfAll(Cell cell, const double *lanes, int count, int entry)
+INLINE Real LoadOneOfAll(Cell cell, const Number *lanes, int count, int entry)
 {
   return LoadLanes(cell, lanes + entry * BATCH_CELLS);
 }
 
-INLINE Real Splat(double x)
+INLINE Real Splat(Number x)
 {
   return x - (Real){0};
 }
@@ -87,7 +87,7 @@ INLINE Bits LiveMask(int live)
   static const long long ramp[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
   Bits                   mask;
 
-  __builtin_memcpy(&mask, ramp + 8 - live, sizeof mask);
+  __builtin_memcpy(&mask, (const Number *)(ramp + 8) - live, sizeof mask);
   return mask;
 }
 
@@ -101,7 +101,7 @@ INLINE Real FillSpareLanes(int live, Real x)
   return (Real)(((Bits)x & LiveMask(live)) | ((Bits)Splat(x[0]) & ~LiveMask(live)));
 }
 
-INLINE double LoadReadOnly(const double *value)
+INLINE Number LoadReadOnly(const Number *value)
 {
   return *value;
 }

@@ -5,7 +5,12 @@
 #include "interface/arguments.h"
 #include "cuda/struct.h"
 
-typedef double Real;
+typedef Number Real;
+#if SINGLE
+typedef float2 Pair;
+#else
+typedef double2     Pair;
+#endif
 
 #define INLINE       static __device__ __forceinline__
 #define STATIC       static __device__
@@ -34,12 +39,12 @@ typedef double Real;
 
 /* The compiler sees Tables[], and so its zeros. A number from constant memory costs one instruction, and a literal two.
    With a second copy for the transposed sweeps, the compiler does not hold the first in registers until then. */
-STATIC const double Tables[] = {TABLES};
+STATIC const Number Tables[] = {TABLES};
 #if TABLE_COPIES == 2
-__constant__ double ConstantTables[][sizeof Tables / sizeof(double)] = {{TABLES}, {TABLES}};
+__constant__ Number ConstantTables[][sizeof Tables / sizeof(Number)] = {{TABLES}, {TABLES}};
 #define TableValue(entry, transposed) ConstantTables[transposed][entry]
 #elif TABLE_COPIES == 1
-__constant__ double ConstantTables[] = {TABLES};
+__constant__ Number ConstantTables[] = {TABLES};
 #define TableValue(entry, transposed) ConstantTables[entry]
 #else
 #define TableValue(entry, transposed) Tables[entry]
@@ -70,7 +75,7 @@ INLINE Cell PermuteThreads(Cell cell, const Field *f)
   return cell;
 }
 
-INLINE Real Splat(double x)
+INLINE Real Splat(Number x)
 {
   return x;
 }
@@ -83,7 +88,10 @@ INLINE Real SquareRoot(Real x)
 /* To about an ulp, without the branches of a division: the hardware gives 20 bits and one step triples them. */
 INLINE Real Reciprocal(Real x)
 {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && SINGLE
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#elif defined(__CUDA_ARCH__)
   double guess;
 
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
@@ -97,10 +105,10 @@ INLINE Real Reciprocal(Real x)
 /* x times the sign of y */
 INLINE Real TimesSign(Real x, Real y)
 {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !SINGLE
   return __hiloint2double(__double2hiint(x) ^ (__double2hiint(y) & 0x80000000), __double2loint(x));
 #else
-  return x * copysign(1.0, y);
+  return signbit(y) ? -x : x;
 #endif
 }
 
@@ -130,41 +138,45 @@ INLINE Real FillSpareLanes(int live, Real x)
 }
 
 /* From global memory that no thread of the launch writes. */
-INLINE double LoadReadOnly(const double *value)
+INLINE Number LoadReadOnly(const Number *value)
 {
   return __ldg(value);
 }
 
 /* `lanes` is the address of lane 0. Data at the points may be updated in place, which the read-only path forbids. */
-INLINE Real LoadLanes(Cell cell, const double *lanes)
+INLINE Real LoadLanes(Cell cell, const Number *lanes)
 {
   return WRITES_POINTS ? lanes[cell.lane] : __ldg(lanes + cell.lane);
 }
 
 /* One of `count` entries that are all read. Those of a lone cell are adjacent, and come two at a time. */
-INLINE Real LoadOneOfAll(Cell cell, const double *lanes, int count, int entry)
+INLINE Real LoadOneOfAll(Cell cell, const Number *lanes, int count, int entry)
 {
   if (BATCH_CELLS > 1 || count % 2) return LoadLanes(cell, lanes + entry * BATCH_CELLS);
-  const double2 pair = __ldg((const double2 *)lanes + entry / 2);
+  const Pair pair = __ldg((const Pair *)lanes + entry / 2);
 
   return entry % 2 ? pair.y : pair.x;
 }
 
-INLINE void StoreLanes(Cell cell, double *lanes, Real value)
+INLINE void StoreLanes(Cell cell, Number *lanes, Real value)
 {
   if (cell.live || cell.spare) lanes[threadIdx.x % BATCH_CELLS] = cell.live ? value : 0;
 }
 
-INLINE void StoreLanesAt(Cell cell, double *array, const long long *offsets, Real value)
+INLINE void StoreLanesAt(Cell cell, Number *array, const long long *offsets, Real value)
 {
   if (cell.live && offsets[cell.lane] >= 0) array[offsets[cell.lane]] = value;
 }
 
 /* Predicated, so that the loads of a line's indices need not wait for one another's branches. */
 #define ADD_IF AddPredicated
-INLINE void AddPredicated(int wanted, double *entry, double value)
+INLINE void AddPredicated(int wanted, Number *entry, Number value)
 {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && SINGLE
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; @p red.global.add.f32 [%1], %2; }"
+               :
+               : "r"(wanted), "l"(__cvta_generic_to_global(entry)), "f"(value));
+#elif defined(__CUDA_ARCH__)
   asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; @p red.global.add.f64 [%1], %2; }"
                :
                : "r"(wanted), "l"(__cvta_generic_to_global(entry)), "d"(value));

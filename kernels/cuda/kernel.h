@@ -28,7 +28,7 @@ extern "C" __global__ void __launch_bounds__(BATCH_CELLS *CELL_THREADS *BLOCK_BA
   cell.scratch = arguments.scratch + slot * SCRATCH_SIZE + cell.lane;
 #else
   extern __shared__ __align__(16) double ceedgen_shared[];
-  cell.scratch = ceedgen_shared + group * SCRATCH_SIZE + cell.lane;
+  cell.scratch = (Real *)ceedgen_shared + group * SCRATCH_SIZE + cell.lane;
 #endif
   cell.spare = BATCH_CELLS > 1 && cell.batch * BATCH_CELLS + cell.lane >= arguments.numCells;
   if (cell.spare) cell.live = false, cell.lane = 0;

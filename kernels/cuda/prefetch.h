@@ -18,7 +18,7 @@ INLINE void PrefetchIndices(Cell cell, const Field *f, int unused)
 #if WEIGHTS
   const int size = f->components * NodesOf(f) * BATCH_CELLS;
 
-  PrefetchArray(cell.arguments->field[f->number].weights + cell.batch * size, size * sizeof(double));
+  PrefetchArray(cell.arguments->field[f->number].weights + cell.batch * size, size * sizeof(Number));
 #endif
 }
 
@@ -31,7 +31,7 @@ INLINE void PrefetchForCell(Cell cell)
       cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches)
     return;
   INPUTS_OF(TENSOR | DENSE, PrefetchIndices, 0)
-  PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * BATCH_CELLS * sizeof(double));
+  PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * BATCH_CELLS * sizeof(Number));
 }
 
 INLINE void PrefetchForLine(Cell cell, int line)

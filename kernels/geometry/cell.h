@@ -81,7 +81,7 @@ INLINE void FindMetric(PointGeometry *g)
 #define POLYNOMIAL_SIZE \
   (GEOMETRY == GEOMETRY_AFFINE ? (DIM + 1) * EMBED : GEOMETRY == GEOMETRY_MULTILINEAR ? (1 << DIM) * EMBED : 0)
 
-INLINE const double *Polynomial(Cell cell)
+INLINE const Number *Polynomial(Cell cell)
 {
   return cell.arguments->field[0].data + cell.batch * (POLYNOMIAL_SIZE * BATCH_CELLS);
 }

@@ -53,7 +53,7 @@ INLINE void AddMetric(const PointGeometry *g, Real factor, const Real *in, Real 
 
 /* Physical component e of a reference vector [DIM], times det. With `push` it is added to *physical; without, the
    transpose is added to the vector. A gradient is covariant. Every map of a field to a cell is made of this. */
-INLINE void MapComponent(const PointGeometry *g, int map, int push, int e, double sign, Real *reference, Real *physical)
+INLINE void MapComponent(const PointGeometry *g, int map, int push, int e, Number sign, Real *reference, Real *physical)
 {
   FOR (d, DIM) {
     const Real entry = sign * (map == MAP_COVARIANT ? g->K[d][e] : g->J[d][e]);

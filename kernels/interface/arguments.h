@@ -6,6 +6,13 @@
 
 enum { MAX_FIELDS = 72 };
 
+/* What a kernel's arrays hold. The host passes the addresses of floats as those of doubles. */
+#if defined(SINGLE) && SINGLE
+typedef float Number;
+#else
+typedef double Number;
+#endif
+
 /* A kernel that has a user's text has this before it, and then the number of points that the text gets at once. */
 #define USER_TEXT "#define CEEDGEN_Q"
 
@@ -93,8 +100,8 @@ PRINTED_STRUCT(Field, kind, /* FIELD_ */
 
 typedef struct {
   const int    *index, *places; /* the latter, of each node among the contributions */
-  double       *data, *ghosts, *contributions;
-  const double *table, *transforms, *weights;
+  Number       *data, *ghosts, *contributions;
+  const Number *table, *transforms, *weights;
 } FieldArguments;
 
 typedef struct {
@@ -105,9 +112,9 @@ typedef struct {
   int         crowdedNodes; /* see src/operator/deterministic.h */
   int    row, column; /* diagonal: the components of the test and trial functions; linearity: the turn and its trials */
   double scale;       /* of what is added to the active vector */
-  const double    *rule;      /* [weight, coordinates][line] */
-  double          *scratch;   /* if it is in global memory */
-  double          *entries;   /* element matrices, each row in one piece; linearity: the verdict */
+  const Number    *rule;      /* [weight, coordinates][line] */
+  Number          *scratch;   /* if it is in global memory */
+  Number          *entries;   /* element matrices, each row in one piece; linearity: the verdict */
   const long long *rowStarts; /* in entries, or -1 to skip a row: [batch][row][lane], from the launch's first batch */
   const int       *starts, *origins; /* of a cloud of points */
   const double    *coordinates;
@@ -124,8 +131,8 @@ enum { MAX_BLOCK_SIZE = 6 };
 typedef struct {
   long long numBlocks;
   int       transpose, hasD, keep, hasX, addsOld;
-  double    gain, decay, *columns[MAX_BLOCK_SIZE];
-  double   *r, *d, *x, *copy;
+  double    gain, decay;
+  Number   *columns[MAX_BLOCK_SIZE], *r, *d, *x, *copy;
 } BlockArguments;
 
 /* For vector/axpby.h: sum = a x + b y. */

@@ -13,6 +13,7 @@ NUMBER(TRANSPOSE, plan->kind == KERNEL_TRANSPOSE, "the product with the transpos
 NUMBER(DIAGONAL, plan->kind == KERNEL_DIAGONAL, "the diagonal, or a column of the point blocks");
 NUMBER(ELEMENT_MATRIX, plan->kind == KERNEL_ELEMENT_MATRIX, "the element matrices, a column at a time");
 NUMBER(LINEARITY, plan->kind == KERNEL_LINEARITY, "whether a user's function is linear");
+NUMBER(SINGLE, plan->single, "in single precision");
 
 SECTION("The cells and their points");
 NUMBER(DIM, plan->dim, "the dimension of the reference cell");
@@ -56,7 +57,7 @@ MACRO(TEST_FIELD, EmitField(plan->test, text), "DIAGONAL: the active output");
 
 SECTION("How the work is laid on the hardware");
 NUMBER(BATCH_CELLS, plan->lanes, "cells in a batch, each in its lane");
-NUMBER(SIMD_WIDTH, plan->simdWidth, "doubles in a Real; 1 on a GPU");
+NUMBER(SIMD_WIDTH, plan->simdWidth, "numbers in a Real; 1 on a GPU");
 NUMBER(UNROLL_LINES, plan->unroll, "the loops over components and over the points of a line are unrolled");
 NUMBER(UNROLL_MOVES, plan->unrollMoves, "so are those that gather and scatter");
 NUMBER(PRIVATE_SCRATCH, plan->scratchPlace == SCRATCH_PRIVATE, "scratch is in registers or on the stack");

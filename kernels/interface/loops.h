@@ -77,6 +77,26 @@ typedef struct {
   double       *y, ofY, ofX, gain;
 } SparseArguments;
 
+/* For vector/precision.h: `count` numbers times a scale, or indices, to or from single precision. With `lanes`, they
+   are [batch][width][lanes], each two batches become one, and `count` is that of the runs of lanes that result. */
+enum { DOUBLES_TO_FLOATS, FLOATS_TO_DOUBLES, INDICES_TO_INDICES };
+
+typedef struct {
+  long long   count, numBatches;
+  int         conversion, width, lanes;
+  double      scale;
+  const void *from;
+  void       *to;
+} PrecisionArguments;
+
+/* For vector/ghostsums.h: owned[entries[k]] gets the values from starts[k] to starts[k + 1] added. */
+typedef struct {
+  long long    count;
+  const int   *entries, *starts;
+  const float *values;
+  float       *owned;
+} GhostSumArguments;
+
 /* For vector/noise.h. */
 typedef struct {
   long long count, first;

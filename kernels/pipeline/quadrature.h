@@ -71,7 +71,7 @@ INLINE void MultiplyDense(Cell cell, const Field *f, int transposed)
   }
 }
 
-INLINE double *StoredLanes(Cell cell, const Field *f, int component, int point)
+INLINE Number *StoredLanes(Cell cell, const Field *f, int component, int point)
 {
   const int       points = f->kind == FIELD_POINT ? NUM_POINTS : 1;
   const long long batch  = cell.batch - (f->active ? cell.arguments->firstBatch : 0);
@@ -142,7 +142,7 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
 {
   const int line = slow * (NUM_LINES / NUM_PLANES) + fast;
   Real      rowsIn[LINE_ARRAYS_IN][LINE_POINTS], rowsOut[LINE_ARRAYS_OUT][LINE_POINTS];
-  double    rule[4] = {0, 0, 0, 0};
+  Number    rule[4] = {0, 0, 0, 0};
 
   FOR (k, 1 + DIM) rule[k] = LoadReadOnly(cell.arguments->rule + k * NUM_LINES + line);
   PrefetchForLine(cell, line);

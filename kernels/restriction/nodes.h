@@ -35,7 +35,7 @@ INLINE Real Gather(Cell cell, const Field *f, int component, int first, int step
 INLINE void Scatter(Cell cell, const Field *f, int component, int first, int step, Real value)
 {
   if (DIAGONAL) component = cell.arguments->row;
-  if (f->active && !DIAGONAL && !ELEMENT_MATRIX) value *= cell.arguments->scale;
+  if (f->active && !DIAGONAL && !ELEMENT_MATRIX) value *= (Number)cell.arguments->scale;
   const int *index = IndexOf(cell, f, component, first) + step * BATCH_CELLS, node = first + step;
 
   if (ELEMENT_MATRIX) {
@@ -57,7 +57,7 @@ INLINE void GatherComponents(Cell cell, const Field *f, const int *index, Real *
 {
 }
 
-INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, double scale, const Real *values, int stride)
+INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, Number scale, const Real *values, int stride)
 {
 }
 #endif

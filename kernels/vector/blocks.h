@@ -1,5 +1,5 @@
-/* PointChunk blocks of BLOCK_SIZE rows, kept as BLOCK_SIZE vectors: entry (r, c) of block b is columns[c][b BLOCK_SIZE
- * + r]. */
+/* Point blocks of BLOCK_SIZE rows, kept as a vector for each column: entry (r, c) of block b is
+   columns[c][b BLOCK_SIZE + r]. */
 #include "vector/loop.h"
 
 #ifdef __CUDACC__
@@ -8,6 +8,7 @@
 #define FOR(i) _Pragma("GCC unroll 16") for (int i = 0; i < BLOCK_SIZE; i++)
 #endif
 
+#ifndef SINGLE
 /* Adds r, if there is one, to the diagonal, and inverts in place by Gauss and Jordan. Rows are exchanged by
    conditional moves, so that they stay in registers. */
 KERNEL(ceedgen_invert_blocks, BlockArguments)
@@ -43,18 +44,21 @@ KERNEL(ceedgen_invert_blocks, BlockArguments)
       FOR (c) a.columns[c][b * BLOCK_SIZE + r] = m[r][BLOCK_SIZE + c];
   }
 }
+#endif
 
-/* A Relaxation, as src/mat describes it. All loads come before the stores, which might alias them. */
+/* A Relaxation, as src/mat describes it; blocks without columns are 1. All loads come before the stores, which might
+ * alias them. */
 KERNEL(ceedgen_relax_blocks, BlockArguments)
 {
   FOR_EACH (row, a.numBlocks * BLOCK_SIZE) {
     const long long first = row / BLOCK_SIZE * BLOCK_SIZE;
-    const double    own = a.r[row], old = a.hasD ? a.d[row] : 0, start = a.hasX ? a.x[row] : 0;
-    double          sum = 0;
+    const Number    own = a.r[row], old = a.hasD ? a.d[row] : 0, start = a.hasX ? a.x[row] : 0;
+    Number          sum = BLOCK_SIZE > 1 || a.columns[0] ? 0 : own;
 
-    FOR (c)
-      sum += (BLOCK_SIZE > 1 && a.transpose ? a.columns[row - first][first + c] : a.columns[c][row]) * a.r[first + c];
-    sum = a.gain * sum + a.decay * old;
+    if (BLOCK_SIZE > 1 || a.columns[0])
+      FOR (c)
+        sum += (BLOCK_SIZE > 1 && a.transpose ? a.columns[row - first][first + c] : a.columns[c][row]) * a.r[first + c];
+    sum = (Number)a.gain * sum + (Number)a.decay * old;
     if (a.keep) a.d[row] = sum;
     if (a.x) a.x[row] = start + (a.addsOld ? old : 0) + sum;
     if (a.copy) a.copy[row] = own;

@@ -111,7 +111,7 @@ static PetscErrorCode ListMaps(CeedGenOperator op, int side, int *count, DofMap 
 }
 
 /* Both sides get one numbering if they have one layout, which diagonals and multigrid need. */
-static PetscErrorCode Number(CeedGenOperator op, int side, DofMap *maps[])
+static PetscErrorCode NumberSide(CeedGenOperator op, int side, DofMap *maps[])
 {
   const Binding *other      = op->active[1 - side].binding;
   Numbering     *numberings = op->form.numberings;
@@ -139,7 +139,7 @@ PetscErrorCode OperatorBuild(CeedGenOperator op, Purpose purpose, Buffer result)
 
   PetscFunctionBegin;
   for (int side = IN; side <= OUT && !status; side++) {
-    if (IsGlobal(purpose, side) && !op->form.numberings[side]) status = Number(op, side, &maps);
+    if (IsGlobal(purpose, side) && !op->form.numberings[side]) status = NumberSide(op, side, &maps);
     PetscCall(PetscFree(maps));
   }
   PetscCall(PetscMalloc1(op->numTerms, &domains));

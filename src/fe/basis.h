@@ -7,7 +7,7 @@
 
 #include "fe/rule.h"
 
-enum { NUM_BASIS_TABLES = 16 };
+enum { NUM_BASIS_TABLES = 24 };
 
 typedef struct {
   Shared  shared;

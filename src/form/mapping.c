@@ -74,6 +74,7 @@ PetscErrorCode WriteMappedFunction(TermLayout *layout, const char includes[], co
       if (layout->uses[side][k].mode != EVAL_NONE && !layout->term->fields[side][k].skipped)
         flops += 5.0 * layout->uses[side][k].size;
   PetscCall(PointwiseCreate(text.data, layout->term->function.name, flops, &layout->is.pointwise));
+  layout->is.pointwise->inDouble = *includes != 0;
   PetscCall(TextDestroy(&text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

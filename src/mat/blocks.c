@@ -179,3 +179,9 @@ PetscErrorCode InverseBlocksRelax(InverseBlocks inverse, const Relaxation *step)
 {
   return Run(inverse, inverse->relax, PETSC_FALSE, step);
 }
+
+const Vec *InverseBlocksGetColumns(InverseBlocks inverse, int *size)
+{
+  *size = inverse->size;
+  return inverse->columns;
+}

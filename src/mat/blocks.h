@@ -27,3 +27,6 @@ typedef struct {
 } Relaxation;
 
 PetscErrorCode InverseBlocksRelax(InverseBlocks inverse, const Relaxation *step);
+
+/* Borrowed: a Vec for each column of the blocks. */
+const Vec *InverseBlocksGetColumns(InverseBlocks inverse, int *size);

@@ -1,20 +1,21 @@
 #include "operator/bankconflicts.h"
+#include "operator/tune.h"
 
 /* All that the padding depends on. */
 typedef struct {
-  int dim, nodes, line, lanes, laneStride, threads, groups, permutes, fixedGroupStride;
+  int dim, nodes, line, lanes, laneStride, threads, groups, permutes, fixedGroupStride, banks;
 } Sweeps;
 
 typedef struct {
-  int row, plane, group; /* the last, modulo BANKS */
+  int row, plane, group; /* the last, modulo the banks */
 } Strides;
 
-enum { IDLE = BANKS }; /* in place of a bank */
+enum { IDLE = 32 }; /* in place of a bank */
 
 static Sweeps SweepsOf(const Plan *plan, const Field *f, int groupStride)
 {
   return (Sweeps){plan->dim,     f->nodes,     plan->linePoints, plan->lanes, plan->scratchStride,
-                  plan->threads, plan->groups, plan->permutes,   groupStride};
+                  plan->threads, plan->groups, plan->permutes,   groupStride, CountBanks(plan)};
 }
 
 /* The bank of the first element of a thread's line. */
@@ -28,17 +29,17 @@ static int BankOf(Sweeps s, Strides strides, int direction, int thread)
   if (direction) entry = slow * (direction == 2 ? strides.row : strides.plane) + fast;
   else entry = s.dim == 3 ? fast * strides.plane + slow * strides.row : item * strides.row;
   return item < lines
-             ? (thread / (s.lanes * s.threads) * strides.group + entry * s.laneStride + thread % s.lanes) % BANKS
+             ? (thread / (s.lanes * s.threads) * strides.group + entry * s.laneStride + thread % s.lanes) % s.banks
              : IDLE;
 }
 
 /* How many of some threads use the busiest bank. */
 static int CountBusiest(Sweeps s, Strides strides, int direction, int first, int end)
 {
-  int load[BANKS + 1] = {0}, most = 0;
+  int load[IDLE + 1] = {0}, most = 0;
 
   for (int t = first; t < end; t++) load[BankOf(s, strides, direction, t)]++;
-  for (int bank = 0; bank < BANKS; bank++) most = PetscMax(most, load[bank]);
+  for (int bank = 0; bank < IDLE; bank++) most = PetscMax(most, load[bank]);
   return most;
 }
 
@@ -48,8 +49,8 @@ static int CountPasses(Sweeps s, Strides strides, int direction)
   const int size   = s.lanes * s.threads * s.groups;
   int       passes = 0;
 
-  for (int first = 0; first < size; first += BANKS)
-    passes += CountBusiest(s, strides, direction, first, PetscMin(first + BANKS, size));
+  for (int first = 0; first < size; first += s.banks)
+    passes += CountBusiest(s, strides, direction, first, PetscMin(first + s.banks, size));
   return passes;
 }
 
@@ -89,8 +90,8 @@ static Strides SearchStrides(Sweeps s)
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(known); k++)
     if (!memcmp(&known[k].sweeps, &s, sizeof s)) return known[k].strides;
   for (t.row = s.nodes; t.row <= s.nodes + 1; t.row++)
-    for (t.plane = t.row * rows; t.plane < t.row * rows + (s.dim == 3 ? BANKS : 1); t.plane++)
-      for (t.group = PetscMax(fixed, 0); t.group < (fixed < 0 ? BANKS : fixed + 1); t.group++) {
+    for (t.plane = t.row * rows; t.plane < t.row * rows + (s.dim == 3 ? s.banks : 1); t.plane++)
+      for (t.group = PetscMax(fixed, 0); t.group < (fixed < 0 ? s.banks : fixed + 1); t.group++) {
         const double cost = CostOf(s, t);
 
         if (cost < least) least = cost, best = t;
@@ -114,33 +115,33 @@ void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
   *groupStride   = strides.group;
 }
 
-/* Of the banks that a half-warp has used less than `limit` times, the one with the most lines left. */
+/* Of the banks that a group of threads has used less than `limit` times, the one with the most lines left. */
 static int ChooseBank(const int used[], const int left[], int limit)
 {
   int best = IDLE;
 
-  for (int bank = 0; bank < BANKS; bank++)
+  for (int bank = 0; bank < IDLE; bank++)
     if (left[bank] && used[bank] < limit && (best == IDLE || left[bank] > left[best])) best = bank;
   return best;
 }
 
 /* A permutation of the block's threads, which leaves whole warps at its end idle if it can. Banks with more lines than
-   there are half-warps put their extra ones into the same few. */
+   there are such groups put their extra ones into the same few. */
 static void Permute(Sweeps s, Strides strides, short permutation[])
 {
-  const int size            = s.lanes * s.threads;
-  int       left[BANKS + 1] = {0}, next[BANKS + 1] = {0}, used[BANKS + 1], limit = 1;
+  const int size           = s.lanes * s.threads;
+  int       left[IDLE + 1] = {0}, next[IDLE + 1] = {0}, used[IDLE + 1], limit = 1;
 
   for (int t = 0; t < size; t++) left[BankOf(s, strides, 1, t)]++;
-  const int end   = PetscMin(size, 2 * BANKS * (int)CeilDiv(size - left[IDLE], 2 * BANKS));
+  const int end   = PetscMin(size, WARP * (int)CeilDiv(size - left[IDLE], WARP));
   int       spare = end - (size - left[IDLE]);
 
   for (int t = 0; t < size; t++) {
     int bank;
 
-    if (t % BANKS == 0) {
+    if (t % s.banks == 0) {
       memset(used, 0, sizeof used);
-      limit = t < end ? (int)CeilDiv(left[ChooseBank(used, left, 1)], CeilDiv(end - t, BANKS)) : 1;
+      limit = t < end ? (int)CeilDiv(left[ChooseBank(used, left, 1)], CeilDiv(end - t, s.banks)) : 1;
     }
     while ((bank = ChooseBank(used, left, limit)) == IDLE && !spare && t < end) limit++;
     while (BankOf(s, strides, 1, next[bank]) != bank) next[bank]++;

@@ -3,9 +3,13 @@
 
 #include "operator/plan.h"
 
-enum { BANKS = 16 }; /* of doubles; half a warp is served at once, unless two of its doubles share a bank */
+/* So many threads are served at once, unless two of their numbers share a bank. */
+static inline int CountBanks(const Plan *plan)
+{
+  return plan->single ? 32 : 16;
+}
 
-/* The first tensor field also chooses *groupStride, modulo BANKS, which is negative until then. */
+/* The first tensor field also chooses *groupStride, modulo the banks, which is negative until then. */
 void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride);
 
 /* No strides suit the sweeps in all three directions. If plan->permutes, they suit those in z and x, and this deals the

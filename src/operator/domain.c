@@ -11,6 +11,7 @@ static PetscErrorCode DomainClear(void *object)
   PetscFunctionBegin;
   PetscCall(Release(&domain->rule));
   PetscCall(Release(&domain->lines));
+  PetscCall(Release(&domain->single));
   PetscCall(PetscFree(domain->cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

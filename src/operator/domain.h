@@ -4,16 +4,18 @@
 #include "fe/rule.h"
 #include "operator/buffer.h"
 
-typedef struct {
-  Shared         shared;
-  const Backend *backend;
-  Rule           rule;
-  PetscInt64     numCells, numBatches;
-  int            lanes;
-  PetscInt      *cells;         /* their numbers in the mesh */
-  PetscBool      onFaces;       /* the rule lies on a face of the cells */
-  PetscBool      deterministic; /* as the CPU always is */
-  Buffer         lines;         /* Arguments.rule */
+typedef struct _n_Domain {
+  Shared            shared;
+  const Backend    *backend;
+  Rule              rule;
+  PetscInt64        numCells, numBatches;
+  int               lanes;
+  PetscInt         *cells;         /* their numbers in the mesh */
+  PetscBool         onFaces;       /* the rule lies on a face of the cells */
+  PetscBool         deterministic; /* as the CPU always is */
+  Buffer            lines;         /* Arguments.rule */
+  PetscBool         isSingle;      /* its data and its kernels are in single precision; see single.h */
+  struct _n_Domain *single;        /* that version of it, once needed */
 } * Domain;
 
 /* `components` is the number of values that the unknowns will have at a point; it guides the size of a batch. */

@@ -45,12 +45,13 @@ static void LayOutScratch(Plan *plan, PetscBool pad)
     }
   }
   plan->scratchSize = PetscMax(entries, 1) * plan->scratchStride;
-  while (pad && plan->groups > 1 && groupStride >= 0 && plan->scratchSize % BANKS != groupStride) plan->scratchSize++;
+  while (pad && plan->groups > 1 && groupStride >= 0 && plan->scratchSize % CountBanks(plan) != groupStride)
+    plan->scratchSize++;
 }
 
 static int ChooseGroups(const Plan *plan)
 {
-  const int size = plan->lanes * plan->threads, bytes = plan->scratchSize * (int)sizeof(double);
+  const int size = plan->lanes * plan->threads, bytes = plan->scratchSize * (int)PlanNumberBytes(plan);
   int       groups = 1;
 
   while ((groups + 1) * bytes <= 48 * 1024 && Occupied(groups * size) < 0.7) groups++;
@@ -63,6 +64,7 @@ static int CountRegisters(const Plan *plan)
   const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut),
             live = rows * plan->linePoints + (plan->numIn + plan->numWritten) / 2;
 
+  if (plan->single) return live <= 21 ? 64 : live <= 27 ? 80 : live <= 44 ? 96 : live <= 70 ? 128 : 168;
   if (!plan->maxNodes && live <= 8) return 80;
   if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
   return live <= 27 ? 128 : live <= 44 ? 168 : 255;
@@ -75,8 +77,9 @@ static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
 
   if (plan->scratchPlace == SCRATCH_PRIVATE) return 1;
   if (plan->scratchPlace == SCRATCH_SHARED)
-    blocks = PetscMin(blocks, (int)(backend->maxSharedBytes / (sizeof(double) * plan->scratchSize * plan->groups)));
-  return PetscClipInterval(blocks, 1, 16);
+    blocks =
+        PetscMin(blocks, (int)(backend->maxSharedBytes / (PlanNumberBytes(plan) * plan->scratchSize * plan->groups)));
+  return PetscClipInterval(PetscMin(blocks, 2 * MAX_THREADS / threads), 1, plan->single ? 32 : 16);
 }
 
 /* A thread for each line; but one for the whole cell, with no barriers, if the cell's scratch fits its registers. */
@@ -120,7 +123,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   PetscCall(ChooseSpreads(plan));
   if (plan->threads > 1) place = SCRATCH_SHARED;
   PetscCall(Tune("-scratch", plan->threads > 1 ? SCRATCH_SHARED : SCRATCH_PRIVATE, SCRATCH_GLOBAL, &place));
-  plan->tensorCores = dense && place != SCRATCH_PRIVATE && plan->lanes % 8 == 0 && plan->lanes <= WARP;
+  plan->tensorCores = dense && !plan->single && place != SCRATCH_PRIVATE && plan->lanes % 8 == 0 && plan->lanes <= WARP;
   while (plan->tensorCores && plan->lanes * plan->threads % WARP) plan->threads++;
   plan->scratchStride = place == SCRATCH_PRIVATE ? 1 : plan->lanes + (plan->tensorCores ? 4 : 0);
   LayOutScratch(plan, PETSC_FALSE);
@@ -128,9 +131,9 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
     plan->groups = ChooseGroups(plan);
     PetscCall(Tune("-groups", 1, MAX_THREADS / (plan->lanes * plan->threads), &plan->groups));
   }
-  plan->permutes = plan->dim == 3 && plan->groups == 1 && plan->scratchStride % BANKS;
-  if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % BANKS != 0);
-  if (place == SCRATCH_SHARED && sizeof(double) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
+  plan->permutes = plan->dim == 3 && plan->groups == 1 && plan->scratchStride % CountBanks(plan);
+  if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % CountBanks(plan) != 0);
+  if (place == SCRATCH_SHARED && PlanNumberBytes(plan) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
   plan->minBlocks    = ChooseResidentBlocks(backend, plan);
@@ -179,12 +182,12 @@ static PetscErrorCode ChooseAtPoints(const Backend *backend, Plan *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Constant memory has 64 kB, and its fastest cache 2 kB. */
+/* Constant memory has 64 kB, and its fastest cache 2 kB. A float fits into an instruction. */
 static int CountTableCopies(const Plan *plan)
 {
   const size_t bytes = plan->numTables * sizeof(double);
 
-  return bytes <= 1024 && plan->linePoints > 5 ? 2 : bytes <= 60000;
+  return plan->single ? 0 : bytes <= 1024 && plan->linePoints > 5 ? 2 : bytes <= 60000;
 }
 
 /* Only a GPU's product is faster for knowing that it has no ghosts. All other kernels are the same on every rank. */
@@ -218,8 +221,9 @@ PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Pl
     LayOutScratch(plan, PETSC_FALSE);
   }
   if (!backend->onDevice)
-    plan->scratchPlace =
-        sizeof(double) * plan->scratchSize * plan->simdWidth <= MAX_STACK_BYTES ? SCRATCH_PRIVATE : SCRATCH_GLOBAL;
+    plan->scratchPlace = PlanNumberBytes(plan) * plan->scratchSize * plan->simdWidth <= MAX_STACK_BYTES
+                             ? SCRATCH_PRIVATE
+                             : SCRATCH_GLOBAL;
   if (plan->kind == KERNEL_LINEARITY) unroll = 0, plan->minBlocks = 1; /* its pointwise stage is large */
   plan->tableCopies = CountTableCopies(plan);
   PetscCall(Tune("-copies", 0, 2, &plan->tableCopies));

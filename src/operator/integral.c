@@ -53,6 +53,7 @@ static PetscErrorCode GeometryClear(void *object)
   PetscCall(OperandsRelease(1, &geometry->operand));
   PetscCall(Release(&geometry->stored[0]));
   PetscCall(Release(&geometry->stored[1]));
+  PetscCall(Release(&geometry->single));
   PetscCall(Release(&geometry->domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

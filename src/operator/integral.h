@@ -36,16 +36,18 @@ struct _n_Geometry {
   int      kind, embed;
   Operand  operand;   /* the entries that geometry/cell.h lists */
   Geometry stored[2]; /* of a mapped geometry, once asked for: the Jacobians, and the metric */
+  Geometry single;    /* for single.c, likewise */
 };
 
 PetscErrorCode GeometryCreate(Domain domain, int kind, int embed, const Operand *operand, Geometry *geometry);
 
 /* Text that defines Pointwise(), as pipeline/common.h describes it. */
 typedef struct {
-  Shared shared;
-  char  *source, *summary;
-  char  *userText; /* a user's text, which comes after all of the kernel's; may be NULL */
-  double flops;    /* at a point */
+  Shared    shared;
+  char     *source, *summary;
+  char     *userText; /* a user's text, which comes after all of the kernel's; may be NULL */
+  double    flops;    /* at a point */
+  PetscBool inDouble; /* its source has no version in single precision */
 } * Pointwise;
 
 #define POINTWISE_HEAD \

@@ -35,13 +35,13 @@ static double DenseEntry(Basis basis, Field f, PetscBool squared, int k, int poi
 /* The table that DenseProduct() needs for a field that is read or written, or that of pipeline/points.h. It is kept
    with the basis. */
 static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f, PetscBool written, PetscBool squared,
-                                    Buffer *table)
+                                    PetscBool single, Buffer *table)
 {
   const int    points = basis->rule->numPoints, values = f.channels * points;
   const int    rows = written ? f.nodes : values, columns = written ? values : f.nodes;
   const size_t padded = (size_t)CeilDiv(columns, TILE_COLUMNS) * TILE_COLUMNS,
                size   = (size_t)CeilDiv(rows, TILE_ROWS) * TILE_ROWS * padded;
-  void  **kept        = &basis->copies[basis->grid ? 0 : 8 * squared + 4 * written + 2 * !!f.high + !!f.low];
+  void  **kept = &basis->copies[basis->grid ? 0 : 16 * single + 8 * squared + 4 * written + 2 * !!f.high + !!f.low];
   double *tiles;
 
   PetscFunctionBegin;
@@ -57,7 +57,8 @@ static PetscErrorCode GetDenseTable(const Backend *backend, Basis basis, Field f
         tiles[(r / TILE_ROWS * padded + c) * TILE_ROWS + r % TILE_ROWS] =
             DenseEntry(basis, f, squared, value / points, value % points, node);
       }
-    PetscCall(BufferMove(backend, size * sizeof *tiles, tiles, (Buffer *)kept));
+    for (size_t k = 0; k < size && single; k++) memcpy((float *)tiles + k, &(float){(float)tiles[k]}, sizeof(float));
+    PetscCall(BufferMove(backend, size * (single ? sizeof(float) : sizeof *tiles), tiles, (Buffer *)kept));
   }
   *table = *kept;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -101,7 +102,7 @@ static PetscErrorCode BindFields(BoundKernel bound)
     }
     if (plan->fields[k].kind != FIELD_DENSE) continue;
     PetscCall(GetDenseTable(bound->is->domain->backend, operand->basis, plan->fields[k], written,
-                            written && plan->kind == KERNEL_DIAGONAL, &table));
+                            written && plan->kind == KERNEL_DIAGONAL, plan->single, &table));
     field->table = table->memory;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -111,7 +112,7 @@ static PetscErrorCode BindScratch(BoundKernel bound)
 {
   const Plan    *plan    = &bound->plan;
   const Backend *backend = bound->is->domain->backend;
-  size_t         bytes   = sizeof(double) * plan->scratchSize;
+  size_t         bytes   = PlanNumberBytes(plan) * plan->scratchSize;
 
   PetscFunctionBegin;
   bound->mostBatches = INT_MAX / plan->numColumns; /* a grid's limit */
@@ -251,7 +252,7 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   const PetscInt64 units  = pieces ? pieces[bound->is->domain->numCells] : bound->is->domain->numCells;
   Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups};
 
-  if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = sizeof(double) * plan->scratchSize * plan->groups;
+  if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = PlanNumberBytes(plan) * plan->scratchSize * plan->groups;
   for (PetscInt64 done = 0; done < total; done += bound->mostBatches) {
     const PetscInt64 first = start + done, count = PetscMin(total - done, bound->mostBatches);
     const PetscInt64 cells = PetscMin(count * plan->lanes, units - first * plan->lanes);

@@ -48,19 +48,17 @@ static PetscInt64 FirstGhostBatch(const Integrand *is)
 }
 
 /* Other integrals add to the entries that the first one stores, so all of its batches must come before theirs. */
-static int CountStored(Operator op, PetscBool transpose)
+int OperatorCountStored(Operator op, PetscBool transpose)
 {
   const PetscBool phased = (op->rows && op->rows->sf) || (op->columns && op->columns->sf);
 
   return op->numIntegrals == 1 || (op->numIntegrals && !phased) ? IntegralExclusive(op->integrals[0], transpose) : 0;
 }
 
-typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
-
 /* The batches without ghosts hide the two exchanges. The first gets a fixed share of all, so that ranks reach its end
    together. */
-static PetscErrorCode ApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const GhostedArray *x,
-                                 const GhostedArray *y)
+PetscErrorCode OperatorApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const GhostedArray *x,
+                                  const GhostedArray *y)
 {
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) {
@@ -96,12 +94,12 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
   if (x) status = GhostedReadBegin(transpose ? op->rows : op->columns, x, &in);
   if (y)
     CallAnyway(status, GhostedWriteBegin(transpose ? op->columns : op->rows, y, add,
-                                         add ? 0 : CountStored(op, transpose), &out));
-  if (!status) status = ApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
+                                         add ? 0 : OperatorCountStored(op, transpose), &out));
+  if (!status) status = OperatorApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
   CallAnyway(status, GhostedReadFinish(&in));
-  if (!status) status = ApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out);
+  if (!status) status = OperatorApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out);
   CallAnyway(status, GhostedWriteSend(&out, status != PETSC_SUCCESS));
-  if (!status) status = ApplyPhase(op, transpose, WHILE_SENDING, scale, &in, &out);
+  if (!status) status = OperatorApplyPhase(op, transpose, WHILE_SENDING, scale, &in, &out);
   CallAnyway(status, GhostedWriteEnd(&out, status != PETSC_SUCCESS));
   CallAnyway(status, VecAccessEnd(&in.access));
   PetscCall(status);

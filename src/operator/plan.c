@@ -225,10 +225,11 @@ static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
   if (chosen && chosen->kind == FIELD_TENSOR)
     snprintf(basis, sizeof basis, "_%s_p%d", cells[plan->dim], chosen->basis->nodes1D - 1);
   else if (chosen) snprintf(basis, sizeof basis, "_%dd_n%d", plan->dim, chosen->basis->numNodes);
-  PetscCall(PetscSNPrintf(
-      plan->name, sizeof plan->name, "ceedgen_%s%s%s%s%s",
-      plan->kind == KERNEL_APPLY ? (plan->weights ? "schwarz" : products[sides]) : kinds[plan->kind], basis,
-      plan->atPoints ? "_points" : "", plan->userText ? "_" : "", plan->userText ? is->pointwise->summary : ""));
+  PetscCall(
+      PetscSNPrintf(plan->name, sizeof plan->name, "ceedgen_%s%s%s%s%s%s",
+                    plan->kind == KERNEL_APPLY ? (plan->weights ? "schwarz" : products[sides]) : kinds[plan->kind],
+                    basis, plan->atPoints ? "_points" : "", plan->single ? "_single" : "", plan->userText ? "_" : "",
+                    plan->userText ? is->pointwise->summary : ""));
   plan->name[strspn(plan->name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -247,7 +248,8 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
       .backend       = is->domain->backend->name,
       .pointwise     = is->pointwise->source,
       .userText      = is->pointwise->userText,
-      .simdWidth     = is->domain->backend->onDevice ? 1 : is->domain->backend->vectorLanes,
+      .simdWidth     = is->domain->backend->onDevice ? 1 : is->domain->backend->vectorLanes << is->domain->isSingle,
+      .single        = is->domain->isSingle,
       .dim           = rule->dim,
       .embed         = is->geometry ? is->geometry->embed : rule->dim,
       .geometry      = is->geometry ? is->geometry->kind : GEOMETRY_NONE,

@@ -18,6 +18,7 @@ typedef struct {
   char        name[96];
   const char *backend, *userText, *pointwise;
   int         dim, embed, geometry, linePoints, numLines, lanes, simdWidth;
+  PetscBool   single;
 
   /* The kernel's fields: those it reads, the first being the geometry, and then those it writes. */
   int            numRead, numFields;
@@ -56,3 +57,8 @@ typedef struct {
 /* The plan refers to the integral. */
 PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan);
 PetscErrorCode PlanDestroy(Plan *plan);
+
+static inline size_t PlanNumberBytes(const Plan *plan)
+{
+  return plan->single ? sizeof(float) : sizeof(double);
+}

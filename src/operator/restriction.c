@@ -11,6 +11,7 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscCall(Release(&restriction->index));
   PetscCall(Release(&restriction->sums.tables));
   PetscCall(Release(&restriction->transforms));
+  PetscCall(Release(&restriction->single));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

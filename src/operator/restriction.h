@@ -4,7 +4,7 @@
 #include "interface/arguments.h"
 #include "operator/domain.h"
 
-typedef struct {
+typedef struct _n_Restriction {
   Shared     shared;
   Domain     domain;
   int        components, numNodes;
@@ -22,7 +22,8 @@ typedef struct {
     Buffer tables; /* the places of the nodes, and the entries, starts and slots of SumArguments */
     int    crowdedNodes, crowdedEntries, numEntries;
     Kernel kernel;
-  } sums; /* for deterministic.c, once needed */
+  } sums;                        /* for deterministic.c, once needed */
+  struct _n_Restriction *single; /* for single.c, likewise */
 } * Restriction;
 
 /* Indices that are never stored all at once. `list` writes those of some cells; it is called for them in order, and may

@@ -166,7 +166,7 @@ static PetscErrorCode WriteDivision(const Line *line, Rule rule, int components,
   Text text = {0};
 
   PetscFunctionBegin;
-  PetscCall(TextAdd(&text, "STATIC const double Eigenvalues[] = {"));
+  PetscCall(TextAdd(&text, "STATIC const Number Eigenvalues[] = {"));
   for (int q = 0; q < rule->lineLength; q++) PetscCall(TextAdd(&text, "%a, ", q < line->nodes ? line->values[q] : 1));
   PetscCall(TextAdd(&text,
                     "};\n" POINTWISE_HEAD "  FOR (c, %d) {\n"

@@ -14,6 +14,9 @@ static PetscErrorCode SpaceClear(void *object)
   }
   for (PetscInt turn = 0; turn < space->numTurns; turn++) PetscCall(PetscSFDestroy(&space->turns[turn]));
   PetscCall(PetscFree(space->turns));
+  PetscCall(Release(&space->single.entries));
+  PetscCall(Release(&space->single.starts));
+  PetscCall(Release(&space->single.values));
   PetscCall(PetscSFDestroy(&space->sf));
   PetscCall(PetscLayoutDestroy(&space->layout));
   PetscCall(PetscFree(space->ghosts));

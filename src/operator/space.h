@@ -18,6 +18,9 @@ typedef struct {
     Buffer  owned, ghosts; /* `owned` stands in for a Vec that the back end cannot reach */
     double *hostGhosts;
   } work[2]; /* for reading and for writing */
+  struct {
+    Buffer entries, starts, values; /* as in GhostSumArguments */
+  } single;                         /* for single.c, once needed */
 } * Space;
 
 /* Collective. The ghosts are those of these global numbers that belong to other ranks. Each number's index goes to

@@ -299,3 +299,16 @@ PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable)
   if (*unusable) PetscCall(Advise(cycle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* A KSP without a test of convergence is a part of the preconditioner of the next one. */
+PetscErrorCode SolveToleratesRounding(PetscBool *tolerates)
+{
+  const ActiveSolve *solve = innermost;
+
+  PetscFunctionBegin;
+  *tolerates = PETSC_FALSE;
+  while (solve && solve->ksp->normtype == KSP_NORM_NONE) solve = solve->outer;
+  if (solve)
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)solve->ksp, tolerates, KSPCG, KSPFCG, KSPFGMRES, KSPGCR, ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -21,3 +21,7 @@ PetscErrorCode PCPreSolve_Track(PC pc, KSP ksp, Vec b, Vec x);
    around it too, if it amplifies. If none of them has a convergence test, says whether it amplifies enough to deceive
    any other. */
 PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable);
+
+/* Whether the solve that is under way reaches its tolerance although its preconditioner is linear only to a few digits,
+   as CG and the flexible methods do. GMRES would claim more digits than it has. Not collective. */
+PetscErrorCode SolveToleratesRounding(PetscBool *tolerates);

@@ -6,6 +6,7 @@
 #include "pc/estimate.h"
 #include "pc/fields.h"
 #include "pc/inner.h"
+#include "pc/precision.h"
 #include "pc/smoother.h"
 #include "pc/types.h"
 
@@ -16,6 +17,7 @@ typedef struct {
   PC          mg;
   PetscBool   lent; /* the program has had the PCMG, so the choice stands */
   Cycle       cycle;
+  Precision   precision;
   PetscBool   unfused;
   PetscBool   complete; /* the last set-up reached its end */
   FieldSolver fields;   /* in the place of all that, if there are several */
@@ -85,6 +87,7 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PCDestroy(&pmg->mg));
+  PetscCall(PrecisionReset(&pmg->precision));
   PetscCall(HierarchyDestroy(&pmg->hierarchy));
   PetscCall(ChoiceDestroy(&pmg->choice));
   PetscCall(FieldSolverReset(&pmg->fields));
@@ -126,6 +129,7 @@ static PetscErrorCode Choose(PC pc)
   PetscCall(MatCeedGenGetStrict(pc->pmat, &strict));
   PetscCall(ChoiceUpdate(&pmg->hierarchy, given, strict, &pmg->choice, &changed));
   if (changed) PetscCall(PCDestroy(&pmg->mg));
+  if (changed) PetscCall(PrecisionReset(&pmg->precision));
   PetscCall(HierarchySetCoarsest(&pmg->hierarchy, pmg->choice.coarsest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -150,8 +154,10 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
     if (sound) PetscCall(HierarchyIsCurrent(&pmg->hierarchy, pc->pmat, &current));
   }
   pmg->complete = PETSC_FALSE;
+  if (!current) PetscCall(PrecisionUpdate(&pmg->precision));
   if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
   if (!pmg->mg) PetscCall(HierarchyAnnounce(&pmg->hierarchy));
+  if (!pmg->mg && !pmg->unfused) PetscCall(PrecisionAnnounce(&pmg->precision, &pmg->hierarchy));
   if (!current) PetscCall(Choose(pc));
   const PetscBool fresh = !pmg->mg;
 
@@ -222,7 +228,8 @@ static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x,
   PetscCall(CycleBeginApply(&pmg->cycle, &unusable));
   PetscCheck(!unusable || !pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED,
              "One cycle of ceedpmg multiplies an error by %g; use -pc_type ceedassembled", (double)pmg->cycle.gain);
-  PetscCall(apply(pmg->cycle.mg, x, y));
+  if (pmg->mg && apply == PCApply) PetscCall(PrecisionApply(&pmg->precision, &pmg->hierarchy, pmg->mg, x, y));
+  else PetscCall(apply(pmg->cycle.mg, x, y));
   PetscCall(InheritFailure(pc, pmg->cycle.mg));
   if (unusable) {
     pc->failedreason = PC_SUBPC_ERROR;
@@ -258,6 +265,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
         own->size, k ? "matrix-free" : "assembled"));
   }
   PetscCall(ChoiceView(&pmg->choice, pmg->hierarchy.count > 1, viewer));
+  if (pmg->hierarchy.count > 1) PetscCall(PrecisionView(&pmg->precision, viewer));
   PetscUseTypeMethod(pmg->mg, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -276,6 +284,8 @@ static PetscErrorCode PCSetFromOptions_CeedPMG(PC pc, PetscOptionItems PetscOpti
   if (given) PetscCall(PCCeedPMGSetDegrees(pc, count, degrees));
   PetscCall(PetscOptionsBool("-pc_ceedpmg_unfused", "Leave Chebyshev's vector operations to PETSc", "PCCEEDPMG",
                              pmg->unfused, &pmg->unfused, NULL));
+  PetscCall(PetscOptionsBool3("-pc_ceedpmg_single", "Single precision in the cycle, where it is exact enough",
+                              "PCCEEDPMG", pmg->precision.wanted, &pmg->precision.wanted, NULL));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -295,6 +305,7 @@ static PetscErrorCode PCDestroy_CeedPMG(PC pc)
 + -pc_type ceedpmg              - selects the type
 . -pc_ceedpmg_degrees d1,d2,... - the degrees of the coarser levels; by default they halve, down to 1
 . -pc_ceedpmg_unfused           - runs PETSc's own Chebyshev iteration, with the same result in more passes
+. -pc_ceedpmg_single <bool>     - false keeps the cycle in double precision; true tries single on small problems too
 . -mg_levels_...                - the smoothers, in the place of those that it chooses
 . -mg_coarse_...                - the solver of the coarsest level, which is assembled; likewise
 - -ceedpmg_fieldsplit_NAME_...  - with several fields, the solver of that one
@@ -309,6 +320,8 @@ PetscErrorCode PCCreate_CeedPMG(PC pc)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew((PMG **)&pc->data));
+  ((PMG *)pc->data)->precision.wanted = PETSC_BOOL3_UNKNOWN;
+
   pc->ops->setup          = PCSetUp_CeedPMG;
   pc->ops->apply          = PCApply_CeedPMG;
   pc->ops->applytranspose = PCApplyTranspose_CeedPMG;

@@ -39,6 +39,10 @@ struct __align__(16) double2
 {
   double x, y;
 };
+struct __align__(8) float2
+{
+  float x, y;
+};
 struct __align__(8) int2
 {
   int x, y;

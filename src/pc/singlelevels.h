@@ -1,0 +1,21 @@
+/* The matrix-free levels of a V-cycle in single precision, with the same steps as the PCMG that they are made from. The
+   coarse solver stays in double. */
+#pragma once
+
+#include "pc/hierarchy.h"
+#include <petscksp.h>
+
+typedef struct _n_SingleLevels *SingleLevels; /* shared */
+
+/* Not collective. Whether the PCMG is such a cycle of the hierarchy's matrices with fused smoothers, and those have
+   kernels in single precision. */
+PetscErrorCode SingleLevelsSuit(const Hierarchy *hierarchy, PC mg, PetscBool *suit);
+
+/* Not collective. Starts to compile the kernels of a cycle over Jacobi. */
+PetscErrorCode SingleLevelsAnnounce(const Hierarchy *hierarchy);
+
+/* Collective. *result is NULL if a rank lacks the memory or a kernel. */
+PetscErrorCode SingleLevelsCreate(const Hierarchy *hierarchy, PC mg, SingleLevels *result);
+
+/* Collective. The cycle works on b times the scale, which keeps its numbers in range. */
+PetscErrorCode SingleLevelsApply(SingleLevels levels, PetscReal scale, Vec b, Vec x);
