@@ -3,10 +3,14 @@
 #include "vector/loop.h"
 
 #ifdef __CUDACC__
+enum { CHUNK = 1 };
 #define FOR(i) _Pragma("unroll") for (int i = 0; i < BLOCK_SIZE; i++)
 #else
+enum { CHUNK = 128 }; /* blocks at a time */
 #define FOR(i) _Pragma("GCC unroll 16") for (int i = 0; i < BLOCK_SIZE; i++)
 #endif
+
+#define FOR_CHUNK(k) SIMD for (int k = 0; k < count; k++)
 
 #ifndef SINGLE
 /* Adds r, if there is one, to the diagonal, and inverts in place by Gauss and Jordan. Rows are exchanged by
@@ -46,21 +50,71 @@ KERNEL(ceedgen_invert_blocks, BlockArguments)
 }
 #endif
 
-/* A Relaxation, as src/mat describes it; blocks without columns are 1. All loads come before the stores, which might
- * alias them. */
+/* B r for one row. */
+INLINE Number Precondition(const BlockArguments *a, int transpose, long long first, int row)
+{
+  Number sum = 0;
+
+  FOR (c) sum += (transpose ? a->columns[row][first + c] : a->columns[c][first + row]) * a->r[first + c];
+  return sum;
+}
+
+/* A Relaxation, as src/mat describes it, of `count` rows that have B r in `sums`. The loops have no branches, and all
+   loads come before the stores, which might alias them. */
+INLINE void Relax(const BlockArguments *a, long long first, int count, Number *sums)
+{
+  Number old[CHUNK * BLOCK_SIZE], x[CHUNK * BLOCK_SIZE];
+
+  FOR_CHUNK (k) old[k] = x[k] = 0;
+  if (a->hasD)
+    FOR_CHUNK (k) old[k] = a->d[first + k];
+  if (a->hasX)
+    FOR_CHUNK (k) x[k] = a->x[first + k];
+  if (a->addsOld)
+    FOR_CHUNK (k) x[k] += old[k];
+  FOR_CHUNK (k) sums[k] = (Number)a->gain * sums[k] + (Number)a->decay * old[k];
+  if (a->copy)
+    FOR_CHUNK (k) old[k] = a->r[first + k];
+  if (a->keep)
+    FOR_CHUNK (k) a->d[first + k] = sums[k];
+  if (a->x)
+    FOR_CHUNK (k) a->x[first + k] = x[k] + sums[k];
+  if (a->copy)
+    FOR_CHUNK (k) a->copy[first + k] = old[k];
+}
+
+/* Blocks without columns are 1. */
+#ifdef __CUDACC__
 KERNEL(ceedgen_relax_blocks, BlockArguments)
 {
   FOR_EACH (row, a.numBlocks * BLOCK_SIZE) {
     const long long first = row / BLOCK_SIZE * BLOCK_SIZE;
-    const Number    own = a.r[row], old = a.hasD ? a.d[row] : 0, start = a.hasX ? a.x[row] : 0;
-    Number          sum = BLOCK_SIZE > 1 || a.columns[0] ? 0 : own;
+    Number sum = a.columns[0] ? Precondition(&a, BLOCK_SIZE > 1 && a.transpose, first, (int)(row - first)) : a.r[row];
 
-    if (BLOCK_SIZE > 1 || a.columns[0])
-      FOR (c)
-        sum += (BLOCK_SIZE > 1 && a.transpose ? a.columns[row - first][first + c] : a.columns[c][row]) * a.r[first + c];
-    sum = (Number)a.gain * sum + (Number)a.decay * old;
-    if (a.keep) a.d[row] = sum;
-    if (a.x) a.x[row] = start + (a.addsOld ? old : 0) + sum;
-    if (a.copy) a.copy[row] = own;
+    Relax(&a, row, 1, &sum);
   }
 }
+#else
+INLINE void RelaxBlocks(const BlockArguments *a, int transpose, long long first, int numBlocks)
+{
+  const int count = numBlocks * BLOCK_SIZE;
+  Number    sums[CHUNK * BLOCK_SIZE];
+
+  if (!a->columns[0])
+    FOR_CHUNK (k) sums[k] = a->r[first + k];
+  else
+    SIMD for (int b = 0; b < numBlocks; b++) FOR (row) sums[b * BLOCK_SIZE + row] =
+        Precondition(a, transpose, first + b * BLOCK_SIZE, row);
+  Relax(a, first, count, sums);
+}
+
+KERNEL(ceedgen_relax_blocks, BlockArguments)
+{
+  for (long long b = 0; b < a.numBlocks; b += CHUNK) {
+    const int count = a.numBlocks - b < CHUNK ? (int)(a.numBlocks - b) : CHUNK;
+
+    if (BLOCK_SIZE > 1 && a.transpose) RelaxBlocks(&a, 1, b * BLOCK_SIZE, count);
+    else RelaxBlocks(&a, 0, b * BLOCK_SIZE, count);
+  }
+}
+#endif

@@ -11,14 +11,12 @@
 #ifdef __CUDACC__
 typedef double Lanes;
 enum { LANES = GPU_UPDATE_COLUMNS / 2, TEAM = GPU_TEAM };
-#define INLINE        static __device__ __forceinline__
 #define UNROLL        _Pragma("unroll")
 #define NO_UNROLL     _Pragma("unroll 1")
 #define ADD(to, what) atomicAdd(&(to), what)
 #else
 typedef double Lanes __attribute__((vector_size(4 * CPU_UPDATE_COLUMNS), aligned(8)));
 enum { LANES = CPU_UPDATE_COLUMNS / 2, TEAM = 1 };
-#define INLINE        static inline __attribute__((always_inline))
 #define UNROLL        _Pragma("GCC unroll 16")
 #define NO_UNROLL     _Pragma("GCC unroll 1")
 #define ADD(to, what) ((to) += (what))

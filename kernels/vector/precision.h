@@ -5,9 +5,9 @@
 KERNEL(ceedgen_precision, PrecisionArguments)
 {
   if (a.conversion == FLOATS_TO_DOUBLES) {
-    FOR_EACH (k, a.count) ((double *)a.to)[k] = a.scale * ((const float *)a.from)[k];
+    SIMD FOR_EACH (k, a.count)((double *)a.to)[k] = a.scale * ((const float *)a.from)[k];
   } else if (!a.lanes) {
-    FOR_EACH (k, a.count) ((float *)a.to)[k] = (float)(a.scale * ((const double *)a.from)[k]);
+    SIMD FOR_EACH (k, a.count)((float *)a.to)[k] = (float)(a.scale * ((const double *)a.from)[k]);
   } else {
     FOR_EACH (k, a.count) {
       const long long pair = k / 2 / a.width, entry = k / 2 - pair * a.width, batch = 2 * pair + k % 2;
