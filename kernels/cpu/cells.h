@@ -36,6 +36,33 @@ INLINE int ArePlain(const int *index)
   return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
 }
 
+/* Whether every lane has an owned entry, with either sign: the codes of the others are negative and odd. */
+INLINE int AreOwned(const int *index)
+{
+  TwoIndices bits = 0;
+
+  UNROLL for (int pair = 0; pair < BATCH_CELLS / 2; pair++)
+  {
+    const TwoIndices two = ((const TwoIndices *)index)[pair];
+
+    bits |= two & two << 31;
+  }
+  return __builtin_expect(!(bits & 0x8000000080000000ULL), 1);
+}
+
+typedef int __attribute__((vector_size(4 * BATCH_CELLS), aligned(4), may_alias)) Indices;
+
+/* Gives the offsets of those, and a Real that has their signs. */
+INLINE Real DecodeOwned(const int *index, int *offsets)
+{
+  const Indices codes = *(const Indices *)index, flipped = codes >> 31;
+  Real          signs;
+
+  *(Indices *)offsets = (codes & ~flipped) | ((-2 - codes) >> 2 & flipped);
+  FOR_LANES (lane) signs[lane] = DIAGONAL ? 0 : index[lane];
+  return signs;
+}
+
 /* As most nodes on the faces are, in a transfer between levels. */
 INLINE int AreMasked(const int *index)
 {
@@ -107,7 +134,12 @@ INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
   const FieldArguments *field = &cell.arguments->field[f->number];
   Real                  slow;
 
-  if (ArePlain(index)) return GatherPlain(field->data + shift, index);
+  if (FLIPS && f->coded & INDEX_FLIPPED) {
+    int        offsets[BATCH_CELLS];
+    const Real signs = DecodeOwned(index, offsets);
+
+    if (AreOwned(index)) return TimesSign(GatherPlain(field->data + shift, offsets), signs);
+  } else if (ArePlain(index)) return GatherPlain(field->data + shift, index);
   GatherAny(field, index, shift, (Number *)&slow);
   return slow;
 }
@@ -118,7 +150,12 @@ INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift,
   const FieldArguments *field = &cell.arguments->field[f->number];
   Number               *y     = field->data + shift;
 
-  if (ArePlain(index)) {
+  if (FLIPS && f->coded & INDEX_FLIPPED && AreOwned(index)) {
+    int offsets[BATCH_CELLS];
+
+    value = TimesSign(value, DecodeOwned(index, offsets));
+    FOR_LANES (lane) y[offsets[lane]] += value[lane];
+  } else if (!(FLIPS && f->coded & INDEX_FLIPPED) && ArePlain(index)) {
     FOR_LANES (lane) y[index[lane]] += value[lane];
   } else {
     const Real slow = value;

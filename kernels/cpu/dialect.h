@@ -47,6 +47,13 @@ INLINE Cell PermuteThreads(Cell cell, const Field *f)
   return cell;
 }
 
+#define SKIPS_LINES 1
+
+INLINE Cell MuteUnless(int wanted, Cell cell)
+{
+  return cell;
+}
+
 /* cells.h or points.h defines it. */
 INLINE Real LoadLanes(Cell cell, const Number *lanes);
 

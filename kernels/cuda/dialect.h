@@ -75,6 +75,16 @@ INLINE Cell PermuteThreads(Cell cell, const Field *f)
   return cell;
 }
 
+/* A branch around a line that a part lacks would make the next part's loads wait. So its thread works on a stand-in,
+   and only keeps that from the vector. */
+#define SKIPS_LINES (CELL_THREADS == 1)
+
+INLINE Cell MuteUnless(int wanted, Cell cell)
+{
+  cell.live = cell.live && wanted;
+  return cell;
+}
+
 INLINE Real Splat(Number x)
 {
   return x;
@@ -205,12 +215,13 @@ INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift,
 {
   const FieldArguments *field = &cell.arguments->field[f->number];
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
-  const bool            alone = f->exclusive && own >= 0 && own + shift < cell.arguments->exclusive;
-  const int             place = DETERMINISTIC ? __ldg(field->places + node) : 0;
+  const int             offset = f->coded & INDEX_FLIPPED && IndexFlags(own) == INDEX_FLIPPED ? IndexOffset(own) : own;
+  const bool            alone  = f->exclusive && offset >= 0 && offset + shift < cell.arguments->exclusive;
+  const int             place  = DETERMINISTIC ? __ldg(field->places + node) : 0;
   const bool            adds =
       !DETERMINISTIC || (f->number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
-  if (alone) field->data[own + shift] = value;
+  if (alone) field->data[offset + shift] = SignOfEntry(f->coded, own) * value;
   if (cell.live && !alone && !adds) field->contributions[SlotOf(cell, f, place, component)] = value;
   AddEntry(field, f->coded, alone || !adds ? INDEX_MASKED : own, shift, value);
 }

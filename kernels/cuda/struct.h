@@ -7,11 +7,12 @@
 #define SET_16(a, b, c, d, e, f, g, h, ...) SET_8(a, b, c, d, e, f, g, h, ), SET_8(__VA_ARGS__)
 #define SET_24(a, b, c, d, e, f, g, h, ...) SET_8(a, b, c, d, e, f, g, h, ), SET_16(__VA_ARGS__)
 #define SET_32(a, b, c, d, e, f, g, h, ...) SET_8(a, b, c, d, e, f, g, h, ), SET_24(__VA_ARGS__)
+#define SET_40(a, b, c, d, e, f, g, h, ...) SET_8(a, b, c, d, e, f, g, h, ), SET_32(__VA_ARGS__)
 
 #define STRUCT(Type, ...) \
   ([] { \
-    static_assert(sizeof(Type) <= 32 * sizeof(int), "SET_32 does not reach all members"); \
+    static_assert(sizeof(Type) <= 40 * sizeof(int), "SET_40 does not reach all members"); \
     Type s{}; \
-    SET_32(__VA_ARGS__, , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , ); \
+    SET_40(__VA_ARGS__, , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , ); \
     return s; \
   }())

@@ -112,3 +112,28 @@ INLINE void PullGradient(const PointGeometry *g, int map, int width, Real factor
     FOR (v, width) MapComponent(g, MAP_COVARIANT, 0, e, 1, out + v * DIM, &reference[v]);
   }
 }
+
+/* A reference curl or divergence to det times the physical one, times a factor. Only a curl in 3D is a vector. */
+INLINE void PushReduced(const PointGeometry *g, int map, int width, Real factor, const Real *in, Real *out)
+{
+  const int isVector = map == MAP_COVARIANT && width == 3;
+
+  FOR (e, isVector ? 3 : 1) {
+    Real sum = isVector ? ZERO : in[0];
+
+    if (isVector) MapComponent(g, MAP_CONTRAVARIANT, 1, e, 1, (Real *)in, &sum);
+    out[e] = factor * sum;
+  }
+}
+
+INLINE void PullReduced(const PointGeometry *g, int map, int width, Real factor, const Real *in, Real *out)
+{
+  const int isVector = map == MAP_COVARIANT && width == 3;
+
+  FOR (d, isVector ? 3 : 1) out[d] = isVector ? ZERO : factor * in[0];
+  FOR (e, isVector ? 3 : 0) {
+    Real scaled = factor * in[e];
+
+    MapComponent(g, MAP_CONTRAVARIANT, 0, e, 1, out, &scaled);
+  }
+}

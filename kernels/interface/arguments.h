@@ -50,6 +50,8 @@ enum { INDEX_MASKED = -1, INDEX_GHOST = 1, INDEX_FLIPPED = 2, INDEX_MAX_CODED = 
 #define IndexEncode(offset, flags) ((flags) ? -2 - ((offset) << 2 | (flags)) : (offset))
 #define IndexOffset(index)         ((index) < 0 ? (-2 - (index)) >> 2 : (index))
 #define IndexFlags(index)          ((index) < 0 ? (-2 - (index)) & 3 : 0)
+#define IndexFlip(index) \
+  ((index) == INDEX_MASKED ? (index) : IndexEncode(IndexOffset(index), IndexFlags(index) ^ INDEX_FLIPPED))
 
 /* What a user's function sees of a field, as in CeedGenEvalMode. */
 PRINTED_ENUM(evalMode, EVAL_NONE, EVAL_VALUE, EVAL_GRADIENT, EVAL_DIVERGENCE, EVAL_CURL, EVAL_WEIGHT, EVAL_VOLUME,
@@ -71,20 +73,21 @@ PRINTED_STRUCT(UserField, mode,      /* EVAL_ */
 enum { TILE_ROWS = 8, TILE_COLUMNS = 4 };
 
 /* What a kernel knows of a field when it is compiled. */
-PRINTED_STRUCT(Field, kind, /* FIELD_ */
-               number,      /* in Arguments.field */
-               active,      /* its vector is the operator's; active point data start at the launch's first batch */
-               offset,      /* in the pointwise function's array */
-               components,  /* copies of the basis */
-               channels,    /* values for each component */
-               low, high,   /* the orders of derivative among the channels */
-               nodes,       /* in one direction for a tensor basis */
-               indexSets,   /* its restriction's indices for each node; with one, components are adjacent */
-               coded,       /* the flags that its indices may have */
-               exclusive,   /* it can have entries that only one cell holds; see Arguments */
-               transformed, /* its restriction has a tridiagonal matrix for each cell */
-               weighted,    /* what it gathers or scatters is multiplied by weights [component][node] */
-               table,       /* the place of its 1D tables in TABLES */
+PRINTED_STRUCT(Field, kind,  /* FIELD_ */
+               number,       /* in Arguments.field */
+               active,       /* its vector is the operator's; active point data start at the launch's first batch */
+               offset,       /* in the pointwise function's array */
+               components,   /* copies of the basis */
+               channels,     /* values for each component */
+               low, high,    /* the orders of derivative among the channels */
+               nodes,        /* in one direction for a tensor basis */
+               map, reduced, /* of a staggered basis; its derivatives are only a curl or a divergence */
+               indexSets,    /* its restriction's indices for each node; with one, components are adjacent */
+               coded,        /* the flags that its indices may have */
+               exclusive,    /* it can have entries that only one cell holds; see Arguments */
+               transformed,  /* its restriction has a tridiagonal matrix for each cell */
+               weighted,     /* what it gathers or scatters is multiplied by weights [component][node] */
+               table,        /* the place of its 1D tables in TABLES */
                symmetric, folded, collocated,       /* tensor: as in a Basis */
                line,                                /* tensor: its first among the arrays of a line */
                scratch,                             /* its first entry there */

@@ -30,6 +30,7 @@ NUMBER(NUM_IN, PetscMax(plan->numIn, 1), "values that are read at a point");
 NUMBER(NUM_WRITTEN, PetscMax(plan->numWritten, 1), "values that are written at a point");
 NUMBER(NUM_OUT, PetscMax(plan->numOut, 1), "DIAGONAL: values that Pointwise() gives");
 NUMBER(GRADIENTS, plan->gradients, "some field has derivatives");
+NUMBER(STAGGERED, plan->staggered, "some field has a staggered basis");
 NUMBER(TRANSFORMS, plan->transforms, "some field is transformed");
 NUMBER(WEIGHTS, plan->weights, "some field is weighted");
 NUMBER(FLIPS, plan->flips, "some field's indices may have signs");

@@ -30,6 +30,7 @@ STATIC const Field Fields[] = {FIELDS};
 #define NODAL        (1 << FIELD_NODAL)
 #define STORED       (1 << FIELD_POINT | 1 << FIELD_CELL | 1 << FIELD_UNIFORM | 1 << FIELD_ABSENT)
 
+#include "basis/parts.h"
 #include "restriction/nodes.h"
 #include "basis/tensor.h"
 #include "geometry/fields.h"

@@ -252,7 +252,7 @@ INLINE void SumLine(Cell cell, const Field *f, int line, int turn, int records)
 
           FOR (y, DIM >= 2 ? f->high + 1 : 1)
             if (x + y + z >= f->low && x + y + z <= f->high)
-              part += Scratch(ValuesOf(f, record) + RowOf(f, c, x, y, z)) *
+              part += Scratch(ValuesOf(f, record) + RowOf(f, c, 0, x, y, z)) *
                       (DIM >= 2 ? Scratch(RecordOf(f, record, 1, y, line % f->grid)) : Splat(1));
           if (x + z <= f->high)
             factor += part * (DIM == 3 ? Scratch(RecordOf(f, record, 2, z, line / f->grid)) : Splat(1));

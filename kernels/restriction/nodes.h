@@ -3,9 +3,7 @@
 
 INLINE int NodesOf(const Field *f)
 {
-  return f->kind != FIELD_TENSOR || DIM == 1 ? f->nodes
-         : DIM == 2                          ? f->nodes * f->nodes
-                                             : f->nodes * f->nodes * f->nodes;
+  return f->kind == FIELD_TENSOR ? NUM_PARTS(f) * NODES_OF_PART(f) : f->nodes;
 }
 
 INLINE const int *IndexOf(Cell cell, const Field *f, int component, int node)
@@ -64,7 +62,7 @@ INLINE void ScatterComponents(Cell cell, const Field *f, const int *index, Numbe
 
 #define MOVES_TOGETHER(f) \
   (MAX_TOGETHER > 1 && f->components > 1 && f->components <= MAX_TOGETHER && f->indexSets == 1 && !f->transformed && \
-   !(ELEMENT_MATRIX && f->active))
+   NUM_PARTS(f) == 1 && !(ELEMENT_MATRIX && f->active))
 
 INLINE void GatherTogether(Cell cell, const Field *f, int node, Real *values, int stride)
 {

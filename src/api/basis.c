@@ -144,7 +144,8 @@ PetscErrorCode CeedGenBasisCreateFromTables(CeedGenBasisSpace space, PetscInt di
 . basis - the basis. That of a vector Lagrange element is one component's. Its nodes are in the element's order.
 
   Note:
-  A basis on a tensor grid of nodes is sum-factorised wherever the domain's quadrature is a tensor product.
+  A basis on a tensor grid of nodes is sum-factorised wherever the domain's quadrature is a tensor product. So are
+  Nedelec and Raviart-Thomas elements on quadrilaterals and hexahedra, unless the restriction has transforms.
 
 .seealso: `CeedGenRestrictionCreatePlex()`, `CeedGenBasisCreateTensor()`
 @*/

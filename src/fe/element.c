@@ -1,5 +1,6 @@
 #include "fe/element.h"
 #include "fe/modes.h"
+#include "fe/staggered.h"
 #include "interface/arguments.h"
 
 /* A wrong guess is wrong in the first digits; PETSc's tabulation of a high degree can be off in the tenth. */
@@ -20,22 +21,30 @@ static double Sample(const Samples *s, int point, int function, int component, i
   return channel ? T->T[1][at * T->cdim + channel - 1] : T->T[0][at];
 }
 
-/* The component that a functional evaluates at one point, or -1 if it is of another kind. */
-static PetscErrorCode ReadFunctional(PetscDualSpace dual, PetscInt function, int *component, const PetscReal **point)
+/* One channel of a function that has `width` values, as a Basis numbers them. */
+static double SampleChannel(const Samples *s, int point, int function, int width, int channel)
+{
+  const int dim = s->rule->dim;
+
+  return channel < width ? Sample(s, point, function, channel, 0)
+                         : Sample(s, point, function, (channel - width) / dim, 1 + (channel - width) % dim);
+}
+
+static PetscErrorCode ReadFunctional(PetscDualSpace dual, PetscInt function, Functional *f)
 {
   PetscQuadrature  functional;
   const PetscReal *weights;
   PetscInt         numComponents, numPoints, nonzeros = 0;
 
   PetscFunctionBegin;
-  *component = -1;
+  *f = (Functional){-1};
   PetscCall(PetscDualSpaceGetFunctional(dual, function, &functional));
-  PetscCall(PetscQuadratureGetData(functional, NULL, &numComponents, &numPoints, point, &weights));
+  PetscCall(PetscQuadratureGetData(functional, NULL, &numComponents, &numPoints, &f->point, &weights));
   for (int c = 0; c < numComponents && numPoints == 1; c++) {
     nonzeros += weights[c] != 0;
-    if (PetscAbsReal(weights[c] - 1) < 1e-14) *component = c;
+    if (PetscAbsReal(PetscAbsReal(weights[c]) - 1) < 1e-14) f->component = c, f->negated = weights[c] < 0;
   }
-  if (nonzeros != 1) *component = -1;
+  if (nonzeros != 1) f->component = -1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,16 +63,16 @@ static PetscErrorCode FindNodes(PetscFE fe, int components, int numNodes, Elemen
   nodes  = element->basis->nodes;
   *found = PETSC_TRUE;
   for (int function = 0, known = 0; function < components * numNodes && *found; function++) {
-    const PetscReal *point;
-    int              c, n;
+    Functional f;
+    int        n;
 
-    PetscCall(ReadFunctional(dual, function, &c, &point));
-    if (!(*found = c >= 0 && counts[c] < numNodes)) break;
-    n                                   = counts[c]++;
-    element->position[c * numNodes + n] = function;
+    PetscCall(ReadFunctional(dual, function, &f));
+    if (!(*found = f.component >= 0 && !f.negated && counts[f.component] < numNodes)) break;
+    n                                             = counts[f.component]++;
+    element->position[f.component * numNodes + n] = function;
     for (int d = 0; d < dim; d++) {
-      if (n == known) nodes[n * dim + d] = point[d];
-      if (PetscAbsReal(nodes[n * dim + d] - point[d]) > 1e-13) *found = PETSC_FALSE;
+      if (n == known) nodes[n * dim + d] = f.point[d];
+      if (PetscAbsReal(nodes[n * dim + d] - f.point[d]) > 1e-13) *found = PETSC_FALSE;
     }
     known = PetscMax(known, n + 1);
   }
@@ -158,13 +167,9 @@ static PetscErrorCode TabulateDense(const Samples *s, Element *element)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)width * (1 + dim) * s->rule->numPoints * basis->numNodes, &basis->table));
   entry = basis->table;
-  for (int channel = 0; channel < width * (1 + dim); channel++) {
-    const int value      = channel < width ? channel : (channel - width) / dim,
-              derivative = channel < width ? 0 : 1 + (channel - width) % dim;
-
+  for (int channel = 0; channel < width * (1 + dim); channel++)
     for (int q = 0; q < s->rule->numPoints; q++)
-      for (int n = 0; n < basis->numNodes; n++) *entry++ = Sample(s, q, element->position[n], value, derivative);
-  }
+      for (int n = 0; n < basis->numNodes; n++) *entry++ = SampleChannel(s, q, element->position[n], width, channel);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,6 +183,55 @@ static PetscErrorCode Tabulate(PetscFE fe, Rule rule, PetscTabulation *tabulatio
     for (int d = 0; d < rule->dim; d++) points[rule->origin[q] * rule->dim + d] = rule->points[q * rule->dim + d];
   PetscCall(PetscFECreateTabulation(fe, 1, rule->numPoints, points, 1, tabulation));
   PetscCall(PetscFree(points));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompareStaggered(const Samples *s, Basis basis, PetscBool *same)
+{
+  const int dim = s->rule->dim, count = dim * (1 + dim) * basis->numNodes;
+  double   *own;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(count, &own));
+  *same = PETSC_TRUE;
+  for (int q = 0; q < s->rule->numPoints && *same; q++) {
+    StaggeredEvaluate(basis, s->rule->points + q * dim, (size_t)basis->numNodes, own);
+    for (int k = 0; k < count; k++) {
+      const double given = SampleChannel(s, q, k % basis->numNodes, dim, k / basis->numNodes);
+
+      if (!(PetscAbsReal(own[k] - given) <= sameTable * (1 + PetscAbsReal(given)))) *same = PETSC_FALSE;
+    }
+  }
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc takes seconds to tabulate a high degree on a whole rule. So if that has not been done, the functions and their
+   gradients are compared at one point that is no node. */
+static PetscErrorCode TryStaggered(PetscFE fe, const Samples *given, Basis basis)
+{
+  Samples        samples = *given;
+  PetscDualSpace dual;
+  Functional    *functionals;
+  PetscBool      same = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetDualSpace(fe, &dual));
+  PetscCall(PetscMalloc1(basis->numNodes, &functionals));
+  for (int n = 0; n < basis->numNodes; n++) PetscCall(ReadFunctional(dual, n, &functionals[n]));
+  PetscCall(StaggeredGuess(basis, functionals));
+  PetscCall(PetscFree(functionals));
+  if (!basis->functions) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!given->tabulation) {
+    PetscCall(RuleCreateInside(basis->rule->dim, &samples.rule));
+    PetscCall(Tabulate(fe, samples.rule, &samples.tabulation));
+  }
+  PetscCall(CompareStaggered(&samples, basis, &same));
+  if (!given->tabulation) {
+    PetscCall(PetscTabulationDestroy(&samples.tabulation));
+    PetscCall(Release(&samples.rule));
+  }
+  PetscCall(same ? StaggeredTabulate(basis, !basis->rule->tensor || basis->rule->anywhere) : StaggeredForget(basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -203,34 +257,49 @@ PetscErrorCode ElementIsSupported(PetscFE fe, PetscInt embed, PetscBool *support
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, PetscInt replica, Element *element)
+/* Makes the element copies of a scalar basis if it is that, and gives the basis its table. */
+static PetscErrorCode TabulateCopies(PetscFE fe, const Samples *s, Element *element)
 {
-  Samples   samples = {tabulation, replica, rule};
-  PetscBool nodal   = PETSC_FALSE;
-  PetscInt  form;
-  Basis     basis;
-  int       size, components;
+  Basis     basis      = element->basis;
+  const int components = basis->width, numNodes = basis->numNodes / components;
+  PetscBool nodal = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (!tabulation) PetscCall(Tabulate(fe, rule, &samples.tabulation));
-  PetscCall(PetscCIntCast(samples.tabulation->Nb, &size));
-  PetscCall(PetscCIntCast(samples.tabulation->Nc, &components));
-  PetscCall(GetFormDegree(fe, &form));
-  PetscCall(BasisCreate(rule, size, &basis));
-  PetscCall(PetscMalloc1(size, &element->position));
-  element->basis = basis;
-  basis->map     = !form ? MAP_IDENTITY : form == 1 ? MAP_COVARIANT : MAP_CONTRAVARIANT;
-  if (!form && size % components == 0) PetscCall(FindNodes(fe, components, size / components, element, &nodal));
-  nodal               = nodal && ComponentsAreCopies(&samples, components, size / components, element->position);
-  element->components = nodal ? components : 1;
-  basis->width        = components / element->components;
-  basis->numNodes     = size / element->components;
-  basis->derivatives  = basis->width * rule->dim;
-  if (!nodal) {
+  if (basis->map == MAP_IDENTITY && basis->numNodes % components == 0)
+    PetscCall(FindNodes(fe, components, numNodes, element, &nodal));
+  if (nodal && ComponentsAreCopies(s, components, numNodes, element->position)) {
+    element->components = components;
+    basis->width = 1, basis->numNodes = numNodes, basis->derivatives = s->rule->dim;
+    if (s->rule->tensor) PetscCall(TryTensorProduct(s, element));
+  } else {
     PetscCall(PetscFree(basis->nodes));
-    for (int n = 0; n < size; n++) element->position[n] = n;
-  } else if (rule->tensor) PetscCall(TryTensorProduct(&samples, element));
-  if (!basis->nodes1D) PetscCall(TabulateDense(&samples, element));
+    for (int n = 0; n < basis->numNodes; n++) element->position[n] = n;
+  }
+  if (!basis->nodes1D) PetscCall(TabulateDense(s, element));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ElementCreate(PetscFE fe, Rule rule, PetscTabulation tabulation, PetscInt replica, Element *element)
+{
+  Samples  samples = {tabulation, replica, rule};
+  PetscInt form, size, components;
+  Basis    basis;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFEGetDimension(fe, &size));
+  PetscCall(PetscFEGetNumComponents(fe, &components));
+  PetscCall(GetFormDegree(fe, &form));
+  PetscCall(BasisCreate(rule, (int)size, &basis));
+  *element = (Element){basis, 1};
+  PetscCall(PetscMalloc1(size, &element->position));
+  for (int n = 0; n < size; n++) element->position[n] = n;
+  basis->map         = !form ? MAP_IDENTITY : form == 1 ? MAP_COVARIANT : MAP_CONTRAVARIANT;
+  basis->width       = (int)components;
+  basis->derivatives = basis->width * rule->dim;
+  if (form) PetscCall(TryStaggered(fe, &samples, basis));
+  if (basis->table) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!tabulation) PetscCall(Tabulate(fe, rule, &samples.tabulation));
+  PetscCall(TabulateCopies(fe, &samples, element));
   if (rule->anywhere) PetscCall(BasisFindModes(basis, fe, element->position));
   if (!tabulation) PetscCall(PetscTabulationDestroy(&samples.tabulation));
   PetscFunctionReturn(PETSC_SUCCESS);

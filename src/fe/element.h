@@ -5,7 +5,8 @@
 #include "fe/basis.h"
 #include <petscfe.h>
 
-/* A finite element as copies of a basis. Its function number position[c numNodes + n] is node n of component c. */
+/* A finite element as copies of a basis. Its function number position[c numNodes + n] is node n of component c;
+   but a staggered basis has an order of its own. */
 typedef struct {
   Basis basis;
   int   components, *position;

@@ -1,5 +1,6 @@
 #include "fe/shapes.h"
 #include "fe/element.h"
+#include "fe/staggered.h"
 #include "interface/arguments.h"
 
 static PetscErrorCode ShapesClear(void *object)
@@ -11,12 +12,6 @@ static PetscErrorCode ShapesClear(void *object)
   PetscCall(PetscFree(shapes->nodes));
   PetscCall(PetscFree(shapes->table));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Of a vector that has a Piola map, only the divergence or the curl is kept. */
-static int CountDerivatives(int dim, int map, int width)
-{
-  return map == MAP_IDENTITY ? width * dim : map == MAP_COVARIANT && dim == 3 ? 3 : 1;
 }
 
 static PetscErrorCode ShapesCreate(int dim, int map, int width, int numNodes, Shapes *shapes)
@@ -80,25 +75,6 @@ PetscErrorCode ShapesCreateFromTables(int dim, int map, int nodes1D, int numNode
   PetscCall(PetscArraycpy((*result)->table, values, width * size));
   PetscCall(PetscArraycpy((*result)->table + width * size, derivatives, more * size));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Replaces the gradients of a vector basis by its divergence or its curl. */
-static void ReduceGradients(Basis basis)
-{
-  const int    dim = basis->rule->dim, count = CountDerivatives(dim, basis->map, dim);
-  const size_t size = (size_t)basis->rule->numPoints * basis->numNodes;
-
-  for (size_t k = 0; k < size; k++) {
-    double *entry = basis->table + dim * size + k, g[3][3] = {{0}};
-
-    for (int v = 0; v < dim * dim; v++) g[v / dim][v % dim] = entry[v * size];
-    for (int i = 0; i < count; i++) {
-      const int a = dim == 3 ? (i + 1) % 3 : 0, b = (a + 1) % 3;
-
-      entry[i * size] = basis->map == MAP_COVARIANT ? g[b][a] - g[a][b] : g[0][0] + g[1][1] + g[2][2];
-    }
-  }
-  basis->derivatives = count;
 }
 
 /* A dense table for a tensor product of P nodes: from the 1D tables if the basis has them, and else from the nodes. */
@@ -191,9 +167,11 @@ PetscErrorCode ShapesTabulate(Shapes shapes, Rule rule, PetscBool dense, Basis *
   PetscFunctionBegin;
   if (shapes->fe) {
     PetscCall(ElementCreate(shapes->fe, rule, NULL, 0, &element));
-    *basis = Retain(element.basis);
+    if (dense && element.basis->functions) PetscCall(StaggeredTabulate(element.basis, PETSC_TRUE));
+    *basis = element.basis;
+    if (shapes->map != MAP_IDENTITY) PetscCall(BasisGetReduced(element.basis, basis));
+    Retain(*basis);
     PetscCall(ElementDestroy(&element));
-    if (shapes->map != MAP_IDENTITY) ReduceGradients(*basis);
   } else {
     PetscCall(BasisCreate(rule, shapes->numNodes, basis));
     PetscCall((!shapes->table ? TabulateLine : shapes->nodes1D ? CopyLineTables : CopyTables)(shapes, *basis));

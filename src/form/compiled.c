@@ -2,6 +2,7 @@
 #include "form/graphslots.h"
 #include "form/host.h"
 #include "form/integrand.h"
+#include "form/table.h"
 #include "operator/launch.h"
 
 static PetscErrorCode FillPart(const GroupTerm *t, int part, Slots *slots)
@@ -15,6 +16,7 @@ static PetscErrorCode FillPart(const GroupTerm *t, int part, Slots *slots)
     PetscCall(PatternDestroy(p));
     PetscCall(PatternCreate(f->numResults, t->group->domain->lanes, p));
   }
+  TableChooseSigns(t->term, p->negated);
   slots->pattern = p;
   PetscCall((part == GRAPH_PART ? GraphFillSlots : HostFillSlots)(t, p, slots));
   PetscCall(PetscMalloc1(p->count[VARIES_NOT], &uniform));

@@ -107,10 +107,28 @@ PetscErrorCode DofMapCreateOnSection(DM mesh, PetscSection section, PetscFE fe, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* out[run][k] is the index in[run][order[k]], with the order's sign on top of its own. */
+static PetscErrorCode Reorder(DofMap map, const int order[], size_t count, const int in[], int out[])
+{
+  const size_t n = (size_t)map->numNodes;
+
+  PetscFunctionBegin;
+  for (size_t k = 0; order && k < n; k++)
+    PetscCheck(order[k] >= 0 || map->numLocal <= INDEX_MAX_CODED, PETSC_COMM_SELF, PETSC_ERR_SUP,
+               "A space with signs can have %d unknowns on a rank; use more ranks", INDEX_MAX_CODED);
+  for (size_t at = 0; at < count; at += n)
+    for (size_t k = 0; k < n; k++) {
+      const int node = order ? order[k] : (int)k, index = in[at + IndexOffset(node)];
+
+      out[at + k] = node < 0 ? IndexFlip(index) : index;
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DofMapListCells(DofMap map, const int order[], Numbering numbering, PetscInt first, PetscInt count,
                                int indices[])
 {
-  const size_t   n = (size_t)map->numNodes, size = n * map->components;
+  const size_t   size  = (size_t)map->numNodes * map->components;
   const int     *table = numbering ? NumberingGetIndices(numbering, map) : NULL;
   PetscErrorCode status;
   PetscBool      any;
@@ -119,15 +137,13 @@ PetscErrorCode DofMapListCells(DofMap map, const int order[], Numbering numberin
   PetscFunctionBegin;
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   if (map->indices) {
-    for (size_t at = 0; at < count * size; at += n)
-      for (size_t k = 0; k < n; k++) indices[at + k] = map->indices[first * size + at + (order ? (size_t)order[k] : k)];
+    PetscCall(Reorder(map, order, count * size, map->indices + first * size, indices));
     if (table) PetscCall(IndicesTranslate(count * size, indices, map->numLocal, table, &any));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PetscMalloc1(size, &positions));
-  for (size_t at = 0; at < size; at += n)
-    for (size_t k = 0; k < n; k++) positions[at + k] = map->positions[at + (order ? (size_t)order[k] : k)];
-  status = ClosuresList(map->closures, &(ClosurePart){(int)size, positions, table}, first, count, indices);
+  status = Reorder(map, order, size, map->positions, positions);
+  if (!status) status = ClosuresList(map->closures, &(ClosurePart){(int)size, positions, table}, first, count, indices);
   PetscCall(PetscFree(positions));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -269,7 +285,8 @@ void DofMapOrderNodes(DofMap map, Shapes shapes, Basis basis, Rule rule, int ord
   const double *points = basis ? basis->nodes : rule->points;
 
   if (own && own->nodes && points && own->dim == rule->dim && ShapesFindNodes(own, points, order)) return;
-  for (int n = 0; n < map->numNodes; n++) order[n] = basis ? n : rule->origin[n];
+  for (int n = 0; n < map->numNodes; n++)
+    order[n] = !basis ? rule->origin[n] : basis->functions ? basis->functions[n] : n;
 }
 
 static PetscErrorCode NumberingClear(void *object)

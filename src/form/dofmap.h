@@ -67,7 +67,8 @@ PetscErrorCode DofMapCreateLocal(DofMap map, Vec global, Vec *local);
 PetscErrorCode DofMapToLocal(DofMap map, const Backend *backend, Vec global, Vec *local);
 PetscErrorCode DofMapAddToGlobal(DofMap map, const Backend *backend, Vec local, Vec global);
 
-/* order[n] is the map's node for node n of the basis, or, without one, for point n of the rule. */
+/* order[n] is the map's node for node n of the basis, or, without one, for point n of the rule. For a staggered
+   basis it is coded as an index with a sign, which DofMapListCells() applies. */
 void DofMapOrderNodes(DofMap map, Shapes shapes, Basis basis, Rule rule, int order[]);
 
 /* The space of the global Vec that some maps share, with every ghost of their local Vecs. */

@@ -281,6 +281,9 @@ static PetscErrorCode Fill(Filling *s)
 
   PetscFunctionBegin;
   PetscCall(PetscArraycpy(s->nodes, f->results, f->numResults));
+  for (int e = 0; e < f->numResults; e++)
+    if (s->pattern->negated[e] && s->nodes[e] != GraphNumber(f->graph, 0))
+      s->nodes[e] = GraphUnary(f->graph, GRAPH_NEGATE, s->nodes[e]);
   GraphMergeEqual(f->graph, f->numResults, s->nodes);
   PetscCall(RequireNonlinear(s));
   for (int pass = 0; widened && *f->failure == 0; pass++) {

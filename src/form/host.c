@@ -17,6 +17,7 @@ typedef struct {
   Buffer   samples;
   double  *inputs;                 /* the samples on the host: [batch][value][point][lane] */
   Buffer  *results;                /* of each variation */
+  double  *entries;                /* the results at a point with the pattern's signs, if it has any */
   double  *chunks[NUM_VARIATIONS]; /* of the results, on the host */
 } Sweep;
 
@@ -75,6 +76,7 @@ static void EvaluateChunk(const Sweep *s, PetscInt64 first, PetscInt64 count, Pe
   Pattern             *p         = s->pattern;
   const int            numPoints = domain->rule->numPoints, lanes = domain->lanes;
   const size_t         stride = (size_t)numPoints * lanes;
+  const double        *out    = s->entries ? s->entries : f->out;
 
   for (PetscInt64 batch = 0, cell = first * lanes; batch < count; batch++, cell += lanes)
     for (int q = 0, live = (int)PetscMin(lanes, domain->numCells - cell); q < numPoints; q++)
@@ -84,12 +86,14 @@ static void EvaluateChunk(const Sweep *s, PetscInt64 first, PetscInt64 count, Pe
         for (int k = 0; k < s->numInputs; k++) f->in[k] = s->inputs[(batch * s->numInputs + k) * stride + at];
         if (f->cell) *f->cell = domain->cells[cell + lane];
         f->evaluate(f->closure);
-        if (p) *widened |= PatternObserve(p, f->out, !(cell | q | lane), !q, lane);
+        for (int k = 0; p && s->entries && k < f->numResults; k++)
+          s->entries[k] = p->negated[k] ? -f->out[k] : f->out[k];
+        if (p) *widened |= PatternObserve(p, out, !(cell | q | lane), !q, lane);
         if (*widened) continue;
         for (int k = 0, n = p ? p->count[VARIES_BY_POINT] : f->numResults; k < n; k++)
-          s->chunks[VARIES_BY_POINT][(batch * n + k) * stride + at] = f->out[p ? p->slots[VARIES_BY_POINT][k] : k];
+          s->chunks[VARIES_BY_POINT][(batch * n + k) * stride + at] = out[p ? p->slots[VARIES_BY_POINT][k] : k];
         for (int k = 0, n = p && !q ? p->count[VARIES_BY_CELL] : 0; k < n; k++)
-          s->chunks[VARIES_BY_CELL][(batch * n + k) * lanes + lane] = f->out[p->slots[VARIES_BY_CELL][k]];
+          s->chunks[VARIES_BY_CELL][(batch * n + k) * lanes + lane] = out[p->slots[VARIES_BY_CELL][k]];
       }
 }
 
@@ -133,6 +137,7 @@ static PetscErrorCode EndSweep(Sweep *s, PetscErrorCode status)
   PetscFunctionBegin;
   for (int v = 0; v < NUM_VARIATIONS; v++) PetscCall(PetscFree(s->chunks[v]));
   if (s->samples && s->samples->backend->onDevice) PetscCall(PetscFree(s->inputs));
+  PetscCall(PetscFree(s->entries));
   PetscCall(Release(&s->samples));
   PetscCall(Release(&s->sample));
   PetscCall(Release(&s->test));
@@ -145,6 +150,8 @@ static PetscErrorCode FillSlots(Sweep *s)
   PetscBool widened = PETSC_TRUE;
 
   PetscFunctionBegin;
+  if (memchr(s->pattern->negated, true, s->pattern->numEntries))
+    PetscCall(PetscCalloc1(s->pattern->numEntries + 1, &s->entries));
   PetscCall(BeginSampling(s, s->pattern->numEntries / 2));
   for (int pass = 0; widened; pass++) {
     PetscCall(RunPass(s, NULL, &widened));

@@ -18,7 +18,10 @@ PetscErrorCode WriteMap(const TermLayout *layout, Channels channels, PetscBool p
 
   PetscFunctionBegin;
   PetscCall(PrintChannels(layout, channels, offset));
-  PetscCall(TextAdd(text, "%s%s(g, %d, %d, %s, ", pull ? "Pull" : "Push", channels.gradient ? "Gradient" : "Value",
+  PetscCall(TextAdd(text, "%s%s(g, %d, %d, %s, ", pull ? "Pull" : "Push",
+                    !channels.gradient      ? "Value"
+                    : BasisIsReduced(basis) ? "Reduced"
+                                            : "Gradient",
                     basis->map, basis->width, factor));
   PetscCall(pull ? TextAdd(text, "%s, out + %s);\n", physical, offset)
                  : TextAdd(text, "in + %s, %s);\n", offset, physical));

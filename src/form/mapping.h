@@ -3,7 +3,7 @@
 
 #include "form/term.h"
 
-/* The values or the gradients of one copy of an operand's basis. A negative copy is the variable c. */
+/* The values or the derivatives of one copy of an operand's basis. A negative copy is the variable c. */
 typedef struct {
   int       side, operand, copy;
   PetscBool gradient;

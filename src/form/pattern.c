@@ -8,7 +8,8 @@ PetscErrorCode PatternCreate(int numEntries, int lanes, Pattern *p)
 
   PetscFunctionBegin;
   *p = (Pattern){.numEntries = numEntries, .lanes = lanes};
-  PetscCall(PetscCalloc5(n, &p->leader, n, &p->former, n, &p->variation, n, &p->uniform, n * lanes, &p->byCell));
+  PetscCall(PetscCalloc6(n, &p->negated, n, &p->leader, n, &p->former, n, &p->variation, n, &p->uniform, n * lanes,
+                         &p->byCell));
   PetscCall(PetscMalloc3(n, &p->slots[0], n, &p->slots[1], n, &p->slots[2]));
   for (int e = 0; e <= numEntries; e++) p->leader[e] = numEntries;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -17,7 +18,7 @@ PetscErrorCode PatternCreate(int numEntries, int lanes, Pattern *p)
 PetscErrorCode PatternDestroy(Pattern *p)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree5(p->leader, p->former, p->variation, p->uniform, p->byCell));
+  PetscCall(PetscFree6(p->negated, p->leader, p->former, p->variation, p->uniform, p->byCell));
   PetscCall(PetscFree3(p->slots[0], p->slots[1], p->slots[2]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

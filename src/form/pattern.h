@@ -14,7 +14,8 @@ typedef struct {
   int       *leader, *former;                               /* of each entry; `former` is work space */
   Variation *variation;                                     /* of each leader */
   int        count[NUM_VARIATIONS], *slots[NUM_VARIATIONS]; /* the leaders, ascending */
-  double    *uniform, *byCell; /* first values: [leader], and [leader][lane] in this batch */
+  bool   *negated; /* the entries that its user gives with the opposite sign, so that more are equal; at first none */
+  double *uniform, *byCell; /* first values: [leader], and [leader][lane] in this batch */
 } Pattern;
 
 PetscErrorCode PatternCreate(int numEntries, int lanes, Pattern *pattern);

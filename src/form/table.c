@@ -5,11 +5,13 @@
 /* With more nonzeros than this, a statement for each takes minutes to compile, and a loop reads them from a table. */
 enum { MAX_STATEMENTS = 1000 };
 
-/* Each of its ends is one of the [width] values and [width][embed] physical derivatives of one copy of a basis. */
+/* Each of its ends is one of the [width] values and [width][embed] physical derivatives of one copy of a basis. A
+   reduced basis has its curl or its divergence in the place of those. */
 typedef struct {
   Channels ends[2];
   int      entries[2];
   int      input, slot; /* where the coefficient is stored */
+  bool     negated;     /* there */
 } Nonzero;
 
 typedef struct {
@@ -21,6 +23,93 @@ typedef struct {
 } SparseMap;
 
 static const char *const sideNames[] = {"IN", "OUT"};
+
+/* One side of a coupling's coefficient. */
+typedef struct {
+  int component, direction;
+  int map; /* the field's if this is a derivative, and else the identity */
+} End;
+
+static End EndOf(const Term *term, const Coupling *c, int side, int k)
+{
+  const TermField *field = &term->fields[side][c->fields[side]];
+  const int       *n = c->extents, block = n[2] * n[3];
+
+  return (End){side == OUT ? k / block / n[1] : k / block % n[1], side == OUT ? k / n[3] % n[2] : k % n[3],
+               field->mode == EVAL_GRADIENT ? field->shapes->map : MAP_IDENTITY};
+}
+
+/* The coefficient that differs from k only in this end. */
+static int WithEnd(const Coupling *c, int side, int k, End old, End end)
+{
+  const int *n = c->extents;
+
+  return k + (end.component - old.component) * (side == OUT ? n[1] : 1) * n[2] * n[3] +
+         (end.direction - old.direction) * (side == OUT ? n[3] : 1);
+}
+
+/* Whether the derivative is in its field's curl or divergence; and whether it is the one that stands for a component of
+   that. */
+static PetscBool IsInReduced(End end)
+{
+  return (end.component == end.direction) == (end.map == MAP_CONTRAVARIANT);
+}
+
+static PetscBool StandsForReduced(End end)
+{
+  return end.map == MAP_COVARIANT ? end.component == (end.direction + 1) % 3 : !end.component && !end.direction;
+}
+
+static PetscBool IsSubtracted(End end)
+{
+  return end.map == MAP_COVARIANT && IsInReduced(end) && !StandsForReduced(end);
+}
+
+void TableChooseSigns(const Term *term, bool negated[])
+{
+  const PointFunction *function = &term->function;
+
+  for (const Coupling *c = function->couplings; c < function->couplings + function->numCouplings; c++)
+    for (int k = 0; k < c->size; k++)
+      negated[c->first + k] = IsSubtracted(EndOf(term, c, IN, k)) != IsSubtracted(EndOf(term, c, OUT, k));
+}
+
+/* Whether a field's gradient enters only through its curl or its divergence, on both sides. */
+static PetscBool IsReducible(const TermLayout *layout, const Pattern *pattern, int operand)
+{
+  const PointFunction *function = &layout->term->function;
+
+  for (const Coupling *c = function->couplings; c < function->couplings + function->numCouplings; c++)
+    for (int k = 0; k < 2 * c->size; k++) {
+      const int side = k % 2, *leader = pattern->leader + c->first;
+      const End end   = EndOf(layout->term, c, side, k / 2);
+      const End other = end.map == MAP_COVARIANT ? (End){end.direction, end.component} : (End){0, 0};
+
+      if (end.map == MAP_IDENTITY || layout->uses[side][c->fields[side]].operand != operand) continue;
+      if (leader[k / 2] != (IsInReduced(end) ? leader[WithEnd(c, side, k / 2, end, other)] : pattern->numEntries))
+        return PETSC_FALSE;
+    }
+  return PETSC_TRUE;
+}
+
+/* Gives those fields reduced bases. */
+static PetscErrorCode ReduceFields(TermLayout *layout)
+{
+  const Slots *slots = layout->term->function.slots;
+  Integrand   *is    = &layout->is;
+
+  PetscFunctionBegin;
+  for (int f = 0; f < is->numOutputs; f++) {
+    PetscBool reducible = is->outputs[f].basis->map != MAP_IDENTITY && is->inputs[f].basis == is->outputs[f].basis;
+
+    for (const Slots *part = slots; part < slots + NUM_PARTS; part++)
+      reducible = reducible && (!part->pattern || IsReducible(layout, part->pattern, f));
+    if (!reducible || BasisIsReduced(is->outputs[f].basis)) continue;
+    PetscCall(BasisGetReduced(is->inputs[f].basis, &is->outputs[f].basis));
+    is->inputs[f].basis = is->outputs[f].basis;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscBool IsIsotropic(const TermLayout *layout, const Pattern *pattern)
 {
@@ -47,13 +136,18 @@ static PetscBool IsIsotropic(const TermLayout *layout, const Pattern *pattern)
   return laplacians <= components; /* otherwise it is cheaper to map each gradient once */
 }
 
-static void SetEnd(const TermLayout *layout, const Coupling *c, int side, int component, int direction, Nonzero *z)
+/* Returns false for a derivative that another stands for. */
+static PetscBool SetEnd(const TermLayout *layout, const Coupling *c, int side, int k, Nonzero *z)
 {
   const UserField *use   = &layout->uses[side][c->fields[side]];
-  const int        value = component % use->width;
+  const End        end   = EndOf(layout->term, c, side, k);
+  const int        value = end.component % use->width, embed = layout->term->region->embed;
 
-  z->ends[side]    = (Channels){side, use->operand, component / use->width, use->mode == EVAL_GRADIENT};
-  z->entries[side] = z->ends[side].gradient ? use->width + value * layout->term->region->embed + direction : value;
+  z->ends[side]    = (Channels){side, use->operand, end.component / use->width, use->mode == EVAL_GRADIENT};
+  z->entries[side] = z->ends[side].gradient ? use->width + value * embed + end.direction : value;
+  if (!z->ends[side].gradient || !BasisIsReduced(OperandOf(layout, side, use->operand)->basis)) return PETSC_TRUE;
+  z->entries[side] = use->width + (end.map == MAP_COVARIANT && embed == 3 ? 3 - end.component - end.direction : 0);
+  return StandsForReduced(end);
 }
 
 /* The pattern's slots are the inputs from this one on. */
@@ -67,9 +161,9 @@ static void ListNonzeros(SparseMap *map, const Pattern *pattern, int firstInput)
       Nonzero   *z = &map->nonzeros[map->count];
 
       if (leader == pattern->numEntries || (map->isotropic && k % block)) continue;
-      SetEnd(map->layout, c, OUT, k / block / n[1], k / n[3] % n[2], z);
-      SetEnd(map->layout, c, IN, k / block % n[1], k % n[3], z);
-      z->input = firstInput;
+      if (!SetEnd(map->layout, c, OUT, k, z) || !SetEnd(map->layout, c, IN, k, z)) continue;
+      z->negated = pattern->negated[c->first + k];
+      z->input   = firstInput;
       for (Variation v = VARIES_NOT; v < pattern->variation[leader]; v++) z->input += pattern->count[v] > 0;
       for (z->slot = 0; pattern->slots[pattern->variation[leader]][z->slot] != leader;) z->slot++;
       map->count++;
@@ -107,31 +201,32 @@ static PetscErrorCode WriteIsotropic(const SparseMap *map, int from, Text *text)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The nonzeros from one copy of a field to all of the field `target`. */
-static PetscErrorCode WriteProducts(const SparseMap *map, Channels source, int target, Text *text)
+/* The nonzeros of one sign from one copy of a field to all of the field `target`. */
+static PetscErrorCode WriteProducts(const SparseMap *map, Channels source, int target, bool negated, Text *text)
 {
   const PetscBool table = map->count > MAX_STATEMENTS;
   const int       from = source.side, to = 1 - from;
+  const char      sign  = negated ? '-' : '+';
   int             count = 0;
 
   PetscFunctionBegin;
   for (const Nonzero *z = map->nonzeros; z < map->nonzeros + map->count; z++) {
     const Channels a = z->ends[from], b = z->ends[to];
 
-    if (a.operand != source.operand || a.copy != source.copy || b.operand != target) continue;
-    if (table && !count++) PetscCall(TextAdd(text, "    static const int z%d[][4] = {\n", target));
+    if (a.operand != source.operand || a.copy != source.copy || b.operand != target || z->negated != negated) continue;
+    if (table && !count++) PetscCall(TextAdd(text, "    static const int z%d[][4] = {\n", 2 * target + negated));
     if (table)
       PetscCall(TextAdd(text, "      {%d, %d, IN_%d + %d, %d},\n", b.copy, z->entries[to], z->input, z->slot,
                         z->entries[from]));
     else
-      PetscCall(TextAdd(text, "    v%d[%d][%d] += in[IN_%d + %d] * u[%d];\n", target, b.copy, z->entries[to], z->input,
-                        z->slot, z->entries[from]));
+      PetscCall(TextAdd(text, "    v%d[%d][%d] %c= in[IN_%d + %d] * u[%d];\n", target, b.copy, z->entries[to], sign,
+                        z->input, z->slot, z->entries[from]));
   }
   if (count)
     PetscCall(TextAdd(text,
                       "    };\n    NO_UNROLL for (int k = 0; k < %d; k++) {\n      const int *z = z%d[k];\n"
-                      "      v%d[z[0]][z[1]] += in[z[2]] * u[z[3]];\n    }\n",
-                      count, target, target));
+                      "      v%d[z[0]][z[1]] %c= in[z[2]] * u[z[3]];\n    }\n",
+                      count, 2 * target + negated, target, sign));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -153,7 +248,7 @@ static PetscErrorCode WriteSource(const SparseMap *map, int from, int field, int
     PetscCall(WriteMap(map->layout, both[gradient], PETSC_FALSE, gradient ? "g->weight * g->invDet" : "g->weight",
                        physical, text));
   }
-  for (int f = 0; f < map->layout->is.numOutputs; f++) PetscCall(WriteProducts(map, both[0], f, text));
+  for (int k = 0; k < 2 * map->layout->is.numOutputs; k++) PetscCall(WriteProducts(map, both[0], k / 2, k % 2, text));
   PetscCall(TextAdd(text, "  }\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -220,6 +315,7 @@ PetscErrorCode WriteTableFunction(TermLayout *layout)
   PetscFunctionBegin;
   for (const Slots *part = function->slots; part < function->slots + NUM_PARTS; part++)
     map.isotropic = map.isotropic && (!part->pattern || IsIsotropic(layout, part->pattern));
+  PetscCall(ReduceFields(layout));
   PetscCall(GeometryGetFastest(is->geometry, map.isotropic, &is->geometry));
   PetscCall(PetscMalloc1(NUM_PARTS * function->numResults, &map.nonzeros));
   for (const Slots *part = function->slots; part < function->slots + NUM_PARTS; part++) {

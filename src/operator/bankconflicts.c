@@ -1,4 +1,5 @@
 #include "operator/bankconflicts.h"
+#include "interface/staggered.h"
 #include "operator/tune.h"
 
 /* All that the padding depends on. */
@@ -111,8 +112,10 @@ void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
   f->rowStride   = strides.row;
   f->planeStride = strides.plane | odd;
   f->arrayStride = (f->planeStride * (plan->dim == 3 ? plan->linePoints : 1)) | odd;
-  f->arrays      = plan->dim == 1 ? 0 : plan->dim == 2 ? f->high + 1 : (f->high + 1) * (f->high + 2) / 2;
-  *groupStride   = strides.group;
+  f->arrays      = 0;
+  for (int part = 0; part < CountParts(plan, f) && plan->dim > 1; part++)
+    f->arrays += ARRAYS_OF_PART(f, plan->dim, part);
+  *groupStride = strides.group;
 }
 
 /* Of the banks that a group of threads has used less than `limit` times, the one with the most lines left. */

@@ -17,7 +17,8 @@ static int FindSameShape(const Plan *plan, Field out, const PetscBool taken[])
     const Field in = plan->fields[k];
 
     if (!taken[k] && in.kind == out.kind && in.components == out.components && in.nodes == out.nodes &&
-        (in.kind == FIELD_TENSOR ? in.high == out.high : in.channels == out.channels))
+        (in.kind == FIELD_TENSOR ? in.high == out.high && in.map == out.map && in.reduced == out.reduced
+                                 : in.channels == out.channels))
       return k;
   }
   return -1;
@@ -107,7 +108,8 @@ static PetscErrorCode ChooseSpreads(Plan *plan)
   PetscFunctionBegin;
   PetscCall(Tune("-spread", 0, 1, &spread));
   for (Field *f = plan->fields + plan->numRead; f < plan->fields + plan->numFields; f++)
-    f->spreads = spread && plan->dim > 1 && f->kind == FIELD_TENSOR && f->components > 1 && f->indexSets == 1;
+    f->spreads =
+        spread && plan->dim > 1 && f->kind == FIELD_TENSOR && f->components > 1 && f->indexSets == 1 && !f->map;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -139,6 +139,7 @@ static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
       [GEOMETRY_METRIC]      = "curved, stored metric",
       [GEOMETRY_FACE]        = "faces, stored Jacobians",
   };
+  static const char *const derivatives[] = {[MAP_COVARIANT] = ", curl", [MAP_CONTRAVARIANT] = ", divergence"};
 
   PetscFunctionBegin;
   PetscCall(TextAdd(text, "%" PetscInt64_FMT " cells, ", is->domain->numCells));
@@ -149,8 +150,9 @@ static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
     const Operand *field = &is->inputs[k];
 
     if (field->data || !field->restriction || !field->basis) continue;
-    PetscCall(TextAdd(text, "  field: %d x %d nodes, %s basis\n", field->components, field->basis->numNodes,
-                      field->basis->nodes1D ? "sum-factorised" : "dense"));
+    PetscCall(TextAdd(text, "  field: %d x %d nodes, %s basis%s\n", field->components, field->basis->numNodes,
+                      field->basis->nodes1D ? "sum-factorised" : "dense",
+                      field->gradient && BasisIsReduced(field->basis) ? derivatives[field->basis->map] : ""));
   }
   PetscCall(TextAdd(text, "  %s: %s\n", is->pointwise->userText ? "function" : "coefficients", is->pointwise->summary));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,6 +1,7 @@
 /* Which fields a kernel has, where their values lie, and their 1D tables. hardware.c fits it to the hardware. */
 #include "operator/plan.h"
 #include "fe/modes.h"
+#include "interface/staggered.h"
 
 static Field DescribeOperand(const Operand *operand)
 {
@@ -25,6 +26,8 @@ static Field DescribeOperand(const Operand *operand)
     f.symmetric  = operand->basis->symmetric;
     f.folded     = operand->basis->folded;
     f.collocated = operand->basis->collocated;
+    f.map        = operand->basis->map;
+    f.reduced    = BasisIsReduced(operand->basis);
   }
   return f;
 }
@@ -39,9 +42,10 @@ static int AddField(Plan *plan, const Operand *operand, Field f)
   plan->gradients    = plan->gradients || f.high;
   plan->writesPoints = plan->writesPoints || (plan->numRead && f.kind == FIELD_POINT);
   plan->transforms   = plan->transforms || f.transformed;
+  plan->staggered    = plan->staggered || f.map;
   plan->weights      = plan->weights || f.weighted;
   plan->flips        = plan->flips || f.coded & INDEX_FLIPPED;
-  plan->adjacent     = plan->adjacent || (f.kind != FIELD_ABSENT && f.components > 1 && f.indexSets == 1);
+  plan->adjacent     = plan->adjacent || (f.kind != FIELD_ABSENT && f.components > 1 && f.indexSets == 1 && !f.map);
   f.number           = plan->numFields++;
   f.offset           = *size;
   *size += f.components * f.channels;
@@ -83,6 +87,15 @@ static unsigned Present(int count, const Operand operands[], int onlyActive)
   return present;
 }
 
+/* Those that one function of a tensor basis has. */
+static int CountChannelsOfPart(const Plan *plan, const Field *f)
+{
+  int channels = !f->low;
+
+  for (int d = 0; d < plan->dim && f->high; d++) channels += DIFFERENTIATES(f, plan->dim, 0, d);
+  return channels;
+}
+
 /* The one field that a diagonal kernel writes: see pipeline/diagonal.h. */
 static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
 {
@@ -102,10 +115,10 @@ static void AddDiagonalField(Plan *plan, const Integrand *is, Task task)
   f.high             = PetscMax(plan->test.high, plan->trial.high);
   plan->test.entry   = (plan->test.low - f.low) * test->basis->width;
   plan->trial.entry  = (plan->trial.low - f.low) * test->basis->width;
-  channels           = !f.low * test->basis->width + f.high * test->basis->derivatives;
-  f.channels         = channels * (channels + 1) / 2;
-  f.components       = 1;
-  f.exclusive        = plan->exclusive;
+  channels   = f.map ? CountChannelsOfPart(plan, &f) : !f.low * test->basis->width + f.high * test->basis->derivatives;
+  f.channels = CountParts(plan, &f) * channels * (channels + 1) / 2;
+  f.components = 1;
+  f.exclusive  = plan->exclusive;
   f.low *= 2, f.high *= 2;
   AddField(plan, test, f);
 }
@@ -130,31 +143,40 @@ static void AddFields(Plan *plan, const Integrand *is, Task task)
 }
 
 /* A diagonal's tables are B B, B G and G G, where the product's are B and G. */
-static double Entry1D(Basis basis, PetscBool squared, int order, int q, int n)
+static double Entry1D(const double table[], int size, PetscBool squared, int order, int k)
 {
-  const double *B = basis->table + q * basis->nodes1D + n, *G = B + basis->rule->lineLength * basis->nodes1D;
+  const double B = table[k], G = table[size + k];
 
-  return !squared ? (order ? *G : *B) : (order ? *G : *B) * (order == 2 ? *G : *B);
+  return !squared ? (order ? G : B) : (order ? G : B) * (order == 2 ? G : B);
 }
 
 /* In the layout of basis/contract.h. */
-static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
+static void AddTablesOfLine(Plan *plan, const Field *f, int nodes, const double table[], PetscBool squared)
 {
-  f->table = plan->numTables;
-  for (int k = 0; k < f->number; k++)
-    if (!squared && plan->fields[k].kind == FIELD_TENSOR && plan->operands[k]->basis == basis &&
-        plan->fields[k].high >= f->high)
-      f->table = plan->fields[k].table;
-  if (f->table < plan->numTables) return;
+  const int size = plan->linePoints * nodes;
+
   for (int order = 0; order <= f->high; order++)
-    for (int q = 0; q < plan->linePoints; q++)
-      for (int n = 0, m = f->nodes - 1; n < f->nodes; n++, m--) {
-        const double own = Entry1D(basis, squared, order, q, n), mirrored = Entry1D(basis, squared, order, q, m);
+    for (int row = 0; row < size; row += nodes)
+      for (int n = 0, m = nodes - 1; n < nodes; n++, m--) {
+        const double own      = Entry1D(table, size, squared, order, row + n),
+                     mirrored = Entry1D(table, size, squared, order, row + m);
 
         plan->tables[plan->numTables++] = !f->symmetric || n == m ? own
                                           : n < m                 ? (own + mirrored) / 2
                                                                   : (mirrored - own) / 2;
       }
+}
+
+static void AddTables(Plan *plan, Field *f, Basis basis, PetscBool squared)
+{
+  f->table = plan->numTables;
+  for (const Field *other = plan->fields; other < f; other++)
+    if (!squared && other->kind == FIELD_TENSOR && plan->operands[other->number]->basis == basis &&
+        (f->map ? other->high == f->high : other->high >= f->high))
+      f->table = other->table;
+  if (f->table < plan->numTables) return;
+  AddTablesOfLine(plan, f, f->nodes, basis->table, squared);
+  if (f->map) AddTablesOfLine(plan, f, f->nodes - 1, basis->table + 2 * plan->linePoints * f->nodes, squared);
 }
 
 /* The nodes of a grid, and the factors that make their Lagrange polynomials 1 there; or the modes' recurrence. */
@@ -185,8 +207,11 @@ static double FieldFlops(const Plan *plan, Field f)
                                              : 2.0 * f.components * (f.high + 1) * f.modes + 12.0 * plan->dim * f.grid;
   if (f.kind == FIELD_DENSE) return 2 * P * f.components * f.channels * Q * plan->numLines;
   if (f.kind != FIELD_TENSOR) return 0;
-  if (plan->dim == 2) lines += (f.high + 1) * P;
-  if (plan->dim == 3) lines += (f.high + 1) * (P * P + (f.high + 2) * P * Q / 2);
+  if (f.reduced && f.high == 1) lines = plan->dim * CountChannelsOfPart(plan, &f) * plan->numLines;
+  for (int part = 0; part < CountParts(plan, &f) && plan->dim > 1; part++) {
+    lines += ARRAYS_OF_PART(&f, plan->dim, part) * P * (plan->dim == 3 ? Q : 1);
+    if (plan->dim == 3) lines += NUM_ORDERS(f.high, DIFFERENTIATES(&f, 3, part, 2)) * P * P;
+  }
   return f.components * lines * contraction;
 }
 
@@ -210,6 +235,7 @@ static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
                                          [KERNEL_LINEARITY]      = "linearity"};
   static const char *const products[] = {"pointwise", "evaluate", "integrate", "apply"};
   static const char *const cells[]    = {"point", "line", "quad", "hex"};
+  static const char *const families[] = {[MAP_IDENTITY] = "p", [MAP_COVARIANT] = "nedelec", [MAP_CONTRAVARIANT] = "rt"};
   const Operand           *chosen     = NULL;
   int                      sides      = 0;
   char                     basis[32]  = "";
@@ -223,7 +249,8 @@ static PetscErrorCode NameKernel(const Integrand *is, Plan *plan)
     if (k) sides |= k < plan->numRead ? 1 : 2;
   }
   if (chosen && chosen->kind == FIELD_TENSOR)
-    snprintf(basis, sizeof basis, "_%s_p%d", cells[plan->dim], chosen->basis->nodes1D - 1);
+    snprintf(basis, sizeof basis, "_%s_%s%d", cells[plan->dim], families[chosen->basis->map],
+             chosen->basis->nodes1D - 1);
   else if (chosen) snprintf(basis, sizeof basis, "_%dd_n%d", plan->dim, chosen->basis->numNodes);
   PetscCall(
       PetscSNPrintf(plan->name, sizeof plan->name, "ceedgen_%s%s%s%s%s%s",
@@ -269,7 +296,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
   PetscCall(NameKernel(is, plan));
   PetscCall(
       PetscMalloc1((size_t)plan->linePoints *
-                       (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes) : 3 * plan->maxNodes)),
+                       (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes) : 6 * plan->maxNodes)),
                    &plan->tables));
   for (int q = 0; q < plan->linePoints; q++) {
     plan->tables[q]                    = rule->tensor ? rule->weights1D[q] : 1;

@@ -29,10 +29,10 @@ typedef struct {
   /* The integral's fields, as the pointwise text names them. */
   int       numInputs, numOutputs, inputOffsets[MAX_OPERANDS], outputOffsets[MAX_OPERANDS];
   unsigned  presentIn, presentOut;
-  PetscBool deterministic;                        /* it stores contributions; see deterministic.h */
-  PetscBool exclusive;                            /* as in a Field */
-  PetscBool gradients, writesPoints;              /* of any field */
-  PetscBool transforms, weights, flips, adjacent; /* likewise */
+  PetscBool deterministic;                                   /* it stores contributions; see deterministic.h */
+  PetscBool exclusive;                                       /* as in a Field */
+  PetscBool gradients, writesPoints;                         /* of any field */
+  PetscBool transforms, weights, flips, adjacent, staggered; /* likewise */
   PetscBool product;   /* it applies a matrix, so its speed counts for more than its compilation */
   PetscBool endPoints; /* the rule has a point at or near an end of its line */
 
@@ -53,6 +53,12 @@ typedef struct {
   PetscBool atPoints;
   int       firstRecord, recordSize, maxComponents; /* as in pipeline/points.h */
 } Plan;
+
+/* Those of a tensor field; see interface/staggered.h. */
+static inline int CountParts(const Plan *plan, const Field *f)
+{
+  return f->map ? plan->dim : 1;
+}
 
 /* The plan refers to the integral. */
 PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan);

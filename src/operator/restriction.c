@@ -58,7 +58,13 @@ typedef struct {
   PetscBool repeats[MAX_SLICES];
 } Inspection;
 
-/* For an index that is coded, out of range, or so far held by no other cell. */
+/* That of an owned entry becomes its offset. */
+static int WithoutSign(int index)
+{
+  return IndexFlags(index) == INDEX_FLIPPED ? IndexOffset(index) : index;
+}
+
+/* For an index of a ghost, one that is out of range, or one that was held by no other cell. */
 static PetscErrorCode InspectRare(Inspection *s, PetscInt cell, int index)
 {
   Restriction r = s->r;
@@ -80,8 +86,9 @@ static PetscErrorCode InspectCell(Inspection *s, PetscInt cell, int count, const
 
   PetscFunctionBeginHot;
   for (int k = 0; k < count; k++) {
-    const int index = rare[k];
+    const int index = WithoutSign(rare[k]);
 
+    if (index != rare[k]) s->r->coded |= INDEX_FLIPPED;
     if (index >= 0 && (index < exclusive ? !PetscBTLookupSet(s->held, index) : index < numOwned)) continue;
     PetscCall(InspectRare(s, cell, index));
     exclusive = s->r->exclusive;
@@ -89,14 +96,17 @@ static PetscErrorCode InspectCell(Inspection *s, PetscInt cell, int count, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A sign is rare until it has been seen. */
 static int ListRare(Restriction r, const int indices[], int rare[restrict])
 {
   const unsigned exclusive = (unsigned)r->exclusive, shared = (unsigned)r->numOwned - exclusive;
+  const int      signs = r->coded & INDEX_FLIPPED;
   int            count = 0;
 
   for (int k = 0, size = RestrictionSize(r); k < size; k++) {
     rare[count] = indices[k];
-    count += ((unsigned)indices[k] - exclusive >= shared) & (indices[k] != INDEX_MASKED);
+    count +=
+        ((unsigned)(signs ? WithoutSign(indices[k]) : indices[k]) - exclusive >= shared) & (indices[k] != INDEX_MASKED);
   }
   return count;
 }
@@ -293,7 +303,7 @@ static PetscBool TranslateSlice(void *context, Slice slice)
     any = PETSC_TRUE;
     if (!(IndexFlags(old) & INDEX_FLIPPED)) continue;
     if (IndexOffset(index) > INDEX_MAX_CODED) return PETSC_FALSE;
-    t->indices[k] = IndexEncode(IndexOffset(index), IndexFlags(index) ^ INDEX_FLIPPED);
+    t->indices[k] = IndexFlip(index);
   }
   t->any[slice.number] = any;
   return PETSC_TRUE;

@@ -234,6 +234,7 @@ typedef struct {
   int               *places;                 /* for each entry of the closure: its number in the part, or -1 */
   int               *slots, *within, *signs; /* for each entry of the part */
   int               *turns, *offsets;        /* for each slot; its turn is -1 until one is known */
+  PetscBool          flips;                  /* some position has a sign */
 } Expansion;
 
 static void TurnSlot(Closures c, int number, int turn, Expansion *e)
@@ -246,7 +247,9 @@ static void TurnSlot(Closures c, int number, int turn, Expansion *e)
     const PetscInt at = symmetry.permutation ? symmetry.permutation[d] : d;
     const int      k  = e->places[slot->first + at];
 
-    if (k >= 0) e->slots[k] = number, e->within[k] = d, e->signs[k] = symmetry.signs && symmetry.signs[at] < 0;
+    if (k < 0) continue;
+    e->slots[k] = number, e->within[k] = d;
+    e->signs[k] = (symmetry.signs && symmetry.signs[at] < 0) != (e->part->positions[k] < 0);
   }
 }
 
@@ -273,9 +276,8 @@ static PetscBool Expand(Closures c, CellPoints cell, Expansion *e, int *restrict
     for (int k = 0; k < count; k++) out[k] = table[offsets[slots[k]] + within[k]];
   else
     for (int k = 0; k < count; k++) out[k] = offsets[slots[k]] + within[k];
-  for (int k = 0; c->signs && k < count; k++)
-    if (e->signs[k] && out[k] != INDEX_MASKED)
-      out[k] = IndexEncode(IndexOffset(out[k]), IndexFlags(out[k]) ^ INDEX_FLIPPED);
+  for (int k = 0; (c->signs || e->flips) && k < count; k++)
+    if (e->signs[k]) out[k] = IndexFlip(out[k]);
   return PETSC_TRUE;
 }
 
@@ -305,8 +307,11 @@ static PetscBool ExpansionSetUp(Closures c, const ClosurePart *part, int room[],
   *e = (Expansion){part, room, room + n, room + 2 * n, room + 3 * n, room + 4 * n, room + 5 * n};
   for (size_t k = 0; k < n; k++) e->places[k] = e->turns[k] = -1;
   for (int k = 0; k < part->count; k++) {
-    if (e->places[part->positions[k]] >= 0) return PETSC_FALSE;
-    e->places[part->positions[k]] = k;
+    int *place = &e->places[IndexOffset(part->positions[k])];
+
+    if (*place >= 0) return PETSC_FALSE;
+    *place = k;
+    e->flips |= part->positions[k] < 0;
   }
   return PETSC_TRUE;
 }

@@ -14,7 +14,8 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, PetscInt only, int si
 
 PetscBool ClosuresHaveSigns(Closures closures);
 
-/* Some of each closure's entries: number k is the one at positions[k], and no position comes twice. */
+/* Some of each closure's entries: number k is the one at positions[k], and no position comes twice. A position is coded
+   as an index, and its sign goes to the entry. */
 typedef struct {
   int        count;
   const int *positions;

@@ -10,6 +10,7 @@
 // run: facets-in-parallel 2 cpu*,gpu -cases ends,faces,rim,periodic_edges,zbox_edges,rt_faces
 // run: hdiv-and-hcurl 2 cpu*,gpu -cases rt_tetrahedra,bdm,nedelec,nedelec_tetrahedra,nedelec_hexahedra
 //      -partition scattered
+// run: staggered-bases 2 cpu*,emulator*,gpu -cases nedelec_cubic,rt_hexahedra,nedelec_offsets,rt_offsets
 // run: overlap 3 cpu*,gpu -cases q2_q1,edges,regions,local,other_dm,moved,alone,rt_alone -overlap 1
 // run: empty-rank 3 cpu*,gpu -cases q2_q1,edges,local,other_dm,moved,alone -cells 2,1 -partition first_empty
 #include "helpers/oracle.h"
@@ -283,6 +284,31 @@ static PetscErrorCode Alone(const void *options)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The element's basis, for two copies with random offsets: with signs, and with transforms, which need dense tables. */
+static PetscErrorCode OwnOffsets(const void *options)
+{
+  Mesh    m;
+  PetscFE fe;
+
+  PetscFunctionBeginUser;
+  PetscCall(MeshCreate(options, 0, &m));
+  PetscCall(DMGetField(m.dm, 0, NULL, (PetscObject *)&fe));
+  PetscCall(CeedGenBasisCreateFromFE(fe, &m.space.basis.object));
+  PetscCall(DestroyAfterCase(m.space.basis.object));
+  for (int dense = 0; dense < 2; dense++) {
+    const PetscInt    nodes = m.space.basis.nodes;
+    OracleRestriction own;
+
+    PetscCall(OracleRestrictionCreate(&m.domain, nodes, 2, 3 * nodes,
+                                      ORACLE_MASKED | (dense ? ORACLE_TRANSFORMS : ORACLE_SIGNS), &own));
+    m.value.restriction = m.derivative.restriction = &own;
+    OracleTerm term = {&m.domain, {m.derivative, m.value}, {m.value, m.derivative}, PETSC_TRUE};
+
+    PetscCall(OracleSetUpAndCheck(&term));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* In a periodic mesh that is one cell across, a facet of the seam is two faces of its cell, and still counts once. */
 static PetscErrorCode Seam(const void *options)
 {
@@ -346,6 +372,10 @@ static const TestCase cases[] = {
     {"nedelec", Physical, "-layout shuffled -space nedelec -degree 2 -geometry curved"},
     {"nedelec_tetrahedra", Physical, TETRAHEDRA "-space nedelec"},
     {"nedelec_hexahedra", Physical, HEXAHEDRA "-space nedelec -constrained 1"},
+    {"nedelec_cubic", Physical, HEXAHEDRA "-cells 2,1,1 -space nedelec -degree 3 -geometry curved"},
+    {"rt_hexahedra", Mixed, HEXAHEDRA "-fields 2 -space rt,discontinuous -degree 2,1 -constrained 1"},
+    {"nedelec_offsets", OwnOffsets, HEXAHEDRA "-space nedelec"},
+    {"rt_offsets", OwnOffsets, "-layout shuffled -space rt -degree 2"},
     {"q2_q1", Mixed, "-layout shuffled -fields 2 -degree 2,1 -components 2,1 -constrained 3"},
     {"seam", Seam, "-periodic 2 -cells 3,1"},
     {"regions", Regions, "-layout shuffled -degree 2 -constrained 1"},

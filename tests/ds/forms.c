@@ -11,6 +11,13 @@
 // run: prisms-and-mixed-shapes 2 cpu*,gpu -cases prisms,mixed_shapes,zbox
 // run: embedded 1 cpu,gpu -cases surface,facets,curve
 // run: scaled-and-hdiv 2 cpu*,gpu -cases scaled,rt,bdm
+// run: curl-curl 2 cpu,emulator*,gpu -cases curl_curl
+// run: curl-and-divergence-in-2d 1 cpu,emulator,gpu -cases curls_plane,grad_div_plane
+// run: curls 2 cpu*,emulator*,gpu -cases curls,curls_alone,curls_tets,curls_periodic,curls_uneven,edge_gradients
+// run: curls-on-the-host 1 cpu*,gpu -cases curl_curl,curls_plane,edge_gradients -ceedgen_translate 0
+// run: divergences 2 cpu*,emulator*,gpu -cases darcy,grad_div
+// run: deterministic-signs 2 emulator*,gpu -cases curl_curl,grad_div -mat_ceedgen_deterministic
+// run: curl-curl-degree-5 1 gpu -cases curl_curl_5
 // run: robin-and-transient 2 cpu,gpu -cases robin,transient
 // run: rotated-and-nested 2 cpu*,gpu -cases rotated,nested
 // run: hanging-and-finite-volumes 1 cpu,gpu -cases hanging,finite_volumes
@@ -21,6 +28,7 @@
 // run: high-degree-simplices 2 gpu -cases p4,p5,p6,p10_plane
 // run: mixed-spaces-3d 2 gpu -cases stokes_3d,periodic_3d,rt_hexes,rt_tets,bdm_tets,nedelec
 #include "support/compare.h"
+#include "support/expect.h"
 
 static void Mix(uint64_t *digest, PetscInt value)
 {
@@ -112,6 +120,33 @@ static PetscErrorCode CheckVolume(Mat mass)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The answer would be as right from dense tables, or from whole gradients. */
+static PetscErrorCode CheckVectorKernel(const TestProblem *problem, Mat ours)
+{
+  const PetscBool factorised = problem->shape <= TEST_HEXAHEDRON && problem->rule != TEST_UNEVEN;
+  const PetscBool reduced    = problem->form >= TEST_CURLS;
+  char            expected[64];
+  const char     *view;
+  PetscViewer     viewer;
+  PetscMPIInt     rank;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(expected, sizeof expected, "nodes, %s basis%s\n", factorised ? "sum-factorised" : "dense",
+                          !reduced                       ? ""
+                          : problem->space[0] == TEST_RT ? ", divergence"
+                                                         : ", curl"));
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  PetscCall(TestCaptureBegin());
+  PetscCall(PetscViewerASCIIOpenWithFILE(PETSC_COMM_WORLD, PETSC_STDERR, &viewer));
+  PetscCall(PetscViewerPushFormat(viewer, PETSC_VIEWER_ASCII_INFO));
+  PetscCall(MatView(ours, viewer));
+  PetscCall(PetscViewerPopFormat(viewer));
+  PetscCall(PetscViewerDestroy(&viewer));
+  PetscCall(TestCaptureEnd(&view));
+  EXPECT(rank || strstr(view, expected), "The view lacks \"%s\": %s", expected, view);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Leaves the system no longer strict. */
 static PetscErrorCode CheckStrictRefuses(TestSystem *system)
 {
@@ -146,6 +181,8 @@ static PetscErrorCode Check(const TestProblem *problem)
   PetscCall(TestSystemLinearize(&system));
   PetscCall(TestCheckSystem("The Jacobian", &system));
   if (!no_kernel) PetscCall(CheckSectionsAre(&system, digest));
+  if (problem->space[0] == TEST_RT || problem->space[0] == TEST_NEDELEC)
+    PetscCall(CheckVectorKernel(problem, system.A.ours));
   if (problem->form == TEST_UNIT && problem->periodic == (1 << TestProblemDimension(problem)) - 1)
     PetscCall(CheckVolume(system.P.ours));
   if (problem->form == TEST_CONSTANT && tensor && !problem->distinct) PetscCall(CheckUserPermutation(&system));

@@ -8,6 +8,7 @@ typedef struct {
   PetscReal all;    /* depends on every argument */
   PetscReal factor; /* the same throughout a region */
   PetscReal cell;   /* the same throughout a cell */
+  PetscReal place;  /* depends on the position alone */
   PetscBool corner;
 } Point;
 
@@ -74,10 +75,46 @@ static PetscReal Scaled(const Point *p, const Entry *e)
   return scales[(e->row + e->column) % 3] * General(p, e);
 }
 
+static PetscReal Varying(const Point *p, PetscInt term, PetscInt row, PetscInt column)
+{
+  const PetscReal tag = 0.211 * term + 3 * row + column;
+
+  return PetscCosReal(1.7 * tag) + 0.5 * PetscSinReal(p->place + 0.37 * tag);
+}
+
+/* The weight of the derivative a of component i in the curl, in which it is component 3 - i - a. */
+static PetscReal InCurl(PetscInt i, PetscInt a)
+{
+  return (i == (a + 1) % 3) - (a == (i + 1) % 3);
+}
+
+/* Any matrix between the values and the curls. */
+static PetscReal Curls(const Point *p, const Entry *e)
+{
+  const PetscBool test = e->term >= 2, trial = e->term % 2;
+
+  return (test ? InCurl(e->i, e->a) : 1) * (trial ? InCurl(e->j, e->b) : 1) *
+         Varying(p, e->term, test ? 3 - e->i - e->a : e->i, trial ? 3 - e->j - e->b : e->j);
+}
+
+static PetscReal Divergences(const Point *p, const Entry *e)
+{
+  const PetscBool test = e->term >= 2, trial = e->term % 2;
+
+  return (!test || e->i == e->a) * (!trial || e->j == e->b) *
+         Varying(p, e->term, test ? 0 : e->row, trial ? 0 : e->column);
+}
+
+static PetscReal Maxwell(const Point *p, const Entry *e)
+{
+  return e->term != 3 ? Identity(e) : p->factor * (Identity(e) - (e->i == e->b && e->j == e->a));
+}
+
 static PetscReal (*const forms[])(const Point *, const Entry *) = {
-    [TEST_GENERAL] = General,   [TEST_NONLINEAR] = Nonlinear, [TEST_UNIT] = Unit,
-    [TEST_CONSTANT] = Constant, [TEST_PER_CELL] = PerCell,    [TEST_PER_POINT] = PerPoint,
-    [TEST_ELASTIC] = Elastic,   [TEST_CORNER] = Corner,       [TEST_SCALED] = Scaled,
+    [TEST_GENERAL] = General,   [TEST_NONLINEAR] = Nonlinear,     [TEST_UNIT] = Unit,
+    [TEST_CONSTANT] = Constant, [TEST_PER_CELL] = PerCell,        [TEST_PER_POINT] = PerPoint,
+    [TEST_ELASTIC] = Elastic,   [TEST_CORNER] = Corner,           [TEST_SCALED] = Scaled,
+    [TEST_CURLS] = Curls,       [TEST_DIVERGENCES] = Divergences, [TEST_MAXWELL] = Maxwell,
 };
 
 /* A sum with a different weight for each value, and each place where it is used. */
@@ -105,7 +142,8 @@ static void Evaluate(PetscInt role, PetscInt term, BEFORE_NORMAL, const PetscRea
 
   p.factor = constants[TEST_FACTOR] * (1 + 0.25 * role + 0.5 * region + 0.125 * test + 0.0625 * trial);
   p.cell   = NfAux ? a[0] : 0;
-  p.corner = Blend(dim, x, 0) < 0.37;
+  p.place  = Blend(dim, x, 0);
+  p.corner = p.place < 0.37;
   p.state  = Blend(uOff[Nf], u, 1) + 0.05 * Blend(uOff_x[Nf], u_x, 2);
   p.all    = p.state + Blend(uOff[Nf], u_t, 3) + Blend(dim, x, 4) + Blend(dim, n, 5) + t + 0.3 * shift + p.factor +
           constants[count + 2];

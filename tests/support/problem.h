@@ -43,7 +43,10 @@ enum {
   TEST_PER_POINT,
   TEST_ELASTIC,
   TEST_CORNER,
-  TEST_SCALED
+  TEST_SCALED,
+  TEST_CURLS,
+  TEST_DIVERGENCES,
+  TEST_MAXWELL
 };
 /* MATERIALS: two PetscDS with all the fields. NESTED: the last field lives in one region only. SPLIT: field 0 lives in
    one region and field 1 in the other. */
