@@ -28,16 +28,17 @@ typedef struct {
 typedef struct {
   const char  *function;               /* its name in functions.h or bps.h */
   const Field *inputs[MAX_INPUTS + 1]; /* the first has a basis, and NULL ends them */
-  const Field *output;
+  const Field *output, *second_output; /* the latter may be NULL */
 } Step;
 
 /* One operator, in each way in which a case states it. */
 typedef struct {
-  PetscInt         components;
-  PetscBool        deformed;            /* its steps read a displacement, DATA_STATE */
-  PetscPointJacFn *g3;                  /* on a DMPlex, for ceedgen and AIJ */
-  Step             physical[MAX_STEPS]; /* on arrays, for ceedgen, which works out the geometry in the kernel */
-  Step             stored[MAX_STEPS];   /* for libCEED, and on arrays for ceedgen-stored */
+  PetscInt          components;
+  PetscBool         deformed; /* its steps read a displacement, DATA_STATE */
+  CeedGenBasisSpace family;
+  PetscPointJacFn  *g0, *g3;             /* on a DMPlex, for ceedgen and AIJ */
+  Step              physical[MAX_STEPS]; /* for ceedgen's C API, which works out the geometry in the kernel */
+  Step              stored[MAX_STEPS];   /* for libCEED, and in the C API for ceedgen-stored */
 } Form;
 
 typedef struct {
@@ -48,6 +49,7 @@ typedef struct {
   PetscInt    extra_points; /* on arrays: how many more than degree + 1 along an edge */
   PetscBool   lobatto;      /* on arrays: in place of Gauss points */
   CloudKind   cloud;        /* on arrays: material points in place of a quadrature */
+  PetscBool   api;          /* on a DMPlex: ceedgen takes it through the C API too */
 } Case;
 
 /* cases.c */
@@ -75,16 +77,18 @@ typedef struct {
 typedef struct {
   PetscInt  degree, components, cells, nodes, size;
   PetscInt *offsets; /* [cell][node] */
+  bool     *flipped; /* likewise, in H(curl) and H(div); else NULL */
   PetscFE   fe;      /* the DM's, or NULL */
 } Numbering;
 
 typedef struct {
-  MeshKind  mesh;
-  PetscInt  n, degree, components;
-  VecType   vec_type;
-  DM        straight, dm;       /* the mesh before it is bent, and the space; NULL on arrays */
-  Numbering solution, geometry; /* on a DMPlex, empty until SpaceNumber() */
-  Vec       coordinates;
+  MeshKind          mesh;
+  PetscInt          n, degree, components;
+  VecType           vec_type;
+  CeedGenBasisSpace family;
+  DM                straight, dm;       /* the mesh before it is bent, and the space; NULL on arrays */
+  Numbering         solution, geometry; /* on a DMPlex, empty until SpaceNumber() */
+  Vec               coordinates;
 } Space;
 
 /* Material points, sorted by cell. */
@@ -112,6 +116,9 @@ PetscErrorCode MeshCreateStraight(PetscBool simplex, PetscInt n, DM *dm);
 PetscErrorCode MeshCreateBent(DM straight, PetscBool quadratic, DM *dm);
 /* The bent vertices, with x fastest. */
 PetscErrorCode MeshFillVertices(PetscInt n, Vec coordinates);
+
+/* element.c */
+PetscErrorCode ElementCreateTrimmed(CeedGenBasisSpace family, PetscInt degree, PetscFE *fe);
 
 /* space.c. SpaceUpdate() keeps what it can of the previous space, which is zero at first. */
 PetscErrorCode SpaceUpdate(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n, Space *space);
@@ -192,6 +199,11 @@ PetscErrorCode BenchLibCEED(const Settings *settings, Problem *problem);
 static inline PetscBool IsLastStep(const Step *step)
 {
   return step->output->data == DATA_ACTIVE;
+}
+
+static inline PetscBool UsesAPI(const Case *kind)
+{
+  return kind->mesh == MESH_ARRAYS || kind->api;
 }
 
 static inline PetscInt PointsAlongEdge(const Problem *problem)

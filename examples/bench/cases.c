@@ -30,20 +30,48 @@ static void Elasticity(JACOBIAN_PARAMETERS, PetscScalar g3[])
   }
 }
 
+static void Identity(JACOBIAN_PARAMETERS, PetscScalar g0[])
+{
+  for (PetscInt i = 0; i < DIM; i++) g0[i * DIM + i] = 1;
+}
+
+/* g3[i][j][a][b] = d_ij d_ab - d_ib d_ja */
+static void CurlCurl(JACOBIAN_PARAMETERS, PetscScalar g3[])
+{
+  for (PetscInt i = 0; i < DIM; i++) {
+    for (PetscInt j = 0; j < DIM; j++) {
+      g3[((i * DIM + i) * DIM + j) * DIM + j] += 1;
+      g3[((i * DIM + j) * DIM + j) * DIM + i] -= 1;
+    }
+  }
+}
+
+static void DivDiv(JACOBIAN_PARAMETERS, PetscScalar g3[])
+{
+  for (PetscInt i = 0; i < DIM; i++)
+    for (PetscInt j = 0; j < DIM; j++) g3[((i * DIM + j) * DIM + i) * DIM + j] = 1;
+}
+
 static const Field u1 = {"u", 1, CEEDGEN_EVAL_VALUE, DATA_ACTIVE}, v1 = {"v", 1, CEEDGEN_EVAL_VALUE, DATA_ACTIVE};
 static const Field u3 = {"u", 3, CEEDGEN_EVAL_VALUE, DATA_ACTIVE}, v3 = {"v", 3, CEEDGEN_EVAL_VALUE, DATA_ACTIVE};
-static const Field du1      = {"du", 3, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
-static const Field dv1      = {"dv", 3, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
-static const Field du3      = {"du", 9, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
-static const Field dv3      = {"dv", 9, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
-static const Field state    = {"state", 9, CEEDGEN_EVAL_GRADIENT, DATA_STATE};
-static const Field jacobian = {"jacobian", 9, CEEDGEN_EVAL_JACOBIAN, DATA_MESH};
-static const Field weight   = {"weight", 1, CEEDGEN_EVAL_WEIGHT, DATA_MESH};
-static const Field position = {"position", 3, CEEDGEN_EVAL_COORDINATES, DATA_MESH};
-static const Field volume   = {"volume", 1, CEEDGEN_EVAL_NONE, DATA_FACTORS};
-static const Field metric   = {"metric", 6, CEEDGEN_EVAL_NONE, DATA_FACTORS};
-static const Field geometry = {"geometry", 10, CEEDGEN_EVAL_NONE, DATA_FACTORS};
-static const Field gradient = {"gradient", 9, CEEDGEN_EVAL_NONE, DATA_GRADIENT};
+static const Field du1          = {"du", 3, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
+static const Field dv1          = {"dv", 3, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
+static const Field du3          = {"du", 9, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
+static const Field dv3          = {"dv", 9, CEEDGEN_EVAL_GRADIENT, DATA_ACTIVE};
+static const Field curl_u       = {"curl u", 3, CEEDGEN_EVAL_CURL, DATA_ACTIVE};
+static const Field curl_v       = {"curl v", 3, CEEDGEN_EVAL_CURL, DATA_ACTIVE};
+static const Field div_u        = {"div u", 1, CEEDGEN_EVAL_DIVERGENCE, DATA_ACTIVE};
+static const Field div_v        = {"div v", 1, CEEDGEN_EVAL_DIVERGENCE, DATA_ACTIVE};
+static const Field state        = {"state", 9, CEEDGEN_EVAL_GRADIENT, DATA_STATE};
+static const Field jacobian     = {"jacobian", 9, CEEDGEN_EVAL_JACOBIAN, DATA_MESH};
+static const Field weight       = {"weight", 1, CEEDGEN_EVAL_WEIGHT, DATA_MESH};
+static const Field position     = {"position", 3, CEEDGEN_EVAL_COORDINATES, DATA_MESH};
+static const Field volume       = {"volume", 1, CEEDGEN_EVAL_NONE, DATA_FACTORS};
+static const Field metric       = {"metric", 6, CEEDGEN_EVAL_NONE, DATA_FACTORS};
+static const Field geometry     = {"geometry", 10, CEEDGEN_EVAL_NONE, DATA_FACTORS};
+static const Field edge_metrics = {"metrics", 12, CEEDGEN_EVAL_NONE, DATA_FACTORS};
+static const Field face_metrics = {"metrics", 7, CEEDGEN_EVAL_NONE, DATA_FACTORS};
+static const Field gradient     = {"gradient", 9, CEEDGEN_EVAL_NONE, DATA_GRADIENT};
 
 static const Form mass = {
     .components = 1,
@@ -90,6 +118,23 @@ static const Form neohookean = {
                    {"BuildGradient", {&state, &geometry}, &gradient},
                    {"NeoHooke", {&du3, &geometry, &gradient}, &dv3}},
 };
+static const Form maxwell = {
+    .components = 3,
+    .family     = CEEDGEN_SPACE_HCURL,
+    .g0         = Identity,
+    .g3         = CurlCurl,
+    .physical   = {{"CopyBoth", {&u3, &curl_u}, &v3, &curl_v}},
+    .stored     = {{"BuildMaxwell", {&jacobian, &weight}, &edge_metrics},
+                   {"Maxwell", {&u3, &curl_u, &edge_metrics}, &v3, &curl_v}},
+};
+static const Form grad_div = {
+    .components = 3,
+    .family     = CEEDGEN_SPACE_HDIV,
+    .g0         = Identity,
+    .g3         = DivDiv,
+    .stored     = {{"BuildGradDiv", {&jacobian, &weight}, &face_metrics},
+                   {"GradDiv", {&u3, &div_u, &face_metrics}, &v3, &div_v}},
+};
 
 /* Cases that can share a mesh or a space are neighbours, since only the latest is kept. */
 const Case cases[] = {
@@ -100,6 +145,10 @@ const Case cases[] = {
     {"laplace-tet", &laplace, MESH_TETRAHEDRA, TIME_PRODUCT},
     {"elasticity", &elasticity, MESH_TRILINEAR, TIME_PRODUCT},
     {"assemble", &elasticity, MESH_TRILINEAR, TIME_ASSEMBLY},
+    {"maxwell", &maxwell, MESH_TRILINEAR, TIME_PRODUCT},
+    {"maxwell-diagonal", &maxwell, MESH_TRILINEAR, TIME_DIAGONAL},
+    {"maxwell-api", &maxwell, MESH_TRILINEAR, TIME_PRODUCT, .api = PETSC_TRUE},
+    {"grad-div", &grad_div, MESH_TRILINEAR, TIME_PRODUCT},
     {"bp1", &mass, MESH_ARRAYS, TIME_PRODUCT, .extra_points = 1},
     {"bp3", &laplace, MESH_ARRAYS, TIME_PRODUCT, .extra_points = 1},
     {"bp5", &laplace, MESH_ARRAYS, TIME_PRODUCT, .lobatto = PETSC_TRUE},

@@ -27,6 +27,73 @@ CEED_QFUNCTION(Copy9)(void *context, CeedInt Q, const CeedScalar *const *in, Cee
   return CopyEntries(9 * Q, in[0], out[0]);
 }
 
+CEED_QFUNCTION(CopyBoth)(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out)
+{
+  CopyEntries(3 * Q, in[0], out[0]);
+  return CopyEntries(3 * Q, in[1], out[1]);
+}
+
+/* Stores the upper triangle of weight J J^T / det J at point i, by rows, and returns weight / det J. */
+CEED_QFUNCTION_HELPER CeedScalar StoreFluxMetric(CeedInt Q, CeedInt i, const CeedScalar *const *in, CeedScalar *G)
+{
+  const CeedScalar *J = in[0] + i;
+  CeedScalar        C[3][3];
+  const CeedScalar  scale = in[1][i] / Cofactors(Q, i, in[0], C);
+
+  for (CeedInt a = 0, j = 0; a < 3; a++)
+    for (CeedInt b = a; b < 3; b++, j++) {
+      G[j * Q + i] = 0;
+      for (CeedInt e = 0; e < 3; e++) G[j * Q + i] += scale * J[(3 * a + e) * Q] * J[(3 * b + e) * Q];
+    }
+  return scale;
+}
+
+/* In: the Jacobian (9) and the weight (1). Out: BuildDiffusion's metric for the values, and that of a flux (12). */
+CEED_QFUNCTION(BuildMaxwell)(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out)
+{
+  BuildDiffusion(context, Q, in, out);
+  for (CeedInt i = 0; i < Q; i++) StoreFluxMetric(Q, i, in, out[0] + 6 * Q);
+  return 0;
+}
+
+/* In: the same. Out: the metric of a flux, and weight / det J (7). */
+CEED_QFUNCTION(BuildGradDiv)(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out)
+{
+  for (CeedInt i = 0; i < Q; i++) out[0][6 * Q + i] = StoreFluxMetric(Q, i, in, out[0]);
+  return 0;
+}
+
+CEED_QFUNCTION_HELPER void TimesMetric(CeedInt Q, CeedInt i, const CeedScalar *G, const CeedScalar *u, CeedScalar *v)
+{
+  const CeedScalar x = u[i], y = u[Q + i], z = u[2 * Q + i];
+
+  v[0 * Q + i] = G[0 * Q + i] * x + G[1 * Q + i] * y + G[2 * Q + i] * z;
+  v[1 * Q + i] = G[1 * Q + i] * x + G[3 * Q + i] * y + G[4 * Q + i] * z;
+  v[2 * Q + i] = G[2 * Q + i] * x + G[4 * Q + i] * y + G[5 * Q + i] * z;
+}
+
+/* In: the values (3), the curl (3) and BuildMaxwell's factors. Out: the first two. */
+CEED_QFUNCTION(Maxwell)(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out)
+{
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
+    TimesMetric(Q, i, in[2], in[0], out[0]);
+    TimesMetric(Q, i, in[2] + 6 * Q, in[1], out[1]);
+  }
+  return 0;
+}
+
+/* In: the values (3), the divergence (1) and BuildGradDiv's factors. Out: the first two. */
+CEED_QFUNCTION(GradDiv)(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out)
+{
+  CeedPragmaSIMD
+  for (CeedInt i = 0; i < Q; i++) {
+    TimesMetric(Q, i, in[2], in[0], out[0]);
+    out[1][i] = in[2][6 * Q + i] * in[1][i];
+  }
+  return 0;
+}
+
 /* In: the Jacobian (9), the weight (1) and the coordinates (3). Out: BuildDiffusion's, times the conductivity (6). */
 CEED_QFUNCTION(BuildConduction)(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out)
 {

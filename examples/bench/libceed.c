@@ -16,7 +16,8 @@
 // clang-format off
 #define HOST_FUNCTIONS(X) \
   X(BuildMass) X(BuildDiffusion) X(BuildConduction) X(BuildGeometry) X(BuildGradient) X(Mass) X(Mass3) X(Diffusion) \
-  X(Diffusion3) X(Hooke) X(NeoHooke) X(NeoHookePhysical) X(Copy1) X(Copy3) X(Copy9)
+  X(Diffusion3) X(Hooke) X(NeoHooke) X(NeoHookePhysical) X(Copy1) X(Copy3) X(Copy9) X(CopyBoth) \
+  X(BuildMaxwell) X(Maxwell) X(BuildGradDiv) X(GradDiv)
 // clang-format on
 #define DEFINITION(name) \
   VECTORISED static int Host##name(void *context, CeedInt Q, const CeedScalar *const *in, CeedScalar *const *out) \
@@ -36,6 +37,7 @@ static const CeedEvalMode modes[] = {
     [CEEDGEN_EVAL_NONE] = CEED_EVAL_NONE,          [CEEDGEN_EVAL_VALUE] = CEED_EVAL_INTERP,
     [CEEDGEN_EVAL_GRADIENT] = CEED_EVAL_GRAD,      [CEEDGEN_EVAL_WEIGHT] = CEED_EVAL_WEIGHT,
     [CEEDGEN_EVAL_COORDINATES] = CEED_EVAL_INTERP, [CEEDGEN_EVAL_JACOBIAN] = CEED_EVAL_GRAD,
+    [CEEDGEN_EVAL_CURL] = CEED_EVAL_CURL,          [CEEDGEN_EVAL_DIVERGENCE] = CEED_EVAL_DIV,
 };
 
 /* Expects the Ceed under the name `ceed`. */
@@ -89,12 +91,51 @@ static PetscErrorCode CreateSimplexBasis(Ceed ceed, const Numbering *numbering, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* libCEED has only dense tables in H(curl) and H(div). Its points have x fastest, like those of the geometry's tensor
+   basis, and PETSc's have z fastest. */
+static PetscErrorCode CreateVectorBasis(Ceed ceed, const Problem *problem, PetscQuadrature quadrature, CeedBasis *basis)
+{
+  const Numbering *numbering = &problem->space->solution;
+  const PetscBool  curl      = problem->space->family == CEEDGEN_SPACE_HCURL;
+  const PetscInt   nodes = numbering->nodes, n = PointsAlongEdge(problem), points = n * n * n;
+  const PetscReal *x, *given;
+  PetscTabulation  table;
+  CeedScalar      *values, *derivatives, *transposed, *weights;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, NULL, &x, &given));
+  PetscCall(PetscFEGetCellTabulation(numbering->fe, 1, &table));
+  PetscCall(PetscCalloc4(DIM * points * nodes, &values, DIM * points * nodes, &derivatives, DIM * points, &transposed,
+                         points, &weights));
+  for (PetscInt k = 0; k < DIM * points; k++) {
+    const PetscInt d = k / points, a = (d + 1) % DIM, b = (d + 2) % DIM, q = k % points;
+    const PetscInt from = q / (n * n) + n * (q / n % n + n * (q % n));
+
+    transposed[k] = x[from * DIM + d];
+    weights[q]    = given[from];
+    for (PetscInt i = 0; i < nodes; i++) {
+      const PetscReal *gradient = table->T[1] + (from * nodes + i) * DIM * DIM;
+
+      values[k * nodes + i] = table->T[0][(from * nodes + i) * DIM + d];
+      if (curl) derivatives[k * nodes + i] = gradient[b * DIM + a] - gradient[a * DIM + b];
+      else derivatives[q * nodes + i] += gradient[d * DIM + d];
+    }
+  }
+  CALL((curl ? CeedBasisCreateHcurl : CeedBasisCreateHdiv)(ceed, CEED_TOPOLOGY_HEX, 1, nodes, points, values,
+                                                           derivatives, transposed, weights, basis));
+  PetscCall(PetscFree4(values, derivatives, transposed, weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateBasis(Ceed ceed, const Problem *problem, const Numbering *numbering, CeedBasis *basis)
 {
   PetscQuadrature quadrature;
 
   PetscFunctionBeginUser;
-  if (problem->kind->mesh == MESH_TETRAHEDRA) {
+  if (numbering->flipped) {
+    PetscCall(PetscFEGetQuadrature(numbering->fe, &quadrature));
+    PetscCall(CreateVectorBasis(ceed, problem, quadrature, basis));
+  } else if (problem->kind->mesh == MESH_TETRAHEDRA) {
     PetscCall(PetscFEGetQuadrature(problem->space->solution.fe, &quadrature));
     PetscCall(CreateSimplexBasis(ceed, numbering, quadrature, basis));
   } else {
@@ -128,8 +169,13 @@ static PetscErrorCode BindNodes(Ceed ceed, const Problem *problem, const Numberi
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc1(count, &offsets));
   for (size_t i = 0; i < count; i++) PetscCall(PetscCIntCast(numbering->offsets[i], &offsets[i]));
-  CALL(CeedElemRestrictionCreate(ceed, numbering->cells, numbering->nodes, numbering->components, 1, numbering->size,
-                                 CEED_MEM_HOST, CEED_COPY_VALUES, offsets, &binding->restriction));
+  if (numbering->flipped)
+    CALL(CeedElemRestrictionCreateOriented(ceed, numbering->cells, numbering->nodes, 1, 1, numbering->size,
+                                           CEED_MEM_HOST, CEED_COPY_VALUES, offsets, numbering->flipped,
+                                           &binding->restriction));
+  else
+    CALL(CeedElemRestrictionCreate(ceed, numbering->cells, numbering->nodes, numbering->components, 1, numbering->size,
+                                   CEED_MEM_HOST, CEED_COPY_VALUES, offsets, &binding->restriction));
   PetscCall(PetscFree(offsets));
   PetscCall(CreateBasis(ceed, problem, numbering, &binding->basis));
   PetscCall(CreateVectorFrom(ceed, values, &binding->vector));
@@ -183,6 +229,9 @@ static PetscErrorCode CreateFunction(Ceed ceed, const Settings *settings, const 
   for (const Field *const *in = step->inputs; *in; in++)
     CALL(CeedQFunctionAddInput(*function, (*in)->name, (*in)->size, modes[(*in)->mode]));
   CALL(CeedQFunctionAddOutput(*function, step->output->name, step->output->size, modes[step->output->mode]));
+  if (step->second_output)
+    CALL(CeedQFunctionAddOutput(*function, step->second_output->name, step->second_output->size,
+                                modes[step->second_output->mode]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,7 +249,8 @@ static PetscErrorCode SetField(Ceed ceed, CeedOperator op, const Field *field, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first input and the output are the active fields. `cloud` is empty if there is a quadrature. */
+/* The outputs are active, and so are the inputs that have the first one's data. `cloud` is empty if there is a
+ * quadrature. */
 static PetscErrorCode CreateOperator(Ceed ceed, const Settings *settings, const Step *step, const Binding bindings[],
                                      const Binding *cloud, CeedOperator *op)
 {
@@ -211,8 +261,10 @@ static PetscErrorCode CreateOperator(Ceed ceed, const Settings *settings, const 
   if (cloud->vector) CALL(CeedOperatorCreateAtPoints(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, op));
   else CALL(CeedOperatorCreate(ceed, function, CEED_QFUNCTION_NONE, CEED_QFUNCTION_NONE, op));
   CALL(CeedQFunctionDestroy(&function));
-  for (PetscInt i = 0; step->inputs[i]; i++) PetscCall(SetField(ceed, *op, step->inputs[i], bindings, i == 0));
+  for (PetscInt i = 0; step->inputs[i]; i++)
+    PetscCall(SetField(ceed, *op, step->inputs[i], bindings, step->inputs[i]->data == step->inputs[0]->data));
   PetscCall(SetField(ceed, *op, step->output, bindings, PETSC_TRUE));
+  if (step->second_output) PetscCall(SetField(ceed, *op, step->second_output, bindings, PETSC_TRUE));
   if (cloud->vector) CALL(CeedOperatorAtPointsSetPoints(*op, cloud->restriction, cloud->vector));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,8 +7,8 @@
 static const char help[] =
     "Times ceedgen beside PETSc's AIJ and libCEED, on one rank, and checks their results against each other.\n"
     "  -cases LIST        laplace, laplace-variable, laplace-diagonal, laplace-curved, laplace-tet, elasticity,\n"
-    "                     assemble, bp1 to bp6, neohookean, points, points-diagonal, points-clustered,\n"
-    "                     points-assemble (all)\n"
+    "                     assemble, maxwell, maxwell-diagonal, maxwell-api, grad-div, bp1 to bp6, neohookean,\n"
+    "                     points, points-diagonal, points-clustered, points-assemble (all)\n"
     "  -degrees LIST      (1,2,3,4,6)\n"
     "  -dofs LIST         rough sizes (1e4,1e5)\n"
     "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; libCEED's slow cases only if it is named here)\n"
@@ -219,11 +219,11 @@ static PetscBool Enters(const Settings *settings, Code code, const Case *kind, P
   if (!settings->codes[code]) return PETSC_FALSE;
   switch (code) {
   case CODE_STORED:
-    return kind->mesh == MESH_ARRAYS;
+    return UsesAPI(kind);
   case CODE_LIBCEED:
     return LibCEEDEnters(settings, kind, degree, n);
   case CODE_AIJ:
-    return kind->mesh != MESH_ARRAYS && ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds;
+    return !UsesAPI(kind) && ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds;
   default:
     return PETSC_TRUE;
   }

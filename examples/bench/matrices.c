@@ -211,7 +211,7 @@ static PetscErrorCode RunVariants(const Entrant *plain)
 
 PetscErrorCode BenchCeedGen(const Settings *settings, Problem *problem)
 {
-  const PetscBool weak_form = problem->space->dm != NULL;
+  const PetscBool weak_form = !UsesAPI(problem->kind);
   Entrant         plain     = {settings, problem, weak_form ? SetUpWeakForm : SetUpPhysical, "ceedgen"};
 
   PetscFunctionBeginUser;

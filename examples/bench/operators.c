@@ -1,4 +1,4 @@
-/* A form's steps through ceedgen's C API, on the mesh of plain arrays. */
+/* A form's steps through ceedgen's C API. */
 #include "bench.h"
 
 static PetscErrorCode CreateQuadrature(const Problem *problem, PetscQuadrature *quadrature)
@@ -99,6 +99,9 @@ static PetscErrorCode CreateFunction(const Settings *settings, const Step *step,
   for (const Field *const *in = step->inputs; *in; in++)
     PetscCall(CeedGenFunctionAddInput(*function, (*in)->name, (*in)->size, (*in)->mode));
   PetscCall(CeedGenFunctionAddOutput(*function, step->output->name, step->output->size, step->output->mode));
+  if (step->second_output)
+    PetscCall(CeedGenFunctionAddOutput(*function, step->second_output->name, step->second_output->size,
+                                       step->second_output->mode));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,8 +126,13 @@ PetscErrorCode StepsCreateMat(const Settings *settings, const Problem *problem, 
   const Form *form = problem->kind->form;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateDomain(problem, &parts->domain));
-  PetscCall(CreateElement(&problem->space->solution, &parts->restriction, &parts->basis));
+  if (problem->space->dm) {
+    PetscCall(CeedGenDomainCreatePlex(problem->space->dm, NULL, 0, 0, NULL, &parts->domain));
+    PetscCall(CeedGenRestrictionCreatePlex(parts->domain, problem->space->dm, 0, &parts->restriction));
+  } else {
+    PetscCall(CreateDomain(problem, &parts->domain));
+    PetscCall(CreateElement(&problem->space->solution, &parts->restriction, &parts->basis));
+  }
   for (const Step *step = physical ? form->physical : form->stored; !*A; step++) {
     CeedGenFunction function;
 
@@ -133,6 +141,7 @@ PetscErrorCode StepsCreateMat(const Settings *settings, const Problem *problem, 
     PetscCall(CeedGenFunctionDestroy(&function));
     for (const Field *const *in = step->inputs; *in; in++) PetscCall(SetField(problem, *in, parts));
     PetscCall(SetField(problem, step->output, parts));
+    if (step->second_output) PetscCall(SetField(problem, step->second_output, parts));
     if (IsLastStep(step) && problem->kind->operation == TIME_REFILL) {
       PetscCall(ProblemCreateAIJ(settings, problem, A));
       PetscCall(CeedGenOperatorUpdateMat(parts->op, *A));

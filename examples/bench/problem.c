@@ -71,7 +71,7 @@ PetscErrorCode ProblemCloneDM(const Problem *problem, DM *dm)
   PetscCall(DMClone(problem->space->dm, dm));
   PetscCall(DMCopyDisc(problem->space->dm, *dm));
   PetscCall(DMGetDS(*dm, &ds));
-  PetscCall(PetscDSSetJacobian(ds, 0, 0, NULL, NULL, NULL, problem->kind->form->g3));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, problem->kind->form->g0, NULL, NULL, problem->kind->form->g3));
   PetscCall(DMGetLocalSection(problem->space->dm, &section));
   PetscCall(DMSetLocalSection(*dm, section));
   PetscCall(DMGetGlobalSection(problem->space->dm, &section));

@@ -1,4 +1,4 @@
-/* A mesh with a Lagrange space, as a DMPlex or as plain arrays, which is kept for as long as the cases can use it. */
+/* A mesh with a space, as a DMPlex or as plain arrays, which is kept for as long as the cases can use it. */
 #include "bench.h"
 
 /* n^3 cubes; the cells, the nodes of the box and those of a cell are numbered with x fastest. */
@@ -69,6 +69,39 @@ static PetscErrorCode NumberPlex(DM dm, PetscBool tensor, const Numbering *other
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Closures of indices have no signs, so these are closures of a Vec that counts its entries from 1. */
+static PetscErrorCode NumberWithSigns(const Space *space, Numbering *numbering)
+{
+  PetscScalar *values;
+  Vec          counting;
+
+  PetscFunctionBeginUser;
+  *numbering = (Numbering){.degree = space->degree, .components = 1};
+  PetscCall(DMGetField(space->dm, 0, NULL, (PetscObject *)&numbering->fe));
+  PetscCall(PetscFEGetDimension(numbering->fe, &numbering->nodes));
+  PetscCall(DMPlexGetHeightStratum(space->dm, 0, NULL, &numbering->cells));
+  PetscCall(PetscMalloc1((size_t)numbering->cells * numbering->nodes, &numbering->offsets));
+  PetscCall(PetscMalloc1((size_t)numbering->cells * numbering->nodes, &numbering->flipped));
+  PetscCall(DMCreateLocalVector(space->dm, &counting));
+  PetscCall(VecGetLocalSize(counting, &numbering->size));
+  PetscCall(VecGetArrayWrite(counting, &values));
+  for (PetscInt i = 0; i < numbering->size; i++) values[i] = i + 1;
+  PetscCall(VecRestoreArrayWrite(counting, &values));
+  for (PetscInt cell = 0; cell < numbering->cells; cell++) {
+    const size_t first = (size_t)cell * numbering->nodes;
+
+    values = NULL;
+    PetscCall(DMPlexVecGetClosure(space->dm, NULL, counting, cell, NULL, &values));
+    for (PetscInt i = 0; i < numbering->nodes; i++) {
+      numbering->offsets[first + i] = (PetscInt)PetscAbsScalar(values[i]) - 1;
+      numbering->flipped[first + i] = values[i] < 0;
+    }
+    PetscCall(DMPlexVecRestoreClosure(space->dm, NULL, counting, cell, NULL, &values));
+  }
+  PetscCall(VecDestroy(&counting));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SpaceNumber(Space *space)
 {
   const PetscBool tensor = space->mesh != MESH_TETRAHEDRA;
@@ -77,8 +110,9 @@ PetscErrorCode SpaceNumber(Space *space)
   PetscFunctionBeginUser;
   if (space->solution.offsets) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMGetCoordinateDM(space->dm, &cdm));
-  PetscCall(NumberPlex(space->dm, tensor, NULL, &space->solution));
-  PetscCall(NumberPlex(cdm, tensor, &space->solution, &space->geometry));
+  if (space->family == CEEDGEN_SPACE_H1) PetscCall(NumberPlex(space->dm, tensor, NULL, &space->solution));
+  else PetscCall(NumberWithSigns(space, &space->solution));
+  PetscCall(NumberPlex(cdm, tensor, space->solution.flipped ? NULL : &space->solution, &space->geometry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,8 +126,10 @@ static PetscErrorCode CreatePlex(Space *space)
   PetscCall(MeshCreateBent(space->straight, space->mesh == MESH_CURVED, &space->dm));
   PetscCall(DMGetCoordinatesLocal(space->dm, &space->coordinates));
   PetscCall(PetscObjectReference((PetscObject)space->coordinates));
-  PetscCall(
-      PetscFECreateLagrange(PETSC_COMM_SELF, DIM, space->components, simplex, space->degree, PETSC_DETERMINE, &fe));
+  if (space->family != CEEDGEN_SPACE_H1) PetscCall(ElementCreateTrimmed(space->family, space->degree, &fe));
+  else
+    PetscCall(
+        PetscFECreateLagrange(PETSC_COMM_SELF, DIM, space->components, simplex, space->degree, PETSC_DETERMINE, &fe));
   PetscCall(DMAddField(space->dm, NULL, (PetscObject)fe));
   PetscCall(PetscFEDestroy(&fe));
   PetscCall(DMCreateDS(space->dm));
@@ -132,6 +168,7 @@ PetscErrorCode SpaceClear(Space *space)
 {
   PetscFunctionBeginUser;
   PetscCall(PetscFree(space->solution.offsets));
+  PetscCall(PetscFree(space->solution.flipped));
   PetscCall(PetscFree(space->geometry.offsets));
   PetscCall(VecDestroy(&space->coordinates));
   PetscCall(DMDestroy(&space->dm));
@@ -147,10 +184,12 @@ static PetscBool IsHexahedralPlex(MeshKind mesh)
 
 PetscErrorCode SpaceUpdate(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n, Space *space)
 {
-  Space next = {kind->mesh, n, degree, kind->form->components, settings->on_gpu ? VECCUDA : VECSTANDARD};
+  Space next = {kind->mesh,        n, degree, kind->form->components, settings->on_gpu ? VECCUDA : VECSTANDARD,
+                kind->form->family};
 
   PetscFunctionBeginUser;
-  if (space->n == n && space->mesh == next.mesh && space->degree == degree && space->components == next.components)
+  if (space->n == n && space->mesh == next.mesh && space->degree == degree && space->components == next.components &&
+      space->family == next.family)
     PetscFunctionReturn(PETSC_SUCCESS);
   if (space->n == n && IsHexahedralPlex(space->mesh) && IsHexahedralPlex(next.mesh)) {
     next.straight   = space->straight;
