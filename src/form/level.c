@@ -2,27 +2,52 @@
 #include "plex/cells.h"
 #include "plex/closure.h"
 
-PetscErrorCode FormLevelCreate(DM dm, PetscInt degree, const Backend *backend, FormLevel *level)
+static PetscErrorCode NumberLower(const Backend *backend, FormLevel *level)
 {
-  struct _n_DofMap all = {0};
-  PetscInt         components;
+  struct _n_DofMap all = {.numbers = level->lower.numbers};
 
+  PetscFunctionBegin;
+  PetscCall(ISGetLocalSize(all.numbers, &all.numLocal));
+  PetscCall(NumberingCreate(backend, level->lower.layout, 1, &(DofMap){&all}, &level->form.numberings[IN]));
+  level->form.numberings[OUT] = Retain(level->form.numberings[IN]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLevelCreateOfFamily(DM dm, Family family, PetscBool constrained, const Backend *backend,
+                                       FormLevel *level)
+{
   PetscFunctionBegin;
   *level = (FormLevel){.dm = dm};
   PetscCall(PetscObjectReference((PetscObject)dm));
+  PetscCall(FamilyCreateElement(family, &level->fe));
+  PetscCall(LowerUnknownsCreateOnClosure(dm, level->fe, constrained, &level->lower));
+  PetscCall(NumberLower(backend, level));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLevelCreate(DM dm, PetscInt degree, const Backend *backend, FormLevel *level)
+{
+  PetscInt components;
+  PetscFE  fe;
+  Family   family;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
+  PetscCall(FamilyOfElement(fe, &family));
+  family.degree = (int)degree, family.trimmed = PETSC_TRUE;
+  if (degree && HasPotentials(family))
+    PetscFunctionReturn(FormLevelCreateOfFamily(dm, family, PETSC_TRUE, backend, level));
+  *level = (FormLevel){.dm = dm};
+  PetscCall(PetscObjectReference((PetscObject)dm));
   if (!degree) {
-    PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&level->fe));
-    PetscCall(PetscObjectReference((PetscObject)level->fe));
+    PetscCall(PetscObjectReference((PetscObject)(level->fe = fe)));
     PetscCall(PetscFEGetNumComponents(level->fe, &components));
-    PetscCall(PlexHasWholeNodes(dm, components, &level->lower.wholeNodes));
+    if (!HasPotentials(family)) PetscCall(PlexHasWholeNodes(dm, components, &level->lower.wholeNodes));
     PetscFunctionReturn(FormSetDM(&level->form, dm, backend));
   }
   PetscCall(PlexCreateLowerElement(dm, degree, &level->fe));
   PetscCall(LowerUnknownsCreate(dm, level->fe, &level->lower));
-  all.numbers = level->lower.numbers;
-  PetscCall(ISGetLocalSize(all.numbers, &all.numLocal));
-  PetscCall(NumberingCreate(backend, level->lower.layout, 1, &(DofMap){&all}, &level->form.numberings[IN]));
-  level->form.numberings[OUT] = Retain(level->form.numberings[IN]);
+  PetscCall(NumberLower(backend, level));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,9 +117,10 @@ PetscErrorCode FormLevelCreateMap(const FormLevel *level, PetscInt count, const 
     (*map)->numbers = level->lower.numbers;
   } else PetscCall(DofMapCreatePlex(level->dm, -1, 1, &level->fe, count, cells, map, &fits));
   if (fits && bound) PetscCall(DofMapBind(*map, bound, NULL, PETSC_FALSE, level->form.numberings[IN], &fits));
-  if (!fits || (count && !(*map)->shapes->nodes)) PetscCall(Release(map));
-  PetscCheck(*map, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "The DM's field does not have Lagrange nodes on every cell of the operator; use another preconditioner, "
-             "such as ceedassembled");
+  if (!fits || (count && !(*map)->shapes->nodes && (*map)->shapes->map == MAP_IDENTITY)) PetscCall(Release(map));
+  PetscCheck(
+      *map, PETSC_COMM_SELF, PETSC_ERR_SUP,
+      "The DM's field does not have its element's nodes on every cell of the operator; use another preconditioner, "
+      "such as ceedassembled");
   PetscFunctionReturn(PETSC_SUCCESS);
 }

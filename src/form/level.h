@@ -1,6 +1,7 @@
-/* The only field of a DM, a Lagrange field, at its own degree or at a lower one. */
+/* The only field of a DM, at its own degree or at a lower one; or another element on its cells. */
 #pragma once
 
+#include "fe/family.h"
 #include "form/form.h"
 #include "plex/degree.h"
 
@@ -13,6 +14,10 @@ typedef struct {
 
 /* Collective. A degree of 0 is the field's own. */
 PetscErrorCode FormLevelCreate(DM dm, PetscInt degree, const Backend *backend, FormLevel *level);
+
+/* Collective. Beside an edge or a face element, as for LowerUnknownsCreateOnClosure(). */
+PetscErrorCode FormLevelCreateOfFamily(DM dm, Family family, PetscBool constrained, const Backend *backend,
+                                       FormLevel *level);
 PetscErrorCode FormLevelDestroy(FormLevel *level);
 
 static inline Space FormLevelGetSpace(const FormLevel *level)

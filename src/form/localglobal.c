@@ -52,7 +52,7 @@ static PetscErrorCode GetKept(DM dm, const Backend *backend, DMNumbering *kept)
   char name[64];
 
   PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenNumbering_%s", backend->name));
+  PetscCall(PetscSNPrintf(name, sizeof name, "CeedGenNumbering_%s", backend ? backend->name : "none"));
   PetscCall(SharedGetOn(dm, name, DMNumberingClear, kept));
   (*kept)->backend = backend;
   PetscFunctionReturn(PETSC_SUCCESS);

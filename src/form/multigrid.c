@@ -8,6 +8,7 @@ typedef struct {
   Geometry fineGeometry; /* of which the region has a copy */
   Region   region;       /* with the fine domain itself, if the quadrature is kept */
   DofMap   map;
+  Basis    reduced; /* the map's with only a curl or a divergence, once needed */
 } * CoarseRegion;
 
 static PetscErrorCode CoarseRegionClear(void *object)
@@ -15,6 +16,7 @@ static PetscErrorCode CoarseRegionClear(void *object)
   CoarseRegion coarse = object;
 
   PetscFunctionBegin;
+  PetscCall(Release(&coarse->reduced));
   PetscCall(Release(&coarse->map));
   PetscCall(RegionDestroy(&coarse->region));
   PetscCall(Release(&coarse->fineGeometry));
@@ -49,6 +51,27 @@ static PetscErrorCode GetCoarseRegion(FormLevel *level, Domain fine, PetscBool k
   if (!coarse->map)
     PetscCall(FormLevelCreateMap(level, (PetscInt)fine->numCells, fine->cells, &coarse->region, &coarse->map));
   *result = coarse;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetReducedBasis(CoarseRegion coarse, Basis *basis)
+{
+  PetscFunctionBegin;
+  if (!coarse->reduced)
+    PetscCall(ShapesTabulate(coarse->map->shapes, coarse->region.groups->domain->rule, PETSC_FALSE, &coarse->reduced));
+  *basis = coarse->reduced;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLevelGetOperand(FormLevel *level, Domain domain, Operand *operand)
+{
+  CoarseRegion coarse;
+
+  PetscFunctionBegin;
+  PetscCall(GetCoarseRegion(level, domain, PETSC_TRUE, &coarse));
+  PetscCall(DofMapGetOperand(coarse->map, coarse->map->shapes, coarse->region.groups, level->form.numberings[IN], NULL,
+                             operand));
+  if (operand->basis->map != MAP_IDENTITY) PetscCall(GetReducedBasis(coarse, &operand->basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -102,7 +125,12 @@ static PetscErrorCode AddIntegral(FormLevel *level, Integrand is, Operator op)
     PetscCheck(operand->components == own.components, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
                "The matrix has a field of %d components, and its DM one of %d; give the PC the DM of that field",
                operand->components, own.components);
-    *operand = BasisOperand(own.basis, own.restriction, operand->value, operand->gradient, NULL);
+    PetscCheck(operand->basis->map == own.basis->map, PETSC_COMM_SELF, PETSC_ERR_ARG_INCOMP,
+               "The matrix has another kind of element than its DM; give the PC the DM of that field");
+    Basis basis = own.basis;
+
+    if (operand->basis->derivatives < basis->derivatives) PetscCall(GetReducedBasis(coarse, &basis));
+    *operand = BasisOperand(basis, own.restriction, operand->value, operand->gradient, NULL);
   }
   PetscCall(OperatorAddIntegral(op, &is));
   for (int k = 0; k < is.numInputs; k++)

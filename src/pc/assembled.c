@@ -1,6 +1,7 @@
 /* PCCEEDASSEMBLED: any preconditioner, on the assembled copy of the matrix. */
 #include "mat/assembledcopy.h"
 #include "mat/settings.h"
+#include "pc/hypre.h"
 #include "pc/inner.h"
 #include "pc/types.h"
 
@@ -55,6 +56,7 @@ static PetscErrorCode PCSetUp_CeedAssembled(PC pc)
     /* Only now, because the default type depends on the matrix */
     if (pc->setfromoptionscalled) PetscCall(PCSetFromOptions(inner));
   }
+  PetscCall(PCHYPRESetField(inner));
   PetscCall(PCSetUp(inner));
   PetscCall(InheritFailure(pc, pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);

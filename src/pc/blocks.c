@@ -1,6 +1,8 @@
 #include "pc/blocks.h"
+#include "mat/assembledcopy.h"
 #include "mat/shell.h"
 #include "operator/schur.h"
+#include "pc/flux.h"
 #include "plex/degree.h"
 
 static PetscErrorCode Describe(FieldBlock *f)
@@ -66,6 +68,7 @@ PetscErrorCode FieldBlocksDestroy(PetscInt count, FieldBlock *fields[])
     PetscCall(MatDestroy(&f->block));
     PetscCall(MatDestroy(&f->laplacian));
     PetscCall(MatDestroy(&f->convection));
+    PetscCall(MatDestroy(&f->complement));
   }
   PetscCall(PetscFree(*fields));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -226,23 +229,65 @@ static PetscErrorCode EstimateSchur(Mat mat, int count, FieldBlock *const fields
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A face element is always a flux. A Lagrange vector is one if its block is about a mass matrix, and a discontinuous
+   scalar can have no Laplacian of its own. */
+static PetscErrorCode FindFlux(Mat mat, PetscBool discontinuous, FieldBlock *f)
+{
+  Family family;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetFamily(f->dm, &family));
+  f->isFlux = PETSC_FALSE;
+  if (family.kind != FAMILY_DIV && !(f->continuous && discontinuous)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateSubMatrix(mat, f->is, f->is, f->own ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &f->own));
+  PetscCall(MatEstimateMassCondition(f->own, family.kind == FAMILY_DIV ? 60 : 20, &f->condition));
+  f->isFlux = family.kind == FAMILY_DIV || f->condition < 30;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EliminateFluxes(Mat mat, const FieldBlock fields[], FieldBlock *f)
+{
+  const OperatorSum *sum;
+  Mat                own;
+
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&f->complement));
+  for (const FieldBlock *flux = fields; flux->isVector && f->kind != BLOCK_GIVEN; flux++)
+    if (flux->isFlux) PetscCall(SubtractFlux(mat, flux->is, flux->own, f->is, &f->complement));
+  if (!f->complement) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatDestroy(&f->laplacian));
+  PetscCall(MatDestroy(&f->convection));
+  PetscCall(MatCeedGenGetSum(f->block, &sum));
+  if (!sum->numTerms) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCeedGenAskForAssembledCopy(f->block, PETSC_TRUE, &own));
+  PetscCall(MatAXPY(f->complement, 1, own, UNKNOWN_NONZERO_PATTERN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FieldBlocksUpdate(Mat mat, Mat pmat, PetscInt count, FieldBlock fields[])
 {
   FieldBlock *scalars[MAX_SCHUR_FIELDS];
   int         numScalars = 0;
   PetscReal   least;
+  PetscBool   discontinuous = PETSC_FALSE, stiff = PETSC_FALSE; /* some scalar is; some vector is no flux */
 
   PetscFunctionBegin;
   for (FieldBlock *f = fields; f < fields + count; f++) {
     if (f->isVector) continue;
+    discontinuous = discontinuous || !f->continuous;
     PetscCall(CutBlock(mat, pmat, f));
     if (f->kind == BLOCK_OWN && numScalars < MAX_SCHUR_FIELDS) scalars[numScalars++] = f;
     else PetscCall(AddEstimates(f, (OperatorSum[NUM_SCHUR_TERMS]){{0}}));
   }
-  if (fields->isVector && numScalars) PetscCall(EstimateSchur(mat, numScalars, scalars));
+  for (FieldBlock *f = fields; f < fields + count && f->isVector; f++) {
+    PetscCall(FindFlux(mat, discontinuous, f));
+    stiff = stiff || !f->isFlux;
+  }
+  if (stiff && numScalars) PetscCall(EstimateSchur(mat, numScalars, scalars));
   for (FieldBlock *f = fields; f < fields + count; f++) {
     if (f->isVector) continue;
-    PetscCall(MeasureDiagonal(f->block, NULL, &least, NULL));
+    PetscCall(EliminateFluxes(mat, fields, f));
+    PetscCall(MeasureDiagonal(f->complement ?: f->block, NULL, &least, NULL));
     PetscCheck(least != 0, PetscObjectComm((PetscObject)mat), PETSC_ERR_SUP,
                "The field \"%s\" has no diagonal block, or one with zeros, and ceedpmg finds no coupling to the "
                "divergence of a vector field that could give it one. Give it a preconditioner form with "

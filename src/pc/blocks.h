@@ -12,7 +12,10 @@ typedef struct {
   DM        dm;
   PetscBool isVector, continuous; /* the second: it is a continuous Lagrange field */
 
-  /* Only for a field that is no vector. */
+  PetscBool isFlux;    /* it is a vector that pressures eliminate by its diagonal, as in flux.h */
+  PetscReal condition; /* of a flux's block beside its diagonal */
+
+  /* Only for a field that is no vector; a flux has the first. */
   Mat       own, given; /* its blocks in the operator, and in another matrix for the preconditioner */
   PetscBool zero;       /* the first is */
   PetscBool diffuses;   /* the block that is used has derivatives */
@@ -20,6 +23,7 @@ typedef struct {
   Mat       block;      /* what is inverted */
   Mat       laplacian;  /* whose inverse is added to that; may be NULL */
   Mat       convection; /* minus C of operator/schur.h; may be NULL */
+  Mat       complement; /* an AIJ: the block with the fluxes eliminated, which then takes its place; may be NULL */
 } FieldBlock;
 
 /* The vector fields come first. */

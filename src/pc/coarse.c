@@ -131,17 +131,15 @@ static PetscErrorCode AdjustFactorization(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CoarseSolverGuardPivots(PC mg, Mat coarsest)
+PetscErrorCode CoarseSolverGuardPivots(KSP solver, Mat coarsest)
 {
   MatNullSpace space;
   PetscBool    multigrid, chosen;
   PetscInt     count = 0;
-  KSP          solver;
   PC           inner;
 
   PetscFunctionBegin;
   PetscCall(MatGetNullSpace(coarsest, &space));
-  PetscCall(PCMGGetCoarseSolve(mg, &solver));
   PetscCall(KSPGetPC(solver, &inner));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &multigrid, PCGAMG, PCMG, ""));
   if (multigrid) PetscCall(PCMGGetLevels(inner, &count));

@@ -14,4 +14,4 @@ PetscErrorCode CoarseSolverSetDM(Hierarchy *hierarchy, KSP solver);
 
 /* An inner multigrid ends in a factorisation, which a singular matrix breaks, and a tiny one too. Unless the user has
    chosen, the first gets the SVD, and the second a limit for pivots that suits its size. */
-PetscErrorCode CoarseSolverGuardPivots(PC mg, Mat coarsest);
+PetscErrorCode CoarseSolverGuardPivots(KSP solver, Mat coarsest);

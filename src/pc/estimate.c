@@ -52,7 +52,7 @@ static PetscErrorCode KSPSetUp_Estimate(KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SmootherUseLanczos(KSP ksp, PetscBool *found)
+PetscErrorCode SmootherUseLanczos(KSP ksp, PetscBool *found)
 {
   PetscBool chebyshev;
   Estimate  estimate;

@@ -1,5 +1,6 @@
 #include "pc/fields.h"
 #include "mat/noise.h"
+#include "pc/flux.h"
 #include "pc/hierarchy.h"
 #include "pc/inner.h"
 #include "sys/map.h"
@@ -43,7 +44,7 @@ static PetscErrorCode ChooseSweep(const FieldSolver *s, Mat mat, PCCompositeType
 
   PetscFunctionBegin;
   for (const FieldBlock *f = s->fields; f < s->fields + s->count; f++)
-    symmetric = symmetric && !f->zero && f->kind != BLOCK_WEIGHTED;
+    symmetric = symmetric && !f->zero && f->kind != BLOCK_WEIGHTED && !f->complement;
   if (symmetric) PetscCall(IsSymmetric(mat, &symmetric));
   *type = s->definite ? PC_COMPOSITE_ADDITIVE
           : symmetric ? PC_COMPOSITE_SYMMETRIC_MULTIPLICATIVE
@@ -66,6 +67,11 @@ static PetscErrorCode SetMassSolver(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool IsMassLike(const FieldBlock *f)
+{
+  return f->isFlux && f->condition < PETSC_INFINITY;
+}
+
 /* The inverse M^-1 + L^-1 + M^-1 C L^-1 is a multiplicative PCCOMPOSITE of L and M, whose operator is -C. */
 static PetscErrorCode SetBlockSolver(const FieldBlock *f, KSP solver)
 {
@@ -83,7 +89,9 @@ static PetscErrorCode SetBlockSolver(const FieldBlock *f, KSP solver)
     PetscCall(PCCompositeAddPCType(pc, PCKSP));
     PetscCall(PCCompositeGetPC(pc, 1, &pc));
   }
-  if (f->isVector || (f->diffuses && f->continuous && !f->laplacian)) PetscCall(PCSetType(pc, PCCEEDPMG));
+  if (f->complement) PetscCall(PCSetType(pc, PCSHELL));
+  else if (f->isVector ? !IsMassLike(f) : f->diffuses && f->continuous && !f->laplacian)
+    PetscCall(PCSetType(pc, PCCEEDPMG));
   else PetscCall(SetMassSolver(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -173,6 +181,23 @@ static PetscErrorCode MakePositive(Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The PC is still a shell unless an option has chosen another. */
+static PetscErrorCode UseComplement(const FieldBlock *f, PetscBool positive, const Backend *backend, KSP solver)
+{
+  PetscBool shell;
+  PetscInt  dim;
+  PC        pc;
+
+  PetscFunctionBegin;
+  if (positive) PetscCall(MakePositive(f->complement));
+  PetscCall(KSPSetOperators(solver, f->complement, f->complement));
+  PetscCall(KSPGetPC(solver, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &shell));
+  PetscCall(DMGetDimension(f->dm, &dim));
+  if (shell) PetscCall(PCSetFluxComplement(pc, f->complement, (int)dim, backend));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The split has given each solver its block of the matrix. */
 static PetscErrorCode ReplaceBlocks(Mat mat, FieldSolver *s)
 {
@@ -185,7 +210,8 @@ static PetscErrorCode ReplaceBlocks(Mat mat, FieldSolver *s)
     PetscBool   composite;
     PC          pc, part;
 
-    if (f->isVector) continue;
+    if (f->complement) PetscCall(UseComplement(f, s->definite, ((Space)s->space)->backend, solvers[k]));
+    if (f->isVector || f->complement) continue;
     if (k && f->kind == BLOCK_GIVEN) PetscCall(Calibrate(mat, s->fields, *solvers, f));
     for (int j = 0; j < 2 && s->definite; j++) PetscCall(MakePositive(j ? f->laplacian : f->block));
     PetscCall(KSPSetOperators(solvers[k], f->convection ? f->convection : f->block, f->block));
@@ -207,7 +233,9 @@ static uint64_t HashKinds(const FieldSolver *s)
   uint64_t hash = s->definite;
 
   for (const FieldBlock *f = s->fields; f < s->fields + s->count; f++)
-    hash = HashBytes(hash, (int[]){f->diffuses, f->laplacian != NULL, f->convection != NULL}, 3 * sizeof(int));
+    hash = HashBytes(
+        hash, (int[]){f->diffuses, f->laplacian != NULL, f->convection != NULL, f->complement != NULL, IsMassLike(f)},
+        5 * sizeof(int));
   return hash;
 }
 
@@ -246,11 +274,19 @@ PetscErrorCode FieldSolverView(const FieldSolver *s, PetscViewer viewer)
 
   PetscFunctionBegin;
   for (const FieldBlock *f = s->fields; f < s->fields + s->count; f++)
-    PetscCall(PetscViewerASCIIPrintf(
-        viewer, "  field %s: %s%s\n", f->name,
-        f->zero && f->kind == BLOCK_WEIGHTED ? "a constraint, with a weighted mass matrix" : kinds[f->kind],
-        f->laplacian ? f->convection ? "; a Laplacian and convection for long waves" : "; a Laplacian for long waves"
-                     : ""));
+    if (IsMassLike(f))
+      PetscCall(PetscViewerASCIIPrintf(
+          viewer, "  field %s: a flux, with a polynomial over Jacobi, since its block has the condition %.2g\n",
+          f->name, (double)f->condition));
+    else if (f->complement)
+      PetscCall(PetscViewerASCIIPrintf(
+          viewer, "  field %s: GAMG on its Schur complement, assembled with the diagonal of the flux\n", f->name));
+    else
+      PetscCall(PetscViewerASCIIPrintf(
+          viewer, "  field %s: %s%s\n", f->name,
+          f->zero && f->kind == BLOCK_WEIGHTED ? "a constraint, with a weighted mass matrix" : kinds[f->kind],
+          f->laplacian ? f->convection ? "; a Laplacian and convection for long waves" : "; a Laplacian for long waves"
+                       : ""));
   PetscUseTypeMethod(s->split, view, viewer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

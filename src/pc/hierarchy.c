@@ -1,4 +1,5 @@
 #include "pc/hierarchy.h"
+#include "form/derham.h"
 #include "form/multigrid.h"
 #include "form/transfer.h"
 #include "mat/assembledcopy.h"
@@ -56,11 +57,13 @@ static PetscErrorCode CreateTransfer(const MultigridLevel *from, const Multigrid
 {
   PetscLayout rows, columns;
   Operator    transfer;
+  Family      family;
 
   PetscFunctionBegin;
+  PetscCall(FamilyOfElement(to->field.fe, &family));
   PetscCall(MatGetLayouts(to->mat, &rows, NULL));
   PetscCall(MatGetLayouts(from->mat, &columns, NULL));
-  PetscCall(FormCreateTransfer(&from->field, &to->field, &transfer));
+  PetscCall((HasPotentials(family) ? FormCreateDeRhamMap : FormCreateTransfer)(&from->field, &to->field, &transfer));
   PetscCall(MatCeedGenCreate(to->mat, rows, columns, transfer, mat));
   PetscCall(Release(&transfer));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -83,9 +86,12 @@ static PetscErrorCode CheckDM(Mat mat, DM dm, PetscInt *degree, PetscInt *compon
   PetscInt    size, rows;
   PetscBool   same;
   PetscFE     fe;
+  Family      family;
 
   PetscFunctionBegin;
-  if (dm) PetscCall(PlexGetLagrangeDegree(dm, degree, &why));
+  PetscCall(PlexGetFamily(dm, &family));
+  if (HasPotentials(family)) *degree = family.degree, why = NULL;
+  else if (dm) PetscCall(PlexGetLagrangeDegree(dm, degree, &why));
   PetscCheck(!why, comm, PETSC_ERR_SUP, "ceedpmg cannot coarsen %s (-pc_type ceedassembled takes any matrix)", why);
   PetscCall(PlexGetVecSize(dm, PETSC_TRUE, &size));
   PetscCall(MatGetLocalSize(mat, &rows, NULL));
@@ -99,12 +105,27 @@ static PetscErrorCode CheckDM(Mat mat, DM dm, PetscInt *degree, PetscInt *compon
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An edge or a face element is followed by the trimmed one of its own degree if that has better nodes, or is the
+ * lowest.
+ */
+static PetscErrorCode RepeatsDegree(PetscFE fe, PetscBool *repeats)
+{
+  PetscBool best = PETSC_TRUE;
+  Family    family;
+
+  PetscFunctionBegin;
+  PetscCall(FamilyOfElement(fe, &family));
+  if (HasPotentials(family)) PetscCall(ElementHasBestNodes(fe, &best));
+  *repeats = HasPotentials(family) && (!best || (!family.trimmed && family.degree == 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscInt degrees[], Hierarchy *h)
 {
   MultigridLevel     levels[MAX_LEVELS]; /* finest first */
   const OperatorSum *sum;
-  PetscInt           degree = 0, n = 1;
-  PetscBool          strict;
+  PetscInt           degree = 0, n   = 1;
+  PetscBool          strict, repeats = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(MatGetWeakForm(mat, &sum));
@@ -114,7 +135,8 @@ PetscErrorCode HierarchyCreate(Mat mat, DM dm, PetscInt numDegrees, const PetscI
     PetscCall(WarnOfAssembly(PetscObjectComm((PetscObject)mat), strict,
                              "-pc_ceedpmg_degrees has no degree below the field's"));
   PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, PETSC_TRUE, &levels[0]));
-  for (; n < MAX_LEVELS && (degree = NextDegree(degree, numDegrees, degrees)); n++) {
+  PetscCall(RepeatsDegree(levels[0].field.fe, &repeats));
+  for (; n < MAX_LEVELS && ((repeats && n == 1) || (degree = NextDegree(degree, numDegrees, degrees))); n++) {
     PetscCall(MultigridLevelCreate(mat, sum->terms->op, dm, degree, PETSC_FALSE, &levels[n]));
     if (!levels[n].size) { /* all its nodes are constrained */
       PetscCall(MultigridLevelDestroy(&levels[n]));

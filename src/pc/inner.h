@@ -2,6 +2,7 @@
 #pragma once
 
 #include <petsc/private/pcimpl.h>
+#include <petscdm.h>
 
 /* With the same options and prefix, and no type. */
 static inline PetscErrorCode PCCreateInner(PC pc, PC *inner)
@@ -33,6 +34,18 @@ static inline PetscErrorCode InheritFailure(PC pc, PC inner)
   PetscFunctionBegin;
   PetscCall(PCGetFailedReason(inner, &reason));
   pc->failedreason = reason ? PC_SUBPC_ERROR : PC_NOERROR;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A block of a fieldsplit has its own DM only on its PC, and a KSP-only program has one only on its matrix. */
+static inline PetscErrorCode FindDM(PC pc, DM *dm)
+{
+  PetscBool plex;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc->dm, DMPLEX, &plex));
+  *dm = pc->dm;
+  if (!plex) PetscCall(MatGetDM(pc->pmat, dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,6 +3,7 @@
 #include "pc/algebraic.h"
 #include "pc/coarse.h"
 #include "pc/convergence.h"
+#include "pc/derham.h"
 #include "pc/estimate.h"
 #include "pc/fields.h"
 #include "pc/inner.h"
@@ -11,16 +12,17 @@
 #include "pc/types.h"
 
 typedef struct {
-  PetscInt    numDegrees, degrees[MAX_LEVELS];
-  Hierarchy   hierarchy;
-  Choice      choice;
-  PC          mg;
-  PetscBool   lent; /* the program has had the PCMG, so the choice stands */
-  Cycle       cycle;
-  Precision   precision;
-  PetscBool   unfused;
-  PetscBool   complete; /* the last set-up reached its end */
-  FieldSolver fields;   /* in the place of all that, if there are several */
+  PetscInt     numDegrees, degrees[MAX_LEVELS];
+  Hierarchy    hierarchy;
+  Choice       choice;
+  PC           mg;
+  PetscBool    lent; /* the program has had the PCMG, so the choice stands */
+  Cycle        cycle;
+  Precision    precision;
+  PetscBool    unfused;
+  PetscBool    complete; /* the last set-up reached its end */
+  FieldSolver  fields;   /* in the place of all that, if there are several */
+  DeRhamSolver deRham;   /* in the place of the choice and the PCMG, for edge and face elements */
 } PMG;
 
 static PetscErrorCode SetOperators(PMG *pmg)
@@ -88,22 +90,11 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
   PetscFunctionBegin;
   PetscCall(PCDestroy(&pmg->mg));
   PetscCall(PrecisionReset(&pmg->precision));
+  PetscCall(DeRhamSolverReset(&pmg->deRham));
   PetscCall(HierarchyDestroy(&pmg->hierarchy));
   PetscCall(ChoiceDestroy(&pmg->choice));
   PetscCall(FieldSolverReset(&pmg->fields));
   pmg->lent = PETSC_FALSE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A block of a fieldsplit has its own DM only on its PC, and a KSP-only program has one only on its matrix. */
-static PetscErrorCode FindDM(PC pc, DM *dm)
-{
-  PetscBool plex;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc->dm, DMPLEX, &plex));
-  *dm = pc->dm;
-  if (!plex) PetscCall(MatGetDM(pc->pmat, dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -171,10 +162,28 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   if (fresh) PetscCall(CoarseSolverSetSmoothers(pmg->mg, &pmg->choice));
   if (!current) pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
-  PetscCall(CoarseSolverGuardPivots(pmg->mg, pmg->hierarchy.levels[0].mat));
+  PetscCall(CoarseSolverGuardPivots(coarse, pmg->hierarchy.levels[0].mat));
   PetscCall(FuseSmoothers(pmg));
   PetscCall(InheritFailure(pc, pmg->mg));
   pmg->complete = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpDeRham(PC pc, DM dm)
+{
+  PMG      *pmg = pc->data;
+  PetscBool fits, current = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(HierarchyFits(&pmg->hierarchy, pc->pmat, &fits));
+  if (!fits || !pmg->deRham.cycle) {
+    PetscCall(PCReset_CeedPMG(pc));
+    PetscCall(HierarchyCreate(pc->pmat, dm, pmg->numDegrees, pmg->degrees, &pmg->hierarchy));
+  } else PetscCall(HierarchyIsCurrent(&pmg->hierarchy, pc->pmat, &current));
+  if (current) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
+  PetscCall(DeRhamSolverSetUp(pc, &pmg->hierarchy, &pmg->deRham));
+  pmg->cycle = (Cycle){pc, pmg->deRham.cycle, .definite = pmg->deRham.definite};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,13 +198,16 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
 {
   PMG     *pmg   = pc->data;
   PetscInt count = 0;
+  Family   family;
   DM       dm;
 
   PetscFunctionBegin;
   PetscCall(FindDM(pc, &dm));
+  PetscCall(PlexGetFamily(dm, &family));
+  if (HasPotentials(family)) PetscFunctionReturn(SetUpDeRham(pc, dm));
   if (dm) PetscCall(DMGetNumFields(dm, &count));
   if (count < 2) PetscFunctionReturn(SetUpLevels(pc, dm));
-  if (pmg->mg) PetscCall(PCReset_CeedPMG(pc));
+  if (pmg->hierarchy.count) PetscCall(PCReset_CeedPMG(pc));
   PetscCall(FieldSolverSetUp(pc, dm, PassOnDegrees, &pmg->fields));
   pmg->cycle = (Cycle){pc, pmg->fields.split, .mixed = PETSC_TRUE, .definite = PETSC_TRUE};
   PetscCall(InheritFailure(pc, pmg->fields.split));
@@ -256,6 +268,7 @@ static PetscErrorCode PCView_CeedPMG(PC pc, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (ascii && pmg->fields.split) PetscCall(FieldSolverView(&pmg->fields, viewer));
+  if (ascii && pmg->deRham.cycle) PetscCall(DeRhamSolverView(&pmg->hierarchy, &pmg->deRham, viewer));
   if (!ascii || !pmg->mg) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt k = pmg->hierarchy.count - 1; k >= 0; k--) {
     const MultigridLevel *own = &pmg->hierarchy.levels[k];
@@ -299,7 +312,7 @@ static PetscErrorCode PCDestroy_CeedPMG(PC pc)
 }
 
 /*MC
-  PCCEEDPMG - "ceedpmg", p-multigrid for a `MATCEEDGEN` with Lagrange fields
+  PCCEEDPMG - "ceedpmg", p-multigrid for a `MATCEEDGEN` with Lagrange, edge or face elements
 
   Options Database Keys:
 + -pc_type ceedpmg              - selects the type
@@ -366,7 +379,7 @@ PetscErrorCode PCCeedPMGSetDegrees(PC pc, PetscInt count, const PetscInt degrees
                "A level has degree %" PetscInt_FMT ", and the lowest is 1", degrees[k]);
   PetscCall(PetscArraycmp(degrees, pmg->degrees, count, &match));
   if (match && count == pmg->numDegrees) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(!pmg->mg && !pmg->fields.split, comm, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(!pmg->mg && !pmg->deRham.cycle && !pmg->fields.split, comm, PETSC_ERR_ARG_WRONGSTATE,
              "The levels are already built; set the degrees before PCSetUp(), or after PCReset()");
   pmg->numDegrees = count;
   PetscCall(PetscArraycpy(pmg->degrees, degrees, count));
@@ -385,7 +398,7 @@ PetscErrorCode PCCeedPMGSetDegrees(PC pc, PetscInt count, const PetscInt degrees
 . mg - the `PCMG`, which `pc` owns, and replaces if the mesh or the space changes
 
   Note:
-  From now on, `pc` keeps what it has chosen. It is an error if the `DM` has several fields.
+  From now on, `pc` keeps what it has chosen. It is an error unless the `DM` has one Lagrange field.
 
 .seealso: `PCCEEDPMG`, `PCMGGetSmoother()`, `PCMGGetCoarseSolve()`, `PCMGGetInterpolation()`
 @*/
@@ -398,9 +411,9 @@ PetscErrorCode PCCeedPMGGetMG(PC pc, PC *mg)
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
   PetscAssertPointer(mg, 2);
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCCEEDPMG, &match));
-  PetscCheck(
-      match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-      "This PC is no ceedpmg that has been set up on one field; call PCSetType(pc, PCCEEDPMG) and PCSetUp() first");
+  PetscCheck(match && ((PMG *)pc->data)->mg, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "This PC is no ceedpmg that has been set up on one Lagrange field; call PCSetType(pc, PCCEEDPMG) and "
+             "PCSetUp() first");
   *mg                     = ((PMG *)pc->data)->mg;
   ((PMG *)pc->data)->lent = PETSC_TRUE;
   PetscCall(PCMGGetCoarseSolve(*mg, &solver));

@@ -3,6 +3,22 @@
 #include "plex/closure.h"
 #include <petscsf.h>
 
+PetscErrorCode PlexGetFamily(DM dm, Family *family)
+{
+  PetscInt  numFields = 0;
+  PetscBool plex;
+  PetscFE   fe;
+
+  PetscFunctionBegin;
+  *family = (Family){FAMILY_OTHER};
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  if (plex) PetscCall(DMGetNumFields(dm, &numFields));
+  if (numFields != 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
+  PetscCall(FamilyOfElement(fe, family));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why)
 {
   PetscDualSpace dual;
@@ -161,21 +177,98 @@ static PetscErrorCode NumberEntries(DM dm, PetscSection given, PetscInt componen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *u)
+static PetscErrorCode CreateLike(DM dm, PetscSection given, PetscFE fe, PetscInt components, LowerUnknowns *u)
 {
-  PetscSection given;
-  PetscInt     components, size, *numbers;
+  PetscInt size, *numbers;
 
   PetscFunctionBegin;
   *u = (LowerUnknowns){.wholeNodes = PETSC_TRUE};
-  PetscCall(DMGetLocalSection(dm, &given));
-  PetscCall(PetscFEGetNumComponents(fe, &components));
   PetscCall(CreateBareSection(dm, given, fe, &u->section));
   PetscCall(SectionGetSize(u->section, PETSC_FALSE, &size));
   PetscCall(PetscMalloc1(size, &numbers));
   PetscCall(NumberEntries(dm, given, components, u, numbers));
   PetscCall(ISCreateGeneral(PETSC_COMM_SELF, size, numbers, PETSC_OWN_POINTER, &u->numbers));
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &u->wholeNodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *u)
+{
+  PetscSection given;
+  PetscInt     components;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &given));
+  PetscCall(PetscFEGetNumComponents(fe, &components));
+  PetscCall(CreateLike(dm, given, fe, components, u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+enum { ABSENT, FREE, CONSTRAINED };
+
+/* Each point gets the most that it, or a point that has it in its closure on any rank, has in the DM's section. */
+static PetscErrorCode MarkClosures(DM dm, PetscInt numPoints, int marks[])
+{
+  PetscSection given;
+  PetscInt     depth, start, end, chart[2], size, fixed;
+  PetscSF      sf;
+  int         *copy;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &given));
+  PetscCall(PetscSectionGetChart(given, &chart[0], &chart[1]));
+  for (PetscInt p = PetscMax(chart[0], 0); p < PetscMin(chart[1], numPoints); p++) {
+    PetscCall(PetscSectionGetDof(given, p, &size));
+    PetscCall(PetscSectionGetConstraintDof(given, p, &fixed));
+    marks[p] = fixed ? CONSTRAINED : size ? FREE : ABSENT;
+  }
+  PetscCall(DMPlexGetDepth(dm, &depth));
+  for (; depth > 0; depth--) {
+    PetscCall(DMPlexGetDepthStratum(dm, depth, &start, &end));
+    for (PetscInt p = start; p < end; p++) {
+      const PetscInt *cone;
+
+      PetscCall(DMPlexGetConeSize(dm, p, &size));
+      PetscCall(DMPlexGetCone(dm, p, &cone));
+      for (PetscInt k = 0; k < size; k++) marks[cone[k]] = PetscMax(marks[cone[k]], marks[p]);
+    }
+  }
+  PetscCall(GetOwnerSF(dm, &sf));
+  if (!sf) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(numPoints, &copy));
+  PetscCall(PetscArraycpy(copy, marks, numPoints));
+  PetscCall(PetscSFReduceBegin(sf, MPI_INT, marks, copy, MPI_MAX));
+  PetscCall(PetscSFReduceEnd(sf, MPI_INT, marks, copy, MPI_MAX));
+  PetscCall(PetscArraycpy(marks, copy, numPoints));
+  PetscCall(PetscSFBcastBegin(sf, MPI_INT, copy, marks, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, MPI_INT, copy, marks, MPI_REPLACE));
+  PetscCall(PetscFree(copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscFE fe, PetscBool constrained, LowerUnknowns *u)
+{
+  PetscSection like;
+  PetscInt     numPoints;
+  int         *marks;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetChart(dm, NULL, &numPoints));
+  PetscCall(PetscCalloc1(numPoints, &marks));
+  PetscCall(MarkClosures(dm, numPoints, marks));
+  PetscCall(PetscSectionCreate(PETSC_COMM_SELF, &like));
+  PetscCall(PetscSectionSetChart(like, 0, numPoints));
+  for (PetscInt p = 0; p < numPoints; p++) {
+    PetscCall(PetscSectionSetDof(like, p, marks[p] != ABSENT));
+    if (constrained && marks[p] == CONSTRAINED) PetscCall(PetscSectionSetConstraintDof(like, p, 1));
+  }
+  PetscCall(PetscSectionSetUp(like));
+  for (PetscInt p = 0; p < numPoints && constrained; p++)
+    if (marks[p] == CONSTRAINED) PetscCall(PetscSectionSetConstraintIndices(like, p, &(PetscInt){0}));
+  PetscCall(PetscFree(marks));
+  PetscCall(CreateLike(dm, like, fe, 1, u));
+  PetscCall(PetscSectionDestroy(&like));
+  u->wholeNodes = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,11 @@
 /* The same mesh and constraints with a field of lower degree. */
 #pragma once
 
+#include "fe/family.h"
 #include <petscdmplex.h>
+
+/* That of the DM's only field; of no kind unless it is a DMPlex with one. */
+PetscErrorCode PlexGetFamily(DM dm, Family *family);
 
 /* The degree of the DM's only field, if that is a continuous Lagrange field or of degree 1 at most. Otherwise *why says
    what it is. */
@@ -23,6 +27,10 @@ typedef struct {
 
 /* Collective. */
 PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *unknowns);
+
+/* Collective. For any element, on the closure of the points that have unknowns in the DM. If asked, it is constrained
+   on the closure of those that have constraints. */
+PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscFE fe, PetscBool constrained, LowerUnknowns *unknowns);
 PetscErrorCode LowerUnknownsDestroy(LowerUnknowns *unknowns);
 
 /* Collective. A clone of the DM with that field at a lower degree. Its section constrains the same components on the

@@ -7,6 +7,7 @@
 #include "mat/shell.h"
 #include "pc/anyvecs.h"
 #include "pc/convergence.h"
+#include "pc/hypre.h"
 #include "plugin/pc.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
@@ -14,6 +15,7 @@
 #include <petsc/private/pcimpl.h>
 
 #define SET_UP_KEY    "CeedGenPCSetUp_C"
+#define GRADIENT_KEY  "CeedGenSetDiscreteGradient_C"
 #define LAST_COPY_KEY "CeedGenAssembledCopy"
 
 static const char *const needEntries[] = {
@@ -117,6 +119,7 @@ static PetscErrorCode PCSetUp_Hooked(PC pc)
   if (inPlace && sum) PetscCall(MatCeedGenBecomeAIJ(pc->pmat, why));
   PetscCall(MatCeedGenGetAssembledCopy(pc->pmat, why, &pmat));
   if (pmat != pc->pmat) PetscCall(NotePattern(pc, pmat));
+  PetscCall(PCHYPRESetField(pc));
   /* Of an Amat of its own, only PCBJACOBI needs more than products */
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
   if (pc->mat == pc->pmat || (blocks && pc->useAmat)) PetscCall(MatCeedGenGetAssembledCopy(pc->mat, why, &mat));
@@ -134,9 +137,29 @@ PetscErrorCode PCCreateWithSetUp(PC pc, PetscErrorCode (*setUp)(PC))
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Nothing else tells whether the program has given AMS or ADS its matrices. */
+static PetscErrorCode PCHYPRESetDiscreteGradient_Noted(PC pc, Mat gradient)
+{
+  HypreNote *note;
+
+  PetscFunctionBegin;
+  PetscCall(SharedNewOn(pc, HYPRE_GRADIENT_KEY, NULL, &note));
+  PetscUseMethod(pc, GRADIENT_KEY, (PC, Mat), (pc, gradient));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCCreate_Hooked(PC pc)
 {
-  return PCCreateWithSetUp(pc, PCSetUp_Hooked);
+  PetscErrorCode (*setGradient)(PC, Mat);
+
+  PetscFunctionBegin;
+  PetscCall(PCCreateWithSetUp(pc, PCSetUp_Hooked));
+  PetscCall(SharedAttach((PetscObject)pc, HYPRE_GRADIENT_KEY, NULL));
+  PetscCall(PetscObjectQueryFunction((PetscObject)pc, "PCHYPRESetDiscreteGradient_C", &setGradient));
+  if (!setGradient) PetscFunctionReturn(PETSC_SUCCESS);
+  WrapMethod(pc, GRADIENT_KEY, setGradient, PCHYPRESetDiscreteGradient_Noted);
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCHYPRESetDiscreteGradient_C", setGradient));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* PCFIELDSPLIT takes its fields only from a DM on the PC, which a program that uses just a KSP does not give it. */

@@ -7,7 +7,7 @@
 // run: elasticity 1 cpu,gpu -cases elastic,sliding
 // run: empty-rank 2 cpu,gpu -cases empty_rank
 // run: hard-cases-in-parallel 3 gpu -cases neumann,geometric,zbox,overlap,elastic,sliding
-// run: schedules-and-refusals 1 cpu,gpu -cases schedule,curved,split,several,broken,flux,aij
+// run: schedules-and-refusals 1 cpu,gpu -cases schedule,curved,split,several,broken,aij
 // run: high-degree-and-3d 2 gpu -cases halving,hexahedra,tetrahedra,solid,surface,high_coarse
 #include "helpers/levels.h"
 
@@ -66,7 +66,6 @@ static const Case cases[] = {
     {"split", FIXED "-fields 2 -degree 2,2 -terms 8,0,0,8 -constrained 1,1", SPLIT, {0}, 14},
     {"several", FIXED "-fields 2 -degree 2,2 -terms 8,0,0,8 -constrained 1,1", "", {0}, 14},
     {"broken", QUADS "-space discontinuous", "", .refusal = "a discontinuous field"},
-    {"flux", QUADS "-cells 2,2 -space rt -degree 1 -terms 1", "", .refusal = "not a Lagrange"},
     {"aij", FIXED, "", .flags = ASSEMBLED, .refusal = "-mat_type ceedgen"},
     {"halving", QUADS "-cells 4,3 -degree 7 -terms 9", "", {7, 4, 2, 1}, 14},
     {"hexahedra",

@@ -1,0 +1,134 @@
+#include "form/potential.h"
+#include "form/multigrid.h"
+#include "interface/potential.h"
+#include "operator/launch.h"
+#include "operator/loop.h"
+#include "sys/text.h"
+
+static PetscBool HasActiveValues(int count, const Operand operands[])
+{
+  for (int k = 0; k < count; k++)
+    if (OperandIsActive(&operands[k]) && operands[k].value) return PETSC_TRUE;
+  return PETSC_FALSE;
+}
+
+static size_t BytesAtPoints(Domain domain, int width)
+{
+  return sizeof(double) * domain->numBatches * domain->lanes * domain->rule->numPoints * width;
+}
+
+/* Data take the place of the active fields: the same values at all points go in, and the results are stored. */
+static PetscErrorCode ReplaceFields(Integrand *is, Buffer buffers[])
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
+    const PetscBool input   = k < is->numInputs;
+    Operand        *operand = input ? &is->inputs[k] : &is->outputs[k - is->numInputs];
+    const int       width   = operand->components * OperandChannels(operand);
+
+    if (!OperandIsActive(operand)) continue;
+    PetscCall(BufferCreate(is->domain->backend, input ? sizeof(double) * width : BytesAtPoints(is->domain, width), NULL,
+                           &buffers[k]));
+    *operand = (Operand){input ? FIELD_UNIFORM : FIELD_POINT, width, .data = buffers[k]};
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddColumn(const Integrand *given, Integral probe, const Buffer buffers[], int column, Buffer mass)
+{
+  Domain       domain = given->domain;
+  const Launch launch = {.numBatches = domain->numBatches};
+
+  PetscFunctionBegin;
+  for (int k = 0; k < given->numInputs; k++) {
+    double unit[3 + 9] = {0};
+
+    unit[column] = given->inputs[k].value;
+    if (buffers[k]) PetscCall(domain->backend->upload(buffers[k]->memory, unit, buffers[k]->bytes));
+  }
+  PetscCall(IntegralRun(probe, (Task){KERNEL_APPLY}, &launch));
+  for (int k = 0; k < given->numOutputs; k++) {
+    const Buffer       results = buffers[given->numInputs + k];
+    PotentialArguments a = {.inner = (long long)domain->lanes * domain->rule->numPoints, domain->rule->dim, column};
+
+    if (!results || !given->outputs[k].value) continue;
+    a.count   = a.inner * domain->numBatches;
+    a.width   = probe->is.outputs[k].components;
+    a.results = results->memory, a.mass = mass->memory;
+    PetscCall(LoopRun(domain->backend, "potential", a.count, &a, 0));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The matrix between the values on the reference cell, with weights and geometry, is read off unit vectors. */
+static PetscErrorCode MeasureMass(const Integrand *given, Buffer mass)
+{
+  Integrand      is                        = *given;
+  Buffer         buffers[2 * MAX_OPERANDS] = {NULL};
+  Integral       probe                     = NULL;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = ReplaceFields(&is, buffers);
+  if (!status) status = IntegralCreate(&is, &probe);
+  if (!status) status = mass->backend->zero(mass->memory, mass->bytes);
+  for (int column = 0; column < is.domain->rule->dim && !status; column++)
+    status = AddColumn(given, probe, buffers, column, mass);
+  PetscCall(Release(&probe));
+  for (int k = 0; k < 2 * MAX_OPERANDS; k++) PetscCall(Release(&buffers[k]));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* In 2D the face element's value is (d/dy, -d/dx) of its potential. */
+static PetscErrorCode WriteProduct(int dim, PetscBool turned, Pointwise *pointwise)
+{
+  Text text = {0};
+
+  PetscFunctionBegin;
+  PetscCall(TextAdd(&text,
+                    POINTWISE_HEAD "  const Real *x = in + (TRANSPOSE ? OUT_0 : IN_0), *mass = in + IN_1;\n"
+                                   "  Real       *y = out + (TRANSPOSE ? IN_0 : OUT_0);\n\n"
+                                   "  FOR (a, DIM)\n    FOR (b, DIM) y[a] += %s * x[b];\n}\n",
+                    turned ? "(a == b ? 1.0 : -1.0) * mass[SYMMETRIC(1 - a, 1 - b)]" : "mass[SYMMETRIC(a, b)]"));
+  PetscCall(PointwiseCreate(text.data, "the mass at each point, for potentials", 2.0 * dim * dim, pointwise));
+  PetscCall(TextDestroy(&text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddIntegral(FormLevel *potentials, const Integrand *given, Operator op)
+{
+  const int      dim = given->domain->rule->dim, width = dim * (dim + 1) / 2;
+  Integrand      is     = {given->domain, .numInputs = 2, .numOutputs = 1, .inputs[1] = {FIELD_POINT, width}};
+  PetscBool      turned = PETSC_FALSE;
+  PetscErrorCode status;
+  Operand        own;
+
+  PetscFunctionBegin;
+  for (const Operand *field = given->inputs; field < given->inputs + given->numInputs; field++)
+    if (OperandIsActive(field)) turned = dim == 2 && field->basis->map == MAP_CONTRAVARIANT;
+  PetscCall(FormLevelGetOperand(potentials, is.domain, &own));
+  is.inputs[0] = is.outputs[0] = BasisOperand(own.basis, own.restriction, PETSC_FALSE, PETSC_TRUE, NULL);
+  PetscCall(BufferCreate(is.domain->backend, BytesAtPoints(is.domain, width), NULL, &is.inputs[1].data));
+  status = MeasureMass(given, is.inputs[1].data);
+  if (!status) status = WriteProduct(dim, turned, &is.pointwise);
+  if (!status) status = OperatorAddIntegral(op, &is);
+  PetscCall(Release(&is.pointwise));
+  PetscCall(Release(&is.inputs[1].data));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormCreateForPotentials(FormLevel *potentials, Operator op, Operator *result)
+{
+  PetscFunctionBegin;
+  PetscCall(FormCreateOperator(&potentials->form, GLOBAL_IN | GLOBAL_OUT, result));
+  for (int k = 0; k < op->numIntegrals; k++) {
+    const Integrand *is = &op->integrals[k]->is;
+
+    if (is->domain->numCells && HasActiveValues(is->numInputs, is->inputs) &&
+        HasActiveValues(is->numOutputs, is->outputs))
+      PetscCall(AddIntegral(potentials, is, *result));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

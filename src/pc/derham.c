@@ -1,0 +1,186 @@
+#include "pc/derham.h"
+#include "mat/assembledcopy.h"
+#include "pc/auxiliary.h"
+#include "pc/boxes.h"
+#include "pc/direct.h"
+#include "pc/hypre.h"
+#include "pc/inner.h"
+
+enum { STEPS = 3, MAX_FACTOR_VALUES = 1 << 27 };
+
+PetscErrorCode DeRhamSolverReset(DeRhamSolver *s)
+{
+  PetscFunctionBegin;
+  PetscCall(PCDestroy(&s->cycle));
+  for (int k = 0; k < MAX_LEVELS; k++) PetscCall(PotentialsDestroy(&s->potentials[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves *found false if the factors would be too large. */
+static PetscErrorCode TryDirect(const MultigridLevel *level, PC inner, PetscBool *found)
+{
+  const OperatorSum *sum;
+  Dissection         dissection = NULL;
+  PetscMPIInt        rank;
+  Box               *boxes;
+
+  PetscFunctionBegin;
+  *found = level->size < MAX_FACTOR_VALUES / 40;
+  if (!*found) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCeedGenGetSum(level->mat, &sum));
+  PetscCall(GatherBoxes(sum, level->field.dm, found, &boxes));
+  if (boxes) PetscCall(DissectionCreate((int)level->size, boxes, INFINITY, MAX_FACTOR_VALUES, &dissection));
+  PetscCall(PetscFree(boxes));
+  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)inner), &rank));
+  *found = *found && (dissection || rank);
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)inner), found));
+  if (*found) PetscCall(PCSetDirect(inner, FormLevelGetSpace(&level->field)->backend, dissection, PETSC_TRUE));
+  PetscCall(Release(&dissection));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char *const coarseSolvers[] = {
+    [COARSE_GIVEN]     = "from the options",
+    [COARSE_DIRECT]    = "direct, since the mass term is negative, as for waves",
+    [COARSE_HYPRE]     = "hypre's auxiliary spaces, since this is the only level, and their set-up is faster",
+    [COARSE_AUXILIARY] = "auxiliary spaces with GAMG, since they scale, and take any mass"};
+
+/* Below other levels, ours win by their fewer iterations. hypre multiplies out the potentials' matrix, and so loses a
+   small mass. */
+static PetscBool SuitsHypre(const Hierarchy *h, const Potentials *p)
+{
+  return PetscDefined(HAVE_HYPRE) && !PetscDefined(HAVE_HYPRE_DEVICE) && h->count == 1 && h->levels->degree == 1 &&
+         p->plain && !FormLevelGetSpace(&h->levels->field)->backend->onDevice &&
+         !IsDeviceVecType(h->levels->mat->defaultvectype);
+}
+
+static PetscErrorCode ChooseCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s, PC inner)
+{
+  PetscBool given, direct = PETSC_FALSE;
+  int       others;
+
+  PetscFunctionBegin;
+  PetscCall(HasAnyOption((PetscObject)pc, (const char *const[]){"-mg_coarse_pc_type", NULL}, &given));
+  PetscCall(CountOptionsUnder((PetscObject)pc, "mg_coarse_", &others));
+  s->coarse = COARSE_GIVEN;
+  if (given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PotentialsUpdate(h->levels, s->potentials));
+  if (s->potentials->waves && !others) PetscCall(TryDirect(h->levels, inner, &direct));
+  s->coarse = direct ? COARSE_DIRECT : !others && SuitsHypre(h, s->potentials) ? COARSE_HYPRE : COARSE_AUXILIARY;
+  if (s->coarse == COARSE_HYPRE) PetscCall(PCSetHypreAuxiliary(inner, s->potentials->family.kind == FAMILY_CURL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s, Subspace space)
+{
+  Subspace cycle;
+  Mat      aij;
+  PC       inner;
+
+  PetscFunctionBegin;
+  PetscCall(SubspaceCreateSolver(space, pc, "mg_coarse_"));
+  PetscCall(KSPGetPC(space->solver, &inner));
+  PetscCall(ChooseCoarsest(pc, h, s, inner));
+  s->definite = s->definite && s->coarse != COARSE_GIVEN && !s->potentials->waves;
+  if (s->coarse == COARSE_AUXILIARY) {
+    PetscCall(SubspaceCreateAuxiliary(pc, h->levels, s->potentials, &s->definite, &cycle));
+    PetscCall(PCSetSubspace(inner, cycle));
+    PetscCall(Release(&cycle));
+  } else {
+    PetscCall(MatCeedGenAskForAssembledCopy(h->levels->mat, PETSC_TRUE, &aij));
+    PetscCall(KSPSetOperators(space->solver, aij, aij));
+  }
+  PetscCall(KSPSetFromOptions(space->solver));
+  PetscCall(PCHYPRESetLevel(inner, &h->levels->field));
+  PetscCall(KSPSetUp(space->solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddSmoothers(PC pc, const MultigridLevel *level, Potentials *p, PetscBool *definite,
+                                   Subspace space)
+{
+  PetscInt steps;
+  Subspace part;
+
+  PetscFunctionBegin;
+  PetscCall(SubspaceCreateSmoother(space, pc, "mg_levels_", STEPS, definite));
+  PetscCall(PotentialsUpdate(level, p));
+  if (p->sign == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPGetTolerances(space->solver, NULL, NULL, NULL, &steps));
+  PetscCall(SubspaceAddPart(space, "potentials", p->mat, p->map, 1, &part));
+  PetscCall(SubspaceCreateSmoother(part, pc, "mg_levels_potential_", steps, definite));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A level that only has other nodes than the one below is not smoothed. */
+static PetscBool IsSmoothed(const Hierarchy *h, PetscInt k)
+{
+  return k && h->levels[k].size > h->levels[k - 1].size;
+}
+
+static PetscErrorCode FillLevels(PC pc, const Hierarchy *h, DeRhamSolver *s, Subspace space)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = h->count - 1; k > 0; k--) {
+    const MultigridLevel *level = &h->levels[k];
+    char                  name[32];
+
+    if (IsSmoothed(h, k)) PetscCall(AddSmoothers(pc, level, &s->potentials[k], &s->definite, space));
+    PetscCall(PetscSNPrintf(name, sizeof name, "level %" PetscInt_FMT, k - 1));
+    PetscCall(SubspaceAddPart(space, name, level[-1].mat, level->prolongation, 1, &space));
+  }
+  PetscCall(FillCoarsest(pc, h, s, space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DeRhamSolverSetUp(PC pc, const Hierarchy *h, DeRhamSolver *s)
+{
+  const Mat          finest = h->levels[h->count - 1].mat;
+  const OperatorSum *sum;
+  Subspace           top = NULL;
+  PetscErrorCode     status;
+
+  PetscFunctionBegin;
+  PetscCall(PCDestroy(&s->cycle));
+  PetscCall(MatCeedGenGetSum(finest, &sum));
+  PetscCheck(!sum->diagonal && !sum->extra, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+             "ceedpmg cannot coarsen a shift or added entries on edge or face elements; add a mass matrix with "
+             "MatAXPY(), or use -pc_type ceedassembled");
+  s->definite = PETSC_TRUE;
+  PetscCall(SubspaceCreate("the finest level", finest, &top));
+  status = FillLevels(pc, h, s, top);
+  if (!status) status = PCCreateInner(pc, &s->cycle);
+  if (!status) status = PCSetSubspace(s->cycle, top);
+  PetscCall(Release(&top));
+  PetscCall(status);
+  PetscCall(PCSetOperators(s->cycle, finest, finest));
+  PetscCall(PCSetUp(s->cycle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DeRhamSolverView(const Hierarchy *h, const DeRhamSolver *s, PetscViewer viewer)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = h->count - 1; k >= 0; k--) {
+    const Potentials *p = &s->potentials[k];
+
+    PetscCall(PetscViewerASCIIPrintf(viewer,
+                                     "  level %" PetscInt_FMT ": degree %" PetscInt_FMT ", %" PetscInt_FMT " unknowns",
+                                     k, h->levels[k].degree, h->levels[k].size));
+    PetscCall(PetscViewerASCIIUseTabs(viewer, PETSC_FALSE));
+    if (k && !IsSmoothed(h, k))
+      PetscCall(PetscViewerASCIIPrintf(viewer, "; not smoothed, since the next has better nodes"));
+    if (p->mat) PetscCall(PetscViewerASCIIPrintf(viewer, ", %" PetscInt_FMT " potentials", p->mat->rmap->N));
+    if (p->idle) PetscCall(PetscViewerASCIIPrintf(viewer, " (%" PetscInt_FMT " without mass)", p->idle));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "\n"));
+    PetscCall(PetscViewerASCIIUseTabs(viewer, PETSC_TRUE));
+  }
+  if (h->count > 1)
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer,
+        "  smoother: Chebyshev over Jacobi on the field and on its potentials, since only the mass sees their %s\n",
+        s->potentials->family.kind == FAMILY_H1 ? "gradients" : "curls"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  coarse solver: %s\n", coarseSolvers[s->coarse]));
+  PetscUseTypeMethod(s->cycle, view, viewer);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
