@@ -13,12 +13,14 @@ typedef double Lanes;
 enum { LANES = GPU_UPDATE_COLUMNS / 2, TEAM = GPU_TEAM };
 #define UNROLL        _Pragma("unroll")
 #define NO_UNROLL     _Pragma("unroll 1")
+#define ROTATE        NO_UNROLL
 #define ADD(to, what) atomicAdd(&(to), what)
 #else
 typedef double Lanes __attribute__((vector_size(4 * CPU_UPDATE_COLUMNS), aligned(8)));
 enum { LANES = CPU_UPDATE_COLUMNS / 2, TEAM = 1 };
 #define UNROLL        _Pragma("GCC unroll 16")
 #define NO_UNROLL     _Pragma("GCC unroll 1")
+#define ROTATE        UNROLL
 #define ADD(to, what) ((to) += (what))
 #endif
 
@@ -130,7 +132,9 @@ KERNEL(ceedgen_front_pivots, FrontArguments)
 }
 
 /* An item is a row and the column of that number. For the panel K, the update is to subtract the product of
-   F_.K U^-1 and L^-1 F_K., which is as stable as plain elimination; both are zero within K. */
+   F_.K U^-1 and L^-1 F_K., which is as stable as plain elimination; both are zero within K. The arrays turn by one
+   place for each pivot, so that they stay in a GPU's registers without unrolling, which would take a second to compile.
+ */
 KERNEL(ceedgen_front_panels, FrontArguments)
 {
   FOR_EACH (thread, a.count) {
@@ -144,18 +148,31 @@ KERNEL(ceedgen_front_panels, FrontArguments)
       c[k] = k < width && !inside ? ENTRY(s, t, a.panel + k) : 0;
       r[k] = k < width && !inside ? ENTRY(s, a.panel + k, t) : inside && t == a.panel + k;
     }
-    FOR_IN_PANEL (k, 0) {
-      c[k] *= s.lu[k * PANEL + k];
-      FOR_IN_PANEL (j, k + 1) c[j] -= c[k] * s.lu[k * PANEL + j], r[j] -= s.lu[j * PANEL + k] * r[k];
-      s.panelColumns[k * s.stride + t] = c[k];
-      s.panelRows[k * s.stride + t]    = inside ? 0 : r[k];
-    }
-    UNROLL for (int k = PANEL - 1; k >= 0; k--)
+    ROTATE for (int k = 0; k < PANEL; k++)
     {
-      r[k] *= s.lu[k * PANEL + k];
-      UNROLL for (int j = 0; j < k; j++) c[j] -= c[k] * s.lu[k * PANEL + j], r[j] -= s.lu[j * PANEL + k] * r[k];
-      if (k < width) ENTRY(s, a.panel + k, t) = r[k];
-      if (k < width && !inside) ENTRY(s, t, a.panel + k) = -c[k];
+      const double ownC = c[0] * s.lu[k * PANEL + k], ownR = r[0];
+
+      FOR_IN_PANEL (j, 1) {
+        c[j - 1] = k + j < PANEL ? c[j] - ownC * s.lu[k * PANEL + k + j] : c[j];
+        r[j - 1] = k + j < PANEL ? r[j] - s.lu[(k + j) * PANEL + k] * ownR : r[j];
+      }
+      s.panelColumns[k * s.stride + t] = c[PANEL - 1] = ownC;
+      s.panelRows[k * s.stride + t]                   = inside ? 0 : ownR;
+      r[PANEL - 1]                                    = ownR;
+    }
+    ROTATE for (int k = PANEL - 1; k >= 0; k--)
+    {
+      const double ownC = c[PANEL - 1], ownR = r[PANEL - 1] * s.lu[k * PANEL + k];
+
+      UNROLL for (int j = PANEL - 1; j > 0; j--)
+      {
+        const int other = k - PANEL + j;
+
+        c[j] = other >= 0 ? c[j - 1] - ownC * s.lu[k * PANEL + other] : 0;
+        r[j] = other >= 0 ? r[j - 1] - s.lu[other * PANEL + k] * ownR : 0;
+      }
+      if (k < width) ENTRY(s, a.panel + k, t) = ownR;
+      if (k < width && !inside) ENTRY(s, t, a.panel + k) = -ownC;
     }
   }
 }

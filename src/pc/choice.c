@@ -6,7 +6,7 @@
 /* Where trouble begins, in the figures of a Survey. A cube's stretch is 3, and it grows with the square of the aspect
    ratio. A solid's condition is about 4 times that, and 3.5 lambda / mu times if it is nearly incompressible. The skew
    is about half the cell's Peclet number. */
-static const double stretched = 25, slender = 100, locking = 20, advective = 0.05;
+static const double regular = 4.2, stretched = 25, slender = 100, locking = 20, advective = 0.05;
 
 /* The most that the factors may hold, which is 1 GB. */
 static const double maxValues = 1 << 27;
@@ -82,8 +82,9 @@ static PetscErrorCode ChooseSmoothing(const Problem *p, Choice *c)
     c->smoothing = c->algebraic = (Smoothing){SMOOTHER_POLYNOMIAL, c->survey.skew > 1 ? 6 : 4};
   } else {
     for (PetscInt k = 1; k < p->h->numBuilt && suits; k++) PetscCall(MatSuitsSchwarz(p->h->built[k].mat, &suits));
-    c->smoothing = (Smoothing){suits ? SMOOTHER_SCHWARZ : SMOOTHER_JACOBI, steps};
-    c->algebraic = (Smoothing){SMOOTHER_JACOBI, steps > 3 ? steps : 0};
+    c->smoothing        = (Smoothing){suits ? SMOOTHER_SCHWARZ : SMOOTHER_JACOBI, steps};
+    c->smoothing.narrow = c->survey.condition > 0 && c->survey.condition < regular && !c->given.steps;
+    c->algebraic        = (Smoothing){SMOOTHER_JACOBI, steps > 3 ? steps : 0};
   }
   if (c->given.steps > 0) c->smoothing.steps = c->given.steps;
   if (c->given.smoother) c->smoothing = (Smoothing){SMOOTHER_JACOBI, 3};
@@ -222,7 +223,7 @@ static PetscBool AreAlike(double a, double b, double floor)
 
 static PetscBool SmoothAlike(Smoothing a, Smoothing b)
 {
-  return a.kind == b.kind && a.steps == b.steps;
+  return a.kind == b.kind && a.steps == b.steps && a.narrow == b.narrow;
 }
 
 PetscErrorCode ChoiceUpdate(const Hierarchy *h, Given given, PetscBool strict, Choice *choice, PetscBool *changed)

@@ -265,98 +265,11 @@ PetscErrorCode HierarchyAnnounce(const Hierarchy *h)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Appends v to an orthonormal list, or destroys it if it adds nothing. */
-static PetscErrorCode Orthonormalize(Vec v, PetscBool withoutConstant, PetscInt *count, Vec list[])
+PetscErrorCode HierarchyInject(Hierarchy *h, Vec finest, Vec coarsest)
 {
-  PetscReal   before, after;
-  PetscScalar product;
-
   PetscFunctionBegin;
-  PetscCall(VecNorm(v, NORM_2, &before));
-  if (withoutConstant) PetscCall(VecMean(v, &product));
-  if (withoutConstant) PetscCall(VecShift(v, -product));
-  for (PetscInt k = 0; k < 2 * *count; k++) { /* twice, for accuracy */
-    PetscCall(VecDot(v, list[k % *count], &product));
-    PetscCall(VecAXPY(v, -product, list[k % *count]));
-  }
-  PetscCall(VecNormalize(v, &after));
-  if (after > 1e-10 * before) list[(*count)++] = v;
-  else PetscCall(VecDestroy(&v));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The values of a space's vectors at the coarsest nodes. */
-static PetscErrorCode Inject(Hierarchy *h, MatNullSpace fine, MatNullSpace *coarse)
-{
-  const MultigridLevel *finest = &h->levels[h->count - 1];
-  const Vec            *given;
-  PetscBool             constant;
-  PetscInt              numGiven, count = 0;
-  Vec                  *list, v;
-
-  PetscFunctionBegin;
-  PetscCall(MatNullSpaceGetVecs(fine, &constant, &numGiven, &given));
-  if (numGiven && h->count > 1 && !h->injection) PetscCall(CreateTransfer(finest, &h->levels[0], &h->injection));
-  PetscCall(PetscMalloc1(numGiven, &list));
-  for (PetscInt k = 0; k < numGiven; k++) {
-    PetscCall(MatCreateVecs(h->levels[0].mat, &v, NULL));
-    PetscCall(h->injection ? MatMult(h->injection, given[k], v) : VecCopy(given[k], v));
-    PetscCall(Orthonormalize(v, constant, &count, list));
-  }
-  PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)fine), constant, count, list, coarse));
-  for (PetscInt k = 0; k < count; k++) PetscCall(VecDestroy(&list[k]));
-  PetscCall(PetscFree(list));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateRigidBody(Hierarchy *h, MatNullSpace *space)
-{
-  DM dm;
-
-  PetscFunctionBegin;
-  PetscCall(HierarchyGetCoarsestDM(h, &dm));
-  PetscCall(DMPlexCreateRigidBody(dm, 0, space));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Borrowed. A space on the field may be meant for another mesh that shares the field. */
-static PetscErrorCode FindNullSpace(const Hierarchy *h, Mat mat, Mat other, PetscBool near, MatNullSpace *space)
-{
-  PetscErrorCode (*const get)(Mat, MatNullSpace *) = near ? MatGetNearNullSpace : MatGetNullSpace;
-  const Vec *vecs;
-  PetscInt   count = 0, size, rows;
-
-  PetscFunctionBegin;
-  PetscCall(get(mat, space));
-  if (!*space) PetscCall(get(other, space));
-  if (!*space && near)
-    PetscCall(PetscObjectQuery((PetscObject)h->levels[h->count - 1].field.fe, "nearnullspace", (PetscObject *)space));
-  if (*space) PetscCall(MatNullSpaceGetVecs(*space, NULL, &count, &vecs));
-  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecGetSize(vecs[0], &size));
-  PetscCall(MatGetSize(mat, &rows, NULL));
-  if (size != rows) *space = NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
-{
-  Mat      coarsest = h->levels[0].mat;
-  PetscInt embed;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetCoordinateDim(h->levels[0].field.dm, &embed));
-  for (int near = 0; near < 2; near++) {
-    MatNullSpace fine, coarse = NULL, present;
-
-    PetscCall(FindNullSpace(h, mat, other, near, &fine));
-    PetscCall(MatGetNearNullSpace(coarsest, &present));
-    if (near && present) break; /* an algebraic multigrid keeps its first interpolation */
-    if (fine) PetscCall(Inject(h, fine, &coarse));
-    else if (near && h->components == embed && embed > 1) PetscCall(CreateRigidBody(h, &coarse));
-    PetscCall(near ? MatSetNearNullSpace(coarsest, coarse) : MatSetNullSpace(coarsest, coarse));
-    PetscCall(MatNullSpaceDestroy(&coarse));
-  }
+  if (h->count > 1 && !h->injection) PetscCall(CreateTransfer(&h->levels[h->count - 1], &h->levels[0], &h->injection));
+  PetscCall(h->injection ? MatMult(h->injection, finest, coarsest) : VecCopy(finest, coarsest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

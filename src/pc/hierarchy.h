@@ -44,10 +44,8 @@ PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 /* Starts to compile the kernels of the default cycle, side by side. */
 PetscErrorCode HierarchyAnnounce(const Hierarchy *hierarchy);
 
-/* Sets the null space and the near-null space of the coarsest matrix from those that the program has given, in either
-   matrix or on the DM's field; failing that, the near-null space is the rigid-body modes, where the field is a
-   vector. */
-PetscErrorCode HierarchySetNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);
+/* The values at the coarsest nodes. */
+PetscErrorCode HierarchyInject(Hierarchy *hierarchy, Vec finest, Vec coarsest);
 
 /* Borrowed. The levels need no DMs, so this one is made in the first call. */
 PetscErrorCode HierarchyGetCoarsestDM(Hierarchy *hierarchy, DM *dm);

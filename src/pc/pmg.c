@@ -7,6 +7,7 @@
 #include "pc/estimate.h"
 #include "pc/fields.h"
 #include "pc/inner.h"
+#include "pc/nullspaces.h"
 #include "pc/precision.h"
 #include "pc/smoother.h"
 #include "pc/types.h"

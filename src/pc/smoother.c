@@ -179,14 +179,14 @@ const char *SmootherGetName(SmootherKind kind)
    lower. The sum of the ends stays, since modes above it would grow. */
 PetscErrorCode SmootherSetDefaults(KSP smoother, Mat mat, Smoothing smoothing)
 {
-  const PetscReal low = 0.1 * PetscPowReal(3.0 / (PetscReal)smoothing.steps, 1.15);
+  const PetscReal low = (smoothing.narrow ? 0.15 : 0.1) * PetscPowReal(3.0 / (PetscReal)smoothing.steps, 1.15);
   PetscInt        size;
   PC              pc;
 
   PetscFunctionBegin;
   PetscCall(KSPSetType(smoother, smoothers[smoothing.kind].ksp));
   PetscCall(KSPSetTolerances(smoother, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, smoothing.steps));
-  if (smoothing.steps > 3) PetscCall(KSPChebyshevEstEigSet(smoother, 0, low, 0, 1.2 - low));
+  if (smoothing.steps > 3 || smoothing.narrow) PetscCall(KSPChebyshevEstEigSet(smoother, 0, low, 0, 1.2 - low));
   if (!mat) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetBlockSize(mat, &size));
   PetscCall(KSPGetPC(smoother, &pc));

@@ -9,6 +9,7 @@ typedef enum { SMOOTHER_JACOBI, SMOOTHER_SCHWARZ, SMOOTHER_POLYNOMIAL } Smoother
 typedef struct {
   SmootherKind kind;
   PetscInt     steps;
+  PetscBool    narrow; /* the modes that it has to damp lie in a narrow band */
 } Smoothing;
 
 const char *SmootherGetName(SmootherKind kind);
