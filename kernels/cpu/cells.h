@@ -169,7 +169,7 @@ INLINE Real SignLanes(Cell cell, const Field *f, const int *index)
   Real signs = Splat(1);
 
   if (FLIPS && f->coded & INDEX_FLIPPED)
-    FOR_LANES (lane) signs[lane] = SignOfEntry(f->coded, index[lane]);
+    FOR_LANES (lane) signs[lane] = WithSign(f->coded, index[lane], 1);
   return signs;
 }
 

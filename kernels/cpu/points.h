@@ -37,5 +37,5 @@ INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift,
 
 INLINE Real SignLanes(Cell cell, const Field *f, const int *index)
 {
-  return Splat(SignOfEntry(f->coded, *index));
+  return Splat(WithSign(f->coded, *index, 1));
 }

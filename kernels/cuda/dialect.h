@@ -215,20 +215,20 @@ INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift,
 {
   const FieldArguments *field = &cell.arguments->field[f->number];
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
-  const int             offset = f->coded & INDEX_FLIPPED && IndexFlags(own) == INDEX_FLIPPED ? IndexOffset(own) : own;
+  const int             offset = OwnedOffset(f->coded, own);
   const bool            alone  = f->exclusive && offset >= 0 && offset + shift < cell.arguments->exclusive;
   const int             place  = DETERMINISTIC ? __ldg(field->places + node) : 0;
   const bool            adds =
       !DETERMINISTIC || (f->number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
-  if (alone) field->data[offset + shift] = SignOfEntry(f->coded, own) * value;
+  if (alone) field->data[offset + shift] = WithSign(f->coded, own, value);
   if (cell.live && !alone && !adds) field->contributions[SlotOf(cell, f, place, component)] = value;
   AddEntry(field, f->coded, alone || !adds ? INDEX_MASKED : own, shift, value);
 }
 
 INLINE Real SignLanes(Cell cell, const Field *f, const int *index)
 {
-  return SignOfEntry(f->coded, __ldg(index + cell.lane));
+  return WithSign(f->coded, __ldg(index + cell.lane), 1);
 }
 
 #if TENSOR_CORES && __CUDA_ARCH__ >= 800

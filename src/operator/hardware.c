@@ -202,10 +202,10 @@ static void AllowGhosts(Plan *plan)
 
 PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
-  const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut);
-  const int calls =
-      plan->userText && plan->kind == KERNEL_DIAGONAL ? 2 * plan->trial.channels : 1; /* it skips nothing */
-  int unroll;
+  const int rows  = PetscMax(plan->lineArraysIn, plan->lineArraysOut);
+  const int calls = (plan->userText || plan->staggered) && plan->kind == KERNEL_DIAGONAL ? 2 * plan->trial.channels
+                                                                                         : 1; /* these skip little */
+  int       unroll;
 
   PetscFunctionBegin;
   plan->threads = plan->groups = plan->minBlocks = plan->scratchStride = 1;

@@ -321,12 +321,13 @@ PetscErrorCode ClosuresList(Closures c, const ClosurePart *part, PetscInt first,
   const int    slices = CountSlices(count, part->count);
   const size_t stride = 6 * (size_t)c->size + 32; /* no two threads write to one line of the cache */
   Listing      l      = {c, c->cells + first, indices};
-  PetscBool    fits   = PETSC_TRUE;
+  PetscBool    fits;
   int         *room;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(slices * stride, &room));
-  for (int k = 0; k < slices && fits; k++) fits = ExpansionSetUp(c, part, room + k * stride, &l.expansions[k]);
+  fits = ExpansionSetUp(c, part, room, l.expansions);
+  for (int k = 1; k < slices && fits; k++) fits = ExpansionSetUp(c, part, room + k * stride, &l.expansions[k]);
   if (c->uniform) fits = fits && ForSlices(count, part->count, ListSlice, &l);
   for (PetscInt k = 0; k < count && fits && !c->uniform; k++) {
     const CellPoints cell = TopologyGetCell(c->topology, l.cells[k]);
