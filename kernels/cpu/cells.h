@@ -56,10 +56,16 @@ typedef int __attribute__((vector_size(4 * BATCH_CELLS), aligned(4), may_alias))
 INLINE Real DecodeOwned(const int *index, int *offsets)
 {
   const Indices codes = *(const Indices *)index, flipped = codes >> 31;
-  Real          signs;
+  volatile int  decoded[BATCH_CELLS]; /* to load a lane is cheaper than to take it out of a register */
+  Real          signs = Splat(0);
 
-  *(Indices *)offsets = (codes & ~flipped) | ((-2 - codes) >> 2 & flipped);
+  *(volatile Indices *)decoded = (codes & ~flipped) | ((-2 - codes) >> 2 & flipped);
+  FOR_LANES (lane) offsets[lane] = decoded[lane];
+#if defined(__clang__) || __GNUC__ >= 9
+  if (!DIAGONAL) signs = __builtin_convertvector(codes, Real);
+#else
   FOR_LANES (lane) signs[lane] = DIAGONAL ? 0 : index[lane];
+#endif
   return signs;
 }
 

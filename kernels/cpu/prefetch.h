@@ -26,7 +26,7 @@ INLINE void PrefetchField(Cell cell, const Field *f, int line, int reading)
     if (reading) PrefetchShare(IndexOf(cell, f, 0, 0) + 2 * size, size * sizeof(int), line);
     FOR (k, (share + SAMPLE - 1) / SAMPLE)
       __builtin_prefetch((const void *)((unsigned long)field->data +
-                                        sizeof(Number) * (FLIPS ? IndexOffset(index[k * SAMPLE]) : index[k * SAMPLE])),
+                                        sizeof(Number) * OwnedOffset(FLIPS * INDEX_FLIPPED, index[k * SAMPLE])),
                          0, 2);
   }
 }
