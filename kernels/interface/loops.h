@@ -97,6 +97,35 @@ typedef struct {
   float       *owned;
 } GhostSumArguments;
 
+/* For vector/locate.h and vector/sortpoints.h, which take material points as they were given. */
+enum { MAX_MAP_NODES = 32 };
+
+typedef struct {
+  int cell, rank; /* its cell's place in the domain, and its own among the points of that cell */
+} PointPlace;
+
+typedef struct {
+  long long     count, firstCell, numCells;
+  const void   *cells;    /* of each point, in the mesh, as PetscInts */
+  const int    *places;   /* in the domain, of each cell from the first */
+  const double *x, *maps; /* [point][coordinate]; [cell][coordinate][node], on a grid of the reference cube */
+  double        nodes[MAX_MAP_NODES], factors[MAX_MAP_NODES]; /* of a line; they make a Lagrange polynomial 1 there */
+  double        periods[3];
+  double       *xi;
+  PointPlace   *found;
+  int          *counts; /* of each cell's points; and then INT_MAX less the first point that is in no cell, or 0 */
+} LocateArguments;
+
+typedef struct {
+  long long         count;
+  int               dim;
+  const PointPlace *found;
+  const int        *starts;
+  const double     *xi;
+  int              *origins;
+  double           *sorted;
+} SortPointsArguments;
+
 /* For vector/noise.h. */
 typedef struct {
   long long count, first;

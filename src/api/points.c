@@ -95,75 +95,41 @@ PetscErrorCode CeedGenDomainCreatePlexAtPoints(DM dm, CeedGenDomain *domain)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The points as they were given, and room for what is found. */
-typedef struct {
-  PetscInt         count;
-  const PetscInt  *cells;
-  const PetscReal *x;
-  PetscBool        reference;
-  int             *places, *positions; /* in the domain: of each cell of the mesh, and of each point's cell */
-  double          *xi;
-} GivenPoints;
-
-static PetscErrorCode Describe(const Region *region, const GivenPoints *given, size_t p, char text[128])
+static PetscErrorCode RefusePoint(const Region *region, PetscInt number, PetscInt cell, int width, const PetscReal x[])
 {
-  const int width = given->reference ? region->dim : region->embed;
-
-  PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(text, 128, "Point %zu, at", p));
-  for (int e = 0; e < width; e++)
-    (void)snprintf(text + strlen(text), 128 - strlen(text), "%s%.10g%s", e ? ", " : " (", given->x[p * width + e],
-                   e + 1 < width ? "" : "),");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode FindCells(const Region *region, GivenPoints *given)
-{
-  const size_t width = (size_t)(given->reference ? region->dim : region->embed);
-  char         text[128];
-  PetscInt     first = 0;
+  PetscBool finite = PETSC_TRUE;
+  PetscInt  first  = 0;
+  char      text[128];
 
   PetscFunctionBegin;
   if (region->dm && region->numCells) PetscCall(DMPlexGetHeightStratum(region->dm, 0, &first, NULL));
-  for (int c = 0; c < region->numCells; c++) given->places[region->cells[c] - first] = c;
-  for (size_t p = 0; p < (size_t)given->count; p++) {
-    const PetscBool known  = given->cells[p] >= first && given->cells[p] - first < region->numCells;
-    PetscBool       finite = PETSC_TRUE;
-
-    for (size_t e = 0; e < width; e++) finite = finite && isfinite(given->x[p * width + e]);
-    if (!known || !finite) PetscCall(Describe(region, given, p, text));
-    PetscCheck(finite, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s has a coordinate that is NaN or infinite", text);
-    PetscCheck(known, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-               "%s is in cell %" PetscInt_FMT ", and this rank has %" PetscInt_FMT " cells; locate the points, as "
-               "DMSwarmMigrate() does",
-               text, given->cells[p], region->numCells);
-    given->positions[p] = given->places[given->cells[p] - first];
+  PetscCall(PetscSNPrintf(text, sizeof text, "Point %" PetscInt_FMT ", at", number));
+  for (int e = 0; e < width; e++) {
+    (void)snprintf(text + strlen(text), sizeof text - strlen(text), "%s%.10g%s", e ? ", " : " (", x[e],
+                   e + 1 < width ? "" : "),");
+    finite = finite && isfinite(x[e]);
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(finite, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s has a coordinate that is NaN or infinite", text);
+  PetscCheck(cell >= first && cell - first < region->numCells, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "%s is in cell %" PetscInt_FMT ", and this rank has %" PetscInt_FMT " cells; locate the points, as "
+             "DMSwarmMigrate() does",
+             text, cell, region->numCells);
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+          "%s is outside its cell %" PetscInt_FMT "; locate the points after moving them, as DMSwarmMigrate() does",
+          text, cell);
 }
 
-static PetscErrorCode PlacePoints(const Region *region, GivenPoints *given, Cloud *cloud)
+static PetscErrorCode PlacePoints(const Region *region, PetscInt count, const PetscInt cells[], PetscBool reference,
+                                  const PetscReal x[], Cloud *cloud)
 {
-  const double *xi;
-  char          text[128];
+  const int width = reference ? region->dim : region->embed;
+  PetscInt  stray = count ? 0 : -1;
 
   PetscFunctionBegin;
-  PetscCall(CheckRange("The number of points", given->count, 0, INT_MAX - 64));
-  CheckGiven(!given->count || (given->cells && given->x), "The array of cells or of coordinates");
-  PetscCall(PetscMalloc3(region->numCells, &given->places, given->count, &given->positions,
-                         given->reference ? 0 : (size_t)given->count * region->dim, &given->xi));
-  PetscCall(FindCells(region, given));
-  if (!region->numGroups) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!given->reference) PetscCall(RegionLocatePoints(region, given->count, given->positions, given->x, given->xi));
-  xi = given->reference ? given->x : given->xi;
-  for (size_t p = 0; p < (size_t)given->count; p++) {
-    if (IsInsideCell(region, xi + p * region->dim)) continue;
-    PetscCall(Describe(region, given, p, text));
-    SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-            "%s is outside its cell %" PetscInt_FMT "; locate the points after moving them, as DMSwarmMigrate() does",
-            text, given->cells[p]);
-  }
-  PetscCall(CloudCreate(region->groups->domain, given->count, given->positions, xi, cloud));
+  PetscCall(CheckRange("The number of points", count, 0, INT_MAX - 64));
+  CheckGiven(!count || (cells && x), "The array of cells or of coordinates");
+  if (region->numGroups) PetscCall(RegionLocatePoints(region, count, cells, reference, x, &stray, cloud));
+  if (stray >= 0) PetscCall(RefusePoint(region, stray, cells[stray], width, x + (size_t)stray * width));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -192,7 +158,6 @@ static PetscErrorCode PlacePoints(const Region *region, GivenPoints *given, Clou
 PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, const PetscInt cells[], PetscBool reference,
                                       const PetscReal coordinates[])
 {
-  GivenPoints    given = {count, cells, coordinates, reference};
   Cloud          cloud = NULL;
   PetscErrorCode status;
 
@@ -203,8 +168,7 @@ PetscErrorCode CeedGenDomainSetPoints(CeedGenDomain domain, PetscInt count, cons
   PetscCheck(reference || domain->region.embed, CommOf(domain), PETSC_ERR_ARG_WRONGSTATE,
              "The points are in space, and the domain has no coordinates; call CeedGenDomainSetCoordinates()");
   if (!reference) PetscCall(DomainsUpdateGeometry(1, &domain, PETSC_TRUE));
-  status = TryOnAllRanks(CommOf(domain), PlacePoints(&domain->region, &given, &cloud));
-  PetscCall(PetscFree3(given.places, given.positions, given.xi));
+  status = TryOnAllRanks(CommOf(domain), PlacePoints(&domain->region, count, cells, reference, coordinates, &cloud));
   PetscCall(Release(status ? &cloud : &domain->region.groups->cloud));
   PetscCall(status);
   domain->region.groups->cloud = cloud;

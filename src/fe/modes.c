@@ -59,33 +59,13 @@ static double *AddModes(Basis basis, const double xi[], int d, int degree, const
   return mode;
 }
 
-static void EvaluateOnGrid(Basis basis, const double xi[], int count, const double values[], double results[])
-{
-  const int dim = basis->rule->dim, P = basis->grid, size = basis->numModes;
-  double    lines[3][2 * P];
-
-  for (int d = 0; d < dim; d++) TabulateLagrange(P, basis->gridLine, 1, xi + d, lines[d]);
-  for (int d = dim; d < 3; d++) lines[d][0] = 1, lines[d][P] = 0;
-  for (double *result = results; result < results + 4 * count; result += 4, values += size)
-    for (int line = 0; line < size / P; line++) {
-      const double *y = lines[1] + line % P, *z = lines[2] + line / P;
-      double        value = 0, slope = 0;
-
-      for (int x = 0; x < P; x++)
-        value += lines[0][x] * values[line * P + x], slope += lines[0][P + x] * values[line * P + x];
-      result[0] += value * y[0] * z[0], result[1] += slope * y[0] * z[0];
-      result[2] += value * y[P] * z[0], result[3] += value * y[0] * z[P];
-    }
-}
-
 void ModesEvaluate(Basis basis, const double xi[], int count, const double values[], double results[])
 {
-  double modes[basis->inModes ? 4 * basis->numModes : 1];
+  double modes[4 * basis->numModes];
 
   memset(results, 0, 4 * sizeof *results * count);
-  if (!basis->inModes) EvaluateOnGrid(basis, xi, count, values, results);
-  else AddModes(basis, xi, 0, 0, (const double[4]){1}, modes);
-  for (int c = 0; c < count && basis->inModes; c++)
+  AddModes(basis, xi, 0, 0, (const double[4]){1}, modes);
+  for (int c = 0; c < count; c++)
     for (int k = 0; k < 4 * basis->numModes; k++)
       results[4 * c + k % 4] += modes[k] * values[c * basis->numModes + k / 4];
 }

@@ -1,4 +1,5 @@
 #include "form/geometry.h"
+#include "form/locate.h"
 #include "operator/fit.h"
 #include <petscdmfield.h>
 
@@ -30,21 +31,6 @@ static PetscErrorCode ReadCoordinates(const Region *region, Domain domain, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For a basis that is no tensor product, the values at the nodes become coefficients of the modes. */
-static PetscErrorCode MoveToModes(PetscInt numCells, CellCoordinates *x)
-{
-  const size_t count = (size_t)numCells * x->embed, n = (size_t)x->basis->numNodes, size = (size_t)x->basis->numModes;
-  double      *moved;
-
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc1(count * size, &moved));
-  for (size_t k = 0; k < count * n; k++)
-    for (size_t m = 0; m < size; m++) moved[k / n * size + m] += x->values[k] * x->basis->inModes[k % n * size + m];
-  PetscCall(PetscFree(x->values));
-  x->values = moved;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A polynomial for each cell if none is curved, and else the coordinates themselves. `check` holds a DM's coordinates
    against its coordinate field. */
 static PetscErrorCode UpdateCells(Region *region, CellGroup *group, const CoordinateField *field, PetscBool check)
@@ -70,14 +56,12 @@ static PetscErrorCode UpdateCells(Region *region, CellGroup *group, const Coordi
     PetscCall(CellCoordinatesDestroy(&x));
   }
   if (!status && valid && (!group->geometry || region->atPoints)) {
-    PetscCall(CellCoordinatesDestroy(&region->coordinates));
-    PetscCall(ReadCoordinates(region, domain, field, domain->rule, &region->coordinates));
-    x      = region->coordinates;
+    PetscCall(ReadCoordinates(region, domain, field, domain->rule, &x));
     status = CheckBasisAtPoints(x.basis);
     if (!status && !group->geometry)
       status = GeometryCreateMapped(domain, x.basis, x.embed, x.values, &group->geometry);
-    if (!region->atPoints) PetscCall(CellCoordinatesDestroy(&region->coordinates));
-    else if (x.basis->inModes) PetscCall(MoveToModes(region->numCells, &region->coordinates));
+    if (!status && region->atPoints) status = RegionSetMaps(region, &x);
+    PetscCall(CellCoordinatesDestroy(&x));
   }
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

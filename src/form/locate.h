@@ -1,9 +1,12 @@
-/* From the coordinates of points in space to those on the reference cell: Newton's method on each cell's own map. */
+/* Material points as a program gives them, made into a cloud where the kernels run. */
 #pragma once
 
 #include "form/region.h"
 
-/* cells[] are positions in a region that has its geometry. A point outside its cell gets an xi that is not inside. */
-PetscErrorCode RegionLocatePoints(const Region *region, PetscInt count, const int cells[], const double x[],
-                                  double xi[]);
-PetscBool      IsInsideCell(const Region *region, const double xi[]);
+/* Keeps the maps of the cells, from which points in space are located. */
+PetscErrorCode RegionSetMaps(Region *region, const CellCoordinates *coordinates);
+
+/* For a region that has cells, and its maps unless the points are on the reference cell. cells[] are the mesh's. If a
+   point is not in its cell, *stray is the first such, and there is no cloud; else it is -1. */
+PetscErrorCode RegionLocatePoints(const Region *region, PetscInt count, const PetscInt cells[], PetscBool reference,
+                                  const double x[], PetscInt *stray, Cloud *cloud);

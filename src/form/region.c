@@ -16,7 +16,7 @@ static PetscErrorCode AddGroup(Region *region, Rule rule, PetscInt count, int fa
   group->domain->onFaces = region->onFaces;
   region->numGroups++;
   region->numCells += count;
-  if (region->atPoints) PetscFunctionReturn(CloudCreate(group->domain, 0, NULL, NULL, &group->cloud));
+  if (region->atPoints) PetscFunctionReturn(CloudCreate(group->domain, 0, NULL, NULL, NULL, &group->cloud));
   region->numPoints += (PetscInt64)count * rule->numPoints;
   region->numSlots += group->domain->numBatches * group->domain->lanes * rule->numPoints;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -100,7 +100,8 @@ PetscErrorCode RegionDestroy(Region *region)
   }
   PetscCall(PetscFree(region->facets));
   PetscCall(PetscFree(region->cells));
-  PetscCall(CellCoordinatesDestroy(&region->coordinates));
+  PetscCall(Release(&region->maps));
+  PetscCall(Release(&region->mapBasis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -31,12 +31,13 @@ typedef struct {
   int            components; /* at a point, of the unknowns that its batches are sized for */
   DMPolytopeType shape;      /* of the cells; only facets and material points need it */
 
-  PetscInt        numCells, *cells, *facets; /* in the mesh, group after group */
-  PetscBool       onFaces, atPoints;
-  int             pointsInCell, numGroups;
-  PetscInt64      numPoints, numSlots;
-  CellGroup       groups[MAX_GROUPS];
-  CellCoordinates coordinates; /* to locate material points; by modes, if the basis is no tensor product */
+  PetscInt   numCells, *cells, *facets; /* in the mesh, group after group */
+  PetscBool  onFaces, atPoints;
+  int        pointsInCell, numGroups;
+  PetscInt64 numPoints, numSlots;
+  CellGroup  groups[MAX_GROUPS];
+  Buffer     maps;     /* to locate material points, as in LocateArguments */
+  Basis      mapBasis; /* that of the coordinates */
 } Region;
 
 #define FOR_GROUPS(group, region) \

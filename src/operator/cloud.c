@@ -1,4 +1,6 @@
 #include "operator/cloud.h"
+#include "interface/loops.h"
+#include "operator/loop.h"
 
 static PetscErrorCode CloudClear(void *object)
 {
@@ -31,32 +33,57 @@ static PetscErrorCode CutIntoPieces(Domain domain, const int starts[], Cloud clo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], const double coordinates[], Cloud *result)
+/* A GPU has ranked the points of a cell as they came. This restores the order in which they were given. */
+static PetscErrorCode RankInOrder(Domain domain, PetscInt count, Buffer places)
 {
-  const size_t   dim = (size_t)domain->rule->dim;
-  double        *sorted;
-  int           *starts, *origins;
+  PetscErrorCode status;
+  PointPlace    *found;
+  int           *counts;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(count, &found, domain->numCells, &counts));
+  status = domain->backend->download(found, places->memory, places->bytes);
+  for (PetscInt p = 0; p < count && !status; p++) found[p].rank = counts[found[p].cell]++;
+  if (!status) status = domain->backend->upload(places->memory, found, places->bytes);
+  PetscCall(PetscFree2(found, counts));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* starts[] are zeros. */
+static PetscErrorCode Sort(Domain domain, Buffer counts, Buffer places, Buffer coordinates, int starts[], Cloud cloud)
+{
+  const Backend *backend = domain->backend;
+  const size_t   count   = (size_t)cloud->count;
+
+  PetscFunctionBegin;
+  if (count) PetscCall(backend->download(starts + 1, counts->memory, domain->numCells * sizeof *starts));
+  for (PetscInt64 c = 0; c < domain->numCells; c++) starts[c + 1] += starts[c];
+  PetscCall(BufferCreate(backend, (domain->numCells + 1) * sizeof *starts, starts, &cloud->starts));
+  PetscCall(BufferCreate(backend, count * sizeof(int), NULL, &cloud->origins));
+  PetscCall(BufferCreate(backend, count * domain->rule->dim * sizeof(double), NULL, &cloud->coordinates));
+  PetscCall(CutIntoPieces(domain, starts, cloud));
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  if (domain->deterministic) PetscCall(RankInOrder(domain, cloud->count, places));
+  PetscCall(LoopRun(backend, "sortpoints", cloud->count,
+                    &(SortPointsArguments){cloud->count, domain->rule->dim, places->memory, cloud->starts->memory,
+                                           coordinates->memory, cloud->origins->memory, cloud->coordinates->memory},
+                    0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CloudCreate(Domain domain, PetscInt count, Buffer counts, Buffer places, Buffer coordinates,
+                           Cloud *result)
+{
+  int           *starts;
   Cloud          cloud;
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(domain->numCells + 2, &starts));
-  PetscCall(PetscMalloc2(count, &origins, count * dim, &sorted));
-  for (PetscInt p = 0; p < count; p++) starts[cells[p] + 2]++;
-  for (PetscInt64 c = 0; c < domain->numCells; c++) starts[c + 2] += starts[c + 1];
-  for (int p = 0; p < count; p++) { /* moves each start one place down */
-    const int at = starts[cells[p] + 1]++;
-
-    origins[at] = p;
-    for (size_t d = 0; d < dim; d++) sorted[at * dim + d] = coordinates[p * dim + d];
-  }
+  PetscCall(PetscCalloc1(domain->numCells + 1, &starts));
   PetscCall(SharedNew(CloudClear, &cloud));
   cloud->count = count;
-  status       = BufferCreate(domain->backend, (domain->numCells + 1) * sizeof *starts, starts, &cloud->starts);
-  if (!status) status = BufferCreate(domain->backend, count * sizeof *origins, origins, &cloud->origins);
-  if (!status) status = BufferCreate(domain->backend, count * dim * sizeof *sorted, sorted, &cloud->coordinates);
-  if (!status) status = CutIntoPieces(domain, starts, cloud);
-  PetscCall(PetscFree2(origins, sorted));
+  status       = Sort(domain, counts, places, coordinates, starts, cloud);
   PetscCall(PetscFree(starts));
   if (status) PetscCall(Release(&cloud));
   PetscCall(status);

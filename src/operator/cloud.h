@@ -15,5 +15,7 @@ typedef struct {
   int   *firstPieces; /* [cell + 1], on the host */
 } * Cloud;
 
-/* cells[point] is the position of its cell in the domain. */
-PetscErrorCode CloudCreate(Domain domain, PetscInt count, const int cells[], const double coordinates[], Cloud *result);
+/* From the counts of the cells, and the PointPlace and the coordinates of each point, as vector/locate.h leaves them.
+   Without points, those may be NULL. */
+PetscErrorCode CloudCreate(Domain domain, PetscInt count, Buffer counts, Buffer places, Buffer coordinates,
+                           Cloud *result);

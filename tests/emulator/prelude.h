@@ -66,6 +66,11 @@ template <class T, class U> inline T atomicAdd(T *address, U value)
   return old;
 }
 
+inline void atomicMax(int *address, int value)
+{
+  if (value > *address) *address = value;
+}
+
 template <class T> inline T __ldg(const T *address)
 {
   return *address;
