@@ -1,6 +1,7 @@
 #include "form/level.h"
 #include "plex/cells.h"
 #include "plex/closure.h"
+#include "plex/frame.h"
 
 static PetscErrorCode NumberLower(const Backend *backend, FormLevel *level)
 {
@@ -16,11 +17,15 @@ static PetscErrorCode NumberLower(const Backend *backend, FormLevel *level)
 PetscErrorCode FormLevelCreateOfFamily(DM dm, Family family, PetscBool constrained, const Backend *backend,
                                        FormLevel *level)
 {
+  PetscInt        ofFrame[4];
+  const PetscInt *counts = ofFrame;
+
   PetscFunctionBegin;
-  *level = (FormLevel){.dm = dm};
+  *level = (FormLevel){.dm = dm, .frame = NeedsFrame(family) ? family.degree : 0};
   PetscCall(PetscObjectReference((PetscObject)dm));
-  PetscCall(FamilyCreateElement(family, &level->fe));
-  PetscCall(LowerUnknownsCreateOnClosure(dm, level->fe, constrained, &level->lower));
+  PetscCall(level->frame ? FrameCountOnPoints(level->frame, ofFrame) : FamilyCreateElement(family, &level->fe));
+  if (level->fe) PetscCall(PetscFEGetNumDof(level->fe, &counts));
+  PetscCall(LowerUnknownsCreateOnClosure(dm, family.dim, counts, constrained, &level->lower));
   PetscCall(NumberLower(backend, level));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -88,8 +93,8 @@ PetscErrorCode FormLevelsListCells(const FormLevel *a, const FormLevel *b, Petsc
 
   PetscFunctionBegin;
   PetscCall(DMGetField(a->dm, 0, &label, NULL));
-  PetscCall(GetReferenceShape(a->fe, &shape));
-  PetscCall(PetscFEGetSpatialDimension(a->fe, &dim));
+  PetscCall(GetReferenceShape(b->fe, &shape));
+  PetscCall(PetscFEGetSpatialDimension(b->fe, &dim));
   PetscCall(PlexListPoints(a->dm, dim, NULL, 0, &numAll, cells));
   if (numAll) PetscCall(TopologyGet(a->dm, **cells, &topology));
   *count = 0;
@@ -98,10 +103,31 @@ PetscErrorCode FormLevelsListCells(const FormLevel *a, const FormLevel *b, Petsc
 
     PetscCall(DMPlexGetCellType(a->dm, *cell, &type));
     if (label || type != shape) PetscCall(HasWholeClosure(b, TopologyGetCell(topology, *cell), &whole));
-    if (label && whole) PetscCall(HasWholeClosure(a, TopologyGetCell(topology, *cell), &whole));
+    if (label && whole && a->fe) PetscCall(HasWholeClosure(a, TopologyGetCell(topology, *cell), &whole));
     if (whole) (*cells)[(*count)++] = *cell;
   }
   PetscCall(PlexOrderCells(a->dm, *count, *cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its tables are for the one rule of the region. */
+static PetscErrorCode CreateFrameMap(const FormLevel *level, PetscInt count, const PetscInt cells[], Region *bound,
+                                     DofMap *result)
+{
+  const int size = level->frame * (level->frame + 1) * (level->frame + 2);
+  PetscInt  numLocal;
+  Operand   operand;
+
+  PetscFunctionBegin;
+  PetscCall(ISGetLocalSize(level->lower.numbers, &numLocal));
+  PetscCall(DofMapCreate(count, size, 1, numLocal, result));
+  const DofMap map = *result;
+
+  PetscCall(PetscObjectReference((PetscObject)(map->numbers = level->lower.numbers)));
+  PetscCall(FrameListCells(level->dm, level->lower.section, level->frame, count, cells, map->indices));
+  if (!bound) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ShapesCreateFrame(level->frame, bound->groups->domain->rule, &map->shapes));
+  PetscCall(DofMapGetOperand(map, map->shapes, bound->groups, level->form.numberings[IN], &map->cache, &operand));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,6 +137,7 @@ PetscErrorCode FormLevelCreateMap(const FormLevel *level, PetscInt count, const 
   PetscBool fits;
 
   PetscFunctionBegin;
+  if (level->frame) PetscFunctionReturn(CreateFrameMap(level, count, cells, bound, map));
   if (level->lower.section) {
     PetscCall(DofMapCreateOnSection(level->dm, level->lower.section, level->fe, count, cells, map, &fits));
     PetscCall(PetscObjectReference((PetscObject)level->lower.numbers));

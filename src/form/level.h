@@ -9,6 +9,7 @@ typedef struct {
   Form          form;
   DM            dm; /* the one with the field at its own degree */
   PetscFE       fe;
+  int           frame; /* if that is NULL, the degree of the functions of fe/frame.h */
   LowerUnknowns lower; /* at the field's own degree, all but `wholeNodes` is NULL */
 } FormLevel;
 

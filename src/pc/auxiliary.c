@@ -60,7 +60,7 @@ static PetscErrorCode AddPotentials(const Builder *b, const Potentials *p, Subsp
   } else {
     PetscCall(SubspaceAddPart(space, "potentials", p->mat, p->map, 1, &part));
     PetscCall(SubspaceCreateSmoother(part, b->owner, "mg_coarse_levels_", STEPS, b->definite));
-    PetscCall(AddVectors(b, &p->field, part));
+    if (!p->field.frame) PetscCall(AddVectors(b, &p->field, part));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

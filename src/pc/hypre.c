@@ -1,4 +1,5 @@
 #include "pc/hypre.h"
+#include "fe/frame.h"
 #include "form/derham.h"
 #include "pc/inner.h"
 #include "plex/closure.h"
@@ -115,7 +116,7 @@ PetscErrorCode PCHYPRESetLevel(PC pc, const FormLevel *field)
              "ADS is for face elements in 3D, and AMS for the others; use -%spc_hypre_type %s",
              ((PetscObject)pc)->prefix ?: "", ads ? "ams" : "ads");
   PetscCheck(
-      !ads || !family.simplex || potentials.degree == 1, comm, PETSC_ERR_SUP,
+      !NeedsFrame(potentials), comm, PETSC_ERR_SUP,
       "ADS would need edge elements of degree %d, which DMPlex cannot orient on tetrahedra; use -pc_type ceedpmg",
       potentials.degree);
   if (pc->setupcalled) PetscCall(StartAfresh(pc, ads));

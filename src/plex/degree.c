@@ -84,14 +84,12 @@ PetscErrorCode PlexCreateLowerElement(DM dm, PetscInt degree, PetscFE *fe)
 }
 
 /* The element's unknowns on each point where the DM has some. The chart spans only the depths that have any. */
-static PetscErrorCode CreateBareSection(DM dm, PetscSection given, PetscFE fe, PetscSection *section)
+static PetscErrorCode CreateBareSection(DM dm, PetscSection given, PetscInt dim, const PetscInt numDof[],
+                                        PetscSection *section)
 {
-  PetscInt        dim, ranges[4][2] = {{0}}, chart[2], first = PETSC_INT_MAX, last = 0, count;
-  const PetscInt *numDof;
+  PetscInt ranges[4][2] = {{0}}, chart[2], first = PETSC_INT_MAX, last = 0, count;
 
   PetscFunctionBegin;
-  PetscCall(PetscFEGetSpatialDimension(fe, &dim));
-  PetscCall(PetscFEGetNumDof(fe, &numDof));
   PetscCall(PetscSectionGetChart(given, &chart[0], &chart[1]));
   for (PetscInt d = 0; d <= dim; d++) {
     if (numDof[d]) PetscCall(DMPlexGetDepthStratum(dm, d, &ranges[d][0], &ranges[d][1]));
@@ -177,13 +175,14 @@ static PetscErrorCode NumberEntries(DM dm, PetscSection given, PetscInt componen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateLike(DM dm, PetscSection given, PetscFE fe, PetscInt components, LowerUnknowns *u)
+static PetscErrorCode CreateLike(DM dm, PetscSection given, PetscInt dim, const PetscInt numDof[], PetscInt components,
+                                 LowerUnknowns *u)
 {
   PetscInt size, *numbers;
 
   PetscFunctionBegin;
   *u = (LowerUnknowns){.wholeNodes = PETSC_TRUE};
-  PetscCall(CreateBareSection(dm, given, fe, &u->section));
+  PetscCall(CreateBareSection(dm, given, dim, numDof, &u->section));
   PetscCall(SectionGetSize(u->section, PETSC_FALSE, &size));
   PetscCall(PetscMalloc1(size, &numbers));
   PetscCall(NumberEntries(dm, given, components, u, numbers));
@@ -194,13 +193,16 @@ static PetscErrorCode CreateLike(DM dm, PetscSection given, PetscFE fe, PetscInt
 
 PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *u)
 {
-  PetscSection given;
-  PetscInt     components;
+  PetscSection    given;
+  PetscInt        components, dim;
+  const PetscInt *numDof;
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &given));
+  PetscCall(PetscFEGetSpatialDimension(fe, &dim));
+  PetscCall(PetscFEGetNumDof(fe, &numDof));
   PetscCall(PetscFEGetNumComponents(fe, &components));
-  PetscCall(CreateLike(dm, given, fe, components, u));
+  PetscCall(CreateLike(dm, given, dim, numDof, components, u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -246,7 +248,8 @@ static PetscErrorCode MarkClosures(DM dm, PetscInt numPoints, int marks[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscFE fe, PetscBool constrained, LowerUnknowns *u)
+PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscInt dim, const PetscInt numDof[], PetscBool constrained,
+                                            LowerUnknowns *u)
 {
   PetscSection like;
   PetscInt     numPoints;
@@ -266,7 +269,7 @@ PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscFE fe, PetscBool constra
   for (PetscInt p = 0; p < numPoints && constrained; p++)
     if (marks[p] == CONSTRAINED) PetscCall(PetscSectionSetConstraintIndices(like, p, &(PetscInt){0}));
   PetscCall(PetscFree(marks));
-  PetscCall(CreateLike(dm, like, fe, 1, u));
+  PetscCall(CreateLike(dm, like, dim, numDof, 1, u));
   PetscCall(PetscSectionDestroy(&like));
   u->wholeNodes = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

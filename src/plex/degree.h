@@ -28,9 +28,10 @@ typedef struct {
 /* Collective. */
 PetscErrorCode LowerUnknownsCreate(DM dm, PetscFE fe, LowerUnknowns *unknowns);
 
-/* Collective. For any element, on the closure of the points that have unknowns in the DM. If asked, it is constrained
-   on the closure of those that have constraints. */
-PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscFE fe, PetscBool constrained, LowerUnknowns *unknowns);
+/* Collective. For any element, with so many at each depth, on the closure of the points that have unknowns in the DM.
+   If asked, it is constrained on the closure of those that have constraints. */
+PetscErrorCode LowerUnknownsCreateOnClosure(DM dm, PetscInt dim, const PetscInt numDof[], PetscBool constrained,
+                                            LowerUnknowns *unknowns);
 PetscErrorCode LowerUnknownsDestroy(LowerUnknowns *unknowns);
 
 /* Collective. A clone of the DM with that field at a lower degree. Its section constrains the same components on the
