@@ -1,6 +1,6 @@
 # The examples, the demonstration and the benchmark.
 
-# SLEPc is optional, and only one example uses it. It is looked for in PETSc's prefix, unless SLEPC_DIR names another.
+# SLEPc is optional, and only two examples use it; the second can do without. It is looked for in PETSc's prefix, unless SLEPC_DIR names another.
 SLEPC_DIR ?= $(PETSC_ROOT)
 LEFT_OUT  := $(if $(wildcard $(SLEPC_DIR)/include/slepceps.h),,examples/modes.c)
 
@@ -14,11 +14,17 @@ $(PLAIN): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o
 	$(LINK) $(SLEPC_LDLIBS) $(PETSC_LDLIBS)
 
 SLEPC_ROOTS := $(SLEPC_DIR) $(if $(PETSC_ARCH),$(SLEPC_DIR)/$(PETSC_ARCH))
-$(BUILD)/obj/examples/modes.o $(BUILD)/tidy/examples/modes.passed: private ALL_CPPFLAGS += $(SLEPC_ROOTS:%=-isystem %/include)
-$(BUILD)/bin/modes: private SLEPC_LDLIBS := $(foreach root,$(SLEPC_ROOTS),-L$(root)/lib -Wl,-rpath,$(root)/lib) -lslepc
+SLEPC_USERS := modes $(if $(LEFT_OUT),,cavity)
+$(SLEPC_USERS:%=$(BUILD)/obj/examples/%.o) $(SLEPC_USERS:%=$(BUILD)/tidy/examples/%.passed): \
+  private ALL_CPPFLAGS += -DHAVE_SLEPC $(SLEPC_ROOTS:%=-isystem %/include)
+$(SLEPC_USERS:%=$(BUILD)/bin/%): private SLEPC_LDLIBS := $(foreach root,$(SLEPC_ROOTS),-L$(root)/lib -Wl,-rpath,$(root)/lib) -lslepc
 
 $(filter-out $(PLAIN),$(EXAMPLES)): $(BUILD)/bin/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
-	$(LINK) $(USE_LIBRARY) $(PETSC_LDLIBS)
+	$(LINK) $(USE_LIBRARY) $(SLEPC_LDLIBS) $(PETSC_LDLIBS)
+
+$(BUILD)/slepc-found: FORCE
+	@conf/update $@ echo $(SLEPC_USERS) $(SLEPC_DIR)
+$(BUILD)/obj/examples/cavity.o: $(BUILD)/slepc-found
 
 # libCEED is optional, and only the benchmark uses it.
 CEED_DIR      ?= $(shell pkg-config --variable=prefix ceed 2>/dev/null)

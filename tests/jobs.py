@@ -88,6 +88,15 @@ CONVERGENCE = [
     ("mpm/multigrid", 1, "cpu*,emulator*,gpu", "-dm_plex_box_faces 8,8 -pc_type ceedpmg -dm_refine {}", (0, 1), 2),
 ]
 
+# job, ranks, the options of maxwell, and two values of {}
+FLAT = [
+    ("tetrahedra", 1, TETRAHEDRA, (3, 4)),
+    ("quadrilaterals", 4, "-degree 5 -dm_refine {}", (2, 4)),
+    ("hexahedra", 4, f"-dm_plex_dim 3 -degree 3 {BOX}", (1, 2)),
+    ("hdiv-hexahedra", 4, f"-dm_plex_dim 3 -hdiv -degree 4 {BOX}", (0, 1)),
+    ("hdiv-beam", 2, f"-hdiv -degree 2 {BEAM}", (0, 1)),
+]
+
 # Open MPI refuses to run as root or on more ranks than cores, and would pin concurrent jobs to the same core.
 # MPICH would spin through its time slice where two ranks meet on a core, and in its shared-memory collectives it does
 # so whatever it is told: each reduction then takes 14 ms, and a short run ends in a timeout.
@@ -252,6 +261,23 @@ class Runner:
             raise Failed(f"the frequencies are {found}, and not {expected}")
         if not math.isclose(found[0], beam, rel_tol=0.03):
             raise Failed(f"the first frequency is {found[0]}, and a slender beam's {beam}")
+
+    def cavity(self, ranks: int, degree: int, bound: float) -> None:
+        """Each of the four lowest resonances is found, and nothing else."""
+        output = self.launch(self.build / "bin" / "cavity", ranks, Setting(["-degree", str(degree)]))
+        exact = [2.404826, math.hypot(1.841184, math.pi), 3.831706, math.hypot(2.404826, math.pi)]
+        found = [float(k) for k in re.findall(r"k = (\S+),", output)]
+        for ks, others in ((exact, found), (found, exact)):
+            if not all(any(math.isclose(k, other, rel_tol=bound) for other in others) for k in ks):
+                raise Failed(f"the resonances are {found}, and not {exact}")
+
+    def flat(self, ranks: int, meshes: list[str]) -> None:
+        """The maxwell example takes few iterations with ceedpmg, and hardly more on a finer mesh."""
+        solver = "-pc_type ceedpmg -ksp_rtol 1e-8 -ksp_converged_reason "
+        outputs = [self.launch(self.build / "bin" / "maxwell", ranks, Setting((solver + m).split())) for m in meshes]
+        coarse, fine = (int(re.findall(r"CONVERGED_RTOL iterations (\d+)", output)[0]) for output in outputs)
+        if fine > min(coarse + 4, 15):
+            raise Failed(f"the iterations go from {coarse} to {fine}, with {meshes[1]}")
 
     def unused(self) -> None:
         """A program that has no PetscDS hears that the option did nothing."""
@@ -419,6 +445,11 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
         )
     yield Job("examples/demo", "auto", 1, runner.demo)
     yield Job("examples/modes", "auto", 2, runner.modes)
+    yield Job("examples/cavity/quadratic", "auto", 1, partial(runner.cavity, 1, 2, 6e-3))
+    yield Job("examples/cavity/cubic", "auto", 2, partial(runner.cavity, 2, 3, 1e-4), long=True)
+    for name, count, options, sizes in FLAT:
+        meshes = [options.format(size) for size in sizes]
+        yield Job(f"examples/maxwell/flat-{name}", "auto", count, partial(runner.flat, count, meshes), long=count > 1)
     yield Job("examples/whole-runs", "auto", 1, runner.whole_runs)
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)

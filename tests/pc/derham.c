@@ -7,6 +7,7 @@
 // run: hypre 2 cpu -cases chosen,ams,ams-whole,ads,mistaken
 // run: high-degrees 2 cpu*,gpu -cases quintic,cubic-faces,turned,unstructured,curved
 // run: meshes 3 cpu*,gpu -cases periodic,one-cell,triangles,faces-tetrahedra,stiff
+// run: frames 2 cpu*,gpu -cases frame,frame-bdm
 // run: darcy-elements 1 cpu*,gpu -cases darcy-cubic,darcy-bdm,darcy-hexahedra,darcy-lagrange
 // run: small 2 emulator* -cases small,small-faces,small-darcy
 #include "helpers/derham.h"
@@ -92,6 +93,12 @@ static const Case cases[] = {
     {"one-cell", "-cells 1,1 -space nedelec -degree 2 -constrained 2", "", {1, 1, 1, 1}, 5},
     {"triangles", TRIANGLES "-space nedelec -partition scattered -overlap 0", "", {1, 1, 1, 0}, 18},
     {"faces-tetrahedra", TETRAHEDRA "-space rt -constrained 1", "", {1, 1e-10, 1, 1}, 14},
+    {"frame",
+     "-shape tetrahedron -layout shuffled -cells 3,3,3 -space rt -degree 3 -constrained 1",
+     "",
+     {1, 1, 1, 1},
+     15},
+    {"frame-bdm", TETRAHEDRA "-space bdm", "", {1, 1e-6, 1, 1}, 15},
     {"stiff", HEXAHEDRA ALIGNED "-space nedelec -degree 2 -constrained 2", "", {1, 1, 1e5, 1e-3}, 16},
     {"darcy-cubic", "-fields 2 -space rt,discontinuous -degree 3,2 -cells 8,8", GMRES, {0, 1, 0, 2}, 35},
     {"darcy-bdm", TRIANGLES "-fields 2 -space bdm,discontinuous -degree 1,0", GMRES, {0, 1, 0, 2}, 30},
