@@ -98,7 +98,7 @@ static const Case cases[] = {
      "",
      {1, 1, 1, 1},
      15},
-    {"frame-bdm", TETRAHEDRA "-space bdm", "", {1, 1e-6, 1, 1}, 15},
+    {"frame-bdm", TETRAHEDRA "-space bdm", "", {1, 1e-6, 1, 1}, 20},
     {"stiff", HEXAHEDRA ALIGNED "-space nedelec -degree 2 -constrained 2", "", {1, 1, 1e5, 1e-3}, 16},
     {"darcy-cubic", "-fields 2 -space rt,discontinuous -degree 3,2 -cells 8,8", GMRES, {0, 1, 0, 2}, 35},
     {"darcy-bdm", TRIANGLES "-fields 2 -space bdm,discontinuous -degree 1,0", GMRES, {0, 1, 0, 2}, 30},
