@@ -73,6 +73,7 @@ NUMBER(MIN_BLOCKS, plan->minBlocks, "CUDA: blocks that must fit a multiprocessor
 NUMBER(LOOK_AHEAD, plan->lookAhead, "CUDA: how many batches ahead it prefetches");
 NUMBER(TABLE_COPIES, plan->tableCopies, "CUDA: copies of TABLES in constant memory");
 NUMBER(TENSOR_CORES, plan->tensorCores, "CUDA: dense bases use them, if there are any");
+NUMBER(DENSE_IN_TEXT, plan->denseInText, "dense bases have their tables in TABLES, and a thread has a whole cell");
 NUMBER(DETERMINISTIC, plan->deterministic, "CUDA: it stores contributions for vector/sum.h, in place of atomics");
 MACRO(PERMUTATIONS, EmitPermutations(plan, text), "CUDA: for some fields, whose line along y each thread takes");
 MACRO(TABLES, EmitTables(plan, text), "the weights and the points of a line, and then the fields' 1D tables");

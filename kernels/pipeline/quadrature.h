@@ -59,15 +59,33 @@ INLINE void ScatterDense(Cell cell, const Field *f, int unused)
   }
 }
 
+/* What DenseProduct() does, for a table that the compiler sees. */
+INLINE void MultiplyUnrolled(Cell cell, const Field *f, int transposed, int rows, int columns, int in, int out)
+{
+  FOR (r, rows) {
+    Real sum = ZERO;
+
+    FOR (c, columns) {
+      const int  entry = f->table + (transposed ? c * rows + r : r * columns + c);
+      const Real x     = Scratch(in + c);
+
+      if (Tables[entry] != 0) sum += Tables[entry] == 1 ? x : TableValue(entry, transposed) * x;
+    }
+    Scratch(out + r) = sum;
+  }
+}
+
 INLINE void MultiplyDense(Cell cell, const Field *f, int transposed)
 {
-  const int values = f->channels * NUM_POINTS;
+  const int values = f->channels * NUM_POINTS, rows = transposed ? f->nodes : values,
+            columns = transposed ? values : f->nodes;
 
   FOR_COMPONENTS (c, f->components) {
     const int atNodes = f->scratch + c * f->nodes, atPoints = DenseValues(f, c);
+    const int in = transposed ? atPoints : atNodes, out = transposed ? atNodes : atPoints;
 
-    DenseProduct(cell, cell.arguments->field[f->number].table, transposed ? f->nodes : values,
-                 transposed ? values : f->nodes, transposed ? atPoints : atNodes, transposed ? atNodes : atPoints);
+    if (DENSE_IN_TEXT) MultiplyUnrolled(cell, f, transposed, rows, columns, in, out);
+    else DenseProduct(cell, cell.arguments->field[f->number].table, rows, columns, in, out);
   }
 }
 

@@ -301,6 +301,7 @@ static PetscErrorCode CreatePointwise(const SparseMap *map, const int count[NUM_
                           map->layout->term->function.numResults, count[0] + count[1] + count[2], count[VARIES_NOT],
                           count[VARIES_BY_CELL], count[VARIES_BY_POINT], map->isotropic ? ", isotropic" : ""));
   PetscCall(PointwiseCreate(text.data, summary, flops, &is->pointwise));
+  is->pointwise->uniform = PETSC_TRUE;
   PetscCall(TextDestroy(&text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,6 +12,7 @@ static PetscErrorCode DomainClear(void *object)
   PetscCall(Release(&domain->rule));
   PetscCall(Release(&domain->lines));
   PetscCall(Release(&domain->single));
+  PetscCall(Release(&domain->condensations));
   PetscCall(PetscFree(domain->cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,6 +72,16 @@ PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells
   }
   PetscCall(BufferMove(backend, (1 + rule->dim) * n * sizeof *lines, lines, &domain->lines));
   *result = domain;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainCreateLike(Domain model, Rule rule, Domain *result)
+{
+  PetscFunctionBegin;
+  PetscCall(SharedNew(DomainClear, result));
+  **result = (struct _n_Domain){(*result)->shared,         model->backend,       Retain(rule),
+                                model->numCells,           model->numBatches,    model->lanes,
+                                .onFaces = model->onFaces, model->deterministic, .isSingle = model->isSingle};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,22 +5,26 @@
 #include "operator/buffer.h"
 
 typedef struct _n_Domain {
-  Shared            shared;
-  const Backend    *backend;
-  Rule              rule;
-  PetscInt64        numCells, numBatches;
-  int               lanes;
-  PetscInt         *cells;         /* their numbers in the mesh */
-  PetscBool         onFaces;       /* the rule lies on a face of the cells */
-  PetscBool         deterministic; /* as the CPU always is */
-  Buffer            lines;         /* Arguments.rule */
-  PetscBool         isSingle;      /* its data and its kernels are in single precision; see single.h */
-  struct _n_Domain *single;        /* that version of it, once needed */
+  Shared               shared;
+  const Backend       *backend;
+  Rule                 rule;
+  PetscInt64           numCells, numBatches;
+  int                  lanes;
+  PetscInt            *cells;         /* their numbers in the mesh */
+  PetscBool            onFaces;       /* the rule lies on a face of the cells */
+  PetscBool            deterministic; /* as the CPU always is */
+  Buffer               lines;         /* Arguments.rule */
+  PetscBool            isSingle;      /* its data and its kernels are in single precision; see single.h */
+  struct _n_Domain    *single;        /* that version of it, once needed */
+  struct Condensation *condensations; /* shared: a list for condense.c */
 } * Domain;
 
 /* `components` is the number of values that the unknowns will have at a point; it guides the size of a batch. */
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],
                             int components, Domain *result);
+
+/* With the same batches and another rule, and with no cells or lines yet. */
+PetscErrorCode DomainCreateLike(Domain model, Rule rule, Domain *result);
 
 /* Between a host array [cell][width] of ints or doubles, which have this size, and a buffer [batch][width][lane]. Spare
    lanes get *spare, or else repeat the last cell, so that arithmetic on them is harmless. */

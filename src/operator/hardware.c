@@ -89,7 +89,7 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
   const int lines = (int)PetscPowInt(PetscMax(plan->maxNodes, plan->linePoints), plan->dim - 1);
 
   LayOutScratch(plan, PETSC_FALSE);
-  if (!dense && plan->lanes == WARP && plan->scratchSize <= 81 &&
+  if ((!dense || plan->denseInText) && plan->lanes == WARP && plan->scratchSize <= 81 &&
       pointwiseFlops * plan->linePoints * plan->numLines <= 1500) {
     *place = SCRATCH_PRIVATE;
     return 1;
@@ -125,6 +125,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   PetscCall(ChooseSpreads(plan));
   if (plan->threads > 1) place = SCRATCH_SHARED;
   PetscCall(Tune("-scratch", plan->threads > 1 ? SCRATCH_SHARED : SCRATCH_PRIVATE, SCRATCH_GLOBAL, &place));
+  plan->denseInText = plan->denseInText && place == SCRATCH_PRIVATE;
   plan->tensorCores = dense && !plan->single && place != SCRATCH_PRIVATE && plan->lanes % 8 == 0 && plan->lanes <= WARP;
   while (plan->tensorCores && plan->lanes * plan->threads % WARP) plan->threads++;
   plan->scratchStride = place == SCRATCH_PRIVATE ? 1 : plan->lanes + (plan->tensorCores ? 4 : 0);

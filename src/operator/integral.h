@@ -47,6 +47,7 @@ typedef struct {
   char     *source, *summary;
   char     *userText; /* a user's text, which comes after all of the kernel's; may be NULL */
   double    flops;    /* at a point */
+  PetscBool uniform;  /* it is linear, and depends on the point only through its inputs, the weight and the Jacobian */
   PetscBool inDouble; /* its source has no version in single precision */
 } * Pointwise;
 

@@ -1,4 +1,5 @@
 #include "operator/launch.h"
+#include "operator/condense.h"
 #include "operator/deterministic.h"
 #include "operator/emit.h"
 #include "operator/hardware.h"
@@ -11,7 +12,8 @@ typedef struct _n_BoundKernel {
   Shared                 shared;
   struct _n_BoundKernel *next;
   Task                   task;
-  const Integrand       *is; /* of the integral that holds it */
+  const Integrand       *is;        /* of the integral that holds it, or of the next */
+  Integral               condensed; /* may be NULL */
   Plan                   plan;
   Text                   source; /* until it is compiled */
   Kernel                 kernel;
@@ -100,7 +102,7 @@ static PetscErrorCode BindFields(BoundKernel bound)
       field->contributions = bound->contributions[k]->memory;
       field->places        = operand->restriction->sums.tables->memory;
     }
-    if (plan->fields[k].kind != FIELD_DENSE) continue;
+    if (plan->fields[k].kind != FIELD_DENSE || plan->denseInText) continue;
     PetscCall(GetDenseTable(bound->is->domain->backend, operand->basis, plan->fields[k], written,
                             written && plan->kind == KERNEL_DIAGONAL, plan->single, &table));
     field->table = table->memory;
@@ -139,6 +141,7 @@ static PetscErrorCode BoundKernelClear(void *object)
   PetscCall(PlanDestroy(&bound->plan));
   PetscCall(TextDestroy(&bound->source));
   PetscCall(Release(&bound->scratch));
+  PetscCall(Release(&bound->condensed));
   for (int k = 0; k < MAX_FIELDS; k++) PetscCall(Release(&bound->contributions[k]));
   PetscCall(Release(&bound->next));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,6 +150,9 @@ static PetscErrorCode BoundKernelClear(void *object)
 static PetscErrorCode WriteSource(Integral integral, BoundKernel bound)
 {
   PetscFunctionBegin;
+  PetscCall(IntegralCondense(integral, &bound->condensed));
+  if (bound->condensed) integral = bound->condensed;
+  bound->is = &integral->is;
   PetscCall(PlanCreate(integral, bound->task, &bound->plan));
   PetscCall(PlanFitHardware(bound->is->domain->backend, bound->is->pointwise->flops, &bound->plan));
   PetscCall(PlanEmit(&bound->plan, &bound->source));
@@ -174,7 +180,6 @@ static PetscErrorCode GetBoundKernel(Integral integral, Task task, BoundKernel *
   if (!*link) {
     PetscCall(SharedNew(BoundKernelClear, link));
     (*link)->task = task;
-    (*link)->is   = &integral->is;
     status        = WriteSource(integral, *link);
     if (!status && !result) status = integral->is.domain->backend->announce((*link)->source.data);
   }

@@ -1,6 +1,7 @@
 /* Which fields a kernel has, where their values lie, and their 1D tables. hardware.c fits it to the hardware. */
 #include "operator/plan.h"
 #include "fe/modes.h"
+#include "operator/tune.h"
 #include "interface/staggered.h"
 
 static Field DescribeOperand(const Operand *operand)
@@ -197,6 +198,41 @@ static void AddGrid(Plan *plan, Field *f, Basis basis)
   plan->numTables += basis->inModes ? RecurrenceSize(f->grid) : 2 * f->grid;
 }
 
+static int DenseSize(const Plan *plan, const Field *f)
+{
+  return f->kind == FIELD_DENSE ? f->channels * plan->linePoints * plan->numLines * f->nodes : 0;
+}
+
+/* As [channel][point][node]. What is a whole number but for round-off becomes one, since zeros and ones cost nothing.
+ */
+static void AddDenseTable(Plan *plan, Field *f, Basis basis)
+{
+  const double *table = basis->table + (size_t)f->low * basis->width * basis->rule->numPoints * f->nodes;
+
+  f->table = plan->numTables;
+  for (const Field *other = plan->fields; other < f; other++)
+    if (other->kind == FIELD_DENSE && plan->operands[other->number]->basis == basis && other->low == f->low &&
+        other->high >= f->high)
+      f->table = other->table;
+  if (f->table < plan->numTables) return;
+  for (int k = 0; k < DenseSize(plan, f); k++)
+    plan->tables[plan->numTables++] = fabs(table[k] - round(table[k])) < 1e-14 ? round(table[k]) : table[k];
+}
+
+/* A product's small tables are unrolled into its text. *size counts their entries. */
+static PetscErrorCode ChooseDenseInText(Plan *plan, int *size)
+{
+  int most = 1300;
+
+  PetscFunctionBegin;
+  PetscCall(Tune("-entries", 0, 100000, &most));
+  *size = 0;
+  for (int k = 0; k < plan->numFields && *size <= most; k++) *size += DenseSize(plan, &plan->fields[k]);
+  plan->denseInText = plan->product && !plan->atPoints && *size && *size <= most;
+  if (!plan->denseInText) *size = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static double FieldFlops(const Plan *plan, Field f)
 {
   const double P = f.nodes, Q = plan->linePoints, contraction = f.symmetric ? P * Q + P + Q : 2 * P * Q;
@@ -268,6 +304,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
   const Integrand *is       = &integral->is;
   Rule             rule     = is->domain->rule;
   const PetscBool  scatters = task.kind != KERNEL_ELEMENT_MATRIX && task.kind != KERNEL_LINEARITY;
+  int              denseSize;
 
   PetscFunctionBegin;
   *plan = (Plan){
@@ -294,10 +331,11 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
   AddFields(plan, is, task);
   plan->product = IsProduct(plan);
   PetscCall(NameKernel(is, plan));
-  PetscCall(
-      PetscMalloc1((size_t)plan->linePoints *
-                       (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes) : 6 * plan->maxNodes)),
-                   &plan->tables));
+  PetscCall(ChooseDenseInText(plan, &denseSize));
+  PetscCall(PetscMalloc1(
+      denseSize + (size_t)plan->linePoints *
+                      (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes) : 6 * plan->maxNodes)),
+      &plan->tables));
   for (int q = 0; q < plan->linePoints; q++) {
     plan->tables[q]                    = rule->tensor ? rule->weights1D[q] : 1;
     plan->tables[plan->linePoints + q] = rule->tensor ? rule->points1D[q] : 0;
@@ -310,6 +348,8 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
     if (plan->fields[k].grid) AddGrid(plan, &plan->fields[k], plan->operands[k]->basis);
     else if (plan->fields[k].kind == FIELD_TENSOR)
       AddTables(plan, &plan->fields[k], plan->operands[k]->basis, task.kind == KERNEL_DIAGONAL && k >= plan->numRead);
+    else if (plan->fields[k].kind == FIELD_DENSE && plan->denseInText)
+      AddDenseTable(plan, &plan->fields[k], plan->operands[k]->basis);
     plan->flops += FieldFlops(plan, plan->fields[k]);
   }
   plan->flops *= plan->numColumns;

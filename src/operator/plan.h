@@ -33,8 +33,9 @@ typedef struct {
   PetscBool exclusive;                                       /* as in a Field */
   PetscBool gradients, writesPoints;                         /* of any field */
   PetscBool transforms, weights, flips, adjacent, staggered; /* likewise */
-  PetscBool product;   /* it applies a matrix, so its speed counts for more than its compilation */
-  PetscBool endPoints; /* the rule has a point at or near an end of its line */
+  PetscBool product;     /* it applies a matrix, so its speed counts for more than its compilation */
+  PetscBool denseInText; /* the tables of its dense bases are among `tables` */
+  PetscBool endPoints;   /* the rule has a point at or near an end of its line */
 
   Field trial, test; /* diagonal; `entry` is the place of its first channel among those of both */
   int   numRows, numColumns;

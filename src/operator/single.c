@@ -45,34 +45,17 @@ static PetscErrorCode ConvertBatches(Domain domain, int conversion, int width, c
   return Convert(domain->backend, a, result);
 }
 
-static struct _n_Domain DescribeDomain(Domain domain)
+/* Its lines wait until a kernel has to run. */
+static PetscErrorCode MakeDomain(Domain domain, PetscBool withLines)
 {
-  const int lanes = domain->lanes << !domain->backend->onDevice;
-
-  return (struct _n_Domain){{1},
-                            domain->backend,
-                            domain->rule,
-                            domain->numCells,
-                            CeilDiv(domain->numCells, lanes),
-                            lanes,
-                            .onFaces  = domain->onFaces,
-                            .isSingle = PETSC_TRUE};
-}
-
-static PetscErrorCode MakeDomain(Domain domain)
-{
-  const double *lines = domain->lines->memory;
-  Buffer        floats;
+  const PrecisionArguments a = {(PetscInt64)(domain->lines->bytes / sizeof(double)), .from = domain->lines->memory};
 
   PetscFunctionBegin;
-  if (domain->single) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Convert(domain->backend,
-                    (PrecisionArguments){(PetscInt64)(domain->lines->bytes / sizeof *lines), .from = lines}, &floats));
-  PetscCall(PetscNew(&domain->single));
-  *domain->single              = DescribeDomain(domain);
-  domain->single->shared.clear = domain->shared.clear;
-  domain->single->lines        = floats;
-  Retain(domain->rule);
+  if (!domain->single) PetscCall(DomainCreateLike(domain, domain->rule, &domain->single));
+  domain->single->isSingle   = PETSC_TRUE;
+  domain->single->lanes      = domain->lanes << !domain->backend->onDevice;
+  domain->single->numBatches = CeilDiv(domain->numCells, domain->single->lanes);
+  if (withLines && !domain->single->lines) PetscCall(Convert(domain->backend, a, &domain->single->lines));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,7 +66,7 @@ static PetscErrorCode MakeRestriction(Restriction r)
 
   PetscFunctionBegin;
   if (r->single) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MakeDomain(domain));
+  PetscCall(MakeDomain(domain, PETSC_TRUE));
   if (domain->backend->onDevice) index = Retain(r->index);
   else PetscCall(ConvertBatches(domain, INDICES_TO_INDICES, r->indexSets * r->numNodes, r->index->memory, &index));
   PetscCall(PetscNew(&r->single));
@@ -139,7 +122,7 @@ static PetscErrorCode ConvertIntegrand(const Integrand *is, Integrand *single)
   const Operand *first = is->inputs;
 
   PetscFunctionBegin;
-  PetscCall(MakeDomain(is->domain));
+  PetscCall(MakeDomain(is->domain, PETSC_TRUE));
   if (is->geometry) PetscCall(MakeGeometry(is->geometry));
   single->domain   = is->domain->single;
   single->geometry = is->geometry ? is->geometry->single : NULL;
@@ -184,11 +167,11 @@ PetscErrorCode OperatorAnnounceSingle(Operator op, KernelKind kind)
 {
   PetscFunctionBegin;
   for (int i = 0; i < op->numIntegrals; i++) {
-    Integrand        is     = op->integrals[i]->is;
-    struct _n_Domain domain = DescribeDomain(is.domain);
-    Integral         integral;
+    Integrand is = op->integrals[i]->is;
+    Integral  integral;
 
-    is.domain = &domain;
+    PetscCall(MakeDomain(is.domain, PETSC_FALSE));
+    is.domain = is.domain->single;
     PetscCall(IntegralCreate(&is, &integral));
     const PetscErrorCode status = IntegralAnnounce(integral, (Task){kind});
 

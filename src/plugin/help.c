@@ -22,6 +22,7 @@ static const char *const options[][3] = {
     {"-ceedgen_tune_copies", "<0, 1 or 2> CUDA: copies of the 1D tables in constant memory", "MATCEEDGEN"},
     {"-ceedgen_tune_spread", "<0 or 1> Whether adjacent threads scatter a node's components", "MATCEEDGEN"},
     {"-ceedgen_tune_unroll", "<0 or 1> Whether points and components are unrolled", "MATCEEDGEN"},
+    {"-ceedgen_tune_entries", "<n> The most entries of dense tables that are unrolled", "MATCEEDGEN"},
     {"-ceedgen_tune_slices", "<n> Host threads for each loop of the set-up, however short", "MATCEEDGEN"},
 };
 
