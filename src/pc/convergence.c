@@ -9,8 +9,8 @@
 /* A gain of this much leaves two digits of the default tolerance. */
 static const PetscReal deceptiveGain = 1e3;
 
-/* The iterations after which a solve gets advice. */
-enum { STALLED = 200 };
+/* The iterations after which a solve gets double precision, and advice. */
+enum { SLOW = 100, STALLED = 200 };
 
 /* A KSPSolve() that is under way. */
 typedef struct ActiveSolve {
@@ -23,6 +23,7 @@ typedef struct ActiveSolve {
   PetscReal             initial;  /* the true residual of a nonzero guess */
   PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
   PetscBool             accepted;
+  PetscBool             rounded, repeated; /* a cycle in it has run in single precision; it has failed with that */
 } ActiveSolve;
 
 static ActiveSolve *innermost;
@@ -255,6 +256,24 @@ static PetscErrorCode Conclude(ActiveSolve *solve)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* From zero, since the first attempt has spoilt the guess. */
+static PetscErrorCode RepeatWithoutRounding(ActiveSolve *solve, PetscErrorCode (*own)(KSP))
+{
+  KSP             ksp  = solve->ksp;
+  const PetscBool zero = ksp->guess_zero;
+  PetscErrorCode  status;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(ksp, "The solve has failed in single precision, and is repeated in double\n"));
+  PetscCall(VecZeroEntries(ksp->vec_sol));
+  solve->repeated = PETSC_TRUE;
+  solve->deadline = 0, solve->initial = 0;
+  ksp->reason = KSP_CONVERGED_ITERATING, ksp->its = 0, ksp->guess_zero = PETSC_TRUE;
+  status          = own(ksp);
+  ksp->guess_zero = zero;
+  PetscFunctionReturn(status);
+}
+
 static PetscErrorCode KSPSolve_Tracked(KSP ksp)
 {
   ActiveSolve solve = {innermost, ksp};
@@ -265,7 +284,9 @@ static PetscErrorCode KSPSolve_Tracked(KSP ksp)
   ksp->ops->solve = own;
   innermost       = &solve;
   status          = own(ksp);
-  innermost       = solve.outer;
+  if (!status && solve.rounded && ksp->reason < 0 && ksp->reason != KSP_DIVERGED_ITS)
+    status = RepeatWithoutRounding(&solve, own);
+  innermost = solve.outer;
   if (solve.test) ksp->converged = solve.test;
   PetscCall(status);
   if (solve.test) PetscCall(Conclude(&solve));
@@ -301,14 +322,30 @@ PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable)
 }
 
 /* A KSP without a test of convergence is a part of the preconditioner of the next one. */
-PetscErrorCode SolveToleratesRounding(PetscBool *tolerates)
+static ActiveSolve *FindTestingSolve(void)
 {
-  const ActiveSolve *solve = innermost;
+  ActiveSolve *solve = innermost;
+
+  while (solve && solve->ksp->normtype == KSP_NORM_NONE) solve = solve->outer;
+  return solve;
+}
+
+/* On other ranks than the PC's, they might not all know that it is to be repeated. */
+PetscErrorCode SolveGetRounding(PC pc, Rounding *rounding)
+{
+  const ActiveSolve *solve     = FindTestingSolve();
+  PetscBool          tolerates = PETSC_FALSE;
 
   PetscFunctionBegin;
-  *tolerates = PETSC_FALSE;
-  while (solve && solve->ksp->normtype == KSP_NORM_NONE) solve = solve->outer;
-  if (solve)
-    PetscCall(PetscObjectTypeCompareAny((PetscObject)solve->ksp, tolerates, KSPCG, KSPFCG, KSPFGMRES, KSPGCR, ""));
+  if (solve && PetscObjectComm((PetscObject)solve->ksp) == PetscObjectComm((PetscObject)pc))
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)solve->ksp, &tolerates, KSPCG, KSPFCG, KSPFGMRES, KSPGCR, ""));
+  *rounding = !tolerates                                   ? ROUNDING_DECEIVES
+              : solve->repeated || solve->ksp->its >= SLOW ? ROUNDING_HARMS
+                                                           : ROUNDING_TOLERATED;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void SolveNoteRounding(void)
+{
+  FindTestingSolve()->rounded = PETSC_TRUE;
 }

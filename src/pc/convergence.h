@@ -22,6 +22,12 @@ PetscErrorCode PCPreSolve_Track(PC pc, KSP ksp, Vec b, Vec x);
    any other. */
 PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable);
 
-/* Whether the solve that is under way reaches its tolerance although its preconditioner is linear only to a few digits,
-   as CG and the flexible methods do. GMRES would claim more digits than it has. Not collective. */
-PetscErrorCode SolveToleratesRounding(PetscBool *tolerates);
+/* What a preconditioner that is linear only to a few digits does to the solve that is under way. GMRES would claim more
+   digits than it has, while CG and the flexible methods reach their tolerance. It harms one of those that is slow, or
+   has failed with it; the latter is repeated. Not collective. */
+typedef enum { ROUNDING_DECEIVES, ROUNDING_TOLERATED, ROUNDING_HARMS } Rounding;
+
+PetscErrorCode SolveGetRounding(PC pc, Rounding *rounding);
+
+/* Tells a solve that tolerates it that it has had such a cycle. */
+void SolveNoteRounding(void);

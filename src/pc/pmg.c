@@ -130,7 +130,7 @@ static PetscErrorCode Choose(PC pc)
 static PetscErrorCode SetUpLevels(PC pc, DM dm)
 {
   PMG      *pmg = pc->data;
-  PetscBool fits, current = PETSC_FALSE;
+  PetscBool fits, current = PETSC_FALSE, untouched;
   Mat       coarsest;
   KSP       coarse;
 
@@ -146,7 +146,9 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
     if (sound) PetscCall(HierarchyIsCurrent(&pmg->hierarchy, pc->pmat, &current));
   }
   pmg->complete = PETSC_FALSE;
-  if (!current) PetscCall(PrecisionUpdate(&pmg->precision));
+  untouched     = current && !pmg->lent;
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &untouched));
+  if (!untouched) PetscCall(PrecisionUpdate(&pmg->precision));
   if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
   if (!pmg->mg) PetscCall(HierarchyAnnounce(&pmg->hierarchy));
   if (!pmg->mg && !pmg->unfused) PetscCall(PrecisionAnnounce(&pmg->precision, &pmg->hierarchy));

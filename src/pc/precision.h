@@ -6,12 +6,14 @@
 
 /* Start from {wanted}. */
 typedef struct {
-  PetscBool3   wanted;  /* by the option; PETSC_BOOL3_UNKNOWN leaves it to the size */
-  const char  *refusal; /* why it is double until the next reset; or NULL */
-  const char  *reason;  /* why the last cycle was; or NULL */
-  SingleLevels levels;  /* for the present coefficients, once needed */
-  PetscReal    gain;    /* the most by which a cycle that was compared has multiplied a norm; 0 before the first */
-  PetscReal    error;   /* of the last such, in the energy norm */
+  PetscBool3   wanted;   /* by the option; PETSC_BOOL3_UNKNOWN leaves it to the size */
+  const char  *refusal;  /* why it is double until the next reset; or NULL */
+  const char  *reason;   /* why the last cycle was; or NULL */
+  SingleLevels levels;   /* for the present coefficients, once needed */
+  Vec          diagonal; /* its absolute values, when the precisions were last compared; NULL before */
+  PetscReal    typical;  /* of those */
+  PetscReal    error;    /* of that comparison, in the energy norm */
+  PetscReal    gain;     /* the most by which the first cycle after a set-up has multiplied a norm since */
 } Precision;
 
 /* For a new hierarchy, before its first set-up. Not collective. */

@@ -74,7 +74,8 @@ PetscErrorCode SingleLevelsSuit(const Hierarchy *h, PC pc, PetscBool *suit)
     PetscCall(SmootherGetFused(level->smoothd, &fused));
     *suit = fused.mat == h->levels[k].mat && level->smoothu == level->smoothd && level->cycles == PC_MG_CYCLE_V &&
             level->interpolate == h->levels[k].prolongation && level->restrct == level->interpolate &&
-            level->residual == PCMGResidualDefault && !level->eventsmoothsolve && !level->cr;
+            level->residual == PCMGResidualDefault && !level->eventsmoothsolve && !level->cr &&
+            !level->smoothd->numbermonitors && !level->smoothd->convergedreasonviewer;
     PetscCall(MatSuitsSingle(fused.mat, suit));
     PetscCall(MatSuitsSingle(fused.schwarz, suit));
     PetscCall(MatSuitsSingle(level->interpolate, suit));
@@ -260,32 +261,34 @@ static PetscErrorCode Smooth(SingleLevels s, const SingleLevel *level, PetscBool
 }
 
 /* From r to x. The coarse solver gets the numbers that the cycle in double would give it. */
-static PetscErrorCode CycleOn(SingleLevels s, const SingleLevel *level, PetscReal scale)
+static PetscErrorCode CycleOn(SingleLevels s, const SingleLevel *level, PetscReal scale, PetscBool trial)
 {
   const SingleLevel *below = level - 1;
+  PetscReal          norm  = 0;
 
   PetscFunctionBegin;
   if (level == s->levels) {
     PetscCall(VecFromSingle(level->vectors[R], 1 / scale, s->b));
-    PetscCall(KSPSolve(level->smoother, s->b, s->x));
+    if (trial) PetscCall(VecNorm(s->b, NORM_2, &norm));
+    PetscCall(isfinite(norm) ? KSPSolve(level->smoother, s->b, s->x) : VecFlag(s->x, PETSC_TRUE));
     PetscFunctionReturn(VecToSingle(s->x, scale, level->vectors[X]));
   }
   PetscCall(Smooth(s, level, PETSC_FALSE));
   PetscCall(SubtractCorrection(level));
   PetscCall(Multiply(&level->sums[PROLONGATION], PETSC_TRUE, 1, level->vectors[R], PETSC_FALSE, below->vectors[R]));
-  PetscCall(CycleOn(s, below, scale));
+  PetscCall(CycleOn(s, below, scale, trial));
   PetscCall(Multiply(&level->sums[PROLONGATION], PETSC_FALSE, 1, below->vectors[X], PETSC_FALSE, level->vectors[D]));
   PetscCall(Smooth(s, level, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SingleLevelsApply(SingleLevels s, PetscReal scale, Vec b, Vec x)
+PetscErrorCode SingleLevelsApply(SingleLevels s, PetscReal scale, PetscBool trial, Vec b, Vec x)
 {
   const SingleLevel *finest = &s->levels[s->count - 1];
 
   PetscFunctionBegin;
   PetscCall(VecToSingle(b, scale, finest->vectors[R]));
-  PetscCall(CycleOn(s, finest, scale));
+  PetscCall(CycleOn(s, finest, scale, trial));
   PetscCall(VecFromSingle(finest->vectors[X], 1 / scale, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,5 +17,6 @@ PetscErrorCode SingleLevelsAnnounce(const Hierarchy *hierarchy);
 /* Collective. *result is NULL if a rank lacks the memory or a kernel. */
 PetscErrorCode SingleLevelsCreate(const Hierarchy *hierarchy, PC mg, SingleLevels *result);
 
-/* Collective. The cycle works on b times the scale, which keeps its numbers in range. */
-PetscErrorCode SingleLevelsApply(SingleLevels levels, PetscReal scale, Vec b, Vec x);
+/* Collective. The cycle works on b times the scale, which keeps its numbers in range. A trial checks that
+   they are before it calls the coarse solver, and leaves NaNs if not. */
+PetscErrorCode SingleLevelsApply(SingleLevels levels, PetscReal scale, PetscBool trial, Vec b, Vec x);

@@ -2,6 +2,7 @@
    amplifies never converges falsely. Each case runs twice: at the first set-up, and after an easy problem with the same
    KSP. */
 // run: choice 1 cpu,gpu -cases easy,layer,fibres,rubber,beam,minute,strict,wind,wind_gamg,ripples,slow
+// run: precision 1 cpu,gpu -cases single,floating
 // run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
 // run: choice-small 1 emulator -cases small
 // run: choice-3d 1 cpu*,gpu -cases plate,bulk
@@ -35,6 +36,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the ord
 /* The least eigenvalue of the Laplacian for bilinear elements on 16 x 16 cells is 19.802707. */
 static const Case cases[] = {
     {"easy", CG "-petscspace_degree 4", {1}, .iterations = 8, "3 steps of Chebyshev over Jacobi"},
+    {"single", CG "-pc_ceedpmg_single", {100, 0.283}, .iterations = 16, "precision: single"},
+    {"floating", CG "-pc_ceedpmg_single", {1e11, 0.283}, .iterations = 40, "too far apart"},
     {"layer", CG "-petscspace_degree 4 -dm_plex_box_upper 1,0.02", {1}, .iterations = 14, "Schwarz"},
     {"fibres", CG "-petscspace_degree 3", {1, [FIBRES] = 100}, .iterations = 20, "stretched or skewed"},
     {"small",

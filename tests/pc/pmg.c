@@ -173,6 +173,35 @@ static PetscErrorCode CheckSolve(const Case *c, TestSystem *system, KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The space holds each of PETSc's modes for the coarsest DM. */
+static PetscErrorCode CheckRigidBody(PC pc, MatNullSpace space)
+{
+  MatNullSpace petscs;
+  const Vec   *modes;
+  PetscInt     count;
+  PetscReal    rest;
+  KSP          solver;
+  DM           dm;
+  Vec          v;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCCeedPMGGetMG(pc, &pc));
+  PetscCall(PCMGGetCoarseSolve(pc, &solver));
+  PetscCall(KSPGetDM(solver, &dm));
+  PetscCall(DMPlexCreateRigidBody(dm, 0, &petscs));
+  PetscCall(MatNullSpaceGetVecs(petscs, NULL, &count, &modes));
+  for (PetscInt k = 0; k < count; k++) {
+    PetscCall(VecDuplicate(modes[k], &v));
+    PetscCall(VecCopy(modes[k], v));
+    PetscCall(MatNullSpaceRemove(space, v));
+    PetscCall(VecNorm(v, NORM_2, &rest));
+    EXPECT(rest < 1e-10, "%g of a rigid motion lies outside the coarsest matrix's modes", (double)rest);
+    PetscCall(VecDestroy(&v));
+  }
+  PetscCall(MatNullSpaceDestroy(&petscs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The program's modes, or else a vector field's rigid motions; and whole nodes as blocks. */
 static PetscErrorCode CheckCoarsest(const Case *c, TestSystem *system, PC pc)
 {
@@ -193,6 +222,7 @@ static PetscErrorCode CheckCoarsest(const Case *c, TestSystem *system, PC pc)
   if (space) PetscCall(MatNullSpaceGetVecs(space, NULL, &count, &modes));
   PetscCheck(count == (given || n > 1 ? n * (n + 1) / 2 : 0), PETSC_COMM_WORLD, PETSC_ERR_PLIB,
              "The coarsest matrix has %" PetscInt_FMT " modes", count);
+  if (!given && modes) PetscCall(CheckRigidBody(pc, space));
   if (!given || !modes) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TestProlong(pc, modes[0], &v[0]));
   PetscCall(TestCreatePolynomial(system->dm, 1, &v[1]));

@@ -13,7 +13,7 @@
 #include "operator/single.h"
 
 /* The floats pass through the host, so that Vecs of any kind will do. */
-static PetscErrorCode MultiplyInSingle(Operator single, PetscBool transpose, Vec x, Vec y)
+static PetscErrorCode MultiplyInSingle(Operator single, Vec x, Vec y)
 {
   const Backend     *backend = OperatorGetBackend(single);
   const PetscInt     n       = single->rows->layout->n;
@@ -28,8 +28,8 @@ static PetscErrorCode MultiplyInSingle(Operator single, PetscBool transpose, Vec
   for (PetscInt k = 0; k < n; k++) floats[k] = (float)in[k];
   PetscCall(VecRestoreArrayRead(x, &in));
   for (int k = 0; k < 2; k++) PetscCall(BufferCreate(backend, n * sizeof *floats, floats, &buffers[k]));
-  PetscCall(OperatorApplySingle(single, transpose, 3, buffers[0], PETSC_FALSE, buffers[1]));
-  PetscCall(OperatorApplySingle(single, transpose, -2, buffers[0], PETSC_TRUE, buffers[1]));
+  PetscCall(OperatorApplySingle(single, PETSC_FALSE, 3, buffers[0], PETSC_FALSE, buffers[1]));
+  PetscCall(OperatorApplySingle(single, PETSC_FALSE, -2, buffers[0], PETSC_TRUE, buffers[1]));
   PetscCall(backend->download(floats, buffers[1]->memory, buffers[1]->bytes));
   PetscCall(VecGetArrayWrite(y, &out));
   for (PetscInt k = 0; k < n; k++) out[k] = floats[k];
@@ -55,7 +55,7 @@ static PetscErrorCode CheckProduct(TestSystem *system)
   PetscCall(VecDuplicate(expected, &y));
   PetscCall(TestRandomFill(&system->random, x));
   PetscCall(MatMult(system->A.aij, x, expected));
-  PetscCall(MultiplyInSingle(single, PETSC_FALSE, x, y));
+  PetscCall(MultiplyInSingle(single, x, y));
   PetscCall(VecAXPY(y, -1, expected));
   PetscCall(TestLargest(expected, &size));
   PetscCall(TestLargest(y, &error));
@@ -114,10 +114,25 @@ static PetscErrorCode Scale(TestSystem *system, PetscScalar factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* As if rounding had made the solve diverge. */
+static PetscErrorCode FailOnce(KSP ksp, PetscInt n, PetscReal norm, KSPConvergedReason *reason, void *failed)
+{
+  PetscReal first;
+  Vec       b;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetRhs(ksp, &b));
+  PetscCall(VecNorm(b, NORM_2, &first));
+  *reason = norm < 1e-12 * first ? KSP_CONVERGED_RTOL : KSP_CONVERGED_ITERATING;
+  if (n == 2 && !*(PetscBool *)failed) *reason = KSP_DIVERGED_DTOL, *(PetscBool *)failed = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckSolvers(TestSystem *system)
 {
   static const char single[] = "precision: single";
   KSP               solvers[2];
+  PetscBool         failed = PETSC_FALSE;
 
   PetscFunctionBeginUser;
   for (int k = 0; k < 2; k++) PetscCall(CreateSolver(system->A.ours, k ? "0" : "1", &solvers[k]));
@@ -130,6 +145,12 @@ static PetscErrorCode CheckSolvers(TestSystem *system)
   for (int k = 0; k < 2; k++) PetscCall(KSPSetType(solvers[k], KSPGMRES));
   PetscCall(CheckSolves(system, solvers, 1, "double, since only CG"));
   for (int k = 0; k < 2; k++) PetscCall(KSPSetType(solvers[k], KSPFGMRES));
+  PetscCall(CheckSolves(system, solvers, 1, single));
+  PetscCall(KSPSetConvergenceTest(solvers[0], FailOnce, &failed, NULL));
+  PetscCall(CheckSolves(system, solvers, 1, "slow or failed"));
+  PetscCall(KSPDestroy(&solvers[0]));
+  PetscCall(CreateSolver(system->A.ours, "1", &solvers[0]));
+  PetscCall(KSPSetType(solvers[1], KSPCG));
   PetscCall(CheckSolves(system, solvers, 1, single));
   PetscCall(Scale(system, 1e60));
   PetscCall(CheckSolves(system, solvers, 1, "too inexact"));
