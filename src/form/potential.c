@@ -17,8 +17,9 @@ static size_t BytesAtPoints(Domain domain, int width)
   return sizeof(double) * domain->numBatches * domain->lanes * domain->rule->numPoints * width;
 }
 
-/* Data take the place of the active fields: the same values at all points go in, and the results are stored. */
-static PetscErrorCode ReplaceFields(Integrand *is, Buffer buffers[])
+/* Data take the place of the active fields: the same values at all points go in, and the results are stored. With
+   `empty`, there is no room for those. */
+static PetscErrorCode ReplaceFields(Integrand *is, PetscBool empty, Buffer buffers[])
 {
   PetscFunctionBegin;
   for (int k = 0; k < is->numInputs + is->numOutputs; k++) {
@@ -27,7 +28,8 @@ static PetscErrorCode ReplaceFields(Integrand *is, Buffer buffers[])
     const int       width   = operand->components * OperandChannels(operand);
 
     if (!OperandIsActive(operand)) continue;
-    PetscCall(BufferCreate(is->domain->backend, input ? sizeof(double) * width : BytesAtPoints(is->domain, width), NULL,
+    PetscCall(BufferCreate(is->domain->backend,
+                           input || empty ? sizeof(double) * width : BytesAtPoints(is->domain, width), NULL,
                            &buffers[k]));
     *operand = (Operand){input ? FIELD_UNIFORM : FIELD_POINT, width, .data = buffers[k]};
   }
@@ -60,7 +62,8 @@ static PetscErrorCode AddColumn(const Integrand *given, Integral probe, const Bu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The matrix between the values on the reference cell, with weights and geometry, is read off unit vectors. */
+/* The matrix between the values on the reference cell, with weights and geometry, is read off unit vectors. Without a
+ * buffer, that is only announced. */
 static PetscErrorCode MeasureMass(const Integrand *given, Buffer mass)
 {
   Integrand      is                        = *given;
@@ -69,10 +72,11 @@ static PetscErrorCode MeasureMass(const Integrand *given, Buffer mass)
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status = ReplaceFields(&is, buffers);
+  status = ReplaceFields(&is, !mass, buffers);
   if (!status) status = IntegralCreate(&is, &probe);
-  if (!status) status = mass->backend->zero(mass->memory, mass->bytes);
-  for (int column = 0; column < is.domain->rule->dim && !status; column++)
+  if (!status)
+    status = mass ? mass->backend->zero(mass->memory, mass->bytes) : IntegralAnnounce(probe, (Task){KERNEL_APPLY});
+  for (int column = 0; column < is.domain->rule->dim && mass && !status; column++)
     status = AddColumn(given, probe, buffers, column, mass);
   PetscCall(Release(&probe));
   for (int k = 0; k < 2 * MAX_OPERANDS; k++) PetscCall(Release(&buffers[k]));
@@ -96,7 +100,7 @@ static PetscErrorCode WriteProduct(int dim, PetscBool turned, Pointwise *pointwi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddIntegral(FormLevel *potentials, const Integrand *given, Operator op)
+static PetscErrorCode AddIntegral(FormLevel *potentials, const Integrand *given, PetscBool empty, Operator op)
 {
   const int      dim = given->domain->rule->dim, width = dim * (dim + 1) / 2;
   Integrand      is     = {given->domain, .numInputs = 2, .numOutputs = 1, .inputs[1] = {FIELD_POINT, width}};
@@ -109,8 +113,9 @@ static PetscErrorCode AddIntegral(FormLevel *potentials, const Integrand *given,
     if (OperandIsActive(field)) turned = dim == 2 && field->basis->map == MAP_CONTRAVARIANT;
   PetscCall(FormLevelGetOperand(potentials, is.domain, &own));
   is.inputs[0] = is.outputs[0] = BasisOperand(own.basis, own.restriction, PETSC_FALSE, PETSC_TRUE, NULL);
-  PetscCall(BufferCreate(is.domain->backend, BytesAtPoints(is.domain, width), NULL, &is.inputs[1].data));
-  status = MeasureMass(given, is.inputs[1].data);
+  PetscCall(BufferCreate(is.domain->backend, empty ? sizeof(double) : BytesAtPoints(is.domain, width), NULL,
+                         &is.inputs[1].data));
+  status = MeasureMass(given, empty ? NULL : is.inputs[1].data);
   if (!status) status = WriteProduct(dim, turned, &is.pointwise);
   if (!status) status = OperatorAddIntegral(op, &is);
   PetscCall(Release(&is.pointwise));
@@ -119,7 +124,8 @@ static PetscErrorCode AddIntegral(FormLevel *potentials, const Integrand *given,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormCreateForPotentials(FormLevel *potentials, Operator op, Operator *result)
+/* An empty one has no coefficients, and must not run. */
+static PetscErrorCode Create(FormLevel *potentials, Operator op, PetscBool empty, Operator *result)
 {
   PetscFunctionBegin;
   PetscCall(FormCreateOperator(&potentials->form, GLOBAL_IN | GLOBAL_OUT, result));
@@ -128,7 +134,25 @@ PetscErrorCode FormCreateForPotentials(FormLevel *potentials, Operator op, Opera
 
     if (is->domain->numCells && HasActiveValues(is->numInputs, is->inputs) &&
         HasActiveValues(is->numOutputs, is->outputs))
-      PetscCall(AddIntegral(potentials, is, *result));
+      PetscCall(AddIntegral(potentials, is, empty, *result));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormCreateForPotentials(FormLevel *potentials, Operator op, Operator *result)
+{
+  return Create(potentials, op, PETSC_FALSE, result);
+}
+
+PetscErrorCode FormAnnounceForPotentials(FormLevel *potentials, Operator op, PetscBool assembled)
+{
+  Operator empty;
+
+  PetscFunctionBegin;
+  PetscCall(Create(potentials, op, PETSC_TRUE, &empty));
+  for (int k = 0; k < empty->numIntegrals; k++)
+    PetscCall(IntegralAnnounce(empty->integrals[k], (Task){KERNEL_DIAGONAL}));
+  PetscCall(OperatorAnnounce(empty, assembled ? KERNEL_ELEMENT_MATRIX : KERNEL_APPLY));
+  PetscCall(Release(&empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

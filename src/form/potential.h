@@ -7,3 +7,7 @@
    between values. Terms with a curl or a divergence vanish, and are left out, so that their round-off does not hide a
    small mass. */
 PetscErrorCode FormCreateForPotentials(FormLevel *potentials, Operator op, Operator *result);
+
+/* Not collective. Starts to compile the kernels that make it, its diagonal and its product; and its entries, if asked.
+ */
+PetscErrorCode FormAnnounceForPotentials(FormLevel *potentials, Operator op, PetscBool assembled);

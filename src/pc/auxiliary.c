@@ -3,11 +3,10 @@
 #include "mat/assembledcopy.h"
 #include "pc/gamg.h"
 
-enum { STEPS = 2 };
-
 typedef struct {
   PC         owner;
   Family     linear;
+  PetscInt   steps;
   FormLevel  vertices; /* with no constraints, since a wall leaves some components free */
   PetscBool *definite;
 } Builder;
@@ -23,8 +22,7 @@ static PetscErrorCode AddAlgebraic(const Builder *b, const char name[], const ch
   PetscCall(MatRegularize(*aij, b->linear.dim, singular, &weight));
   PetscCall(SubspaceAddPart(space, name, *aij, map, weight, &part));
   PetscCall(MatDestroy(aij));
-  PetscCall(SubspaceCreateGAMG(part, b->owner, prefix, FormLevelGetSpace(&b->vertices)->backend, !b->linear.simplex,
-                               b->definite));
+  PetscCall(SubspaceCreateGAMG(part, b->owner, prefix, FormLevelGetSpace(&b->vertices)->backend, b->definite));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,7 +57,7 @@ static PetscErrorCode AddPotentials(const Builder *b, const Potentials *p, Subsp
     PetscCall(AddAlgebraic(b, "potentials", "mg_coarse_potential_", p->map, &aij, p->idle > 0, space));
   } else {
     PetscCall(SubspaceAddPart(space, "potentials", p->mat, p->map, 1, &part));
-    PetscCall(SubspaceCreateSmoother(part, b->owner, "mg_coarse_levels_", STEPS, b->definite));
+    PetscCall(SubspaceCreateSmoother(part, b->owner, "mg_coarse_levels_", b->steps, b->definite));
     if (!p->field.frame) PetscCall(AddVectors(b, &p->field, part));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -68,17 +66,17 @@ static PetscErrorCode AddPotentials(const Builder *b, const Potentials *p, Subsp
 static PetscErrorCode Fill(const Builder *b, const MultigridLevel *level, const Potentials *p, Subspace space)
 {
   PetscFunctionBegin;
-  PetscCall(SubspaceCreateSmoother(space, b->owner, "mg_coarse_levels_", STEPS, b->definite));
+  PetscCall(SubspaceCreateSmoother(space, b->owner, "mg_coarse_levels_", b->steps, b->definite));
   if (p->sign != 0) PetscCall(AddPotentials(b, p, space));
   PetscCall(AddVectors(b, &level->field, space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SubspaceCreateAuxiliary(PC owner, const MultigridLevel *level, const Potentials *p, PetscBool *definite,
-                                       Subspace *space)
+PetscErrorCode SubspaceCreateAuxiliary(PC owner, const MultigridLevel *level, const Potentials *p, PetscInt steps,
+                                       PetscBool *definite, Subspace *space)
 {
   const Family   linear = {FAMILY_H1, p->family.dim, 1, p->family.simplex};
-  Builder        b      = {owner, linear, .definite = definite};
+  Builder        b      = {owner, linear, steps, .definite = definite};
   PetscErrorCode status;
 
   PetscFunctionBegin;

@@ -8,4 +8,4 @@
 
 /* Collective. The cycle for a level whose potentials are up to date. *definite becomes false if it may amplify. */
 PetscErrorCode SubspaceCreateAuxiliary(PC owner, const MultigridLevel *level, const Potentials *potentials,
-                                       PetscBool *definite, Subspace *space);
+                                       PetscInt steps, PetscBool *definite, Subspace *space);

@@ -1,12 +1,13 @@
 #include "pc/derham.h"
 #include "mat/assembledcopy.h"
+#include "pc/aspect.h"
 #include "pc/auxiliary.h"
 #include "pc/boxes.h"
 #include "pc/direct.h"
 #include "pc/hypre.h"
 #include "pc/inner.h"
 
-enum { STEPS = 3, MAX_FACTOR_VALUES = 1 << 27 };
+enum { MAX_FACTOR_VALUES = 1 << 27 };
 
 PetscErrorCode DeRhamSolverReset(DeRhamSolver *s)
 {
@@ -45,12 +46,12 @@ static const char *const coarseSolvers[] = {
     [COARSE_HYPRE]     = "hypre's auxiliary spaces, since this is the only level, and their set-up is faster",
     [COARSE_AUXILIARY] = "auxiliary spaces with GAMG, since they scale, and take any mass"};
 
-/* Below other levels, ours win by their fewer iterations. hypre multiplies out the potentials' matrix, and so loses a
-   small mass. */
-static PetscBool SuitsHypre(const Hierarchy *h, const Potentials *p)
+/* Below other levels and on stretched cells, ours win by their fewer iterations. hypre multiplies out the potentials'
+   matrix, and so loses a small mass. */
+static PetscBool SuitsHypre(const Hierarchy *h, const DeRhamSolver *s)
 {
   return PetscDefined(HAVE_HYPRE) && !PetscDefined(HAVE_HYPRE_DEVICE) && h->count == 1 && h->levels->degree == 1 &&
-         p->plain && !FormLevelGetSpace(&h->levels->field)->backend->onDevice &&
+         s->potentials->plain && s->aspect < 3 && !FormLevelGetSpace(&h->levels->field)->backend->onDevice &&
          !IsDeviceVecType(h->levels->mat->defaultvectype);
 }
 
@@ -66,7 +67,7 @@ static PetscErrorCode ChooseCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s,
   if (given) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PotentialsUpdate(h->levels, s->potentials));
   if (s->potentials->waves && !others) PetscCall(TryDirect(h->levels, inner, &direct));
-  s->coarse = direct ? COARSE_DIRECT : !others && SuitsHypre(h, s->potentials) ? COARSE_HYPRE : COARSE_AUXILIARY;
+  s->coarse = direct ? COARSE_DIRECT : !others && SuitsHypre(h, s) ? COARSE_HYPRE : COARSE_AUXILIARY;
   if (s->coarse == COARSE_HYPRE) PetscCall(PCSetHypreAuxiliary(inner, s->potentials->family.kind == FAMILY_CURL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -83,7 +84,7 @@ static PetscErrorCode FillCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s, S
   PetscCall(ChooseCoarsest(pc, h, s, inner));
   s->definite = s->definite && s->coarse != COARSE_GIVEN && !s->potentials->waves;
   if (s->coarse == COARSE_AUXILIARY) {
-    PetscCall(SubspaceCreateAuxiliary(pc, h->levels, s->potentials, &s->definite, &cycle));
+    PetscCall(SubspaceCreateAuxiliary(pc, h->levels, s->potentials, 2 * s->steps / 3, &s->definite, &cycle));
     PetscCall(PCSetSubspace(inner, cycle));
     PetscCall(Release(&cycle));
   } else {
@@ -96,14 +97,13 @@ static PetscErrorCode FillCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s, S
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddSmoothers(PC pc, const MultigridLevel *level, Potentials *p, PetscBool *definite,
-                                   Subspace space)
+static PetscErrorCode AddSmoothers(PC pc, const MultigridLevel *level, PetscInt steps, Potentials *p,
+                                   PetscBool *definite, Subspace space)
 {
-  PetscInt steps;
   Subspace part;
 
   PetscFunctionBegin;
-  PetscCall(SubspaceCreateSmoother(space, pc, "mg_levels_", STEPS, definite));
+  PetscCall(SubspaceCreateSmoother(space, pc, "mg_levels_", steps, definite));
   PetscCall(PotentialsUpdate(level, p));
   if (p->sign == 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSPGetTolerances(space->solver, NULL, NULL, NULL, &steps));
@@ -125,11 +125,41 @@ static PetscErrorCode FillLevels(PC pc, const Hierarchy *h, DeRhamSolver *s, Sub
     const MultigridLevel *level = &h->levels[k];
     char                  name[32];
 
-    if (IsSmoothed(h, k)) PetscCall(AddSmoothers(pc, level, &s->potentials[k], &s->definite, space));
+    if (IsSmoothed(h, k)) PetscCall(AddSmoothers(pc, level, s->steps, &s->potentials[k], &s->definite, space));
     PetscCall(PetscSNPrintf(name, sizeof name, "level %" PetscInt_FMT, k - 1));
     PetscCall(SubspaceAddPart(space, name, level[-1].mat, level->prolongation, 1, &space));
   }
   PetscCall(FillCoarsest(pc, h, s, space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Starts to compile the kernels, side by side. */
+static PetscErrorCode Announce(const Hierarchy *h, DeRhamSolver *s)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = h->count - 1; k >= 0; k--) {
+    if (k && !IsSmoothed(h, k)) continue;
+    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
+    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_APPLY));
+    PetscCall(PotentialsAnnounce(&h->levels[k], !k, &s->potentials[k]));
+  }
+  PetscCall(MatAnnounce(h->levels->mat, KERNEL_ELEMENT_MATRIX));
+  for (PetscInt k = 1; k < h->count; k++) {
+    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
+    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_APPLY));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* More steps cost about what they save, and keep the iterations in bounds. */
+static PetscErrorCode ChooseSteps(const MultigridLevel *finest, const OperatorSum *sum, DeRhamSolver *s)
+{
+  Family family;
+
+  PetscFunctionBegin;
+  PetscCall(FamilyOfElement(finest->field.fe, &family));
+  PetscCall(MeasureAspect(sum, finest->field.dm, family.simplex, &s->aspect));
+  s->steps = PetscClipInterval(lround(2 * pow(s->aspect, 0.6)), 3, 16);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,6 +176,8 @@ PetscErrorCode DeRhamSolverSetUp(PC pc, const Hierarchy *h, DeRhamSolver *s)
   PetscCheck(!sum->diagonal && !sum->extra, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
              "ceedpmg cannot coarsen a shift or added entries on edge or face elements; add a mass matrix with "
              "MatAXPY(), or use -pc_type ceedassembled");
+  if (!s->potentials->mat) PetscCall(Announce(h, s));
+  PetscCall(ChooseSteps(&h->levels[h->count - 1], sum, s));
   s->definite = PETSC_TRUE;
   PetscCall(SubspaceCreate("the finest level", finest, &top));
   status = FillLevels(pc, h, s, top);
@@ -175,6 +207,9 @@ PetscErrorCode DeRhamSolverView(const Hierarchy *h, const DeRhamSolver *s, Petsc
     PetscCall(PetscViewerASCIIPrintf(viewer, "\n"));
     PetscCall(PetscViewerASCIIUseTabs(viewer, PETSC_TRUE));
   }
+  PetscCall(PetscViewerASCIIPrintf(viewer,
+                                   "  cells: aspect %.3g, for which the default is %" PetscInt_FMT " smoothing steps\n",
+                                   s->aspect, s->steps));
   if (h->count > 1)
     PetscCall(PetscViewerASCIIPrintf(
         viewer,

@@ -8,6 +8,8 @@
 typedef struct {
   PC         cycle;
   Potentials potentials[MAX_LEVELS];
+  double     aspect;   /* of the cells */
+  PetscInt   steps;    /* of the smoothers, unless an option gives them */
   PetscBool  definite; /* no smoother amplifies */
   enum { COARSE_GIVEN, COARSE_DIRECT, COARSE_HYPRE, COARSE_AUXILIARY } coarse;
 } DeRhamSolver;

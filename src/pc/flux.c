@@ -108,13 +108,14 @@ PetscErrorCode PCSetFluxComplement(PC pc, Mat complement, int dim, const Backend
   PetscFunctionBegin;
   PetscCall(IgnoresConstants(complement, &singular));
   PetscCall(MatDuplicate(complement, MAT_COPY_VALUES, &scaled));
+  PetscCall(MatSetBlockSizes(scaled, 1, 1));
   PetscCall(MatRegularize(scaled, dim, PETSC_FALSE, &scale));
   PetscCall(SubspaceCreate("the complement", scaled, &space));
   PetscCall(MatDestroy(&scaled));
   space->weight = scale;
   PetscCall(PCSetSubspace(pc, space));
   PetscCall(Release(&(Subspace){space}));
-  PetscCall(SubspaceCreateGAMG(space, pc, "schur_", backend, PETSC_FALSE, &definite));
+  PetscCall(SubspaceCreateGAMG(space, pc, "schur_", backend, &definite));
   if (!singular) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)pc), PETSC_TRUE, 0, NULL, &constants));
   PetscCall(MatSetNullSpace(space->mat, constants));

@@ -10,7 +10,6 @@
    that is enough to keep their round-off below a solver's tolerance. */
 PetscErrorCode MatRegularize(Mat aij, int dim, PetscBool singular, PetscScalar *scale);
 
-/* Gives a subspace of such a matrix one cycle for its solver, as SubspaceCreateSmoother() does a smoother. `wide` says
-   that a row has all neighbours in a box, so that large aggregates do no harm. */
-PetscErrorCode SubspaceCreateGAMG(Subspace space, PC owner, const char prefix[], const Backend *backend, PetscBool wide,
+/* Gives a subspace of such a matrix one cycle for its solver, as SubspaceCreateSmoother() does a smoother. */
+PetscErrorCode SubspaceCreateGAMG(Subspace space, PC owner, const char prefix[], const Backend *backend,
                                   PetscBool *definite);

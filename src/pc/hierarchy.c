@@ -236,7 +236,7 @@ PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Announce(Mat mat, KernelKind kind)
+PetscErrorCode MatAnnounce(Mat mat, KernelKind kind)
 {
   const OperatorSum *sum;
 
@@ -252,14 +252,14 @@ static PetscErrorCode Announce(Mat mat, KernelKind kind)
 PetscErrorCode HierarchyAnnounce(const Hierarchy *h)
 {
   PetscFunctionBegin;
-  PetscCall(Announce(h->levels[0].mat, KERNEL_ELEMENT_MATRIX));
+  PetscCall(MatAnnounce(h->levels[0].mat, KERNEL_ELEMENT_MATRIX));
   for (PetscInt k = 1; k < h->count; k++) {
-    PetscCall(Announce(h->levels[k].mat, KERNEL_DIAGONAL));
-    PetscCall(Announce(h->levels[k].mat, KERNEL_APPLY));
+    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
+    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_APPLY));
   }
   for (PetscInt k = 1; k < h->count; k++) {
-    PetscCall(Announce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
-    PetscCall(Announce(h->levels[k].prolongation, KERNEL_APPLY));
+    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
+    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_APPLY));
   }
   if (h->count > 1) PetscCall(MatCeedGenAnnounceBlocks(h->levels[1].mat));
   PetscFunctionReturn(PETSC_SUCCESS);

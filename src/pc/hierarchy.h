@@ -41,6 +41,9 @@ PetscErrorCode HierarchyIsCurrent(const Hierarchy *hierarchy, Mat mat, PetscBool
 /* Gives every level's matrix the coefficients of this one. */
 PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 
+/* Starts to compile one kernel of each term of a shell. */
+PetscErrorCode MatAnnounce(Mat mat, KernelKind kind);
+
 /* Starts to compile the kernels of the default cycle, side by side. */
 PetscErrorCode HierarchyAnnounce(const Hierarchy *hierarchy);
 

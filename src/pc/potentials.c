@@ -106,6 +106,22 @@ static PetscErrorCode Inspect(Mat mat, Potentials *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PotentialsAnnounce(const MultigridLevel *level, PetscBool assembled, Potentials *p)
+{
+  const OperatorSum *given;
+  PetscErrorCode     status = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  if (!p->mat) PetscCall(Create(level, p));
+  PetscCall(MatCeedGenGetSum(level->mat, &given));
+  for (PetscInt t = 0; t < given->numTerms && !status; t++)
+    status = FormAnnounceForPotentials(&p->field, given->terms[t].op, assembled);
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)p->mat), status));
+  PetscCall(MatAnnounce(p->map, KERNEL_TRANSPOSE));
+  PetscCall(MatAnnounce(p->map, KERNEL_APPLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PotentialsUpdate(const MultigridLevel *level, Potentials *p)
 {
   const OperatorSum *given;

@@ -16,6 +16,9 @@ typedef struct {
   PetscBool plain; /* both are positive, and the mass is nowhere near the other terms' round-off */
 } Potentials;
 
-/* Makes them in the first call, and then gives them the level's present coefficients. */
+/* Makes them, and starts to compile their kernels; also the one for assembly, if asked. */
+PetscErrorCode PotentialsAnnounce(const MultigridLevel *level, PetscBool assembled, Potentials *potentials);
+
+/* Makes them if need be, and gives them the level's present coefficients. */
 PetscErrorCode PotentialsUpdate(const MultigridLevel *level, Potentials *potentials);
 PetscErrorCode PotentialsDestroy(Potentials *potentials);

@@ -1,12 +1,13 @@
 /* ceedpmg on edge and face elements and on Darcy's law, with no other option, and hypre's AMS and ADS: the true
    residual by PETSc's matrix, the iterations and the symmetry. */
-// run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,magnetostatic,huge,negated,waves,given,steps,shifted
-// run: maxwell-3d 2 cpu,gpu -cases hexahedra,tetrahedra,empty-rank
-// run: grad-div 1 cpu,gpu -cases faces,bdm
+// run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,huge,waves,given,steps,shifted
+// run: maxwell-3d 2 cpu,gpu -cases tetrahedra,empty-rank
+// run: grad-div 1 cpu,gpu -cases faces
 // run: darcy 2 cpu,gpu -cases darcy,contrast,closed,storage,minres
 // run: hypre 2 cpu -cases chosen,ams,ams-whole,ads,mistaken
-// run: high-degrees 2 cpu*,gpu -cases quintic,cubic-faces,turned,unstructured,curved
-// run: meshes 3 cpu*,gpu -cases periodic,one-cell,triangles,faces-tetrahedra,stiff
+// run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance
+// run: high-degrees 2 cpu*,gpu -cases hexahedra,quintic,cubic-faces,turned,unstructured,curved
+// run: meshes 3 cpu*,gpu -cases periodic,one-cell,triangles,bdm,faces-tetrahedra
 // run: frames 2 cpu*,gpu -cases frame,frame-bdm
 // run: darcy-elements 1 cpu*,gpu -cases darcy-cubic,darcy-bdm,darcy-hexahedra,darcy-lagrange
 // run: small 2 emulator* -cases small,small-faces,small-darcy
@@ -47,6 +48,7 @@ static const Case cases[] = {
      "-mg_levels_ksp_max_it 8 -mg_coarse_ksp_type richardson -mg_coarse_ksp_max_it 3",
      {1, 1, 1, 2},
      6},
+    {"stretched", ALIGNED "-cells 8,80 -layout shuffled -space nedelec -degree 3", "", {1, 1, 1, 2}, 15, "aspect 9"},
     {"shifted", QUADS ALIGNED "-constrained 1", "", {1, 1, 1, 2}, 0, "add a mass matrix", REFUSED | SHIFTED},
     {"hexahedra",
      HEXAHEDRA "-space nedelec -degree 2 -constrained 2",
@@ -63,7 +65,7 @@ static const Case cases[] = {
     {"closed", MIXED ALIGNED "-constrained 2", GMRES, {0, 1, 0, 2}, 24},
     {"storage", MIXED ALIGNED, GMRES, {0, 1, 0, 2, 100}, 22, "a flux"},
     {"minres", MIXED ALIGNED, "-ksp_type minres", {0, 1, 0, 2}, 60},
-    {"chosen", TETRAHEDRA "-space nedelec -constrained 1", "", {1, 1, 1, 1}, 18, "hypre's", NEEDS_HYPRE},
+    {"chosen", TETRAHEDRA ALIGNED "-space nedelec -constrained 1", "", {1, 1, 1, 1}, 18, "hypre's", NEEDS_HYPRE},
     {"ams", QUADS ALIGNED "-constrained 1", HYPRE "ams", {1, 1, 1, 2}, 25, NULL, NEEDS_HYPRE},
     {"ams-whole",
      QUADS ALIGNED "-constrained 1",
@@ -99,6 +101,12 @@ static const Case cases[] = {
      {1, 1, 1, 1},
      15},
     {"frame-bdm", TETRAHEDRA "-space bdm", "", {1, 1e-6, 1, 1}, 20},
+    {"impedance",
+     HEXAHEDRA ALIGNED "-space nedelec -degree 2 -constrained 1 -boundary top",
+     "",
+     {1, 0, 1, 1},
+     13,
+     "without mass"},
     {"stiff", HEXAHEDRA ALIGNED "-space nedelec -degree 2 -constrained 2", "", {1, 1, 1e5, 1e-3}, 16},
     {"darcy-cubic", "-fields 2 -space rt,discontinuous -degree 3,2 -cells 8,8", GMRES, {0, 1, 0, 2}, 35},
     {"darcy-bdm", TRIANGLES "-fields 2 -space bdm,discontinuous -degree 1,0", GMRES, {0, 1, 0, 2}, 30},

@@ -37,6 +37,24 @@ static void Storage(JACOBIAN_PARAMETERS)
   out[0] = -constants[STORAGE];
 }
 
+static void Impedance(POINT_STATE, PetscReal shift, const PetscReal x[], const PetscReal n[], POINT_RESULT)
+{
+  for (PetscInt k = 0; k < dim * dim; k++) out[k] = 10 * ((k / dim == k % dim) - n[k / dim] * n[k % dim]);
+}
+
+static PetscErrorCode AddImpedance(DM dm, PetscDS ds, DMLabel sides)
+{
+  const PetscInt top = TEST_TOP;
+  PetscWeakForm  form;
+  PetscInt       number;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "top", sides, 1, &top, 0, 0, NULL, NULL, NULL, NULL, &number));
+  PetscCall(PetscDSGetBoundary(ds, number, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  PetscCall(PetscWeakFormSetIndexBdJacobian(form, sides, top, 0, 0, 0, 0, Impedance, 0, NULL, 0, NULL, 0, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestDeRhamCreate(const TestProblem *problem, TestDeRham *s)
 {
   const PetscInt sides[] = {TEST_BOTTOM, TEST_WALLS, TEST_TOP};
@@ -60,6 +78,7 @@ PetscErrorCode TestDeRhamCreate(const TestProblem *problem, TestDeRham *s)
   if (problem->constrained[0])
     PetscCall(DMAddBoundary(s->dm, DM_BC_ESSENTIAL, "walls", label, 1 + problem->constrained[0], sides, 0, 0, NULL,
                             NULL, NULL, NULL, NULL));
+  if (problem->boundary) PetscCall(AddImpedance(s->dm, ds, label));
   PetscCall(DMSetMatType(s->dm, MATAIJ));
   PetscCall(DMCreateMatrix(s->dm, &s->aij));
   PetscCall(DMSetMatType(s->dm, MATCEEDGEN));

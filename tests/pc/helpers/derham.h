@@ -13,7 +13,8 @@ typedef struct {
   Mat ours, aij;
 } TestDeRham;
 
-/* With `constrained`, the bottom and the walls are; with a value of 2, the top too. */
+/* With `constrained`, the bottom and the walls are; with a value of 2, the top too. With `boundary`, the top has a
+ * tangential mass. */
 PetscErrorCode TestDeRhamCreate(const TestProblem *problem, TestDeRham *system);
 PetscErrorCode TestDeRhamDestroy(TestDeRham *system);
 
