@@ -18,4 +18,4 @@ PetscErrorCode WritersCreate(const FormLevel *from, const FormLevel *to, Writers
 PetscErrorCode WritersDestroy(Writers *writers);
 
 /* The function of an IndexSource, whose context is the Writers. */
-PetscErrorCode WritersList(void *writers, PetscInt first, PetscInt count, int indices[]);
+PetscErrorCode WritersList(void *context, PetscInt first, PetscInt count, int indices[]);

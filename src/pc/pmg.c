@@ -184,6 +184,8 @@ static PetscErrorCode SetUpDeRham(PC pc, DM dm)
     PetscCall(HierarchyCreate(pc->pmat, dm, pmg->numDegrees, pmg->degrees, &pmg->hierarchy));
   } else PetscCall(HierarchyIsCurrent(&pmg->hierarchy, pc->pmat, &current));
   if (current) PetscFunctionReturn(PETSC_SUCCESS);
+  pmg->cycle.mg = NULL;
+  PetscCall(PCDestroy(&pmg->deRham.cycle));
   PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
   PetscCall(DeRhamSolverSetUp(pc, &pmg->hierarchy, &pmg->deRham));
   pmg->cycle = (Cycle){pc, pmg->deRham.cycle, .definite = pmg->deRham.definite};
@@ -240,6 +242,8 @@ static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x,
   PetscBool unusable;
 
   PetscFunctionBegin;
+  PetscCheck(pmg->cycle.mg, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONGSTATE,
+             "The set-up of ceedpmg has failed; mend the matrix, or call PCReset()");
   PetscCall(CycleBeginApply(&pmg->cycle, &unusable));
   PetscCheck(!unusable || !pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED,
              "One cycle of ceedpmg multiplies an error by %g; use -pc_type ceedassembled", (double)pmg->cycle.gain);

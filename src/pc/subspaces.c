@@ -22,9 +22,9 @@ static PetscErrorCode SubspaceClear(void *object)
 PetscErrorCode SubspaceCreate(const char name[], Mat mat, Subspace *space)
 {
   PetscFunctionBegin;
-  PetscCall(SharedNew(SubspaceClear, space));
-  PetscCall(PetscStrncpy((*space)->name, name, sizeof(*space)->name));
   PetscCall(PetscObjectReference((PetscObject)mat));
+  PetscCall(SharedNew(SubspaceClear, space));
+  snprintf((*space)->name, sizeof(*space)->name, "%s", name);
   (*space)->mat    = mat;
   (*space)->weight = 1;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -19,7 +19,7 @@ enum { NEEDS_HYPRE = 1, REFUSED = 2, SHIFTED = 4 };
 typedef struct {
   const char *name, *problem, *options;
   PetscScalar coefficients[NUM_COEFFICIENTS];
-  PetscInt    iterations;
+  PetscInt64  iterations;
   const char *view; /* a part of what -ksp_view says, or of the error */
   int         flags;
 } Case;
