@@ -43,7 +43,7 @@ SHIP_CHECKS = (
     "tarball",
     "clone",
 )
-NARROW_CASES = "-cases elastic,quads -mat_ceedgen_backend cpu"
+NARROW_CASES = "-cases elastic,curls_plane -mat_ceedgen_backend cpu"
 SMALL_POISSON = ["-dm_plex_box_faces", "3,2,2", "-petscspace_degree", "3"]
 
 # program/job, ranks, options, and a bound on the L2 error a little above the discretisation's

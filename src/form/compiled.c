@@ -1,4 +1,5 @@
 #include "form/compiled.h"
+#include "form/curls.h"
 #include "form/graphslots.h"
 #include "form/host.h"
 #include "form/integrand.h"
@@ -16,7 +17,7 @@ static PetscErrorCode FillPart(const GroupTerm *t, int part, Slots *slots)
     PetscCall(PatternDestroy(p));
     PetscCall(PatternCreate(f->numResults, t->group->domain->lanes, p));
   }
-  TableChooseSigns(t->term, p->negated);
+  ChooseCurlSigns(t->term, p->negated);
   slots->pattern = p;
   PetscCall((part == GRAPH_PART ? GraphFillSlots : HostFillSlots)(t, p, slots));
   PetscCall(PetscMalloc1(p->count[VARIES_NOT], &uniform));

@@ -8,7 +8,6 @@ typedef struct {
   Geometry fineGeometry; /* of which the region has a copy */
   Region   region;       /* with the fine domain itself, if the quadrature is kept */
   DofMap   map;
-  Basis    reduced; /* the map's with only a curl or a divergence, once needed */
 } * CoarseRegion;
 
 static PetscErrorCode CoarseRegionClear(void *object)
@@ -16,7 +15,6 @@ static PetscErrorCode CoarseRegionClear(void *object)
   CoarseRegion coarse = object;
 
   PetscFunctionBegin;
-  PetscCall(Release(&coarse->reduced));
   PetscCall(Release(&coarse->map));
   PetscCall(RegionDestroy(&coarse->region));
   PetscCall(Release(&coarse->fineGeometry));
@@ -54,15 +52,6 @@ static PetscErrorCode GetCoarseRegion(FormLevel *level, Domain fine, PetscBool k
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetReducedBasis(CoarseRegion coarse, Basis *basis)
-{
-  PetscFunctionBegin;
-  if (!coarse->reduced)
-    PetscCall(ShapesTabulate(coarse->map->shapes, coarse->region.groups->domain->rule, PETSC_FALSE, &coarse->reduced));
-  *basis = coarse->reduced;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode FormLevelGetOperand(FormLevel *level, Domain domain, Operand *operand)
 {
   CoarseRegion coarse;
@@ -71,7 +60,7 @@ PetscErrorCode FormLevelGetOperand(FormLevel *level, Domain domain, Operand *ope
   PetscCall(GetCoarseRegion(level, domain, PETSC_TRUE, &coarse));
   PetscCall(DofMapGetOperand(coarse->map, coarse->map->shapes, coarse->region.groups, level->form.numberings[IN], NULL,
                              operand));
-  if (operand->basis->map != MAP_IDENTITY) PetscCall(GetReducedBasis(coarse, &operand->basis));
+  if (operand->basis->map != MAP_IDENTITY) PetscCall(BasisGetReduced(operand->basis, &operand->basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -129,7 +118,7 @@ static PetscErrorCode AddIntegral(FormLevel *level, Integrand is, Operator op)
                "The matrix has another kind of element than its DM; give the PC the DM of that field");
     Basis basis = own.basis;
 
-    if (operand->basis->derivatives < basis->derivatives) PetscCall(GetReducedBasis(coarse, &basis));
+    if (operand->basis->derivatives < basis->derivatives) PetscCall(BasisGetReduced(basis, &basis));
     *operand = BasisOperand(basis, own.restriction, operand->value, operand->gradient, NULL);
   }
   PetscCall(OperatorAddIntegral(op, &is));

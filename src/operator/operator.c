@@ -150,9 +150,12 @@ static PetscErrorCode DescribeIntegral(const Integrand *is, Text *text)
     const Operand *field = &is->inputs[k];
 
     if (field->data || !field->restriction || !field->basis) continue;
-    PetscCall(TextAdd(text, "  field: %d x %d nodes, %s basis%s\n", field->components, field->basis->numNodes,
-                      field->basis->nodes1D ? "sum-factorised" : "dense",
-                      field->gradient && BasisIsReduced(field->basis) ? derivatives[field->basis->map] : ""));
+    const PetscBool tested = k < is->numOutputs && is->outputs[k].basis == field->basis && is->outputs[k].gradient;
+
+    PetscCall(
+        TextAdd(text, "  field: %d x %d nodes, %s basis%s\n", field->components, field->basis->numNodes,
+                field->basis->nodes1D ? "sum-factorised" : "dense",
+                (field->gradient || tested) && BasisIsReduced(field->basis) ? derivatives[field->basis->map] : ""));
   }
   PetscCall(TextAdd(text, "  %s: %s\n", is->pointwise->userText ? "function" : "coefficients", is->pointwise->summary));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,6 +6,7 @@
 // run: five-steps 3 cpu*,gpu -cases vector -steps 5 -stream 7
 // run: periodic-rt-rotated 1 cpu,gpu -cases one_across,rt,rotated -stream 3 -ceedgen_tune_slices 3
 // run: overlap-transient-nested 2 cpu*,gpu -cases overlap,transient,nested -steps 12 -stream 4
+// run: curls 2 cpu*,gpu -cases curl_curl,grad_div_plane -stream 8
 // run: hanging 1 cpu,gpu -cases hanging -strict 0 -stream 5
 // run: sixty-steps 2 gpu -cases quads,elastic,triangles,tets,bdm,stokes_3d -steps 60 -stream 6
 #include "helpers/subject.h"
