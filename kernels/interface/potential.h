@@ -9,3 +9,12 @@ typedef struct {
   const double *results;
   double       *mass;
 } PotentialArguments;
+
+/* The mass is [batch][width][point][lane]. */
+typedef struct {
+  long long     count;
+  int           lanes, numPoints, width;
+  double        factor;
+  const double *mass, *weights;
+  int          *cut;
+} CutArguments;

@@ -156,3 +156,50 @@ PetscErrorCode FormAnnounceForPotentials(FormLevel *potentials, Operator op, Pet
   PetscCall(Release(&empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+static PetscErrorCode FindCutCells(const Integrand *is, int cut[])
+{
+  Domain         domain  = is->domain;
+  const Backend *backend = domain->backend;
+  CutArguments   a       = {domain->numCells, domain->lanes, domain->rule->numPoints, is->inputs[1].components, 200};
+  Buffer         weights = NULL, flags = NULL;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = BufferCreate(backend, sizeof(double) * a.numPoints, domain->rule->weights, &weights);
+  if (!status) status = BufferCreate(backend, sizeof(int) * a.count, NULL, &flags);
+  if (!status) a.mass = is->inputs[1].data->memory, a.weights = weights->memory, a.cut = flags->memory;
+  if (!status) status = LoopRun(backend, "cut", a.count, &a, 0);
+  if (!status) status = backend->download(cut, flags->memory, flags->bytes);
+  PetscCall(Release(&weights));
+  PetscCall(Release(&flags));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MarkIntegral(Space space, const Integrand *is, Vec marks)
+{
+  const int size = RestrictionSize(is->inputs->restriction);
+  int      *cut, *indices = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(is->domain->numCells, &cut));
+  PetscCall(FindCutCells(is, cut));
+  for (PetscInt64 cell = 0; cell < is->domain->numCells; cell++) {
+    if (!cut[cell]) continue;
+    if (!indices) PetscCall(RestrictionCopyIndices(is->inputs->restriction, &indices));
+    for (const int *index = indices + cell * size; index < indices + (cell + 1) * size; index++)
+      if (*index != INDEX_MASKED) PetscCall(VecSetValue(marks, SpaceNumber(space, *index), 1, ADD_VALUES));
+  }
+  PetscCall(PetscFree(indices));
+  PetscCall(PetscFree(cut));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorMarkCutCells(Operator op, Vec marks)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < op->numIntegrals; k++)
+    if (!op->integrals[k]->is.domain->onFaces) PetscCall(MarkIntegral(op->rows, &op->integrals[k]->is, marks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

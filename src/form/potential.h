@@ -11,3 +11,7 @@ PetscErrorCode FormCreateForPotentials(FormLevel *potentials, Operator op, Opera
 /* Not collective. Starts to compile the kernels that make it, its diagonal and its product; and its entries, if asked.
  */
 PetscErrorCode FormAnnounceForPotentials(FormLevel *potentials, Operator op, PetscBool assembled);
+
+/* Not collective. For such an operator: adds 1 to the entries of each cell in which the mass varies widely. The Vec
+   must then be assembled. */
+PetscErrorCode OperatorMarkCutCells(Operator op, Vec marks);

@@ -8,9 +8,6 @@
    is about half the cell's Peclet number. */
 static const double regular = 4.2, stretched = 25, slender = 100, locking = 20, advective = 0.05;
 
-/* The most that the factors may hold, which is 1 GB. */
-static const double maxValues = 1 << 27;
-
 /* Seconds on a typical machine, so that the choice does not depend on the load. Only their ratios matter. */
 typedef struct {
   double step, stepOfRow[2];      /* a smoothing step on a level; and for each unknown, on tensor cells and on others */
@@ -163,12 +160,12 @@ static PetscErrorCode TryDirect(const Problem *p, PetscInt level, double *best, 
   Box         *boxes;
 
   PetscFunctionBegin;
-  if (!own->size || values > maxValues || TimeWithFactors(p, c, level, flops, values) > *best)
+  if (!own->size || values > MAX_FACTOR_VALUES || TimeWithFactors(p, c, level, flops, values) > *best)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GatherBoxes(SumOf(own), own->field.dm, &found, &boxes));
   if (boxes)
     PetscCall(DissectionCreate((int)own->size, boxes, (*best - least) / p->direct->flop,
-                               PetscMin((*best - least) / ofValue, maxValues), &dissection));
+                               PetscMin((*best - least) / ofValue, MAX_FACTOR_VALUES), &dissection));
   PetscCall(PetscFree(boxes));
   if (dissection) seconds = TimeWithFactors(p, c, level, dissection->flops, (double)dissection->numValues);
   PetscCallMPI(MPI_Bcast(&seconds, 1, MPI_DOUBLE, 0, PetscObjectComm((PetscObject)own->mat)));

@@ -2,12 +2,11 @@
 #include "mat/assembledcopy.h"
 #include "pc/aspect.h"
 #include "pc/auxiliary.h"
-#include "pc/boxes.h"
+#include "pc/cutcells.h"
 #include "pc/direct.h"
 #include "pc/hypre.h"
 #include "pc/inner.h"
-
-enum { MAX_FACTOR_VALUES = 1 << 27 };
+#include <petsc/private/kspimpl.h>
 
 PetscErrorCode DeRhamSolverReset(DeRhamSolver *s)
 {
@@ -17,24 +16,12 @@ PetscErrorCode DeRhamSolverReset(DeRhamSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Leaves *found false if the factors would be too large. */
 static PetscErrorCode TryDirect(const MultigridLevel *level, PC inner, PetscBool *found)
 {
-  const OperatorSum *sum;
-  Dissection         dissection = NULL;
-  PetscMPIInt        rank;
-  Box               *boxes;
+  Dissection dissection;
 
   PetscFunctionBegin;
-  *found = level->size < MAX_FACTOR_VALUES / 40;
-  if (!*found) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatCeedGenGetSum(level->mat, &sum));
-  PetscCall(GatherBoxes(sum, level->field.dm, found, &boxes));
-  if (boxes) PetscCall(DissectionCreate((int)level->size, boxes, INFINITY, MAX_FACTOR_VALUES, &dissection));
-  PetscCall(PetscFree(boxes));
-  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)inner), &rank));
-  *found = *found && (dissection || rank);
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)inner), found));
+  PetscCall(MatDissect(level->mat, level->field.dm, found, &dissection));
   if (*found) PetscCall(PCSetDirect(inner, FormLevelGetSpace(&level->field)->backend, dissection, PETSC_TRUE));
   PetscCall(Release(&dissection));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -108,6 +95,7 @@ static PetscErrorCode AddSmoothers(PC pc, const MultigridLevel *level, PetscInt 
   if (p->sign == 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSPGetTolerances(space->solver, NULL, NULL, NULL, &steps));
   PetscCall(SubspaceAddPart(space, "potentials", p->mat, p->map, 1, &part));
+  PetscCall(SubspaceAddCutCells(part, pc, p));
   PetscCall(SubspaceCreateSmoother(part, pc, "mg_levels_potential_", steps, definite));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -190,6 +178,17 @@ PetscErrorCode DeRhamSolverSetUp(PC pc, const Hierarchy *h, DeRhamSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode DeRhamSolverChooseNorm(const DeRhamSolver *s, KSP ksp)
+{
+  PetscBool cg, singular = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &cg, KSPCG, KSPFCG, KSPCR, KSPPIPECG, KSPGROPPCG, ""));
+  for (int k = 0; k < MAX_LEVELS; k++) singular = singular || s->potentials[k].idle;
+  if (cg && singular && ksp->normtype_set == KSP_NORM_DEFAULT) ksp->normtype = KSP_NORM_UNPRECONDITIONED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DeRhamSolverView(const Hierarchy *h, const DeRhamSolver *s, PetscViewer viewer)
 {
   PetscFunctionBegin;
@@ -204,6 +203,9 @@ PetscErrorCode DeRhamSolverView(const Hierarchy *h, const DeRhamSolver *s, Petsc
       PetscCall(PetscViewerASCIIPrintf(viewer, "; not smoothed, since the next has better nodes"));
     if (p->mat) PetscCall(PetscViewerASCIIPrintf(viewer, ", %" PetscInt_FMT " potentials", p->mat->rmap->N));
     if (p->idle) PetscCall(PetscViewerASCIIPrintf(viewer, " (%" PetscInt_FMT " without mass)", p->idle));
+    if (p->cut)
+      PetscCall(PetscViewerASCIIPrintf(
+          viewer, "; %" PetscInt_FMT " are solved directly, since the mass jumps inside their cells", p->cut));
     PetscCall(PetscViewerASCIIPrintf(viewer, "\n"));
     PetscCall(PetscViewerASCIIUseTabs(viewer, PETSC_TRUE));
   }

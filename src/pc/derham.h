@@ -17,4 +17,10 @@ typedef struct {
 /* For the present coefficients of a hierarchy, which must be the one of the last call since a reset. */
 PetscErrorCode DeRhamSolverSetUp(PC pc, const Hierarchy *hierarchy, DeRhamSolver *solver);
 PetscErrorCode DeRhamSolverReset(DeRhamSolver *solver);
+
+/* Before a solve. Where the mass leaves the matrix singular, the cycle amplifies round-off along the null space. That
+   does the solution no harm, but would keep the preconditioned norm from its tolerance; so CG gets the residual's own,
+   unless the program has chosen one. */
+PetscErrorCode DeRhamSolverChooseNorm(const DeRhamSolver *solver, KSP ksp);
+
 PetscErrorCode DeRhamSolverView(const Hierarchy *hierarchy, const DeRhamSolver *solver, PetscViewer viewer);

@@ -1,6 +1,8 @@
 #include "pc/direct.h"
 #include "mat/device.h"
 #include "mat/noise.h"
+#include "mat/shell.h"
+#include "pc/boxes.h"
 #include <petsc/private/pcimpl.h>
 
 /* In order of speed. CHOLMOD raises an error for a matrix that is not definite, so that must be known. */
@@ -215,6 +217,26 @@ static PetscErrorCode PCView_Direct(PC pc, PetscViewer viewer)
         viewer, "ceedgen's multifrontal method, on the %s back end: %d fronts, %.3g MB, %.3g flops to factor\n",
         direct->backend->name, direct->dissection->numFronts, 8e-6 * (double)direct->dissection->numValues,
         direct->dissection->flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatDissect(Mat mat, DM dm, PetscBool *fits, Dissection *dissection)
+{
+  const OperatorSum *sum;
+  PetscBool          own = PETSC_TRUE;
+  Box               *boxes;
+
+  PetscFunctionBegin;
+  *dissection = NULL;
+  *fits       = mat->rmap->N < MAX_FACTOR_VALUES / 40;
+  if (!*fits) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  PetscCall(GatherBoxes(sum, dm, fits, &boxes));
+  if (boxes) PetscCall(DissectionCreate((int)mat->rmap->N, boxes, INFINITY, MAX_FACTOR_VALUES, dissection));
+  if (boxes) own = *dissection != NULL;
+  PetscCall(PetscFree(boxes));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)mat), &own));
+  *fits = *fits && own;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

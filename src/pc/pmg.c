@@ -232,6 +232,7 @@ static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, Vec b, Vec x)
     PetscCall(PCSetUp_CeedPMG(pc));
   }
   if (fields->split) PetscCall(RefineOrthogonalization(ksp));
+  PetscCall(DeRhamSolverChooseNorm(&((PMG *)pc->data)->deRham, ksp));
   PetscCall(PCPreSolve_Track(pc, ksp, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -94,7 +94,9 @@ static PetscErrorCode Inspect(Mat mat, Potentials *p)
   PetscCall(MatGetDiagonal(p->mat, diagonal));
   PetscCall(VecMin(diagonal, NULL, &least));
   PetscCall(VecMax(diagonal, NULL, &most));
-  PetscCall(MeasureSurroundings(mat, p->map, sizes, &sign));
+  if (!p->sizes) PetscCall(VecDuplicate(sizes, &p->sizes));
+  PetscCall(MeasureSurroundings(mat, p->map, p->sizes, &sign));
+  PetscCall(VecCopy(p->sizes, sizes));
   p->sign = most >= -least ? 1 : -1;
   PetscCall(FindIdle(diagonal, sizes, p));
   if (p->idle == p->mat->rmap->N) p->sign = 0;
@@ -149,6 +151,7 @@ PetscErrorCode PotentialsDestroy(Potentials *p)
   PetscFunctionBegin;
   PetscCall(MatDestroy(&p->map));
   PetscCall(MatDestroy(&p->mat));
+  PetscCall(VecDestroy(&p->sizes));
   PetscCall(FormLevelDestroy(&p->field));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,7 +10,9 @@ typedef struct {
   FormLevel field;
   Mat       map;   /* the discrete gradient or curl; matrix-free */
   Mat       mat;   /* map^T A map; matrix-free */
+  Vec       sizes; /* the order of A's diagonal around each */
   PetscInt  idle;  /* the unknowns that the mass does not reach, or only with round-off; they get a large diagonal */
+  PetscInt  cut;   /* those that cutcells.h solves for */
   PetscReal sign;  /* of the mass, where it is largest; 0 if all are idle */
   PetscBool waves; /* the mass has the other sign than the level's diagonal, at least in places */
   PetscBool plain; /* both are positive, and the mass is nowhere near the other terms' round-off */

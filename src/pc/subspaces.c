@@ -13,6 +13,7 @@ static PetscErrorCode SubspaceClear(void *object)
   PetscCall(MatDestroy(&s->map));
   PetscCall(KSPDestroy(&s->solver));
   PetscCall(MatDestroy(&s->mat));
+  PetscCall(MatDestroy(&s->pmat));
   PetscCall(VecDestroy(&s->b));
   PetscCall(VecDestroy(&s->x));
   PetscCall(VecDestroy(&s->r));
@@ -44,7 +45,7 @@ PetscErrorCode SubspaceCreateSolver(Subspace s, PC owner, const char prefix[])
   PetscCall(KSPAppendOptionsPrefix(s->solver, prefix));
   PetscCall(KSPSetErrorIfNotConverged(s->solver, owner->erroriffailure));
   PetscCall(KSPSetType(s->solver, KSPPREONLY));
-  PetscCall(KSPSetOperators(s->solver, s->mat, s->mat));
+  PetscCall(KSPSetOperators(s->solver, s->mat, s->pmat ?: s->mat));
   PetscCall(KSPGetPC(s->solver, &pc));
   PetscCall(PetscObjectSetOptions((PetscObject)pc, object->options));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -61,6 +62,9 @@ PetscErrorCode SubspaceCreateSmoother(Subspace s, PC owner, const char prefix[],
   PetscCall(KSPSetConvergenceTest(s->solver, KSPConvergedSkip, NULL, NULL));
   PetscCall(PetscOptionsGetInt(((PetscObject)s->solver)->options, ((PetscObject)s->solver)->prefix, "-ksp_max_it",
                                &steps, NULL));
+  PetscCheck(steps > 0, PetscObjectComm((PetscObject)owner), PETSC_ERR_ARG_OUTOFRANGE,
+             "A smoother needs at least one step, and -%sksp_max_it is %" PetscInt_FMT,
+             ((PetscObject)s->solver)->prefix, steps);
   PetscCall(SmootherSetDefaults(s->solver, s->mat, (Smoothing){SMOOTHER_JACOBI, steps}));
   PetscCall(KSPSetFromOptions(s->solver));
   PetscCall(SmootherUseLanczos(s->solver, &found));
@@ -127,6 +131,11 @@ static PetscErrorCode RunCycle(Pass pass, Subspace s, Vec b, Vec x)
     const int k = PetscMin(turn, 2 * last - turn);
 
     PetscCall(k ? Correct(pass, s, s->parts[k - 1], turn == first, b, x) : Smooth(pass, s, !turn, b, x));
+  }
+  if (s->filters) {
+    if (!s->r) PetscCall(MatCreateVecs(s->mat, NULL, &s->r));
+    PetscCall((pass.transpose ? MatMultTranspose : MatMult)(s->mat, x, s->r));
+    PetscCall(Smooth(pass, s, PETSC_TRUE, s->r, x));
   }
   PetscCall(VecScale(x, s->weight));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -14,8 +14,10 @@ struct _n_Subspace {
   Shared      shared;
   char        name[32];
   Mat         mat, map; /* the second into the whole, if it is a part */
+  Mat         pmat;     /* for its solver's preconditioner; NULL stands for the first */
   PetscScalar weight;
-  KSP         solver; /* may be NULL */
+  KSP         solver;  /* may be NULL */
+  PetscBool   filters; /* with a solver S and no parts, the cycle is S mat S, which gives nothing for a null vector */
   int         numParts;
   Subspace    parts[MAX_PARTS];
   Vec         b, x, r; /* once needed */

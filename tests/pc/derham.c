@@ -1,16 +1,16 @@
 /* ceedpmg on edge and face elements and on Darcy's law, with no other option, and hypre's AMS and ADS: the true
    residual by PETSc's matrix, the iterations and the symmetry. */
-// run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,huge,waves,given,steps,shifted
+// run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,floating,cut,huge,waves,given,steps,shifted
 // run: maxwell-3d 2 cpu,gpu -cases tetrahedra,empty-rank
 // run: grad-div 1 cpu,gpu -cases faces
 // run: darcy 2 cpu,gpu -cases darcy,contrast,closed,storage,minres
 // run: hypre 2 cpu -cases chosen,ams,ams-whole,ads,mistaken
-// run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance
+// run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance,cut-faces,cut-tiny
 // run: high-degrees 2 cpu*,gpu -cases hexahedra,quintic,cubic-faces,turned,unstructured,curved
 // run: meshes 3 cpu*,gpu -cases periodic,one-cell,triangles,bdm,faces-tetrahedra
 // run: frames 2 cpu*,gpu -cases frame,frame-bdm
 // run: darcy-elements 1 cpu*,gpu -cases darcy-cubic,darcy-bdm,darcy-hexahedra,darcy-lagrange
-// run: small 2 emulator* -cases small,small-faces,small-darcy
+// run: small 2 emulator* -cases small,small-faces,small-darcy,small-cut
 #include "helpers/derham.h"
 #include "support/diffusion.h"
 
@@ -38,6 +38,11 @@ static const Case cases[] = {
     {"tiny", QUADS ALIGNED "-constrained 1", "", {1, 1e-11, 1, 2}, 12},
     {"lost", QUADS ALIGNED "-constrained 1", "", {1, 1e-20, 1, 2}, 12, "without mass"},
     {"air", QUADS ALIGNED "-constrained 1", "", {1, 1, 1, 0}, 12, "without mass"},
+    {"floating", QUADS ALIGNED, "", {1, 1e-5, 1, 0}, 12, "UNPRECONDITIONED"},
+    {"cut", QUADS ALIGNED "-cells 11,11 -constrained 1", "", {1, 1, 1, 0}, 12, "jumps inside"},
+    {"cut-tiny", QUADS "-constrained 1", "", {1, 1, 1, 1e-6}, 15, "jumps inside"},
+    {"cut-faces", HEXAHEDRA "-space rt -degree 2 -constrained 1", "", {1, 1, 1, 0}, 13, "jumps inside"},
+    {"small-cut", "-cells 3,3 -layout shuffled -space nedelec -degree 3", "", {1, 1, 1, 0}, 12, "jumps inside"},
     {"magnetostatic", QUADS ALIGNED, "", {1, 0, 100, 1}, 12},
     {"huge", QUADS ALIGNED "-constrained 1", "", {1e-20, 1e-12, 1, 2}, 12},
     {"negated", QUADS ALIGNED "-constrained 1", "", {-1, -1, 1, 2}, 12},
