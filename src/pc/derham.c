@@ -33,13 +33,16 @@ static const char *const coarseSolvers[] = {
     [COARSE_HYPRE]     = "hypre's auxiliary spaces, since this is the only level, and their set-up is faster",
     [COARSE_AUXILIARY] = "auxiliary spaces with GAMG, since they scale, and take any mass"};
 
-/* Below other levels and on stretched cells, ours win by their fewer iterations. hypre multiplies out the potentials'
-   matrix, and so loses a small mass. */
+/* Its set-up is the faster. Below other levels and on stretched cells ours win by their fewer iterations, and for AMS
+   on boxes that is a tie. hypre multiplies out the potentials' matrix, and so loses a small mass. */
 static PetscBool SuitsHypre(const Hierarchy *h, const DeRhamSolver *s)
 {
-  return PetscDefined(HAVE_HYPRE) && !PetscDefined(HAVE_HYPRE_DEVICE) && h->count == 1 && h->levels->degree == 1 &&
-         s->potentials->plain && s->aspect < 3 && !FormLevelGetSpace(&h->levels->field)->backend->onDevice &&
-         !IsDeviceVecType(h->levels->mat->defaultvectype);
+  const Potentials *p      = s->potentials;
+  const PetscBool   onHost = !PetscDefined(HAVE_HYPRE_DEVICE) && !FormLevelGetSpace(&p->field)->backend->onDevice &&
+                           !IsDeviceVecType(p->mat->defaultvectype);
+
+  return PetscDefined(HAVE_HYPRE) && onHost && h->count == 1 && h->levels->degree == 1 && p->plain && s->aspect < 3 &&
+         (p->family.simplex || p->family.kind == FAMILY_CURL);
 }
 
 static PetscErrorCode ChooseCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s, PC inner)

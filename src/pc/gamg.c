@@ -38,7 +38,7 @@ PetscErrorCode MatRegularize(Mat aij, int dim, PetscBool singular, PetscScalar *
 }
 
 /* Divides rows and columns by the root of each row's most negative coupling. */
-static PetscErrorCode ScaleByStrongest(Mat aij, PetscCount *count)
+static PetscErrorCode ScaleByStrongest(Mat aij)
 {
   PetscScalar *factors;
   Vec          scales;
@@ -46,7 +46,6 @@ static PetscErrorCode ScaleByStrongest(Mat aij, PetscCount *count)
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(aij, &scales, NULL));
   PetscCall(VecGetArrayWrite(scales, &factors));
-  *count = 0;
   for (PetscInt row = aij->rmap->rstart; row < aij->rmap->rend; row++) {
     const PetscScalar *values;
     PetscScalar        least = 0, most = 0;
@@ -55,7 +54,6 @@ static PetscErrorCode ScaleByStrongest(Mat aij, PetscCount *count)
     PetscCall(MatGetRow(aij, row, &length, NULL, &values));
     for (PetscInt k = 0; k < length; k++) least = PetscMin(least, values[k]), most = PetscMax(most, values[k]);
     factors[row - aij->rmap->rstart] = -least > 1e-3 * most ? 1 / sqrt(-least) : 0;
-    *count += length;
     PetscCall(MatRestoreRow(aij, row, &length, NULL, &values));
   }
   PetscCall(VecRestoreArrayWrite(scales, &factors));
@@ -64,32 +62,35 @@ static PetscErrorCode ScaleByStrongest(Mat aij, PetscCount *count)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode KeepStrong(Mat scaled, PetscCount room, Mat *graph)
+/* A new AIJ on the host with the diagonal, and the entries below a bound. */
+static PetscErrorCode KeepBelow(Mat aij, double bound, Mat *result)
 {
-  const PetscLayout rows = scaled->rmap;
+  const PetscLayout rows = aij->rmap;
   PetscInt         *starts, *kept, count = 0;
-  PetscScalar      *weights;
+  PetscScalar      *entries;
+  MatInfo           info;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(rows->n + 1, &starts, room, &kept, room, &weights));
+  PetscCall(MatGetInfo(aij, MAT_LOCAL, &info));
+  PetscCall(PetscMalloc3(rows->n + 1, &starts, (size_t)info.nz_used, &kept, (size_t)info.nz_used, &entries));
   for (PetscInt row = rows->rstart; row < rows->rend; row++) {
     const PetscScalar *values;
     const PetscInt    *columns;
     PetscInt           length;
 
     starts[row - rows->rstart] = count;
-    PetscCall(MatGetRow(scaled, row, &length, &columns, &values));
+    PetscCall(MatGetRow(aij, row, &length, &columns, &values));
     for (PetscInt k = 0; k < length; k++)
-      if (columns[k] == row || values[k] < -strongPart) kept[count] = columns[k], weights[count++] = 1;
-    PetscCall(MatRestoreRow(scaled, row, &length, &columns, &values));
+      if (columns[k] == row || values[k] < bound) kept[count] = columns[k], entries[count++] = values[k];
+    PetscCall(MatRestoreRow(aij, row, &length, &columns, &values));
   }
   starts[rows->n] = count;
-  PetscCall(MatCreate(rows->comm, graph));
-  PetscCall(MatSetSizes(*graph, rows->n, rows->n, rows->N, rows->N));
-  PetscCall(MatSetType(*graph, MATAIJ));
-  PetscCall(MatSeqAIJSetPreallocationCSR(*graph, starts, kept, weights));
-  PetscCall(MatMPIAIJSetPreallocationCSR(*graph, starts, kept, weights));
-  PetscCall(PetscFree3(starts, kept, weights));
+  PetscCall(MatCreate(rows->comm, result));
+  PetscCall(MatSetSizes(*result, rows->n, rows->n, rows->N, rows->N));
+  PetscCall(MatSetType(*result, MATAIJ));
+  PetscCall(MatSeqAIJSetPreallocationCSR(*result, starts, kept, entries));
+  PetscCall(MatMPIAIJSetPreallocationCSR(*result, starts, kept, entries));
+  PetscCall(PetscFree3(starts, kept, entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -97,15 +98,13 @@ static PetscErrorCode KeepStrong(Mat scaled, PetscCount room, Mat *graph)
    one, and no one threshold suits all shapes. This keeps the negative ones that are near a row's strongest. */
 static PetscErrorCode PCGAMGCreateGraph_Signed(PC pc, Mat mat, Mat *graph)
 {
-  PetscCount room = 0;
-  Mat        copy, strong;
+  Mat negative, strong;
 
   PetscFunctionBegin;
-  PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &copy));
-  PetscCall(MatBindToCPU(copy, PETSC_TRUE));
-  PetscCall(ScaleByStrongest(copy, &room));
-  PetscCall(KeepStrong(copy, room, &strong));
-  PetscCall(MatDestroy(&copy));
+  PetscCall(KeepBelow(mat, 0, &negative));
+  PetscCall(ScaleByStrongest(negative));
+  PetscCall(KeepBelow(negative, -strongPart, &strong));
+  PetscCall(MatDestroy(&negative));
   PetscUseMethod(pc, GRAPH_KEY, (PC, Mat, Mat *), (pc, strong, graph));
   PetscCall(MatDestroy(&strong));
   PetscFunctionReturn(PETSC_SUCCESS);
