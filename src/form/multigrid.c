@@ -60,7 +60,8 @@ PetscErrorCode FormLevelGetOperand(FormLevel *level, Domain domain, Operand *ope
   PetscCall(GetCoarseRegion(level, domain, PETSC_TRUE, &coarse));
   PetscCall(DofMapGetOperand(coarse->map, coarse->map->shapes, coarse->region.groups, level->form.numberings[IN], NULL,
                              operand));
-  if (operand->basis->map != MAP_IDENTITY) PetscCall(BasisGetReduced(operand->basis, &operand->basis));
+  if (operand->basis->map != MAP_IDENTITY && !BasisIsReduced(operand->basis))
+    PetscCall(BasisGetReduced(operand->basis, &operand->basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
