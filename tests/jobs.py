@@ -449,7 +449,7 @@ def find_jobs(runner: Runner) -> Iterator[Job]:
     yield Job("examples/cavity/cubic", "auto", 2, partial(runner.cavity, 2, 3, 1e-4), long=True)
     for name, count, options, sizes in FLAT:
         meshes = [options.format(size) for size in sizes]
-        yield Job(f"examples/maxwell/flat-{name}", "auto", count, partial(runner.flat, count, meshes), long=count > 1)
+        yield Job(f"examples/maxwell/flat-{name}", "auto", count, partial(runner.flat, count, meshes), long=True)
     yield Job("examples/whole-runs", "auto", 1, runner.whole_runs)
     yield Job("examples/bench", "auto", 1, runner.benchmark)
     yield Job("examples/scaling", "auto", 2, runner.scaling)

@@ -4,10 +4,10 @@
 // run: maxwell-3d 2 cpu,gpu -cases tetrahedra,empty-rank
 // run: grad-div 1 cpu,gpu -cases faces
 // run: darcy 2 cpu,gpu -cases darcy,contrast,closed,storage,minres
-// run: hypre 2 cpu -cases chosen,ams,ams-whole,ads,mistaken
+// run: hypre 2 cpu -cases ams,ams-whole,ads,mistaken
 // run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance,cut-faces,cut-tiny
 // run: high-degrees 2 cpu*,gpu -cases hexahedra,quintic,cubic-faces,turned,unstructured,curved
-// run: meshes 3 cpu*,gpu -cases periodic,one-cell,triangles,bdm,faces-tetrahedra
+// run: meshes 3 cpu*,gpu -cases chosen,periodic,one-cell,triangles,bdm,faces-tetrahedra
 // run: frames 2 cpu*,gpu -cases frame,frame-bdm
 // run: darcy-elements 1 cpu*,gpu -cases darcy-cubic,darcy-bdm,darcy-hexahedra,darcy-lagrange
 // run: small 2 emulator* -cases small,small-faces,small-darcy,small-cut

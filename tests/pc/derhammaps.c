@@ -1,8 +1,8 @@
 /* The maps between levels of edge and face elements, and the operators on their potentials, against PETSc's matrices
    and projections. */
-// run: edges 2 cpu,gpu -cases quadrilaterals,tetrahedra
-// run: faces 1 cpu,gpu -cases faces,frame
-// run: more 2 cpu*,gpu -cases bdm,hexahedra,turned,frame-bdm,periodic
+// run: edges 2 cpu,gpu -cases quadrilaterals
+// run: faces 1 cpu*,gpu -cases faces,frame
+// run: more 2 cpu*,gpu -cases tetrahedra,bdm,hexahedra,turned,frame-bdm,periodic
 #include "form/derham.h"
 #include "helpers/derham.h"
 #include "pc/potentials.h"
