@@ -6,7 +6,7 @@
 #if defined(SIMD_WIDTH) && !defined(__CUDACC__)
 #define REAL_IS_VECTOR 1
 #endif
-#ifndef INLINE
+#ifndef FOR_LANES /* no dialect came first */
 #include "graph/plain.h"
 #endif
 

@@ -51,7 +51,7 @@ static PetscErrorCode CreateInjection(Mat whole, IS is, Mat part, Mat *map)
 }
 
 /* The shift keeps the pivots clear of the mass's own round-off, and leaves out what is lost in that of the other terms.
- */
+   A larger one would hide the small mass beside a conductor. */
 static PetscErrorCode CreateShifted(const Potentials *p, Mat map, Mat aij, Mat *shifted)
 {
   Vec diagonal, shift;
@@ -60,7 +60,7 @@ static PetscErrorCode CreateShifted(const Potentials *p, Mat map, Mat aij, Mat *
   PetscCall(MatCreateVecs(aij, &diagonal, &shift));
   PetscCall(MatGetDiagonal(aij, diagonal));
   PetscCall(MatMultTranspose(map, p->sizes, shift));
-  PetscCall(VecAXPBY(shift, 1e-7, p->sign * 1e-15, diagonal));
+  PetscCall(VecAXPBY(shift, 1e-11, p->sign * 1e-15, diagonal));
   PetscCall(MatDuplicate(aij, MAT_COPY_VALUES, shifted));
   PetscCall(MatDiagonalSet(*shifted, shift, ADD_VALUES));
   PetscCall(DeviceAIJCopyToHost(*shifted));

@@ -95,7 +95,8 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
   PetscCall(HierarchyDestroy(&pmg->hierarchy));
   PetscCall(ChoiceDestroy(&pmg->choice));
   PetscCall(FieldSolverReset(&pmg->fields));
-  pmg->lent = PETSC_FALSE;
+  pmg->cycle.mg = NULL;
+  pmg->lent     = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -147,7 +147,7 @@ static PetscErrorCode FindReason(Precision *p, const Hierarchy *h, PC mg, Vec b,
 
   PetscFunctionBegin;
   *reason = p->wanted == PETSC_BOOL3_FALSE ? "an option says so"
-            : !IsLargeEnough(p, h)         ? "the problem is small"
+            : !IsLargeEnough(p, h)         ? "each rank has few unknowns"
                                            : p->refusal;
   if (*reason) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SolveGetRounding(mg, &rounding));

@@ -64,7 +64,7 @@ static PetscErrorCode Explain(PC pc, const OperatorSum *sum, char why[], size_t 
   PetscCall(MatGetDM(pc->pmat, &dm));
   if (dm && sum && sum->numTerms == 1 && !sum->extra) PetscCall(DMGetNumFields(dm, &fields));
   PetscCall(PetscSNPrintf(why, length, "the preconditioner %s needs its entries%s", ((PetscObject)pc)->type_name,
-                          fields == 1 ? "; on a Lagrange field, -pc_type ceedpmg is matrix-free" : ""));
+                          fields == 1 ? "; on a Lagrange, edge or face element, -pc_type ceedpmg is matrix-free" : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

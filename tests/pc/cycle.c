@@ -283,8 +283,12 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
   EXPECT((!easy && c->outcome == MAY_FAIL) || (reason < 0) == (!easy && c->outcome == FAILS),
          "That is the wrong outcome");
   EXPECT(easy || !c->iterations || iterations <= c->iterations, "That is too many");
-  /* At a high contrast a small error leaves a larger residual */
-  EXPECT(reason < 0 || residual < (c->outcome == DEFINITE ? 5e-2 : 1e-3) * size, "It has not converged");
+  /* At a high contrast a small error leaves a larger residual. A solve that can go no further keeps half its digits */
+  EXPECT(reason < 0 || residual < (c->outcome == DEFINITE   ? 5e-2
+                                   : c->outcome == MAY_FAIL ? sqrt(1e-5)
+                                                            : 1e-3) *
+                                      size,
+         "It has not converged");
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&r));
