@@ -4,7 +4,7 @@
 #include "form/region.h"
 
 /* Keeps the maps of the cells, from which points in space are located. */
-PetscErrorCode RegionSetMaps(Region *region, const CellCoordinates *coordinates);
+PetscErrorCode RegionSetMaps(Region *region, const CellCoordinates *x);
 
 /* For a region that has cells, and its maps unless the points are on the reference cell. cells[] are the mesh's. If a
    point is not in its cell, *stray is the first such, and there is no cloud; else it is -1. */

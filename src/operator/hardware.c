@@ -89,7 +89,8 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
   const int lines = (int)PetscPowInt(PetscMax(plan->maxNodes, plan->linePoints), plan->dim - 1);
 
   LayOutScratch(plan, PETSC_FALSE);
-  if ((!dense || plan->denseInText) && plan->lanes == WARP && plan->scratchSize <= 81 &&
+  /* Tensor cores beat unrolled tables from cubic tetrahedra on */
+  if ((!dense || (plan->denseInText && plan->numTables <= 400)) && plan->lanes == WARP && plan->scratchSize <= 81 &&
       pointwiseFlops * plan->linePoints * plan->numLines <= 1500) {
     *place = SCRATCH_PRIVATE;
     return 1;

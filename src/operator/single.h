@@ -10,14 +10,13 @@ PetscBool OperatorSuitsSingle(Operator op);
 PetscErrorCode OperatorAnnounceSingle(Operator op, KernelKind kind);
 
 /* Not collective. The version of a domain, a restriction or a geometry stays with it. */
-PetscErrorCode OperatorCreateSingle(Operator op, Operator *single);
+PetscErrorCode OperatorCreateSingle(Operator op, Operator *result);
 
 /* Collective, and needed before a product adds to this space. */
 PetscErrorCode SpaceSetUpSingle(Space space);
 
-/* Collective. As OperatorApply(). */
-PetscErrorCode OperatorApplySingle(Operator single, PetscBool transpose, double scale, Buffer x, PetscBool add,
-                                   Buffer y);
+/* Collective. As OperatorApply(), for such a version. */
+PetscErrorCode OperatorApplySingle(Operator op, PetscBool transpose, double scale, Buffer x, PetscBool add, Buffer y);
 
 /* Not collective. The result is the scale times the values of a Vec that is in the back end's reach, or the reverse. */
 PetscErrorCode VecToSingle(Vec vec, double scale, Buffer floats);

@@ -9,4 +9,4 @@
 PetscErrorCode MultigridUseLanczos(PC mg, PetscBool *definite);
 
 /* The same for one smoother. *found says whether its last set-up had such an estimate. */
-PetscErrorCode SmootherUseLanczos(KSP smoother, PetscBool *found);
+PetscErrorCode SmootherUseLanczos(KSP ksp, PetscBool *found);

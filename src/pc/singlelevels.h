@@ -9,7 +9,7 @@ typedef struct _n_SingleLevels *SingleLevels; /* shared */
 
 /* Not collective. Whether the PCMG is such a cycle of the hierarchy's matrices with fused smoothers, and those have
    kernels in single precision. */
-PetscErrorCode SingleLevelsSuit(const Hierarchy *hierarchy, PC mg, PetscBool *suit);
+PetscErrorCode SingleLevelsSuit(const Hierarchy *hierarchy, PC pc, PetscBool *suit);
 
 /* Not collective. Starts to compile the kernels of a cycle over Jacobi. */
 PetscErrorCode SingleLevelsAnnounce(const Hierarchy *hierarchy);

@@ -17,8 +17,11 @@ static int CountRanksOnNode(void)
       "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE",
       "SLURM_STEP_TASKS_PER_NODE"};
 
-  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
-    if (getenv(names[n])) return PetscMax(atoi(getenv(names[n])), 1);
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
+    const char *ranks = getenv(names[n]);
+
+    if (ranks) return PetscMax(atoi(ranks), 1);
+  }
   return PetscMax(PetscGlobalSize, 1);
 }
 
