@@ -43,13 +43,14 @@ static PetscErrorCode Advise(const Cycle *cycle)
   if (cycle->measured && cycle->amplifies)
     return WarnOnce(
         PetscObjectComm(pc),
-        "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try a finer "
-        "mesh, -%smg_levels_ksp_type gmres -%smg_coarse_pc_type lu under -ksp_type fgmres, or -%spc_type ceedassembled",
+        "the cycle of ceedpmg amplifies errors, as with strong advection or an indefinite matrix; try GMRES in "
+        "place of CG, a finer mesh, -%smg_levels_ksp_type gmres -%smg_coarse_pc_type lu under -ksp_type fgmres, or "
+        "-%spc_type ceedassembled",
         prefix, prefix, prefix);
   return WarnOnce(PetscObjectComm(pc),
-                  "a solve with ceedpmg converges slowly; -ksp_view shows what it has chosen. Try a longer "
-                  "-ksp_gmres_restart, more smoothing (-%smg_levels_ksp_max_it 12), or a direct solver (-%spc_type "
-                  "ceedassembled -%sassembled_pc_type lu)",
+                  "a solve with ceedpmg converges slowly; -ksp_view shows what it has chosen. Try more "
+                  "smoothing (-%smg_levels_ksp_max_it 12), a longer restart under GMRES, a mesh that follows jumps in "
+                  "the coefficients, or a direct solver (-%spc_type ceedassembled -%sassembled_pc_type lu)",
                   prefix, prefix, prefix);
 }
 

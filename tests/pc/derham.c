@@ -5,7 +5,7 @@
 // run: grad-div 1 cpu,gpu -cases faces
 // run: darcy 2 cpu,gpu -cases darcy,contrast,closed,storage,minres
 // run: hypre 2 cpu -cases ams,ams-whole,ads,mistaken
-// run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance,cut-faces,cut-tiny
+// run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance,cut-faces,cut-tiny,cut-faint
 // run: high-degrees 2 cpu*,gpu -cases hexahedra,quintic,cubic-faces,turned,unstructured,curved
 // run: meshes 3 cpu*,gpu -cases chosen,periodic,one-cell,triangles,bdm,faces-tetrahedra
 // run: frames 2 cpu*,gpu -cases frame,frame-bdm
@@ -41,6 +41,7 @@ static const Case cases[] = {
     {"floating", QUADS ALIGNED, "", {1, 1e-5, 1, 0}, 12, "UNPRECONDITIONED"},
     {"cut", QUADS ALIGNED "-cells 11,11 -constrained 1", "", {1, 1, 1, 0}, 12, "jumps inside"},
     {"cut-tiny", QUADS "-constrained 1", "", {1, 1, 1, 1e-6}, 15, "jumps inside"},
+    {"cut-faint", QUADS "-constrained 1", "", {1, 1, 1, 1e-10}, 16, "jumps inside"},
     {"cut-faces", HEXAHEDRA "-space rt -degree 2 -constrained 1", "", {1, 1, 1, 0}, 13, "jumps inside"},
     {"small-cut", "-cells 3,3 -layout shuffled -space nedelec -degree 3", "", {1, 1, 1, 0}, 12, "jumps inside"},
     {"magnetostatic", QUADS ALIGNED, "", {1, 0, 100, 1}, 12},
