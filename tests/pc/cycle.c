@@ -1,7 +1,8 @@
 /* The cycle of ceedpmg on hard problems: it chooses what suits them, it stays definite at any contrast, and one that
    amplifies never converges falsely. Each case runs twice: at the first set-up, and after an easy problem with the same
    KSP. */
-// run: choice 1 cpu,gpu -cases easy,layer,fibres,rubber,beam,minute,strict,wind,wind_gamg,ripples,slow
+// run: choice 1 cpu,gpu -cases easy,layer,rubber,minute,wind,slow
+// run: choice-more 1 cpu*,gpu -cases fibres,beam,strict,wind_gamg,ripples
 // run: precision 1 cpu,gpu -cases single,floating
 // run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
 // run: choice-small 1 emulator -cases small

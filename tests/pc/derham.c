@@ -1,6 +1,7 @@
 /* ceedpmg on edge and face elements and on Darcy's law, with no other option, and hypre's AMS and ADS: the true
    residual by PETSc's matrix, the iterations and the symmetry. */
-// run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,floating,cut,huge,waves,given,steps,shifted
+// run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,cut,waves,shifted
+// run: maxwell-options 1 cpu*,gpu -cases floating,huge,given,steps
 // run: maxwell-3d 2 cpu,gpu -cases tetrahedra,empty-rank
 // run: grad-div 1 cpu,gpu -cases faces
 // run: darcy 2 cpu,gpu -cases darcy,contrast,closed,storage,minres

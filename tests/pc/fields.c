@@ -1,5 +1,6 @@
 /* ceedpmg on several fields, with no other option: the true residual by PETSc's matrix, and the iterations. */
-// run: stokes 1 cpu,gpu -cases stokes,contrast,discontinuous,given,minres,gradient,tiny,huge,thin,thick
+// run: stokes 1 cpu,gpu -cases stokes,contrast,discontinuous,given,minres
+// run: stokes-extremes 1 cpu*,gpu -cases gradient,tiny,huge,thin,thick
 // run: flows 1 cpu,gpu -cases transient,cavity,channel
 // run: solids-and-systems 1 cpu,gpu -cases mixed,biot,elliptic,uncoupled
 // run: parallel 2 cpu,gpu -cases given,cavity,biot
