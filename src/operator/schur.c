@@ -215,8 +215,8 @@ static void FindLongWaves(Work *w, const VectorMoments *v, int field, Coefficien
 /* Terms on the reference cell, from x to y, with coefficients k for each cell. */
 static const char *const bodies[NUM_SCHUR_TERMS] = {
     [SCHUR_MASS]       = "  y[0] = g->weight * k[0] * x[0];\n",
-    [SCHUR_LAPLACIAN]  = "  y[0] = g->weight * k[0] * x[0];\n"
-                         "  FOR (d, DIM)\n    FOR (e, DIM) y[1 + d] += g->weight * k[1 + d * DIM + e] * x[1 + e];\n",
+    [SCHUR_LAPLACIAN]  = ("  y[0] = g->weight * k[0] * x[0];\n"
+                          "  FOR (d, DIM)\n    FOR (e, DIM) y[1 + d] += g->weight * k[1 + d * DIM + e] * x[1 + e];\n"),
     [SCHUR_CONVECTION] = "  FOR (d, DIM) y[TRANSPOSE * (1 + d)] += g->weight * k[d] * x[!TRANSPOSE * (1 + d)];\n",
 };
 
