@@ -71,15 +71,16 @@ static PetscErrorCode CreateMG(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FuseSmoothers(PMG *pmg)
+static PetscErrorCode FuseSmoothers(PMG *pmg, KSP coarse)
 {
   PetscFunctionBegin;
-  for (PetscInt k = pmg->lent; k < pmg->hierarchy.count && !pmg->unfused; k++) {
+  if (pmg->unfused) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!pmg->lent) PetscCall(AlgebraicCycleFuse(coarse, FormLevelGetSpace(&pmg->hierarchy.levels->field)->backend));
+  for (PetscInt k = 1; k < pmg->hierarchy.count; k++) {
     KSP smoother;
 
     PetscCall(PCMGGetSmoother(pmg->mg, k, &smoother));
-    PetscCall(k ? SmootherFuse(smoother)
-                : AlgebraicCycleFuse(smoother, FormLevelGetSpace(&pmg->hierarchy.levels->field)->backend));
+    PetscCall(SmootherFuse(smoother));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -167,7 +168,7 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   if (!current) pmg->cycle = (Cycle){pc, pmg->mg};
   PetscCall(MultigridUseLanczos(pmg->mg, &pmg->cycle.definite)); /* GAMG has only now made its levels */
   PetscCall(CoarseSolverGuardPivots(coarse, pmg->hierarchy.levels[0].mat));
-  PetscCall(FuseSmoothers(pmg));
+  PetscCall(FuseSmoothers(pmg, coarse));
   PetscCall(InheritFailure(pc, pmg->mg));
   pmg->complete = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
