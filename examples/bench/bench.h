@@ -62,8 +62,9 @@ typedef struct {
 } Words;
 
 typedef struct {
-  PetscBool codes[NUM_CODES], libceed_named; /* which run, and whether -codes said so */
-  char      functions[PETSC_MAX_PATH_LEN];   /* the absolute path of functions.h, or empty */
+  PetscBool codes[NUM_CODES], codes_named; /* which run, and whether -codes said so */
+  char      functions[PETSC_MAX_PATH_LEN]; /* the absolute path of functions.h, or empty */
+  char      mesh[PETSC_MAX_PATH_LEN];      /* a file of tetrahedra to take in place of the cube, or empty */
   PetscBool on_gpu;
   PetscReal aij_seconds; /* AIJ runs where its assembly is expected to take no longer */
   Words     resources;   /* libCEED's back ends; empty for all that suit the processor */
@@ -113,6 +114,7 @@ typedef struct {
 
 /* mesh.c: the unit cube, cut into n^3 cubes and bent */
 PetscErrorCode MeshCreateStraight(PetscBool simplex, PetscInt n, DM *dm);
+PetscErrorCode MeshRead(const char file[], DM *dm);
 PetscErrorCode MeshCreateBent(DM straight, PetscBool quadratic, DM *dm);
 /* The bent vertices, with x fastest. */
 PetscErrorCode MeshFillVertices(PetscInt n, Vec coordinates);
@@ -204,6 +206,17 @@ static inline PetscBool IsLastStep(const Step *step)
 static inline PetscBool UsesAPI(const Case *kind)
 {
   return kind->mesh == MESH_ARRAYS || kind->api;
+}
+
+static inline PetscBool ReadsMesh(const Settings *settings, const Case *kind)
+{
+  return kind->mesh == MESH_TETRAHEDRA && settings->mesh[0];
+}
+
+/* Whether PETSc's own assembly is quick enough. */
+static inline PetscBool PETScAssembles(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n)
+{
+  return !ReadsMesh(settings, kind) && ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds;
 }
 
 static inline PetscInt PointsAlongEdge(const Problem *problem)

@@ -143,6 +143,7 @@ const Case cases[] = {
     {"laplace-diagonal", &laplace, MESH_TRILINEAR, TIME_DIAGONAL},
     {"laplace-curved", &laplace, MESH_CURVED, TIME_PRODUCT},
     {"laplace-tet", &laplace, MESH_TETRAHEDRA, TIME_PRODUCT},
+    {"elasticity-tet", &elasticity, MESH_TETRAHEDRA, TIME_PRODUCT},
     {"elasticity", &elasticity, MESH_TRILINEAR, TIME_PRODUCT},
     {"assemble", &elasticity, MESH_TRILINEAR, TIME_ASSEMBLY},
     {"maxwell", &maxwell, MESH_TRILINEAR, TIME_PRODUCT},

@@ -6,14 +6,15 @@
 
 static const char help[] =
     "Times ceedgen beside PETSc's AIJ and libCEED, on one rank, and checks their results against each other.\n"
-    "  -cases LIST        laplace, laplace-variable, laplace-diagonal, laplace-curved, laplace-tet, elasticity,\n"
-    "                     assemble, maxwell, maxwell-diagonal, maxwell-api, grad-div, bp1 to bp6, neohookean,\n"
-    "                     points, points-diagonal, points-clustered, points-assemble (all)\n"
+    "  -cases LIST        laplace, laplace-variable, laplace-diagonal, laplace-curved, laplace-tet, elasticity-tet,\n"
+    "                     elasticity, assemble, maxwell, maxwell-diagonal, maxwell-api, grad-div, bp1 to bp6,\n"
+    "                     neohookean, points, points-diagonal, points-clustered, points-assemble (all)\n"
     "  -degrees LIST      (1,2,3,4,6)\n"
     "  -dofs LIST         rough sizes (1e4,1e5)\n"
-    "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; libCEED's slow cases only if it is named here)\n"
+    "  -mesh FILE         tetrahedra for laplace-tet and elasticity-tet, in place of the cube\n"
+    "  -codes LIST        ceedgen, ceedgen-stored, libceed, aij (all; a code's slow cases only if it is named here)\n"
     "  -ceed LIST         libCEED's resources, of which the best counts (its optimised ones for the processor)\n"
-    "  -aij_seconds S     AIJ runs where its assembly should take less; `assemble` shrinks to that size (5)\n"
+    "  -aij_seconds S     PETSc assembles where that should take less; `assemble` shrinks to that size (5)\n"
     "  -dm_vec_type cuda  run on the GPU\n"
     "  -batches N         the best of how many (5)\n"
     "  -csv FILE          write case,degree,code,dofs,seconds\n"
@@ -123,7 +124,7 @@ static PetscErrorCode ReadCodes(Settings *settings)
     PetscCall(PetscPrintf(PETSC_COMM_SELF, "No libCEED: give make its CEED_DIR.\n"));
     settings->codes[CODE_LIBCEED] = PETSC_FALSE;
   }
-  settings->libceed_named   = given;
+  settings->codes_named     = given;
   settings->resources.count = MAX_LIST;
   PetscCall(
       PetscOptionsGetStringArray(NULL, NULL, "-ceed", settings->resources.items, &settings->resources.count, NULL));
@@ -179,6 +180,7 @@ static PetscErrorCode SettingsCreate(char variants[], Settings *settings)
   PetscCall(ReadProcessor(settings));
   PetscCall(FindFunctions(settings->functions, sizeof(settings->functions)));
   PetscCall(SplitVariants(variants, &settings->variants));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-mesh", settings->mesh, sizeof(settings->mesh), NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-aij_seconds", &settings->aij_seconds, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-batches", &settings->batches, NULL));
   PetscCheck(settings->batches > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-batches must be positive");
@@ -210,7 +212,7 @@ static PetscErrorCode SettingsDestroy(Settings *settings)
 static PetscBool LibCEEDEnters(const Settings *settings, const Case *kind, PetscInt degree, PetscInt n)
 {
   if (kind->operation == TIME_ASSEMBLY || kind->cloud == CLOUD_CLUSTERED) return PETSC_FALSE;
-  if (kind->operation == TIME_PRODUCT || settings->libceed_named) return PETSC_TRUE;
+  if (kind->operation == TIME_PRODUCT || settings->codes_named) return PETSC_TRUE;
   return kind->cloud && (settings->on_gpu || 4 * ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds);
 }
 
@@ -223,7 +225,7 @@ static PetscBool Enters(const Settings *settings, Code code, const Case *kind, P
   case CODE_LIBCEED:
     return LibCEEDEnters(settings, kind, degree, n);
   case CODE_AIJ:
-    return !UsesAPI(kind) && ExpectedAIJSeconds(kind, degree, n) <= settings->aij_seconds;
+    return !UsesAPI(kind) && (settings->codes_named || PETScAssembles(settings, kind, degree, n));
   default:
     return PETSC_TRUE;
   }

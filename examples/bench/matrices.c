@@ -115,6 +115,14 @@ static PetscErrorCode SetUpAIJ(Entrant *entrant)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetUpConverted(Entrant *entrant)
+{
+  PetscFunctionBeginUser;
+  PetscCall(SetUpWeakForm(entrant));
+  PetscCall(MatConvert(entrant->A, AIJType(entrant->settings), MAT_INPLACE_MATRIX, &entrant->A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode TearDown(Entrant *entrant)
 {
   PetscFunctionBeginUser;
@@ -240,7 +248,8 @@ PetscErrorCode BenchStored(const Settings *settings, Problem *problem)
 
 PetscErrorCode BenchAIJ(const Settings *settings, Problem *problem)
 {
-  Entrant aij = {settings, problem, SetUpAIJ, "aij"};
+  const PetscBool quick = PETScAssembles(settings, problem->kind, problem->degree, problem->space->n);
+  Entrant         aij   = {settings, problem, quick ? SetUpAIJ : SetUpConverted, "aij"};
 
   return Run(&aij, PETSC_FALSE);
 }

@@ -144,6 +144,18 @@ PetscErrorCode MeshCreateStraight(PetscBool simplex, PetscInt n, DM *dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MeshRead(const char file[], DM *dm)
+{
+  DMPolytopeType type;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexCreateFromFile(PETSC_COMM_SELF, file, NULL, PETSC_TRUE, dm));
+  PetscCall(DMPlexGetCellType(*dm, 0, &type));
+  PetscCheck(type == DM_POLYTOPE_TETRAHEDRON, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+             "-mesh takes tetrahedra, and the first cell of %s is a %s", file, DMPolytopeTypes[type]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A clone shares its coordinates with the original. */
 static PetscErrorCode MakeLinear(DM dm)
 {

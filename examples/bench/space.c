@@ -116,14 +116,15 @@ PetscErrorCode SpaceNumber(Space *space)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreatePlex(Space *space)
+static PetscErrorCode CreatePlex(const char file[], Space *space)
 {
   const PetscBool simplex = space->mesh == MESH_TETRAHEDRA;
   PetscFE         fe;
 
   PetscFunctionBeginUser;
-  if (!space->straight) PetscCall(MeshCreateStraight(simplex, space->n, &space->straight));
-  PetscCall(MeshCreateBent(space->straight, space->mesh == MESH_CURVED, &space->dm));
+  if (!file && !space->straight) PetscCall(MeshCreateStraight(simplex, space->n, &space->straight));
+  if (file) PetscCall(MeshRead(file, &space->dm));
+  else PetscCall(MeshCreateBent(space->straight, space->mesh == MESH_CURVED, &space->dm));
   PetscCall(DMGetCoordinatesLocal(space->dm, &space->coordinates));
   PetscCall(PetscObjectReference((PetscObject)space->coordinates));
   if (space->family != CEEDGEN_SPACE_H1) PetscCall(ElementCreateTrimmed(space->family, space->degree, &fe));
@@ -198,6 +199,6 @@ PetscErrorCode SpaceUpdate(const Settings *settings, const Case *kind, PetscInt 
   PetscCall(SpaceClear(space));
   *space = next;
   if (space->mesh == MESH_ARRAYS) PetscCall(CreateArrays(space));
-  else PetscCall(CreatePlex(space));
+  else PetscCall(CreatePlex(ReadsMesh(settings, kind) ? settings->mesh : NULL, space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
