@@ -29,6 +29,12 @@ INLINE int ArrayOf(const Field *f, int component, int part, int y, int z)
   return f->scratch + (component * f->arrays + array) * f->arrayStride;
 }
 
+/* Of a field with one part, and with no more than first derivatives. */
+INLINE int ArrayOfPlane(const Field *f, int component, int y, int z)
+{
+  return f->plane + (component * (1 + 2 * f->high) + 2 * y + z) * LINE_POINTS * f->rowStride;
+}
+
 /* In the next three, a negative direction stands for the value. This counts what a part alone has before it. */
 INLINE int RankOf(const Field *f, int part, int direction)
 {

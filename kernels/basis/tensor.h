@@ -13,6 +13,7 @@ typedef struct {
   int scratch, stride;  /* in one array */
   int node, nodeStride; /* in the restriction */
   int component;        /* the first */
+  int inPlane;          /* in an array of the thread's plane */
   int exists;           /* the part has this line; else `node` is that of another */
 } Line;
 
@@ -39,6 +40,7 @@ INLINE Line LineOf(const Field *f, int part, int direction, int slow, int item)
                      part * NODES_OF_PART(f) + (slow - pastY) * row + fast - pastX,
                      step,
                      item % Spread(f, direction),
+                     direction ? fast : slow * f->rowStride,
                      !pastX && !pastY};
 
   if (direction == 2) line.scratch = slow * f->rowStride + fast, line.stride = f->planeStride;
@@ -74,8 +76,17 @@ INLINE int RowOf(const Field *f, int component, int part, int x, int y, int z)
 #define FOR_NEW_ORDER(order) \
   FOR (order, HAS_ORDERS(f, part, direction) ? f->high + 1 : 1) \
     if (LEADS_ON(order + y + z, direction))
-#define OLD_ARRAY ArrayOf(f, c, part, y, z)
-#define NEW_ARRAY (direction == 2 ? ArrayOf(f, c, part, 0, order) : ArrayOf(f, c, part, order, z))
+
+/* Entry k of a line, before its sweep and after. Between the sweeps in y and x, a thread can keep its whole plane. */
+#define IN_SCRATCH(y, z, k) Scratch(ArrayOf(f, c, part, y, z) + line.scratch + (k) * line.stride)
+#if PLANES
+#define IN_PLANE(y, z, k) cell.plane[ArrayOfPlane(f, c, y, z) + line.inPlane + (k) * line.stride]
+#define BEFORE(k)         (*(direction == 0 ? &IN_PLANE(y, z, k) : &IN_SCRATCH(y, z, k)))
+#define AFTER(k)          (*(direction == 1 ? &IN_PLANE(order, z, k) : &IN_SCRATCH(0, order, k)))
+#else
+#define BEFORE(k) IN_SCRATCH(y, z, k)
+#define AFTER(k)  IN_SCRATCH(direction == 2 ? 0 : order, direction == 2 ? order : z, k)
+#endif
 
 INLINE void SweepPart(Cell cell, const Field *f, int part, int direction, Line line, Real (*rows)[LINE_POINTS])
 {
@@ -93,7 +104,7 @@ INLINE void SweepPart(Cell cell, const Field *f, int part, int direction, Line l
       } else if (direction == DIM - 1) {
         FOR_MOVES (n, nodes) in[n] = Gather(cell, f, c, line.node, n * line.nodeStride);
       } else {
-        FOR (n, nodes) in[n] = Scratch(OLD_ARRAY + line.scratch + n * line.stride);
+        FOR (n, nodes) in[n] = BEFORE(n);
       }
       Fold(f, nodes, in, folded);
       FOR_NEW_ORDER (order) {
@@ -101,7 +112,7 @@ INLINE void SweepPart(Cell cell, const Field *f, int part, int direction, Line l
         else
           FOR (q, LINE_POINTS) out[q] = in[q];
         FOR (q, LINE_POINTS) {
-          if (direction) Scratch(NEW_ARRAY + line.scratch + q * line.stride) = out[q];
+          if (direction) AFTER(q) = out[q];
           else if (STAGGERED && f->reduced) rows[RowOf(f, c, part, order, y, z)][q] += SIGNED(order, out[q]);
           else rows[RowOf(f, c, part, order, y, z)][q] = out[q];
         }
@@ -124,7 +135,7 @@ INLINE void SweepPartTranspose(Cell cell, const Field *f, int part, int directio
       FOR (n, nodes) folded[n] = direct[n] = out[n] = ZERO;
       FOR_NEW_ORDER (order) {
         FOR (q, LINE_POINTS) {
-          if (direction) in[q] = Scratch(NEW_ARRAY + line.scratch + q * line.stride);
+          if (direction) in[q] = AFTER(q);
           else in[q] = SIGNED(order, rows[RowOf(f, c, part, order, y, z)][q]);
         }
         if (order || !f->collocated) ContractTranspose(f, nodes, order, in, folded);
@@ -134,7 +145,7 @@ INLINE void SweepPartTranspose(Cell cell, const Field *f, int part, int directio
       if (y + z < f->high || !f->collocated) Fold(f, nodes, folded, out);
       FOR (n, nodes) {
         if (direction == DIM - 1) nodal[together * c * nodes + n] = out[n] + direct[n];
-        else Scratch(OLD_ARRAY + line.scratch + n * line.stride) = out[n] + direct[n];
+        else BEFORE(n) = out[n] + direct[n];
       }
       if (direction == DIM - 1 && !together)
         FOR_MOVES (n, nodes) Scatter(cell, f, c, line.node, n * line.nodeStride, nodal[n]);

@@ -56,7 +56,7 @@ typedef struct {
   int              lane, thread, column;
   bool             live;  /* false in spare lanes and groups, which repeat another cell but do not write */
   bool             spare; /* true in those lanes, whose data at the points are zeros */
-  Real            *scratch;
+  Real            *scratch, *plane, *sorted;
 } Cell;
 
 #define Scratch(entry) cell.scratch[(entry)*SCRATCH_STRIDE]
@@ -197,8 +197,18 @@ INLINE void AddPredicated(int wanted, Number *entry, Number value)
 
 #include "restriction/entry.h"
 
+/* See merge.h. A spare lane has entries of its own there. */
+INLINE Real *SortedEntry(Cell cell, const Field *f, const int *index, int component)
+{
+  const FieldArguments *field = &cell.arguments->field[f->number];
+
+  return cell.sorted + f->sorted + component +
+         f->components * __ldg(field->ranks + (index - field->index) + threadIdx.x % BATCH_CELLS);
+}
+
 INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)
 {
+  if (SORTED_SIZE && f->merges) return *SortedEntry(cell, f, index, shift);
   return ReadEntry(&cell.arguments->field[f->number], f->coded, __ldg(index + cell.lane), shift);
 }
 
@@ -211,17 +221,29 @@ INLINE long long SlotOf(Cell cell, const Field *f, int place, int component)
          component;
 }
 
+/* Stores the value if no other cell holds the entry. */
+INLINE bool StoreIfAlone(Cell cell, const Field *f, int index, int shift, Real value)
+{
+  const int  offset = OwnedOffset(f->coded, index);
+  const bool alone  = f->exclusive && offset >= 0 && offset + shift < cell.arguments->exclusive;
+
+  if (alone) cell.arguments->field[f->number].data[offset + shift] = WithSign(f->coded, index, value);
+  return alone;
+}
+
 INLINE void ScatterLanes(Cell cell, const Field *f, const int *index, int shift, int component, int node, Real value)
 {
+  if (SORTED_SIZE && f->merges) {
+    *SortedEntry(cell, f, index, shift) = value;
+    return;
+  }
   const FieldArguments *field = &cell.arguments->field[f->number];
   const int             given = __ldg(index + cell.lane), own = cell.live ? given : INDEX_MASKED;
-  const int             offset = OwnedOffset(f->coded, own);
-  const bool            alone  = f->exclusive && offset >= 0 && offset + shift < cell.arguments->exclusive;
-  const int             place  = DETERMINISTIC ? __ldg(field->places + node) : 0;
+  const bool            alone = StoreIfAlone(cell, f, own, shift, value);
+  const int             place = DETERMINISTIC ? __ldg(field->places + node) : 0;
   const bool            adds =
       !DETERMINISTIC || (f->number == cell.arguments->firstField && place >= cell.arguments->crowdedNodes);
 
-  if (alone) field->data[offset + shift] = WithSign(f->coded, own, value);
   if (cell.live && !alone && !adds) field->contributions[SlotOf(cell, f, place, component)] = value;
   AddEntry(field, f->coded, alone || !adds ? INDEX_MASKED : own, shift, value);
 }

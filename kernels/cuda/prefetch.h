@@ -14,7 +14,7 @@ INLINE void PrefetchArray(const void *array, int bytes)
 
 INLINE void PrefetchIndices(Cell cell, const Field *f, int unused)
 {
-  PrefetchArray(IndexOf(cell, f, 0, 0), f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
+  if (!f->merges) PrefetchArray(IndexOf(cell, f, 0, 0), f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(int));
 #if WEIGHTS
   const int size = f->components * NodesOf(f) * BATCH_CELLS;
 

@@ -93,6 +93,8 @@ PRINTED_STRUCT(Field, kind,  /* FIELD_ */
                scratch,                             /* its first entry there */
                arrays,                              /* tensor: for each component, in scratch */
                arrayStride, planeStride, rowStride, /* in those */
+               merges, sorted,                      /* CUDA: see cuda/merge.h; its first entry in that memory */
+               plane,                               /* CUDA: its first entry in a thread's plane */
                spreads,                             /* CUDA: see Spread() */
                permutation,                         /* CUDA: its place in PERMUTATIONS, or 0 for none */
                grid, modes,                         /* at points: the polynomials in one direction, and in all */
@@ -101,10 +103,21 @@ PRINTED_STRUCT(Field, kind,  /* FIELD_ */
                entry                                /* its first row or column in the element matrix */
 );
 
+/* Some equal indices among the sorted ones of a batch. */
+enum { LONGEST_RUN = 6 };
+
+typedef struct {
+  int index, span; /* its first rank, plus its length times 65536 */
+} IndexRun;
+
 typedef struct {
   const int    *index, *places; /* the latter, of each node among the contributions */
   Number       *data, *ghosts, *contributions;
   const Number *table, *transforms, *weights;
+
+  const unsigned short *ranks;     /* of each index among those of its batch */
+  const IndexRun       *runs;      /* of all batches */
+  const int            *firstRuns; /* of each, and then their number */
 } FieldArguments;
 
 typedef struct {

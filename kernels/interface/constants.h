@@ -65,9 +65,12 @@ NUMBER(PRIVATE_SCRATCH, plan->scratchPlace == SCRATCH_PRIVATE, "scratch is in re
 NUMBER(GLOBAL_SCRATCH, plan->scratchPlace == SCRATCH_GLOBAL, "it is in global memory; with neither, in shared memory");
 NUMBER(SCRATCH_SIZE, plan->scratchSize, "its Reals for a batch");
 NUMBER(SCRATCH_STRIDE, plan->scratchStride, "CUDA: between the entries of one cell");
+NUMBER(SORTED_SIZE, plan->sortedSize, "CUDA: a batch's Reals for the fields that merge");
 NUMBER(FIRST_RECORD, plan->firstRecord, "AT_POINTS: where the points' records start in scratch");
 NUMBER(RECORD_SIZE, plan->recordSize, "AT_POINTS: the entries of one");
 NUMBER(CELL_THREADS, plan->threads, "CUDA: threads for a cell");
+NUMBER(PLANES, plan->planeSize > 0, "CUDA: each of them has all the lines of a plane of constant z");
+NUMBER(PLANE_SIZE, plan->planeSize, "and keeps this many Reals of it in registers");
 NUMBER(BLOCK_BATCHES, plan->groups, "CUDA: batches in a block, each with its group of threads");
 NUMBER(MIN_BLOCKS, plan->minBlocks, "CUDA: blocks that must fit a multiprocessor");
 NUMBER(LOOK_AHEAD, plan->lookAhead, "CUDA: how many batches ahead it prefetches");

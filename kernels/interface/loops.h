@@ -1,6 +1,8 @@
 /* What the host and the kernels agree on, for the loops in vector/ that fill arrays. */
 #pragma once
 
+#include "interface/arguments.h"
+
 /* For vector/nodes.h. Component c at node n goes to out[offsets[n width + c]], or nowhere if that offset is negative;
    without offsets, to out[n width + c]. */
 typedef struct {
@@ -43,6 +45,18 @@ typedef struct {
   const double *from;
   double       *to;
 } RebatchArguments;
+
+/* For vector/runs.h. A batch has `size` indices. Without `runs`, the second step only counts them, into firstRuns. */
+enum { RANK_INDICES, LIST_RUNS };
+
+typedef struct {
+  long long       count; /* of indices, or of batches */
+  int             step, size;
+  const int      *indices;
+  int            *sorted, *firstRuns;
+  unsigned short *ranks;
+  IndexRun       *runs;
+} RunsArguments;
 
 /* For vector/localglobal.h: between local[k] and the entry that indices[k] refers to. Inserting leaves out ghosts. */
 enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL };

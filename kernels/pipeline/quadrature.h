@@ -27,6 +27,10 @@ INLINE int DenseValues(const Field *f, int component)
 
 INLINE void SweepIn(Cell cell, const Field *f, int direction)
 {
+  if (PLANES && direction == 1) {
+    FOR (fast, f->nodes) Sweep(cell, f, 1, THREAD(cell), fast, 0);
+    return;
+  }
   if (direction == 1) cell = PermuteThreads(cell, f);
   FOR_ROWS (slow, SlowLines(f, direction), f->nodes)
     FOR_IN_ROW (fast) Sweep(cell, f, direction, slow, fast, 0);
@@ -34,6 +38,10 @@ INLINE void SweepIn(Cell cell, const Field *f, int direction)
 
 INLINE void SweepOut(Cell cell, const Field *f, int direction)
 {
+  if (PLANES && direction == 1) {
+    FOR (fast, f->nodes) SweepTranspose(cell, f, 1, THREAD(cell), fast, 0);
+    return;
+  }
   if (direction == 1) cell = PermuteThreads(cell, f);
   FOR_ROWS (slow, SlowLines(f, direction), f->nodes * Spread(f, direction))
     FOR_IN_ROW (fast) SweepTranspose(cell, f, direction, slow, fast, 0);
@@ -155,14 +163,22 @@ INLINE void WriteNodal(Cell cell, const Field *f, int point, const Real *out)
     FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
 }
 
-/* Tables[] starts with the weights and the coordinates of the points along a line. */
+/* The weight (k = 0) or a coordinate of a line. Tables[] starts with the weights and the coordinates of the points along
+   a line; where the loops over lines are unrolled, the compiler sees in those what lines have in common. */
+INLINE Number OfLine(Cell cell, int k, int slow, int fast)
+{
+  if (DIM == 3 && LINE_POINTS > 1 && SIMD_WIDTH == 1 && (PLANES || PRIVATE_SCRATCH))
+    return k ? Tables[LINE_POINTS + (k == 2 ? slow : fast)] : Tables[slow] * Tables[fast];
+  return k <= DIM ? LoadReadOnly(cell.arguments->rule + k * NUM_LINES + slow * (NUM_LINES / NUM_PLANES) + fast) : 0;
+}
+
 INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
 {
   const int line = slow * (NUM_LINES / NUM_PLANES) + fast;
   Real      rowsIn[LINE_ARRAYS_IN][LINE_POINTS], rowsOut[LINE_ARRAYS_OUT][LINE_POINTS];
-  Number    rule[4] = {0, 0, 0, 0};
+  Number    rule[4];
 
-  FOR (k, 1 + DIM) rule[k] = LoadReadOnly(cell.arguments->rule + k * NUM_LINES + line);
+  FOR (k, 4) rule[k] = OfLine(cell, k, slow, fast);
   PrefetchForLine(cell, line);
   INPUTS_OF(TENSOR, Sweep, 0, slow, fast, rowsIn)
   GeometryOfLine(cell, Splat(rule[3]), g);
@@ -188,25 +204,35 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
   OUTPUTS_OF(TENSOR, SweepTranspose, 0, slow, fast, rowsOut)
 }
 
-INLINE void ProcessCell(Cell cell)
+INLINE void ProcessLines(Cell cell)
 {
   PointGeometry g;
 
+  GeometryOfCell(cell, &g);
+#if PLANES
+  FOR (slow, NUM_PLANES) {
+    GeometryOfPlane(cell, OfLine(cell, 2, slow, 0), &g);
+    ProcessLine(cell, slow, THREAD(cell), &g);
+  }
+#else
+  FOR_ROWS (slow, NUM_PLANES, NUM_LINES / NUM_PLANES) {
+    GeometryOfPlane(cell, Splat(OfLine(cell, 2, slow, 0)), &g);
+    FOR_IN_ROW (fast) ProcessLine(cell, slow, fast, &g);
+  }
+#endif
+}
+
+INLINE void ProcessCell(Cell cell)
+{
   PrefetchForCell(cell);
   INPUTS_OF(DIM > 2 ? TENSOR : 0, SweepIn, 2)
   INPUTS_OF(DENSE, GatherDense, 0)
   if (STAGES_IN > 1) BARRIER;
   INPUTS_OF(DIM > 1 ? TENSOR : 0, SweepIn, 1)
   INPUTS_OF(DENSE, MultiplyDense, 0)
-  if (STAGES_IN > 0) BARRIER;
-  GeometryOfCell(cell, &g);
-  FOR_ROWS (slow, NUM_PLANES, NUM_LINES / NUM_PLANES) {
-    GeometryOfPlane(
-        cell, Splat(DIM > 1 ? LoadReadOnly(cell.arguments->rule + 2 * NUM_LINES + slow * (NUM_LINES / NUM_PLANES)) : 0),
-        &g);
-    FOR_IN_ROW (fast) ProcessLine(cell, slow, fast, &g);
-  }
-  if (STAGES_OUT > 0) BARRIER;
+  if (STAGES_IN > 0 && !PLANES) BARRIER;
+  ProcessLines(cell);
+  if (STAGES_OUT > 0 && !PLANES) BARRIER;
   OUTPUTS_OF(DIM > 1 ? TENSOR : 0, SweepOut, 1)
   OUTPUTS_OF(DENSE, MultiplyDense, 1)
   if (STAGES_OUT > 1) BARRIER;

@@ -2,6 +2,7 @@
 #include "form/geometry.h"
 #include "form/validity.h"
 #include "plex/cells.h"
+#include "plex/order.h"
 
 static PetscErrorCode DSFieldsDestroy(DSFields *fields)
 {
@@ -45,9 +46,9 @@ static PetscErrorCode GetQuadrature(const DSRegion *r, PetscQuadrature *quadratu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DSRegionSetUp(DSRegion *r, DM dm, DM fields, const Backend *backend, Numbering numbering)
+/* `s` is the region's selection, or some of its cells. */
+static PetscErrorCode SetUpPart(DSRegion *r, const Selection *s, DM dm, DM fields, const Backend *backend, Numbering numbering)
 {
-  const Selection *s = r->selection;
   PetscQuadrature  quadrature;
   PetscInt         dim, embed, components, other;
   PetscBool        fits = PETSC_FALSE;
@@ -70,10 +71,33 @@ PetscErrorCode DSRegionSetUp(DSRegion *r, DM dm, DM fields, const Backend *backe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddRegion(DM dm, Discretization d, DSRegion given)
+PetscErrorCode DSRegionSetUp(DSRegion *r, DM dm, DM fields, const Backend *backend, Numbering numbering)
+{
+  return SetUpPart(r, r->selection, dm, fields, backend, numbering);
+}
+
+static PetscErrorCode AddRegion(DM dm, Discretization d, DSRegion given, const Selection *part)
 {
   d->regions[d->numRegions] = given;
-  return DSRegionSetUp(&d->regions[d->numRegions++], dm, dm, d->backend, d->form.numberings[IN]);
+  return SetUpPart(&d->regions[d->numRegions++], part, dm, dm, d->backend, d->form.numberings[IN]);
+}
+
+/* As one region, or as one of straight cells and one of curved ones. If the mesh moves, either can have any cells. */
+static PetscErrorCode AddInOrder(DM dm, Discretization d, DSRegion r)
+{
+  const Selection *all    = r.selection;
+  PetscErrorCode   status = PETSC_SUCCESS;
+  PetscInt         ends[3] = {0, 0, all->count}, *ordered;
+
+  PetscFunctionBegin;
+  PetscCall(PlexImproveOrder(dm, d->backend, all->count, all->points, &ends[1], &ordered));
+  PetscInt *cells = ordered ? ordered : all->points;
+
+  for (int k = 0; k < 2 && ends[k] < ends[k + 1] && !status; k++)
+    status = AddRegion(dm, d, r, &(Selection){.count = ends[k + 1] - ends[k], cells + ends[k]});
+  PetscCall(PetscFree(ordered));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* PETSc takes the PetscDS of a region's first cell. Finding that searches all the labels, so it is done only if the
@@ -89,7 +113,7 @@ static PetscErrorCode AddCells(DM dm, Discretization d, PetscInt number, const S
   for (PetscInt k = 0; k < s->count && s->label; k++) PetscCall(PetscBTSet(claimed, s->points[k]));
   PetscCall(PetscDSGetWeakForm(r.ds, &r.wf));
   PetscCall(PetscDSGetNumFields(r.ds, &numFields));
-  if (numFields) PetscCall(AddRegion(dm, d, r));
+  if (numFields) PetscCall(AddInOrder(dm, d, r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,7 +123,7 @@ static PetscErrorCode AddRegions(DM dm, Discretization d, Coverage c, PetscBT cl
 
   PetscFunctionBegin;
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscMalloc1(c->count, &d->regions));
+  PetscCall(PetscMalloc1(c->count + c->numRegions, &d->regions));
   for (PetscInt k = 0; k < c->count; k++) {
     const Selection *s = &c->selections[k];
     DSBoundary       b = c->conditions[k];
@@ -107,7 +131,7 @@ static PetscErrorCode AddRegions(DM dm, Discretization d, Coverage c, PetscBT cl
     if (s->count && !b) PetscCall(AddCells(dm, d, k, s, claimed));
     if (s->count && b && c->repeats)
       PetscCall(AddRegion(
-          dm, d, (DSRegion){ds, b->wf, {b->label, s->value, b->field}, {b->label, b->values[0]}, s, c->repeats}));
+          dm, d, (DSRegion){ds, b->wf, {b->label, s->value, b->field}, {b->label, b->values[0]}, s, c->repeats}, s));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -177,6 +201,7 @@ static PetscErrorCode RebuildSpaces(DM dm, void *object)
   PetscCall(DiscretizationClear(d));
   PetscCall(CoverageGet(dm, &coverage));
   PetscCall(FormSetDM(&d->form, dm, d->backend));
+  PetscCall(SignCoordinates(dm, &(Signature){0})); /* which sets them up, collectively */
   PetscCall(DMPlexGetChart(dm, NULL, &end));
   PetscCall(PetscBTCreate(PetscMax(end, 0), &claimed));
   status = FailOnAllRanks(PetscObjectComm((PetscObject)dm), AddRegions(dm, d, coverage, claimed));

@@ -134,6 +134,32 @@ PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *rea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context, CellOutline cells[])
+{
+  const PetscInt most = 1024; /* cells at a time */
+  const int      n    = corners->numNodes;
+  Fit            fit  = {corners, embed};
+  PetscErrorCode status = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(8 * n, &fit.weights, (size_t)most * embed * n, &fit.values));
+  FitBasis(&fit);
+  for (PetscInt cell = 0; cell < numCells; cell++) {
+    if (cell % most == 0 && (status = read(context, cell, PetscMin(most, numCells - cell), fit.values, NULL))) break;
+    cells[cell] = (CellOutline){{0}};
+    for (int e = 0; e < embed; e++) {
+      const double *x = fit.values + (cell % most * embed + e) * n;
+      double        monomials[8];
+
+      if (FitCoordinate(&fit, x, monomials) == GEOMETRY_MAPPED) cells[cell].curved = PETSC_TRUE;
+      for (int k = 0; k < n; k++) cells[cell].center[e] += x[k] / n;
+    }
+  }
+  PetscCall(PetscFree2(fit.weights, fit.values));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ListInOrder(void *size, PetscInt first, PetscInt count, int indices[])
 {
   const int start = (int)first * *(int *)size, end = (int)(first + count) * *(int *)size;

@@ -15,6 +15,14 @@ PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule);
    Leaves *geometry NULL if a cell is curved. */
 PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *read, void *context, Geometry *geometry);
 
+/* From the same: the mean of each cell's nodes, and whether it is curved. */
+typedef struct {
+  double    center[3];
+  PetscBool curved;
+} CellOutline;
+
+PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context, CellOutline cells[]);
+
 /* From a basis on the domain's rule. */
 PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const double values[], Geometry *geometry);
 

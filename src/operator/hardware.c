@@ -65,22 +65,21 @@ static int CountRegisters(const Plan *plan)
   const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut),
             live = rows * plan->linePoints + (plan->numIn + plan->numWritten) / 2;
 
+  if (plan->planeSize || plan->scratchPlace == SCRATCH_PRIVATE) return 255;
   if (plan->single) return live <= 21 ? 64 : live <= 27 ? 80 : live <= 44 ? 96 : live <= 70 ? 128 : 168;
   if (!plan->maxNodes && live <= 8) return 80;
   if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
   return live <= 27 ? 128 : live <= 44 ? 168 : 255;
 }
 
-static int ChooseResidentBlocks(const Backend *backend, const Plan *plan)
+static int ChooseResidentBlocks(const Backend *backend, int registers, const Plan *plan)
 {
   const int threads = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
-  int       blocks  = REGISTERS / (threads * CountRegisters(plan));
+  int       blocks  = REGISTERS / (threads * registers);
 
-  if (plan->scratchPlace == SCRATCH_PRIVATE) return 1;
-  if (plan->scratchPlace == SCRATCH_SHARED)
-    blocks =
-        PetscMin(blocks, (int)(backend->maxSharedBytes / (PlanNumberBytes(plan) * plan->scratchSize * plan->groups)));
-  return PetscClipInterval(PetscMin(blocks, 2 * MAX_THREADS / threads), 1, plan->single ? 32 : 16);
+  if (PlanSharedBytes(plan))
+    blocks = PetscMin(blocks, (int)(backend->maxSharedBytes / (PlanSharedBytes(plan) * plan->groups)));
+  return PetscClipInterval(PetscMin(blocks, 2 * MAX_THREADS / threads), 1, plan->single || plan->planeSize ? 32 : 16);
 }
 
 /* A thread for each line; but one for the whole cell, with no barriers, if the cell's scratch fits its registers. */
@@ -100,6 +99,17 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
   return PetscMax(1, PetscMin(plan->numLines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
 }
 
+/* Shared memory then holds only the arrays between the sweeps in z and y. */
+static void LayOutPlanes(Plan *plan)
+{
+  plan->threads = plan->linePoints;
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++) {
+    if (f->kind != FIELD_TENSOR) continue;
+    f->plane = plan->planeSize;
+    plan->planeSize += f->components * (1 + 2 * f->high) * plan->linePoints * f->nodes;
+  }
+}
+
 /* A warp's additions then fall into a few memory sectors. A gather gains nothing by it, since the L1 cache has what
    the first component brought. */
 static PetscErrorCode ChooseSpreads(Plan *plan)
@@ -114,6 +124,30 @@ static PetscErrorCode ChooseSpreads(Plan *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An output takes over the memory of an input with its restriction: a cell then writes only what it has read. */
+static PetscErrorCode ChooseMerges(Plan *plan)
+{
+  int merge = 0;
+
+  PetscFunctionBegin;
+  PetscCall(Tune("-merge", 0, 2, &merge));
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields && plan->product && !plan->deterministic; f++) {
+    if (merge <= (f->number < plan->numRead) || !f->active || f->indexSets != 1 || f->transformed || f->map ||
+        f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
+      continue;
+    Restriction restriction = plan->operands[f->number]->restriction;
+
+    f->merges  = 1;
+    f->spreads = 0;
+    f->sorted  = plan->sortedSize;
+    for (const Field *other = plan->fields; other < f; other++)
+      if (other->merges && plan->operands[other->number]->restriction == restriction)
+        f->sorted = other->number < plan->numRead ? other->sorted : plan->sortedSize;
+    if (f->sorted == plan->sortedSize) plan->sortedSize += RestrictionSize(restriction) * plan->lanes;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
@@ -123,7 +157,12 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
   plan->threads = ChooseThreads(plan, dense, pointwiseFlops, &place);
   PetscCall(Tune("-threads", 1, MAX_THREADS / plan->lanes, &plan->threads));
+  int planes = 0;
+
+  PetscCall(Tune("-planes", 0, 1, &planes));
+  if (planes && plan->product && !dense && plan->dim == 3 && !plan->staggered) LayOutPlanes(plan);
   PetscCall(ChooseSpreads(plan));
+  PetscCall(ChooseMerges(plan));
   if (plan->threads > 1) place = SCRATCH_SHARED;
   PetscCall(Tune("-scratch", plan->threads > 1 ? SCRATCH_SHARED : SCRATCH_PRIVATE, SCRATCH_GLOBAL, &place));
   plan->denseInText = plan->denseInText && place == SCRATCH_PRIVATE;
@@ -135,16 +174,19 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
     plan->groups = ChooseGroups(plan);
     PetscCall(Tune("-groups", 1, MAX_THREADS / (plan->lanes * plan->threads), &plan->groups));
   }
-  plan->permutes = plan->dim == 3 && plan->groups == 1 && plan->scratchStride % CountBanks(plan);
+  plan->permutes = plan->dim == 3 && !plan->planeSize && plan->groups == 1 && plan->scratchStride % CountBanks(plan);
   if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % CountBanks(plan) != 0);
   if (place == SCRATCH_SHARED && PlanNumberBytes(plan) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
-  plan->minBlocks    = ChooseResidentBlocks(backend, plan);
+  int registers = CountRegisters(plan);
+
+  PetscCall(Tune("-registers", 32, 255, &registers));
+  plan->minBlocks = ChooseResidentBlocks(backend, registers, plan);
   if (place == SCRATCH_SHARED && plan->permutes) PetscCall(ChoosePermutations(plan));
-  PetscCall(Tune("-blocks", 1, 32, &plan->minBlocks));
+  waves = place != SCRATCH_PRIVATE;
   PetscCall(Tune("-ahead", 0, 8, &waves));
-  if (plan->kind != KERNEL_ELEMENT_MATRIX && place != SCRATCH_PRIVATE)
+  if (plan->kind != KERNEL_ELEMENT_MATRIX)
     plan->lookAhead = waves * backend->multiprocessors * plan->minBlocks * plan->groups;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -30,6 +30,13 @@ static PetscErrorCode OperandsRelease(int count, Operand operands[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void MemoryCountRestriction(MemoryCount *memory, Restriction r)
+{
+  const Buffer buffers[] = {r->index, r->transforms, r->sums.tables, r->sorted.ranks, r->sorted.runs, r->sorted.firstRuns};
+
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(buffers); k++) MemoryCountBuffer(memory, buffers[k]);
+}
+
 static void MemoryCountOperands(MemoryCount *memory, int count, const Operand operands[])
 {
   for (int k = 0; k < count; k++) {
@@ -37,9 +44,7 @@ static void MemoryCountOperands(MemoryCount *memory, int count, const Operand op
 
     MemoryCountBuffer(memory, operands[k].data);
     MemoryCountBuffer(memory, operands[k].weights);
-    if (r)
-      MemoryCountBuffer(memory, r->index), MemoryCountBuffer(memory, r->transforms),
-          MemoryCountBuffer(memory, r->sums.tables);
+    if (r) MemoryCountRestriction(memory, r);
     for (int t = 0; operands[k].basis && t < NUM_BASIS_TABLES; t++)
       MemoryCountBuffer(memory, operands[k].basis->copies[t]);
   }

@@ -3,6 +3,7 @@
 #include "operator/deterministic.h"
 #include "operator/emit.h"
 #include "operator/hardware.h"
+#include "operator/runs.h"
 
 /* A launch with its scratch in global memory is cut into pieces that use about this much. */
 static const size_t globalScratchBytes = (size_t)32 << 20;
@@ -92,6 +93,12 @@ static PetscErrorCode BindFields(BoundKernel bound)
 
     if (!operand) continue;
     if (operand->restriction) field->index = operand->restriction->index->memory;
+    if (plan->fields[k].merges) {
+      PetscCall(RestrictionSort(operand->restriction));
+      field->ranks     = operand->restriction->sorted.ranks->memory;
+      field->runs      = operand->restriction->sorted.runs->memory;
+      field->firstRuns = operand->restriction->sorted.firstRuns->memory;
+    }
     if (operand->weights) field->weights = operand->weights->memory;
     if (operand->restriction && plan->fields[k].transformed)
       field->transforms = operand->restriction->transforms->memory;
@@ -255,9 +262,8 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   const PetscInt64 start  = pieces ? pieces[launch->firstBatch] : launch->firstBatch;
   const PetscInt64 total  = pieces ? pieces[launch->firstBatch + launch->numBatches] - start : launch->numBatches;
   const PetscInt64 units  = pieces ? pieces[bound->is->domain->numCells] : bound->is->domain->numCells;
-  Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups};
+  Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups, PlanSharedBytes(plan) * plan->groups};
 
-  if (plan->scratchPlace == SCRATCH_SHARED) grid.sharedBytes = PlanNumberBytes(plan) * plan->scratchSize * plan->groups;
   for (PetscInt64 done = 0; done < total; done += bound->mostBatches) {
     const PetscInt64 first = start + done, count = PetscMin(total - done, bound->mostBatches);
     const PetscInt64 cells = PetscMin(count * plan->lanes, units - first * plan->lanes);

@@ -47,6 +47,8 @@ typedef struct {
 
   ScratchPlace scratchPlace;
   int          scratchSize, scratchStride; /* of a group, in Reals */
+  int          sortedSize;                 /* likewise, in shared memory, for the fields that merge */
+  int          planeSize;                  /* likewise of a thread, if each has a plane; else 0 */
   int          threads, groups, minBlocks, lookAhead;
   PetscBool    unroll, unrollMoves, tensorCores, permutes;
   double       flops; /* for a cell, or for a material point */
@@ -68,4 +70,10 @@ PetscErrorCode PlanDestroy(Plan *plan);
 static inline size_t PlanNumberBytes(const Plan *plan)
 {
   return plan->single ? sizeof(float) : sizeof(double);
+}
+
+/* Of a group. */
+static inline size_t PlanSharedBytes(const Plan *plan)
+{
+  return PlanNumberBytes(plan) * ((plan->scratchPlace == SCRATCH_SHARED ? plan->scratchSize : 0) + plan->sortedSize);
 }

@@ -2,6 +2,15 @@
 #include "sys/threads.h"
 #include <petscbt.h>
 
+PetscErrorCode SortedIndicesClear(SortedIndices *sorted)
+{
+  PetscFunctionBegin;
+  PetscCall(Release(&sorted->ranks));
+  PetscCall(Release(&sorted->runs));
+  PetscCall(Release(&sorted->firstRuns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode RestrictionClear(void *object)
 {
   Restriction restriction = object;
@@ -10,6 +19,7 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscCall(Release(&restriction->domain));
   PetscCall(Release(&restriction->index));
   PetscCall(Release(&restriction->sums.tables));
+  PetscCall(SortedIndicesClear(&restriction->sorted));
   PetscCall(Release(&restriction->transforms));
   PetscCall(Release(&restriction->single));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,6 +4,13 @@
 #include "interface/arguments.h"
 #include "operator/domain.h"
 
+/* As in FieldArguments. */
+typedef struct {
+  Buffer ranks, runs, firstRuns;
+} SortedIndices;
+
+PetscErrorCode SortedIndicesClear(SortedIndices *sorted);
+
 typedef struct _n_Restriction {
   Shared     shared;
   Domain     domain;
@@ -23,6 +30,7 @@ typedef struct _n_Restriction {
     int    crowdedNodes, crowdedEntries, numEntries;
     Kernel kernel;
   } sums;                        /* for deterministic.c, once needed */
+  SortedIndices          sorted; /* for runs.c, likewise */
   struct _n_Restriction *single; /* for single.c, likewise */
 } * Restriction;
 

@@ -82,6 +82,7 @@ static PetscErrorCode MakeRestriction(Restriction r)
                                        index,
                                        .numOwned  = r->numOwned,
                                        .numGhosts = r->numGhosts};
+  r->single->sorted = (SortedIndices){Retain(r->sorted.ranks), Retain(r->sorted.runs), Retain(r->sorted.firstRuns)};
   if (r->firstGhostBatch < domain->numBatches)
     r->single->firstGhostBatch = r->firstGhostBatch * domain->lanes / domain->single->lanes;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,0 +1,66 @@
+#include "operator/runs.h"
+#include "interface/loops.h"
+#include "operator/loop.h"
+
+/* From each batch's number of runs to the number before it. */
+static PetscErrorCode SumUp(Buffer firstRuns, PetscInt64 numBatches, int counts[], int *total)
+{
+  PetscInt64 sum = 0;
+
+  PetscFunctionBegin;
+  PetscCall(firstRuns->backend->download(counts, firstRuns->memory, numBatches * sizeof *counts));
+  for (PetscInt64 batch = 0; batch <= numBatches; batch++) {
+    const int count = counts[batch];
+
+    counts[batch] = (int)sum;
+    sum += count;
+  }
+  PetscCheck(sum < INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "The batches of this rank hold %" PetscInt64_FMT " entries, and %d are allowed; use more ranks", sum,
+             INT_MAX - 1);
+  PetscCall(firstRuns->backend->upload(firstRuns->memory, counts, firstRuns->bytes));
+  *total = (int)sum;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Sort(Restriction r, Buffer sorted, int counts[])
+{
+  const Backend   *backend = r->domain->backend;
+  const int        size    = r->numNodes * r->domain->lanes;
+  const PetscInt64 batches = r->domain->numBatches;
+  RunsArguments    a       = {batches * size, RANK_INDICES, size, r->index->memory, sorted->memory};
+  int              total = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BufferCreate(backend, a.count * sizeof *a.ranks, NULL, &r->sorted.ranks));
+  PetscCall(BufferCreate(backend, (batches + 1) * sizeof *a.firstRuns, NULL, &r->sorted.firstRuns));
+  a.ranks     = r->sorted.ranks->memory;
+  a.firstRuns = r->sorted.firstRuns->memory;
+  PetscCall(LoopRun(backend, "runs", a.count, &a, 0));
+  a.count = batches;
+  a.step  = LIST_RUNS;
+  PetscCall(LoopRun(backend, "runs", a.count, &a, 0));
+  PetscCall(SumUp(r->sorted.firstRuns, batches, counts, &total));
+  PetscCall(BufferCreate(backend, total * sizeof *a.runs, NULL, &r->sorted.runs));
+  a.runs = r->sorted.runs->memory;
+  PetscCall(LoopRun(backend, "runs", a.count, &a, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RestrictionSort(Restriction r)
+{
+  PetscErrorCode status;
+  Buffer         sorted;
+  int           *counts;
+
+  PetscFunctionBegin;
+  if (r->sorted.runs) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BufferCreate(r->domain->backend, r->index->bytes, NULL, &sorted));
+  PetscCall(PetscCalloc1(r->domain->numBatches + 1, &counts));
+  status = Sort(r, sorted, counts);
+  PetscCall(PetscFree(counts));
+  PetscCall(Release(&sorted));
+  if (status) PetscCall(SortedIndicesClear(&r->sorted));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,7 @@
+/* The sorted indices of each batch, by which a GPU's kernel merges what its cells add to one entry. */
+#pragma once
+
+#include "operator/restriction.h"
+
+/* Fills in restriction->sorted, unless that has been done. */
+PetscErrorCode RestrictionSort(Restriction restriction);
