@@ -7,7 +7,7 @@ enum { BATCH_THREADS = BATCH_CELLS * CELL_THREADS, ROUNDS = 4 /* whose loads are
 
 typedef struct {
   const int2 *runs;
-  int         count;
+  int         count, first;
 } RunItems;
 
 typedef struct {
@@ -20,7 +20,7 @@ INLINE RunItems ItemsOf(Cell cell, const Field *f)
   const FieldArguments *field = &cell.arguments->field[f->number];
   const int             first = __ldg(field->firstRuns + cell.batch), end = __ldg(field->firstRuns + cell.batch + 1);
 
-  return {(const int2 *)field->runs + first, (end - first) * f->components};
+  return {(const int2 *)field->runs + first, (end - first) * f->components, first * f->components};
 }
 
 /* One past the last is masked and empty. */
@@ -55,7 +55,8 @@ INLINE void GatherRuns(Cell cell, const Field *f, int unused)
 INLINE void ScatterRuns(Cell cell, const Field *f, int unused)
 {
   if (!f->merges) return;
-  const RunItems items = ItemsOf(cell, f);
+  const FieldArguments *field = &cell.arguments->field[f->number];
+  const RunItems        items = ItemsOf(cell, f);
 
   FOR_ROUNDS (first, items) {
     RunItem item[ROUNDS];
@@ -68,7 +69,8 @@ INLINE void ScatterRuns(Cell cell, const Field *f, int unused)
         if (k && k < item[r].length) sum += item[r].values[k * f->components];
       const bool alone = StoreIfAlone(cell, f, item[r].index, item[r].component, sum);
 
-      AddEntry(&cell.arguments->field[f->number], f->coded, alone ? INDEX_MASKED : item[r].index, item[r].component, sum);
+      if (!DETERMINISTIC) AddEntry(field, f->coded, alone ? INDEX_MASKED : item[r].index, item[r].component, sum);
+      else if (item[r].length) field->contributions[items.first + first + r * BATCH_THREADS] = sum;
     }
   }
 }

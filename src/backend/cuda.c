@@ -209,9 +209,18 @@ static PetscErrorCode ReportFailedLaunch(Kernel kernel, Grid grid, int result)
           kernel->entry, grid.blocks, grid.threads, grid.sharedBytes, GpuExplain(&cuda.gpu, result));
 }
 
+static int Start(Kernel kernel, Grid grid, void *stream, void *parameters[])
+{
+  LaunchAttribute           overlap = {LAUNCH_MAY_OVERLAP, .value = {1}};
+  const LaunchConfiguration c       = {{grid.blocks, 1, 1}, {grid.threads, 1, 1}, grid.sharedBytes, stream, &overlap, 1};
+
+  if (grid.overlaps) return DriverTry(cuLaunchKernelEx, &c, kernel->function, parameters, NULL);
+  return DriverTry(cuLaunchKernel, kernel->function, c.grid[0], 1, 1, c.block[0], 1, 1, c.sharedBytes, stream, parameters, NULL);
+}
+
 static PetscErrorCode Launch_CUDA(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops)
 {
-  void *stream, *parameters[] = {(void *)arguments};
+  void *stream;
   int   result;
 
   PetscFunctionBegin;
@@ -224,8 +233,7 @@ static PetscErrorCode Launch_CUDA(Kernel kernel, Grid grid, const void *argument
   }
   PetscCall(EventBegin(EVENT_CUDA));
   if (cuda.gpu.isPetscs) PetscCall(PetscLogGpuTimeBegin()); /* which would otherwise start PETSc's device */
-  result = DriverTry(cuLaunchKernel, kernel->function, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1,
-                     (unsigned)grid.sharedBytes, stream, parameters, NULL);
+  result = Start(kernel, grid, stream, (void *[]){(void *)arguments});
   if (cuda.gpu.isPetscs) PetscCall(PetscLogGpuTimeEnd());
   PetscCall(PetscDefined(HAVE_CUDA) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops));
   PetscCall(EventEnd(EVENT_CUDA));
@@ -274,6 +282,7 @@ static PetscErrorCode SetUp(void)
   DriverCall(cuDeviceGetAttribute, &sharedBytes, DEVICE_MAX_SHARED_BYTES, device);
   DriverCall(cuDeviceGetAttribute, &cudaBackend.multiprocessors, DEVICE_MULTIPROCESSORS, device);
   cudaBackend.maxSharedBytes = (size_t)sharedBytes;
+  cudaBackend.canOverlap     = major >= 9 && cuda.gpu.driver.cuLaunchKernelEx;
   cudaBackend.numDevices     = cuda.gpu.count;
   cudaBackend.usesDeviceVecs = cuda.gpu.isPetscs;
   cuda.kernels.load          = Load_CUDA;

@@ -146,7 +146,7 @@ PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec glo
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status = GhostedWriteBegin(numbering->space, global, PETSC_TRUE, 0, &array);
+  status = GhostedWriteBegin(numbering->space, global, PETSC_TRUE, &array);
   if (!status) status = Move(numbering, MOVE_ADD_TO_GLOBAL, &array, local);
   CallAnyway(status, GhostedWriteSend(&array, status != PETSC_SUCCESS));
   CallAnyway(status, GhostedWriteEnd(&array, status != PETSC_SUCCESS));

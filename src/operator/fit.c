@@ -150,8 +150,9 @@ PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, Cell
     for (int e = 0; e < embed; e++) {
       const double *x = fit.values + (cell % most * embed + e) * n;
       double        monomials[8];
+      const int kind = FitCoordinate(&fit, x, monomials);
 
-      if (FitCoordinate(&fit, x, monomials) == GEOMETRY_MAPPED) cells[cell].curved = PETSC_TRUE;
+      cells[cell].kind = PetscMax(cells[cell].kind, kind);
       for (int k = 0; k < n; k++) cells[cell].center[e] += x[k] / n;
     }
   }

@@ -15,10 +15,10 @@ PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule);
    Leaves *geometry NULL if a cell is curved. */
 PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *read, void *context, Geometry *geometry);
 
-/* From the same: the mean of each cell's nodes, and whether it is curved. */
+/* From the same: the mean of each cell's nodes, and its kind. */
 typedef struct {
   double    center[3];
-  PetscBool curved;
+  int       kind; /* of the geometry that it needs */
 } CellOutline;
 
 PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context, CellOutline cells[]);

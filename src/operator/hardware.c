@@ -131,7 +131,7 @@ static PetscErrorCode ChooseMerges(Plan *plan)
 
   PetscFunctionBegin;
   PetscCall(Tune("-merge", 0, 2, &merge));
-  for (Field *f = plan->fields; f < plan->fields + plan->numFields && plan->product && !plan->deterministic; f++) {
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields && plan->product; f++) {
     if (merge <= (f->number < plan->numRead) || !f->active || f->indexSets != 1 || f->transformed || f->map ||
         f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
       continue;

@@ -105,9 +105,12 @@ static PetscErrorCode BindFields(BoundKernel bound)
     if (plan->deterministic && written && operand->restriction && plan->fields[k].kind != FIELD_ABSENT) {
       PetscCheck(!plan->fields[k].transformed || operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
                  "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
-      PetscCall(ContributionsCreate(operand->restriction, &bound->contributions[k]));
+      Restriction summed = operand->restriction;
+
+      if (plan->fields[k].merges) PetscCall(RestrictionGetRuns(summed, &summed));
+      PetscCall(ContributionsCreate(summed, &bound->contributions[k]));
       field->contributions = bound->contributions[k]->memory;
-      field->places        = operand->restriction->sums.tables->memory;
+      field->places        = summed->sums.tables->memory;
     }
     if (plan->fields[k].kind != FIELD_DENSE || plan->denseInText) continue;
     PetscCall(GetDenseTable(bound->is->domain->backend, operand->basis, plan->fields[k], written,
@@ -217,7 +220,7 @@ PetscErrorCode IntegralCompile(Integral integral, Task task)
 static int FindFirstField(BoundKernel bound, const Launch *launch)
 {
   for (int k = bound->plan.numRead; k < bound->plan.numFields && launch->first; k++)
-    if (bound->contributions[k] && bound->plan.fields[k].active) return k;
+    if (bound->contributions[k] && bound->plan.fields[k].active) return bound->plan.fields[k].merges ? -1 : k;
   return -1;
 }
 
@@ -264,6 +267,7 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   const PetscInt64 units  = pieces ? pieces[bound->is->domain->numCells] : bound->is->domain->numCells;
   Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups, PlanSharedBytes(plan) * plan->groups};
 
+  grid.overlaps = launch->overlaps && plan->product && plan->scratchPlace != SCRATCH_GLOBAL;
   for (PetscInt64 done = 0; done < total; done += bound->mostBatches) {
     const PetscInt64 first = start + done, count = PetscMin(total - done, bound->mostBatches);
     const PetscInt64 cells = PetscMin(count * plan->lanes, units - first * plan->lanes);
@@ -292,7 +296,9 @@ PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch
     const Field           f     = bound->plan.fields[k];
 
     if (!bound->contributions[k]) continue;
-    PetscCall(ContributionsSum(bound->plan.operands[k]->restriction, bound->contributions[k],
+    Restriction r = bound->plan.operands[k]->restriction;
+
+    PetscCall(ContributionsSum(f.merges ? r->ofRuns : r, bound->contributions[k],
                                task.kind != KERNEL_DIAGONAL, k == bound->arguments.firstField,
                                f.exclusive ? launch->exclusive : 0, field->data, field->ghosts));
   }

@@ -20,16 +20,11 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscCall(Release(&restriction->index));
   PetscCall(Release(&restriction->sums.tables));
   PetscCall(SortedIndicesClear(&restriction->sorted));
+  PetscCall(Release(&restriction->zeroing.batchesLeft));
+  PetscCall(Release(&restriction->ofRuns));
   PetscCall(Release(&restriction->transforms));
   PetscCall(Release(&restriction->single));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static int Shift(int index, int by)
-{
-  return index >= 0              ? index + by
-         : index == INDEX_MASKED ? index
-                                 : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
 }
 
 PetscErrorCode PlacesCreate(size_t count, const int indices[], PetscInt numOwned, PetscInt numGhosts, Places *places)
@@ -139,7 +134,7 @@ static PetscBool ComponentsAreAdjacent(Restriction r, const int indices[])
 {
   for (int c = 1; c < r->components; c++)
     for (int n = 0; n < r->numNodes; n++)
-      if (indices[c * r->numNodes + n] != Shift(indices[n], c)) return PETSC_FALSE;
+      if (indices[c * r->numNodes + n] != IndexShift(indices[n], c)) return PETSC_FALSE;
   return PETSC_TRUE;
 }
 
@@ -264,7 +259,7 @@ static PetscBool SpreadSlice(void *context, Slice slice)
 
   FOR_IN_SLICE (cell, slice)
     for (int c = 0; c < components; c++)
-      for (int k = 0; k < n; k++) s->indices[(cell * components + c) * n + k] = Shift(s->sets[cell * n + k], c);
+      for (int k = 0; k < n; k++) s->indices[(cell * components + c) * n + k] = IndexShift(s->sets[cell * n + k], c);
   return PETSC_TRUE;
 }
 

@@ -30,7 +30,12 @@ typedef struct _n_Restriction {
     int    crowdedNodes, crowdedEntries, numEntries;
     Kernel kernel;
   } sums;                        /* for deterministic.c, once needed */
+  struct {
+    Buffer    batchesLeft; /* as in ZeroArguments */
+    PetscBool pays;
+  } zeroing; /* for zeroing.c, likewise */
   SortedIndices          sorted; /* for runs.c, likewise */
+  struct _n_Restriction *ofRuns; /* likewise */
   struct _n_Restriction *single; /* for single.c, likewise */
 } * Restriction;
 
@@ -58,6 +63,13 @@ PetscErrorCode RestrictionCopyIndices(Restriction restriction, int *result[]);
 static inline int RestrictionSize(Restriction restriction)
 {
   return restriction ? restriction->components * restriction->numNodes : 0;
+}
+
+static inline int IndexShift(int index, int by)
+{
+  return index >= 0              ? index + by
+         : index == INDEX_MASKED ? index
+                                 : IndexEncode(IndexOffset(index) + by, IndexFlags(index));
 }
 
 /* The place of an unmasked index in a list of the owned entries and then the ghosts. */

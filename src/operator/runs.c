@@ -64,3 +64,39 @@ PetscErrorCode RestrictionSort(Restriction r)
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+typedef struct {
+  const IndexRun *runs;
+  int             components;
+} RunList;
+
+static PetscErrorCode ListRuns(void *context, PetscInt first, PetscInt count, int indices[])
+{
+  const RunList *list = context;
+
+  for (const IndexRun *run = list->runs + first; run < list->runs + first + count; run++)
+    for (int c = 0; c < list->components; c++) *indices++ = IndexShift(run->index, c);
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode RestrictionGetRuns(Restriction r, Restriction *runs)
+{
+  PetscErrorCode status;
+  Domain         domain;
+  IndexRun      *list;
+
+  PetscFunctionBegin;
+  PetscCall(RestrictionSort(r));
+  if ((*runs = r->ofRuns)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DomainCreateLike(r->domain, r->domain->rule, &domain));
+  domain->numCells = domain->numBatches = (PetscInt64)(r->sorted.runs->bytes / sizeof *list);
+  domain->lanes    = 1;
+  PetscCall(PetscMalloc1(domain->numCells, &list));
+  status = domain->backend->download(list, r->sorted.runs->memory, r->sorted.runs->bytes);
+  if (!status) status = RestrictionCreateFrom(domain, r->components, 1, &(IndexSource){ListRuns, &(RunList){list, r->components}, PETSC_TRUE}, r->numOwned, r->numGhosts, &r->ofRuns);
+  PetscCall(PetscFree(list));
+  PetscCall(Release(&domain));
+  PetscCall(status);
+  *runs = r->ofRuns;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -5,3 +5,6 @@
 
 /* Fills in restriction->sorted, unless that has been done. */
 PetscErrorCode RestrictionSort(Restriction restriction);
+
+/* The runs as the cells of another restriction, with one node each. Borrowed. */
+PetscErrorCode RestrictionGetRuns(Restriction restriction, Restriction *runs);

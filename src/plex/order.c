@@ -92,8 +92,9 @@ static void FindPlacesOnCurve(PetscInt count, const CellOutline outlines[], Pets
   }
 }
 
+/* The cells that need more than `firstKinds` of geometry come last. */
 static PetscErrorCode Order(PetscInt count, const PetscInt cells[], const CellOutline outlines[], PetscBool scattered,
-                            PetscBool split, PetscInt ordered[])
+                            int firstKinds, PetscInt ordered[])
 {
   PetscInt *keys, *sequence, n = 0;
 
@@ -106,7 +107,7 @@ static PetscErrorCode Order(PetscInt count, const PetscInt cells[], const CellOu
   }
   for (int last = 0; last < 2; last++)
     for (PetscInt c = 0; c < count; c++)
-      if ((split && outlines[sequence[c]].curved) == last) ordered[n++] = cells[sequence[c]];
+      if ((outlines[sequence[c]].kind > firstKinds) == last) ordered[n++] = cells[sequence[c]];
   PetscCall(PetscFree2(keys, sequence));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -119,6 +120,7 @@ PetscErrorCode PlexImproveOrder(DM dm, const Backend *backend, PetscInt count, c
   PetscInt    straight = 0;
   CellOutline *outlines   = NULL;
   PetscBool   scattered = PETSC_FALSE, mayBeCurved = PETSC_FALSE;
+  DMPolytopeType type;
 
   PetscFunctionBegin;
   *numFirst = count;
@@ -129,13 +131,17 @@ PetscErrorCode PlexImproveOrder(DM dm, const Backend *backend, PetscInt count, c
   PetscCall(HasNodesBetweenVertices(dm, &mayBeCurved));
   if (scattered || mayBeCurved) PetscCall(ReadOutlines(dm, count, cells, &outlines));
   if (!outlines) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt c = 0; c < count; c++) straight += !outlines[c].curved;
+  PetscCall(DMPlexGetCellType(dm, cells[0], &type));
+  /* A simplex with one curved edge can be multilinear too. */
+  const int plain = DMPolytopeTypeGetNumVertices(type) == DMPolytopeTypeGetDim(type) + 1 ? GEOMETRY_AFFINE : GEOMETRY_MULTILINEAR;
+
+  for (PetscInt c = 0; c < count; c++) straight += outlines[c].kind <= plain;
   if (straight > count / 2) *numFirst = straight;
   PetscCall(PetscInfo(dm, "Of %" PetscInt_FMT " cells, %" PetscInt_FMT " are curved; they are %s\n", count,
                       count - straight, scattered ? "sorted by position" : "in a good order"));
   if (scattered || *numFirst < count) {
     PetscCall(PetscMalloc1(count, ordered));
-    PetscCall(Order(count, cells, outlines, scattered, *numFirst < count, *ordered));
+    PetscCall(Order(count, cells, outlines, scattered, *numFirst < count ? plain : GEOMETRY_MAPPED, *ordered));
   }
   PetscCall(PetscFree(outlines));
   PetscFunctionReturn(PETSC_SUCCESS);
