@@ -73,14 +73,17 @@ typedef struct {
   const void *input;
 } ZeroArguments;
 
-/* For vector/localglobal.h: between local[k] and the entry that indices[k] refers to. Inserting leaves out ghosts. */
-enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL };
+/* For vector/localglobal.h: between local[k] and the entry that indices[k] refers to. Inserting leaves out ghosts;
+   setting does not, and if there are none, it can multiply the entries by factors. */
+enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL, MOVE_SET_GLOBAL };
+enum { MOVES_AT_ONCE = 4 }; /* by one thread */
 
 typedef struct {
   long long  count;
   int        move;
   const int *indices;
   double    *local, *owned, *ghosts;
+  const double *factors;
 } LocalGlobalArguments;
 
 /* For vector/schwarz.h. The arrays of the cells are [batch][component][entry][lane]. */

@@ -103,12 +103,16 @@ static PetscErrorCode Zero_CUDA(void *memory, size_t bytes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The driver reads a pinned array after the call has returned, and any other before. */
 static PetscErrorCode Upload_CUDA(void *memory, const void *host, size_t bytes)
 {
+  char unpinned[1024];
+
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
+  if (bytes <= sizeof unpinned) host = memcpy(unpinned, host, bytes);
   StreamCall(cuMemcpyHtoDAsync_v2, memory, host, bytes);
-  PetscCall(Synchronize_CUDA()); /* a pinned array is read after the call has returned */
+  if (bytes > sizeof unpinned) PetscCall(Synchronize_CUDA());
   PetscCall(PetscLogCpuToGpu((PetscLogDouble)bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

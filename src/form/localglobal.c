@@ -91,7 +91,7 @@ static void MoveOnHost(const LocalGlobalArguments a)
     double *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
 
     if (a.move == MOVE_TO_LOCAL) a.local[k] = *entry;
-    else *entry = a.move == MOVE_ADD_TO_GLOBAL ? *entry + a.local[k] : a.local[k];
+    else *entry = a.move == MOVE_ADD_TO_GLOBAL ? *entry + a.local[k] : a.factors ? a.local[k] * a.factors[index] : a.local[k];
   }
 }
 
@@ -102,11 +102,11 @@ static PetscErrorCode MoveOnDevice(Numbering numbering, LocalGlobalArguments a)
   PetscFunctionBegin;
   if (!numbering->buffer) PetscCall(BufferCreate(backend, a.count * sizeof(int), a.indices, &numbering->buffer));
   a.indices = numbering->buffer->memory;
-  PetscCall(LoopRun(backend, "localglobal", a.count, &a, 0));
+  PetscCall(LoopRun(backend, "localglobal", CeilDiv(a.count, MOVES_AT_ONCE), &a, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *global, Vec local)
+static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *global, Vec local, const double *factors)
 {
   const Backend *backend = numbering->space->backend;
   VecAccess      access  = {0};
@@ -116,7 +116,7 @@ static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *gl
   status = VecAccessBegin(backend, local, move == MOVE_TO_LOCAL, &access);
   if (!status && numbering->count) {
     const LocalGlobalArguments a = {numbering->count,      move,         numbering->indices,
-                                    access.buffer->memory, global->data, global->ghosts};
+                                    access.buffer->memory, global->data, global->ghosts, factors};
 
     if (backend->onDevice) status = MoveOnDevice(numbering, a);
     else MoveOnHost(a);
@@ -134,23 +134,41 @@ PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local
   PetscFunctionBegin;
   status = GhostedReadBegin(numbering->space, global, &array);
   CallAnyway(status, GhostedReadFinish(&array));
-  if (!status) status = Move(numbering, MOVE_TO_LOCAL, &array, local);
+  if (!status) status = Move(numbering, MOVE_TO_LOCAL, &array, local, NULL);
   CallAnyway(status, VecAccessEnd(&array.access));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MoveToOwners(Numbering numbering, int move, Vec local, Vec factors, Vec global)
+{
+  GhostedArray   array  = {0};
+  VecAccess      access = {0};
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  status = GhostedWriteBegin(numbering->space, global, move == MOVE_ADD_TO_GLOBAL, &array);
+  if (!status && factors) status = VecAccessBegin(numbering->space->backend, factors, PETSC_FALSE, &access);
+  if (!status) status = Move(numbering, move, &array, local, factors ? access.buffer->memory : NULL);
+  CallAnyway(status, VecAccessEnd(&access));
+  CallAnyway(status, GhostedWriteSend(&array, status != PETSC_SUCCESS));
+  CallAnyway(status, GhostedWriteEnd(&array, status != PETSC_SUCCESS));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global)
 {
-  GhostedArray   array = {0};
-  PetscErrorCode status;
+  return MoveToOwners(numbering, MOVE_ADD_TO_GLOBAL, local, NULL, global);
+}
+
+PetscErrorCode NumberingSumAndScale(Numbering numbering, Vec local, Vec factors, Vec global)
+{
+  const PetscBool ghosts = numbering->space->sf != NULL;
 
   PetscFunctionBegin;
-  status = GhostedWriteBegin(numbering->space, global, PETSC_TRUE, &array);
-  if (!status) status = Move(numbering, MOVE_ADD_TO_GLOBAL, &array, local);
-  CallAnyway(status, GhostedWriteSend(&array, status != PETSC_SUCCESS));
-  CallAnyway(status, GhostedWriteEnd(&array, status != PETSC_SUCCESS));
-  PetscCall(status);
+  PetscCall(MoveToOwners(numbering, MOVE_SET_GLOBAL, local, ghosts ? NULL : factors, global));
+  if (ghosts) PetscCall(VecPointwiseMult(global, factors, global));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -161,7 +179,7 @@ PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec 
 
   PetscFunctionBegin;
   status = VecAccessBegin(numbering->space->backend, global, PETSC_TRUE, &access);
-  if (!status) status = Move(numbering, MOVE_INSERT_IN_GLOBAL, &(GhostedArray){.data = access.buffer->memory}, local);
+  if (!status) status = Move(numbering, MOVE_INSERT_IN_GLOBAL, &(GhostedArray){.data = access.buffer->memory}, local, NULL);
   CallAnyway(status, VecAccessEnd(&access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

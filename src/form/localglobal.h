@@ -13,3 +13,6 @@ PetscErrorCode NumberingFind(DM dm, const Backend *backend, Numbering *numbering
 PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local);
 PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global);
 PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec global);
+
+/* Collective, and likewise. The result of adding to zeros, times a global Vec of factors. */
+PetscErrorCode NumberingSumAndScale(Numbering numbering, Vec local, Vec factors, Vec global);

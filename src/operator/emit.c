@@ -4,7 +4,7 @@
 _Static_assert(MAX_OPERANDS == 32, "conf/names ends the macros of an EACH up to name_31");
 
 /* The rows of constants.h. */
-#define SECTION(title)               PetscCall(TextAdd(text, "\n/* %s */\n", title))
+#define SECTION(title)               PetscCall(TextAdd(text, "\n/* " title " */\n"))
 #define NUMBER(name, value, comment) MACRO(name, TextAdd(text, "%d", (int)(value)), comment)
 #define EACH(name, count, values, comment) \
   for (int k = 0; k < (count); k++) \
@@ -13,13 +13,13 @@ _Static_assert(MAX_OPERANDS == 32, "conf/names ends the macros of an EACH up to 
   do { \
     PetscCall(TextAdd(text, "#define " #name " ")); \
     PetscCall(call); \
-    PetscCall(TextAdd(text, " /* %s */\n", comment)); \
+    PetscCall(TextAdd(text, " /* " comment " */\n")); \
   } while (0)
 
 static PetscErrorCode EmitEnum(const char names[], int value, Text *text)
 {
   while (value--) names += strcspn(names, ",") + 2;
-  return TextAdd(text, "%.*s", (int)strcspn(names, ","), names);
+  return TextAddBytes(text, names, strcspn(names, ","));
 }
 
 /* The first member and those that are not 0, without the closing bracket. */

@@ -254,3 +254,14 @@ PetscErrorCode SpareSectionSF(DM dm)
   PetscCall(DMLocalToGlobalHookAdd(dm, BeginLocalToGlobal, Close, s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode GetNumberingInUse(DM dm, Vec global, Vec local, Numbering *numbering)
+{
+  StandIn s;
+
+  PetscFunctionBegin;
+  *numbering = NULL;
+  PetscCall(SharedQuery((PetscObject)dm, standInName, &s));
+  if (s) PetscCall(FindNumbering(dm, s, global, local, numbering));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -48,6 +48,11 @@ static PetscErrorCode LearnLocalCallers(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+TSRHSFunctionFn *GetCallerOfLocalRHS(void)
+{
+  return tsCallsLocalRight;
+}
+
 /* Setting a local callback also resets the outer one, which would cancel -snes_fd_color or the program's own. */
 #define REPLACE_LOCAL(dm, Class, Kind, caller, theirs, ours) \
   do { \

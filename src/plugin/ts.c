@@ -1,10 +1,12 @@
 /* The set-up of a TS: an explicit one gets our right-hand side, and a solver that suits our mass matrix. */
 #include "ds/sides.h"
+#include "form/localglobal.h"
 #include "mat/aij.h"
 #include "mat/shell.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
 #include "plugin/option.h"
+#include "plugin/sectionsf.h"
 #include "plugin/snes.h"
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/kspimpl.h>
@@ -14,11 +16,43 @@
 
 /* What DMTSCreateRHSMassMatrix() and DMTSCreateRHSMassMatrixLumped() leave after a DM's local callbacks. */
 typedef struct {
-  void *callbacks[2 * NUM_LOCAL_TS_CALLBACKS];
+  PetscErrorCode (*boundary)(DM, PetscReal, Vec, Vec, void *);
+  void *otherCallbacks[NUM_LOCAL_TS_CALLBACKS - 2];
+  PetscErrorCode (*right)(DM, PetscReal, Vec, Vec, void *);
+  void *contexts[NUM_LOCAL_TS_CALLBACKS];
   Vec   lumpedInverse;
   Mat   mass;
   KSP   solver;
 } LocalTS;
+
+/* What PETSc does around a local right-hand side, but with one pass for the sum and the lumped mass in place of three. */
+static PetscErrorCode ComputeLumpedRHS(TS ts, PetscReal time, Vec u, Vec G, void *context)
+{
+  const LocalTS *local     = context;
+  Numbering      numbering = NULL;
+  Vec            state, sum;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalVector(ts->dm, &state));
+  if (local->lumpedInverse) PetscCall(GetNumberingInUse(ts->dm, G, state, &numbering));
+  if (!numbering) {
+    PetscCall(DMRestoreLocalVector(ts->dm, &state));
+    PetscFunctionReturn(GetCallerOfLocalRHS()(ts, time, u, G, context));
+  }
+  const Backend *backend = numbering->space->backend;
+
+  PetscCall(DMGetLocalVector(ts->dm, &sum));
+  PetscCall(VecZeroEntries(state));
+  if (local->boundary) PetscCall(local->boundary(ts->dm, time, state, NULL, local->contexts[0]));
+  PetscCall(DMGlobalToLocal(ts->dm, u, INSERT_VALUES, state));
+  PetscCall(VecZeroEntries(sum));
+  PetscCall(local->right(ts->dm, time, state, sum, local->contexts[NUM_LOCAL_TS_CALLBACKS - 1]));
+  PetscCall(NumberingGet(ts->dm, backend, &numbering)); /* the callbacks may have changed the DM */
+  PetscCall(NumberingSumAndScale(numbering, sum, local->lumpedInverse, G));
+  PetscCall(DMRestoreLocalVector(ts->dm, &sum));
+  PetscCall(DMRestoreLocalVector(ts->dm, &state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /* PETSc's defaults would assemble the matrix. Without a Krylov method Jacobi is no solver. */
 static PetscErrorCode SetMassSolver(KSP solver)
@@ -85,6 +119,7 @@ static PetscErrorCode CheckSplit(TS ts, PetscBool hasMass)
 static PetscErrorCode SetUpRightHandSide(TS ts)
 {
   const LocalTS *local = ((DMTS)ts->dm->dmts)->data;
+  TSRHSFunctionFn *outer;
   PetscBool      plex;
   Side           left, right;
 
@@ -95,6 +130,9 @@ static PetscErrorCode SetUpRightHandSide(TS ts)
   PetscCall(DMGetSide(ts->dm, PETSC_FALSE, CeedGenComputeRHSFunctionFEM, &left));
   PetscCall(DMGetSide(ts->dm, PETSC_TRUE, CeedGenComputeRHSFunctionFEM, &right));
   if (left == SIDE_LEFT && right == SIDE_RIGHT) PetscCall(CheckSplit(ts, local->solver || local->lumpedInverse));
+  PetscCall(DMTSGetRHSFunction(ts->dm, &outer, NULL));
+  if (outer == GetCallerOfLocalRHS() && local->right == CeedGenComputeRHSFunctionFEM && local->lumpedInverse)
+    PetscCall(DMTSSetRHSFunction(ts->dm, ComputeLumpedRHS, NULL)); /* with the same context */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -25,20 +25,25 @@ PetscErrorCode TextAddBytes(Text *text, const void *data, size_t length)
   return PETSC_SUCCESS;
 }
 
+/* Most calls print once, into the room that is left. */
 PetscErrorCode TextAdd(Text *text, const char format[], ...)
 {
-  va_list arguments;
-  int     length;
+  if (!strchr(format, '%')) return TextAddBytes(text, format, strlen(format));
+  for (size_t needed = 0;;) {
+    va_list arguments;
 
-  va_start(arguments, format);
-  length = vsnprintf(NULL, 0, format, arguments);
-  va_end(arguments);
-  if (length < 0) return PETSC_ERR_SYS;
-  if (TextAddBytes(text, NULL, (size_t)length)) return PETSC_ERR_MEM;
-  va_start(arguments, format);
-  (void)vsnprintf(text->data + text->length - length, (size_t)length + 1, format, arguments);
-  va_end(arguments);
-  return PETSC_SUCCESS;
+    if (text->length + needed >= text->capacity && Reserve(text, 2 * (text->length + needed) + 256)) return PETSC_ERR_MEM;
+    va_start(arguments, format);
+    const int length = vsnprintf(text->data + text->length, text->capacity - text->length, format, arguments);
+    va_end(arguments);
+    needed = (size_t)length;
+    if (length >= 0 && text->length + needed < text->capacity) {
+      text->length += needed;
+      return PETSC_SUCCESS;
+    }
+    text->data[text->length] = 0;
+    if (length < 0) return PETSC_ERR_SYS;
+  }
 }
 
 PetscErrorCode TextDestroy(Text *text)
