@@ -1,7 +1,6 @@
 /* The CUDA kernel: one group of threads for each piece of work, which is a batch, or a column of its element matrices.
  */
 #include "cuda/dialect.h"
-#include "cuda/overlap.h"
 #if AT_POINTS
 #include "pipeline/points.h"
 #else
@@ -21,10 +20,6 @@ extern "C" __global__ void __launch_bounds__(BATCH_CELLS *CELL_THREADS *BLOCK_BA
 
   extern __shared__ __align__(16) double ceedgen_shared[];
 
-#if PRODUCT /* see src/operator/zeroing.c */
-  if (blockIdx.x == gridDim.x - 1) WaitForPrevious();
-  LetNextStart();
-#endif
   cell.arguments = &arguments;
   cell.lane      = threadIdx.x % BATCH_CELLS;
   cell.thread    = threadIdx.x / BATCH_CELLS % CELL_THREADS;

@@ -13,7 +13,6 @@ NUMBER(TRANSPOSE, plan->kind == KERNEL_TRANSPOSE, "the product with the transpos
 NUMBER(DIAGONAL, plan->kind == KERNEL_DIAGONAL, "the diagonal, or a column of the point blocks");
 NUMBER(ELEMENT_MATRIX, plan->kind == KERNEL_ELEMENT_MATRIX, "the element matrices, a column at a time");
 NUMBER(LINEARITY, plan->kind == KERNEL_LINEARITY, "whether a user's function is linear");
-NUMBER(PRODUCT, plan->product, "it applies a matrix, from entries to entries");
 NUMBER(SINGLE, plan->single, "in single precision");
 
 SECTION("The cells and their points");

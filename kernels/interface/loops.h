@@ -58,21 +58,6 @@ typedef struct {
   IndexRun       *runs;
 } RunsArguments;
 
-/* For vector/zero.h. A vector is cut into chunks, each of which has the number of batches from the first one that adds
-   to it to the end. With `indices`, the kernel finds those numbers. Else it zeroes the chunks that have more than
-   `fewest` and up to `most`. */
-enum { ZERO_CHUNK = 1024 };
-
-typedef struct {
-  long long  count; /* of indices, or of entries */
-  int       *batchesLeft;
-  const int *indices;
-  int        numBatches, batchSize, span; /* the last is the entries that an index stands for */
-  void      *vector;
-  int        single, firstChunk, fewest, most;
-  const void *input;
-} ZeroArguments;
-
 /* For vector/localglobal.h: between local[k] and the entry that indices[k] refers to. Inserting leaves out ghosts;
    setting does not, and if there are none, it can multiply the entries by factors. */
 enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL, MOVE_SET_GLOBAL };

@@ -164,11 +164,10 @@ INLINE void WriteNodal(Cell cell, const Field *f, int point, const Real *out)
 }
 
 /* The weight (k = 0) or a coordinate of a line. Tables[] starts with the weights and the coordinates of the points along
-   a line; where the loops over lines are unrolled, the compiler sees in those what lines have in common. */
+   a line. In those, the compiler sees what the lines of a thread's plane have in common. */
 INLINE Number OfLine(Cell cell, int k, int slow, int fast)
 {
-  if (DIM == 3 && LINE_POINTS > 1 && SIMD_WIDTH == 1 && (PLANES || PRIVATE_SCRATCH))
-    return k ? Tables[LINE_POINTS + (k == 2 ? slow : fast)] : Tables[slow] * Tables[fast];
+  if (PLANES) return k ? Tables[LINE_POINTS + (k == 2 ? slow : fast)] : Tables[slow] * Tables[fast];
   return k <= DIM ? LoadReadOnly(cell.arguments->rule + k * NUM_LINES + slow * (NUM_LINES / NUM_PLANES) + fast) : 0;
 }
 

@@ -213,18 +213,9 @@ static PetscErrorCode ReportFailedLaunch(Kernel kernel, Grid grid, int result)
           kernel->entry, grid.blocks, grid.threads, grid.sharedBytes, GpuExplain(&cuda.gpu, result));
 }
 
-static int Start(Kernel kernel, Grid grid, void *stream, void *parameters[])
-{
-  LaunchAttribute           overlap = {LAUNCH_MAY_OVERLAP, .value = {1}};
-  const LaunchConfiguration c       = {{grid.blocks, 1, 1}, {grid.threads, 1, 1}, grid.sharedBytes, stream, &overlap, 1};
-
-  if (grid.overlaps) return DriverTry(cuLaunchKernelEx, &c, kernel->function, parameters, NULL);
-  return DriverTry(cuLaunchKernel, kernel->function, c.grid[0], 1, 1, c.block[0], 1, 1, c.sharedBytes, stream, parameters, NULL);
-}
-
 static PetscErrorCode Launch_CUDA(Kernel kernel, Grid grid, const void *arguments, PetscLogDouble flops)
 {
-  void *stream;
+  void *stream, *parameters[] = {(void *)arguments};
   int   result;
 
   PetscFunctionBegin;
@@ -237,7 +228,8 @@ static PetscErrorCode Launch_CUDA(Kernel kernel, Grid grid, const void *argument
   }
   PetscCall(EventBegin(EVENT_CUDA));
   if (cuda.gpu.isPetscs) PetscCall(PetscLogGpuTimeBegin()); /* which would otherwise start PETSc's device */
-  result = Start(kernel, grid, stream, (void *[]){(void *)arguments});
+  result = DriverTry(cuLaunchKernel, kernel->function, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1,
+                     (unsigned)grid.sharedBytes, stream, parameters, NULL);
   if (cuda.gpu.isPetscs) PetscCall(PetscLogGpuTimeEnd());
   PetscCall(PetscDefined(HAVE_CUDA) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops));
   PetscCall(EventEnd(EVENT_CUDA));
@@ -286,7 +278,6 @@ static PetscErrorCode SetUp(void)
   DriverCall(cuDeviceGetAttribute, &sharedBytes, DEVICE_MAX_SHARED_BYTES, device);
   DriverCall(cuDeviceGetAttribute, &cudaBackend.multiprocessors, DEVICE_MULTIPROCESSORS, device);
   cudaBackend.maxSharedBytes = (size_t)sharedBytes;
-  cudaBackend.canOverlap     = major >= 9 && cuda.gpu.driver.cuLaunchKernelEx;
   cudaBackend.numDevices     = cuda.gpu.count;
   cudaBackend.usesDeviceVecs = cuda.gpu.isPetscs;
   cuda.kernels.load          = Load_CUDA;

@@ -22,22 +22,6 @@ enum { FUNCTION_MAX_THREADS = 0, FUNCTION_LOCAL_BYTES = 3, FUNCTION_REGISTERS = 
 /* What a kernel may have before its FUNCTION_MAX_SHARED_BYTES is raised. */
 enum { DEFAULT_SHARED_BYTES = 48 * 1024 };
 
-/* The arguments of cuLaunchKernelEx(), which CUDA 11.7 lacks; so do its GPUs the use that we have for it. */
-enum { LAUNCH_MAY_OVERLAP = 6 };
-
-typedef struct {
-  int id, padding, value[16];
-} LaunchAttribute;
-
-typedef struct {
-  unsigned         grid[3], block[3], sharedBytes;
-  void            *stream;
-  LaunchAttribute *attributes;
-  unsigned         numAttributes;
-} LaunchConfiguration;
-
-typedef int LaunchExFn(const LaunchConfiguration *configuration, void *function, void **parameters, void **extra);
-
 /* X(name, parameters) */
 #define DRIVER_FUNCTIONS(X) \
   X(cuInit, (unsigned flags)) \
@@ -72,5 +56,4 @@ typedef int LaunchExFn(const LaunchConfiguration *configuration, void *function,
 typedef struct {
 #define DRIVER_MEMBER(name, parameters) int(*name) parameters;
   DRIVER_FUNCTIONS(DRIVER_MEMBER)
-  LaunchExFn *cuLaunchKernelEx; /* may be NULL */
 } Driver;

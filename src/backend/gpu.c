@@ -18,7 +18,6 @@ static const char *Bind(void *library, Driver *driver)
 #define BIND(name, parameters) \
   if (!(driver->name = (int(*) parameters)dlsym(library, #name))) return #name;
   DRIVER_FUNCTIONS(BIND)
-  driver->cuLaunchKernelEx = (LaunchExFn *)dlsym(library, "cuLaunchKernelEx");
   return NULL;
 }
 

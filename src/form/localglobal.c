@@ -147,7 +147,7 @@ static PetscErrorCode MoveToOwners(Numbering numbering, int move, Vec local, Vec
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status = GhostedWriteBegin(numbering->space, global, move == MOVE_ADD_TO_GLOBAL, &array);
+  status = GhostedWriteBegin(numbering->space, global, move == MOVE_ADD_TO_GLOBAL, (int)numbering->space->layout->n, &array);
   if (!status && factors) status = VecAccessBegin(numbering->space->backend, factors, PETSC_FALSE, &access);
   if (!status) status = Move(numbering, move, &array, local, factors ? access.buffer->memory : NULL);
   CallAnyway(status, VecAccessEnd(&access));

@@ -20,7 +20,6 @@ typedef struct {
   PetscInt64 blocks;
   int        threads;     /* in a block */
   size_t     sharedBytes; /* dynamic shared memory of a block */
-  PetscBool  overlaps;    /* it may start before the kernel ahead of it has ended; see cuda/overlap.h */
 } Grid;
 
 typedef struct {
@@ -30,7 +29,6 @@ typedef struct {
   PetscBool   usesDeviceVecs;  /* PETSc's CUDA Vecs, Mats and PetscSFs work on its memory and its stream */
   int         vectorLanes;     /* CPU: the doubles in a SIMD register of the compiler's target */
   int         multiprocessors; /* GPU */
-  PetscBool   canOverlap;      /* GPU: a Grid may ask for that */
   int         numDevices;      /* GPU: how many this rank can see */
   char        uuid[16];        /* GPU: the same on all ranks that use it */
   size_t      maxSharedBytes;  /* GPU: the most that one block can have */

@@ -104,18 +104,19 @@ static Strides SearchStrides(Sweeps s)
 }
 
 /* The threads of a cell then read from different planes, and those of a block should read consecutive banks. */
-static void ChooseStridesOfPlanes(const Plan *plan, Field *f)
+static void ChooseStridesOfPlanes(const Plan *plan, Field *f, int *groupStride)
 {
   f->rowStride   = f->nodes;
   f->planeStride = f->nodes * f->nodes;
   while ((f->planeStride - 1) * plan->lanes % CountBanks(plan)) f->planeStride++;
   f->arrayStride = f->planeStride * plan->linePoints;
   f->arrays      = 1 + f->high;
+  *groupStride   = plan->lanes * plan->threads % CountBanks(plan);
 }
 
 void ChooseStrides(const Plan *plan, PetscBool pad, Field *f, int *groupStride)
 {
-  if (plan->planeSize) return ChooseStridesOfPlanes(plan, f);
+  if (plan->planeSize) return ChooseStridesOfPlanes(plan, f, groupStride);
   const Sweeps  s       = SweepsOf(plan, f, *groupStride);
   const Strides strides = pad && plan->dim > 1 ? SearchStrides(s) : (Strides){f->nodes, f->nodes * RowsOf(s), 0};
   const int odd = plan->simdWidth > 1; /* in a CPU's cache, a stride of a power of two puts a whole line into one set */

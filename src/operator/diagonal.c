@@ -105,8 +105,7 @@ PetscErrorCode OperatorGetNodalColumn(Operator op, int column, Vec v)
   GhostedArray   y = {0};
 
   PetscFunctionBegin;
-  status = GhostedWriteBegin(op->rows, v, PETSC_FALSE, &y);
-  if (!status) status = op->rows->backend->zero(y.data, op->rows->layout->n * sizeof(double));
+  status = GhostedWriteBegin(op->rows, v, PETSC_FALSE, 0, &y);
   if (!status) status = AddNodalColumn(op, column, &y);
   CallAnyway(status, GhostedWriteSend(&y, status != PETSC_SUCCESS));
   CallAnyway(status, GhostedWriteEnd(&y, status != PETSC_SUCCESS));

@@ -2,7 +2,7 @@
 #include "operator/bankconflicts.h"
 #include "operator/tune.h"
 
-enum { MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18 };
+enum { MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18, MAX_SORTED = 6000 };
 
 static int ScratchOf(const Plan *plan, Field f)
 {
@@ -52,7 +52,7 @@ static void LayOutScratch(Plan *plan, PetscBool pad)
 
 static int ChooseGroups(const Plan *plan)
 {
-  const int size = plan->lanes * plan->threads, bytes = plan->scratchSize * (int)PlanNumberBytes(plan);
+  const int size = plan->lanes * plan->threads, bytes = (plan->scratchSize + plan->sortedSize) * (int)PlanNumberBytes(plan);
   int       groups = 1;
 
   while ((groups + 1) * bytes <= 48 * 1024 && Occupied(groups * size) < 0.7) groups++;
@@ -65,7 +65,8 @@ static int CountRegisters(const Plan *plan)
   const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut),
             live = rows * plan->linePoints + (plan->numIn + plan->numWritten) / 2;
 
-  if (plan->planeSize || plan->scratchPlace == SCRATCH_PRIVATE) return 255;
+  if (plan->scratchPlace == SCRATCH_PRIVATE) return !plan->sortedSize || plan->maxNodes ? 255 : plan->scratchSize <= 10 ? 64 : plan->scratchSize <= 24 ? 96 : 168;
+  if (plan->planeSize) return plan->planeSize <= 24 ? 80 : plan->planeSize <= 36 ? 128 : plan->planeSize <= 72 ? 168 : 255;
   if (plan->single) return live <= 21 ? 64 : live <= 27 ? 80 : live <= 44 ? 96 : live <= 70 ? 128 : 168;
   if (!plan->maxNodes && live <= 8) return 80;
   if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
@@ -99,15 +100,27 @@ static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int
   return PetscMax(1, PetscMin(plan->numLines, (plan->scratchSize <= 60 ? 64 : 128) / plan->lanes));
 }
 
-/* Shared memory then holds only the arrays between the sweeps in z and y. */
-static void LayOutPlanes(Plan *plan)
+/* With fewer nodes than points, many threads would have no line in the sweeps along z and y. A thread takes a whole
+   plane instead, if that fits its registers. Shared memory then holds only the arrays between those two sweeps. */
+static PetscErrorCode ChoosePlanes(PetscBool dense, double pointwiseFlops, Plan *plan)
 {
-  plan->threads = plan->linePoints;
+  int sizes[2] = {0, 0}, planes; /* of the inputs and the outputs */
+
+  PetscFunctionBegin;
   for (Field *f = plan->fields; f < plan->fields + plan->numFields; f++) {
     if (f->kind != FIELD_TENSOR) continue;
-    f->plane = plan->planeSize;
-    plan->planeSize += f->components * (1 + 2 * f->high) * plan->linePoints * f->nodes;
+    f->plane = sizes[0] + sizes[1];
+    sizes[f->number >= plan->numRead] += f->components * (1 + 2 * f->high) * plan->linePoints * f->nodes;
   }
+  planes = plan->threads > 1 && plan->maxNodes < plan->linePoints && plan->linePoints <= 4 &&
+           PetscMax(sizes[0], sizes[1]) <= 54 && pointwiseFlops * plan->numLines <= 1500;
+  PetscCall(Tune("-planes", 0, 1, &planes));
+  if (planes && plan->product && !dense && plan->dim == 3 && plan->maxNodes && !plan->staggered) {
+    plan->threads   = plan->linePoints;
+    plan->planeSize = sizes[0] + sizes[1];
+  }
+  for (int k = 0; k < plan->numFields && !plan->planeSize; k++) plan->fields[k].plane = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A warp's additions then fall into a few memory sectors. A gather gains nothing by it, since the L1 cache has what
@@ -124,19 +137,27 @@ static PetscErrorCode ChooseSpreads(Plan *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Merging pays where atomic additions are the limit: with the little arithmetic of low-order simplices, and with
+   components that adjacent threads cannot take. A hexahedron's single component mostly lies beside its neighbour's. */
+static PetscBool GainsByMerging(const Plan *plan, const Field *f)
+{
+  if (f->kind == FIELD_DENSE) return f->components > 1 || plan->threads == 1;
+  return f->components > 1 && plan->lanes >= WARP;
+}
+
 /* An output takes over the memory of an input with its restriction: a cell then writes only what it has read. */
 static PetscErrorCode ChooseMerges(Plan *plan)
 {
-  int merge = 0;
-
   PetscFunctionBegin;
-  PetscCall(Tune("-merge", 0, 2, &merge));
   for (Field *f = plan->fields; f < plan->fields + plan->numFields && plan->product; f++) {
-    if (merge <= (f->number < plan->numRead) || !f->active || f->indexSets != 1 || f->transformed || f->map ||
-        f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
+    int merges = GainsByMerging(plan, f);
+
+    PetscCall(Tune("-merge", 0, 1, &merges));
+    if (!merges || !f->active || f->indexSets != 1 || f->transformed || f->map || f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
       continue;
     Restriction restriction = plan->operands[f->number]->restriction;
 
+    if (plan->sortedSize + RestrictionSize(restriction) * plan->lanes > MAX_SORTED) continue;
     f->merges  = 1;
     f->spreads = 0;
     f->sorted  = plan->sortedSize;
@@ -157,10 +178,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
   plan->threads = ChooseThreads(plan, dense, pointwiseFlops, &place);
   PetscCall(Tune("-threads", 1, MAX_THREADS / plan->lanes, &plan->threads));
-  int planes = 0;
-
-  PetscCall(Tune("-planes", 0, 1, &planes));
-  if (planes && plan->product && !dense && plan->dim == 3 && !plan->staggered) LayOutPlanes(plan);
+  PetscCall(ChoosePlanes(dense, pointwiseFlops, plan));
   PetscCall(ChooseSpreads(plan));
   PetscCall(ChooseMerges(plan));
   if (plan->threads > 1) place = SCRATCH_SHARED;
@@ -176,13 +194,13 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   }
   plan->permutes = plan->dim == 3 && !plan->planeSize && plan->groups == 1 && plan->scratchStride % CountBanks(plan);
   if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % CountBanks(plan) != 0);
-  if (place == SCRATCH_SHARED && PlanNumberBytes(plan) * plan->scratchSize * plan->groups > backend->maxSharedBytes)
+  if (place == SCRATCH_SHARED && PlanNumberBytes(plan) * (plan->scratchSize + plan->sortedSize) * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
   int registers = CountRegisters(plan);
 
   PetscCall(Tune("-registers", 32, 255, &registers));
-  plan->minBlocks = ChooseResidentBlocks(backend, registers, plan);
+  plan->minBlocks = place == SCRATCH_PRIVATE && registers == 255 ? 1 : ChooseResidentBlocks(backend, registers, plan);
   if (place == SCRATCH_SHARED && plan->permutes) PetscCall(ChoosePermutations(plan));
   waves = place != SCRATCH_PRIVATE;
   PetscCall(Tune("-ahead", 0, 8, &waves));

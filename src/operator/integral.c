@@ -32,7 +32,7 @@ static PetscErrorCode OperandsRelease(int count, Operand operands[])
 
 static void MemoryCountRestriction(MemoryCount *memory, Restriction r)
 {
-  const Buffer buffers[] = {r->index, r->transforms, r->sums.tables, r->sorted.ranks, r->sorted.runs, r->sorted.firstRuns, r->zeroing.batchesLeft};
+  const Buffer buffers[] = {r->index, r->transforms, r->sums.tables, r->sorted.ranks, r->sorted.runs, r->sorted.firstRuns};
 
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(buffers); k++) MemoryCountBuffer(memory, buffers[k]);
   if (r->ofRuns) MemoryCountRestriction(memory, r->ofRuns);
@@ -185,24 +185,17 @@ PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *resul
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-Restriction IntegralOnlyOutput(Integral integral, PetscBool transpose)
+int IntegralExclusive(Integral integral, PetscBool transpose)
 {
   const Integrand *is       = &integral->is;
   const Operand   *operands = transpose ? is->inputs : is->outputs;
   Restriction      only     = NULL;
 
-  if (!is->domain->backend->onDevice || is->cloud) return NULL;
+  if (!is->domain->backend->onDevice || is->cloud) return 0;
   for (int k = 0; k < (transpose ? is->numInputs : is->numOutputs); k++) {
     if (operands[k].data || operands[k].kind == FIELD_ABSENT) continue;
-    if (only || !operands[k].restriction || operands[k].restriction->transforms) return NULL;
+    if (only || !operands[k].restriction || operands[k].restriction->transforms) return 0;
     only = operands[k].restriction;
   }
-  return only;
-}
-
-int IntegralExclusive(Integral integral, PetscBool transpose)
-{
-  Restriction only = IntegralOnlyOutput(integral, transpose);
-
-  return only && only->exclusive >= only->domain->numCells * RestrictionSize(only) / 10 ? only->exclusive : 0;
+  return only && only->exclusive >= is->domain->numCells * RestrictionSize(only) / 10 ? only->exclusive : 0;
 }

@@ -86,9 +86,6 @@ int IntegralNumColumns(Integral integral);
 /* The indices [cell][entry] of the rows or the columns of an integral's element matrices, for PetscFree(). */
 PetscErrorCode IntegralCopyIndices(Integral integral, PetscBool rows, int *result[]);
 
-/* The restriction of a GPU's product, if it has one output and adds each value to one entry; else NULL. */
-Restriction IntegralOnlyOutput(Integral integral, PetscBool transpose);
-
 /* How many of the result's first entries its kernel can store, so that they need no zeros. In a DMPlex the insides of
    the cells come first, and from degree 3 on they are a good part. */
 int IntegralExclusive(Integral integral, PetscBool transpose);

@@ -267,7 +267,6 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   const PetscInt64 units  = pieces ? pieces[bound->is->domain->numCells] : bound->is->domain->numCells;
   Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups, PlanSharedBytes(plan) * plan->groups};
 
-  grid.overlaps = launch->overlaps && plan->product && plan->scratchPlace != SCRATCH_GLOBAL;
   for (PetscInt64 done = 0; done < total; done += bound->mostBatches) {
     const PetscInt64 first = start + done, count = PetscMin(total - done, bound->mostBatches);
     const PetscInt64 cells = PetscMin(count * plan->lanes, units - first * plan->lanes);

@@ -11,7 +11,6 @@ typedef struct {
   int              exclusive; /* as in Arguments */
   PetscBool        first;     /* nothing else has been written to the active vector */
   double           scale;     /* of what a product adds to the active vector */
-  PetscBool        overlaps;  /* as in a Grid; for zeroing.c */
 } Launch;
 
 /* Runs a kernel on some batches, adding to the output vectors. Compiles it in the first call that has any. */

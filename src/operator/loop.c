@@ -1,6 +1,7 @@
 #include "operator/loop.h"
 
-PetscErrorCode LoopRunOn(const Backend *backend, const char name[], Grid grid, const void *arguments, PetscLogDouble flops)
+PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
+                       PetscLogDouble flops)
 {
   char   entry[64], source[64];
   Kernel kernel;
@@ -9,6 +10,6 @@ PetscErrorCode LoopRunOn(const Backend *backend, const char name[], Grid grid, c
   PetscCall(PetscSNPrintf(entry, sizeof entry, "ceedgen_%s", name));
   PetscCall(PetscSNPrintf(source, sizeof source, "#include \"vector/%s.h\"\n", name));
   PetscCall(backend->compile(entry, source, &kernel));
-  PetscCall(backend->launch(kernel, grid, arguments, flops));
+  PetscCall(backend->launch(kernel, GridOfLoop(count), arguments, flops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

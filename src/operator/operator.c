@@ -1,5 +1,5 @@
 #include "operator/operator.h"
-#include "operator/zeroing.h"
+#include "operator/launch.h"
 #include "sys/map.h"
 #include "sys/text.h"
 #include <petscviewer.h>
@@ -48,7 +48,7 @@ static PetscInt64 FirstGhostBatch(const Integrand *is)
 }
 
 /* Other integrals add to the entries that the first one stores, so all of its batches must come before theirs. */
-static int CountStored(Operator op, PetscBool transpose)
+int OperatorCountStored(Operator op, PetscBool transpose)
 {
   const PetscBool phased = (op->rows && op->rows->sf) || (op->columns && op->columns->sf);
 
@@ -60,10 +60,7 @@ static int CountStored(Operator op, PetscBool transpose)
 PetscErrorCode OperatorApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const GhostedArray *x,
                                   const GhostedArray *y)
 {
-  const PetscBool fresh = y->space && y->access.mode != VEC_MODIFY;
-
   PetscFunctionBegin;
-  if (fresh && phase == WHILE_RECEIVING && !op->numIntegrals) PetscCall(y->space->backend->zero(y->data, y->space->layout->n * (y->single ? sizeof(float) : sizeof(double))));
   for (int k = 0; k < op->numIntegrals; k++) {
     const Integrand *is      = &op->integrals[k]->is;
     const PetscBool  split   = y->space && y->space->sf && !y->staged && !is->domain->deterministic;
@@ -76,13 +73,12 @@ PetscErrorCode OperatorApplyPhase(Operator op, PetscBool transpose, Phase phase,
                                x->ghosts,
                                y->data,
                                y->ghosts,
-                               .exclusive = fresh && !k ? CountStored(op, transpose) : 0,
+                               .exclusive = k ? 0 : y->unset,
                                .first     = !k && y->access.mode != VEC_MODIFY,
                                .scale     = scale};
     const Task       task   = {transpose ? KERNEL_TRANSPOSE : KERNEL_APPLY};
 
-    if (fresh && phase == WHILE_RECEIVING && !k) PetscCall(IntegralRunFromZero(op->integrals[k], task, &launch, y->space->layout->n));
-    else PetscCall(IntegralRun(op->integrals[k], task, &launch));
+    PetscCall(IntegralRun(op->integrals[k], task, &launch));
     if (phase == WITH_GHOSTS) PetscCall(IntegralFinish(op->integrals[k], task, &launch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -96,7 +92,9 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
 
   PetscFunctionBegin;
   if (x) status = GhostedReadBegin(transpose ? op->rows : op->columns, x, &in);
-  if (y) CallAnyway(status, GhostedWriteBegin(transpose ? op->columns : op->rows, y, add, &out));
+  if (y)
+    CallAnyway(status, GhostedWriteBegin(transpose ? op->columns : op->rows, y, add,
+                                         add ? 0 : OperatorCountStored(op, transpose), &out));
   if (!status) status = OperatorApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
   CallAnyway(status, GhostedReadFinish(&in));
   if (!status) status = OperatorApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out);

@@ -43,8 +43,9 @@ PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes);
 /* ASCII only: the back end; the cells, geometry kind and coefficient pattern of the integrals; the bytes. */
 PetscErrorCode OperatorView(Operator op, PetscViewer viewer);
 
-/* The kernels of a product between its exchanges. Unless y is added to, the first phase zeroes its owned entries. */
+/* The pieces of a product: the first entries of y that need no zeros, and the kernels between the exchanges. */
 typedef enum { WHILE_RECEIVING, WITH_GHOSTS, WHILE_SENDING } Phase;
 
+int            OperatorCountStored(Operator op, PetscBool transpose);
 PetscErrorCode OperatorApplyPhase(Operator op, PetscBool transpose, Phase phase, double scale, const GhostedArray *x,
                                   const GhostedArray *y);

@@ -20,7 +20,6 @@ static PetscErrorCode RestrictionClear(void *object)
   PetscCall(Release(&restriction->index));
   PetscCall(Release(&restriction->sums.tables));
   PetscCall(SortedIndicesClear(&restriction->sorted));
-  PetscCall(Release(&restriction->zeroing.batchesLeft));
   PetscCall(Release(&restriction->ofRuns));
   PetscCall(Release(&restriction->transforms));
   PetscCall(Release(&restriction->single));

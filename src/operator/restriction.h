@@ -30,10 +30,6 @@ typedef struct _n_Restriction {
     int    crowdedNodes, crowdedEntries, numEntries;
     Kernel kernel;
   } sums;                        /* for deterministic.c, once needed */
-  struct {
-    Buffer    batchesLeft; /* as in ZeroArguments */
-    PetscBool pays;
-  } zeroing; /* for zeroing.c, likewise */
   SortedIndices          sorted; /* for runs.c, likewise */
   struct _n_Restriction *ofRuns; /* likewise */
   struct _n_Restriction *single; /* for single.c, likewise */

@@ -216,6 +216,17 @@ PetscErrorCode SpaceSetUpSingle(Space space)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Clear(const GhostedArray *y, PetscBool add)
+{
+  Space     space = y->space;
+  const int first = y->unset / 64 * 64;
+
+  PetscFunctionBegin;
+  if (!add) PetscCall(space->backend->zero((float *)y->data + first, (space->layout->n - first) * sizeof(float)));
+  if (space->numGhosts) PetscCall(space->backend->zero(y->ghosts, space->numGhosts * sizeof(float)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddGhostSums(Space space, Buffer y)
 {
   const GhostSumArguments a = {(PetscInt64)(space->single.entries->bytes / sizeof(int)), space->single.entries->memory,
@@ -234,7 +245,7 @@ PetscErrorCode OperatorApplySingle(Operator op, PetscBool transpose, double scal
                                to->work[1].ghosts->memory,
                                to,
                                {.mode = add ? VEC_MODIFY : VEC_WRITE},
-                               .single = PETSC_TRUE};
+                               .unset = add ? 0 : OperatorCountStored(op, transpose)};
   PetscErrorCode     status;
   PetscSF            back = NULL;
 
@@ -242,7 +253,7 @@ PetscErrorCode OperatorApplySingle(Operator op, PetscBool transpose, double scal
   if (to->sf) PetscCall(PetscSFGetMultiSF(to->sf, &back));
   if (from->sf)
     PetscCall(PetscSFBcastWithMemTypeBegin(from->sf, MPI_INT, memory, in.data, memory, in.ghosts, MPI_REPLACE));
-  status = to->backend->zero(out.ghosts, to->numGhosts * sizeof(float)) ?: OperatorApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
+  status = Clear(&out, add) ?: OperatorApplyPhase(op, transpose, WHILE_RECEIVING, scale, &in, &out);
   if (from->sf) PetscCall(PetscSFBcastEnd(from->sf, MPI_INT, in.data, in.ghosts, MPI_REPLACE));
   if (!status) status = OperatorApplyPhase(op, transpose, WITH_GHOSTS, scale, &in, &out);
   if (back)

@@ -187,11 +187,15 @@ PetscErrorCode GhostedReadFinish(GhostedArray *array)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GhostedWriteBegin(Space space, Vec y, PetscBool add, GhostedArray *array)
+PetscErrorCode GhostedWriteBegin(Space space, Vec y, PetscBool add, int unset, GhostedArray *array)
 {
   PetscFunctionBegin;
   PetscCall(Open(space, y, add ? VEC_MODIFY : VEC_WRITE, array));
   PetscCall(Stage(array, WRITING, add));
+  array->unset = unset;
+  if (!add && unset < space->layout->n)
+    PetscCall(
+        space->backend->zero(array->data + unset / 32 * 32, (space->layout->n - unset / 32 * 32) * sizeof(double)));
   if (space->numGhosts) PetscCall(space->backend->zero(array->ghosts, space->numGhosts * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

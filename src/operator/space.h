@@ -48,15 +48,15 @@ typedef struct {
   VecAccess access;
   PetscBool staged; /* the Vec's own array is not `data` */
   double   *leaves; /* the ghosts, where that array is */
-  PetscBool single; /* both arrays hold floats */
+  int       unset;
 } GhostedArray;
 
 /* Collective. `data` can be read after Begin, and `ghosts` after Finish. Then end its `access`. */
 PetscErrorCode GhostedReadBegin(Space space, Vec x, GhostedArray *array);
 PetscErrorCode GhostedReadFinish(GhostedArray *array);
 
-/* Collective. `ghosts` starts as zero, and `data` undefined unless the Vec is added to. `ghosts`
+/* Collective. Both arrays start as zero, unless the Vec is added to, and but for its first `unset` entries. `ghosts`
    can be added to until Send, and `data` until End. A rank that has `failed` sends NaN for its ghosts. */
-PetscErrorCode GhostedWriteBegin(Space space, Vec y, PetscBool add, GhostedArray *array);
+PetscErrorCode GhostedWriteBegin(Space space, Vec y, PetscBool add, int unset, GhostedArray *array);
 PetscErrorCode GhostedWriteSend(GhostedArray *array, PetscBool failed);
 PetscErrorCode GhostedWriteEnd(GhostedArray *array, PetscBool failed);

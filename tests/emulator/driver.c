@@ -268,14 +268,3 @@ int cuLaunchKernel(void *function, unsigned gridX, unsigned gridY, unsigned grid
   if (sharedBytes > sharedLimit) return Fail(DRIVER_INVALID_VALUE, "the kernel may have %u shared bytes", sharedLimit);
   return RunGrid(kernel, gridX, blockX, sharedBytes, parameters[0]);
 }
-
-/* Kernels that may overlap run one after the other. */
-__attribute__((visibility("default"))) LaunchExFn cuLaunchKernelEx;
-
-int cuLaunchKernelEx(const LaunchConfiguration *c, void *function, void **parameters, void **extra)
-{
-  if (c->numAttributes != 1 || c->attributes->id != LAUNCH_MAY_OVERLAP)
-    return Fail(DRIVER_INVALID_VALUE, "only the launch attribute for overlap is emulated");
-  return cuLaunchKernel(function, c->grid[0], c->grid[1], c->grid[2], c->block[0], c->block[1], c->block[2],
-                        c->sharedBytes, c->stream, parameters, extra);
-}
