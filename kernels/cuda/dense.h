@@ -5,7 +5,7 @@
 
 INLINE void MultiplyAdd(const double (&a)[2], double b, double (&sum)[2][2])
 {
-#if __CUDA_ARCH__ >= 900 && !(EXPERIMENT & 256)
+#if __CUDA_ARCH__ >= 900
   asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                : "+d"(sum[0][0]), "+d"(sum[0][1]), "+d"(sum[1][0]), "+d"(sum[1][1])
                : "d"(a[0]), "d"(a[1]), "d"(b));

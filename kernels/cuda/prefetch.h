@@ -22,14 +22,20 @@ INLINE void PrefetchIndices(Cell cell, const Field *f, int unused)
 #endif
 }
 
+INLINE void PrefetchStored(Cell cell, const Field *f, int unused)
+{
+  PrefetchArray(StoredLanes(cell, f, 0, 0), f->components * NUM_POINTS * BATCH_CELLS * sizeof(Number));
+}
+
 /* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of
-   the batch that will take its place. */
+   the batch that will take its place. With gradients, a thread has no registers to load its data at the points early,
+   so the batch asks for its own. */
 INLINE void PrefetchForCell(Cell cell)
 {
+  if (!LOOK_AHEAD || threadIdx.x % (CELL_THREADS * BATCH_CELLS)) return;
+  INPUTS_OF(GRADIENTS ? 1 << FIELD_POINT : 0, PrefetchStored, 0)
   cell.batch += LOOK_AHEAD;
-  if (!LOOK_AHEAD || threadIdx.x % (CELL_THREADS * BATCH_CELLS) ||
-      cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches)
-    return;
+  if (cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
   INPUTS_OF(TENSOR | DENSE, PrefetchIndices, 0)
   PrefetchArray(Polynomial(cell), POLYNOMIAL_SIZE * BATCH_CELLS * sizeof(Number));
 }

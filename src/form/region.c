@@ -12,7 +12,7 @@ static PetscErrorCode AddGroup(Region *region, Rule rule, PetscInt count, int fa
   *group = (CellGroup){
       .face = face, .onMesh = region->dm != NULL, .firstCell = region->numCells, .firstSlot = region->numSlots};
   PetscCall(DomainCreate(region->backend, rule, count, region->cells + group->firstCell,
-                         PetscMax(region->components, 1), &group->domain));
+                         region->components, &group->domain));
   group->domain->onFaces = region->onFaces;
   region->numGroups++;
   region->numCells += count;

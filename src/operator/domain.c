@@ -30,13 +30,13 @@ PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic)
    waits least at its barriers. Short lines and dense bases want many cells side by side instead. */
 static PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, int *lanes)
 {
-  const int values = rule->numPoints * components * (1 + rule->dim);
+  const int values = rule->numPoints * PetscMax(components, 1) * (1 + rule->dim);
 
   PetscFunctionBegin;
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rule->lineLength > 1 && rule->numLines == 9 && values > 200) *lanes = 7;
-  else if (rule->lineLength > 1 && rule->numLines == 49 && components == 1) *lanes = 2;
+  if (rule->lineLength > 1 && rule->numLines == 9 && (values > 200 || !components)) *lanes = 10;
+  else if (rule->lineLength > 1 && rule->numLines == 49 && components <= 1) *lanes = 2;
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;

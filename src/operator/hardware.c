@@ -2,7 +2,7 @@
 #include "operator/bankconflicts.h"
 #include "operator/tune.h"
 
-enum { MAX_THREADS = 1024, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18, MAX_SORTED = 6000 };
+enum { MAX_THREADS = 1024, MAX_REGISTERS = 255, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18, MAX_SORTED = 6000 };
 
 static int ScratchOf(const Plan *plan, Field f)
 {
@@ -52,35 +52,44 @@ static void LayOutScratch(Plan *plan, PetscBool pad)
 
 static int ChooseGroups(const Plan *plan)
 {
-  const int size = plan->lanes * plan->threads, bytes = (plan->scratchSize + plan->sortedSize) * (int)PlanNumberBytes(plan);
+  const int size   = plan->lanes * plan->threads;
+  const int bytes  = (plan->scratchSize + plan->sortedSize) * (int)PlanNumberBytes(plan);
   int       groups = 1;
 
-  while ((groups + 1) * bytes <= 48 * 1024 && Occupied(groups * size) < 0.7) groups++;
+  while ((groups + 1) * bytes <= 48 * 1024 && Occupied(groups * size) < (plan->planeSize ? 0.9 : 0.7)) groups++;
   return groups;
 }
 
-/* Left alone, the compiler takes registers freely and few blocks fit. This is what a line needs. */
-static int CountRegisters(const Plan *plan)
+/* Left alone, the compiler takes registers freely and few blocks fit. This is what a thread needs. */
+static int CountRegisters(const Plan *plan, double pointwiseFlops)
 {
   const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut),
             live = rows * plan->linePoints + (plan->numIn + plan->numWritten) / 2;
 
-  if (plan->scratchPlace == SCRATCH_PRIVATE) return !plan->sortedSize || plan->maxNodes ? 255 : plan->scratchSize <= 10 ? 64 : plan->scratchSize <= 24 ? 96 : 168;
-  if (plan->planeSize) return plan->planeSize <= 24 ? 80 : plan->planeSize <= 36 ? 128 : plan->planeSize <= 72 ? 168 : 255;
+  if (plan->scratchPlace == SCRATCH_PRIVATE) {
+    if (!plan->sortedSize || plan->maxNodes || pointwiseFlops > 200) return MAX_REGISTERS;
+    return plan->numIn + plan->scratchSize <= 12 ? 64 : plan->numIn + plan->scratchSize <= 28 ? 96 : 168;
+  }
+  if (plan->planeSize) return plan->planeSize <= 24 ? 80 : plan->planeSize <= 36 ? 128 : plan->planeSize <= 72 ? 168 : MAX_REGISTERS;
   if (plan->single) return live <= 21 ? 64 : live <= 27 ? 80 : live <= 44 ? 96 : live <= 70 ? 128 : 168;
   if (!plan->maxNodes && live <= 8) return 80;
   if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
-  return live <= 27 ? 128 : live <= 44 ? 168 : 255;
+  if (!plan->product || plan->staggered || pointwiseFlops > 200) return live <= 27 ? 128 : live <= 44 ? 168 : MAX_REGISTERS;
+  return live <= (rows == 3 ? 33 : plan->maxNodes < plan->linePoints && rows == 9 ? 48 : 27) ? 128 : live <= 76 ? 168 : MAX_REGISTERS;
 }
 
-static int ChooseResidentBlocks(const Backend *backend, int registers, const Plan *plan)
+static PetscErrorCode ChooseResidentBlocks(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
-  const int threads = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
-  int       blocks  = REGISTERS / (threads * registers);
+  const int threads   = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
+  int       registers = CountRegisters(plan, pointwiseFlops), blocks;
 
+  PetscFunctionBegin;
+  PetscCall(Tune("-registers", 32, MAX_REGISTERS, &registers));
+  blocks = PetscMin(REGISTERS / (threads * registers), 2 * MAX_THREADS / threads);
   if (PlanSharedBytes(plan))
     blocks = PetscMin(blocks, (int)(backend->maxSharedBytes / (PlanSharedBytes(plan) * plan->groups)));
-  return PetscClipInterval(PetscMin(blocks, 2 * MAX_THREADS / threads), 1, plan->single || plan->planeSize ? 32 : 16);
+  plan->minBlocks = PetscClipInterval(blocks, 1, plan->single ? 32 : 16);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A thread for each line; but one for the whole cell, with no barriers, if the cell's scratch fits its registers. */
@@ -138,11 +147,12 @@ static PetscErrorCode ChooseSpreads(Plan *plan)
 }
 
 /* Merging pays where atomic additions are the limit: with the little arithmetic of low-order simplices, and with
-   components that adjacent threads cannot take. A hexahedron's single component mostly lies beside its neighbour's. */
+   components that adjacent threads cannot take. A hexahedron's single component mostly lies beside its neighbour's. For
+   several components, the L1 cache serves a gather as well. */
 static PetscBool GainsByMerging(const Plan *plan, const Field *f)
 {
-  if (f->kind == FIELD_DENSE) return f->components > 1 || plan->threads == 1;
-  return f->components > 1 && plan->lanes >= WARP;
+  if (f->components == 1) return f->kind == FIELD_DENSE && plan->threads == 1;
+  return f->number >= plan->numRead && (plan->threads == 1 || (f->kind == FIELD_DENSE && plan->lanes >= 16));
 }
 
 /* An output takes over the memory of an input with its restriction: a cell then writes only what it has read. */
@@ -172,7 +182,7 @@ static PetscErrorCode ChooseMerges(Plan *plan)
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
-  int       place = SCRATCH_SHARED, waves = 1;
+  int       place = SCRATCH_SHARED, waves;
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
@@ -197,10 +207,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   if (place == SCRATCH_SHARED && PlanNumberBytes(plan) * (plan->scratchSize + plan->sortedSize) * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
-  int registers = CountRegisters(plan);
-
-  PetscCall(Tune("-registers", 32, 255, &registers));
-  plan->minBlocks = place == SCRATCH_PRIVATE && registers == 255 ? 1 : ChooseResidentBlocks(backend, registers, plan);
+  PetscCall(ChooseResidentBlocks(backend, pointwiseFlops, plan));
   if (place == SCRATCH_SHARED && plan->permutes) PetscCall(ChoosePermutations(plan));
   waves = place != SCRATCH_PRIVATE;
   PetscCall(Tune("-ahead", 0, 8, &waves));
