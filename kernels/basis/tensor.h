@@ -40,7 +40,7 @@ INLINE Line LineOf(const Field *f, int part, int direction, int slow, int item)
                      part * NODES_OF_PART(f) + (slow - pastY) * row + fast - pastX,
                      step,
                      item % Spread(f, direction),
-                     direction ? fast : slow * f->rowStride,
+               direction ? fast : slow * f->rowStride,
                      !pastX && !pastY};
 
   if (direction == 2) line.scratch = slow * f->rowStride + fast, line.stride = f->planeStride;
@@ -78,9 +78,9 @@ INLINE int RowOf(const Field *f, int component, int part, int x, int y, int z)
     if (LEADS_ON(order + y + z, direction))
 
 /* Entry k of a line, before its sweep and after. Between the sweeps in y and x, a thread can keep its whole plane. */
-#define IN_SCRATCH(y, z, k) Scratch(ArrayOf(f, c, part, y, z) + line.scratch + (k) * line.stride)
+#define IN_SCRATCH(y, z, k) Scratch(ArrayOf(f, c, part, y, z) + line.scratch + (k)*line.stride)
 #if PLANES
-#define IN_PLANE(y, z, k) cell.plane[ArrayOfPlane(f, c, y, z) + line.inPlane + (k) * line.stride]
+#define IN_PLANE(y, z, k) cell.plane[ArrayOfPlane(f, c, y, z) + line.inPlane + (k)*line.stride]
 #define BEFORE(k)         (*(direction == 0 ? &IN_PLANE(y, z, k) : &IN_SCRATCH(y, z, k)))
 #define AFTER(k)          (*(direction == 1 ? &IN_PLANE(order, z, k) : &IN_SCRATCH(0, order, k)))
 #else

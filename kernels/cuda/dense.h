@@ -23,12 +23,12 @@ INLINE void DenseProduct(Cell cell, const double *table, int rows, int columns, 
 {
   const int steps = (columns + TILE_COLUMNS - 1) / TILE_COLUMNS, quad = threadIdx.x % 32 / 4, place = threadIdx.x % 4;
   const int tileSize = steps * TILE_COLUMNS * TILE_ROWS;
-  Real     *batch = cell.scratch - threadIdx.x % BATCH_CELLS;
+  Real     *batch    = cell.scratch - threadIdx.x % BATCH_CELLS;
 
   NO_UNROLL for (int tile = threadIdx.x / 32 * 2; tile * TILE_ROWS < rows; tile += BATCH_CELLS * CELL_THREADS / 32 * 2)
   {
-    const double *first = table + tile * tileSize + place * TILE_ROWS + quad;
-    const double *second = first + ((tile + 1) * TILE_ROWS < rows ? tileSize : 0);
+    const double *first                      = table + tile * tileSize + place * TILE_ROWS + quad;
+    const double *second                     = first + ((tile + 1) * TILE_ROWS < rows ? tileSize : 0);
     double        sum[BATCH_CELLS / 8][2][2] = {};
 
     _Pragma("unroll 12") for (int step = 0; step < steps; step++)
@@ -45,7 +45,8 @@ INLINE void DenseProduct(Cell cell, const double *table, int rows, int columns, 
     {
       const int n = k / 2, half = k % 2, row = (tile + half) * TILE_ROWS + quad;
 
-      if (row < rows) *(double2 *)&batch[(out + row) * SCRATCH_STRIDE + 8 * n + 2 * place] = {sum[n][half][0], sum[n][half][1]};
+      if (row < rows)
+        *(double2 *)&batch[(out + row) * SCRATCH_STRIDE + 8 * n + 2 * place] = {sum[n][half][0], sum[n][half][1]};
     }
   }
 }

@@ -41,7 +41,8 @@ extern "C" __global__ void __launch_bounds__(BATCH_CELLS *CELL_THREADS *BLOCK_BA
   cell.spare = BATCH_CELLS > 1 && cell.batch * BATCH_CELLS + cell.lane >= arguments.numCells;
   if (cell.spare) cell.live = false, cell.lane = 0;
 #if SORTED_SIZE
-  cell.sorted = (Real *)ceedgen_shared + !(PRIVATE_SCRATCH || GLOBAL_SCRATCH) * BLOCK_BATCHES * SCRATCH_SIZE + group * SORTED_SIZE;
+  cell.sorted = (Real *)ceedgen_shared + !(PRIVATE_SCRATCH || GLOBAL_SCRATCH) * BLOCK_BATCHES * SCRATCH_SIZE +
+                group * SORTED_SIZE;
   ProcessMerging(cell, slot < count);
 #else
   ProcessCell(cell);

@@ -40,7 +40,8 @@ INLINE void GatherRuns(Cell cell, const Field *f, int unused)
   if (!f->merges) return;
   const RunItems items = ItemsOf(cell, f);
 
-  FOR_ROUNDS (first, items) {
+  FOR_ROUNDS(first, items)
+  {
     RunItem item[ROUNDS];
     Real    value[ROUNDS];
 
@@ -58,7 +59,8 @@ INLINE void ScatterRuns(Cell cell, const Field *f, int unused)
   const FieldArguments *field = &cell.arguments->field[f->number];
   const RunItems        items = ItemsOf(cell, f);
 
-  FOR_ROUNDS (first, items) {
+  FOR_ROUNDS(first, items)
+  {
     RunItem item[ROUNDS];
 
     FOR (r, ROUNDS) item[r] = ItemOf(cell, f, items, first + r * BATCH_THREADS);

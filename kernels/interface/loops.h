@@ -64,10 +64,10 @@ enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL, MOVE_SET_GLOBAL
 enum { MOVES_AT_ONCE = 4 }; /* by one thread */
 
 typedef struct {
-  long long  count;
-  int        move;
-  const int *indices;
-  double    *local, *owned, *ghosts;
+  long long     count;
+  int           move;
+  const int    *indices;
+  double       *local, *owned, *ghosts;
   const double *factors;
 } LocalGlobalArguments;
 

@@ -163,8 +163,8 @@ INLINE void WriteNodal(Cell cell, const Field *f, int point, const Real *out)
     FOR_VALUES_OF (f, k) ScatterNode(cell, f, k, point, out[f->offset + k]);
 }
 
-/* The weight (k = 0) or a coordinate of a line. Tables[] starts with the weights and the coordinates of the points along
-   a line. In those, the compiler sees what the lines of a thread's plane have in common. */
+/* The weight (k = 0) or a coordinate of a line. Tables[] starts with the weights and the coordinates of the points
+   along a line. In those, the compiler sees what the lines of a thread's plane have in common. */
 INLINE Number OfLine(Cell cell, int k, int slow, int fast)
 {
   if (PLANES) return k ? Tables[LINE_POINTS + (k == 2 ? slow : fast)] : Tables[slow] * Tables[fast];

@@ -18,7 +18,8 @@ KERNEL(ceedgen_localglobal, LocalGlobalArguments)
 
       to[j] = 0;
       if (index == INDEX_MASKED || (index < 0 && a.move == MOVE_INSERT_IN_GLOBAL)) continue;
-      double *local = a.local + first + j * stride, *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
+      double *local = a.local + first + j * stride,
+             *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
 
       to[j]     = a.move == MOVE_TO_LOCAL ? local : entry;
       values[j] = *(a.move == MOVE_TO_LOCAL ? entry : local);

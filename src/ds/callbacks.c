@@ -20,15 +20,21 @@ static PetscErrorCode SetParts(DSTerm *t, GraphNode results[])
 }
 
 /* A new residual's kernel compiles beside that of its check. */
-static PetscErrorCode SetFunction(Evaluation *e, DSTerm *t, CallbackKind kind, GraphNode *results[])
+static PetscErrorCode Translate(Evaluation *e, DSTerm *t, PetscBool isResidual, GraphNode *results[])
 {
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(t->term.function.numResults + 1, results));
   PetscCall(DSTermTranslate(t, e->translations));
-  if (kind == CALLBACKS_RESIDUAL && !t->evaluations) {
-    PetscCall(SetParts(t, *results));
-    PetscCall(FormAnnounceTerm(e->form, &t->term));
-  }
+  if (!isResidual || t->evaluations) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SetParts(t, *results));
+  PetscCall(FormAnnounceTerm(e->form, &t->term));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetFunction(Evaluation *e, DSTerm *t, CallbackKind kind, GraphNode *results[])
+{
+  PetscFunctionBegin;
+  PetscCall(Translate(e, t, kind == CALLBACKS_RESIDUAL, results));
   PetscCall(DSTermCheck(t, e->form));
   PetscCall(SetParts(t, *results));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -70,6 +76,27 @@ static PetscErrorCode TryCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind
   if (t.term.function.graph) PetscCall(PetscFPTrapPop());
   *failed = !status && failure != 0;
   if (*failed) status = TranslatedNoteFailure(DSTermGetFailed(&t, failure));
+  GraphDestroy(t.term.function.graph);
+  PetscCall(PetscFree(results));
+  PetscCall(DSTermDestroy(&t));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AnnounceResidualCallbacks(Evaluation *e, DSRegion *r)
+{
+  GraphNode     *results = NULL;
+  PetscBool      has;
+  DSTerm         t;
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(HasResidualCallbacks(r, e->state->side, &has));
+  if (!has) PetscFunctionReturn(PETSC_SUCCESS);
+  status = DSTermCreate(r, CALLBACKS_RESIDUAL, e->state, &e->vecs, &t);
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  if (!status) status = Translate(e, &t, PETSC_TRUE, &results);
+  PetscCall(PetscFPTrapPop());
   GraphDestroy(t.term.function.graph);
   PetscCall(PetscFree(results));
   PetscCall(DSTermDestroy(&t));

@@ -21,6 +21,9 @@ typedef struct {
   const GivenCallback *given; /* stands for the residual's callbacks, unless it is NULL */
 } Evaluation;
 
+/* Starts to compile the kernels of a residual that is evaluated for the first time. */
+PetscErrorCode AnnounceResidualCallbacks(Evaluation *evaluation, DSRegion *r);
+
 /* *next is the region after this one; or an earlier one, to which the residual has been taken back. */
 PetscErrorCode AddResidualCallbacks(Evaluation *evaluation, DSRegion *r, DSRegion **next);
 PetscErrorCode AddJacobianCallbacks(Evaluation *evaluation, DSRegion *r, CallbackKind kind, Operator op);

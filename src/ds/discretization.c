@@ -47,12 +47,13 @@ static PetscErrorCode GetQuadrature(const DSRegion *r, PetscQuadrature *quadratu
 }
 
 /* `s` is the region's selection, or some of its cells. */
-static PetscErrorCode SetUpPart(DSRegion *r, const Selection *s, DM dm, DM fields, const Backend *backend, Numbering numbering)
+static PetscErrorCode SetUpPart(DSRegion *r, const Selection *s, DM dm, DM fields, const Backend *backend,
+                                Numbering numbering)
 {
-  PetscQuadrature  quadrature;
-  PetscInt         dim, embed, components, other;
-  PetscBool        fits = PETSC_FALSE;
-  PetscFE          fe;
+  PetscQuadrature quadrature;
+  PetscInt        dim, embed, components, other;
+  PetscBool       fits = PETSC_FALSE;
+  PetscFE         fe;
 
   PetscFunctionBegin;
   PetscCall(DMGetDimension(dm, &dim));
@@ -85,8 +86,8 @@ static PetscErrorCode AddRegion(DM dm, Discretization d, DSRegion given, const S
 /* As one region, or as one of straight cells and one of curved ones. If the mesh moves, either can have any cells. */
 static PetscErrorCode AddInOrder(DM dm, Discretization d, DSRegion r)
 {
-  const Selection *all    = r.selection;
-  PetscErrorCode   status = PETSC_SUCCESS;
+  const Selection *all     = r.selection;
+  PetscErrorCode   status  = PETSC_SUCCESS;
   PetscInt         ends[3] = {0, 0, all->count}, *ordered;
 
   PetscFunctionBegin;

@@ -36,6 +36,7 @@ typedef struct {
   Form           form;
   int            numRegions;
   DSRegion      *regions;
+  PetscBool      announced; /* the kernels of a first residual */
 } * Discretization;
 
 /* Collective. Brings it up to date, and lends it. */

@@ -101,6 +101,7 @@ static PetscErrorCode Linearize(const RoutineArguments *arguments, const Backend
     if (ops[k] && asked[k]) {
       PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
       PetscCall(MatCeedGenSetOperator(mats[k], ops[k]));
+      if (!k || !ops[0]) PetscCall(OperatorAnnounceLikely(ops[k]));
     } else if (ops[k] && arguments->onlyResidual)
       PetscCall(OperatorSumAssemble(&(OperatorSum){1, &(ScaledOperator){.op = ops[k], .scale = 1}}, mats[k]));
     PetscCall(Release(&ops[k]));

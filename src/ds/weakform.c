@@ -1,6 +1,7 @@
 #include "ds/weakform.h"
 #include "ds/derive.h"
 #include "plex/closure.h"
+#include "sys/threads.h"
 
 static PetscErrorCode HasForms(const DSRegion *r, Side side, PetscBool derive, PetscBool *jacobian,
                                PetscBool *preconditioner)
@@ -160,6 +161,9 @@ static PetscErrorCode AddResiduals(Discretization d, Evaluation *e, Vec residual
   PetscCall(FormVecsGet(&e->vecs, residual, NULL, NULL, &use));
   use->written = PETSC_TRUE;
   PetscCall(FormVecsGetBuffer(&e->vecs, use, PETSC_FALSE, &e->residual));
+  for (int k = 0; k < PetscMin(d->numRegions, CountOwnCores()) && !d->announced; k++)
+    PetscCall(AnnounceResidualCallbacks(e, &d->regions[k ? d->numRegions - k : 0])); /* the boundaries are last */
+  d->announced = PETSC_TRUE;
   for (DSRegion *r = d->regions; r < d->regions + d->numRegions;) PetscCall(AddResidualCallbacks(e, r, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -145,15 +145,15 @@ PetscErrorCode CompiledAnnounceValue(const Term *term, Cache *cache)
   const PointFunction *f = &term->function;
 
   PetscFunctionBegin;
-  if (IsZero(f)) PetscFunctionReturn(PETSC_SUCCESS);
   FOR_GROUPS (group, term->region) {
     const GroupTerm t            = {term, group, cache};
     const PetscBool fused        = !NeedsTestGeometry(&t);
-    Integral        integrals[2] = {NULL, NULL};
-    PetscErrorCode  status       = CreateGraphIntegral(&t, f->numResults, f->results, fused, &integrals[0]);
+    Integral        integrals[3] = {NULL}; /* the first is for the check */
+    PetscErrorCode  status       = CreateSamplingIntegral(&t, &integrals[0]);
 
-    if (!status && !fused) status = CreateTestingIntegral(&t, &integrals[1]);
-    for (int k = 0; k < 2; k++) {
+    if (!status && !IsZero(f)) status = CreateGraphIntegral(&t, f->numResults, f->results, fused, &integrals[1]);
+    if (!status && !IsZero(f) && !fused) status = CreateTestingIntegral(&t, &integrals[2]);
+    for (int k = 0; k < 3; k++) {
       if (!status && integrals[k]) status = IntegralAnnounce(integrals[k], (Task){KERNEL_APPLY});
       PetscCall(Release(&integrals[k]));
     }

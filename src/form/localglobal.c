@@ -91,7 +91,10 @@ static void MoveOnHost(const LocalGlobalArguments a)
     double *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
 
     if (a.move == MOVE_TO_LOCAL) a.local[k] = *entry;
-    else *entry = a.move == MOVE_ADD_TO_GLOBAL ? *entry + a.local[k] : a.factors ? a.local[k] * a.factors[index] : a.local[k];
+    else
+      *entry = a.move == MOVE_ADD_TO_GLOBAL ? *entry + a.local[k]
+               : a.factors                  ? a.local[k] * a.factors[index]
+                                            : a.local[k];
   }
 }
 
@@ -115,8 +118,8 @@ static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *gl
   PetscFunctionBegin;
   status = VecAccessBegin(backend, local, move == MOVE_TO_LOCAL, &access);
   if (!status && numbering->count) {
-    const LocalGlobalArguments a = {numbering->count,      move,         numbering->indices,
-                                    access.buffer->memory, global->data, global->ghosts, factors};
+    const LocalGlobalArguments a = {numbering->count, move,   numbering->indices, access.buffer->memory, global->data,
+                                    global->ghosts,   factors};
 
     if (backend->onDevice) status = MoveOnDevice(numbering, a);
     else MoveOnHost(a);
@@ -147,7 +150,8 @@ static PetscErrorCode MoveToOwners(Numbering numbering, int move, Vec local, Vec
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status = GhostedWriteBegin(numbering->space, global, move == MOVE_ADD_TO_GLOBAL, (int)numbering->space->layout->n, &array);
+  status =
+      GhostedWriteBegin(numbering->space, global, move == MOVE_ADD_TO_GLOBAL, (int)numbering->space->layout->n, &array);
   if (!status && factors) status = VecAccessBegin(numbering->space->backend, factors, PETSC_FALSE, &access);
   if (!status) status = Move(numbering, move, &array, local, factors ? access.buffer->memory : NULL);
   CallAnyway(status, VecAccessEnd(&access));
@@ -179,7 +183,8 @@ PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec 
 
   PetscFunctionBegin;
   status = VecAccessBegin(numbering->space->backend, global, PETSC_TRUE, &access);
-  if (!status) status = Move(numbering, MOVE_INSERT_IN_GLOBAL, &(GhostedArray){.data = access.buffer->memory}, local, NULL);
+  if (!status)
+    status = Move(numbering, MOVE_INSERT_IN_GLOBAL, &(GhostedArray){.data = access.buffer->memory}, local, NULL);
   CallAnyway(status, VecAccessEnd(&access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -11,8 +11,8 @@ static PetscErrorCode AddGroup(Region *region, Rule rule, PetscInt count, int fa
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   *group = (CellGroup){
       .face = face, .onMesh = region->dm != NULL, .firstCell = region->numCells, .firstSlot = region->numSlots};
-  PetscCall(DomainCreate(region->backend, rule, count, region->cells + group->firstCell,
-                         region->components, &group->domain));
+  PetscCall(
+      DomainCreate(region->backend, rule, count, region->cells + group->firstCell, region->components, &group->domain));
   group->domain->onFaces = region->onFaces;
   region->numGroups++;
   region->numCells += count;

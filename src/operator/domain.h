@@ -19,7 +19,8 @@ typedef struct _n_Domain {
   struct Condensation *condensations; /* shared: a list for condense.c */
 } * Domain;
 
-/* `components` is the number of values that the unknowns will have at a point, or 0 if that is not known; it guides the size of a batch. */
+/* `components` is the number of values that the unknowns will have at a point, or 0 if that is not known; it guides the
+ * size of a batch. */
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],
                             int components, Domain *result);
 

@@ -134,11 +134,12 @@ PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *rea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context, CellOutline cells[])
+PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context,
+                               CellOutline cells[])
 {
-  const PetscInt most = 1024; /* cells at a time */
-  const int      n    = corners->numNodes;
-  Fit            fit  = {corners, embed};
+  const PetscInt most   = 1024; /* cells at a time */
+  const int      n      = corners->numNodes;
+  Fit            fit    = {corners, embed};
   PetscErrorCode status = PETSC_SUCCESS;
 
   PetscFunctionBegin;
@@ -150,7 +151,7 @@ PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, Cell
     for (int e = 0; e < embed; e++) {
       const double *x = fit.values + (cell % most * embed + e) * n;
       double        monomials[8];
-      const int kind = FitCoordinate(&fit, x, monomials);
+      const int     kind = FitCoordinate(&fit, x, monomials);
 
       cells[cell].kind = PetscMax(cells[cell].kind, kind);
       for (int k = 0; k < n; k++) cells[cell].center[e] += x[k] / n;

@@ -17,11 +17,12 @@ PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *rea
 
 /* From the same: the mean of each cell's nodes, and its kind. */
 typedef struct {
-  double    center[3];
-  int       kind; /* of the geometry that it needs */
+  double center[3];
+  int    kind; /* of the geometry that it needs */
 } CellOutline;
 
-PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context, CellOutline cells[]);
+PetscErrorCode GeometryOutline(Basis corners, int embed, PetscInt numCells, CellsFn *read, void *context,
+                               CellOutline cells[]);
 
 /* From a basis on the domain's rule. */
 PetscErrorCode GeometryCreateMapped(Domain domain, Basis basis, int embed, const double values[], Geometry *geometry);

@@ -70,12 +70,19 @@ static int CountRegisters(const Plan *plan, double pointwiseFlops)
     if (!plan->sortedSize || plan->maxNodes || pointwiseFlops > 200) return MAX_REGISTERS;
     return plan->numIn + plan->scratchSize <= 12 ? 64 : plan->numIn + plan->scratchSize <= 28 ? 96 : 168;
   }
-  if (plan->planeSize) return plan->planeSize <= 24 ? 80 : plan->planeSize <= 36 ? 128 : plan->planeSize <= 72 ? 168 : MAX_REGISTERS;
+  if (plan->planeSize)
+    return plan->planeSize <= 24 ? 80 : plan->planeSize <= 36 ? 128 : plan->planeSize <= 72 ? 168 : MAX_REGISTERS;
   if (plan->single) return live <= 21 ? 64 : live <= 27 ? 80 : live <= 44 ? 96 : live <= 70 ? 128 : 168;
   if (!plan->maxNodes && live <= 8) return 80;
   if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
-  if (!plan->product || plan->staggered || pointwiseFlops > 200) return live <= 27 ? 128 : live <= 44 ? 168 : MAX_REGISTERS;
-  return live <= (rows == 3 ? 33 : plan->maxNodes < plan->linePoints && rows == 9 ? 48 : 27) ? 128 : live <= 76 ? 168 : MAX_REGISTERS;
+  if (!plan->product || plan->staggered || pointwiseFlops > 200)
+    return live <= 27 ? 128 : live <= 44 ? 168 : MAX_REGISTERS;
+  return live <= (rows == 3                                        ? 33
+                  : plan->maxNodes < plan->linePoints && rows == 9 ? 48
+                                                                   : 27)
+             ? 128
+         : live <= 76 ? 168
+                      : MAX_REGISTERS;
 }
 
 static PetscErrorCode ChooseResidentBlocks(const Backend *backend, double pointwiseFlops, Plan *plan)
@@ -163,7 +170,8 @@ static PetscErrorCode ChooseMerges(Plan *plan)
     int merges = GainsByMerging(plan, f);
 
     PetscCall(Tune("-merge", 0, 1, &merges));
-    if (!merges || !f->active || f->indexSets != 1 || f->transformed || f->map || f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
+    if (!merges || !f->active || f->indexSets != 1 || f->transformed || f->map || f->kind == FIELD_NODAL ||
+        f->kind == FIELD_ABSENT)
       continue;
     Restriction restriction = plan->operands[f->number]->restriction;
 
@@ -204,7 +212,8 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   }
   plan->permutes = plan->dim == 3 && !plan->planeSize && plan->groups == 1 && plan->scratchStride % CountBanks(plan);
   if (place == SCRATCH_SHARED) LayOutScratch(plan, plan->scratchStride % CountBanks(plan) != 0);
-  if (place == SCRATCH_SHARED && PlanNumberBytes(plan) * (plan->scratchSize + plan->sortedSize) * plan->groups > backend->maxSharedBytes)
+  if (place == SCRATCH_SHARED &&
+      PlanNumberBytes(plan) * (plan->scratchSize + plan->sortedSize) * plan->groups > backend->maxSharedBytes)
     place = SCRATCH_GLOBAL;
   plan->scratchPlace = (ScratchPlace)place;
   PetscCall(ChooseResidentBlocks(backend, pointwiseFlops, plan));

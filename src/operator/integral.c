@@ -32,7 +32,8 @@ static PetscErrorCode OperandsRelease(int count, Operand operands[])
 
 static void MemoryCountRestriction(MemoryCount *memory, Restriction r)
 {
-  const Buffer buffers[] = {r->index, r->transforms, r->sums.tables, r->sorted.ranks, r->sorted.runs, r->sorted.firstRuns};
+  const Buffer buffers[] = {r->index,        r->transforms,  r->sums.tables,
+                            r->sorted.ranks, r->sorted.runs, r->sorted.firstRuns};
 
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(buffers); k++) MemoryCountBuffer(memory, buffers[k]);
   if (r->ofRuns) MemoryCountRestriction(memory, r->ofRuns);

@@ -3,6 +3,7 @@
 #include "operator/deterministic.h"
 #include "operator/emit.h"
 #include "operator/hardware.h"
+#include "operator/loop.h"
 #include "operator/runs.h"
 
 /* A launch with its scratch in global memory is cut into pieces that use about this much. */
@@ -192,6 +193,7 @@ static PetscErrorCode GetBoundKernel(Integral integral, Task task, BoundKernel *
     (*link)->task = task;
     status        = WriteSource(integral, *link);
     if (!status && !result) status = integral->is.domain->backend->announce((*link)->source.data);
+    if (!status && (*link)->plan.sortedSize) status = LoopAnnounce(integral->is.domain->backend, "runs");
   }
   bound = *link;
   if (!status && result && !bound->kernel) status = CompileAndBind(bound);
@@ -265,7 +267,7 @@ PetscErrorCode IntegralRun(Integral integral, Task task, const Launch *launch)
   const PetscInt64 start  = pieces ? pieces[launch->firstBatch] : launch->firstBatch;
   const PetscInt64 total  = pieces ? pieces[launch->firstBatch + launch->numBatches] - start : launch->numBatches;
   const PetscInt64 units  = pieces ? pieces[bound->is->domain->numCells] : bound->is->domain->numCells;
-  Grid             grid   = {.threads = plan->lanes * plan->threads * plan->groups, PlanSharedBytes(plan) * plan->groups};
+  Grid             grid = {.threads = plan->lanes * plan->threads * plan->groups, PlanSharedBytes(plan) * plan->groups};
 
   for (PetscInt64 done = 0; done < total; done += bound->mostBatches) {
     const PetscInt64 first = start + done, count = PetscMin(total - done, bound->mostBatches);
@@ -297,9 +299,9 @@ PetscErrorCode IntegralFinish(Integral integral, Task task, const Launch *launch
     if (!bound->contributions[k]) continue;
     Restriction r = bound->plan.operands[k]->restriction;
 
-    PetscCall(ContributionsSum(f.merges ? r->ofRuns : r, bound->contributions[k],
-                               task.kind != KERNEL_DIAGONAL, k == bound->arguments.firstField,
-                               f.exclusive ? launch->exclusive : 0, field->data, field->ghosts));
+    PetscCall(ContributionsSum(f.merges ? r->ofRuns : r, bound->contributions[k], task.kind != KERNEL_DIAGONAL,
+                               k == bound->arguments.firstField, f.exclusive ? launch->exclusive : 0, field->data,
+                               field->ghosts));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,7 @@
 #include "operator/loop.h"
 
+#define SOURCE "#include \"vector/%s.h\"\n"
+
 PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
                        PetscLogDouble flops)
 {
@@ -8,8 +10,15 @@ PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 cou
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(entry, sizeof entry, "ceedgen_%s", name));
-  PetscCall(PetscSNPrintf(source, sizeof source, "#include \"vector/%s.h\"\n", name));
+  PetscCall(PetscSNPrintf(source, sizeof source, SOURCE, name));
   PetscCall(backend->compile(entry, source, &kernel));
   PetscCall(backend->launch(kernel, GridOfLoop(count), arguments, flops));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LoopAnnounce(const Backend *backend, const char name[])
+{
+  char source[64];
+
+  return PetscSNPrintf(source, sizeof source, SOURCE, name) ?: backend->announce(source);
 }

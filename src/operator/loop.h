@@ -11,3 +11,6 @@ static inline Grid GridOfLoop(PetscInt64 count)
 /* Runs ceedgen_NAME of kernels/vector/NAME.h on so many entries. */
 PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 count, const void *arguments,
                        PetscLogDouble flops);
+
+/* Starts to compile it on a spare core. */
+PetscErrorCode LoopAnnounce(const Backend *backend, const char name[]);

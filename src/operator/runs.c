@@ -29,7 +29,7 @@ static PetscErrorCode Sort(Restriction r, Buffer sorted, int counts[])
   const int        size    = r->numNodes * r->domain->lanes;
   const PetscInt64 batches = r->domain->numBatches;
   RunsArguments    a       = {batches * size, RANK_INDICES, size, r->index->memory, sorted->memory};
-  int              total = 0;
+  int              total   = 0;
 
   PetscFunctionBegin;
   PetscCall(BufferCreate(backend, a.count * sizeof *a.ranks, NULL, &r->sorted.ranks));
@@ -90,10 +90,13 @@ PetscErrorCode RestrictionGetRuns(Restriction r, Restriction *runs)
   if ((*runs = r->ofRuns)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DomainCreateLike(r->domain, r->domain->rule, &domain));
   domain->numCells = domain->numBatches = (PetscInt64)(r->sorted.runs->bytes / sizeof *list);
-  domain->lanes    = 1;
+  domain->lanes                         = 1;
   PetscCall(PetscMalloc1(domain->numCells, &list));
   status = domain->backend->download(list, r->sorted.runs->memory, r->sorted.runs->bytes);
-  if (!status) status = RestrictionCreateFrom(domain, r->components, 1, &(IndexSource){ListRuns, &(RunList){list, r->components}, PETSC_TRUE}, r->numOwned, r->numGhosts, &r->ofRuns);
+  if (!status)
+    status = RestrictionCreateFrom(domain, r->components, 1,
+                                   &(IndexSource){ListRuns, &(RunList){list, r->components}, PETSC_TRUE}, r->numOwned,
+                                   r->numGhosts, &r->ofRuns);
   PetscCall(PetscFree(list));
   PetscCall(Release(&domain));
   PetscCall(status);

@@ -70,18 +70,18 @@ static PetscErrorCode MakeRestriction(Restriction r)
   if (domain->backend->onDevice) index = Retain(r->index);
   else PetscCall(ConvertBatches(domain, INDICES_TO_INDICES, r->indexSets * r->numNodes, r->index->memory, &index));
   PetscCall(PetscNew(&r->single));
-  *r->single = (struct _n_Restriction){{1, r->shared.clear},
-                                       Retain(domain->single),
-                                       r->components,
-                                       r->numNodes,
-                                       r->indexSets,
-                                       r->coded,
-                                       r->exclusive,
-                                       r->repeats,
-                                       domain->single->numBatches,
-                                       index,
-                                       .numOwned  = r->numOwned,
-                                       .numGhosts = r->numGhosts};
+  *r->single        = (struct _n_Restriction){{1, r->shared.clear},
+                                              Retain(domain->single),
+                                              r->components,
+                                              r->numNodes,
+                                              r->indexSets,
+                                              r->coded,
+                                              r->exclusive,
+                                              r->repeats,
+                                              domain->single->numBatches,
+                                              index,
+                                              .numOwned  = r->numOwned,
+                                              .numGhosts = r->numGhosts};
   r->single->sorted = (SortedIndices){Retain(r->sorted.ranks), Retain(r->sorted.runs), Retain(r->sorted.firstRuns)};
   if (r->firstGhostBatch < domain->numBatches)
     r->single->firstGhostBatch = r->firstGhostBatch * domain->lanes / domain->single->lanes;

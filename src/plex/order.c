@@ -113,13 +113,13 @@ static PetscErrorCode Order(PetscInt count, const PetscInt cells[], const CellOu
 }
 
 /* Few cells fit the caches in any order, and would not repay a second set of kernels. */
-PetscErrorCode PlexImproveOrder(DM dm, const Backend *backend, PetscInt count, const PetscInt cells[], PetscInt *numFirst,
-                                PetscInt *ordered[])
+PetscErrorCode PlexImproveOrder(DM dm, const Backend *backend, PetscInt count, const PetscInt cells[],
+                                PetscInt *numFirst, PetscInt *ordered[])
 {
-  int         fewest   = backend->onDevice ? 20000 : 2000;
-  PetscInt    straight = 0;
-  CellOutline *outlines   = NULL;
-  PetscBool   scattered = PETSC_FALSE, mayBeCurved = PETSC_FALSE;
+  int            fewest    = backend->onDevice ? 20000 : 2000;
+  PetscInt       straight  = 0;
+  CellOutline   *outlines  = NULL;
+  PetscBool      scattered = PETSC_FALSE, mayBeCurved = PETSC_FALSE;
   DMPolytopeType type;
 
   PetscFunctionBegin;
@@ -133,7 +133,8 @@ PetscErrorCode PlexImproveOrder(DM dm, const Backend *backend, PetscInt count, c
   if (!outlines) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMPlexGetCellType(dm, cells[0], &type));
   /* A simplex with one curved edge can be multilinear too. */
-  const int plain = DMPolytopeTypeGetNumVertices(type) == DMPolytopeTypeGetDim(type) + 1 ? GEOMETRY_AFFINE : GEOMETRY_MULTILINEAR;
+  const int plain =
+      DMPolytopeTypeGetNumVertices(type) == DMPolytopeTypeGetDim(type) + 1 ? GEOMETRY_AFFINE : GEOMETRY_MULTILINEAR;
 
   for (PetscInt c = 0; c < count; c++) straight += outlines[c].kind <= plain;
   if (straight > count / 2) *numFirst = straight;

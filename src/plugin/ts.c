@@ -25,7 +25,8 @@ typedef struct {
   KSP   solver;
 } LocalTS;
 
-/* What PETSc does around a local right-hand side, but with one pass for the sum and the lumped mass in place of three. */
+/* What PETSc does around a local right-hand side, but with one pass for the sum and the lumped mass in place of three.
+ */
 static PetscErrorCode ComputeLumpedRHS(TS ts, PetscReal time, Vec u, Vec G, void *context)
 {
   const LocalTS *local     = context;
@@ -118,10 +119,10 @@ static PetscErrorCode CheckSplit(TS ts, PetscBool hasMass)
 
 static PetscErrorCode SetUpRightHandSide(TS ts)
 {
-  const LocalTS *local = ((DMTS)ts->dm->dmts)->data;
+  const LocalTS   *local = ((DMTS)ts->dm->dmts)->data;
   TSRHSFunctionFn *outer;
-  PetscBool      plex;
-  Side           left, right;
+  PetscBool        plex;
+  Side             left, right;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)ts->dm, DMPLEX, &plex));

@@ -32,7 +32,8 @@ PetscErrorCode TextAdd(Text *text, const char format[], ...)
   for (size_t needed = 0;;) {
     va_list arguments;
 
-    if (text->length + needed >= text->capacity && Reserve(text, 2 * (text->length + needed) + 256)) return PETSC_ERR_MEM;
+    if (text->length + needed >= text->capacity && Reserve(text, 2 * (text->length + needed) + 256))
+      return PETSC_ERR_MEM;
     va_start(arguments, format);
     const int length = vsnprintf(text->data + text->length, text->capacity - text->length, format, arguments);
     va_end(arguments);
