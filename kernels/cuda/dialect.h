@@ -197,13 +197,19 @@ INLINE void AddPredicated(int wanted, Number *entry, Number value)
 
 #include "restriction/entry.h"
 
+/* The components that an index stands for. */
+INLINE int RunWidth(const Field *f)
+{
+  return f->indexSets > 1 ? 1 : f->components;
+}
+
 /* See merge.h. A spare lane has entries of its own there. */
 INLINE Real *SortedEntry(Cell cell, const Field *f, const int *index, int component)
 {
   const FieldArguments *field = &cell.arguments->field[f->number];
 
   return cell.sorted + f->sorted + component +
-         f->components * __ldg(field->ranks + (index - field->index) + threadIdx.x % BATCH_CELLS);
+         RunWidth(f) * __ldg(field->ranks + (index - field->index) + threadIdx.x % BATCH_CELLS);
 }
 
 INLINE Real GatherLanes(Cell cell, const Field *f, const int *index, int shift)

@@ -20,16 +20,16 @@ INLINE RunItems ItemsOf(Cell cell, const Field *f)
   const FieldArguments *field = &cell.arguments->field[f->number];
   const int             first = __ldg(field->firstRuns + cell.batch), end = __ldg(field->firstRuns + cell.batch + 1);
 
-  return {(const int2 *)field->runs + first, (end - first) * f->components, first * f->components};
+  return {(const int2 *)field->runs + first, (end - first) * RunWidth(f), first * RunWidth(f)};
 }
 
 /* One past the last is masked and empty. */
 INLINE RunItem ItemOf(Cell cell, const Field *f, RunItems items, unsigned item)
 {
-  const int  component = item % f->components;
-  const int2 run       = item < items.count ? __ldg(items.runs + item / f->components) : int2{INDEX_MASKED, 0};
+  const int  component = item % RunWidth(f);
+  const int2 run       = item < items.count ? __ldg(items.runs + item / RunWidth(f)) : int2{INDEX_MASKED, 0};
 
-  return {run.x, component, run.y >> 16, cell.sorted + f->sorted + (run.y & 65535) * f->components + component};
+  return {run.x, component, run.y >> 16, cell.sorted + f->sorted + (run.y & 65535) * RunWidth(f) + component};
 }
 
 #define FOR_ROUNDS(first, items) \
@@ -49,7 +49,7 @@ INLINE void GatherRuns(Cell cell, const Field *f, int unused)
     FOR (r, ROUNDS) value[r] = ReadEntry(&cell.arguments->field[f->number], f->coded, item[r].index, item[r].component);
     FOR (r, ROUNDS)
       FOR (k, LONGEST_RUN)
-        if (k < item[r].length) item[r].values[k * f->components] = value[r];
+        if (k < item[r].length) item[r].values[k * RunWidth(f)] = value[r];
   }
 }
 
@@ -68,7 +68,7 @@ INLINE void ScatterRuns(Cell cell, const Field *f, int unused)
       Real sum = item[r].length ? item[r].values[0] : 0;
 
       FOR (k, LONGEST_RUN)
-        if (k && k < item[r].length) sum += item[r].values[k * f->components];
+        if (k && k < item[r].length) sum += item[r].values[k * RunWidth(f)];
       const bool alone = StoreIfAlone(cell, f, item[r].index, item[r].component, sum);
 
       if (!DETERMINISTIC) AddEntry(field, f->coded, alone ? INDEX_MASKED : item[r].index, item[r].component, sum);
@@ -82,9 +82,9 @@ INLINE void PrefetchRuns(Cell cell, const Field *f, int unused)
   if (!f->merges || threadIdx.x % BATCH_THREADS) return;
   const RunItems items = ItemsOf(cell, f);
 
-  PrefetchArray(items.runs, items.count / f->components * sizeof(int2));
-  PrefetchArray(cell.arguments->field[f->number].ranks + cell.batch * NodesOf(f) * BATCH_CELLS,
-                NodesOf(f) * BATCH_CELLS * sizeof(short));
+  PrefetchArray(items.runs, items.count / RunWidth(f) * sizeof(int2));
+  PrefetchArray(cell.arguments->field[f->number].ranks + cell.batch * f->indexSets * NodesOf(f) * BATCH_CELLS,
+                f->indexSets * NodesOf(f) * BATCH_CELLS * sizeof(short));
 }
 
 INLINE void ProcessMerging(Cell cell, bool writes)

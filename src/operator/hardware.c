@@ -1,8 +1,9 @@
 #include "operator/hardware.h"
 #include "operator/bankconflicts.h"
+#include "operator/registers.h"
 #include "operator/tune.h"
 
-enum { MAX_THREADS = 1024, MAX_REGISTERS = 255, REGISTERS = 65536, MAX_STACK_BYTES = 1 << 18, MAX_SORTED = 6000 };
+enum { MAX_STACK_BYTES = 1 << 18, MAX_SORTED = 6000 };
 
 static int ScratchOf(const Plan *plan, Field f)
 {
@@ -60,53 +61,13 @@ static int ChooseGroups(const Plan *plan)
   return groups;
 }
 
-/* Left alone, the compiler takes registers freely and few blocks fit. This is what a thread needs. */
-static int CountRegisters(const Plan *plan, double pointwiseFlops)
-{
-  const int rows = PetscMax(plan->lineArraysIn, plan->lineArraysOut),
-            live = rows * plan->linePoints + (plan->numIn + plan->numWritten) / 2;
-
-  if (plan->scratchPlace == SCRATCH_PRIVATE) {
-    if (!plan->sortedSize || plan->maxNodes || pointwiseFlops > 200) return MAX_REGISTERS;
-    return plan->numIn + plan->scratchSize <= 12 ? 64 : plan->numIn + plan->scratchSize <= 28 ? 96 : 168;
-  }
-  if (plan->planeSize)
-    return plan->planeSize <= 24 ? 80 : plan->planeSize <= 36 ? 128 : plan->planeSize <= 72 ? 168 : MAX_REGISTERS;
-  if (plan->single) return live <= 21 ? 64 : live <= 27 ? 80 : live <= 44 ? 96 : live <= 70 ? 128 : 168;
-  if (!plan->maxNodes && live <= 8) return 80;
-  if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
-  if (!plan->product || plan->staggered || pointwiseFlops > 200)
-    return live <= 27 ? 128 : live <= 44 ? 168 : MAX_REGISTERS;
-  return live <= (rows == 3                                        ? 33
-                  : plan->maxNodes < plan->linePoints && rows == 9 ? 48
-                                                                   : 27)
-             ? 128
-         : live <= 76 ? 168
-                      : MAX_REGISTERS;
-}
-
-static PetscErrorCode ChooseResidentBlocks(const Backend *backend, double pointwiseFlops, Plan *plan)
-{
-  const int threads   = WARP * (int)CeilDiv(plan->lanes * plan->threads * plan->groups, WARP);
-  int       registers = CountRegisters(plan, pointwiseFlops), blocks;
-
-  PetscFunctionBegin;
-  PetscCall(Tune("-registers", 32, MAX_REGISTERS, &registers));
-  blocks = PetscMin(REGISTERS / (threads * registers), 2 * MAX_THREADS / threads);
-  if (PlanSharedBytes(plan))
-    blocks = PetscMin(blocks, (int)(backend->maxSharedBytes / (PlanSharedBytes(plan) * plan->groups)));
-  plan->minBlocks = PetscClipInterval(blocks, 1, plan->single ? 32 : 16);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A thread for each line; but one for the whole cell, with no barriers, if the cell's scratch fits its registers. */
 static int ChooseThreads(Plan *plan, PetscBool dense, double pointwiseFlops, int *place)
 {
   const int lines = (int)PetscPowInt(PetscMax(plan->maxNodes, plan->linePoints), plan->dim - 1);
 
   LayOutScratch(plan, PETSC_FALSE);
-  /* Tensor cores beat unrolled tables from cubic tetrahedra on */
-  if ((!dense || (plan->denseInText && plan->numTables <= 400)) && plan->lanes == WARP && plan->scratchSize <= 81 &&
+  if ((!dense || plan->denseInText) && plan->lanes == WARP && plan->scratchSize <= 81 &&
       pointwiseFlops * plan->linePoints * plan->numLines <= 1500) {
     *place = SCRATCH_PRIVATE;
     return 1;
@@ -170,8 +131,7 @@ static PetscErrorCode ChooseMerges(Plan *plan)
     int merges = GainsByMerging(plan, f);
 
     PetscCall(Tune("-merge", 0, 1, &merges));
-    if (!merges || !f->active || f->indexSets != 1 || f->transformed || f->map || f->kind == FIELD_NODAL ||
-        f->kind == FIELD_ABSENT)
+    if (!merges || !f->active || f->transformed || f->map || f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
       continue;
     Restriction restriction = plan->operands[f->number]->restriction;
 

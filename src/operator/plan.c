@@ -219,10 +219,11 @@ static void AddDenseTable(Plan *plan, Field *f, Basis basis)
     plan->tables[plan->numTables++] = fabs(table[k] - round(table[k])) < 1e-14 ? round(table[k]) : table[k];
 }
 
-/* A product's small tables are unrolled into its text. *size counts their entries. */
-static PetscErrorCode ChooseDenseInText(Plan *plan, int *size)
+/* A product's small tables are unrolled into its text. *size counts their entries. On a GPU, the tensor cores win from
+   cubic tetrahedra on. */
+static PetscErrorCode ChooseDenseInText(const Backend *backend, Plan *plan, int *size)
 {
-  int most = 1300;
+  int most = backend->onDevice ? 800 : 1300;
 
   PetscFunctionBegin;
   PetscCall(Tune("-entries", 0, 100000, &most));
@@ -331,7 +332,7 @@ PetscErrorCode PlanCreate(Integral integral, Task task, Plan *plan)
   AddFields(plan, is, task);
   plan->product = IsProduct(plan);
   PetscCall(NameKernel(is, plan));
-  PetscCall(ChooseDenseInText(plan, &denseSize));
+  PetscCall(ChooseDenseInText(is->domain->backend, plan, &denseSize));
   PetscCall(PetscMalloc1(
       denseSize + (size_t)plan->linePoints *
                       (2 + plan->numFields * (plan->atPoints ? RecurrenceSize(plan->maxNodes) : 6 * plan->maxNodes)),

@@ -26,7 +26,7 @@ static PetscErrorCode SumUp(Buffer firstRuns, PetscInt64 numBatches, int counts[
 static PetscErrorCode Sort(Restriction r, Buffer sorted, int counts[])
 {
   const Backend   *backend = r->domain->backend;
-  const int        size    = r->numNodes * r->domain->lanes;
+  const int        size    = r->indexSets * r->numNodes * r->domain->lanes;
   const PetscInt64 batches = r->domain->numBatches;
   RunsArguments    a       = {batches * size, RANK_INDICES, size, r->index->memory, sorted->memory};
   int              total   = 0;
@@ -81,6 +81,7 @@ static PetscErrorCode ListRuns(void *context, PetscInt first, PetscInt count, in
 
 PetscErrorCode RestrictionGetRuns(Restriction r, Restriction *runs)
 {
+  const int      components = r->components / r->indexSets;
   PetscErrorCode status;
   Domain         domain;
   IndexRun      *list;
@@ -94,9 +95,9 @@ PetscErrorCode RestrictionGetRuns(Restriction r, Restriction *runs)
   PetscCall(PetscMalloc1(domain->numCells, &list));
   status = domain->backend->download(list, r->sorted.runs->memory, r->sorted.runs->bytes);
   if (!status)
-    status = RestrictionCreateFrom(domain, r->components, 1,
-                                   &(IndexSource){ListRuns, &(RunList){list, r->components}, PETSC_TRUE}, r->numOwned,
-                                   r->numGhosts, &r->ofRuns);
+    status =
+        RestrictionCreateFrom(domain, components, 1, &(IndexSource){ListRuns, &(RunList){list, components}, PETSC_TRUE},
+                              r->numOwned, r->numGhosts, &r->ofRuns);
   PetscCall(PetscFree(list));
   PetscCall(Release(&domain));
   PetscCall(status);

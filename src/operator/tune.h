@@ -3,7 +3,7 @@
 
 #include "sys/sys.h"
 
-enum { WARP = 32 };
+enum { WARP = 32, MAX_THREADS = 1024 /* in a block */ };
 
 /* The -ceedgen_tune_* options override such choices, for experiments. */
 static inline PetscErrorCode Tune(const char name[], int lowest, int highest, int *value)

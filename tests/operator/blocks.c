@@ -1,7 +1,7 @@
 /* A GPU's blocks whose threads take planes, or whose cells merge their entries, give PETSc's matrix. */
 // run: merging 2 emulator,gpu -cases triangles
-// run: more-merging 2 emulator*,gpu -cases elastic,cubic,stokes,signs,hexahedra,periodic
-// run: deterministic 2 emulator*,gpu -cases triangles,elastic,stokes,signs,hexahedra -mat_ceedgen_deterministic
+// run: more-merging 2 emulator*,gpu -cases elastic,rollers,cubic,stokes,signs,hexahedra,periodic
+// run: deterministic 2 emulator*,gpu -cases triangles,elastic,rollers,stokes,signs,hexahedra -mat_ceedgen_deterministic
 // run: planes 2 emulator*,gpu -cases mass,laplace,vector,two_fields
 #include "mat/shell.h"
 #include "operator/condense.h"
@@ -22,11 +22,13 @@ typedef struct {
 static const Case cases[] = {
     {"triangles", TRIANGLES "-degree 2 -form constant -terms 8 -constrained 1", PETSC_TRUE},
     {"elastic", TETRAHEDRA ELASTIC "-degree 2", PETSC_TRUE},
+    {"rollers", TETRAHEDRA ELASTIC "-degree 2 -constrained 4", PETSC_TRUE},
     {"cubic", TETRAHEDRA ELASTIC "-degree 3", PETSC_TRUE},
     {"stokes", TRIANGLES "-fields 2 -degree 2,1 -components 2,1 -form constant -terms 8,4,2,0", PETSC_TRUE},
     {"signs", TETRAHEDRA "-space nedelec -degree 1 -form constant -terms 9 -points 3", PETSC_TRUE},
     {"hexahedra", HEXAHEDRA ELASTIC "-degree 1", PETSC_TRUE},
-    {"periodic", "-layout zbox -periodic 1 -cells 1,40 -degree 2 -components 2 -constrained 1", PETSC_TRUE},
+    {"periodic", "-layout zbox -periodic 1 -cells 1,80 -degree 2 -components 2 -constrained 1 -form constant -terms 8",
+     PETSC_TRUE},
     {"mass", HEXAHEDRA "-degree 2 -points 4 -form unit -terms 1 -constrained 1", .planes = PETSC_TRUE},
     {"laplace", HEXAHEDRA "-degree 2 -points 4 -rule lopsided -form per_point -terms 15", .planes = PETSC_TRUE},
     {"vector", HEXAHEDRA ELASTIC "-degree 1 -points 3", .planes = PETSC_TRUE},
