@@ -180,7 +180,8 @@ static PetscErrorCode SettingsCreate(char variants[], Settings *settings)
   PetscCall(ReadProcessor(settings));
   PetscCall(FindFunctions(settings->functions, sizeof(settings->functions)));
   PetscCall(SplitVariants(variants, &settings->variants));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-mesh", settings->mesh, sizeof(settings->mesh), NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-mesh", settings->mesh, sizeof(settings->mesh), &given));
+  PetscCheck(!given || settings->mesh[0], PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-mesh needs the name of a file");
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-aij_seconds", &settings->aij_seconds, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-batches", &settings->batches, NULL));
   PetscCheck(settings->batches > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-batches must be positive");
@@ -249,9 +250,9 @@ static PetscErrorCode RunProblem(const Settings *settings, const Case *kind, Pet
   PetscCall(SpaceUpdate(settings, kind, degree, n, space));
   PetscCall(ProblemCreate(kind, space, &problem));
   PetscCall(PetscTime(&end));
-  PetscCall(PetscPrintf(PETSC_COMM_SELF,
-                        "%s, degree %" PetscInt_FMT ", %" PetscInt_FMT " DoF (mesh and space %.1f s)\n", kind->name,
-                        degree, problem.dofs, end - start));
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s, degree %" PetscInt_FMT ", %" PetscInt_FMT " DoF (%s and space %.1f s)\n",
+                        kind->name, degree, problem.dofs, ReadsMesh(settings, kind) ? settings->mesh : "mesh",
+                        end - start));
   if (kind->operation == TIME_ASSEMBLY) PetscCall(BenchAssembly(settings, &problem));
   else
     for (Code code = 0; code < NUM_CODES; code++)
@@ -287,6 +288,7 @@ static PetscErrorCode RunDegree(const Settings *settings, const Sweep *sweep, Pe
       const PetscInt n = ChooseCubes(settings, &cases[c], degree, sweep->sizes[i]);
 
       if (!sweep->cases[c] || (i && n == ChooseCubes(settings, &cases[c], degree, sweep->sizes[i - 1]))) continue;
+      if (i && ReadsMesh(settings, &cases[c])) continue;
       if (n) PetscCall(RunProblem(settings, &cases[c], degree, n, &space));
       else
         PetscCall(PetscPrintf(PETSC_COMM_SELF,

@@ -146,13 +146,22 @@ PetscErrorCode MeshCreateStraight(PetscBool simplex, PetscInt n, DM *dm)
 
 PetscErrorCode MeshRead(const char file[], DM *dm)
 {
+  PetscObject    element = NULL;
+  PetscClassId   id      = 0;
   DMPolytopeType type;
+  PetscInt       numFields;
+  DM             coordinates;
 
   PetscFunctionBeginUser;
   PetscCall(DMPlexCreateFromFile(PETSC_COMM_SELF, file, NULL, PETSC_TRUE, dm));
   PetscCall(DMPlexGetCellType(*dm, 0, &type));
   PetscCheck(type == DM_POLYTOPE_TETRAHEDRON, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
              "-mesh takes tetrahedra, and the first cell of %s is a %s", file, DMPolytopeTypes[type]);
+  PetscCall(DMGetCoordinateDM(*dm, &coordinates));
+  PetscCall(DMGetNumFields(coordinates, &numFields));
+  if (numFields) PetscCall(DMGetField(coordinates, 0, NULL, &element));
+  if (element) PetscCall(PetscObjectGetClassId(element, &id));
+  if (id != PETSCFE_CLASSID) PetscCall(DMPlexCreateCoordinateSpace(*dm, 1, PETSC_FALSE, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -29,7 +29,7 @@ INLINE RunItem ItemOf(Cell cell, const Field *f, RunItems items, unsigned item)
   const int  component = item % RunWidth(f);
   const int2 run       = item < items.count ? __ldg(items.runs + item / RunWidth(f)) : int2{INDEX_MASKED, 0};
 
-  return {run.x, component, run.y >> 16, cell.sorted + f->sorted + (run.y & 65535) * RunWidth(f) + component};
+  return {run.x, component, SpanLength(run.y), cell.sorted + f->sorted + SpanFirst(run.y) * RunWidth(f) + component};
 }
 
 #define FOR_ROUNDS(first, items) \

@@ -107,8 +107,12 @@ PRINTED_STRUCT(Field, kind,  /* FIELD_ */
 enum { LONGEST_RUN = 6 };
 
 typedef struct {
-  int index, span; /* its first rank, plus its length times 65536 */
+  int index, span;
 } IndexRun;
+
+#define SpanEncode(first, length) ((first) | (length) << 16)
+#define SpanFirst(span)           ((span)&65535)
+#define SpanLength(span)          ((span) >> 16)
 
 typedef struct {
   const int    *index, *places; /* the latter, of each node among the contributions */

@@ -18,7 +18,7 @@ KERNEL(ceedgen_runs, RunsArguments)
 
     for (int first = 0, end = 1; end <= a.size; end++) {
       if (end < a.size && sorted[end] == sorted[first] && end - first < LONGEST_RUN) continue;
-      if (a.runs) a.runs[a.firstRuns[batch] + count] = {sorted[first], first + ((end - first) << 16)};
+      if (a.runs) a.runs[a.firstRuns[batch] + count] = {sorted[first], SpanEncode(first, end - first)};
       first = end;
       count++;
     }

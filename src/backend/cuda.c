@@ -103,16 +103,23 @@ static PetscErrorCode Zero_CUDA(void *memory, size_t bytes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The driver reads a pinned array after the call has returned, and any other before. */
+/* The driver may read the host's array after the call has returned. A few bytes are not worth waiting for, and go from
+   a copy that lasts until the next wait. */
 static PetscErrorCode Upload_CUDA(void *memory, const void *host, size_t bytes)
 {
-  char unpinned[1024];
+  static char     copies[1 << 16];
+  static size_t   used;
+  const PetscBool few = bytes <= sizeof copies / 64;
 
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  if (bytes <= sizeof unpinned) host = memcpy(unpinned, host, bytes);
+  if (few && used + bytes > sizeof copies) {
+    DriverCall(cuCtxSynchronize, );
+    used = 0;
+  }
+  if (few) host = memcpy(copies + used, host, bytes), used += bytes;
   StreamCall(cuMemcpyHtoDAsync_v2, memory, host, bytes);
-  if (bytes > sizeof unpinned) PetscCall(Synchronize_CUDA());
+  if (!few) PetscCall(Synchronize_CUDA());
   PetscCall(PetscLogCpuToGpu((PetscLogDouble)bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -93,7 +93,7 @@ static PetscErrorCode ReportRegion(const DSRegion *r, int n, const BlockError er
   for (int b = 0; b < 4 * n * n; b++) {
     if (errors[b].difference <= tolerance * errors[b].size) continue;
     if (functions[b]) DescribeFunction(functions[b], name, sizeof name);
-    PetscCall(PetscFPrintf(PetscObjectComm((PetscObject)r->region.dm), PETSC_STDERR,
+    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR,
                            "ceedgen: %sg%d of fields %d and %d (%s) differs from the derivative of f%d by %.0e%s\n",
                            r->selection->onFaces ? "boundary " : "", b % 4, b / 4 / n, b / 4 % n,
                            functions[b] ? name : "not given", b % 4 / 2, errors[b].difference / errors[b].size, place));
@@ -101,28 +101,52 @@ static PetscErrorCode ReportRegion(const DSRegion *r, int n, const BlockError er
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A selection is no region on a rank that has none of its cells, and can be two. The first rank that has any reports.
+ */
+static PetscErrorCode CompareSelection(DM dm, Evaluation *e, Discretization d, const Selection *selection,
+                                       int numBlocks, BlockError errors[], PetscVoidFn *functions[], double tolerance)
+{
+  MPI_Comm        comm   = PetscObjectComm((PetscObject)dm);
+  PetscErrorCode  status = PETSC_SUCCESS;
+  const DSRegion *own    = NULL;
+  PetscMPIInt     rank, first;
+
+  PetscFunctionBegin;
+  for (DSRegion *r = d->regions; r < d->regions + d->numRegions && !status; r++) {
+    if (r->selection != selection || DSRegionGetSupport(r)) continue;
+    status = CompareRegion(e, r, errors, functions);
+    own    = r;
+  }
+  status = FormVecsRestore(&e->vecs, comm, status);
+  CallAnyway(status, TranslationsAgree(comm, e->translations));
+  PetscCall(status);
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  first = own ? rank : INT_MAX;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, errors, 2 * numBlocks, MPI_DOUBLE, MPI_MAX, comm));
+  if (own && rank == first) PetscCall(ReportRegion(own, own->fields.count, errors, functions, tolerance));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ReportWrongBlocks(DM dm, const Backend *backend, const Solution *state, double tolerance)
 {
-  MPI_Comm       comm   = PetscObjectComm((PetscObject)dm);
   PetscErrorCode status = PETSC_SUCCESS;
   Discretization d;
+  Coverage       coverage;
   BlockError    *errors;
   PetscVoidFn  **functions;
   PetscInt       n;
 
   PetscFunctionBegin;
   PetscCall(DiscretizationGet(dm, backend, &d));
-  for (DSRegion *r = d->regions; r < d->regions + d->numRegions && !status; r++) {
+  PetscCall(CoverageGet(dm, &coverage));
+  PetscCall(DMGetNumFields(dm, &n));
+  for (PetscInt k = 0; k < coverage->count && !status; k++) {
     Evaluation e = {&d->form, state, {backend}};
 
     PetscCall(TranslationsGet((PetscObject)dm, &e.translations));
-    PetscCall(PetscDSGetNumFields(r->ds, &n));
     PetscCall(PetscCalloc2(4 * n * n, &errors, 4 * n * n, &functions));
-    status =
-        FormVecsRestore(&e.vecs, comm, DSRegionGetSupport(r) ? PETSC_SUCCESS : CompareRegion(&e, r, errors, functions));
-    CallAnyway(status, TranslationsAgree(comm, e.translations));
-    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, errors, (int)(8 * n * n), MPI_DOUBLE, MPI_MAX, comm));
-    if (!status) status = ReportRegion(r, (int)n, errors, functions, tolerance);
+    status = CompareSelection(dm, &e, d, &coverage->selections[k], (int)(4 * n * n), errors, functions, tolerance);
     PetscCall(PetscFree2(errors, functions));
   }
   PetscCall(status);

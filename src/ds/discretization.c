@@ -157,6 +157,7 @@ static PetscErrorCode DiscretizationClear(void *object)
   while (d->numRegions) PetscCall(DSRegionDestroy(&d->regions[--d->numRegions]));
   PetscCall(PetscFree(d->regions));
   d->coordinates = 0;
+  d->announced   = PETSC_FALSE;
   PetscCall(FormDestroy(&d->form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,9 +18,9 @@ typedef struct {
   PetscDS          ds;
   PetscWeakForm    wf;
   PetscFormKey     key, auxiliaryKey; /* key.field is the test field of a boundary condition */
-  const Selection *selection;
-  int              repeats;    /* how often it is added */
-  PetscQuadrature  quadrature; /* NULL for that of the PetscDS */
+  const Selection *selection;         /* two regions can share its cells; see plex/order.h */
+  int              repeats;           /* how often it is added */
+  PetscQuadrature  quadrature;        /* NULL for that of the PetscDS */
 
   Region    region;
   DSFields  fields, auxiliary;

@@ -101,7 +101,6 @@ static PetscErrorCode Linearize(const RoutineArguments *arguments, const Backend
     if (ops[k] && asked[k]) {
       PetscCall(MatCeedGenFollowDM(mats[k], arguments->dm));
       PetscCall(MatCeedGenSetOperator(mats[k], ops[k]));
-      if (!k || !ops[0]) PetscCall(OperatorAnnounceLikely(ops[k]));
     } else if (ops[k] && arguments->onlyResidual)
       PetscCall(OperatorSumAssemble(&(OperatorSum){1, &(ScaledOperator){.op = ops[k], .scale = 1}}, mats[k]));
     PetscCall(Release(&ops[k]));
@@ -164,6 +163,7 @@ static PetscErrorCode Compute(RoutineArguments *arguments, Mat first, Mat second
              "The Jacobian cannot be derived, because %s. " INSTEAD_OF_DERIVING, why);
   if (backend) {
     CallInEvent(EVENT_JACOBIAN, Linearize(arguments, backend, mats, asked));
+    PetscCall(MatCeedGenAnnounceProduct(first));
     PetscCall(CheckIfAsked(arguments, backend, mats, asked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

@@ -150,6 +150,18 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The first region comes first. Spare cores take the last ones: the boundaries, whose kernels differ from it most. */
+static PetscErrorCode AnnounceResiduals(Discretization d, Evaluation *e)
+{
+  const int others = PetscMin(d->numRegions, CountOwnCores()) - 1;
+
+  PetscFunctionBegin;
+  d->announced = PETSC_TRUE;
+  if (others > 0) PetscCall(AnnounceResidualCallbacks(e, d->regions));
+  for (int k = d->numRegions - others; k < d->numRegions; k++) PetscCall(AnnounceResidualCallbacks(e, &d->regions[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddResiduals(Discretization d, Evaluation *e, Vec residual)
 {
   PetscInt size;
@@ -161,9 +173,7 @@ static PetscErrorCode AddResiduals(Discretization d, Evaluation *e, Vec residual
   PetscCall(FormVecsGet(&e->vecs, residual, NULL, NULL, &use));
   use->written = PETSC_TRUE;
   PetscCall(FormVecsGetBuffer(&e->vecs, use, PETSC_FALSE, &e->residual));
-  for (int k = 0; k < PetscMin(d->numRegions, CountOwnCores()) && !d->announced; k++)
-    PetscCall(AnnounceResidualCallbacks(e, &d->regions[k ? d->numRegions - k : 0])); /* the boundaries are last */
-  d->announced = PETSC_TRUE;
+  if (!d->announced) PetscCall(AnnounceResiduals(d, e));
   for (DSRegion *r = d->regions; r < d->regions + d->numRegions;) PetscCall(AddResidualCallbacks(e, r, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -14,5 +14,5 @@ PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local
 PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global);
 PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec global);
 
-/* Collective, and likewise. The result of adding to zeros, times a global Vec of factors. */
+/* Collective; needs a `distinct` one too. What adding to zeros gives, times factors that have the global layout. */
 PetscErrorCode NumberingSumAndScale(Numbering numbering, Vec local, Vec factors, Vec global);

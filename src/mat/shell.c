@@ -2,6 +2,7 @@
    is seen by few operations, and is applied on the host. */
 #include "mat/shell.h"
 #include "operator/assemble.h"
+#include "sys/threads.h"
 #include <petscdm.h>
 
 PetscErrorCode (*ShellSetMethods)(Mat mat);
@@ -87,6 +88,20 @@ PetscErrorCode MatCeedGenSetSum(Mat mat, OperatorSum *sum)
   mat->assembled      = PETSC_TRUE;
   hasUsedDeviceVecs |= IsDeviceVecType(mat->defaultvectype);
   PetscCall(PetscObjectStateIncrease((PetscObject)mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenAnnounceProduct(Mat mat)
+{
+  PetscErrorCode     status = PETSC_SUCCESS;
+  const OperatorSum *sum;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  if (!sum) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt t = 0; t < sum->numTerms && CountOwnCores() >= 4 && !status; t++)
+    status = OperatorAnnounce(sum->terms[t].op, sum->terms[t].transposed ? KERNEL_TRANSPOSE : KERNEL_APPLY);
+  PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)mat), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -135,13 +135,12 @@ static PetscErrorCode MatCreateSubMatrix_CeedGen(Mat mat, IS rows, IS columns, M
     PetscCall(MatCeedGenGetAssembledCopy(mat, "a submatrix repeats one of its rows or columns", &assembled));
     PetscCall(CutEntries(assembled, rows, columns, &sum));
   }
-  for (PetscInt t = 0; t < sum.numTerms && reuse == MAT_INITIAL_MATRIX; t++)
-    if (!sum.terms[t].transposed) PetscCall(OperatorAnnounceLikely(sum.terms[t].op));
   /* A submatrix that is reused may date from when the Mat was an AIJ */
   PetscCall(MatAskedForCeedGen(*sub, &asked));
   if (!asked) PetscCall(MatSettingsInherit(mat, *sub));
   PetscCall(MatCeedGenSetSum(*sub, &sum));
   PetscCall(FinalAssembly(*sub));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatCeedGenAnnounceProduct(*sub));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -4,6 +4,7 @@
 #include "operator/tune.h"
 
 enum { MAX_STACK_BYTES = 1 << 18, MAX_SORTED = 6000 };
+_Static_assert(MAX_SORTED <= USHRT_MAX, "a rank has 16 bits");
 
 static int ScratchOf(const Plan *plan, Field f)
 {
@@ -91,7 +92,7 @@ static PetscErrorCode ChoosePlanes(PetscBool dense, double pointwiseFlops, Plan 
   }
   planes = plan->threads > 1 && plan->maxNodes < plan->linePoints && plan->linePoints <= 4 &&
            PetscMax(sizes[0], sizes[1]) <= 54 && pointwiseFlops * plan->numLines <= 1500;
-  PetscCall(Tune("-planes", 0, 1, &planes));
+  PetscCall(Tune("-planes", 0, 1, &planes)); /* which sets the threads */
   if (planes && plan->product && !dense && plan->dim == 3 && plan->maxNodes && !plan->staggered) {
     plan->threads   = plan->linePoints;
     plan->planeSize = sizes[0] + sizes[1];
@@ -123,16 +124,20 @@ static PetscBool GainsByMerging(const Plan *plan, const Field *f)
   return f->number >= plan->numRead && (plan->threads == 1 || (f->kind == FIELD_DENSE && plan->lanes >= 16));
 }
 
+static PetscBool CanMerge(const Field *f)
+{
+  return f->active && (f->kind == FIELD_TENSOR || f->kind == FIELD_DENSE) && !f->transformed && !f->map;
+}
+
 /* An output takes over the memory of an input with its restriction: a cell then writes only what it has read. */
 static PetscErrorCode ChooseMerges(Plan *plan)
 {
-  PetscFunctionBegin;
-  for (Field *f = plan->fields; f < plan->fields + plan->numFields && plan->product; f++) {
-    int merges = GainsByMerging(plan, f);
+  int forced = -1;
 
-    PetscCall(Tune("-merge", 0, 1, &merges));
-    if (!merges || !f->active || f->transformed || f->map || f->kind == FIELD_NODAL || f->kind == FIELD_ABSENT)
-      continue;
+  PetscFunctionBegin;
+  PetscCall(Tune("-merge", 0, 1, &forced));
+  for (Field *f = plan->fields; f < plan->fields + plan->numFields && plan->product; f++) {
+    if (!CanMerge(f) || !(forced < 0 ? GainsByMerging(plan, f) : forced)) continue;
     Restriction restriction = plan->operands[f->number]->restriction;
 
     if (plan->sortedSize + RestrictionSize(restriction) * plan->lanes > MAX_SORTED) continue;

@@ -95,7 +95,7 @@ static PetscErrorCode BindFields(BoundKernel bound)
     if (!operand) continue;
     if (operand->restriction) field->index = operand->restriction->index->memory;
     if (plan->fields[k].merges) {
-      PetscCall(RestrictionSort(operand->restriction));
+      PetscCall(RestrictionFindRuns(operand->restriction));
       field->ranks     = operand->restriction->sorted.ranks->memory;
       field->runs      = operand->restriction->sorted.runs->memory;
       field->firstRuns = operand->restriction->sorted.firstRuns->memory;

@@ -2,7 +2,6 @@
 #include "operator/launch.h"
 #include "sys/map.h"
 #include "sys/text.h"
-#include "sys/threads.h"
 #include <petscviewer.h>
 
 static PetscErrorCode OperatorClear(void *object)
@@ -112,11 +111,6 @@ PetscErrorCode OperatorAnnounce(Operator op, KernelKind kind)
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) PetscCall(IntegralAnnounce(op->integrals[k], (Task){kind}));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode OperatorAnnounceLikely(Operator op)
-{
-  return CountOwnCores() >= 4 ? OperatorAnnounce(op, KERNEL_APPLY) : PETSC_SUCCESS;
 }
 
 PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes)

@@ -37,9 +37,6 @@ PetscErrorCode OperatorApply(Operator op, PetscBool transpose, double scale, Vec
 /* Not collective. Starts to compile a kernel of each integral that is about to run, on spare cores. */
 PetscErrorCode OperatorAnnounce(Operator op, KernelKind kind);
 
-/* Likewise for a product that will probably be needed, if there are cores to spare for a guess. */
-PetscErrorCode OperatorAnnounceLikely(Operator op);
-
 /* The memory on this rank, host and device, with all that is kept to update the operator. Not collective. */
 PetscErrorCode OperatorGetBytes(Operator op, PetscLogDouble *bytes);
 

@@ -3,7 +3,7 @@
 #include "operator/loop.h"
 
 /* From each batch's number of runs to the number before it. */
-static PetscErrorCode SumUp(Buffer firstRuns, PetscInt64 numBatches, int counts[], int *total)
+static PetscErrorCode CountRunsBefore(Buffer firstRuns, PetscInt64 numBatches, int counts[], int *total)
 {
   PetscInt64 sum = 0;
 
@@ -23,7 +23,7 @@ static PetscErrorCode SumUp(Buffer firstRuns, PetscInt64 numBatches, int counts[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Sort(Restriction r, Buffer sorted, int counts[])
+static PetscErrorCode FindRuns(Restriction r, Buffer sorted, int counts[])
 {
   const Backend   *backend = r->domain->backend;
   const int        size    = r->indexSets * r->numNodes * r->domain->lanes;
@@ -40,14 +40,14 @@ static PetscErrorCode Sort(Restriction r, Buffer sorted, int counts[])
   a.count = batches;
   a.step  = LIST_RUNS;
   PetscCall(LoopRun(backend, "runs", a.count, &a, 0));
-  PetscCall(SumUp(r->sorted.firstRuns, batches, counts, &total));
+  PetscCall(CountRunsBefore(r->sorted.firstRuns, batches, counts, &total));
   PetscCall(BufferCreate(backend, total * sizeof *a.runs, NULL, &r->sorted.runs));
   a.runs = r->sorted.runs->memory;
   PetscCall(LoopRun(backend, "runs", a.count, &a, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RestrictionSort(Restriction r)
+PetscErrorCode RestrictionFindRuns(Restriction r)
 {
   PetscErrorCode status;
   Buffer         sorted;
@@ -57,7 +57,7 @@ PetscErrorCode RestrictionSort(Restriction r)
   if (r->sorted.runs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BufferCreate(r->domain->backend, r->index->bytes, NULL, &sorted));
   PetscCall(PetscCalloc1(r->domain->numBatches + 1, &counts));
-  status = Sort(r, sorted, counts);
+  status = FindRuns(r, sorted, counts);
   PetscCall(PetscFree(counts));
   PetscCall(Release(&sorted));
   if (status) PetscCall(SortedIndicesClear(&r->sorted));
@@ -87,7 +87,7 @@ PetscErrorCode RestrictionGetRuns(Restriction r, Restriction *runs)
   IndexRun      *list;
 
   PetscFunctionBegin;
-  PetscCall(RestrictionSort(r));
+  PetscCall(RestrictionFindRuns(r));
   if ((*runs = r->ofRuns)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DomainCreateLike(r->domain, r->domain->rule, &domain));
   domain->numCells = domain->numBatches = (PetscInt64)(r->sorted.runs->bytes / sizeof *list);

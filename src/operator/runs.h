@@ -4,7 +4,7 @@
 #include "operator/restriction.h"
 
 /* Fills in restriction->sorted, unless that has been done. */
-PetscErrorCode RestrictionSort(Restriction restriction);
+PetscErrorCode RestrictionFindRuns(Restriction restriction);
 
 /* The runs as the cells of another restriction, with one node each. Borrowed. */
 PetscErrorCode RestrictionGetRuns(Restriction restriction, Restriction *runs);

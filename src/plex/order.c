@@ -4,7 +4,12 @@
 #include "plex/cells.h"
 #include "plex/coordinates.h"
 
-enum { WINDOW = 32, NUM_WINDOWS = 64, MOST_FACES = 6, KEY_BITS = 30 };
+enum {
+  WINDOW      = 32,
+  NUM_WINDOWS = 64,
+  MOST_FACES  = 6,
+  CURVE_BITS  = 17 /* for each direction: a double holds all three */
+};
 
 /* Whether few faces lie between cells that are close in the list. In a row of hexahedra, a third do. */
 static PetscErrorCode AreScattered(DM dm, PetscInt count, const PetscInt cells[], PetscBool *scattered)
@@ -73,9 +78,9 @@ static PetscErrorCode ReadOutlines(DM dm, PetscInt count, const PetscInt cells[]
 }
 
 /* Each cell's place on Morton's curve through a cube around them all. */
-static void FindPlacesOnCurve(PetscInt count, const CellOutline outlines[], PetscInt keys[])
+static void FindPlacesOnCurve(PetscInt count, const CellOutline outlines[], PetscReal keys[])
 {
-  const int cuts   = 1 << KEY_BITS / 3;
+  const int cuts   = 1 << CURVE_BITS;
   double    low[3] = {PETSC_MAX_REAL, PETSC_MAX_REAL, PETSC_MAX_REAL}, extent = 0;
 
   for (PetscInt c = 0; c < count; c++)
@@ -83,31 +88,34 @@ static void FindPlacesOnCurve(PetscInt count, const CellOutline outlines[], Pets
   for (PetscInt c = 0; c < count; c++)
     for (int e = 0; e < 3; e++) extent = fmax(extent, outlines[c].center[e] - low[e]);
   for (PetscInt c = 0; c < count; c++) {
-    keys[c] = 0;
+    PetscInt64 key = 0;
+
     for (int e = 0; e < 3; e++) {
       const int slab = (int)fmin(cuts * (outlines[c].center[e] - low[e]) / extent, cuts - 1); /* also of a NaN */
 
-      for (int bit = 0; bit < KEY_BITS / 3; bit++) keys[c] |= (slab >> bit & 1) << (3 * bit + e);
+      for (int bit = 0; bit < CURVE_BITS; bit++) key |= (PetscInt64)(slab >> bit & 1) << (3 * bit + e);
     }
+    keys[c] = (PetscReal)key;
   }
 }
 
-/* The cells that need more than `firstKinds` of geometry come last. */
+/* The cells that need more than the `plain` kind of geometry come last. */
 static PetscErrorCode Order(PetscInt count, const PetscInt cells[], const CellOutline outlines[], PetscBool scattered,
-                            int firstKinds, PetscInt ordered[])
+                            int plain, PetscInt ordered[])
 {
-  PetscInt *keys, *sequence, n = 0;
+  PetscInt  *sequence, n = 0;
+  PetscReal *keys;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(count, &keys, count, &sequence));
   for (PetscInt c = 0; c < count; c++) sequence[c] = c;
   if (scattered) {
     FindPlacesOnCurve(count, outlines, keys);
-    PetscCall(PetscSortIntWithArray(count, keys, sequence));
+    PetscCall(PetscSortRealWithArrayInt(count, keys, sequence));
   }
   for (int last = 0; last < 2; last++)
     for (PetscInt c = 0; c < count; c++)
-      if ((outlines[sequence[c]].kind > firstKinds) == last) ordered[n++] = cells[sequence[c]];
+      if ((outlines[sequence[c]].kind > plain) == last) ordered[n++] = cells[sequence[c]];
   PetscCall(PetscFree2(keys, sequence));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

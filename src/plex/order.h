@@ -1,5 +1,4 @@
-/* A good order for the cells of a weak form. A mesher's order is often close to random, and few of its cells are
- * curved. */
+/* A good order for the cells of a weak form. A mesher's is often close to random, and few of its cells are curved. */
 #pragma once
 
 #include "operator/backend.h"

@@ -11,6 +11,7 @@
 #include <petsc/private/dmimpl.h>
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/tsimpl.h>
+#include <petsc/private/vecimpl.h>
 
 #define SET_UP_KEY "CeedGenTSSetUp_C"
 
@@ -24,36 +25,6 @@ typedef struct {
   Mat   mass;
   KSP   solver;
 } LocalTS;
-
-/* What PETSc does around a local right-hand side, but with one pass for the sum and the lumped mass in place of three.
- */
-static PetscErrorCode ComputeLumpedRHS(TS ts, PetscReal time, Vec u, Vec G, void *context)
-{
-  const LocalTS *local     = context;
-  Numbering      numbering = NULL;
-  Vec            state, sum;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetLocalVector(ts->dm, &state));
-  if (local->lumpedInverse) PetscCall(GetNumberingInUse(ts->dm, G, state, &numbering));
-  if (!numbering) {
-    PetscCall(DMRestoreLocalVector(ts->dm, &state));
-    PetscFunctionReturn(GetCallerOfLocalRHS()(ts, time, u, G, context));
-  }
-  const Backend *backend = numbering->space->backend;
-
-  PetscCall(DMGetLocalVector(ts->dm, &sum));
-  PetscCall(VecZeroEntries(state));
-  if (local->boundary) PetscCall(local->boundary(ts->dm, time, state, NULL, local->contexts[0]));
-  PetscCall(DMGlobalToLocal(ts->dm, u, INSERT_VALUES, state));
-  PetscCall(VecZeroEntries(sum));
-  PetscCall(local->right(ts->dm, time, state, sum, local->contexts[NUM_LOCAL_TS_CALLBACKS - 1]));
-  PetscCall(NumberingGet(ts->dm, backend, &numbering)); /* the callbacks may have changed the DM */
-  PetscCall(NumberingSumAndScale(numbering, sum, local->lumpedInverse, G));
-  PetscCall(DMRestoreLocalVector(ts->dm, &sum));
-  PetscCall(DMRestoreLocalVector(ts->dm, &state));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* PETSc's defaults would assemble the matrix. Without a Krylov method Jacobi is no solver. */
 static PetscErrorCode SetMassSolver(KSP solver)
@@ -73,6 +44,38 @@ static PetscErrorCode SetMassSolver(KSP solver)
   PetscCall(PetscObjectTypeCompareAny(object, &direct, KSPPREONLY, KSPNONE, ""));
   if (!given && !direct) PetscCall(PCSetType(solver->pc, PCJACOBI));
   PetscCall(KSPSetFromOptions(solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What PETSc does around a local right-hand side, with one pass in place of three for the sum and the lumped mass. */
+static PetscErrorCode ComputeRHS(TS ts, PetscReal time, Vec u, Vec G, void *context)
+{
+  const LocalTS *local     = context;
+  Numbering      numbering = NULL;
+  PetscBool      fits      = PETSC_FALSE; /* a mass can outlive its mesh */
+  Vec            state, sum;
+
+  PetscFunctionBegin;
+  if (local->solver) PetscCall(SetMassSolver(local->solver)); /* a program may have made a new mass */
+  PetscCall(DMGetLocalVector(ts->dm, &state));
+  if (local->lumpedInverse) PetscCall(PetscLayoutCompare(G->map, local->lumpedInverse->map, &fits));
+  if (fits) PetscCall(GetNumberingInUse(ts->dm, G, state, &numbering));
+  if (!numbering) {
+    PetscCall(DMRestoreLocalVector(ts->dm, &state));
+    PetscFunctionReturn(GetCallerOfLocalRHS()(ts, time, u, G, context));
+  }
+  const Backend *backend = numbering->space->backend;
+
+  PetscCall(DMGetLocalVector(ts->dm, &sum));
+  PetscCall(VecZeroEntries(state));
+  if (local->boundary) PetscCall(local->boundary(ts->dm, time, state, NULL, local->contexts[0]));
+  PetscCall(DMGlobalToLocal(ts->dm, u, INSERT_VALUES, state));
+  PetscCall(VecZeroEntries(sum));
+  PetscCall(local->right(ts->dm, time, state, sum, local->contexts[NUM_LOCAL_TS_CALLBACKS - 1]));
+  PetscCall(NumberingGet(ts->dm, backend, &numbering)); /* the callbacks may have changed the DM */
+  PetscCall(NumberingSumAndScale(numbering, sum, local->lumpedInverse, G));
+  PetscCall(DMRestoreLocalVector(ts->dm, &sum));
+  PetscCall(DMRestoreLocalVector(ts->dm, &state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,8 +135,8 @@ static PetscErrorCode SetUpRightHandSide(TS ts)
   PetscCall(DMGetSide(ts->dm, PETSC_TRUE, CeedGenComputeRHSFunctionFEM, &right));
   if (left == SIDE_LEFT && right == SIDE_RIGHT) PetscCall(CheckSplit(ts, local->solver || local->lumpedInverse));
   PetscCall(DMTSGetRHSFunction(ts->dm, &outer, NULL));
-  if (outer == GetCallerOfLocalRHS() && local->right == CeedGenComputeRHSFunctionFEM && local->lumpedInverse)
-    PetscCall(DMTSSetRHSFunction(ts->dm, ComputeLumpedRHS, NULL)); /* with the same context */
+  if (outer == GetCallerOfLocalRHS() && local->right == CeedGenComputeRHSFunctionFEM)
+    PetscCall(DMTSSetRHSFunction(ts->dm, ComputeRHS, NULL)); /* with the same context */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,7 @@
 /* Explicit and IMEX steps of u_t = div((1 + u^2) grad u) + source, with radiation from one side. The oracle is PETSc
    alone: with the same split where PETSc has that right, and else with all terms on the left. */
 // run: masses 2 cpu,emulator*,gpu -cases lumped,consistent,chosen_solver
+// run: one-rank 1 cpu,gpu -cases lumped,new_mass
 // run: imex 1 cpu,gpu -cases imex,arkimex,eimex,explicit_stage,mass_missing,mass_unwanted
 #include "support/callbacks.h"
 #include "support/compare.h"
@@ -77,6 +78,7 @@ typedef struct {
 static const Case cases[] = {
     {"lumped", RK, EXPLICIT, LUMPED, 1e-12},
     {"consistent", RK, EXPLICIT, CONSISTENT, 1e-11, PCJACOBI},
+    {"new_mass", RK, EXPLICIT, CONSISTENT, 1e-11, PCJACOBI},
     {"chosen_solver", RK "-mass_pc_type none", EXPLICIT, CONSISTENT, 1e-11, PCNONE},
     {"imex", EULER, IMEX, NO_MASS, 1e-9},
     {"arkimex", ARK, IMEX, CONSISTENT, 2e-6}, /* the two splits differ by their truncation errors */
@@ -146,13 +148,15 @@ static PetscErrorCode Solve(const Case *c, PetscBool ours, Vec *u)
   if (ours) PetscCall(PetscOptionsSetValue(NULL, "-mat_type", "ceedgen"));
   if (ours && c->solver) PetscCall(PetscOptionsSetValue(NULL, "-mass_ksp_view", "ascii:solver.txt"));
   PetscCall(CreateTS(split ? c->split : IMPLICIT, split ? c->mass : NO_MASS, &ts, u));
+  PetscCall(TSGetDM(ts, &dm));
+  if (!strcmp(c->name, "new_mass"))
+    PetscCall(TSSetSolution(ts, *u) ?: TSSetUp(ts) ?: DMTSDestroyRHSMassMatrix(dm) ?: DMTSCreateRHSMassMatrix(dm));
   PetscCall(TestCaptureBegin());
   if (!c->error) PetscCall(TSSolve(ts, *u));
   PetscCall(TestCaptureEnd(&said));
   if (c->error) EXPECT_ERROR(TSSolve(ts, *u), c->error, "right-hand side of the implicit field 0");
   else if (!strcmp(c->name, "imex") && ours) EXPECT(strstr(said, "counts once"), "The warning was \"%s\"", said);
   else if (c->split == EXPLICIT) EXPECT(!*said || strstr(said, "Vecs are on the host"), "A warning: %s", said);
-  PetscCall(TSGetDM(ts, &dm));
   PetscCall(DMTSDestroyRHSMassMatrix(dm));
   PetscCall(TSDestroy(&ts));
   PetscCall(TestPopOptions(&options));

@@ -1,5 +1,6 @@
 /* Derived Jacobians under a SNES, against Jacobian functions in an AIJ. */
 // run: same-steps 2 cpu,emulator*,gpu -cases steps,check
+// run: check-with-empty-ranks 3 cpu*,gpu -cases check -dm_distribute 0
 // run: root-at-zero 2 cpu,emulator*,gpu -cases root
 // run: loop-at-zero 1 cpu*,emulator*,gpu* -cases loop
 // run: other-routes 1 cpu -cases coloring,untranslated
