@@ -259,6 +259,27 @@ static PetscErrorCode CheckChoice(const Case *c, PC mg)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The error of x over its size, from its residual r and PETSc's direct solver. */
+static PetscErrorCode FindError(Mat aij, Vec x, Vec r, PetscReal *error)
+{
+  PetscReal size;
+  Vec       e;
+  PC        pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
+  PetscCall(PCSetType(pc, PCREDUNDANT));
+  PetscCall(PCSetOperators(pc, aij, aij));
+  PetscCall(MatCreateVecs(aij, &e, NULL));
+  PetscCall(PCApply(pc, r, e));
+  PetscCall(VecNorm(e, NORM_2, error));
+  PetscCall(VecNorm(x, NORM_2, &size));
+  *error /= size;
+  PetscCall(VecDestroy(&e));
+  PetscCall(PCDestroy(&pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc's matrix gives the true residual. */
 static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy)
 {
@@ -285,11 +306,10 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
          "That is the wrong outcome");
   EXPECT(easy || !c->iterations || iterations <= c->iterations, "That is too many");
   /* At a high contrast a small error leaves a larger residual. A solve that can go no further keeps half its digits */
-  EXPECT(reason < 0 || residual < (c->outcome == DEFINITE   ? 5e-2
-                                   : c->outcome == MAY_FAIL ? sqrt(1e-5)
-                                                            : 1e-3) *
-                                      size,
-         "It has not converged");
+  residual /= size;
+  if (reason > 0 && c->outcome == DEFINITE && residual >= 1e-3) PetscCall(FindError(aij, x, r, &residual));
+  EXPECT(reason < 0 || residual < (c->outcome == MAY_FAIL ? sqrt(1e-5) : 1e-3), "It has not converged: %g",
+         (double)residual);
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&r));
