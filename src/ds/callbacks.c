@@ -10,6 +10,7 @@ static PetscErrorCode SetParts(DSTerm *t, GraphNode results[])
   GraphDestroy(f->graph);
   f->graph    = NULL;
   f->evaluate = NULL;
+  f->prepared = NULL;
   for (const CallbackList *list = t->lists; list < t->lists + t->numLists; list++)
     if (list->onHost) f->evaluate = DSTermEvaluate;
   if (t->evaluations < 0) PetscFunctionReturn(PETSC_SUCCESS);
@@ -19,24 +20,36 @@ static PetscErrorCode SetParts(DSTerm *t, GraphNode results[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A new residual's kernel compiles beside that of its check. */
+/* A residual's kernels are made ready before its check. They then compile side by side; and since the check waits for
+   the GPU, it is only before that the host's work costs nothing. */
 static PetscErrorCode Translate(Evaluation *e, DSTerm *t, PetscBool isResidual, GraphNode *results[])
 {
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(t->term.function.numResults + 1, results));
   PetscCall(DSTermTranslate(t, e->translations));
-  if (!isResidual || t->evaluations) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!isResidual) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SetParts(t, *results));
-  PetscCall(FormAnnounceTerm(e->form, &t->term));
+  t->term.function.prepared = t->prepared;
+  PetscCall(FormPrepareTerm(e->form, &t->term));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int CountListsOnHost(const DSTerm *t)
+{
+  int count = 0;
+
+  for (int k = 0; k < t->numLists; k++) count += t->lists[k].onHost;
+  return count;
 }
 
 static PetscErrorCode SetFunction(Evaluation *e, DSTerm *t, CallbackKind kind, GraphNode *results[])
 {
   PetscFunctionBegin;
   PetscCall(Translate(e, t, kind == CALLBACKS_RESIDUAL, results));
+  const int onHost = CountListsOnHost(t);
+
   PetscCall(DSTermCheck(t, e->form));
-  PetscCall(SetParts(t, *results));
+  if (kind != CALLBACKS_RESIDUAL || CountListsOnHost(t) != onHost) PetscCall(SetParts(t, *results));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -96,6 +109,7 @@ PetscErrorCode AnnounceResidualCallbacks(Evaluation *e, DSRegion *r)
   status = DSTermCreate(r, CALLBACKS_RESIDUAL, e->state, &e->vecs, &t);
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   if (!status) status = Translate(e, &t, PETSC_TRUE, &results);
+  if (!status) status = FormAnnounceVisits(e->form, &t.term);
   PetscCall(PetscFPTrapPop());
   GraphDestroy(t.term.function.graph);
   PetscCall(PetscFree(results));

@@ -282,6 +282,7 @@ PetscErrorCode DSTermDestroy(DSTerm *t)
 {
   PetscFunctionBegin;
   for (int k = 0; k < t->numLists; k++) PetscCall(PetscFree(t->lists[k].translated));
+  for (int k = 0; k < 2 * MAX_GROUPS; k++) PetscCall(Release(&t->prepared[k / 2][k % 2]));
   PetscCall(PetscFree4(t->point.x, t->point.constants, t->results, t->scratch));
   PetscCall(PetscFree2(t->arrays, t->lists));
   PetscFunctionReturn(PETSC_SUCCESS);

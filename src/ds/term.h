@@ -57,6 +57,8 @@ typedef struct {
   int            slack;             /* the entries after an array that a callback may write, to no effect */
   double        *results, *scratch; /* the second is for one array */
 
+  Integral prepared[MAX_GROUPS][2]; /* of the function */
+
   const GivenCallback *given;       /* or NULL */
   PetscInt64           evaluations; /* the fewest that a translated function has had, or -1 if there is none */
 } DSTerm;

@@ -86,7 +86,18 @@ static PetscBool NeedsTestGeometry(const GroupTerm *t)
   return PETSC_FALSE;
 }
 
-/* One kernel, or two with the results at the points between them. */
+/* One, or two with the results at the points between them. */
+static PetscErrorCode CreateIntegrals(const GroupTerm *t, Integral integrals[2])
+{
+  const PointFunction *f     = &t->term->function;
+  const PetscBool      fused = !NeedsTestGeometry(t);
+
+  PetscFunctionBegin;
+  if (!integrals[0]) PetscCall(CreateGraphIntegral(t, f->numResults, f->results, fused, &integrals[0]));
+  if (!integrals[1] && !fused) PetscCall(CreateTestingIntegral(t, &integrals[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode RunGraph(const GroupTerm *t, Integral integrals[2], Buffer *results, Buffer local)
 {
   const PointFunction *f      = &t->term->function;
@@ -95,14 +106,13 @@ static PetscErrorCode RunGraph(const GroupTerm *t, Integral integrals[2], Buffer
   Launch               launch = {0, domain->numBatches, .out = local->memory, .scale = 1};
 
   PetscFunctionBegin;
-  PetscCall(CreateGraphIntegral(t, f->numResults, f->results, fused, &integrals[0]));
+  PetscCall(CreateIntegrals(t, integrals));
   if (!fused) {
     PetscCall(BufferCreate(
         domain->backend, sizeof(double) * f->numResults * domain->rule->numPoints * domain->lanes * domain->numBatches,
         NULL, results));
     launch.in = (*results)->memory;
     PetscCall(IntegralRun(integrals[0], (Task){KERNEL_APPLY}, &(Launch){0, domain->numBatches, .out = launch.in}));
-    PetscCall(CreateTestingIntegral(t, &integrals[1]));
   }
   PetscCall(IntegralRun(integrals[!fused], (Task){KERNEL_APPLY}, &launch));
   PetscCall(IntegralFinish(integrals[!fused], (Task){KERNEL_APPLY}, &launch));
@@ -126,9 +136,9 @@ PetscErrorCode CompiledAddValue(const Term *term, Cache *cache, Buffer local)
 
   PetscFunctionBegin;
   FOR_GROUPS (group, term->region) {
-    const GroupTerm      t            = {term, group, cache};
-    Integral             integrals[2] = {NULL, NULL};
-    Buffer               results      = NULL;
+    const GroupTerm t      = {term, group, cache};
+    Integral        own[2] = {NULL, NULL}, *integrals = f->prepared ? f->prepared[group - term->region->groups] : own;
+    Buffer          results     = NULL;
     const PetscErrorCode status = f->graph && !IsZero(f) ? RunGraph(&t, integrals, &results, local) : PETSC_SUCCESS;
 
     for (int k = 0; k < 2; k++) PetscCall(Release(&integrals[k]));
@@ -140,24 +150,15 @@ PetscErrorCode CompiledAddValue(const Term *term, Cache *cache, Buffer local)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CompiledAnnounceValue(const Term *term, Cache *cache)
+PetscErrorCode CompiledPrepareValue(const Term *term, Cache *cache)
 {
   const PointFunction *f = &term->function;
 
   PetscFunctionBegin;
-  FOR_GROUPS (group, term->region) {
-    const GroupTerm t            = {term, group, cache};
-    const PetscBool fused        = !NeedsTestGeometry(&t);
-    Integral        integrals[3] = {NULL}; /* the first is for the check */
-    PetscErrorCode  status       = CreateSamplingIntegral(&t, &integrals[0]);
-
-    if (!status && !IsZero(f)) status = CreateGraphIntegral(&t, f->numResults, f->results, fused, &integrals[1]);
-    if (!status && !IsZero(f) && !fused) status = CreateTestingIntegral(&t, &integrals[2]);
-    for (int k = 0; k < 3; k++) {
-      if (!status && integrals[k]) status = IntegralAnnounce(integrals[k], (Task){KERNEL_APPLY});
-      PetscCall(Release(&integrals[k]));
-    }
-    PetscCall(status);
+  for (int g = 0; g < term->region->numGroups && f->graph && !IsZero(f); g++) {
+    PetscCall(CreateIntegrals(&(GroupTerm){term, &term->region->groups[g], cache}, f->prepared[g]));
+    for (int k = 0; k < 2 && f->prepared[g][k]; k++)
+      PetscCall(IntegralAnnounce(f->prepared[g][k], (Task){KERNEL_APPLY}));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

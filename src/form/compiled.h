@@ -10,4 +10,4 @@ PetscErrorCode CompiledAddTables(const Term *term, const Numbering numberings[2]
 
 /* For a term with none: adds its value to the entries of a local Vec. If the graph fails, those are void. */
 PetscErrorCode CompiledAddValue(const Term *term, Cache *cache, Buffer local);
-PetscErrorCode CompiledAnnounceValue(const Term *term, Cache *cache);
+PetscErrorCode CompiledPrepareValue(const Term *term, Cache *cache);

@@ -108,9 +108,16 @@ PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local)
   return CompiledAddValue(term, &form->cache, local);
 }
 
-PetscErrorCode FormAnnounceTerm(Form *form, const Term *term)
+PetscErrorCode FormPrepareTerm(Form *form, const Term *term)
 {
-  return CompiledAnnounceValue(term, &form->cache);
+  return CompiledPrepareValue(term, &form->cache);
+}
+
+PetscErrorCode FormAnnounceVisits(Form *form, const Term *term)
+{
+  PetscFunctionBegin;
+  FOR_GROUPS (group, term->region) PetscCall(HostAnnounceVisits(&(GroupTerm){term, group, &form->cache}));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FormVisitPoints(Form *form, const Term *term, int numBatches, PetscInt64 turn,

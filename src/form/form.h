@@ -26,8 +26,11 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op);
  */
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local);
 
-/* Not collective. Starts to compile the kernels of its graph for that, on spare cores. */
-PetscErrorCode FormAnnounceTerm(Form *form, const Term *term);
+/* Not collective. Does the host's part of that in advance, and starts to compile the kernels on spare cores. */
+PetscErrorCode FormPrepareTerm(Form *form, const Term *term);
+
+/* Not collective. Starts to compile the kernels of the next function. */
+PetscErrorCode FormAnnounceVisits(Form *form, const Term *term);
 
 /* Not collective. Calls `visit` at a few real points in some batches of each group, with a compiled function's inputs
    in its `in`. The points are others at each turn. */

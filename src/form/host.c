@@ -237,3 +237,10 @@ PetscErrorCode HostVisitPoints(const GroupTerm *t, int numBatches, PetscInt64 tu
 
   return EndSweep(&s, VisitPoints(&s, numBatches, turn, visit, context));
 }
+
+PetscErrorCode HostAnnounceVisits(const GroupTerm *t)
+{
+  Sweep s = {t};
+
+  return EndSweep(&s, CreateSamplingIntegral(t, &s.sample) ?: IntegralAnnounce(s.sample, (Task){KERNEL_APPLY}));
+}

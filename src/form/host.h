@@ -15,3 +15,4 @@ PetscErrorCode HostAddResults(const GroupTerm *t, Buffer local);
    the group, and are others at each turn. */
 PetscErrorCode HostVisitPoints(const GroupTerm *t, int numBatches, PetscInt64 turn, PetscErrorCode (*visit)(void *),
                                void *context);
+PetscErrorCode HostAnnounceVisits(const GroupTerm *t);

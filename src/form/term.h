@@ -71,6 +71,10 @@ typedef struct {
   double          *failure;
   int              firstState, numStates; /* the inputs that Newton's method changes */
 
+  /* Where FormPrepareTerm() keeps the graph's integrals, [group of cells][2], for the term's maker to release; or NULL.
+   */
+  Integral (*prepared)[2];
+
   /* Its part on the host, or NULL, which reads `in` and writes `out`. */
   void (*evaluate)(void *closure);
   void         *closure;

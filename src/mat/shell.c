@@ -99,7 +99,7 @@ PetscErrorCode MatCeedGenAnnounceProduct(Mat mat)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (!sum) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt t = 0; t < sum->numTerms && CountOwnCores() >= 4 && !status; t++)
+  for (PetscInt t = 0; t < sum->numTerms && HasCoresToSpare() && !status; t++)
     status = OperatorAnnounce(sum->terms[t].op, sum->terms[t].transposed ? KERNEL_TRANSPOSE : KERNEL_APPLY);
   PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)mat), status));
   PetscFunctionReturn(PETSC_SUCCESS);

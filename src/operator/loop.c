@@ -1,4 +1,5 @@
 #include "operator/loop.h"
+#include "sys/threads.h"
 
 #define SOURCE "#include \"vector/%s.h\"\n"
 
@@ -21,4 +22,15 @@ PetscErrorCode LoopAnnounce(const Backend *backend, const char name[])
   char source[64];
 
   return PetscSNPrintf(source, sizeof source, SOURCE, name) ?: backend->announce(source);
+}
+
+PetscErrorCode LoopAnnounceCommon(const Backend *backend)
+{
+  static const char *const names[] = {"localglobal", "scatter", "slots",     "rebatch",
+                                      "rows",        "noise",   "precision", "parts"};
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(names) && HasCoresToSpare(); k++)
+    PetscCall(LoopAnnounce(backend, names[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

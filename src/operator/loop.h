@@ -14,3 +14,6 @@ PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 cou
 
 /* Starts to compile it on a spare core. */
 PetscErrorCode LoopAnnounce(const Backend *backend, const char name[]);
+
+/* Likewise for those that most runs need, if there are cores to spare for a guess. */
+PetscErrorCode LoopAnnounceCommon(const Backend *backend);

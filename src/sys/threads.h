@@ -8,6 +8,12 @@
 PetscErrorCode ThreadsInitialize(void);
 int            CountOwnCores(void);
 
+/* For work that may turn out not to be needed. */
+static inline PetscBool HasCoresToSpare(void)
+{
+  return CountOwnCores() >= 4;
+}
+
 /* Returns whether it has started. Signals go to the program's threads, except for faults. */
 PetscBool StartThread(size_t stackBytes, void *(*run)(void *), void *argument, pthread_t *thread);
 
