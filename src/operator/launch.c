@@ -74,6 +74,32 @@ static PetscBool TakesWholeCells(const Plan *plan)
   return plan->kind == KERNEL_ELEMENT_MATRIX || plan->deterministic;
 }
 
+static PetscErrorCode BindRestriction(BoundKernel bound, int k)
+{
+  const Plan     *plan  = &bound->plan;
+  const Field     f     = plan->fields[k];
+  FieldArguments *field = &bound->arguments.field[k];
+  Restriction     r     = plan->operands[k]->restriction;
+
+  PetscFunctionBegin;
+  field->index = r->index->memory;
+  if (f.transformed) field->transforms = r->transforms->memory;
+  if (f.merges) {
+    PetscCall(RestrictionFindRuns(r));
+    field->ranks     = r->sorted.ranks->memory;
+    field->runs      = r->sorted.runs->memory;
+    field->firstRuns = r->sorted.firstRuns->memory;
+  }
+  if (!plan->deterministic || k < plan->numRead || f.kind == FIELD_ABSENT) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!f.transformed || plan->operands[k]->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
+  if (f.merges) PetscCall(RestrictionGetRuns(r, &r));
+  PetscCall(ContributionsCreate(r, &bound->contributions[k]));
+  field->contributions = bound->contributions[k]->memory;
+  field->places        = r->sums.tables->memory;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode BindFields(BoundKernel bound)
 {
   const Plan *plan = &bound->plan;
@@ -93,26 +119,8 @@ static PetscErrorCode BindFields(BoundKernel bound)
     Buffer          table   = NULL;
 
     if (!operand) continue;
-    if (operand->restriction) field->index = operand->restriction->index->memory;
-    if (plan->fields[k].merges) {
-      PetscCall(RestrictionFindRuns(operand->restriction));
-      field->ranks     = operand->restriction->sorted.ranks->memory;
-      field->runs      = operand->restriction->sorted.runs->memory;
-      field->firstRuns = operand->restriction->sorted.firstRuns->memory;
-    }
+    if (operand->restriction) PetscCall(BindRestriction(bound, k));
     if (operand->weights) field->weights = operand->weights->memory;
-    if (operand->restriction && plan->fields[k].transformed)
-      field->transforms = operand->restriction->transforms->memory;
-    if (plan->deterministic && written && operand->restriction && plan->fields[k].kind != FIELD_ABSENT) {
-      PetscCheck(!plan->fields[k].transformed || operand->basis, PETSC_COMM_SELF, PETSC_ERR_SUP,
-                 "With -mat_ceedgen_deterministic, an output whose restriction has transforms needs a basis");
-      Restriction summed = operand->restriction;
-
-      if (plan->fields[k].merges) PetscCall(RestrictionGetRuns(summed, &summed));
-      PetscCall(ContributionsCreate(summed, &bound->contributions[k]));
-      field->contributions = bound->contributions[k]->memory;
-      field->places        = summed->sums.tables->memory;
-    }
     if (plan->fields[k].kind != FIELD_DENSE || plan->denseInText) continue;
     PetscCall(GetDenseTable(bound->is->domain->backend, operand->basis, plan->fields[k], written,
                             written && plan->kind == KERNEL_DIAGONAL, plan->single, &table));
