@@ -70,7 +70,7 @@ $(LIBRARY): $(OBJECTS) $(BUILD)/files $(CAPSTONE_FOUND)
 	@ln -sf $(@F) $(@D)/$(SONAME)
 
 # PETSc's pointwise callbacks have 18 parameters, and use two or three.
-$(BUILD)/obj/examples/%.o $(BUILD)/obj/tests/%.o: private ALL_CFLAGS += -Wno-unused-parameter
+$(BUILD)/obj/examples/%.o $(BUILD)/obj/tests/%.o: private ALL_CFLAGS += -Wno-unused-parameter $(PROGRAM_CFLAGS)
 
 # A program finds its pointwise functions in the folders above it, or else needs their whole paths.
 ifeq ($(filter $(CURDIR)/%,$(abspath $(BUILD))),)

@@ -22,13 +22,13 @@ test: programs
 	  --nvrtc "$$(conf/find-nvrtc $(abspath $(DEPS)))" $(TEST_OPTIONS) -- '$(value MATCH)'
 
 # A build of its own, whose kernels get the same flags. PETSc and MPI keep memory to the end, so leaks are left to the
-# plain tests.
+# plain tests. The programs' own code gets no checks, since its pointwise functions could then not be translated.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 sanitize:
 	@CEEDGEN_CFLAGS='-g1 $(SANITIZERS)' UBSAN_OPTIONS=print_stacktrace=1 \
 	  ASAN_OPTIONS='detect_leaks=0:suppressions="$(CURDIR)/tests/sanitizer-suppressions"' \
-	  $(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
+	  $(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' PROGRAM_CFLAGS=-fno-sanitize=all \
 	  TEST_OPTIONS='--places cpu,auto --bare-malloc --limit 900 $(TEST_OPTIONS)'
 
 corpus: $(LIBRARY) tutorials
