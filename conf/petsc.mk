@@ -33,10 +33,11 @@ TUTORIALS      ?= $(CORPUS_SOURCES)
 TUTORIAL_FOLDER := $(BUILD)/tutorials$(shell printf %s '$(TUTORIAL_CFLAGS)' | tr -d ' ' | tr -c 'A-Za-z0-9' -)
 tutorial         = $(TUTORIAL_FOLDER)/$(subst /,_,$(subst /tutorials/,/,$(basename $1)))
 
+# Sanitizers are only linked, for the library's sake: see `sanitize`.
 define tutorial_rule
 $(call tutorial,$1): $(PETSC_FOUND) | $(PETSC_SOURCE)/configure
-	$$(call say,CC)$$(CC) $$(or $$(TUTORIAL_CFLAGS),-O1) -w $$(filter -fsanitize=%,$$(CFLAGS)) $$(PETSC_CPPFLAGS) -o $$@ \
-	  $(PETSC_SOURCE)/src/$1 $$(PETSC_LDLIBS)
+	$$(call say,CC)$$(CC) $$(or $$(TUTORIAL_CFLAGS),-O1) -w $$(PETSC_CPPFLAGS) -c -o $$@.o $(PETSC_SOURCE)/src/$1
+	@$$(CC) $$(TUTORIAL_CFLAGS) $$(filter -fsanitize=%,$$(CFLAGS)) -o $$@ $$@.o $$(PETSC_LDLIBS) && rm $$@.o
 endef
 $(foreach source,$(sort $(TUTORIALS)),$(eval $(call tutorial_rule,$(source))))
 
