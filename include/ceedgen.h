@@ -6,7 +6,7 @@
 #include <petscksp.h>
 
 #define CEEDGEN_VERSION_MAJOR 0
-#define CEEDGEN_VERSION_MINOR 1
+#define CEEDGEN_VERSION_MINOR 2
 #define CEEDGEN_VERSION_PATCH 0
 
 #define CEEDGEN_VERSION_GE(major, minor, patch) \

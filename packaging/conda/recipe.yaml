@@ -2,7 +2,7 @@
 # variants.yaml has the versions of PETSc and the MPIs; each pair is a package.
 package:
   name: ceedgen
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ../..

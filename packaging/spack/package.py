@@ -1,5 +1,5 @@
 # ruff: noqa: F403, F405
-"""Copy this to packages/ceedgen in a Spack repository, then, in the checkout: spack dev-build ceedgen@0.1.0"""
+"""Copy this to packages/ceedgen in a Spack repository, then, in the checkout: spack dev-build ceedgen@0.2.0"""
 
 from spack.package import *
 from spack_repo.builtin.build_systems.makefile import MakefilePackage
@@ -10,7 +10,7 @@ class Ceedgen(MakefilePackage):
 
     license("BSD-2-Clause")
 
-    version("0.1.0")
+    version("0.2.0")
 
     depends_on("c", type="build")
     depends_on("petsc@3.24:3.26 +shared +double ~complex")
