@@ -9,6 +9,9 @@
 /* A gain of this much leaves two digits of the default tolerance. */
 static const PetscReal deceptiveGain = 1e3;
 
+/* From this ratio of diagonal entries, the motion of a stiff part can hide below the default tolerance. */
+static const PetscReal deceptiveContrast = 1e5;
+
 /* The iterations after which a solve gets double precision, and advice. */
 enum { SLOW = 100, STALLED = 200 };
 
@@ -144,6 +147,27 @@ static PetscErrorCode IsInflated(KSP ksp, Vec x, PetscBool *inflated)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A cycle hardly sees how a stiff part moves if the coarse levels do not follow its outline. The preconditioned norm
+   then falls long before the error does, and only the true residual shows it. */
+static PetscErrorCode MayHideError(Cycle *cycle, PetscBool *hides)
+{
+  PetscReal least, most;
+  Vec       diagonal;
+
+  PetscFunctionBegin;
+  if (!cycle->contrast) {
+    PetscCall(MatCreateVecs(cycle->mg->pmat, NULL, &diagonal));
+    PetscCall(MatGetDiagonal(cycle->mg->pmat, diagonal));
+    PetscCall(VecAbs(diagonal));
+    PetscCall(VecMin(diagonal, NULL, &least));
+    PetscCall(VecMax(diagonal, NULL, &most));
+    PetscCall(VecDestroy(&diagonal));
+    cycle->contrast = least > 0 ? most / least : 1;
+  }
+  *hides = cycle->contrast > deceptiveContrast;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whether x has converged, as the KSP claims with this norm; the cheapest evidence comes first. A large true residual
    alone proves nothing: fine meshes and high contrasts leave one beside a small error. If no more iterations can
    follow, half of the digits will do, since the gain also multiplies the rounding errors. */
@@ -151,19 +175,21 @@ static PetscErrorCode Verify(ActiveSolve *solve, Vec x, PetscReal norm, PetscBoo
 {
   KSP             ksp     = solve->ksp;
   const PetscReal claimed = PetscMax(ksp->rtol, norm < ksp->rnorm0 ? norm / ksp->rnorm0 : 1);
-  const PetscReal allowed = PetscMin(last ? 1 : 100 * claimed, PetscSqrtReal(claimed));
   PetscReal       residual, reference;
-  PetscBool       inflated = PETSC_TRUE;
+  PetscBool       inflated = PETSC_TRUE, hides = PETSC_FALSE;
 
   PetscFunctionBegin;
   solve->accepted = PETSC_TRUE;
   if (!solve->amplified && solve->cycle->definite && !solve->cycle->mixed) PetscCall(IsInflated(ksp, x, &inflated));
-  if (!inflated) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!inflated && !last) PetscCall(MayHideError(solve->cycle, &hides));
+  if (!inflated && !hides) PetscFunctionReturn(PETSC_SUCCESS);
+  const PetscReal allowed = PetscMin(last || hides ? 1 : 100 * claimed, PetscSqrtReal(claimed));
+
   PetscCall(GetTrueResidual(ksp, x, &residual));
   PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &reference));
   if (residual <= PetscMax(allowed * PetscMax(reference, solve->initial), ksp->abstol))
     PetscFunctionReturn(PETSC_SUCCESS);
-  if (solve->cycle && solve->cycle->mixed) {
+  if (hides || (solve->cycle && solve->cycle->mixed)) {
     PetscCall(GetRoundOff(ksp, x, &reference));
     solve->accepted = residual <= 100 * reference;
     PetscFunctionReturn(last && !solve->accepted ? Advise(solve->amplified ?: solve->cycle) : PETSC_SUCCESS);

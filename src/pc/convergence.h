@@ -11,7 +11,8 @@ typedef struct {
   PetscBool definite; /* none of its smoothers amplifies */
   PetscBool measured; /* the next two, by power iteration, which runs only if there is a doubt */
   PetscBool amplifies;
-  PetscReal gain; /* the most by which one cycle has grown an error */
+  PetscReal gain;     /* the most by which one cycle has grown an error */
+  PetscReal contrast; /* between the matrix's diagonal entries; 0 until a solve needs it */
 } Cycle;
 
 /* The presolve method of ceedpmg, and of each PC that may have one inside it. It makes the solve known to the cycle. */

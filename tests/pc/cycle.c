@@ -7,9 +7,9 @@
 // run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
 // run: choice-small 1 emulator -cases small
 // run: choice-3d 1 cpu*,gpu -cases plate,bulk
-// run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
+// run: contrast 1 cpu,gpu -cases soft,stiff,hidden,speck,linear,geometric,flagged,given,estimator
 // run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
-// run: parallel 2 cpu,gpu -cases soft,advection,resonance
+// run: parallel 2 cpu,gpu -cases soft,hidden,advection,resonance
 // run: elasticity 1 cpu*,gpu -cases elastic,solid
 #include "helpers/levels.h"
 #include "support/callbacks.h"
@@ -78,6 +78,7 @@ static const Case cases[] = {
     {"slow", CG PLAIN "-elastic -dm_plex_box_faces 30,30", {1, [BULK] = 1e5}, .warning = "converges slowly"},
     {"soft", CG PLAIN, {1e-6, 0.283}},
     {"stiff", CG, {1e9, 0.283}},
+    {"hidden", "-ksp_type cg", {1e8, 0.283}},
     {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
     {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
     {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.283}},
