@@ -59,8 +59,9 @@ typedef struct {
 } RunsArguments;
 
 /* For vector/localglobal.h: between local[k] and the entry that indices[k] refers to. Inserting leaves out ghosts;
-   setting does not, and if there are none, it can multiply the entries by factors. */
-enum { MOVE_TO_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL, MOVE_SET_GLOBAL };
+   setting does not, and if there are none, it can multiply the entries by factors. Setting a local vector also zeroes
+   what has no entry. */
+enum { MOVE_TO_LOCAL, MOVE_SET_LOCAL, MOVE_ADD_TO_GLOBAL, MOVE_INSERT_IN_GLOBAL, MOVE_SET_GLOBAL };
 enum { MOVES_AT_ONCE = 4 }; /* by one thread */
 
 typedef struct {

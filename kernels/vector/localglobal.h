@@ -5,7 +5,8 @@
 /* A thread issues all its loads before it waits for any. */
 KERNEL(ceedgen_localglobal, LocalGlobalArguments)
 {
-  const long long stride = (a.count + MOVES_AT_ONCE - 1) / MOVES_AT_ONCE;
+  const long long stride  = (a.count + MOVES_AT_ONCE - 1) / MOVES_AT_ONCE;
+  const int       toLocal = a.move == MOVE_TO_LOCAL || a.move == MOVE_SET_LOCAL;
 
   FOR_EACH (first, stride) {
     int     indices[MOVES_AT_ONCE];
@@ -16,13 +17,14 @@ KERNEL(ceedgen_localglobal, LocalGlobalArguments)
     for (int j = 0; j < MOVES_AT_ONCE; j++) {
       const int index = indices[j];
 
-      to[j] = 0;
+      to[j]     = a.move == MOVE_SET_LOCAL && first + j * stride < a.count ? a.local + first + j * stride : 0;
+      values[j] = 0;
       if (index == INDEX_MASKED || (index < 0 && a.move == MOVE_INSERT_IN_GLOBAL)) continue;
       double *local = a.local + first + j * stride,
              *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
 
-      to[j]     = a.move == MOVE_TO_LOCAL ? local : entry;
-      values[j] = *(a.move == MOVE_TO_LOCAL ? entry : local);
+      to[j]     = toLocal ? local : entry;
+      values[j] = *(toLocal ? entry : local);
       if (a.move == MOVE_ADD_TO_GLOBAL) values[j] += *entry;
       if (a.factors) values[j] *= a.factors[index];
     }

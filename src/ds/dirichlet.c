@@ -111,6 +111,30 @@ static PetscErrorCode LookUpLabels(DM dm, void *ds)
   return PetscDSUpdateBoundaryLabels(ds, dm);
 }
 
+static PetscErrorCode GetCurrentConditions(DM dm, Conditions *s)
+{
+  PetscDS ds;
+
+  PetscFunctionBegin;
+  PetscCall(PlexFollowCoordinates(dm));
+  PetscCall(GetConditions(dm, s));
+  if ((*s)->leftToPETSc) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignLabels, &(*s)->labels, LookUpLabels, ds));
+  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignConditions, &(*s)->signature, RecordAll, *s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DirichletCanInsert(DM dm, PetscBool *can)
+{
+  Conditions s;
+
+  PetscFunctionBegin;
+  PetscCall(GetCurrentConditions(dm, &s));
+  *can = !s->leftToPETSc && !s->obstacle;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local, PetscBool *done)
 {
   const Backend *backend;
@@ -121,12 +145,9 @@ PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local
 
   PetscFunctionBegin;
   *done = PETSC_FALSE;
-  PetscCall(PlexFollowCoordinates(dm));
-  PetscCall(GetConditions(dm, &s));
+  PetscCall(GetCurrentConditions(dm, &s));
   if (s->leftToPETSc) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignLabels, &s->labels, LookUpLabels, ds));
-  PetscCall(SignatureRefresh(PETSC_COMM_SELF, dm, SignConditions, &s->signature, RecordAll, s));
   PetscCall(RecallOwnBackend(dm, &backend));
   if (s->obstacle && backend && backend->onDevice)
     PetscCall(WarnOnce(PetscObjectComm((PetscObject)dm),

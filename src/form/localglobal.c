@@ -81,16 +81,22 @@ PetscErrorCode NumberingFind(DM dm, const Backend *backend, Numbering *numbering
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool WritesLocal(int move)
+{
+  return move == MOVE_TO_LOCAL || move == MOVE_SET_LOCAL;
+}
+
 /* The host needs no compiler for this. */
 static void MoveOnHost(const LocalGlobalArguments a)
 {
   for (long long k = 0; k < a.count; k++) {
     const int index = a.indices[k];
 
+    if (index == INDEX_MASKED && a.move == MOVE_SET_LOCAL) a.local[k] = 0;
     if (index == INDEX_MASKED || (index < 0 && a.move == MOVE_INSERT_IN_GLOBAL)) continue;
     double *entry = index < 0 ? a.ghosts + IndexOffset(index) : a.owned + index;
 
-    if (a.move == MOVE_TO_LOCAL) a.local[k] = *entry;
+    if (WritesLocal(a.move)) a.local[k] = *entry;
     else
       *entry = a.move == MOVE_ADD_TO_GLOBAL ? *entry + a.local[k]
                : a.factors                  ? a.local[k] * a.factors[index]
@@ -116,7 +122,7 @@ static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *gl
   PetscErrorCode status;
 
   PetscFunctionBegin;
-  status = VecAccessBegin(backend, local, move == MOVE_TO_LOCAL, &access);
+  status = VecAccessBegin(backend, local, WritesLocal(move), &access);
   if (!status && numbering->count) {
     const LocalGlobalArguments a = {numbering->count, move,   numbering->indices, access.buffer->memory, global->data,
                                     global->ghosts,   factors};
@@ -129,7 +135,7 @@ static PetscErrorCode Move(Numbering numbering, int move, const GhostedArray *gl
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local)
+static PetscErrorCode MoveToLocal(Numbering numbering, int move, Vec global, Vec local)
 {
   GhostedArray   array = {0};
   PetscErrorCode status;
@@ -137,10 +143,20 @@ PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local
   PetscFunctionBegin;
   status = GhostedReadBegin(numbering->space, global, &array);
   CallAnyway(status, GhostedReadFinish(&array));
-  if (!status) status = Move(numbering, MOVE_TO_LOCAL, &array, local, NULL);
+  if (!status) status = Move(numbering, move, &array, local, NULL);
   CallAnyway(status, VecAccessEnd(&array.access));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local)
+{
+  return MoveToLocal(numbering, MOVE_TO_LOCAL, global, local);
+}
+
+PetscErrorCode NumberingSetLocal(Numbering numbering, Vec global, Vec local)
+{
+  return MoveToLocal(numbering, MOVE_SET_LOCAL, global, local);
 }
 
 static PetscErrorCode MoveToOwners(Numbering numbering, int move, Vec local, Vec factors, Vec global)

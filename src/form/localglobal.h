@@ -14,5 +14,8 @@ PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local
 PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global);
 PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec global);
 
+/* Collective. What the first of those gives in a local Vec of zeros. */
+PetscErrorCode NumberingSetLocal(Numbering numbering, Vec global, Vec local);
+
 /* Collective; needs a `distinct` one too. What adding to zeros gives, times factors that have the global layout. */
 PetscErrorCode NumberingSumAndScale(Numbering numbering, Vec local, Vec factors, Vec global);

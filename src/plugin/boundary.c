@@ -34,6 +34,17 @@ static PetscErrorCode InsertRates(DM dm, PetscBool essential, Vec local, PetscRe
   return InsertOrPassOn(PETSC_TRUE, dm, essential, local, time, faces, cells, gradient);
 }
 
+PetscErrorCode BoundaryValuesIgnoreState(DM dm, PetscBool *ignore)
+{
+  Insert *present;
+
+  PetscFunctionBegin;
+  *ignore = PETSC_FALSE;
+  PetscCall(PetscObjectQueryFunction((PetscObject)dm, methods[0], &present));
+  if (present == InsertValues) PetscCall(DirichletCanInsert(dm, ignore));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ReplaceBoundaryValues(DM dm)
 {
   Insert *present;

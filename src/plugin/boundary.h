@@ -4,3 +4,7 @@
 #include <petscdm.h>
 
 PetscErrorCode ReplaceBoundaryValues(DM dm);
+
+/* Not collective. Whether DMPlexInsertBoundaryValues() is known to read no entry, and to write only constrained ones.
+ */
+PetscErrorCode BoundaryValuesIgnoreState(DM dm, PetscBool *ignore);

@@ -3,6 +3,7 @@
 #include "form/localglobal.h"
 #include "mat/aij.h"
 #include "mat/shell.h"
+#include "plugin/boundary.h"
 #include "plugin/constructors.h"
 #include "plugin/hooks.h"
 #include "plugin/option.h"
@@ -47,6 +48,21 @@ static PetscErrorCode SetMassSolver(KSP solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc zeroes the state, sets its boundary values, and then the rest. One pass will do if the order does not matter.
+ */
+static PetscErrorCode SetState(DM dm, const LocalTS *local, Numbering numbering, PetscReal time, Vec u, Vec state)
+{
+  PetscBool anyOrder = !local->boundary;
+
+  PetscFunctionBegin;
+  if (local->boundary == DMPlexTSComputeBoundary) PetscCall(BoundaryValuesIgnoreState(dm, &anyOrder));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &anyOrder));
+  PetscCall(anyOrder ? NumberingSetLocal(numbering, u, state) : VecZeroEntries(state));
+  if (local->boundary) PetscCall(local->boundary(dm, time, state, NULL, local->contexts[0]));
+  if (!anyOrder) PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* What PETSc does around a local right-hand side, with one pass in place of three for the sum and the lumped mass. */
 static PetscErrorCode ComputeRHS(TS ts, PetscReal time, Vec u, Vec G, void *context)
 {
@@ -67,9 +83,7 @@ static PetscErrorCode ComputeRHS(TS ts, PetscReal time, Vec u, Vec G, void *cont
   const Backend *backend = numbering->space->backend;
 
   PetscCall(DMGetLocalVector(ts->dm, &sum));
-  PetscCall(VecZeroEntries(state));
-  if (local->boundary) PetscCall(local->boundary(ts->dm, time, state, NULL, local->contexts[0]));
-  PetscCall(DMGlobalToLocal(ts->dm, u, INSERT_VALUES, state));
+  PetscCall(SetState(ts->dm, local, numbering, time, u, state));
   PetscCall(VecZeroEntries(sum));
   PetscCall(local->right(ts->dm, time, state, sum, local->contexts[NUM_LOCAL_TS_CALLBACKS - 1]));
   PetscCall(NumberingGet(ts->dm, backend, &numbering)); /* the callbacks may have changed the DM */

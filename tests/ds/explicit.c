@@ -1,7 +1,7 @@
 /* Explicit and IMEX steps of u_t = div((1 + u^2) grad u) + source, with radiation from one side. The oracle is PETSc
    alone: with the same split where PETSc has that right, and else with all terms on the left. */
 // run: masses 2 cpu,emulator*,gpu -cases lumped,consistent,chosen_solver
-// run: one-rank 1 cpu,gpu -cases lumped,new_mass
+// run: one-rank 1 cpu,emulator*,gpu -cases lumped,new_mass,own_boundary,no_boundary
 // run: imex 1 cpu,gpu -cases imex,arkimex,eimex,explicit_stage,mass_missing,mass_unwanted
 #include "support/callbacks.h"
 #include "support/compare.h"
@@ -59,6 +59,12 @@ static PetscErrorCode Start(PetscInt dim, PetscReal t, const PetscReal x[], Pets
   return PETSC_SUCCESS;
 }
 
+/* The unknowns then replace most of these. */
+static PetscErrorCode SetEverywhere(DM dm, PetscReal t, Vec state, Vec rates, void *context)
+{
+  return VecShift(state, 1 + t);
+}
+
 typedef enum { IMPLICIT, EXPLICIT, IMEX } Split;
 typedef enum { NO_MASS, LUMPED, CONSISTENT } Mass;
 
@@ -79,6 +85,8 @@ static const Case cases[] = {
     {"lumped", RK, EXPLICIT, LUMPED, 1e-12},
     {"consistent", RK, EXPLICIT, CONSISTENT, 1e-11, PCJACOBI},
     {"new_mass", RK, EXPLICIT, CONSISTENT, 1e-11, PCJACOBI},
+    {"own_boundary", RK, EXPLICIT, LUMPED, 1e-12},
+    {"no_boundary", RK, EXPLICIT, LUMPED, 1e-12},
     {"chosen_solver", RK "-mass_pc_type none", EXPLICIT, CONSISTENT, 1e-11, PCNONE},
     {"imex", EULER, IMEX, NO_MASS, 1e-9},
     {"arkimex", ARK, IMEX, CONSISTENT, 2e-6}, /* the two splits differ by their truncation errors */
@@ -151,6 +159,8 @@ static PetscErrorCode Solve(const Case *c, PetscBool ours, Vec *u)
   PetscCall(TSGetDM(ts, &dm));
   if (!strcmp(c->name, "new_mass"))
     PetscCall(TSSetSolution(ts, *u) ?: TSSetUp(ts) ?: DMTSDestroyRHSMassMatrix(dm) ?: DMTSCreateRHSMassMatrix(dm));
+  if (!strcmp(c->name, "own_boundary")) PetscCall(DMTSSetBoundaryLocal(dm, SetEverywhere, NULL));
+  if (!strcmp(c->name, "no_boundary")) PetscCall(DMTSSetBoundaryLocal(dm, NULL, NULL));
   PetscCall(TestCaptureBegin());
   if (!c->error) PetscCall(TSSolve(ts, *u));
   PetscCall(TestCaptureEnd(&said));
