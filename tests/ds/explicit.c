@@ -141,6 +141,19 @@ static PetscErrorCode CreateTS(Split split, Mass mass, TS *ts, Vec *u)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whatever a step takes from the DM's work vectors, it must set. */
+static PetscErrorCode SpoilWorkVectors(TS ts)
+{
+  Vec work[3];
+  DM  dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(TSGetDM(ts, &dm));
+  for (int k = 0; k < 3; k++) PetscCall(DMGetLocalVector(dm, &work[k]) ?: VecSet(work[k], 7));
+  for (int k = 0; k < 3; k++) PetscCall(DMRestoreLocalVector(dm, &work[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Solve(const Case *c, PetscBool ours, Vec *u)
 {
   const PetscBool split = ours || c->split == EXPLICIT;
@@ -161,6 +174,7 @@ static PetscErrorCode Solve(const Case *c, PetscBool ours, Vec *u)
     PetscCall(TSSetSolution(ts, *u) ?: TSSetUp(ts) ?: DMTSDestroyRHSMassMatrix(dm) ?: DMTSCreateRHSMassMatrix(dm));
   if (!strcmp(c->name, "own_boundary")) PetscCall(DMTSSetBoundaryLocal(dm, SetEverywhere, NULL));
   if (!strcmp(c->name, "no_boundary")) PetscCall(DMTSSetBoundaryLocal(dm, NULL, NULL));
+  PetscCall(TSSetPreStep(ts, SpoilWorkVectors));
   PetscCall(TestCaptureBegin());
   if (!c->error) PetscCall(TSSolve(ts, *u));
   PetscCall(TestCaptureEnd(&said));
