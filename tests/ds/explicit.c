@@ -55,7 +55,7 @@ static void G3(POINT_STATE, PetscReal shift, const PetscReal x[], POINT_RESULT)
 
 static PetscErrorCode Start(PetscInt dim, PetscReal t, const PetscReal x[], PetscInt n, PetscScalar u[], void *context)
 {
-  u[0] = 1 + 0.3 * x[0] * x[1];
+  u[0] = 1 + 0.3 * x[0] * x[1] + t;
   return PETSC_SUCCESS;
 }
 
@@ -115,6 +115,18 @@ static PetscErrorCode SetLeftSide(DM dm, PetscDS ds, Split split)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode HoldOneSide(DM dm)
+{
+  const PetscInt side = 1;
+  DMLabel        faces;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetLabel(dm, "Face Sets", &faces));
+  PetscCall(
+      DMAddBoundary(dm, DM_BC_ESSENTIAL, "held", faces, 1, &side, 0, 0, NULL, (PetscVoidFn *)Start, NULL, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateTS(Split split, Mass mass, TS *ts, Vec *u)
 {
   PetscWeakForm form;
@@ -129,7 +141,7 @@ static PetscErrorCode CreateTS(Split split, Mass mass, TS *ts, Vec *u)
   PetscCall(TSCreate(PETSC_COMM_WORLD, ts));
   PetscCall(TSSetDM(*ts, dm));
   PetscCall(DMTSSetBoundaryLocal(dm, DMPlexTSComputeBoundary, NULL));
-  if (split == EXPLICIT) PetscCall(PetscDSSetImplicit(ds, 0, PETSC_FALSE));
+  if (split == EXPLICIT) PetscCall(PetscDSSetImplicit(ds, 0, PETSC_FALSE) ?: HoldOneSide(dm));
   if (split != IMPLICIT) PetscCall(PetscDSSetRHSResidual(ds, 0, RightSource, split == EXPLICIT ? RightFlux : NULL));
   if (split != IMPLICIT) PetscCall(DMTSSetRHSFunctionLocal(dm, DMPlexTSComputeRHSFunctionFEM, NULL));
   if (split != EXPLICIT) PetscCall(SetLeftSide(dm, ds, split));
