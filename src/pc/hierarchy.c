@@ -265,10 +265,19 @@ PetscErrorCode HierarchyAnnounce(const Hierarchy *h)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode HierarchyPrepareInjection(Hierarchy *h)
+{
+  PetscFunctionBegin;
+  if (h->count == 1 || h->injection) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CreateTransfer(&h->levels[h->count - 1], &h->levels[0], &h->injection));
+  PetscCall(MatAnnounce(h->injection, KERNEL_APPLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HierarchyInject(Hierarchy *h, Vec finest, Vec coarsest)
 {
   PetscFunctionBegin;
-  if (h->count > 1 && !h->injection) PetscCall(CreateTransfer(&h->levels[h->count - 1], &h->levels[0], &h->injection));
+  PetscCall(HierarchyPrepareInjection(h));
   PetscCall(h->injection ? MatMult(h->injection, finest, coarsest) : VecCopy(finest, coarsest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

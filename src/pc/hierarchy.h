@@ -47,7 +47,8 @@ PetscErrorCode MatAnnounce(Mat mat, KernelKind kind);
 /* Starts to compile the kernels of the default cycle, side by side. */
 PetscErrorCode HierarchyAnnounce(const Hierarchy *hierarchy);
 
-/* The values at the coarsest nodes. */
+/* The values at the coarsest nodes. The first only starts the compiler early. */
+PetscErrorCode HierarchyPrepareInjection(Hierarchy *hierarchy);
 PetscErrorCode HierarchyInject(Hierarchy *hierarchy, Vec finest, Vec coarsest);
 
 /* Borrowed. The levels need no DMs, so this one is made in the first call. */

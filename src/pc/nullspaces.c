@@ -146,6 +146,20 @@ static PetscErrorCode FindNullSpace(const Hierarchy *h, Mat mat, Mat other, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode HierarchyAnnounceNullSpaces(Hierarchy *h, Mat mat, Mat other)
+{
+  PetscFunctionBegin;
+  for (int near = 0; near < 2; near++) {
+    MatNullSpace fine;
+    PetscInt     count = 0;
+
+    PetscCall(FindNullSpace(h, mat, other, near, &fine));
+    if (fine) PetscCall(MatNullSpaceGetVecs(fine, NULL, &count, NULL));
+    if (count) PetscCall(HierarchyPrepareInjection(h));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode HierarchySetNullSpaces(Hierarchy *h, Mat mat, Mat other)
 {
   Mat      coarsest = h->levels[0].mat;

@@ -7,3 +7,6 @@
    matrix or on the DM's field; failing that, the near-null space is the rigid-body modes, where the field is a
    vector. */
 PetscErrorCode HierarchySetNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);
+
+/* Starts to compile what that will need. */
+PetscErrorCode HierarchyAnnounceNullSpaces(Hierarchy *hierarchy, Mat mat, Mat other);

@@ -152,8 +152,11 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &untouched));
   if (!untouched) PetscCall(PrecisionUpdate(&pmg->precision));
   if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
-  if (!pmg->mg) PetscCall(HierarchyAnnounce(&pmg->hierarchy));
-  if (!pmg->mg && !pmg->unfused) PetscCall(PrecisionAnnounce(&pmg->precision, &pmg->hierarchy));
+  if (!pmg->mg) {
+    PetscCall(HierarchyAnnounce(&pmg->hierarchy));
+    PetscCall(HierarchyAnnounceNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
+    if (!pmg->unfused) PetscCall(PrecisionAnnounce(&pmg->precision, &pmg->hierarchy));
+  }
   if (!current) PetscCall(Choose(pc));
   const PetscBool fresh = !pmg->mg;
 
