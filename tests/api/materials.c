@@ -1,6 +1,6 @@
 /* Sums of materials on a rod, against the integrals of linear elements: laws that are linear or not, data that change
    unseen by PETSc, the growth of memory with the number of terms, and failures of the back end. */
-// run: laws-and-growth 2 cpu,emulator*,gpu -cases linear,nonlinear,shared_arrays,growth
+// run: laws-and-growth 2 cpu,emulator*,gpu -cases linear,nonlinear,shared_arrays,growth -malloc_debug
 // run: shared-arrays 1 cpu,gpu -cases shared_arrays
 // run: failures 2 cpu,emulator*,gpu -cases failures
 // run: failures-deterministic 3 emulator*,gpu -cases failures -mat_ceedgen_deterministic
