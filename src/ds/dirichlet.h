@@ -8,7 +8,7 @@
    nothing. */
 PetscErrorCode DirichletInsert(DM dm, PetscBool rates, PetscReal time, Vec local, PetscBool *done);
 
-/* Not collective. Whether it would be done. It then reads no entry of the Vec, and writes only constrained ones. */
+/* Not collective. Whether DirichletInsert() would do the work. It reads no entry, and writes only constrained ones. */
 PetscErrorCode DirichletCanInsert(DM dm, PetscBool *can);
 
 /* With this set, DirichletInsert() only looks whether the mesh has moved. */

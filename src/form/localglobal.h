@@ -14,7 +14,7 @@ PetscErrorCode NumberingGlobalToLocal(Numbering numbering, Vec global, Vec local
 PetscErrorCode NumberingAddLocalToGlobal(Numbering numbering, Vec local, Vec global);
 PetscErrorCode NumberingInsertLocalInGlobal(Numbering numbering, Vec local, Vec global);
 
-/* Collective. What the first of those gives in a local Vec of zeros. */
+/* Collective. NumberingGlobalToLocal(), which also zeroes the constrained entries. */
 PetscErrorCode NumberingSetLocal(Numbering numbering, Vec global, Vec local);
 
 /* Collective; needs a `distinct` one too. What adding to zeros gives, times factors that have the global layout. */

@@ -26,7 +26,8 @@ typedef struct ActiveSolve {
   PetscReal             initial;  /* the true residual of a nonzero guess */
   PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
   PetscBool             accepted;
-  PetscBool             rounded, repeated; /* a cycle in it has run in single precision; it has failed with that */
+  PetscBool prolonged;         /* a sound cycle has met the tolerance, and only a high contrast keeps the solve going */
+  PetscBool rounded, repeated; /* a cycle in it has run in single precision; it has failed with that */
 } ActiveSolve;
 
 static ActiveSolve *innermost;
@@ -147,24 +148,51 @@ static PetscErrorCode IsInflated(KSP ksp, Vec x, PetscBool *inflated)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A cycle hardly sees how a stiff part moves if the coarse levels do not follow its outline. The preconditioned norm
-   then falls long before the error does, and only the true residual shows it. */
-static PetscErrorCode MayHideError(Cycle *cycle, PetscBool *hides)
+PetscErrorCode CycleHasHighContrast(Cycle *cycle, PetscBool *high)
 {
   PetscReal least, most;
   Vec       diagonal;
 
   PetscFunctionBegin;
-  if (!cycle->contrast) {
+  if (!cycle->contrast && cycle->mg && cycle->definite && !cycle->mixed) {
     PetscCall(MatCreateVecs(cycle->mg->pmat, NULL, &diagonal));
     PetscCall(MatGetDiagonal(cycle->mg->pmat, diagonal));
     PetscCall(VecAbs(diagonal));
     PetscCall(VecMin(diagonal, NULL, &least));
     PetscCall(VecMax(diagonal, NULL, &most));
     PetscCall(VecDestroy(&diagonal));
-    cycle->contrast = least > 0 ? most / least : 1;
+    cycle->contrast = least > 0 ? most / least : INFINITY;
   }
-  *hides = cycle->contrast > deceptiveContrast;
+  *high = cycle->contrast > deceptiveContrast;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A sound cycle hardly sees how a stiff part moves if the coarse levels do not follow its outline. The preconditioned
+   norm then falls long before the error does. Since the true residual may also stay large beside a small error, it can
+   only prolong the solve, and not make it fail. */
+static PetscErrorCode VerifyStiffParts(ActiveSolve *solve, Vec x, PetscReal allowed, PetscBool last)
+{
+  KSP       ksp = solve->ksp;
+  PetscReal residual, size, roundOff;
+  PetscBool high;
+
+  PetscFunctionBegin;
+  PetscCall(CycleHasHighContrast(solve->cycle, &high));
+  if (!high) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetTrueResidual(ksp, x, &residual));
+  PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &size));
+  if (residual <= PetscMax(allowed * PetscMax(size, solve->initial), ksp->abstol)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetRoundOff(ksp, x, &roundOff));
+  if (residual <= 100 * roundOff) PetscFunctionReturn(PETSC_SUCCESS);
+  if (last)
+    PetscFunctionReturn(
+        WarnOnce(PetscObjectComm((PetscObject)ksp),
+                 "a solve with ceedpmg has met its tolerance, but its true residual stays large, so at this high "
+                 "contrast its error may be too. Try CG with a lower tolerance, or a mesh that follows "
+                 "jumps in the coefficients"));
+  solve->accepted          = PETSC_FALSE;
+  solve->prolonged         = PETSC_TRUE;
+  ksp->errorifnotconverged = PETSC_FALSE; /* until the solve ends */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -175,21 +203,19 @@ static PetscErrorCode Verify(ActiveSolve *solve, Vec x, PetscReal norm, PetscBoo
 {
   KSP             ksp     = solve->ksp;
   const PetscReal claimed = PetscMax(ksp->rtol, norm < ksp->rnorm0 ? norm / ksp->rnorm0 : 1);
+  const PetscReal allowed = PetscMin(last ? 1 : 100 * claimed, PetscSqrtReal(claimed));
   PetscReal       residual, reference;
-  PetscBool       inflated = PETSC_TRUE, hides = PETSC_FALSE;
+  PetscBool       inflated = PETSC_TRUE;
 
   PetscFunctionBegin;
   solve->accepted = PETSC_TRUE;
   if (!solve->amplified && solve->cycle->definite && !solve->cycle->mixed) PetscCall(IsInflated(ksp, x, &inflated));
-  if (!inflated && !last) PetscCall(MayHideError(solve->cycle, &hides));
-  if (!inflated && !hides) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscReal allowed = PetscMin(last || hides ? 1 : 100 * claimed, PetscSqrtReal(claimed));
-
+  if (!inflated || solve->prolonged) PetscFunctionReturn(VerifyStiffParts(solve, x, PetscSqrtReal(claimed), last));
   PetscCall(GetTrueResidual(ksp, x, &residual));
   PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &reference));
   if (residual <= PetscMax(allowed * PetscMax(reference, solve->initial), ksp->abstol))
     PetscFunctionReturn(PETSC_SUCCESS);
-  if (hides || (solve->cycle && solve->cycle->mixed)) {
+  if (solve->cycle && solve->cycle->mixed) {
     PetscCall(GetRoundOff(ksp, x, &reference));
     solve->accepted = residual <= 100 * reference;
     PetscFunctionReturn(last && !solve->accepted ? Advise(solve->amplified ?: solve->cycle) : PETSC_SUCCESS);
@@ -218,6 +244,7 @@ static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm,
   if (!n) ksp->rnorm0 = norm; /* a test of the user's may not set it */
   if (!n && !ksp->guess_zero) PetscCall(GetTrueResidual(ksp, ksp->vec_sol, &solve->initial));
   PetscCall(solve->test(ksp, n, norm, reason, ctx));
+  if (solve->prolonged && n >= solve->deadline && !*reason) *reason = KSP_CONVERGED_RTOL;
   if (!MetTolerance(*reason)) PetscFunctionReturn(PETSC_SUCCESS);
   solve->accepted = !solve->amplified && solve->cycle->definite && ksp->normtype == KSP_NORM_UNPRECONDITIONED;
   if (solve->accepted) PetscFunctionReturn(PETSC_SUCCESS);
@@ -265,6 +292,9 @@ static PetscErrorCode Conclude(ActiveSolve *solve)
   PetscBool exhausted, unused;
 
   PetscFunctionBegin;
+  if (solve->prolonged && (ksp->reason == KSP_DIVERGED_ITS || ksp->reason == KSP_DIVERGED_BREAKDOWN ||
+                           ksp->reason == KSP_DIVERGED_INDEFINITE_PC || ksp->reason == KSP_DIVERGED_INDEFINITE_MAT))
+    ksp->reason = KSP_CONVERGED_RTOL;
   if (MetTolerance(ksp->reason) && !solve->accepted) { /* some methods end on a zero without asking the test */
     PetscCall(Verify(solve, ksp->vec_sol, ksp->rnorm, PETSC_TRUE));
     if (!solve->accepted) ksp->reason = KSP_DIVERGED_BREAKDOWN;
@@ -303,7 +333,8 @@ static PetscErrorCode RepeatWithoutRounding(ActiveSolve *solve, PetscErrorCode (
 
 static PetscErrorCode KSPSolve_Tracked(KSP ksp)
 {
-  ActiveSolve solve = {innermost, ksp};
+  ActiveSolve     solve        = {innermost, ksp};
+  const PetscBool mustConverge = ksp->errorifnotconverged;
   PetscErrorCode (*own)(KSP), status;
 
   PetscFunctionBegin;
@@ -311,9 +342,10 @@ static PetscErrorCode KSPSolve_Tracked(KSP ksp)
   ksp->ops->solve = own;
   innermost       = &solve;
   status          = own(ksp);
-  if (!status && solve.rounded && ksp->reason < 0 && ksp->reason != KSP_DIVERGED_ITS)
+  if (!status && solve.rounded && !solve.prolonged && ksp->reason < 0 && ksp->reason != KSP_DIVERGED_ITS)
     status = RepeatWithoutRounding(&solve, own);
-  innermost = solve.outer;
+  innermost                = solve.outer;
+  ksp->errorifnotconverged = mustConverge;
   if (solve.test) ksp->converged = solve.test;
   PetscCall(status);
   if (solve.test) PetscCall(Conclude(&solve));

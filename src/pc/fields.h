@@ -23,5 +23,6 @@ PetscErrorCode FieldSolverReset(FieldSolver *solver);
 PetscErrorCode FieldSolverView(const FieldSolver *solver, PetscViewer viewer);
 
 /* A triangular sweep over fields of different units makes a matrix far from normal, on which one pass of Gram and
-   Schmidt loses its orthogonality and GMRES stalls. This allows it a second one, unless an option has a say. */
+   Schmidt loses its orthogonality and GMRES stalls; so does a high contrast. This allows it a second one, unless an
+   option has a say. */
 PetscErrorCode RefineOrthogonalization(KSP ksp);

@@ -47,8 +47,10 @@ PetscErrorCode MatAnnounce(Mat mat, KernelKind kind);
 /* Starts to compile the kernels of the default cycle, side by side. */
 PetscErrorCode HierarchyAnnounce(const Hierarchy *hierarchy);
 
-/* The values at the coarsest nodes. The first only starts the compiler early. */
+/* Starts to compile what HierarchyInject() needs. */
 PetscErrorCode HierarchyPrepareInjection(Hierarchy *hierarchy);
+
+/* The values at the coarsest nodes. */
 PetscErrorCode HierarchyInject(Hierarchy *hierarchy, Vec finest, Vec coarsest);
 
 /* Borrowed. The levels need no DMs, so this one is made in the first call. */

@@ -228,7 +228,7 @@ static PetscErrorCode PCSetUp_CeedPMG(PC pc)
 static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, Vec b, Vec x)
 {
   FieldSolver *fields = &((PMG *)pc->data)->fields;
-  PetscBool    definite;
+  PetscBool    definite, gmres, high = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &definite, KSPMINRES, KSPSYMMLQ, ""));
@@ -236,7 +236,9 @@ static PetscErrorCode PCPreSolve_CeedPMG(PC pc, KSP ksp, Vec b, Vec x)
     fields->definite = definite;
     PetscCall(PCSetUp_CeedPMG(pc));
   }
-  if (fields->split) PetscCall(RefineOrthogonalization(ksp));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPGMRES, &gmres));
+  if (gmres) PetscCall(CycleHasHighContrast(&((PMG *)pc->data)->cycle, &high));
+  if (fields->split || high) PetscCall(RefineOrthogonalization(ksp));
   PetscCall(DeRhamSolverChooseNorm(&((PMG *)pc->data)->deRham, ksp));
   PetscCall(PCPreSolve_Track(pc, ksp, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,6 +2,7 @@
    That comes before each residual, PETSc's too, and so is also where a mesh is found to have moved. */
 #include "ds/dirichlet.h"
 #include "plugin/boundary.h"
+#include "sys/sys.h"
 #include <petscdmplex.h>
 
 typedef PetscErrorCode Insert(DM, PetscBool, Vec, PetscReal, Vec, Vec, Vec);
@@ -42,6 +43,7 @@ PetscErrorCode BoundaryValuesIgnoreState(DM dm, PetscBool *ignore)
   *ignore = PETSC_FALSE;
   PetscCall(PetscObjectQueryFunction((PetscObject)dm, methods[0], &present));
   if (present == InsertValues) PetscCall(DirichletCanInsert(dm, ignore));
+  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), ignore));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

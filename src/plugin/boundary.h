@@ -5,6 +5,5 @@
 
 PetscErrorCode ReplaceBoundaryValues(DM dm);
 
-/* Not collective. Whether DMPlexInsertBoundaryValues() is known to read no entry, and to write only constrained ones.
- */
+/* Collective. Whether DMPlexInsertBoundaryValues() is known to read no entry, and to write only constrained ones. */
 PetscErrorCode BoundaryValuesIgnoreState(DM dm, PetscBool *ignore);

@@ -48,15 +48,13 @@ static PetscErrorCode SetMassSolver(KSP solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc zeroes the state, sets its boundary values, and then the rest. One pass will do if the order does not matter.
- */
+/* PETSc zeroes the state, sets its boundary values, and then the rest. In another order, one pass will do. */
 static PetscErrorCode SetState(DM dm, const LocalTS *local, Numbering numbering, PetscReal time, Vec u, Vec state)
 {
   PetscBool anyOrder = !local->boundary;
 
   PetscFunctionBegin;
   if (local->boundary == DMPlexTSComputeBoundary) PetscCall(BoundaryValuesIgnoreState(dm, &anyOrder));
-  PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), &anyOrder));
   PetscCall(anyOrder ? NumberingSetLocal(numbering, u, state) : VecZeroEntries(state));
   if (local->boundary) PetscCall(local->boundary(dm, time, state, NULL, local->contexts[0]));
   if (!anyOrder) PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, state));

@@ -1,6 +1,6 @@
 /* Explicit and IMEX steps of u_t = div((1 + u^2) grad u) + source, with radiation from one side. The oracle is PETSc
    alone: with the same split where PETSc has that right, and else with all terms on the left. */
-// run: masses 2 cpu,emulator*,gpu -cases lumped,consistent,chosen_solver
+// run: masses 2 cpu,emulator*,gpu -cases lumped,own_boundary,consistent,chosen_solver
 // run: one-rank 1 cpu,emulator*,gpu -cases lumped,new_mass,own_boundary,no_boundary
 // run: imex 1 cpu,gpu -cases imex,arkimex,eimex,explicit_stage,mass_missing,mass_unwanted
 #include "support/callbacks.h"

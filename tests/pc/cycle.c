@@ -7,10 +7,10 @@
 // run: choice-parallel 2 cpu,gpu -cases layer,rubber,wind
 // run: choice-small 1 emulator -cases small
 // run: choice-3d 1 cpu*,gpu -cases plate,bulk
-// run: contrast 1 cpu,gpu -cases soft,stiff,hidden,speck,linear,geometric,flagged,given,estimator
-// run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
-// run: parallel 2 cpu,gpu -cases soft,hidden,advection,resonance
-// run: elasticity 1 cpu*,gpu -cases elastic,solid
+// run: contrast 1 cpu,gpu -cases
+// soft,stiff,hidden,hidden_gmres,hidden_short,speck,linear,geometric,flagged,given,estimator run: indefinite 1 cpu,gpu
+// -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift run: parallel 2 cpu,gpu
+// -cases soft,hidden,advection,resonance run: elasticity 1 cpu*,gpu -cases elastic,solid
 #include "helpers/levels.h"
 #include "support/callbacks.h"
 #include "support/diffusion.h"
@@ -18,7 +18,7 @@
 /* -div(k grad u) + VELOCITY (u_x + u_y / 2) + SHIFT u, or elasticity with lambda = (1 + BULK) mu; k is CONTRAST in a
    ball and 1 around it, and has FIBRES added along the diagonal. */
 enum { CONTRAST, RADIUS, VELOCITY, SHIFT, BULK, FIBRES, CONSTANTS };
-typedef enum { DEFINITE, CONVERGES, MAY_FAIL, FAILS } Outcome;
+typedef enum { DEFINITE, CONVERGES, DOUBTED, MAY_FAIL, FAILS } Outcome;
 
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that the rows need */
   const char *name, *options;
@@ -79,6 +79,12 @@ static const Case cases[] = {
     {"soft", CG PLAIN, {1e-6, 0.283}},
     {"stiff", CG, {1e9, 0.283}},
     {"hidden", "-ksp_type cg", {1e8, 0.283}},
+    {"hidden_gmres", "", {1e11, 0.283}},
+    {"hidden_short",
+     "-ksp_gmres_restart 4 -ksp_error_if_not_converged",
+     {1e9, 0.283},
+     DOUBTED,
+     .warning = "stays large"},
     {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
     {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
     {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.283}},
@@ -309,8 +315,8 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
   /* At a high contrast a small error leaves a larger residual. A solve that can go no further keeps half its digits */
   residual /= size;
   if (reason > 0 && c->outcome == DEFINITE && residual >= 1e-3) PetscCall(FindError(aij, x, r, &residual));
-  EXPECT(reason < 0 || residual < (c->outcome == MAY_FAIL ? sqrt(1e-5) : 1e-3), "It has not converged: %g",
-         (double)residual);
+  EXPECT(reason < 0 || (!easy && c->outcome == DOUBTED) || residual < (c->outcome == MAY_FAIL ? sqrt(1e-5) : 1e-3),
+         "It has not converged: %g", (double)residual);
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&r));
