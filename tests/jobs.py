@@ -410,6 +410,8 @@ def program_jobs(runner: Runner, source: Path) -> Iterator[Job]:
     for comment in comments:
         if not (parts := re.fullmatch(r" +([a-z][a-z0-9-]*) +([1-9]\d*) +(\S+)(.*)", comment.replace("\n//", " "))):
             raise Failed(f"{source}: `// run:{comment}` is not NAME RANKS PLACES OPTIONS, with a NAME like empty-rank")
+        if "run:" in comment:
+            raise Failed(f"{source}: clang-format has joined two `// run:` comments; part them, and shorten the first")
         action = partial(runner.test_program, program, int(parts[2]), shlex.split(parts[4]))
         yield from placed_jobs(f"{program}/{parts[1]}", int(parts[2]), parts[3], action)
 
