@@ -28,12 +28,11 @@ INLINE void PrefetchStored(Cell cell, const Field *f, int unused)
 }
 
 /* A batch starts by waiting for its indices and then for the values. So it asks for the indices and the polynomial of
-   the batch that will take its place. With gradients, a thread has no registers to load its data at the points early,
-   so the batch asks for its own. */
+   the batch that will take its place. */
 INLINE void PrefetchForCell(Cell cell)
 {
   if (!LOOK_AHEAD || threadIdx.x % (CELL_THREADS * BATCH_CELLS)) return;
-  INPUTS_OF(GRADIENTS ? 1 << FIELD_POINT : 0, PrefetchStored, 0)
+  INPUTS_OF(PREFETCH_STORED ? 1 << FIELD_POINT : 0, PrefetchStored, 0)
   cell.batch += LOOK_AHEAD;
   if (cell.batch >= cell.arguments->firstBatch + cell.arguments->numBatches) return;
   INPUTS_OF(TENSOR | DENSE, PrefetchIndices, 0)

@@ -74,6 +74,7 @@ NUMBER(PLANE_SIZE, plan->planeSize, "and keeps this many Reals of it in register
 NUMBER(BLOCK_BATCHES, plan->groups, "CUDA: batches in a block, each with its group of threads");
 NUMBER(MIN_BLOCKS, plan->minBlocks, "CUDA: blocks that must fit a multiprocessor");
 NUMBER(LOOK_AHEAD, plan->lookAhead, "CUDA: how many batches ahead it prefetches");
+NUMBER(PREFETCH_STORED, plan->prefetchStored, "CUDA: a batch prefetches its own data at the points");
 NUMBER(TABLE_COPIES, plan->tableCopies, "CUDA: copies of TABLES in constant memory");
 NUMBER(TENSOR_CORES, plan->tensorCores, "CUDA: dense bases use them, if there are any");
 NUMBER(DENSE_IN_TEXT, plan->denseInText, "dense bases have their tables in TABLES, and a thread has a whole cell");

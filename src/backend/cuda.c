@@ -285,6 +285,7 @@ static PetscErrorCode SetUp(void)
   DriverCall(cuDeviceGetAttribute, &minor, DEVICE_MINOR, device);
   DriverCall(cuDeviceGetAttribute, &sharedBytes, DEVICE_MAX_SHARED_BYTES, device);
   DriverCall(cuDeviceGetAttribute, &cudaBackend.multiprocessors, DEVICE_MULTIPROCESSORS, device);
+  DriverCall(cuDeviceGetAttribute, &cudaBackend.cacheBytes, DEVICE_L2_BYTES, device);
   cudaBackend.maxSharedBytes = (size_t)sharedBytes;
   cudaBackend.numDevices     = cuda.gpu.count;
   cudaBackend.usesDeviceVecs = cuda.gpu.isPetscs;

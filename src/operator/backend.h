@@ -29,6 +29,7 @@ typedef struct {
   PetscBool   usesDeviceVecs;  /* PETSc's CUDA Vecs, Mats and PetscSFs work on its memory and its stream */
   int         vectorLanes;     /* CPU: the doubles in a SIMD register of the compiler's target */
   int         multiprocessors; /* GPU */
+  int         cacheBytes;      /* GPU: of its L2 cache */
   int         numDevices;      /* GPU: how many this rank can see */
   char        uuid[16];        /* GPU: the same on all ranks that use it */
   size_t      maxSharedBytes;  /* GPU: the most that one block can have */

@@ -152,6 +152,18 @@ static PetscErrorCode ChooseMerges(Plan *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With gradients, a thread has no registers to load its data at the points early. A prefetch helps only while the data
+   of all resident batches stay in the L2 cache, whose two halves may each hold a copy. */
+static PetscBool GainsByPrefetchingStored(const Backend *backend, const Plan *plan)
+{
+  double bytes = 0;
+
+  for (const Field *f = plan->fields; f < plan->fields + plan->numRead; f++)
+    if (f->kind == FIELD_POINT) bytes += (double)PlanNumberBytes(plan) * f->components;
+  bytes *= (double)plan->linePoints * plan->numLines * plan->lanes * plan->lookAhead;
+  return plan->gradients && bytes > 0 && bytes <= 0.4 * backend->cacheBytes;
+}
+
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
@@ -187,6 +199,7 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   PetscCall(Tune("-ahead", 0, 8, &waves));
   if (plan->kind != KERNEL_ELEMENT_MATRIX)
     plan->lookAhead = waves * backend->multiprocessors * plan->minBlocks * plan->groups;
+  plan->prefetchStored = GainsByPrefetchingStored(backend, plan);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -90,6 +90,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
   if (attribute == DEVICE_MAJOR) *value = CAPABILITY / 10;
   else if (attribute == DEVICE_MINOR) *value = CAPABILITY % 10;
   else if (attribute == DEVICE_MULTIPROCESSORS) *value = 132;
+  else if (attribute == DEVICE_L2_BYTES) *value = 50 << 20;
   else if (attribute == DEVICE_MAX_SHARED_BYTES) *value = MAX_SHARED_BYTES;
   else return Fail(DRIVER_INVALID_VALUE, "the device attribute %d is not emulated", attribute);
   return CheckDevice(device);
