@@ -220,10 +220,10 @@ static void AddDenseTable(Plan *plan, Field *f, Basis basis)
 }
 
 /* A product's small tables are unrolled into its text. *size counts their entries. On a GPU, the tensor cores win from
-   cubic tetrahedra on. */
+   cubic tetrahedra on, but only double precision has them. */
 static PetscErrorCode ChooseDenseInText(const Backend *backend, Plan *plan, int *size)
 {
-  int most = backend->onDevice ? 800 : 1300;
+  int most = backend->onDevice && !plan->single ? 800 : 1300;
 
   PetscFunctionBegin;
   PetscCall(Tune("-entries", 0, 100000, &most));

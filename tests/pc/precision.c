@@ -8,6 +8,8 @@
 // run: hexahedra 1 cpu*,gpu -shape hexahedron -cells 5,3,3 -degree 4 -form constant -terms 9 -layout shuffled
 // run: tetrahedra 2 cpu*,gpu -shape tetrahedron -cells 3,2,2 -components 3 -degree 2 -form elastic -terms 8
 // -constrained 7
+// run: cubic-tetrahedra 1 emulator,gpu -shape tetrahedron -cells 3,2,2 -degree 3 -form constant
+// -terms 8 -constrained 1 -products_only
 #include "helpers/levels.h"
 #include "mat/shell.h"
 #include "operator/single.h"
