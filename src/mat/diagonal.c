@@ -184,6 +184,12 @@ static PetscErrorCode MatGetBlockDiagonal_CeedGen(Mat mat, Mat *result)
   PetscCall(PetscMalloc1(count, &sizes));
   for (PetscInt b = 0; b < count; b++) sizes[b] = size;
   PetscCall(FillBlockMat(mat, count, sizes, result));
+  if (AIJ_KEEPS_STALE_INVERSES) {
+    const PetscScalar *inverses;
+
+    PetscCall(MatInvertBlockDiagonal(*result, &inverses));
+    PetscCall(MatInvertVariableBlockDiagonal(*result, count, sizes, (PetscScalar *)inverses));
+  }
   PetscCall(PetscFree(sizes));
   PetscCall(PetscObjectCompose((PetscObject)mat, BLOCKS_KEY, (PetscObject)*result));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -28,6 +28,9 @@
 /* Whether PetscFE counts the points of a facet that is reversed in its cell from the other end. */
 #define REVERSED_FACETS_ARE_REORDERED PETSC_VERSION_GE(3, 25, 0)
 
+/* Whether an AIJ goes on giving the first inverses of its diagonal blocks after its entries have changed. */
+#define AIJ_KEEPS_STALE_INVERSES (PETSC_VERSION_GE(3, 25, 0) && PETSC_VERSION_LT(3, 26, 0))
+
 /* Whether this is a version in whose source the head of KSP_Chebyshev was read. */
 #define CHEBYSHEV_LAYOUT_IS_KNOWN PETSC_VERSION_LT(3, 27, 0)
 
