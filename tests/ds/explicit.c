@@ -77,9 +77,15 @@ typedef struct {
   const char *error;
 } Case;
 
-#define RK    "-ts_type rk -ts_rk_type 4 -ts_time_step 2e-4 -mass_ksp_rtol 1e-13 "
-#define EULER "-ts_type beuler -ts_time_step 0.01 "
-#define ARK   "-ts_type arkimex -ts_arkimex_type l2 -ts_time_step 1e-4 -mass_ksp_rtol 1e-13 "
+#if PETSC_VERSION_GE(3, 25, 0)
+#define TIME_STEP "-ts_time_step "
+#else
+#define TIME_STEP "-ts_dt "
+#endif
+
+#define RK    "-ts_type rk -ts_rk_type 4 " TIME_STEP "2e-4 -mass_ksp_rtol 1e-13 "
+#define EULER "-ts_type beuler " TIME_STEP "0.01 "
+#define ARK   "-ts_type arkimex -ts_arkimex_type l2 " TIME_STEP "1e-4 -mass_ksp_rtol 1e-13 "
 
 static const Case cases[] = {
     {"lumped", RK, EXPLICIT, LUMPED, 1e-12},
@@ -90,7 +96,7 @@ static const Case cases[] = {
     {"chosen_solver", RK "-mass_pc_type none", EXPLICIT, CONSISTENT, 1e-11, PCNONE},
     {"imex", EULER, IMEX, NO_MASS, 1e-9},
     {"arkimex", ARK, IMEX, CONSISTENT, 2e-6}, /* the two splits differ by their truncation errors */
-    {"eimex", "-ts_type eimex -ts_time_step 1e-4", IMEX, NO_MASS, 2e-6},
+    {"eimex", "-ts_type eimex " TIME_STEP "1e-4", IMEX, NO_MASS, 2e-6},
     {"explicit_stage", ARK "-ts_arkimex_type 3", IMEX, CONSISTENT, .error = "-ts_arkimex_type ars443"},
     {"mass_missing", ARK, IMEX, NO_MASS, .error = "Call DMTSCreateRHSMassMatrix()"},
     {"mass_unwanted", EULER, IMEX, CONSISTENT, .error = "Leave out DMTSCreateRHSMassMatrix()"},

@@ -80,7 +80,7 @@ static const Case cases[] = {
     {"soft", CG PLAIN, {1e-6, 0.283}},
     {"stiff", CG, {1e9, 0.283}},
     {"hidden", "-ksp_type cg", {1e8, 0.283}},
-    {"hidden_gmres", "", {1e11, 0.283}},
+    {"hidden_gmres", "", {1e9, 0.283}},
     {"hidden_short",
      "-ksp_gmres_restart 4 -ksp_error_if_not_converged",
      {1e9, 0.283},
