@@ -18,7 +18,7 @@ static PetscErrorCode CreatePC(Mat mat, const char unfused[], PC *pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* pcs[0] is fused. */
+/* pcs[0] is fused, if indices have 32 bits. */
 static PetscErrorCode Compare(TestSystem *system, PC pcs[2])
 {
   Vec b, x[2];
@@ -35,7 +35,8 @@ static PetscErrorCode Compare(TestSystem *system, PC pcs[2])
     PetscCall(TestCountSince("MatMult", &products));
     PetscCall(PCApply(pcs[k], b, x[k]));
     PetscCall(TestCountSince("MatMult", &products));
-    EXPECT(k ? products > 4 : !products, "Cycle %d has %" PetscInt_FMT " of PETSc's products", k, products);
+    EXPECT(k || PetscDefined(USE_64BIT_INDICES) ? products > 4 : !products,
+           "Cycle %d has %" PetscInt_FMT " of PETSc's products", k, products);
   }
   PetscCall(TestCompareVecs("the cycle", x[0], x[1], 0));
   for (int k = 0; k < 3; k++) PetscCall(VecDestroy(k < 2 ? &x[k] : &b));

@@ -91,7 +91,8 @@ def functions(build: Build) -> None:
     )
     strict = ["-O1", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", "-Wl,--as-needed"]
     libraries = [word for word in shlex.split(build.petsc("LIBS")) if word != "-lm"]
-    for language in ("c", "c++") if shutil.which("c++") else ("c",):
+    has_cxx = "PETSC_HAVE_CXX " in (build.folder / "petscmacros.h").read_text() and shutil.which("c++")
+    for language in ("c", "c++") if has_cxx else ("c",):
         run("cc", *strict, "-x", language, "alone.c", "-lm", "-o", "alone")
         run("./alone")
         petsc = [*shlex.split(build.petsc("INCLUDES")), "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX", *libraries]
