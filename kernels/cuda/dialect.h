@@ -34,8 +34,8 @@ typedef double2     Pair;
 /* Items that form a grid. A thread's row has only its own item. */
 #define FOR_ROWS(row, rows, columns) \
   FOR_ITEMS (item, (rows) * (columns)) \
-    for (int row = item / (columns), own = item % (columns), once = 1; once; once = 0)
-#define FOR_IN_ROW(column) for (int column = own, once = 1; once; once = 0)
+    if (const int row = item / (columns), own = item % (columns); true)
+#define FOR_IN_ROW(column) if (const int column = own; true)
 
 /* The compiler sees Tables[], and so its zeros. A number from constant memory costs one instruction, and a literal two.
    With a second copy for the transposed sweeps, the compiler does not hold the first in registers until then. */

@@ -2,7 +2,6 @@
 #include "backend/gpu.h"
 #include "backend/backends.h"
 #include "backend/loaded.h"
-#include "operator/loop.h"
 #include "sys/pointermap.h"
 
 static struct {
@@ -313,7 +312,6 @@ PetscErrorCode BackendGetCUDA(const Backend **backend, const char **why)
     if (cuda.why.data) PetscCall(PetscInfo(NULL, "No CUDA back end: %s\n", cuda.why.data));
     PetscCall(PetscFPTrapPop());
     cuda.probed = PETSC_TRUE;
-    if (!cuda.why.data) PetscCall(LoopAnnounceCommon(&cudaBackend));
   }
   *backend = cuda.why.data ? NULL : &cudaBackend;
   if (why) *why = cuda.why.data;

@@ -96,7 +96,29 @@ static PetscErrorCode TryCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AnnounceResidualCallbacks(Evaluation *e, DSRegion *r)
+static PetscErrorCode AnnounceResidual(Evaluation *e, DSTerm *t, GraphNode *results[])
+{
+  return Translate(e, t, PETSC_TRUE, results) ?: FormAnnounceVisits(e->form, &t->term);
+}
+
+/* The translations are thrown away, since no warning or view should speak of a Jacobian that is never asked for. */
+static PetscErrorCode AnnounceJacobian(const Evaluation *e, DSTerm *t, GraphNode *results[])
+{
+  Evaluation     apart = {e->form};
+  PetscContainer owner;
+
+  PetscFunctionBegin;
+  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &owner));
+  PetscCall(TranslationsGet((PetscObject)owner, &apart.translations));
+  const PetscErrorCode status =
+      Translate(&apart, t, PETSC_FALSE, results) ?: SetParts(t, *results) ?: FormAnnounceTerm(e->form, &t->term);
+
+  PetscCall(PetscContainerDestroy(&owner));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AnnounceCallbacks(Evaluation *e, DSRegion *r, CallbackKind kind)
 {
   GraphNode     *results = NULL;
   PetscBool      has;
@@ -106,10 +128,10 @@ PetscErrorCode AnnounceResidualCallbacks(Evaluation *e, DSRegion *r)
   PetscFunctionBegin;
   PetscCall(HasResidualCallbacks(r, e->state->side, &has));
   if (!has) PetscFunctionReturn(PETSC_SUCCESS);
-  status = DSTermCreate(r, CALLBACKS_RESIDUAL, e->state, &e->vecs, &t);
+  status = DSTermCreate(r, kind, e->state, &e->vecs, &t);
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  if (!status) status = Translate(e, &t, PETSC_TRUE, &results);
-  if (!status) status = FormAnnounceVisits(e->form, &t.term);
+  if (!status)
+    status = kind == CALLBACKS_RESIDUAL ? AnnounceResidual(e, &t, &results) : AnnounceJacobian(e, &t, &results);
   PetscCall(PetscFPTrapPop());
   GraphDestroy(t.term.function.graph);
   PetscCall(PetscFree(results));

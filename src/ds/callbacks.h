@@ -21,8 +21,8 @@ typedef struct {
   const GivenCallback *given; /* stands for the residual's callbacks, unless it is NULL */
 } Evaluation;
 
-/* Starts to compile the kernels of a residual that is evaluated for the first time. */
-PetscErrorCode AnnounceResidualCallbacks(Evaluation *evaluation, DSRegion *r);
+/* When a residual is first evaluated: starts to compile its kernels, or those for its Jacobian's coefficients. */
+PetscErrorCode AnnounceCallbacks(Evaluation *evaluation, DSRegion *r, CallbackKind kind);
 
 /* *next is the region after this one; or an earlier one, to which the residual has been taken back. */
 PetscErrorCode AddResidualCallbacks(Evaluation *evaluation, DSRegion *r, DSRegion **next);

@@ -163,7 +163,7 @@ static PetscErrorCode Compute(RoutineArguments *arguments, Mat first, Mat second
              "The Jacobian cannot be derived, because %s. " INSTEAD_OF_DERIVING, why);
   if (backend) {
     CallInEvent(EVENT_JACOBIAN, Linearize(arguments, backend, mats, asked));
-    PetscCall(MatCeedGenAnnounceProduct(first));
+    PetscCall(MatCeedGenAnnounceProduct(first, PETSC_FALSE));
     PetscCall(CheckIfAsked(arguments, backend, mats, asked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

@@ -150,15 +150,19 @@ PetscErrorCode WeakFormLinearize(DM dm, const Backend *backend, const Solution *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first region comes first. Spare cores take the last ones: the boundaries, whose kernels differ from it most. */
+/* The first region comes first. Spare cores take the last ones: the boundaries, whose kernels differ from it most.
+   A Jacobian is likely to follow. */
 static PetscErrorCode AnnounceResiduals(Discretization d, Evaluation *e)
 {
-  const int others = PetscMin(d->numRegions, CountOwnCores()) - 1;
+  const int       others = PetscMin(d->numRegions, CountOwnCores()) - 1;
+  const PetscBool guess  = HasCoresToSpare() && d->numRegions && !IsRight(e->state->side);
 
   PetscFunctionBegin;
   d->announced = PETSC_TRUE;
-  if (others > 0) PetscCall(AnnounceResidualCallbacks(e, d->regions));
-  for (int k = d->numRegions - others; k < d->numRegions; k++) PetscCall(AnnounceResidualCallbacks(e, &d->regions[k]));
+  if (others > 0 || guess) PetscCall(AnnounceCallbacks(e, d->regions, CALLBACKS_RESIDUAL));
+  for (int k = d->numRegions - others; k < d->numRegions; k++)
+    PetscCall(AnnounceCallbacks(e, &d->regions[k], CALLBACKS_RESIDUAL));
+  if (guess) PetscCall(AnnounceCallbacks(e, d->regions, CALLBACKS_JACOBIAN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -78,6 +78,23 @@ PetscErrorCode CompiledAddTables(const Term *term, const Numbering numberings[2]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CompiledAnnounceTables(const Term *term, Cache *cache)
+{
+  PetscFunctionBegin;
+  for (int g = 0; term->function.graph && g < term->region->numGroups; g++) {
+    const GroupTerm t = {term, &term->region->groups[g], cache};
+    Pattern         pattern;
+
+    PetscCall(PatternCreate(term->function.numResults, t.group->domain->lanes, &pattern));
+    ChooseCurlSigns(term, pattern.negated);
+    const PetscErrorCode status = GraphFillSlots(&t, &pattern, NULL);
+
+    PetscCall(PatternDestroy(&pattern));
+    PetscCall(status);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* On facets, PETSc maps the test functions with a geometry of their own. */
 static PetscBool NeedsTestGeometry(const GroupTerm *t)
 {

@@ -103,6 +103,11 @@ PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FormAnnounceTerm(Form *form, const Term *term)
+{
+  return CompiledAnnounceTables(term, &form->cache);
+}
+
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local)
 {
   return CompiledAddValue(term, &form->cache, local);

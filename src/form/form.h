@@ -22,6 +22,9 @@ PetscErrorCode FormCreateOperator(const Form *form, int sides, Operator *op);
 /* Not collective. Adds an integral for each group of the term's cells. A compiled function runs now. */
 PetscErrorCode FormAddTerm(Form *form, const Term *term, Operator op);
 
+/* Not collective. Starts to compile the kernels with which it would compute a compiled function's coefficients. */
+PetscErrorCode FormAnnounceTerm(Form *form, const Term *term);
+
 /* Not collective. Adds the value of a term that has a compiled function and no active input to a local Vec's entries.
  */
 PetscErrorCode FormEvaluateTerm(Form *form, const Term *term, Buffer local);

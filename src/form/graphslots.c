@@ -243,15 +243,25 @@ static PetscErrorCode EndPass(Filling *s)
 }
 
 /* A graph that can fail needs its kernel even if all of its results are uniform. */
+static PetscErrorCode BeginPass(Filling *s)
+{
+  const PointFunction *f = &s->t->term->function;
+
+  PetscFunctionBegin;
+  PetscCall(ListValues(s));
+  if (s->numValues || !GraphIsConstant(f->graph, f->results[f->numResults], NULL))
+    PetscCall(CreateGraphIntegral(s->t, s->numValues, s->computed, PETSC_FALSE, &s->integral));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode RunPass(Filling *s, PetscBool *widened)
 {
-  const PointFunction *f      = &s->t->term->function;
-  Domain               domain = s->domain;
+  Domain domain = s->domain;
 
   PetscFunctionBegin;
   *widened = PETSC_FALSE;
   PetscCall(EndPass(s));
-  PetscCall(ListValues(s));
+  PetscCall(BeginPass(s));
   for (Variation v = VARIES_BY_CELL; v <= VARIES_BY_POINT; v++) {
     const size_t points = v == VARIES_BY_POINT ? domain->rule->numPoints : 1;
 
@@ -260,8 +270,6 @@ static PetscErrorCode RunPass(Filling *s, PetscBool *widened)
                            sizeof(double) * s->pattern->count[v] * points * domain->lanes * domain->numBatches, NULL,
                            &s->slots[v]));
   }
-  if (s->numValues || !GraphIsConstant(f->graph, f->results[f->numResults], NULL))
-    PetscCall(CreateGraphIntegral(s->t, s->numValues, s->computed, PETSC_FALSE, &s->integral));
   if (!StoresAll(s)) PetscCall(RunChunks(s, widened));
   else {
     double *memory = s->slots[VARIES_BY_POINT]->memory;
@@ -274,10 +282,9 @@ static PetscErrorCode RunPass(Filling *s, PetscBool *widened)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Fill(Filling *s)
+static PetscErrorCode ListNodes(Filling *s)
 {
-  const PointFunction *f       = &s->t->term->function;
-  PetscBool            widened = PETSC_TRUE;
+  const PointFunction *f = &s->t->term->function;
 
   PetscFunctionBegin;
   PetscCall(PetscArraycpy(s->nodes, f->results, f->numResults));
@@ -286,23 +293,39 @@ static PetscErrorCode Fill(Filling *s)
       s->nodes[e] = GraphUnary(f->graph, GRAPH_NEGATE, s->nodes[e]);
   GraphMergeEqual(f->graph, f->numResults, s->nodes);
   PetscCall(RequireNonlinear(s));
-  for (int pass = 0; widened && *f->failure == 0; pass++) {
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Fill(Filling *s)
+{
+  PetscBool widened = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  for (int pass = 0; widened && *s->t->term->function.failure == 0; pass++) {
     PetscCall(RunPass(s, &widened));
     if (widened && !pass) PetscCall(LimitChanges(s));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Announce(Filling *s)
+{
+  PetscFunctionBegin;
+  PetscCall(BeginPass(s));
+  if (s->integral) PetscCall(IntegralAnnounce(s->integral, (Task){KERNEL_APPLY}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode GraphFillSlots(const GroupTerm *t, Pattern *pattern, Slots *slots)
 {
   const int      n = pattern->numEntries;
-  Filling        s = {t, t->group->domain, pattern, slots->values};
+  Filling        s = {t, t->group->domain, pattern, slots ? slots->values : NULL};
   PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc7(n, &s.nodes, n + 1, &s.entries, n, &s.places, n, &s.sources, n, &s.computed, n, &s.rules, n,
                          &s.misfits));
-  status = Fill(&s);
+  status = ListNodes(&s) ?: slots ? Fill(&s) : Announce(&s);
   PetscCall(EndPass(&s));
   PetscCall(PetscFree7(s.nodes, s.entries, s.places, s.sources, s.computed, s.rules, s.misfits));
   PetscCall(status);

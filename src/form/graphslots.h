@@ -5,5 +5,5 @@
 
 #include "form/pointkernel.h"
 
-/* The caller releases the slots, also after a failure. */
+/* The caller releases the slots, also after a failure. Without slots, it only starts to compile the kernel. */
 PetscErrorCode GraphFillSlots(const GroupTerm *t, Pattern *pattern, Slots *slots);

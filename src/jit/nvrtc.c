@@ -7,6 +7,7 @@
 static Nvrtc nvrtc;
 
 enum { OLDEST_ARCHITECTURE = 70, OLDEST_VERSION = 1107 }; /* which brought __grid_constant__ */
+enum { MINIMAL_VERSION = 1204 };                          /* which can skip the declarations of CUDA's runtime */
 
 typedef struct {
   int  architecture, driverVersion; /* what is needed */
@@ -180,8 +181,9 @@ PetscErrorCode CompilerFindNVRTC(Compiler *compiler, int architecture, int drive
   LoadBuiltins(&search);
   PetscCall(
       PetscSNPrintf(target, sizeof target, "%s_%d", search.target == architecture ? "sm" : "compute", search.target));
-  PetscCall(PetscSNPrintf(compiler->flags[0], FLAGS_BYTES, "--gpu-architecture=%s --std=c++17 -default-device %s",
-                          target, GetVariable("CEEDGEN_NVRTC_FLAGS") ?: ""));
+  PetscCall(PetscSNPrintf(compiler->flags[0], FLAGS_BYTES, "--gpu-architecture=%s --std=c++17 -default-device%s %s",
+                          target, 100 * search.major + search.minor >= MINIMAL_VERSION ? " --minimal" : "",
+                          GetVariable("CEEDGEN_NVRTC_FLAGS") ?: ""));
   PetscCheck(SplitFlags(compiler->flags[0], copy, words) > 0, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
              "CEEDGEN_NVRTC_FLAGS is too long; keep the flags within %d words and %d bytes", MAX_WORDS, FLAGS_BYTES);
   PetscCall(PetscSNPrintf(compiler->description, sizeof compiler->description, "NVRTC %d.%d for %s", search.major,

@@ -2,6 +2,7 @@
    is seen by few operations, and is applied on the host. */
 #include "mat/shell.h"
 #include "operator/assemble.h"
+#include "operator/diagonal.h"
 #include "sys/threads.h"
 #include <petscdm.h>
 
@@ -91,7 +92,7 @@ PetscErrorCode MatCeedGenSetSum(Mat mat, OperatorSum *sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCeedGenAnnounceProduct(Mat mat)
+PetscErrorCode MatCeedGenAnnounceProduct(Mat mat, PetscBool diagonalToo)
 {
   PetscErrorCode     status = PETSC_SUCCESS;
   const OperatorSum *sum;
@@ -99,8 +100,10 @@ PetscErrorCode MatCeedGenAnnounceProduct(Mat mat)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (!sum) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt t = 0; t < sum->numTerms && HasCoresToSpare() && !status; t++)
+  for (PetscInt t = 0; t < sum->numTerms && HasCoresToSpare() && !status; t++) {
     status = OperatorAnnounce(sum->terms[t].op, sum->terms[t].transposed ? KERNEL_TRANSPOSE : KERNEL_APPLY);
+    if (!status && diagonalToo) status = OperatorAnnounceDiagonal(sum->terms[t].op);
+  }
   PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)mat), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

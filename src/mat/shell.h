@@ -40,7 +40,7 @@ PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op);
 PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns, Operator op, Mat *mat);
 
 /* Starts to compile its product, if it is a shell and there are cores to spare for a guess. */
-PetscErrorCode MatCeedGenAnnounceProduct(Mat mat);
+PetscErrorCode MatCeedGenAnnounceProduct(Mat mat, PetscBool diagonalToo);
 
 /* Gives the Mat the DM if it has none. The first call also gives it the DM's Vec type, unless it has one of its own. */
 PetscErrorCode MatCeedGenFollowDM(Mat mat, DM dm);

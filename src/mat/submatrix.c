@@ -140,7 +140,7 @@ static PetscErrorCode MatCreateSubMatrix_CeedGen(Mat mat, IS rows, IS columns, M
   if (!asked) PetscCall(MatSettingsInherit(mat, *sub));
   PetscCall(MatCeedGenSetSum(*sub, &sum));
   PetscCall(FinalAssembly(*sub));
-  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatCeedGenAnnounceProduct(*sub));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatCeedGenAnnounceProduct(*sub, rows == columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

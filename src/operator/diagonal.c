@@ -28,7 +28,7 @@ static PetscErrorCode CheckNodes(Space space, Restriction r)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
+static PetscErrorCode HasOwnNodalBlocks(Operator op, int size, PetscBool *nodal)
 {
   PetscFunctionBegin;
   *nodal = op->rows == op->columns;
@@ -44,8 +44,12 @@ PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
       PetscCall(CheckNodes(op->rows, r));
       *nodal = r->nodesChecked > 0;
     }
-  PetscCall(OnAllRanks(OperatorComm(op), nodal));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorHasNodalBlocks(Operator op, int size, PetscBool *nodal)
+{
+  return HasOwnNodalBlocks(op, size, nodal) ?: OnAllRanks(OperatorComm(op), nodal);
 }
 
 /* Each pair of an input and an output has a kernel, if they are one field. */
@@ -63,7 +67,7 @@ PetscErrorCode OperatorAnnounceDiagonal(Operator op)
   Task      task;
 
   PetscFunctionBegin;
-  PetscCall(OperatorHasNodalBlocks(op, 1, &nodal));
+  PetscCall(HasOwnNodalBlocks(op, 1, &nodal));
   for (int i = 0; i < op->numIntegrals && nodal; i++) {
     const Integrand *is = &op->integrals[i]->is;
 

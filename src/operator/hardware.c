@@ -90,8 +90,9 @@ static PetscErrorCode ChoosePlanes(PetscBool dense, double pointwiseFlops, Plan 
     f->plane = sizes[0] + sizes[1];
     sizes[f->number >= plan->numRead] += f->components * (1 + 2 * f->high) * plan->linePoints * f->nodes;
   }
-  planes = plan->threads > 1 && plan->maxNodes < plan->linePoints && plan->linePoints <= 4 &&
-           PetscMax(sizes[0], sizes[1]) <= 54 && pointwiseFlops * plan->numLines <= 1500;
+  planes = plan->threads > 1 && plan->maxNodes < plan->linePoints &&
+           plan->linePoints <= (PlanStoredValues(plan) < MANY_STORED ? 4 : 3) && PetscMax(sizes[0], sizes[1]) <= 54 &&
+           pointwiseFlops * plan->numLines <= 1500;
   PetscCall(Tune("-planes", 0, 1, &planes)); /* which sets the threads */
   if (planes && plan->product && !dense && plan->dim == 3 && plan->maxNodes && !plan->staggered) {
     plan->threads   = plan->linePoints;
@@ -156,11 +157,9 @@ static PetscErrorCode ChooseMerges(Plan *plan)
    of all resident batches stay in the L2 cache, whose two halves may each hold a copy. */
 static PetscBool GainsByPrefetchingStored(const Backend *backend, const Plan *plan)
 {
-  double bytes = 0;
+  const double bytes = (double)PlanNumberBytes(plan) * PlanStoredValues(plan) * plan->linePoints * plan->numLines *
+                       plan->lanes * plan->lookAhead;
 
-  for (const Field *f = plan->fields; f < plan->fields + plan->numRead; f++)
-    if (f->kind == FIELD_POINT) bytes += (double)PlanNumberBytes(plan) * f->components;
-  bytes *= (double)plan->linePoints * plan->numLines * plan->lanes * plan->lookAhead;
   return plan->gradients && bytes > 0 && bytes <= 0.4 * backend->cacheBytes;
 }
 

@@ -181,6 +181,7 @@ static PetscErrorCode WriteSource(Integral integral, BoundKernel bound)
 static PetscErrorCode CompileAndBind(BoundKernel bound)
 {
   PetscFunctionBegin;
+  PetscCall(LoopAnnounceCommon(bound->is->domain->backend));
   PetscCall(bound->is->domain->backend->compile(bound->plan.name, bound->source.data, &bound->kernel));
   PetscCall(TextDestroy(&bound->source));
   PetscCall(BindFields(bound));

@@ -28,9 +28,11 @@ PetscErrorCode LoopAnnounceCommon(const Backend *backend)
 {
   static const char *const names[] = {"localglobal", "scatter", "slots",     "rebatch",
                                       "rows",        "noise",   "precision", "parts"};
+  static PetscBool         done;
 
   PetscFunctionBegin;
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(names) && HasCoresToSpare(); k++)
-    PetscCall(LoopAnnounce(backend, names[k]));
+  if (done || !backend->onDevice || !HasCoresToSpare()) PetscFunctionReturn(PETSC_SUCCESS);
+  done = PETSC_TRUE;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(names); k++) PetscCall(LoopAnnounce(backend, names[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

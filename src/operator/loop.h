@@ -15,5 +15,6 @@ PetscErrorCode LoopRun(const Backend *backend, const char name[], PetscInt64 cou
 /* Starts to compile it on a spare core. */
 PetscErrorCode LoopAnnounce(const Backend *backend, const char name[]);
 
-/* Likewise for those that most runs need, if there are cores to spare for a guess. */
+/* Likewise, once, for those that most runs on a GPU need, if there are cores to spare for a guess. They would hold up
+   any kernel that is announced just after them. */
 PetscErrorCode LoopAnnounceCommon(const Backend *backend);

@@ -77,3 +77,12 @@ static inline size_t PlanSharedBytes(const Plan *plan)
 {
   return PlanNumberBytes(plan) * ((plan->scratchPlace == SCRATCH_SHARED ? plan->scratchSize : 0) + plan->sortedSize);
 }
+
+/* How many values it reads from memory at each point. */
+static inline int PlanStoredValues(const Plan *plan)
+{
+  int count = 0;
+
+  for (int k = 0; k < plan->numRead; k++) count += plan->fields[k].kind == FIELD_POINT ? plan->fields[k].components : 0;
+  return count;
+}

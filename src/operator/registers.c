@@ -31,7 +31,7 @@ static int CountForLine(const Plan *plan, double pointwiseFlops)
   if (rows == 3 && plan->dim == 3 && plan->linePoints > 3 && live <= (plan->userText ? 18 : 21)) return 96;
   if (live <= 27) return 128;
   if (!plan->product || plan->staggered || pointwiseFlops > LIGHT_FLOPS) return live <= 44 ? 168 : MAX_REGISTERS;
-  if (live <= 33 && rows == 3) return 128;
+  if (live <= 33 && rows == 3 && PlanStoredValues(plan) < MANY_STORED) return 128;
   if (live <= 48 && rows == 9 && plan->maxNodes < plan->linePoints) return 128;
   return live <= 76 ? 168 : MAX_REGISTERS;
 }

@@ -5,6 +5,9 @@
 
 enum { WARP = 32, MAX_THREADS = 1024 /* in a block */ };
 
+/* With so many values at each point, as in a stored metric, their loads need the registers. */
+enum { MANY_STORED = 6 };
+
 /* The -ceedgen_tune_* options override such choices, for experiments. */
 static inline PetscErrorCode Tune(const char name[], int lowest, int highest, int *value)
 {

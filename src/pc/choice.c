@@ -223,20 +223,26 @@ static PetscBool SmoothAlike(Smoothing a, Smoothing b)
   return a.kind == b.kind && a.steps == b.steps && a.narrow == b.narrow;
 }
 
-PetscErrorCode ChoiceUpdate(const Hierarchy *h, Given given, PetscBool strict, Choice *choice, PetscBool *changed)
+/* A GPU nearly always takes the direct solver for so few unknowns. */
+PetscErrorCode ChoiceAnnounce(const Hierarchy *h, Given given)
 {
   const Backend *backend = FormLevelGetSpace(&h->built->field)->backend;
-  const Survey  *old     = &choice->survey;
-  Choice         c       = {.given = given};
-  Problem        p;
-  PetscInt       embed;
+
+  PetscFunctionBegin;
+  if (backend->onDevice && !PetscGlobalRank && !given.coarseSolver && h->built->size < 20000)
+    PetscCall(FactorsAnnounce(backend));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ChoiceUpdate(const Hierarchy *h, Given given, PetscBool strict, Choice *choice, PetscBool *changed)
+{
+  const Survey *old = &choice->survey;
+  Choice        c   = {.given = given};
+  Problem       p;
+  PetscInt      embed;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDim(h->built->field.dm, &embed));
-  /* A GPU nearly always takes the direct solver for so few unknowns */
-  if (backend->onDevice && !PetscGlobalRank && !given.coarseSolver && !choice->smoothing.steps &&
-      h->built->size < 20000)
-    PetscCall(FactorsAnnounce(backend));
   if (h->built->degree == 1 && !(given.smoother && given.coarseSolver))
     PetscCall(SurveyCells(SumOf(h->built), (int)h->components, (int)embed, &c.survey));
   PetscCall(Describe(h, &c.survey, &p));

@@ -28,6 +28,9 @@ typedef struct {
   double     seconds[2]; /* as estimated for set-up and a solve, with GAMG and with the best direct solver; 0 if not */
 } Choice;
 
+/* Not collective. Starts to compile the kernels of the likely choice. */
+PetscErrorCode ChoiceAnnounce(const Hierarchy *hierarchy, Given given);
+
 /* For the hierarchy's present coefficients. An earlier choice stands unless they have changed much. */
 PetscErrorCode ChoiceUpdate(const Hierarchy *hierarchy, Given given, PetscBool strict, Choice *choice,
                             PetscBool *changed);

@@ -248,15 +248,18 @@ PetscErrorCode MatAnnounce(Mat mat, KernelKind kind)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* In the order in which they are needed. */
-PetscErrorCode HierarchyAnnounce(const Hierarchy *h)
+PetscErrorCode HierarchyAnnounceLevels(const Hierarchy *h)
 {
   PetscFunctionBegin;
+  for (PetscInt k = 1; k < h->count; k++) PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_APPLY));
   PetscCall(MatAnnounce(h->levels[0].mat, KERNEL_ELEMENT_MATRIX));
-  for (PetscInt k = 1; k < h->count; k++) {
-    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
-    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_APPLY));
-  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HierarchyAnnounceRest(const Hierarchy *h)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 1; k < h->count; k++) PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
   for (PetscInt k = 1; k < h->count; k++) {
     PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
     PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_APPLY));

@@ -44,8 +44,9 @@ PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 /* Starts to compile one kernel of each term of a shell. */
 PetscErrorCode MatAnnounce(Mat mat, KernelKind kind);
 
-/* Starts to compile the kernels of the default cycle, side by side. */
-PetscErrorCode HierarchyAnnounce(const Hierarchy *hierarchy);
+/* Start to compile the kernels of the default cycle: the levels' matrices; and their diagonals and transfers. */
+PetscErrorCode HierarchyAnnounceLevels(const Hierarchy *hierarchy);
+PetscErrorCode HierarchyAnnounceRest(const Hierarchy *hierarchy);
 
 /* Starts to compile what HierarchyInject() needs. */
 PetscErrorCode HierarchyPrepareInjection(Hierarchy *hierarchy);

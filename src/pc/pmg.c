@@ -102,24 +102,49 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
 }
 
 /* Discards the PCMG if another one suits the coefficients better. */
-static PetscErrorCode Choose(PC pc)
+static PetscErrorCode GetGiven(PC pc, Given *given)
 {
-  PMG                     *pmg        = pc->data;
   static const char *const prefixes[] = {"mg_levels_", "mg_fine_", "mg_coarse_", "pc_mg_"};
   int                      counts[PETSC_STATIC_ARRAY_LENGTH(prefixes)];
-  Given                    given = {0};
-  PetscBool                open  = !pmg->lent, strict, changed;
+
+  PetscFunctionBegin;
+  *given = (Given){0};
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(prefixes); k++)
+    PetscCall(CountOptionsUnder((PetscObject)pc, prefixes[k], &counts[k]));
+  PetscCall(PetscOptionsGetInt(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_levels_ksp_max_it",
+                               &given->steps, NULL));
+  given->smoother     = counts[0] > (given->steps > 0) || counts[1];
+  given->coarseSolver = counts[2] > 0;
+  given->degrees      = ((PMG *)pc->data)->numDegrees || counts[3];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* NVRTC parses one kernel at a time, so those that take longest come first. */
+static PetscErrorCode Announce(PC pc)
+{
+  PMG  *pmg = pc->data;
+  Given given;
+
+  PetscFunctionBegin;
+  PetscCall(GetGiven(pc, &given));
+  PetscCall(HierarchyAnnounceLevels(&pmg->hierarchy));
+  if (!pmg->lent) PetscCall(ChoiceAnnounce(&pmg->hierarchy, given));
+  if (!pmg->unfused) PetscCall(PrecisionAnnounce(&pmg->precision, &pmg->hierarchy));
+  PetscCall(HierarchyAnnounceRest(&pmg->hierarchy));
+  PetscCall(HierarchyAnnounceNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Choose(PC pc)
+{
+  PMG      *pmg = pc->data;
+  Given     given;
+  PetscBool open = !pmg->lent, strict, changed;
 
   PetscFunctionBegin;
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &open));
   if (!open) PetscFunctionReturn(PETSC_SUCCESS);
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(prefixes); k++)
-    PetscCall(CountOptionsUnder((PetscObject)pc, prefixes[k], &counts[k]));
-  PetscCall(PetscOptionsGetInt(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, "-mg_levels_ksp_max_it",
-                               &given.steps, NULL));
-  given.smoother     = counts[0] > (given.steps > 0) || counts[1];
-  given.coarseSolver = counts[2] > 0;
-  given.degrees      = pmg->numDegrees || counts[3];
+  PetscCall(GetGiven(pc, &given));
   PetscCall(MatCeedGenGetStrict(pc->pmat, &strict));
   PetscCall(ChoiceUpdate(&pmg->hierarchy, given, strict, &pmg->choice, &changed));
   if (changed) PetscCall(PCDestroy(&pmg->mg));
@@ -152,11 +177,7 @@ static PetscErrorCode SetUpLevels(PC pc, DM dm)
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)pc), &untouched));
   if (!untouched) PetscCall(PrecisionUpdate(&pmg->precision));
   if (!current) PetscCall(HierarchyUpdate(&pmg->hierarchy, pc->pmat));
-  if (!pmg->mg) {
-    PetscCall(HierarchyAnnounce(&pmg->hierarchy));
-    PetscCall(HierarchyAnnounceNullSpaces(&pmg->hierarchy, pc->pmat, pc->mat));
-    if (!pmg->unfused) PetscCall(PrecisionAnnounce(&pmg->precision, &pmg->hierarchy));
-  }
+  if (!pmg->mg) PetscCall(Announce(pc));
   if (!current) PetscCall(Choose(pc));
   const PetscBool fresh = !pmg->mg;
 

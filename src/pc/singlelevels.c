@@ -114,10 +114,8 @@ PetscErrorCode SingleLevelsAnnounce(const Hierarchy *h)
   PetscFunctionBegin;
   PetscCall(MatSuitsSingle(finest, &suits));
   if (!suits) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt k = h->count - 1; k > 0; k--) {
-    PetscCall(Announce(h->levels[k].mat, PETSC_FALSE));
-    PetscCall(Announce(h->levels[k].prolongation, PETSC_TRUE));
-  }
+  for (PetscInt k = 1; k < h->count; k++) PetscCall(Announce(h->levels[k].mat, PETSC_FALSE));
+  for (PetscInt k = 1; k < h->count; k++) PetscCall(Announce(h->levels[k].prolongation, PETSC_TRUE));
   PetscCall(WriteRelaxation((int)PetscMin(finest->rmap->bs, MAX_BLOCK_SIZE), source));
   PetscCall(FormLevelGetSpace(&h->levels->field)->backend->announce(source));
   PetscFunctionReturn(PETSC_SUCCESS);
