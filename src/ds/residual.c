@@ -19,7 +19,8 @@ static PetscErrorCode ReportMovedTerms(DM dm, Side side, const char because[])
                "PETSc's routines would drop %s or add it to both sides, and they compute this form, because %s. Make "
                "all fields implicit with PetscDSSetResidual() alone, or all explicit with PetscDSSetRHSResidual()",
                term, because);
-    PetscCall(WarnOnce(comm, "%s counts once, where PETSc's own routines drop it or add it to both sides", term));
+    PetscCall(WarnOnce(comm, "%s counts once, where PETSc's own routines %s", term,
+                       onFaces ? "add it to both sides" : "drop it"));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,6 +27,7 @@ typedef struct ActiveSolve {
   PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
   PetscBool             accepted;
   PetscBool prolonged;         /* a sound cycle has met the tolerance, and only a high contrast keeps the solve going */
+  PetscBool worse;             /* at its deadline, its true residual was larger than at the start */
   PetscBool rounded, repeated; /* a cycle in it has run in single precision; it has failed with that */
 } ActiveSolve;
 
@@ -167,9 +168,20 @@ PetscErrorCode CycleHasHighContrast(Cycle *cycle, PetscBool *high)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WarnOfContrast(KSP ksp)
+{
+  const char *prefix = ((PetscObject)ksp)->prefix ?: "";
+
+  return WarnOnce(PetscObjectComm((PetscObject)ksp),
+                  "a solve with ceedpmg has met its tolerance, but its true residual stays large, so at this high "
+                  "contrast its error may be too. Try CG with a lower tolerance, a mesh that follows jumps in the "
+                  "coefficients, or a direct solver (-%spc_type ceedassembled -%sassembled_pc_type lu)",
+                  prefix, prefix);
+}
+
 /* A sound cycle hardly sees how a stiff part moves if the coarse levels do not follow its outline. The preconditioned
-   norm then falls long before the error does. Since the true residual may also stay large beside a small error, it can
-   only prolong the solve, and not make it fail. */
+   norm then falls long before the error does. Since the true residual may also stay large beside a small error, it only
+   prolongs the solve, unless it has grown. An inner solve leaves even that to the outer one. */
 static PetscErrorCode VerifyStiffParts(ActiveSolve *solve, Vec x, PetscReal allowed, PetscBool last)
 {
   KSP       ksp = solve->ksp;
@@ -184,12 +196,8 @@ static PetscErrorCode VerifyStiffParts(ActiveSolve *solve, Vec x, PetscReal allo
   if (residual <= PetscMax(allowed * PetscMax(size, solve->initial), ksp->abstol)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetRoundOff(ksp, x, &roundOff));
   if (residual <= 100 * roundOff) PetscFunctionReturn(PETSC_SUCCESS);
-  if (last)
-    PetscFunctionReturn(
-        WarnOnce(PetscObjectComm((PetscObject)ksp),
-                 "a solve with ceedpmg has met its tolerance, but its true residual stays large, so at this high "
-                 "contrast its error may be too. Try CG with a lower tolerance, or a mesh that follows "
-                 "jumps in the coefficients"));
+  if (last && !solve->outer && residual > PetscMax(size, solve->initial)) solve->worse = PETSC_TRUE;
+  if (last && !solve->worse) PetscFunctionReturn(WarnOfContrast(ksp));
   solve->accepted          = PETSC_FALSE;
   solve->prolonged         = PETSC_TRUE;
   ksp->errorifnotconverged = PETSC_FALSE; /* until the solve ends */
@@ -236,7 +244,7 @@ static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm,
 {
   KSPConvergedReason claim;
   ActiveSolve       *solve = innermost;
-  PetscBool          last;
+  PetscBool          last, late;
   Vec                x;
 
   PetscFunctionBegin;
@@ -249,14 +257,18 @@ static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm,
   solve->accepted = !solve->amplified && solve->cycle->definite && ksp->normtype == KSP_NORM_UNPRECONDITIONED;
   if (solve->accepted) PetscFunctionReturn(PETSC_SUCCESS);
   claim = *reason;
-  last  = n >= ksp->max_it || (solve->deadline && n >= solve->deadline) || norm <= PETSC_MACHINE_EPSILON * ksp->rnorm0;
+  late  = solve->deadline && n >= solve->deadline;
+  last  = n >= ksp->max_it || norm <= PETSC_MACHINE_EPSILON * ksp->rnorm0;
   PetscCall(VecDuplicate(ksp->vec_sol, &x));
   ksp->reason = KSP_CONVERGED_ITERATING; /* or PETSc would take the solution for built */
   PetscCall(KSPBuildSolution(ksp, x, NULL));
-  PetscCall(Verify(solve, x, norm, last));
+  PetscCall(Verify(solve, x, norm, last || late));
   PetscCall(VecDestroy(&x));
-  if (!solve->deadline) solve->deadline = 2 * n + 60;
-  *reason = solve->accepted ? claim : last ? KSP_DIVERGED_BREAKDOWN : KSP_CONVERGED_ITERATING;
+  if (!solve->deadline || (late && solve->worse)) solve->deadline = 2 * n + 60;
+  *reason = solve->accepted                   ? claim
+            : last || (late && !solve->worse) ? KSP_DIVERGED_BREAKDOWN
+                                              : KSP_CONVERGED_ITERATING;
+  if (*reason < 0 && solve->worse && n >= ksp->max_it) *reason = KSP_DIVERGED_ITS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -287,9 +299,10 @@ static PetscErrorCode AlertSolves(ActiveSolve *solve, Cycle *cycle, PetscBool *a
 
 static PetscErrorCode Conclude(ActiveSolve *solve)
 {
-  KSP       ksp   = solve->ksp;
-  Cycle    *cycle = solve->cycle;
-  PetscBool exhausted, unused;
+  KSP                      ksp   = solve->ksp;
+  Cycle                   *cycle = solve->cycle;
+  const KSPConvergedReason given = ksp->reason;
+  PetscBool                exhausted, unused;
 
   PetscFunctionBegin;
   if (solve->prolonged && (ksp->reason == KSP_DIVERGED_ITS || ksp->reason == KSP_DIVERGED_BREAKDOWN ||
@@ -297,7 +310,8 @@ static PetscErrorCode Conclude(ActiveSolve *solve)
     ksp->reason = KSP_CONVERGED_RTOL;
   if (MetTolerance(ksp->reason) && !solve->accepted) { /* some methods end on a zero without asking the test */
     PetscCall(Verify(solve, ksp->vec_sol, ksp->rnorm, PETSC_TRUE));
-    if (!solve->accepted) ksp->reason = KSP_DIVERGED_BREAKDOWN;
+    if (!solve->accepted) ksp->reason = given < 0 ? given : KSP_DIVERGED_BREAKDOWN;
+    if (!solve->accepted && solve->worse) PetscCall(WarnOfContrast(ksp));
   }
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPGCR, &exhausted)); /* which calls that convergence */
   exhausted =

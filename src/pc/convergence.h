@@ -22,8 +22,8 @@ PetscErrorCode PCPreSolve_Track(PC pc, KSP ksp, Vec b, Vec x);
 PetscErrorCode CycleHasHighContrast(Cycle *cycle, PetscBool *high);
 
 /* Lets the cycle's own KSP converge only if the true residual agrees, or the cycle is sound and of one field (a high
-   contrast then prolongs the solve); and those around it too, if it amplifies. If none of them has a convergence test,
-   says whether it amplifies enough to deceive any other. */
+   contrast then prolongs the solve, and fails it if the residual has grown); and those around it too, if it amplifies.
+   If none of them has a convergence test, says whether it amplifies enough to deceive any other. */
 PetscErrorCode CycleBeginApply(Cycle *cycle, PetscBool *unusable);
 
 /* What a preconditioner that is linear only to a few digits does to the solve that is under way. GMRES would claim more

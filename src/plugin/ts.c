@@ -145,7 +145,8 @@ static PetscErrorCode SetUpRightHandSide(TS ts)
   if (local->solver) PetscCall(SetMassSolver(local->solver));
   PetscCall(DMGetSide(ts->dm, PETSC_FALSE, CeedGenComputeRHSFunctionFEM, &left));
   PetscCall(DMGetSide(ts->dm, PETSC_TRUE, CeedGenComputeRHSFunctionFEM, &right));
-  if (left == SIDE_LEFT && right == SIDE_RIGHT) PetscCall(CheckSplit(ts, local->solver || local->lumpedInverse));
+  if (left == SIDE_LEFT && right == SIDE_RIGHT && ts->usessnes)
+    PetscCall(CheckSplit(ts, local->solver || local->lumpedInverse));
   PetscCall(DMTSGetRHSFunction(ts->dm, &outer, NULL));
   if (outer == GetCallerOfLocalRHS() && local->right == CeedGenComputeRHSFunctionFEM)
     PetscCall(DMTSSetRHSFunction(ts->dm, ComputeRHS, NULL)); /* with the same context */

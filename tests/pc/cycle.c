@@ -8,7 +8,7 @@
 // run: choice-small 1 emulator -cases small
 // run: choice-3d 1 cpu*,gpu -cases plate,bulk
 // run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
-// run: hidden-errors 1 cpu,gpu -cases hidden,hidden_gmres,hidden_short
+// run: hidden-errors 1 cpu,gpu -cases hidden,hidden_gmres,hidden_short,hidden_grown
 // run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
 // run: parallel 2 cpu,gpu -cases soft,hidden,advection,resonance
 // run: elasticity 1 cpu*,gpu -cases elastic,solid
@@ -83,9 +83,10 @@ static const Case cases[] = {
     {"hidden_gmres", "", {1e9, 0.283}},
     {"hidden_short",
      "-ksp_gmres_restart 4 -ksp_error_if_not_converged",
-     {1e9, 0.283},
+     {1e6, 0.283},
      DOUBTED,
      .warning = "stays large"},
+    {"hidden_grown", "-ksp_gmres_restart 4 -ksp_max_it 300", {1e9, 0.283}, FAILS, .warning = "stays large"},
     {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
     {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
     {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.283}},
@@ -316,7 +317,9 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
   /* At a high contrast a small error leaves a larger residual. A solve that can go no further keeps half its digits */
   residual /= size;
   if (reason > 0 && c->outcome == DEFINITE && residual >= 1e-3) PetscCall(FindError(aij, x, r, &residual));
-  EXPECT(reason < 0 || (!easy && c->outcome == DOUBTED) || residual < (c->outcome == MAY_FAIL ? sqrt(1e-5) : 1e-3),
+  EXPECT(reason < 0 || residual < (!easy && c->outcome == DOUBTED ? 1
+                                   : c->outcome == MAY_FAIL       ? sqrt(1e-5)
+                                                                  : 1e-3),
          "It has not converged: %g", (double)residual);
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
