@@ -8,7 +8,8 @@
 // run: choice-small 1 emulator -cases small
 // run: choice-3d 1 cpu*,gpu -cases plate,bulk
 // run: contrast 1 cpu,gpu -cases soft,stiff,speck,linear,geometric,flagged,given,estimator
-// run: hidden-errors 1 cpu,gpu -cases hidden,hidden_gmres,hidden_short,hidden_grown
+// run: hidden-errors 1 cpu,gpu -cases hidden,hidden_gmres,hidden_short
+// run: grown-residual 1 cpu,gpu -cases hidden_grown
 // run: indefinite 1 cpu,gpu -cases advection,conjugate_residual,resonance,mild,waves,nested,deceptive,flexible,drift
 // run: parallel 2 cpu,gpu -cases soft,hidden,advection,resonance
 // run: elasticity 1 cpu*,gpu -cases elastic,solid
