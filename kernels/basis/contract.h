@@ -6,13 +6,15 @@
    mirrored, the differences'. The tables of a staggered field's short basis follow those of its long one. */
 #pragma once
 
-/* A point that is also a node has a row of zeros and a one, which need no arithmetic. */
+/* A point that is also a node has a row of zeros and a one, which need no arithmetic. A choice between
+   finished values compiles much faster than branches do. */
 INLINE Real TimesTableEntry(const Field *f, int nodes, int order, int point, int node, int transposed, Real x)
 {
-  const int table = f->table + (STAGGERED && nodes < f->nodes ? (f->high + 1) * LINE_POINTS * f->nodes : 0);
-  const int entry = table + (order * LINE_POINTS + point) * nodes + node;
+  const int  table = f->table + (STAGGERED && nodes < f->nodes ? (f->high + 1) * LINE_POINTS * f->nodes : 0);
+  const int  entry = table + (order * LINE_POINTS + point) * nodes + node;
+  const Real zero = ZERO, product = TableValue(entry, transposed) * x, nonzero = Tables[entry] == 1 ? x : product;
 
-  return Tables[entry] == 0 ? ZERO : Tables[entry] == 1 ? x : TableValue(entry, transposed) * x;
+  return Tables[entry] == 0 ? zero : nonzero;
 }
 
 /* Sums to the front and differences to the back. This is its own transpose. */
@@ -32,10 +34,8 @@ INLINE void Contract(const Field *f, int nodes, int order, const Real *folded, R
   FOR (q, f->symmetric ? (LINE_POINTS + 1) / 2 : LINE_POINTS) {
     Real even = ZERO, odd = ZERO;
 
-    FOR (n, nodes) {
-      if (n < sums) even += TimesTableEntry(f, nodes, order, q, n, 0, folded[n]);
-      else odd += TimesTableEntry(f, nodes, order, q, n, 0, folded[n]);
-    }
+    FOR (n, sums) even += TimesTableEntry(f, nodes, order, q, n, 0, folded[n]);
+    FOR (n, nodes - sums) odd += TimesTableEntry(f, nodes, order, q, sums + n, 0, folded[sums + n]);
     if (!f->symmetric) out[q] = even;
     else if (2 * q + 1 == LINE_POINTS) out[q] = order % 2 ? odd : even;
     else out[q] = even + odd, out[LINE_POINTS - 1 - q] = order % 2 ? odd - even : even - odd;

@@ -87,7 +87,7 @@ PetscErrorCode CompiledAnnounceTables(const Term *term, Cache *cache)
 
     PetscCall(PatternCreate(term->function.numResults, t.group->domain->lanes, &pattern));
     ChooseCurlSigns(term, pattern.negated);
-    const PetscErrorCode status = GraphFillSlots(&t, &pattern, NULL);
+    const PetscErrorCode status = GraphAnnounceSlots(&t, &pattern);
 
     PetscCall(PatternDestroy(&pattern));
     PetscCall(status);

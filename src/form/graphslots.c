@@ -316,18 +316,29 @@ static PetscErrorCode Announce(Filling *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GraphFillSlots(const GroupTerm *t, Pattern *pattern, Slots *slots)
+static PetscErrorCode WithFilling(const GroupTerm *t, Pattern *pattern, Buffer slots[],
+                                  PetscErrorCode (*work)(Filling *))
 {
   const int      n = pattern->numEntries;
-  Filling        s = {t, t->group->domain, pattern, slots ? slots->values : NULL};
+  Filling        s = {t, t->group->domain, pattern, slots};
   PetscErrorCode status;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc7(n, &s.nodes, n + 1, &s.entries, n, &s.places, n, &s.sources, n, &s.computed, n, &s.rules, n,
                          &s.misfits));
-  status = ListNodes(&s) ?: slots ? Fill(&s) : Announce(&s);
+  status = ListNodes(&s) ?: work(&s);
   PetscCall(EndPass(&s));
   PetscCall(PetscFree7(s.nodes, s.entries, s.places, s.sources, s.computed, s.rules, s.misfits));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GraphFillSlots(const GroupTerm *t, Pattern *pattern, Slots *slots)
+{
+  return WithFilling(t, pattern, slots->values, Fill);
+}
+
+PetscErrorCode GraphAnnounceSlots(const GroupTerm *t, Pattern *pattern)
+{
+  return WithFilling(t, pattern, NULL, Announce);
 }

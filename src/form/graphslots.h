@@ -5,5 +5,8 @@
 
 #include "form/pointkernel.h"
 
-/* The caller releases the slots, also after a failure. Without slots, it only starts to compile the kernel. */
+/* The caller releases the slots, also after a failure. */
 PetscErrorCode GraphFillSlots(const GroupTerm *t, Pattern *pattern, Slots *slots);
+
+/* Starts to compile the kernel for that. */
+PetscErrorCode GraphAnnounceSlots(const GroupTerm *t, Pattern *pattern);

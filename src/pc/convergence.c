@@ -27,7 +27,7 @@ typedef struct ActiveSolve {
   PetscInt              deadline; /* the iteration by which the true residual must agree; 0 until it has not */
   PetscBool             accepted;
   PetscBool prolonged;         /* a sound cycle has met the tolerance, and only a high contrast keeps the solve going */
-  PetscBool worse;             /* at its deadline, its true residual was larger than at the start */
+  PetscBool worse;             /* at its deadline, its true residual was larger than b and the first one */
   PetscBool rounded, repeated; /* a cycle in it has run in single precision; it has failed with that */
 } ActiveSolve;
 
@@ -181,7 +181,7 @@ static PetscErrorCode WarnOfContrast(KSP ksp)
 
 /* A sound cycle hardly sees how a stiff part moves if the coarse levels do not follow its outline. The preconditioned
    norm then falls long before the error does. Since the true residual may also stay large beside a small error, it only
-   prolongs the solve, unless it has grown. An inner solve leaves even that to the outer one. */
+   prolongs the solve, unless it has grown. An inner solve need not be accurate, so it never fails for this. */
 static PetscErrorCode VerifyStiffParts(ActiveSolve *solve, Vec x, PetscReal allowed, PetscBool last)
 {
   KSP       ksp = solve->ksp;
@@ -242,10 +242,8 @@ static PetscBool MetTolerance(KSPConvergedReason reason)
 /* After a false claim the iteration goes on for a while, since it often does reach the solution. */
 static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm, KSPConvergedReason *reason, void *ctx)
 {
-  KSPConvergedReason claim;
-  ActiveSolve       *solve = innermost;
-  PetscBool          last, late;
-  Vec                x;
+  ActiveSolve *solve = innermost;
+  Vec          x;
 
   PetscFunctionBegin;
   while (solve->ksp != ksp) solve = solve->outer;
@@ -256,19 +254,20 @@ static PetscErrorCode KSPConverged_Verified(KSP ksp, PetscInt n, PetscReal norm,
   if (!MetTolerance(*reason)) PetscFunctionReturn(PETSC_SUCCESS);
   solve->accepted = !solve->amplified && solve->cycle->definite && ksp->normtype == KSP_NORM_UNPRECONDITIONED;
   if (solve->accepted) PetscFunctionReturn(PETSC_SUCCESS);
-  claim = *reason;
-  late  = solve->deadline && n >= solve->deadline;
-  last  = n >= ksp->max_it || norm <= PETSC_MACHINE_EPSILON * ksp->rnorm0;
+  const KSPConvergedReason claim = *reason;
+  const PetscBool          late  = solve->deadline && n >= solve->deadline;
+  const PetscBool          spent = n >= ksp->max_it || norm <= PETSC_MACHINE_EPSILON * ksp->rnorm0;
+
   PetscCall(VecDuplicate(ksp->vec_sol, &x));
   ksp->reason = KSP_CONVERGED_ITERATING; /* or PETSc would take the solution for built */
   PetscCall(KSPBuildSolution(ksp, x, NULL));
-  PetscCall(Verify(solve, x, norm, last || late));
+  PetscCall(Verify(solve, x, norm, spent || late));
   PetscCall(VecDestroy(&x));
   if (!solve->deadline || (late && solve->worse)) solve->deadline = 2 * n + 60;
-  *reason = solve->accepted                   ? claim
-            : last || (late && !solve->worse) ? KSP_DIVERGED_BREAKDOWN
-                                              : KSP_CONVERGED_ITERATING;
-  if (*reason < 0 && solve->worse && n >= ksp->max_it) *reason = KSP_DIVERGED_ITS;
+  if (solve->accepted) *reason = claim;
+  else if (solve->worse && n >= ksp->max_it) *reason = KSP_DIVERGED_ITS;
+  else if (spent || (late && !solve->worse)) *reason = KSP_DIVERGED_BREAKDOWN;
+  else *reason = KSP_CONVERGED_ITERATING;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -311,7 +310,7 @@ static PetscErrorCode Conclude(ActiveSolve *solve)
   if (MetTolerance(ksp->reason) && !solve->accepted) { /* some methods end on a zero without asking the test */
     PetscCall(Verify(solve, ksp->vec_sol, ksp->rnorm, PETSC_TRUE));
     if (!solve->accepted) ksp->reason = given < 0 ? given : KSP_DIVERGED_BREAKDOWN;
-    if (!solve->accepted && solve->worse) PetscCall(WarnOfContrast(ksp));
+    if (!solve->accepted && solve->worse) PetscFunctionReturn(WarnOfContrast(ksp));
   }
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPGCR, &exhausted)); /* which calls that convergence */
   exhausted =
@@ -358,11 +357,11 @@ static PetscErrorCode KSPSolve_Tracked(KSP ksp)
   status          = own(ksp);
   if (!status && solve.rounded && !solve.prolonged && ksp->reason < 0 && ksp->reason != KSP_DIVERGED_ITS)
     status = RepeatWithoutRounding(&solve, own);
-  innermost                = solve.outer;
-  ksp->errorifnotconverged = mustConverge;
+  innermost = solve.outer;
   if (solve.test) ksp->converged = solve.test;
+  if (solve.test && !status) status = Conclude(&solve);
+  ksp->errorifnotconverged = mustConverge;
   PetscCall(status);
-  if (solve.test) PetscCall(Conclude(&solve));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

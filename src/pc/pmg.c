@@ -101,7 +101,6 @@ static PetscErrorCode PCReset_CeedPMG(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Discards the PCMG if another one suits the coefficients better. */
 static PetscErrorCode GetGiven(PC pc, Given *given)
 {
   static const char *const prefixes[] = {"mg_levels_", "mg_fine_", "mg_coarse_", "pc_mg_"};
@@ -135,6 +134,7 @@ static PetscErrorCode Announce(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Discards the PCMG if another one suits the coefficients better. */
 static PetscErrorCode Choose(PC pc)
 {
   PMG      *pmg = pc->data;

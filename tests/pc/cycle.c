@@ -87,7 +87,11 @@ static const Case cases[] = {
      {1e6, 0.283},
      DOUBTED,
      .warning = "stays large"},
-    {"hidden_grown", "-ksp_gmres_restart 4 -ksp_max_it 300", {1e9, 0.283}, FAILS, .warning = "stays large"},
+    {"hidden_grown",
+     "-ksp_gmres_restart 4 -ksp_max_it 300 -ksp_error_if_not_converged",
+     {1e9, 0.283},
+     FAILS,
+     .warning = "stays large"},
     {"speck", CG "-dm_plex_box_faces 40,40", {1e9, 0.012}},
     {"linear", CG "-petscspace_degree 1 -dm_plex_box_faces 40,40", {1e-9, 0.283}},
     {"geometric", CG "-dm_plex_box_faces 5,5 -dm_refine_hierarchy 2 -mg_coarse_pc_type mg", {1e-9, 0.283}},
@@ -296,15 +300,21 @@ static PetscErrorCode CheckSolve(const Case *c, KSP ksp, Mat aij, PetscBool easy
   KSPConvergedReason reason;
   PetscReal          residual, size;
   PetscInt           iterations;
-  Mat                ours;
-  Vec                x, b, r;
+  PetscBool          raises, stillRaises;
+  static int raised; /* after one such error, PETSc takes all solves for inner ones, which may run out of steps */
+  Mat        ours;
+  Vec        x, b, r;
 
   PetscFunctionBeginUser;
   PetscCall(KSPGetOperators(ksp, &ours, NULL));
   PetscCall(MatCreateVecs(ours, &x, &b));
   PetscCall(VecDuplicate(b, &r));
   PetscCall(VecSet(b, 1));
-  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetErrorIfNotConverged(ksp, &raises));
+  if (raises && !easy && c->outcome == FAILS && !raised++) EXPECT_ERROR(KSPSolve(ksp, b, x), "not converged");
+  else PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetErrorIfNotConverged(ksp, &stillRaises));
+  EXPECT_TRUE(stillRaises == raises);
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(MatResidual(aij, b, x, r));
