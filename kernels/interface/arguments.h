@@ -170,6 +170,8 @@ typedef struct {
   int             *differ;
 } DifferArguments;
 
+enum { ROW_TEAM = 8 }; /* threads for a row in vector/rows.h */
+
 /* For vector/rows.h. Where a row begins in each of four lists; but for its columns, it ends where the next begins. */
 typedef struct {
   long long cell, entry, value, column;

@@ -166,7 +166,7 @@ static PetscBool GainsByPrefetchingStored(const Backend *backend, const Plan *pl
 static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   PetscBool dense = PETSC_FALSE;
-  int       place = SCRATCH_SHARED, waves;
+  int       place = SCRATCH_SHARED, waves, stored;
 
   PetscFunctionBegin;
   for (int k = 0; k < plan->numFields; k++) dense = dense || plan->fields[k].kind == FIELD_DENSE;
@@ -198,7 +198,9 @@ static PetscErrorCode ChooseBlock(const Backend *backend, double pointwiseFlops,
   PetscCall(Tune("-ahead", 0, 8, &waves));
   if (plan->kind != KERNEL_ELEMENT_MATRIX)
     plan->lookAhead = waves * backend->multiprocessors * plan->minBlocks * plan->groups;
-  plan->prefetchStored = GainsByPrefetchingStored(backend, plan);
+  stored = GainsByPrefetchingStored(backend, plan);
+  PetscCall(Tune("-stored", 0, 1, &stored));
+  plan->prefetchStored = stored;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -334,7 +334,7 @@ static PetscErrorCode ComputeAndSum(Sparsity s, Operator op, Buffer entries, dou
                                     .out        = entries->memory,
                                     .rowStarts  = s->rowStarts[i]->memory}));
   if (!backend->onDevice) PetscFunctionReturn(SumRowsOnHost(&arguments, s->numColumns));
-  PetscCall(LoopRun(backend, "rows", s->numRows, &arguments, (double)s->numEntries));
+  PetscCall(LoopRun(backend, "rows", (PetscInt64)s->numRows * ROW_TEAM, &arguments, (double)s->numEntries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
