@@ -154,12 +154,14 @@ static PetscErrorCode ChooseMerges(Plan *plan)
 }
 
 /* With gradients, a thread has no registers to load its data at the points early. A prefetch helps only while the data
-   of all resident batches stay in the L2 cache, whose two halves may each hold a copy. */
+   of all resident batches stay in the L2 cache, whose two halves may each hold a copy. It was measured to
+   harm beside trilinear geometry or a stored metric. */
 static PetscBool GainsByPrefetchingStored(const Backend *backend, const Plan *plan)
 {
   const double bytes = (double)PlanNumberBytes(plan) * PlanStoredValues(plan) * plan->linePoints * plan->numLines *
                        plan->lanes * plan->lookAhead;
 
+  if (plan->geometry == GEOMETRY_MULTILINEAR || plan->geometry == GEOMETRY_METRIC) return PETSC_FALSE;
   return plan->gradients && bytes > 0 && bytes <= 0.4 * backend->cacheBytes;
 }
 

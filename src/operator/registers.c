@@ -33,6 +33,8 @@ static int CountForLine(const Plan *plan, double pointwiseFlops)
   if (!plan->product || plan->staggered || pointwiseFlops > LIGHT_FLOPS) return live <= 44 ? 168 : MAX_REGISTERS;
   if (live <= 33 && rows == 3 && PlanStoredValues(plan) < MANY_STORED) return 128;
   if (live <= 48 && rows == 9 && plan->maxNodes < plan->linePoints) return 128;
+  if (plan->geometry == GEOMETRY_MULTILINEAR && PlanStoredValues(plan) >= MANY_STORED && live > 54)
+    return MAX_REGISTERS;
   return live <= 76 ? 168 : MAX_REGISTERS;
 }
 
