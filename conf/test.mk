@@ -35,11 +35,12 @@ corpus: $(LIBRARY) tutorials
 	@CEEDGEN_CACHE_DIR=$(abspath $(BUILD))/cache $(PYTHON) tests/corpus/compare tests/corpus/cases.tsv \
 	  --programs $(TUTORIAL_FOLDER) --plugin $(LIBRARY) --meshes $(MESHES) --mpiexec '$(MPIEXEC)' $(CORPUS_OPTIONS)
 
-# Each version, each MPI and each compiler, and each pair of an MPI and a compiler.
+# Each version, each MPI and each compiler, and each pair of an MPI and a compiler. Some jobs are left out, since they
+# run the newest PETSc's tutorials.
 MATRIX ?= 3.24-openmpi-gcc 3.25-mpich-clang 3.26-openmpi-clang 3.26-mpich-gcc
 
 matrix: | $(PETSC_SOURCE)/configure
 	+@TEST_OPTIONS='$(TEST_OPTIONS)' conf/matrix $(abspath $(DEPS)) $(BUILD)/matrix $(MESHES) \
-	  '^(?!corpus/).*?(?:$(value MATCH))' $(MATRIX)
+	  '^(?!corpus/|plugin/unused).*?(?:$(value MATCH))' $(MATRIX)
 
 .PHONY: programs test sanitize corpus matrix
