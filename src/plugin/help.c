@@ -23,6 +23,7 @@ static const char *const options[][3] = {
     {"-ceedgen_tune_cells", "<n> The fewest cells of a region that are sorted and split", "MATCEEDGEN"},
     {"-ceedgen_tune_scratch", "<0, 1 or 2> CUDA: scratch in registers, shared or global memory", "MATCEEDGEN"},
     {"-ceedgen_tune_ahead", "<n> CUDA: waves of blocks between a prefetch and its use", "MATCEEDGEN"},
+    {"-ceedgen_tune_stored", "<0 or 1> CUDA: whether a batch prefetches its data at the points", "MATCEEDGEN"},
     {"-ceedgen_tune_copies", "<0, 1 or 2> CUDA: copies of the 1D tables in constant memory", "MATCEEDGEN"},
     {"-ceedgen_tune_spread", "<0 or 1> Whether adjacent threads scatter a node's components", "MATCEEDGEN"},
     {"-ceedgen_tune_unroll", "<0 or 1> Whether points and components are unrolled", "MATCEEDGEN"},
