@@ -184,7 +184,7 @@ static PetscErrorCode MatGetBlockDiagonal_CeedGen(Mat mat, Mat *result)
   PetscCall(PetscMalloc1(count, &sizes));
   for (PetscInt b = 0; b < count; b++) sizes[b] = size;
   PetscCall(FillBlockMat(mat, count, sizes, result));
-  if (AIJ_KEEPS_STALE_INVERSES) {
+  if (AIJ_KEEPS_STALE_INVERSES) { /* so fresh ones are written over those that it keeps */
     const PetscScalar *inverses;
 
     PetscCall(MatInvertBlockDiagonal(*result, &inverses));

@@ -39,7 +39,7 @@ PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op);
 /* A shell for `op` (NULL is zero) with these layouts, and with the back end, strictness and Vec type of `model`. */
 PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns, Operator op, Mat *mat);
 
-/* Starts to compile its product, if it is a shell and there are cores to spare for a guess. */
+/* Starts to compile its product, and maybe its diagonal, if it is a shell and there are cores to spare for a guess. */
 PetscErrorCode MatCeedGenAnnounceProduct(Mat mat, PetscBool diagonalToo);
 
 /* Gives the Mat the DM if it has none. The first call also gives it the DM's Vec type, unless it has one of its own. */
