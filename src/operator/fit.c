@@ -1,5 +1,6 @@
 #include "operator/fit.h"
 #include "operator/launch.h"
+#include "sys/threads.h"
 
 double Negligible(int numNodes, const double x[])
 {
@@ -24,12 +25,13 @@ PetscErrorCode RuleCreateAtCorners(int dim, PetscBool pyramid, Rule *rule)
    power of reference coordinate d. */
 typedef struct {
   Basis     corners;
-  int       embed, kind, needed; /* the kind that is tried, and the one that the cells so far need */
-  double   *weights;             /* [node][8]: the polynomial of each node's basis function */
-  PetscBool exact;               /* those are the basis functions themselves */
+  int       embed, kind;        /* the kind that is tried */
+  int       needed[MAX_SLICES]; /* a higher one, that a cell of the slice needs */
+  double   *weights;            /* [node][8]: the polynomial of each node's basis function */
+  PetscBool exact;              /* those are the basis functions themselves */
   CellsFn  *read;
   void     *context;
-  double   *values; /* of the present cells */
+  double   *values, *polynomials; /* of the present cells; the latter as [cell][monomial][component] */
 } Fit;
 
 static double PolynomialAtNode(Basis corners, const double monomials[8], int node)
@@ -91,41 +93,53 @@ static int NumMonomials(const Fit *fit)
   return fit->kind == GEOMETRY_AFFINE ? 1 + fit->corners->rule->dim : 1 << fit->corners->rule->dim;
 }
 
-/* polynomials[cell][monomial][component]. Stops at a cell that needs another kind. */
-static PetscErrorCode FitCells(void *context, PetscInt first, PetscInt count, void *polynomials, PetscBool *stop)
+/* Stops at a cell that needs another kind. */
+static PetscBool FitSlice(void *context, Slice slice)
 {
   Fit      *fit = context;
   const int n = fit->corners->numNodes, embed = fit->embed, size = NumMonomials(fit);
-  double   *out = polynomials;
 
-  PetscFunctionBegin;
-  if (!fit->values) PetscCall(PetscMalloc1((size_t)count * embed * n, &fit->values));
-  PetscCall(fit->read(fit->context, first, count, fit->values, stop));
-  for (size_t cell = 0; cell < (size_t)count && !*stop; cell++, out += size * embed)
+  FOR_IN_SLICE (cell, slice)
     for (int e = 0; e < embed; e++) {
-      double    monomials[8];
+      double    monomials[8], *out = fit->polynomials + cell * size * embed + e;
       const int needed = FitCoordinate(fit, fit->values + (cell * embed + e) * n, monomials);
 
-      if (needed > fit->needed) fit->needed = needed, *stop = PETSC_TRUE;
-      for (int k = 0; k < size; k++) out[k * embed + e] = monomials[fit->kind == GEOMETRY_AFFINE ? (1 << k) / 2 : k];
+      if (needed > fit->kind) {
+        fit->needed[slice.number] = needed;
+        return PETSC_FALSE;
+      }
+      for (int k = 0; k < size; k++) out[k * embed] = monomials[fit->kind == GEOMETRY_AFFINE ? (1 << k) / 2 : k];
     }
+  return PETSC_TRUE;
+}
+
+static PetscErrorCode FitCells(void *context, PetscInt first, PetscInt count, void *polynomials, PetscBool *stop)
+{
+  Fit         *fit  = context;
+  const size_t size = (size_t)fit->embed * fit->corners->numNodes;
+
+  PetscFunctionBegin;
+  if (!fit->values) PetscCall(PetscMalloc1(count * size, &fit->values));
+  PetscCall(fit->read(fit->context, first, count, fit->values, stop));
+  fit->polynomials = polynomials;
+  *stop            = *stop || !ForSlices(count, 4 * (PetscCount)size, FitSlice, fit);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode GeometryFit(Domain domain, Basis corners, int embed, CellsFn *read, void *context, Geometry *geometry)
 {
-  Fit            fit     = {corners, embed, .needed = GEOMETRY_AFFINE, .read = read, context};
+  Fit            fit     = {corners, embed, GEOMETRY_AFFINE, .read = read, context};
   Operand        operand = {FIELD_CELL};
   PetscErrorCode status  = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(8 * corners->numNodes, &fit.weights));
   FitBasis(&fit);
-  while (!status && !operand.data && fit.needed != GEOMETRY_MAPPED) {
-    fit.kind           = fit.needed;
+  while (!status && !operand.data && fit.kind != GEOMETRY_MAPPED) {
     operand.components = NumMonomials(&fit) * embed;
     status             = DomainFill(domain, operand.components, sizeof(double), FitCells, &fit, NULL, &operand.data);
     PetscCall(PetscFree(fit.values));
+    for (int k = 0; k < MAX_SLICES; k++) fit.kind = PetscMax(fit.kind, fit.needed[k]);
   }
   if (operand.data) status = GeometryCreate(domain, fit.kind, embed, &operand, geometry);
   PetscCall(Release(&operand.data));

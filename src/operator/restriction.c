@@ -1,6 +1,5 @@
 #include "operator/restriction.h"
 #include "sys/threads.h"
-#include <petscbt.h>
 
 PetscErrorCode SortedIndicesClear(SortedIndices *sorted)
 {
@@ -47,72 +46,56 @@ PetscInt PlacesFind(const Places *places, int index)
   return k;
 }
 
-/* One pass over the indices, which finds all that the struct says about them. Threads do what concerns one cell. */
+/* What one slice of the cells has shown so far. */
+typedef struct {
+  int       exclusive, coded; /* as in the Restriction */
+  PetscBool repeats;
+  PetscInt  firstGhostCell;
+  PetscInt  badCell; /* the first with an index out of range, or -1 */
+  int       badIndex;
+} Findings;
+
+/* One pass over the indices, which finds all that the struct says about them. */
 typedef struct {
   Restriction        r;
   const IndexSource *source;
-  int               *kept, *all;    /* the present cells; the second with all components, if only the first is kept */
-  int               *rare, *counts; /* of each: the indices that may be coded, out of range or held by no other cell */
-  PetscBT            held;          /* the entries before `exclusive` */
-  int                hashBits;
-  PetscInt           first; /* of the present cells */
+  int               *kept, *all; /* the present cells; the second with all components, if only the first is kept */
+  PetscInt           first;      /* of the present cells */
+  int                slices, hashBits;
+  unsigned char     *held; /* a bit for each entry; it counts only before `exclusive` */
   struct Hashed {
     PetscInt cell, place; /* 1 + the cell */
   } * hashed;             /* for each slice: the entries of its cell, unless they are known to be distinct */
-  PetscBool repeats[MAX_SLICES];
+  Findings findings[MAX_SLICES];
 } Inspection;
 
-/* That of an owned entry becomes its offset. */
-static int WithoutSign(int index)
+/* Returns whether the entry was held before. */
+static PetscBool Hold(const Inspection *s, int entry)
 {
-  return IndexFlags(index) == INDEX_FLIPPED ? IndexOffset(index) : index;
+  unsigned char *const byte = s->held + entry / CHAR_BIT, bit = (unsigned char)(1 << entry % CHAR_BIT);
+
+  if (s->slices > 1) return (__atomic_fetch_or(byte, bit, __ATOMIC_RELAXED) & bit) != 0;
+  return !((*byte ^= bit) & bit);
 }
 
-/* For an index of a ghost, one that is out of range, or one that was held by no other cell. */
-static PetscErrorCode InspectRare(Inspection *s, PetscInt cell, int index)
+static void InspectCell(const Inspection *s, PetscInt cell, const int indices[], Findings *f)
 {
-  Restriction r = s->r;
+  const int numOwned = (int)s->r->numOwned, size = RestrictionSize(s->r);
+  int       exclusive = f->exclusive;
 
-  PetscFunctionBeginHot;
-  PetscCheck(IndexOffset(index) < (IndexFlags(index) & INDEX_GHOST ? r->numGhosts : r->numOwned), PETSC_COMM_SELF,
-             PETSC_ERR_ARG_OUTOFRANGE, "Cell %" PetscInt_FMT " refers to entry %d of a vector that has %" PetscInt_FMT,
-             cell, IndexOffset(index), r->numOwned);
-  if (IndexFlags(index) & ~r->coded & INDEX_GHOST) r->firstGhostBatch = cell / r->domain->lanes;
-  r->coded |= IndexFlags(index);
-  r->exclusive = (int)PetscMin(r->exclusive, IndexPlace(index, r->numOwned));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+  for (int k = 0; k < size; k++) {
+    const int index = indices[k];
 
-static PetscErrorCode InspectCell(Inspection *s, PetscInt cell, int count, const int rare[])
-{
-  const int numOwned  = (int)s->r->numOwned;
-  int       exclusive = s->r->exclusive;
+    if ((index >= exclusive && index < numOwned) || index == INDEX_MASKED) continue;
+    const int offset = IndexOffset(index), flags = IndexFlags(index);
 
-  PetscFunctionBeginHot;
-  for (int k = 0; k < count; k++) {
-    const int index = WithoutSign(rare[k]);
-
-    if (index != rare[k]) s->r->coded |= INDEX_FLIPPED;
-    if (index >= 0 && (index < exclusive ? !PetscBTLookupSet(s->held, index) : index < numOwned)) continue;
-    PetscCall(InspectRare(s, cell, index));
-    exclusive = s->r->exclusive;
+    f->coded |= flags;
+    if (offset >= (flags & INDEX_GHOST ? s->r->numGhosts : numOwned)) {
+      if (f->badCell < 0) f->badCell = cell, f->badIndex = index;
+    } else if (flags & INDEX_GHOST) f->firstGhostCell = PetscMin(f->firstGhostCell, cell);
+    else if (offset < exclusive && Hold(s, offset)) exclusive = offset;
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A sign is rare until it has been seen. */
-static int ListRare(Restriction r, const int indices[], int rare[restrict])
-{
-  const unsigned exclusive = (unsigned)r->exclusive, shared = (unsigned)r->numOwned - exclusive;
-  const int      signs = r->coded & INDEX_FLIPPED;
-  int            count = 0;
-
-  for (int k = 0, size = RestrictionSize(r); k < size; k++) {
-    rare[count] = indices[k];
-    count +=
-        ((unsigned)(signs ? WithoutSign(indices[k]) : indices[k]) - exclusive >= shared) & (indices[k] != INDEX_MASKED);
-  }
-  return count;
+  f->exclusive = exclusive;
 }
 
 static PetscBool HasRepeats(const Inspection *s, struct Hashed hashed[], PetscInt cell, const int indices[])
@@ -143,36 +126,49 @@ static PetscBool InspectSlice(void *context, Slice slice)
   Inspection  *s    = context;
   Restriction  r    = s->r;
   const size_t size = (size_t)RestrictionSize(r), n = (size_t)r->numNodes;
-  PetscBool   *repeats = &s->repeats[slice.number];
+  Findings     f = {r->exclusive, .firstGhostCell = PETSC_INT_MAX, .badCell = -1};
 
   FOR_IN_SLICE (k, slice) {
-    const int *indices = (s->all ? s->all : s->kept) + k * size;
+    const int     *indices = (s->all ? s->all : s->kept) + k * size;
+    const PetscInt cell    = s->first + (PetscInt)k;
 
-    s->counts[k] = ListRare(r, indices, s->rare + k * size);
-    if (s->hashed && !*repeats &&
-        HasRepeats(s, s->hashed + ((size_t)slice.number << s->hashBits), s->first + (PetscInt)k, indices))
-      *repeats = PETSC_TRUE;
     if (s->all && !ComponentsAreAdjacent(r, indices)) return PETSC_FALSE;
     if (s->all) memcpy(s->kept + k * n, indices, n * sizeof *indices);
+    InspectCell(s, cell, indices, &f);
+    if (s->hashed && !r->repeats && !f.repeats)
+      f.repeats = HasRepeats(s, s->hashed + ((size_t)slice.number << s->hashBits), cell, indices);
   }
+  s->findings[slice.number] = f;
   return PETSC_TRUE;
+}
+
+static PetscErrorCode AddFindings(Restriction r, const Findings *f)
+{
+  PetscFunctionBegin;
+  PetscCheck(f->badCell < 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "Cell %" PetscInt_FMT " refers to entry %d of a vector that has %" PetscInt_FMT, f->badCell,
+             IndexOffset(f->badIndex), r->numOwned);
+  r->exclusive = PetscMin(r->exclusive, f->exclusive);
+  r->coded |= f->coded;
+  r->repeats = r->repeats || f->repeats;
+  if (f->coded & INDEX_GHOST) r->firstGhostBatch = PetscMin(r->firstGhostBatch, f->firstGhostCell / r->domain->lanes);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ListAndInspect(void *context, PetscInt first, PetscInt count, void *kept, PetscBool *stop)
 {
-  Inspection  *s    = context;
-  Restriction  r    = s->r;
-  const size_t size = (size_t)RestrictionSize(r);
+  Inspection *s    = context;
+  Restriction r    = s->r;
+  const int   size = RestrictionSize(r);
 
   PetscFunctionBegin;
-  if (!s->rare) PetscCall(PetscMalloc2(count * size, &s->rare, count, &s->counts));
-  if (r->indexSets < r->components && !s->all) PetscCall(PetscMalloc1(count * size, &s->all));
-  s->first = first;
-  s->kept  = kept;
+  if (r->indexSets < r->components && !s->all) PetscCall(PetscMalloc1((size_t)count * size, &s->all));
+  s->first  = first;
+  s->kept   = kept;
+  s->slices = CountSlices(count, size);
   PetscCall(s->source->list(s->source->context, first, count, s->all ? s->all : kept));
-  *stop = !ForSlices(count, (PetscCount)size, InspectSlice, s);
-  for (int k = 0; k < MAX_SLICES; k++) r->repeats = r->repeats || s->repeats[k];
-  for (PetscInt k = 0; k < count && !*stop; k++) PetscCall(InspectCell(s, first + k, s->counts[k], s->rare + k * size));
+  *stop = !ForSlices(count, size, InspectSlice, s);
+  for (int k = 0; k < s->slices && !*stop; k++) PetscCall(AddFindings(r, &s->findings[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -190,16 +186,15 @@ static PetscErrorCode FillIndex(Restriction r, const IndexSource *source, int in
   while (((PetscInt64)1 << s.hashBits) < (PetscInt64)4 * RestrictionSize(r)) s.hashBits++;
   if (!source->distinct)
     PetscCall(PetscCalloc1((size_t)CountSlices(r->domain->numCells, RestrictionSize(r)) << s.hashBits, &s.hashed));
-  PetscCall(PetscBTCreate(r->exclusive, &s.held));
+  PetscCall(PetscCalloc1(r->exclusive / CHAR_BIT + 1, &s.held));
   status = DomainFill(r->domain, (size_t)indexSets * r->numNodes, sizeof(int), ListAndInspect, &s, &(int){INDEX_MASKED},
                       &r->index);
-  while (held + 8 <= r->exclusive && (unsigned char)s.held[held / 8] == UCHAR_MAX) held += 8;
-  while (held < r->exclusive && PetscBTLookup(s.held, held)) held++;
+  while (held + CHAR_BIT <= r->exclusive && s.held[held / CHAR_BIT] == UCHAR_MAX) held += CHAR_BIT;
+  while (held < r->exclusive && s.held[held / CHAR_BIT] >> held % CHAR_BIT & 1) held++;
   r->exclusive = held;
-  PetscCall(PetscBTDestroy(&s.held));
+  PetscCall(PetscFree(s.held));
   PetscCall(PetscFree(s.hashed));
   PetscCall(PetscFree(s.all));
-  PetscCall(PetscFree2(s.rare, s.counts));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,6 @@
 #include "plex/blocks.h"
+#include "plex/closure.h"
 #include <petsc/private/dmimpl.h>
-#include <petsc/private/sectionimpl.h>
 
 PetscErrorCode PlexHasPointBlocks(DM dm, PetscBool *has)
 {
@@ -25,11 +25,10 @@ PetscErrorCode PlexSetMatBlocks(DM dm, Mat mat)
   PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(PetscMalloc1(global->pEnd - global->pStart, &sizes));
   for (PetscInt point = global->pStart; point < global->pEnd; point++) {
-    const PetscInt own = global->atlasDof[point - global->pStart], size = own < 0 ? -(own + 1) : own;
-    PetscInt       fixed = 0;
+    const PetscInt own = CountOn(global, point), size = own < 0 ? -(own + 1) : own;
+    const PetscInt fixed = CountConstrainedOn(global, point);
 
     if (!size) continue;
-    if (global->bc) fixed = global->bc->atlasDof[point - global->bc->pStart];
     if (own > fixed) sizes[count++] = own - fixed;
     range[0] = PetscMin(range[0], fixed && fixed < size ? 1 : size);
     range[1] = PetscMax(range[1], fixed && fixed < size ? 1 : size);

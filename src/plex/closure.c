@@ -1,7 +1,7 @@
 #include "plex/closure.h"
 #include "plex/signature.h"
+#include "sys/threads.h"
 #include <petsc/private/dmimpl.h>
-#include <petsc/private/sectionimpl.h>
 #include <petsc/private/sfimpl.h>
 
 PetscErrorCode SectionGetSize(PetscSection section, PetscBool global, PetscInt *size)
@@ -35,33 +35,68 @@ PetscErrorCode PlexGetVecSize(DM dm, PetscBool global, PetscInt *size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  PetscSection local, global;
+  PetscInt     numLocal, *numbers;
+  PetscInt     misfits[MAX_SLICES]; /* counted from 1: a point at which the sections do not fit each other */
+} SectionNumbers;
+
+static PetscBool ClearNumbers(void *numbers, Slice slice)
+{
+  FOR_IN_SLICE (k, slice) ((PetscInt *)numbers)[k] = -1;
+  return PETSC_TRUE;
+}
+
 /* A point's global unknowns are its local ones, less the constrained ones unless the global section has those too.
    That section codes the size and the offset of a point of another rank, or of a periodic image, as -(value + 1). */
+static PetscBool NumberPoint(const SectionNumbers *s, PetscInt point)
+{
+  PetscSection   local = s->local, global = s->global;
+  const PetscInt size = CountOn(local, point), offset = local->atlasOff[point - local->pStart];
+  PetscInt       count = CountOn(global, point), numFixed = 0;
+
+  if (!size || !count) return PETSC_TRUE;
+  PetscInt next = global->atlasOff[point - global->pStart], *numbers = s->numbers + offset;
+
+  if (count < 0) count = -(count + 1), next = -(next + 1);
+  count -= CountConstrainedOn(global, point);
+  if (count != size) numFixed = CountConstrainedOn(local, point);
+  if (count != size - numFixed || offset < 0 || offset > s->numLocal - size) return PETSC_FALSE;
+  for (PetscInt k = 0; k < size && !numFixed; k++) numbers[k] = next + k;
+  if (!numFixed || !count) return PETSC_TRUE;
+  if (!local->bcIndices) return PETSC_FALSE;
+  const PetscInt *fixed = local->bcIndices + local->bc->atlasOff[point - local->bc->pStart];
+
+  for (PetscInt k = 0, seen = 0; k < size; k++) {
+    if (seen < numFixed && fixed[seen] == k) seen++;
+    else numbers[k] = next++;
+  }
+  return PETSC_TRUE;
+}
+
+static PetscBool NumberSlice(void *context, Slice slice)
+{
+  SectionNumbers *s = context;
+
+  FOR_IN_SLICE (k, slice) {
+    if (NumberPoint(s, s->local->pStart + (PetscInt)k)) continue;
+    s->misfits[slice.number] = (PetscInt)k + 1;
+    return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
 static PetscErrorCode NumberBySections(PetscSection local, PetscSection global, PetscInt numLocal, PetscInt numbers[])
 {
-  PetscFunctionBegin;
-  for (PetscInt point = PetscMax(local->pStart, global->pStart); point < PetscMin(local->pEnd, global->pEnd); point++) {
-    const PetscInt  size = local->atlasDof[point - local->pStart], offset = local->atlasOff[point - local->pStart];
-    PetscInt        count = global->atlasDof[point - global->pStart], next = global->atlasOff[point - global->pStart];
-    const PetscInt *fixed    = NULL;
-    PetscInt        numFixed = 0;
+  SectionNumbers s = {local, global, numLocal, numbers};
 
-    if (!size || !count) continue;
-    if (count < 0) count = -(count + 1), next = -(next + 1);
-    if (global->bc) count -= global->bc->atlasDof[point - global->bc->pStart];
-    if (count != size) PetscCall(PetscSectionGetConstraintDof(local, point, &numFixed));
-    if (numFixed && count) PetscCall(PetscSectionGetConstraintIndices(local, point, &fixed));
-    PetscCheck(count == size - numFixed && offset >= 0 && offset <= numLocal - size && (fixed || !numFixed || !count),
-               PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+  PetscFunctionBegin;
+  (void)ForSlices(PetscMax(local->pEnd - local->pStart, 0), 8, NumberSlice, &s);
+  for (int k = 0; k < MAX_SLICES; k++)
+    PetscCheck(!s.misfits[k], PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
                "The DM's local and global sections do not fit each other at point %" PetscInt_FMT
                "; set up the local one, point by point, and let the DM make the global one",
-               point);
-    for (PetscInt k = 0; k < size && !numFixed; k++) numbers[offset + k] = next + k;
-    for (PetscInt k = 0, seen = 0; k < size && fixed; k++) {
-      if (seen < numFixed && fixed[seen] == k) seen++;
-      else numbers[offset + k] = next++;
-    }
-  }
+               local->pStart + s.misfits[k] - 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,7 +118,7 @@ PetscErrorCode PlexListGlobalNumbers(DM dm, PetscLayout layout, PetscInt numbers
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(SectionGetSize(local, PETSC_FALSE, &numLocal));
-  for (PetscInt k = 0; k < numLocal; k++) numbers[k] = -1;
+  (void)ForSlices(numLocal, 1, ClearNumbers, numbers);
   if (dm->sectionSF && !IsStandInSF(dm->sectionSF))
     PetscCall(PetscSFGetGraph(dm->sectionSF, &numRoots, &numLeaves, &leaves, &roots));
   if (numRoots < 0)

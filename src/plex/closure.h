@@ -2,7 +2,19 @@
 #pragma once
 
 #include "sys/sys.h"
+#include <petsc/private/sectionimpl.h>
 #include <petscdmplex.h>
+
+/* As PetscSectionGetDof() and PetscSectionGetConstraintDof(), but 0 outside the chart; for threads and long loops. */
+static inline PetscInt CountOn(PetscSection section, PetscInt point)
+{
+  return point >= section->pStart && point < section->pEnd ? section->atlasDof[point - section->pStart] : 0;
+}
+
+static inline PetscInt CountConstrainedOn(PetscSection section, PetscInt point)
+{
+  return section->bc ? CountOn(section->bc, point) : 0;
+}
 
 /* The length on this rank of a local or a global Vec, which PETSc adds up again in each call. Collective where the DM
    has to make that section. */

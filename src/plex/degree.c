@@ -53,17 +53,14 @@ PetscErrorCode PlexGetLagrangeDegree(DM dm, PetscInt *degree, const char **why)
 PetscErrorCode PlexHasWholeNodes(DM dm, PetscInt components, PetscBool *whole)
 {
   PetscSection section;
-  PetscInt     start, end, size = 0, constrained;
+  PetscInt     start, end;
 
   PetscFunctionBegin;
   *whole = PETSC_TRUE;
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PetscSectionGetChart(section, &start, &end));
-  for (PetscInt p = start; p < end && *whole && components > 1; p++) {
-    PetscCall(PetscSectionGetConstraintDof(section, p, &constrained));
-    if (constrained) PetscCall(PetscSectionGetDof(section, p, &size));
-    *whole = !constrained || constrained == size;
-  }
+  for (PetscInt p = start; p < end && *whole && components > 1; p++)
+    *whole = !CountConstrainedOn(section, p) || CountConstrainedOn(section, p) == CountOn(section, p);
   PetscCall(OnAllRanks(PetscObjectComm((PetscObject)dm), whole));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -87,7 +84,7 @@ PetscErrorCode PlexCreateLowerElement(DM dm, PetscInt degree, PetscFE *fe)
 static PetscErrorCode CreateBareSection(DM dm, PetscSection given, PetscInt dim, const PetscInt numDof[],
                                         PetscSection *section)
 {
-  PetscInt ranges[4][2] = {{0}}, chart[2], first = PETSC_INT_MAX, last = 0, count;
+  PetscInt ranges[4][2] = {{0}}, chart[2], first = PETSC_INT_MAX, last = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscSectionGetChart(given, &chart[0], &chart[1]));
@@ -99,10 +96,8 @@ static PetscErrorCode CreateBareSection(DM dm, PetscSection given, PetscInt dim,
   PetscCall(PetscSectionCreate(PETSC_COMM_SELF, section));
   PetscCall(PetscSectionSetChart(*section, PetscMin(first, last), last));
   for (PetscInt d = 0; d <= dim; d++)
-    for (PetscInt p = ranges[d][0]; p < ranges[d][1]; p++) {
-      PetscCall(PetscSectionGetDof(given, p, &count));
-      if (count) PetscCall(PetscSectionSetDof(*section, p, numDof[d]));
-    }
+    for (PetscInt p = ranges[d][0]; p < ranges[d][1]; p++)
+      if (CountOn(given, p)) PetscCall(PetscSectionSetDof(*section, p, numDof[d]));
   PetscCall(PetscSectionSetUp(*section));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -125,18 +120,18 @@ static PetscErrorCode GetOwnerSF(DM dm, PetscSF *sf)
 static PetscErrorCode NumberPoint(PetscSection given, PetscInt point, PetscInt components, PetscInt size,
                                   PetscInt numbers[], PetscInt *count)
 {
-  const PetscInt *indices = NULL;
-  PetscInt        constrained;
+  const PetscInt  constrained = CountConstrainedOn(given, point);
+  const PetscInt *indices;
 
   PetscFunctionBeginHot;
-  PetscCall(PetscSectionGetConstraintDof(given, point, &constrained));
-  if (constrained) PetscCall(PetscSectionGetConstraintIndices(given, point, &indices));
-  for (PetscInt k = 0; k < size; k++) numbers[k] = 0;
+  for (PetscInt k = 0; k < size; k++) numbers[k] = k;
+  *count = constrained ? 0 : size;
+  if (!constrained) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSectionGetConstraintIndices(given, point, &indices));
   for (PetscInt c = 0; c < constrained; c++)
     for (PetscInt k = indices[c] % components; k < size; k += components) numbers[k] = -1;
-  *count = 0;
   for (PetscInt k = 0; k < size; k++)
-    if (!numbers[k]) numbers[k] = (*count)++;
+    if (numbers[k] >= 0) numbers[k] = (*count)++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -144,7 +139,7 @@ static PetscErrorCode NumberPoint(PetscSection given, PetscInt point, PetscInt c
 static PetscErrorCode NumberEntries(DM dm, PetscSection given, PetscInt components, LowerUnknowns *u,
                                     PetscInt numbers[])
 {
-  PetscInt        start, end, numPoints, numLeaves = 0, owned = 0, size, offset, count = 0, *firsts;
+  PetscInt        start, end, numPoints, numLeaves = 0, owned = 0, count = 0, *firsts;
   const PetscInt *leaves = NULL;
   PetscSF         sf;
 
@@ -156,10 +151,10 @@ static PetscErrorCode NumberEntries(DM dm, PetscSection given, PetscInt componen
   if (sf) PetscCall(PetscSFGetGraph(sf, NULL, &numLeaves, &leaves, NULL));
   for (PetscInt k = 0; k < numLeaves; k++) firsts[leaves ? leaves[k] : k] = -1;
   for (PetscInt p = start; p < end; p++) {
-    PetscCall(PetscSectionGetDof(u->section, p, &size));
-    PetscCall(PetscSectionGetOffset(u->section, p, &offset));
+    const PetscInt size = CountOn(u->section, p);
+
     if (!size) continue;
-    PetscCall(NumberPoint(given, p, components, size, numbers + offset, &count));
+    PetscCall(NumberPoint(given, p, components, size, numbers + u->section->atlasOff[p - start], &count));
     if (count && count < size) u->wholeNodes = PETSC_FALSE;
     if (!firsts[p]) firsts[p] = owned, owned += count;
   }
@@ -167,10 +162,8 @@ static PetscErrorCode NumberEntries(DM dm, PetscSection given, PetscInt componen
   for (PetscInt p = start; p < end; p++) firsts[p] += u->layout->rstart;
   if (sf) PetscCall(PetscSFBcastBegin(sf, MPIU_INT, firsts, firsts, MPI_REPLACE));
   if (sf) PetscCall(PetscSFBcastEnd(sf, MPIU_INT, firsts, firsts, MPI_REPLACE));
-  for (PetscInt p = start, k = 0; p < end; p++) {
-    PetscCall(PetscSectionGetDof(u->section, p, &size));
-    for (; size--; k++) numbers[k] += numbers[k] < 0 ? 0 : firsts[p];
-  }
+  for (PetscInt p = start, k = 0; p < end; p++)
+    for (PetscInt size = CountOn(u->section, p); size--; k++) numbers[k] += numbers[k] < 0 ? 0 : firsts[p];
   PetscCall(PetscFree(firsts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -212,18 +205,14 @@ enum { ABSENT, FREE, CONSTRAINED };
 static PetscErrorCode MarkClosures(DM dm, PetscInt numPoints, int marks[])
 {
   PetscSection given;
-  PetscInt     depth, start, end, chart[2], size, fixed;
+  PetscInt     depth, start, end, size;
   PetscSF      sf;
   int         *copy;
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &given));
-  PetscCall(PetscSectionGetChart(given, &chart[0], &chart[1]));
-  for (PetscInt p = PetscMax(chart[0], 0); p < PetscMin(chart[1], numPoints); p++) {
-    PetscCall(PetscSectionGetDof(given, p, &size));
-    PetscCall(PetscSectionGetConstraintDof(given, p, &fixed));
-    marks[p] = fixed ? CONSTRAINED : size ? FREE : ABSENT;
-  }
+  for (PetscInt p = 0; p < numPoints; p++)
+    marks[p] = CountConstrainedOn(given, p) ? CONSTRAINED : CountOn(given, p) ? FREE : ABSENT;
   PetscCall(DMPlexGetDepth(dm, &depth));
   for (; depth > 0; depth--) {
     PetscCall(DMPlexGetDepthStratum(dm, depth, &start, &end));

@@ -2,7 +2,6 @@
 #include "interface/arguments.h"
 #include "plex/closure.h"
 #include "sys/threads.h"
-#include <petsc/private/sectionimpl.h>
 
 /* Entry d of a point comes to place permutation[d], and place d has the sign signs[d]. NULL changes nothing. */
 typedef struct {
@@ -52,11 +51,6 @@ static PetscInt NumFields(Closures c)
 static PetscSection FieldOf(Closures c, PetscInt k)
 {
   return c->whole ? c->section : c->section->field[PetscMax(c->only, 0) + k];
-}
-
-static PetscInt CountOn(PetscSection field, PetscInt point)
-{
-  return point >= field->pStart && point < field->pEnd ? field->atlasDof[point - field->pStart] : 0;
 }
 
 /* Makes the slots those of this cell, if it has as many entries as it should. */
