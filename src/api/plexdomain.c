@@ -41,7 +41,7 @@ static PetscErrorCode FillRegion(Region *region, const Selection *chosen, PetscQ
 
     PetscCall(DMGetField(region->dm, f, NULL, &fe));
     if (fe && fe->classid == PETSCFE_CLASSID) PetscCall(PetscFEGetNumComponents((PetscFE)fe, &components));
-    region->components += (int)components;
+    region->hint.components += (int)components;
   }
   PetscCall(RegionSetSelection(region, chosen, quadrature));
   PetscFunctionReturn(PETSC_SUCCESS);

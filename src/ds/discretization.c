@@ -59,7 +59,7 @@ static PetscErrorCode SetUpPart(DSRegion *r, const Selection *s, DM dm, DM field
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMGetCoordinateDim(dm, &embed));
   PetscCall(PetscDSGetTotalComponents(r->ds, &components));
-  r->region = (Region){backend, dm, (int)dim, (int)embed, (int)components};
+  r->region = (Region){backend, dm, (int)dim, (int)embed, {(int)components}};
   PetscCall(PetscDSGetDiscretization(r->ds, 0, (PetscObject *)&fe));
   PetscCall(GetReferenceShape(fe, &r->region.shape));
   PetscCall(PlexFindOtherShape(dm, s->count, s->onFaces ? s->cells : s->points, r->region.shape, &other));

@@ -164,7 +164,7 @@ static PetscErrorCode AddCells(const FormLevel *from, const FormLevel *to, const
   PetscFunctionBegin;
   PetscCall(grids ? CreateGridBasis(source, target, &basis) : CreateDenseBasis(from, to, e, &basis));
   PetscCall(DomainCreate(op->rows->backend, basis->rule, e->writers.map->numCells, e->writers.map->cells,
-                         grids && source->family.kind != FAMILY_H1 ? source->family.dim : 1, &is.domain));
+                         (BatchHint){grids && source->family.kind != FAMILY_H1 ? source->family.dim : 1}, &is.domain));
   for (int side = IN; side <= OUT; side++)
     PetscCall(CreateRestriction(&e->ends[side], side, grids, is.domain, &restrictions[side]));
   PetscCall(WriteSelection(source->family, target->family, grids, &is.pointwise));

@@ -42,7 +42,7 @@ static PetscErrorCode GetCoarseRegion(FormLevel *level, Domain fine, PetscBool k
     PetscCall(PetscFEGetQuadrature(level->fe, &quadrature));
     PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
     PetscCall(RegionDestroy(&coarse->region));
-    coarse->region = (Region){fine->backend, .components = (int)components};
+    coarse->region = (Region){fine->backend, .hint = {(int)components}};
     PetscCall(RegionSetCells(&coarse->region, (PetscInt)fine->numCells, fine->cells, rule));
     PetscCall(Release(&rule));
   }

@@ -11,8 +11,7 @@ static PetscErrorCode AddGroup(Region *region, Rule rule, PetscInt count, int fa
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   *group = (CellGroup){
       .face = face, .onMesh = region->dm != NULL, .firstCell = region->numCells, .firstSlot = region->numSlots};
-  PetscCall(
-      DomainCreate(region->backend, rule, count, region->cells + group->firstCell, region->components, &group->domain));
+  PetscCall(DomainCreate(region->backend, rule, count, region->cells + group->firstCell, region->hint, &group->domain));
   group->domain->onFaces = region->onFaces;
   region->numGroups++;
   region->numCells += count;
@@ -75,12 +74,12 @@ PetscErrorCode RegionSetSelection(Region *region, const Selection *selection, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RegionSetComponents(Region *region, int components)
+PetscErrorCode RegionSetBatchHint(Region *region, BatchHint hint)
 {
   Domain old = region->groups->domain;
 
   PetscFunctionBegin;
-  region->components = components;
+  region->hint      = hint;
   region->numPoints = region->numSlots = region->numCells = region->numGroups = 0;
   if (old) PetscCall(AddGroup(region, old->rule, (PetscInt)old->numCells, -1));
   PetscCall(Release(&old));

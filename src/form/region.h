@@ -28,8 +28,8 @@ typedef struct {
   const Backend *backend;
   DM             dm;         /* its maker holds it; may be NULL */
   int            dim, embed; /* the second is 0 without coordinates */
-  int            components; /* at a point, of the unknowns that its batches are sized for */
-  DMPolytopeType shape;      /* of the cells; only facets and material points need it */
+  BatchHint      hint;
+  DMPolytopeType shape; /* of the cells; only facets and material points need it */
 
   PetscInt   numCells, *cells, *facets; /* in the mesh, group after group */
   PetscBool  onFaces, atPoints;
@@ -50,7 +50,7 @@ PetscErrorCode RegionSetCells(Region *region, PetscInt count, const PetscInt cel
 PetscErrorCode RegionSetSelection(Region *region, const Selection *selection, PetscQuadrature quadrature);
 
 /* Sizes the batches anew, for a region of cells that nothing has used yet. */
-PetscErrorCode RegionSetComponents(Region *region, int components);
+PetscErrorCode RegionSetBatchHint(Region *region, BatchHint hint);
 PetscErrorCode RegionDestroy(Region *region);
 
 /* Data at the points of a quadrature are stored group after group, each as [batch][value][point][lane]. This is the

@@ -92,6 +92,19 @@ PetscErrorCode MatCeedGenSetSum(Mat mat, OperatorSum *sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MatCeedGenAnnounce(Mat mat, KernelKind kind)
+{
+  const OperatorSum *sum;
+
+  PetscFunctionBegin;
+  PetscCall(MatCeedGenGetSum(mat, &sum));
+  for (const ScaledOperator *term = sum->terms; term < sum->terms + sum->numTerms; term++) {
+    if (kind == KERNEL_DIAGONAL) PetscCall(OperatorAnnounceDiagonal(term->op));
+    else PetscCall(OperatorAnnounce(term->op, kind == KERNEL_APPLY && term->transposed ? KERNEL_TRANSPOSE : kind));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatCeedGenAnnounceProduct(Mat mat, PetscBool diagonalToo)
 {
   PetscErrorCode     status = PETSC_SUCCESS;
@@ -100,10 +113,8 @@ PetscErrorCode MatCeedGenAnnounceProduct(Mat mat, PetscBool diagonalToo)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   if (!sum) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt t = 0; t < sum->numTerms && HasCoresToSpare() && !status; t++) {
-    status = OperatorAnnounce(sum->terms[t].op, sum->terms[t].transposed ? KERNEL_TRANSPOSE : KERNEL_APPLY);
-    if (!status && diagonalToo) status = OperatorAnnounceDiagonal(sum->terms[t].op);
-  }
+  if (HasCoresToSpare()) status = MatCeedGenAnnounce(mat, KERNEL_APPLY);
+  if (HasCoresToSpare() && diagonalToo && !status) status = MatCeedGenAnnounce(mat, KERNEL_DIAGONAL);
   PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)mat), status));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -28,15 +28,16 @@ PetscErrorCode IsDeterministic(const Backend *backend, PetscBool *deterministic)
 
 /* On a GPU, a block is best one batch, since its addresses are then the same for all threads, and small, since it then
    waits least at its barriers. Short lines and dense bases want many cells side by side instead. */
-static PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int components, int *lanes)
+static PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, BatchHint hint, int *lanes)
 {
-  const int values = rule->numPoints * PetscMax(components, 1) * (1 + rule->dim);
+  const int values = rule->numPoints * PetscMax(hint.components, 1) * (1 + rule->dim);
 
   PetscFunctionBegin;
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
-  if (rule->lineLength > 1 && rule->numLines == 9 && (values > 200 || !components)) *lanes = 10;
-  else if (rule->lineLength > 1 && rule->numLines == 49 && components <= 1) *lanes = 2;
+  if (rule->lineLength > 1 && rule->numLines == 9 && (values > 200 || !hint.components))
+    *lanes = hint.fewerNodes || !hint.components ? 10 : 7; /* whole warps, of planes or of lines */
+  else if (rule->lineLength > 1 && rule->numLines == 49 && hint.components <= 1) *lanes = 2;
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else
     for (*lanes = 1; Occupied(*lanes * rule->numLines) < (*lanes > 1 ? 0.8 : 0.75);) ++*lanes;
@@ -45,7 +46,7 @@ static PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, int compone
 }
 
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],
-                            int components, Domain *result)
+                            BatchHint hint, Domain *result)
 {
   const size_t n = (size_t)rule->numLines;
   Domain       domain;
@@ -59,7 +60,7 @@ PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells
   PetscCall(PetscMalloc1(numCells, &domain->cells));
   PetscCall(PetscArraycpy(domain->cells, cells, numCells));
   PetscCall(IsDeterministic(backend, &domain->deterministic));
-  PetscCall(ChooseLanes(backend, rule, components, &domain->lanes));
+  PetscCall(ChooseLanes(backend, rule, hint, &domain->lanes));
   domain->numBatches = CeilDiv(numCells, domain->lanes);
   PetscCall(PetscMalloc1((1 + rule->dim) * n, &lines));
   for (size_t line = 0; line < n; line++) {

@@ -19,10 +19,14 @@ typedef struct _n_Domain {
   struct Condensation *condensations; /* shared: a list for condense.c */
 } * Domain;
 
-/* `components` is the number of values that the unknowns will have at a point, or 0 if that is not known; it guides the
- * size of a batch. */
+/* What is known of the unknowns, which guides the size of a batch. */
+typedef struct {
+  int       components; /* at a point; 0 if that is not known */
+  PetscBool fewerNodes; /* than the rule has points */
+} BatchHint;
+
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],
-                            int components, Domain *result);
+                            BatchHint hint, Domain *result);
 
 /* With the same batches and another rule, and with no cells or lines yet. */
 PetscErrorCode DomainCreateLike(Domain model, Rule rule, Domain *result);

@@ -130,14 +130,14 @@ static PetscErrorCode Announce(const Hierarchy *h, DeRhamSolver *s)
   PetscFunctionBegin;
   for (PetscInt k = h->count - 1; k >= 0; k--) {
     if (k && !IsSmoothed(h, k)) continue;
-    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
-    PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_APPLY));
+    PetscCall(MatCeedGenAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
+    PetscCall(MatCeedGenAnnounce(h->levels[k].mat, KERNEL_APPLY));
     PetscCall(PotentialsAnnounce(&h->levels[k], !k, &s->potentials[k]));
   }
-  PetscCall(MatAnnounce(h->levels->mat, KERNEL_ELEMENT_MATRIX));
+  PetscCall(MatCeedGenAnnounce(h->levels->mat, KERNEL_ELEMENT_MATRIX));
   for (PetscInt k = 1; k < h->count; k++) {
-    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
-    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_APPLY));
+    PetscCall(MatCeedGenAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
+    PetscCall(MatCeedGenAnnounce(h->levels[k].prolongation, KERNEL_APPLY));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -236,33 +236,21 @@ PetscErrorCode HierarchyUpdate(Hierarchy *h, Mat mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAnnounce(Mat mat, KernelKind kind)
-{
-  const OperatorSum *sum;
-
-  PetscFunctionBegin;
-  PetscCall(MatCeedGenGetSum(mat, &sum));
-  for (PetscInt t = 0; t < sum->numTerms; t++)
-    PetscCall(kind == KERNEL_DIAGONAL ? OperatorAnnounceDiagonal(sum->terms[t].op)
-                                      : OperatorAnnounce(sum->terms[t].op, kind));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode HierarchyAnnounceLevels(const Hierarchy *h)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 1; k < h->count; k++) PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_APPLY));
-  PetscCall(MatAnnounce(h->levels[0].mat, KERNEL_ELEMENT_MATRIX));
+  for (PetscInt k = 1; k < h->count; k++) PetscCall(MatCeedGenAnnounce(h->levels[k].mat, KERNEL_APPLY));
+  PetscCall(MatCeedGenAnnounce(h->levels[0].mat, KERNEL_ELEMENT_MATRIX));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode HierarchyAnnounceRest(const Hierarchy *h)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 1; k < h->count; k++) PetscCall(MatAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
+  for (PetscInt k = 1; k < h->count; k++) PetscCall(MatCeedGenAnnounce(h->levels[k].mat, KERNEL_DIAGONAL));
   for (PetscInt k = 1; k < h->count; k++) {
-    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
-    PetscCall(MatAnnounce(h->levels[k].prolongation, KERNEL_APPLY));
+    PetscCall(MatCeedGenAnnounce(h->levels[k].prolongation, KERNEL_TRANSPOSE));
+    PetscCall(MatCeedGenAnnounce(h->levels[k].prolongation, KERNEL_APPLY));
   }
   if (h->count > 1) PetscCall(MatCeedGenAnnounceBlocks(h->levels[1].mat));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -273,7 +261,7 @@ PetscErrorCode HierarchyPrepareInjection(Hierarchy *h)
   PetscFunctionBegin;
   if (h->count == 1 || h->injection) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CreateTransfer(&h->levels[h->count - 1], &h->levels[0], &h->injection));
-  PetscCall(MatAnnounce(h->injection, KERNEL_APPLY));
+  PetscCall(MatCeedGenAnnounce(h->injection, KERNEL_APPLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

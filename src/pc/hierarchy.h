@@ -41,9 +41,6 @@ PetscErrorCode HierarchyIsCurrent(const Hierarchy *hierarchy, Mat mat, PetscBool
 /* Gives every level's matrix the coefficients of this one. */
 PetscErrorCode HierarchyUpdate(Hierarchy *hierarchy, Mat mat);
 
-/* Starts to compile one kernel of each term of a shell. */
-PetscErrorCode MatAnnounce(Mat mat, KernelKind kind);
-
 /* Start to compile the kernels of the default cycle: the levels' matrices; and their diagonals and transfers. */
 PetscErrorCode HierarchyAnnounceLevels(const Hierarchy *hierarchy);
 PetscErrorCode HierarchyAnnounceRest(const Hierarchy *hierarchy);

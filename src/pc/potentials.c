@@ -119,8 +119,8 @@ PetscErrorCode PotentialsAnnounce(const MultigridLevel *level, PetscBool assembl
   for (PetscInt t = 0; t < given->numTerms && !status; t++)
     status = FormAnnounceForPotentials(&p->field, given->terms[t].op, assembled);
   PetscCall(FailOnAllRanks(PetscObjectComm((PetscObject)p->mat), status));
-  PetscCall(MatAnnounce(p->map, KERNEL_TRANSPOSE));
-  PetscCall(MatAnnounce(p->map, KERNEL_APPLY));
+  PetscCall(MatCeedGenAnnounce(p->map, KERNEL_TRANSPOSE));
+  PetscCall(MatCeedGenAnnounce(p->map, KERNEL_APPLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
