@@ -129,10 +129,8 @@ PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, DofMap map, Sha
   PetscFunctionBegin;
   if (!shapes && map && argument->mode != EVAL_NONE) shapes = map->shapes;
   CallOnAllRanks(CommOf(op), CheckField(op, argument, map, shapes));
-  if (shapes && !op->domain->settled && !region->dm && !region->atPoints &&
-      map->components * shapes->width > region->hint.components)
-    PetscCall(
-        RegionSetBatchHint(region, (BatchHint){map->components * shapes->width, map->numNodes < region->pointsInCell}));
+  if (shapes && !op->domain->settled && !region->dm && !region->atPoints)
+    PetscCall(RegionRaiseBatchHint(region, (BatchHint){map->components * shapes->width, map->numNodes}));
   PetscCall(PetscObjectReference((PetscObject)vec));
   if (!binding->slot || binding->map != map || binding->shapes != shapes || !binding->vec != !vec) {
     Retain(map), Retain(shapes);

@@ -37,11 +37,9 @@ static PetscErrorCode FillRegion(Region *region, const Selection *chosen, PetscQ
   PetscCall(DMGetNumFields(region->dm, &numFields));
   for (PetscInt f = 0; f < numFields; f++) {
     PetscObject fe;
-    PetscInt    components = 1;
 
     PetscCall(DMGetField(region->dm, f, NULL, &fe));
-    if (fe && fe->classid == PETSCFE_CLASSID) PetscCall(PetscFEGetNumComponents((PetscFE)fe, &components));
-    region->hint.components += (int)components;
+    PetscCall(BatchHintAddField(fe, &region->hint));
   }
   PetscCall(RegionSetSelection(region, chosen, quadrature));
   PetscFunctionReturn(PETSC_SUCCESS);

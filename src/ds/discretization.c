@@ -51,15 +51,15 @@ static PetscErrorCode SetUpPart(DSRegion *r, const Selection *s, DM dm, DM field
                                 Numbering numbering)
 {
   PetscQuadrature quadrature;
-  PetscInt        dim, embed, components, other;
+  PetscInt        dim, embed, other;
   PetscBool       fits = PETSC_FALSE;
   PetscFE         fe;
 
   PetscFunctionBegin;
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMGetCoordinateDim(dm, &embed));
-  PetscCall(PetscDSGetTotalComponents(r->ds, &components));
-  r->region = (Region){backend, dm, (int)dim, (int)embed, {(int)components}};
+  r->region = (Region){backend, dm, (int)dim, (int)embed};
+  for (PetscInt f = 0; f < r->ds->Nf; f++) PetscCall(BatchHintAddField(r->ds->disc[f], &r->region.hint));
   PetscCall(PetscDSGetDiscretization(r->ds, 0, (PetscObject *)&fe));
   PetscCall(GetReferenceShape(fe, &r->region.shape));
   PetscCall(PlexFindOtherShape(dm, s->count, s->onFaces ? s->cells : s->points, r->region.shape, &other));

@@ -27,7 +27,6 @@ static PetscErrorCode GetCoarseRegion(FormLevel *level, Domain fine, PetscBool k
   const MapKey    key    = KEY((uintptr_t)fine, keepRule);
   CoarseRegion    coarse = CacheGet(&level->form.cache, key);
   PetscQuadrature quadrature;
-  PetscInt        components;
   Rule            rule;
 
   PetscFunctionBegin;
@@ -38,11 +37,11 @@ static PetscErrorCode GetCoarseRegion(FormLevel *level, Domain fine, PetscBool k
   }
   if (!coarse->region.numGroups && keepRule) coarse->region = (Region){.numGroups = 1, .groups = {{Retain(fine)}}};
   if (!coarse->region.numGroups) {
-    PetscCall(PetscFEGetNumComponents(level->fe, &components));
     PetscCall(PetscFEGetQuadrature(level->fe, &quadrature));
     PetscCall(RuleCreateFromQuadrature(quadrature, &rule));
     PetscCall(RegionDestroy(&coarse->region));
-    coarse->region = (Region){fine->backend, .hint = {(int)components}};
+    coarse->region = (Region){fine->backend};
+    PetscCall(BatchHintAddField((PetscObject)level->fe, &coarse->region.hint));
     PetscCall(RegionSetCells(&coarse->region, (PetscInt)fine->numCells, fine->cells, rule));
     PetscCall(Release(&rule));
   }

@@ -74,12 +74,29 @@ PetscErrorCode RegionSetSelection(Region *region, const Selection *selection, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RegionSetBatchHint(Region *region, BatchHint hint)
+PetscErrorCode BatchHintAddField(PetscObject discretization, BatchHint *hint)
+{
+  PetscInt components = 1, size = 0;
+
+  PetscFunctionBegin;
+  if (discretization && discretization->classid == PETSCFE_CLASSID) {
+    PetscCall(PetscFEGetNumComponents((PetscFE)discretization, &components));
+    PetscCall(PetscFEGetDimension((PetscFE)discretization, &size));
+  }
+  hint->components += (int)components;
+  hint->numNodes = PetscMax(hint->numNodes, (int)(size / PetscMax(components, 1)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RegionRaiseBatchHint(Region *region, BatchHint hint)
 {
   Domain old = region->groups->domain;
 
   PetscFunctionBegin;
-  region->hint      = hint;
+  if (hint.components <= region->hint.components && hint.numNodes <= region->hint.numNodes)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  region->hint.components = PetscMax(region->hint.components, hint.components);
+  region->hint.numNodes   = PetscMax(region->hint.numNodes, hint.numNodes);
   region->numPoints = region->numSlots = region->numCells = region->numGroups = 0;
   if (old) PetscCall(AddGroup(region, old->rule, (PetscInt)old->numCells, -1));
   PetscCall(Release(&old));

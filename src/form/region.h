@@ -49,8 +49,11 @@ PetscErrorCode RegionSetCells(Region *region, PetscInt count, const PetscInt cel
 /* The quadrature has the dimension of what was selected. Cells may be given by their count alone. */
 PetscErrorCode RegionSetSelection(Region *region, const Selection *selection, PetscQuadrature quadrature);
 
-/* Sizes the batches anew, for a region of cells that nothing has used yet. */
-PetscErrorCode RegionSetBatchHint(Region *region, BatchHint hint);
+/* Counts one more field, which may be no finite element. */
+PetscErrorCode BatchHintAddField(PetscObject discretization, BatchHint *hint);
+
+/* Sizes the batches anew if the hint exceeds the region's, for a region of cells that nothing has used yet. */
+PetscErrorCode RegionRaiseBatchHint(Region *region, BatchHint hint);
 PetscErrorCode RegionDestroy(Region *region);
 
 /* Data at the points of a quadrature are stored group after group, each as [batch][value][point][lane]. This is the

@@ -22,7 +22,7 @@ static PetscErrorCode SetWriters(Writers *w, const CellGroup *group, Numbering r
 static PetscErrorCode AddInterpolation(const FormLevel *from, Writers *writers, Form *form, Operator op)
 {
   DofMap target = writers->map, source;
-  Region nodal  = {op->rows->backend, .hint = {target->components, PETSC_TRUE}}; /* as prolongations have */
+  Region nodal  = {op->rows->backend, .hint = {target->components}};
   Term   term   = {&nodal, {FUNCTION_IDENTITY, "none: it interpolates"}, 1};
   Rule   nodes;
 

@@ -99,8 +99,12 @@ PetscErrorCode MatCeedGenAnnounce(Mat mat, KernelKind kind)
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
   for (const ScaledOperator *term = sum->terms; term < sum->terms + sum->numTerms; term++) {
+    const KernelKind opposite = kind == KERNEL_APPLY       ? KERNEL_TRANSPOSE
+                                : kind == KERNEL_TRANSPOSE ? KERNEL_APPLY
+                                                           : kind;
+
     if (kind == KERNEL_DIAGONAL) PetscCall(OperatorAnnounceDiagonal(term->op));
-    else PetscCall(OperatorAnnounce(term->op, kind == KERNEL_APPLY && term->transposed ? KERNEL_TRANSPOSE : kind));
+    else PetscCall(OperatorAnnounce(term->op, term->transposed ? opposite : kind));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

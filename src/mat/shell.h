@@ -39,7 +39,7 @@ PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op);
 /* A shell for `op` (NULL is zero) with these layouts, and with the back end, strictness and Vec type of `model`. */
 PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns, Operator op, Mat *mat);
 
-/* Starts to compile one kernel of each term of a shell. */
+/* Starts to compile what each term of a shell needs for this operation. */
 PetscErrorCode MatCeedGenAnnounce(Mat mat, KernelKind kind);
 
 /* Starts to compile its product, and maybe its diagonal, if it is a shell and there are cores to spare for a guess. */

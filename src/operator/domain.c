@@ -36,7 +36,7 @@ static PetscErrorCode ChooseLanes(const Backend *backend, Rule rule, BatchHint h
   *lanes = rule->anywhere ? 1 : backend->vectorLanes;
   if (!backend->onDevice || rule->anywhere) PetscFunctionReturn(PETSC_SUCCESS);
   if (rule->lineLength > 1 && rule->numLines == 9 && (values > 200 || !hint.components))
-    *lanes = hint.fewerNodes || !hint.components ? 10 : 7; /* whole warps, of planes or of lines */
+    *lanes = hint.numNodes < rule->numPoints ? 10 : 7; /* 10 times 3 planes fill a warp, and 7 times 9 lines two */
   else if (rule->lineLength > 1 && rule->numLines == 49 && hint.components <= 1) *lanes = 2;
   else if (rule->lineLength == 1 || rule->numLines <= 9) *lanes = values <= 200 ? WARP : values <= 400 ? 16 : 8;
   else

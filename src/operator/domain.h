@@ -19,10 +19,10 @@ typedef struct _n_Domain {
   struct Condensation *condensations; /* shared: a list for condense.c */
 } * Domain;
 
-/* What is known of the unknowns, which guides the size of a batch. */
+/* What is known of the unknowns, which guides the size of a batch; 0 stands for unknown. */
 typedef struct {
-  int       components; /* at a point; 0 if that is not known */
-  PetscBool fewerNodes; /* than the rule has points */
+  int components; /* at a point, of all fields */
+  int numNodes;   /* in a cell, of the field that has most */
 } BatchHint;
 
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],

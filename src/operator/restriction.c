@@ -75,7 +75,9 @@ static PetscBool Hold(const Inspection *s, int entry)
   unsigned char *const byte = s->held + entry / CHAR_BIT, bit = (unsigned char)(1 << entry % CHAR_BIT);
 
   if (s->slices > 1) return (__atomic_fetch_or(byte, bit, __ATOMIC_RELAXED) & bit) != 0;
-  return !((*byte ^= bit) & bit);
+  if (*byte & bit) return PETSC_TRUE;
+  *byte |= bit;
+  return PETSC_FALSE;
 }
 
 static void InspectCell(const Inspection *s, PetscInt cell, const int indices[], Findings *f)

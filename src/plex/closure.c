@@ -48,28 +48,29 @@ static PetscBool ClearNumbers(void *numbers, Slice slice)
 }
 
 /* A point's global unknowns are its local ones, less the constrained ones unless the global section has those too.
-   That section codes the size and the offset of a point of another rank, or of a periodic image, as -(value + 1). */
-static PetscBool NumberPoint(const SectionNumbers *s, PetscInt point)
+   That section codes the size and the offset of a point of another rank, or of a periodic image, as -(value + 1).
+   Returns false if the sections do not fit each other. */
+static PetscBool NumberEntriesOn(const SectionNumbers *s, PetscInt point)
 {
   PetscSection   local = s->local, global = s->global;
   const PetscInt size = CountOn(local, point), offset = local->atlasOff[point - local->pStart];
   PetscInt       count = CountOn(global, point), numFixed = 0;
 
   if (!size || !count) return PETSC_TRUE;
-  PetscInt next = global->atlasOff[point - global->pStart], *numbers = s->numbers + offset;
+  PetscInt next = global->atlasOff[point - global->pStart];
 
   if (count < 0) count = -(count + 1), next = -(next + 1);
   count -= CountConstrainedOn(global, point);
   if (count != size) numFixed = CountConstrainedOn(local, point);
   if (count != size - numFixed || offset < 0 || offset > s->numLocal - size) return PETSC_FALSE;
-  for (PetscInt k = 0; k < size && !numFixed; k++) numbers[k] = next + k;
+  for (PetscInt k = 0; k < size && !numFixed; k++) s->numbers[offset + k] = next + k;
   if (!numFixed || !count) return PETSC_TRUE;
   if (!local->bcIndices) return PETSC_FALSE;
   const PetscInt *fixed = local->bcIndices + local->bc->atlasOff[point - local->bc->pStart];
 
   for (PetscInt k = 0, seen = 0; k < size; k++) {
     if (seen < numFixed && fixed[seen] == k) seen++;
-    else numbers[k] = next++;
+    else s->numbers[offset + k] = next++;
   }
   return PETSC_TRUE;
 }
@@ -79,7 +80,7 @@ static PetscBool NumberSlice(void *context, Slice slice)
   SectionNumbers *s = context;
 
   FOR_IN_SLICE (k, slice) {
-    if (NumberPoint(s, s->local->pStart + (PetscInt)k)) continue;
+    if (NumberEntriesOn(s, s->local->pStart + (PetscInt)k)) continue;
     s->misfits[slice.number] = (PetscInt)k + 1;
     return PETSC_FALSE;
   }
