@@ -11,7 +11,7 @@ static PetscErrorCode OperatorClear(void *object)
   PetscFunctionBegin;
   for (int k = 0; k < op->numIntegrals; k++) PetscCall(Release(&op->integrals[k]));
   PetscCall(PetscFree(op->integrals));
-  PetscCall(Release(&op->subset));
+  for (int side = 0; side < 2; side++) PetscCall(Release(&op->subsets[side]));
   PetscCall(Release(&op->rows));
   PetscCall(Release(&op->columns));
   PetscFunctionReturn(PETSC_SUCCESS);

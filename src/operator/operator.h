@@ -12,8 +12,8 @@ typedef struct _n_Operator {
   Space          rows, columns; /* one object if the operator maps a space to itself */
   int            numIntegrals;  /* on this rank */
   Integral      *integrals;
-  PetscLogDouble keptBytes; /* what its maker keeps in order to make the next one */
-  void          *subset;    /* shared: how a submatrix's restrictions came from its parent's */
+  PetscLogDouble keptBytes;  /* what its maker keeps in order to make the next one */
+  struct Subset *subsets[2]; /* shared: how a submatrix's rows and columns came from its parent's */
 } * Operator;
 
 /* Not collective. An operator starts as zero, and gets its integrals before anyone else sees it. */

@@ -5,58 +5,56 @@ typedef struct {
   Restriction whole, part; /* `part` is NULL if nothing is left on this rank */
 } Pair;
 
-/* One side of a submatrix. */
-typedef struct {
-  Space whole, part;
-  int   numPairs;
-  Pair *pairs;
-  Map   numbers; /* of the pairs, by their whole restrictions */
-} Side;
+/* Some entries of a space, with the restrictions to them. All submatrices that have these as their rows or columns
+   share it, as do the blocks of a PCFIELDSPLIT. */
+typedef struct Subset {
+  Shared         shared;
+  Space          whole, part;
+  uint64_t       hash; /* of the chosen indices of all ranks; 0 once a later subset has the same */
+  struct Subset *next; /* in the whole's list */
+  int            numPairs;
+  Pair          *pairs;
+  Map            numbers; /* of the pairs, by their whole restrictions */
+} * Subset;
 
 enum { ROWS, COLUMNS };
 
-typedef struct {
-  Shared    shared;
-  Side      sides[2];
-  PetscBool square; /* the columns are the rows, and have no side of their own */
-} * Subset;
-
 static PetscErrorCode SubsetClear(void *object)
 {
-  Subset subset = object;
+  Subset subset = object, *link = &subset->whole->subsets;
 
   PetscFunctionBegin;
-  for (Side *side = subset->sides; side < subset->sides + 2; side++) {
-    for (int k = 0; k < side->numPairs; k++) {
-      PetscCall(Release(&side->pairs[k].whole));
-      PetscCall(Release(&side->pairs[k].part));
-    }
-    PetscCall(PetscFree(side->pairs));
-    PetscCall(MapDestroy(&side->numbers));
-    PetscCall(Release(&side->whole));
-    PetscCall(Release(&side->part));
+  while (*link && *link != subset) link = &(*link)->next;
+  if (*link) *link = subset->next;
+  for (int k = 0; k < subset->numPairs; k++) {
+    PetscCall(Release(&subset->pairs[k].whole));
+    PetscCall(Release(&subset->pairs[k].part));
   }
+  PetscCall(PetscFree(subset->pairs));
+  PetscCall(MapDestroy(&subset->numbers));
+  PetscCall(Release(&subset->whole));
+  PetscCall(Release(&subset->part));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static Side *SideOf(Subset subset, int which)
+static Space SpaceOf(Operator op, int side)
 {
-  return &subset->sides[subset->square ? ROWS : which];
+  return side == ROWS ? op->rows : op->columns;
 }
 
-static const Pair *FindPair(const Side *side, Restriction whole)
+static const Pair *FindPair(Subset subset, Restriction whole)
 {
-  const int k = MapGet(side->numbers, KEY((uintptr_t)whole));
+  const int k = MapGet(subset->numbers, KEY((uintptr_t)whole));
 
-  return k < 0 ? NULL : &side->pairs[k];
+  return k < 0 ? NULL : &subset->pairs[k];
 }
 
 /* The k-th restriction of an active field on one side of an integral, or NULL. */
-static Restriction ActiveRestriction(const Integrand *is, int which, int k)
+static Restriction ActiveRestriction(const Integrand *is, int side, int k)
 {
-  const Operand *operand = which == ROWS ? &is->outputs[k] : &is->inputs[k];
+  const Operand *operand = side == ROWS ? &is->outputs[k] : &is->inputs[k];
 
-  return k < (which == ROWS ? is->numOutputs : is->numInputs) && !operand->data ? operand->restriction : NULL;
+  return k < (side == ROWS ? is->numOutputs : is->numInputs) && !operand->data ? operand->restriction : NULL;
 }
 
 /* Tells the owner of each chosen entry its new number. */
@@ -126,97 +124,125 @@ static PetscErrorCode ListSelected(void *context, PetscInt first, PetscInt count
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddPair(Side *side, Restriction whole, const int table[])
+static PetscErrorCode AddPair(Subset subset, Restriction whole, const int table[])
 {
   Selected selected = {whole, table};
   Pair    *pair;
   int      number;
 
   PetscFunctionBegin;
-  PetscCall(MapAdd(&side->numbers, KEY((uintptr_t)whole), side->numPairs, &number));
-  PetscCall(ArrayGrow(side->numPairs, &side->pairs));
-  pair  = &side->pairs[side->numPairs++];
+  PetscCall(MapAdd(&subset->numbers, KEY((uintptr_t)whole), subset->numPairs, &number));
+  PetscCall(ArrayGrow(subset->numPairs, &subset->pairs));
+  pair  = &subset->pairs[subset->numPairs++];
   *pair = (Pair){Retain(whole)};
   PetscCall(RestrictionCreateFrom(whole->domain, whole->components, whole->numNodes,
-                                  &(IndexSource){ListSelected, &selected, !whole->repeats}, side->part->layout->n,
-                                  side->part->numGhosts, &pair->part));
+                                  &(IndexSource){ListSelected, &selected, !whole->repeats}, subset->part->layout->n,
+                                  subset->part->numGhosts, &pair->part));
   pair->part->transforms = Retain(whole->transforms);
   if (!selected.any) PetscCall(Release(&pair->part));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SideSetUp(Operator op, Subset subset, int which, IS is, PetscBool *distinct)
+/* The first restriction into the whole, from integral *next on, that has no pair yet; or NULL. */
+static Restriction FindUnpaired(Subset subset, Operator op, int *next)
 {
-  Side       *side  = &subset->sides[which];
-  Space       whole = which == ROWS ? op->rows : op->columns;
+  for (; *next < op->numIntegrals; ++*next)
+    for (int k = 0; k < 2 * MAX_OPERANDS; k++) {
+      Restriction r = ActiveRestriction(&op->integrals[*next]->is, k % 2, k / 2);
+
+      if (r && SpaceOf(op, k % 2) == subset->whole && !FindPair(subset, r)) return r;
+    }
+  return NULL;
+}
+
+/* *result is NULL if an index is repeated. */
+static PetscErrorCode SubsetCreate(Operator op, Space whole, IS is, Subset *result)
+{
   PetscLayout layout;
   PetscInt    n, *numbers;
+  PetscBool   distinct;
+  Restriction r;
+  Subset      subset;
   int        *table;
 
   PetscFunctionBegin;
-  side->whole = Retain(whole);
+  PetscCall(SharedNew(SubsetClear, &subset));
+  subset->whole = Retain(whole);
   PetscCall(ISGetLocalSize(is, &n));
   PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), n, PETSC_DECIDE, 1, &layout));
   n = whole->layout->n + whole->numGhosts;
   PetscCall(PetscMalloc2(n, &numbers, n, &table));
-  PetscCall(Renumber(whole, is, layout, numbers, distinct));
-  PetscCall(SpaceCreate(whole->backend, layout, n, numbers, table, &side->part));
-  for (int i = 0; i < op->numIntegrals && *distinct; i++)
-    for (int k = 0; k < 2 * MAX_OPERANDS; k++) {
-      Restriction r = ActiveRestriction(&op->integrals[i]->is, k % 2, k / 2);
-
-      if (r && SideOf(subset, k % 2) == side && !FindPair(side, r)) PetscCall(AddPair(side, r, table));
-    }
+  PetscCall(Renumber(whole, is, layout, numbers, &distinct));
+  PetscCall(SpaceCreate(whole->backend, layout, n, numbers, table, &subset->part));
+  for (int next = 0; distinct && (r = FindUnpaired(subset, op, &next));) PetscCall(AddPair(subset, r, table));
   PetscCall(PetscFree2(numbers, table));
   PetscCall(PetscLayoutDestroy(&layout));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* *result is NULL if an index is repeated. */
-static PetscErrorCode SubsetCreate(Operator op, IS rows, IS columns, Subset *result)
-{
-  PetscBool distinct;
-  Subset    subset;
-
-  PetscFunctionBegin;
-  PetscCall(SharedNew(SubsetClear, &subset));
-  PetscCall(ISEqualUnsorted(rows, columns, &subset->square));
-  subset->square = subset->square && op->rows == op->columns;
-  PetscCall(OnAllRanks(OperatorComm(op), &subset->square));
-  PetscCall(SideSetUp(op, subset, ROWS, rows, &distinct));
-  if (distinct && !subset->square) PetscCall(SideSetUp(op, subset, COLUMNS, columns, &distinct));
   if (!distinct) PetscCall(Release(&subset));
   *result = subset;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SubsetFits(Subset subset, Operator op, PetscBool *fits)
+static PetscErrorCode HashIndices(MPI_Comm comm, IS is, uint64_t *hash)
 {
-  PetscFunctionBegin;
-  *fits = subset && SideOf(subset, ROWS)->whole == op->rows && SideOf(subset, COLUMNS)->whole == op->columns;
-  for (int i = 0; i < op->numIntegrals && *fits; i++)
-    for (int k = 0; k < 2 * MAX_OPERANDS; k++) {
-      Restriction r = ActiveRestriction(&op->integrals[i]->is, k % 2, k / 2);
+  const PetscInt *indices;
+  PetscMPIInt     rank;
+  PetscInt        count;
 
-      if (r && !FindPair(SideOf(subset, k % 2), r)) *fits = PETSC_FALSE;
-    }
-  PetscCall(OnAllRanks(OperatorComm(op), fits));
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCall(ISGetLocalSize(is, &count));
+  PetscCall(ISGetIndices(is, &indices));
+  *hash = HashBytes(HashBytes(0, &rank, sizeof rank), indices, count * sizeof *indices);
+  PetscCall(ISRestoreIndices(is, &indices));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, hash, 1, MPI_UINT64_T, MPI_BXOR, comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Retains the subset, which may be NULL, if it serves the operator on all ranks. */
+static PetscErrorCode TrySubset(Subset subset, Operator op, Space whole, Subset *result)
+{
+  PetscBool fits = subset && subset->whole == whole && !FindUnpaired(subset, op, &(int){0});
+
+  PetscFunctionBegin;
+  PetscCall(OnAllRanks(OperatorComm(op), &fits));
+  *result = fits ? Retain(subset) : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `previous` was for the same indices, unless it is NULL. *result is NULL if one is repeated. */
+static PetscErrorCode SubsetGet(Operator op, Space whole, IS is, Subset previous, Subset *result)
+{
+  Subset   equal = whole->subsets;
+  uint64_t hash;
+
+  PetscFunctionBegin;
+  PetscCall(TrySubset(previous, op, whole, result));
+  if (*result) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HashIndices(OperatorComm(op), is, &hash));
+  while (equal && equal->hash != hash) equal = equal->next;
+  PetscCall(TrySubset(equal, op, whole, result));
+  if (*result) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SubsetCreate(op, whole, is, result));
+  if (!*result) PetscFunctionReturn(PETSC_SUCCESS);
+  if (equal) equal->hash = 0;
+  (*result)->hash = hash;
+  (*result)->next = whole->subsets;
+  whole->subsets  = *result;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Operator previous, Operator *sub)
 {
-  Subset    subset = previous ? previous->subset : NULL;
-  PetscBool fits;
+  Subset subsets[2] = {NULL, NULL};
 
   PetscFunctionBegin;
   *sub = NULL;
-  PetscCall(SubsetFits(subset, op, &fits));
-  if (fits) Retain(subset);
-  else PetscCall(SubsetCreate(op, rows, columns, &subset));
-  if (!subset) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OperatorCreate(SideOf(subset, ROWS)->part, SideOf(subset, COLUMNS)->part, sub));
-  (*sub)->subset = subset;
+  PetscCall(SubsetGet(op, op->rows, rows, previous ? previous->subsets[ROWS] : NULL, &subsets[ROWS]));
+  if (!subsets[ROWS]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SubsetGet(op, op->columns, columns, previous ? previous->subsets[COLUMNS] : NULL, &subsets[COLUMNS]));
+  if (!subsets[COLUMNS]) PetscFunctionReturn(Release(&subsets[ROWS]));
+  PetscCall(OperatorCreate(subsets[ROWS]->part, subsets[COLUMNS]->part, sub));
+  for (int side = ROWS; side <= COLUMNS; side++) (*sub)->subsets[side] = subsets[side];
   for (int i = 0; i < op->numIntegrals; i++) {
     Integrand is      = op->integrals[i]->is;
     PetscBool left[2] = {PETSC_FALSE, PETSC_FALSE};
@@ -225,7 +251,7 @@ PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Opera
       Operand *operand = k % 2 == ROWS ? &is.outputs[k / 2] : &is.inputs[k / 2];
 
       if (!ActiveRestriction(&is, k % 2, k / 2)) continue;
-      operand->restriction = FindPair(SideOf(subset, k % 2), operand->restriction)->part;
+      operand->restriction = FindPair(subsets[k % 2], operand->restriction)->part;
       if (operand->restriction) left[k % 2] = PETSC_TRUE;
       else operand->kind = FIELD_ABSENT;
     }
@@ -236,7 +262,7 @@ PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Opera
 
 Restriction SubOperatorGetPart(Operator sub, Restriction whole)
 {
-  const Pair *pair = FindPair(SideOf(sub->subset, ROWS), whole);
+  const Pair *pair = FindPair(sub->subsets[ROWS], whole);
 
   return pair ? pair->part : NULL;
 }
