@@ -130,7 +130,8 @@ PetscErrorCode OperatorBind(CeedGenOperator op, int side, int k, DofMap map, Sha
   if (!shapes && map && argument->mode != EVAL_NONE) shapes = map->shapes;
   CallOnAllRanks(CommOf(op), CheckField(op, argument, map, shapes));
   if (shapes && !op->domain->settled && !region->dm && !region->atPoints)
-    PetscCall(RegionRaiseBatchHint(region, (BatchHint){map->components * shapes->width, map->numNodes}));
+    PetscCall(
+        RegionRaiseBatchHint(region, (BatchHint){map->components * shapes->width, map->numNodes / shapes->width}));
   PetscCall(PetscObjectReference((PetscObject)vec));
   if (!binding->slot || binding->map != map || binding->shapes != shapes || !binding->vec != !vec) {
     Retain(map), Retain(shapes);

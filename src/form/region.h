@@ -49,7 +49,7 @@ PetscErrorCode RegionSetCells(Region *region, PetscInt count, const PetscInt cel
 /* The quadrature has the dimension of what was selected. Cells may be given by their count alone. */
 PetscErrorCode RegionSetSelection(Region *region, const Selection *selection, PetscQuadrature quadrature);
 
-/* Counts one more field, which may be no finite element. */
+/* Counts one more field, which need not be a finite element. */
 PetscErrorCode BatchHintAddField(PetscObject discretization, BatchHint *hint);
 
 /* Sizes the batches anew if the hint exceeds the region's, for a region of cells that nothing has used yet. */

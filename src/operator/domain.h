@@ -22,7 +22,7 @@ typedef struct _n_Domain {
 /* What is known of the unknowns, which guides the size of a batch; 0 stands for unknown. */
 typedef struct {
   int components; /* at a point, of all fields */
-  int numNodes;   /* in a cell, of the field that has most */
+  int numNodes;   /* in a cell, for a component of the field that has most; unknown counts as few */
 } BatchHint;
 
 PetscErrorCode DomainCreate(const Backend *backend, Rule rule, PetscInt numCells, const PetscInt cells[],

@@ -21,7 +21,7 @@ typedef struct {
   struct {
     Buffer entries, starts, values; /* as in GhostSumArguments */
   } single;                         /* for single.c, once needed */
-  struct Subset *subsets;           /* for submatrix.c: a list of those that exist, which it does not hold */
+  struct Subset *subsets; /* for submatrix.c: those cut from this space; each unlinks itself when it is freed */
 } * Space;
 
 /* Collective. The ghosts are those of these global numbers that belong to other ranks. Each number's index goes to

@@ -5,12 +5,12 @@ typedef struct {
   Restriction whole, part; /* `part` is NULL if nothing is left on this rank */
 } Pair;
 
-/* Some entries of a space, with the restrictions to them. All submatrices that have these as their rows or columns
-   share it, as do the blocks of a PCFIELDSPLIT. */
+/* Some entries of a space, with the restrictions to them. A submatrix with these rows or columns takes the newest
+   such subset, if that has all its restrictions. So the blocks of a PCFIELDSPLIT need one for each field. */
 typedef struct Subset {
   Shared         shared;
   Space          whole, part;
-  uint64_t       hash; /* of the chosen indices of all ranks; 0 once a later subset has the same */
+  uint64_t       hash; /* of the chosen indices of all ranks; 0 once a newer subset has them */
   struct Subset *next; /* in the whole's list */
   int            numPairs;
   Pair          *pairs;
@@ -85,10 +85,6 @@ static PetscErrorCode Renumber(Space whole, IS is, PetscLayout layout, PetscInt 
 
   PetscFunctionBegin;
   PetscCall(ISGetMinMax(is, &lowest, &highest));
-  PetscCheck(!layout->n || (lowest >= 0 && highest < whole->layout->N), PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-             "The index set runs from %" PetscInt_FMT " to %" PetscInt_FMT ", and the matrix has %" PetscInt_FMT
-             " rows or columns",
-             lowest, highest, whole->layout->N);
   owned = !layout->n || (lowest >= start && highest < start + n);
   PetscCall(OnAllRanks(layout->comm, &owned));
   PetscCall(ISGetIndices(is, &chosen));
@@ -198,6 +194,21 @@ static PetscErrorCode HashIndices(MPI_Comm comm, IS is, uint64_t *hash)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckIndices(Space whole, IS is)
+{
+  PetscInt own[2], all[2];
+
+  PetscFunctionBegin;
+  PetscCall(ISGetMinMax(is, &own[0], &own[1]));
+  own[1] = PetscMax(own[1], -1); /* an empty set's cannot be negated */
+  PetscCall(PetscGlobalMinMaxInt(whole->layout->comm, own, all));
+  PetscCheck(all[0] >= 0 && all[1] < whole->layout->N, whole->layout->comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "The index set runs from %" PetscInt_FMT " to %" PetscInt_FMT ", and the matrix has %" PetscInt_FMT
+             " rows or columns",
+             all[0], all[1], whole->layout->N);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Retains the subset, which may be NULL, if it serves the operator on all ranks. */
 static PetscErrorCode TrySubset(Subset subset, Operator op, Space whole, Subset *result)
 {
@@ -212,19 +223,20 @@ static PetscErrorCode TrySubset(Subset subset, Operator op, Space whole, Subset 
 /* `previous` was for the same indices, unless it is NULL. *result is NULL if one is repeated. */
 static PetscErrorCode SubsetGet(Operator op, Space whole, IS is, Subset previous, Subset *result)
 {
-  Subset   equal = whole->subsets;
+  Subset   match = whole->subsets;
   uint64_t hash;
 
   PetscFunctionBegin;
   PetscCall(TrySubset(previous, op, whole, result));
   if (*result) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(HashIndices(OperatorComm(op), is, &hash));
-  while (equal && equal->hash != hash) equal = equal->next;
-  PetscCall(TrySubset(equal, op, whole, result));
+  while (match && match->hash != hash) match = match->next;
+  PetscCall(TrySubset(match, op, whole, result));
   if (*result) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CheckIndices(whole, is));
   PetscCall(SubsetCreate(op, whole, is, result));
   if (!*result) PetscFunctionReturn(PETSC_SUCCESS);
-  if (equal) equal->hash = 0;
+  if (match) match->hash = 0;
   (*result)->hash = hash;
   (*result)->next = whole->subsets;
   whole->subsets  = *result;
@@ -233,14 +245,17 @@ static PetscErrorCode SubsetGet(Operator op, Space whole, IS is, Subset previous
 
 PetscErrorCode OperatorCreateSubOperator(Operator op, IS rows, IS columns, Operator previous, Operator *sub)
 {
-  Subset subsets[2] = {NULL, NULL};
+  Subset         subsets[2] = {NULL, NULL};
+  PetscErrorCode status;
 
   PetscFunctionBegin;
   *sub = NULL;
   PetscCall(SubsetGet(op, op->rows, rows, previous ? previous->subsets[ROWS] : NULL, &subsets[ROWS]));
   if (!subsets[ROWS]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SubsetGet(op, op->columns, columns, previous ? previous->subsets[COLUMNS] : NULL, &subsets[COLUMNS]));
-  if (!subsets[COLUMNS]) PetscFunctionReturn(Release(&subsets[ROWS]));
+  status = SubsetGet(op, op->columns, columns, previous ? previous->subsets[COLUMNS] : NULL, &subsets[COLUMNS]);
+  if (!subsets[COLUMNS]) PetscCall(Release(&subsets[ROWS]));
+  PetscCall(status);
+  if (!subsets[COLUMNS]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OperatorCreate(subsets[ROWS]->part, subsets[COLUMNS]->part, sub));
   for (int side = ROWS; side <= COLUMNS; side++) (*sub)->subsets[side] = subsets[side];
   for (int i = 0; i < op->numIntegrals; i++) {

@@ -54,6 +54,22 @@ static PetscErrorCode CheckSharing(const Mat blocks[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Only one rank's index is out of range, and all ranks must hear of it. */
+static PetscErrorCode CheckRefusal(Mat mat, IS rows)
+{
+  PetscInt size;
+  Mat      block = NULL;
+  IS       columns;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(mat, NULL, &size));
+  PetscCall(ISCreateStride(PETSC_COMM_WORLD, !PetscGlobalRank, size, 1, &columns));
+  EXPECT_ERROR(MatCreateSubMatrix(mat, rows, columns, MAT_INITIAL_MATRIX, &block), "The index set runs from");
+  PetscCall(MatDestroy(&block));
+  PetscCall(ISDestroy(&columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Check(const TestProblem *problem)
 {
   Mat        blocks[NUM_BLOCKS] = {NULL};
@@ -70,6 +86,7 @@ static PetscErrorCode Check(const TestProblem *problem)
     for (int k = 0; k < NUM_BLOCKS; k++) /* first all that have one of the sets, and in the end all */
       if (round || k / NUM_SETS == ODD || k % NUM_SETS == ODD) PetscCall(MatDestroy(&blocks[k]));
   }
+  PetscCall(CheckRefusal(system.P.ours, sets[EVEN]));
   for (int k = 0; k < NUM_SETS; k++) PetscCall(ISDestroy(&sets[k]));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(PETSC_SUCCESS);
