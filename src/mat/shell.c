@@ -98,6 +98,7 @@ PetscErrorCode MatCeedGenAnnounce(Mat mat, KernelKind kind)
 
   PetscFunctionBegin;
   PetscCall(MatCeedGenGetSum(mat, &sum));
+  if (!sum) PetscFunctionReturn(PETSC_SUCCESS);
   for (const ScaledOperator *term = sum->terms; term < sum->terms + sum->numTerms; term++) {
     const KernelKind opposite = kind == KERNEL_APPLY       ? KERNEL_TRANSPOSE
                                 : kind == KERNEL_TRANSPOSE ? KERNEL_APPLY
