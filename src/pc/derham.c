@@ -34,15 +34,16 @@ static const char *const coarseSolvers[] = {
     [COARSE_AUXILIARY] = "auxiliary spaces with GAMG, since they scale, and take any mass"};
 
 /* Its set-up is the faster. Below other levels and on stretched cells ours win by their fewer iterations, and for AMS
-   on boxes that is a tie. hypre multiplies out the potentials' matrix, and so loses a small mass. */
+   on boxes that is a tie. hypre multiplies out the potentials' matrix, and so loses a small mass. On several ranks
+   its cycle can be indefinite, as on 512 tetrahedra among four. */
 static PetscBool SuitsHypre(const Hierarchy *h, const DeRhamSolver *s)
 {
   const Potentials *p      = s->potentials;
   const PetscBool   onHost = !PetscDefined(HAVE_HYPRE_DEVICE) && !FormLevelGetSpace(&p->field)->backend->onDevice &&
                            !IsDeviceVecType(p->mat->defaultvectype);
 
-  return PetscDefined(HAVE_HYPRE) && onHost && h->count == 1 && h->levels->degree == 1 && p->plain && s->aspect < 3 &&
-         (p->family.simplex || p->family.kind == FAMILY_CURL);
+  return PetscDefined(HAVE_HYPRE) && onHost && p->mat->rmap->size == 1 && h->count == 1 && h->levels->degree == 1 &&
+         p->plain && s->aspect < 3 && (p->family.simplex || p->family.kind == FAMILY_CURL);
 }
 
 static PetscErrorCode ChooseCoarsest(PC pc, const Hierarchy *h, DeRhamSolver *s, PC inner)

@@ -1,14 +1,14 @@
 /* ceedpmg on edge and face elements and on Darcy's law, with no other option, and hypre's AMS and ADS: the true
    residual by PETSc's matrix, the iterations and the symmetry. */
 // run: maxwell-2d 1 cpu,gpu -cases quadrilaterals,tiny,lost,air,cut,waves,shifted
-// run: maxwell-options 1 cpu*,gpu -cases floating,huge,given,steps
+// run: maxwell-options 1 cpu*,gpu -cases floating,huge,given,steps,chosen
 // run: maxwell-3d 2 cpu,gpu -cases tetrahedra,empty-rank
 // run: grad-div 1 cpu,gpu -cases faces
 // run: darcy 2 cpu,gpu -cases darcy,contrast,closed,storage,minres
 // run: hypre 2 cpu -cases ams,ams-whole,ads,mistaken
 // run: coefficients 2 cpu*,gpu -cases magnetostatic,negated,stretched,stiff,impedance,cut-faces,cut-tiny,cut-faint
 // run: high-degrees 2 cpu*,gpu -cases hexahedra,quintic,cubic-faces,turned,unstructured,curved
-// run: meshes 3 cpu*,gpu -cases chosen,periodic,one-cell,triangles,bdm,faces-tetrahedra
+// run: meshes 3 cpu*,gpu -cases chosen-ranks,periodic,one-cell,triangles,bdm,faces-tetrahedra
 // run: frames 2 cpu*,gpu -cases frame,frame-bdm
 // run: darcy-elements 1 cpu*,gpu -cases darcy-cubic,darcy-bdm,darcy-hexahedra,darcy-lagrange
 // run: small 2 emulator* -cases small,small-faces,small-darcy,small-cut
@@ -73,6 +73,7 @@ static const Case cases[] = {
     {"storage", MIXED ALIGNED, GMRES, {0, 1, 0, 2, 100}, 22, "a flux"},
     {"minres", MIXED ALIGNED, "-ksp_type minres", {0, 1, 0, 2}, 60},
     {"chosen", TETRAHEDRA ALIGNED "-space nedelec -constrained 1", "", {1, 1, 1, 1}, 18, "hypre's", NEEDS_HYPRE},
+    {"chosen-ranks", TETRAHEDRA ALIGNED "-space nedelec -constrained 1", "", {1, 1, 1, 1}, 18, "with GAMG"},
     {"ams", QUADS ALIGNED "-constrained 1", HYPRE "ams", {1, 1, 1, 2}, 25, NULL, NEEDS_HYPRE},
     {"ams-whole",
      QUADS ALIGNED "-constrained 1",
