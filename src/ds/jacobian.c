@@ -6,6 +6,7 @@
 #include "mat/aij.h"
 #include "mat/assemble.h"
 #include "mat/shell.h"
+#include "operator/spares.h"
 #include "plex/closure.h"
 #include <petscdmplex.h>
 #include <petscds.h>
@@ -88,8 +89,14 @@ static PetscErrorCode Linearize(const RoutineArguments *arguments, const Backend
   PetscBool       both     = PETSC_FALSE, otherIsFilled;
 
   PetscFunctionBegin;
-  for (int k = 0; k < 2; k++)
-    if (asked[k]) PetscCall(CheckSizes(arguments->dm, mats[k]));
+  for (int k = 0; k < 2; k++) {
+    const OperatorSum *old;
+
+    if (!asked[k]) continue;
+    PetscCall(CheckSizes(arguments->dm, mats[k]));
+    PetscCall(MatCeedGenGetSum(mats[k], &old));
+    if (old && old->numTerms) PetscCall(SparesKeepFor((PetscObject)mats[k]));
+  }
   /* The old operators go first, so that two sets of coefficients never exist side by side */
   PetscCall(WeakFormFillsBoth(arguments->dm, arguments->derive, &both));
   if (asked[0] && distinct && both) PetscCall(MatCeedGenClear(mats[0]));

@@ -1,11 +1,12 @@
 #include "operator/buffer.h"
+#include "operator/spares.h"
 
 static PetscErrorCode BufferClear(void *object)
 {
   Buffer buffer = object;
 
   PetscFunctionBegin;
-  if (!buffer->borrowed) PetscCall(buffer->backend->deallocate(buffer->memory));
+  if (!buffer->borrowed) PetscCall(SparesGive(buffer->backend, buffer->memory, buffer->capacity));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -23,11 +24,13 @@ PetscErrorCode BufferCreate(const Backend *backend, size_t bytes, const void *ho
 {
   PetscErrorCode status;
   void          *memory;
+  size_t         capacity;
 
   PetscFunctionBegin;
-  PetscCall(backend->allocate(bytes, &memory));
+  PetscCall(SparesTake(backend, bytes, &memory, &capacity));
   PetscCall(BufferBorrow(backend, memory, buffer));
   (*buffer)->bytes    = bytes;
+  (*buffer)->capacity = capacity;
   (*buffer)->borrowed = PETSC_FALSE;
   status              = host && bytes ? backend->upload(memory, host, bytes) : PETSC_SUCCESS;
   if (status) PetscCall(Release(buffer));

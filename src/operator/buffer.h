@@ -6,7 +6,7 @@
 typedef struct {
   Shared         shared;
   const Backend *backend;
-  size_t         bytes;
+  size_t         bytes, capacity; /* in use, and allocated */
   void          *memory;
   PetscBool      borrowed;
   PetscInt64     visit; /* the last MemoryCount that counted it */
