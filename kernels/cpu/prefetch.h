@@ -41,10 +41,15 @@ INLINE void PrefetchForLine(Cell cell, int line)
   OUTPUTS_OF(TENSOR | DENSE, PrefetchField, line, 0)
 }
 
-/* A point reads one vector from each component's array: too many streams for the hardware to follow. */
+/* A point reads one vector from each component's array: too many streams for the hardware to follow. Many whole
+   lines arrive sooner if each is another component's, and if a loop spaces the requests. */
 INLINE void PrefetchStored(Cell cell, const Field *f, int turn)
 {
-  if (!f->active) {
+  if (f->active) return;
+  if (sizeof(Real) == CACHE_LINE && f->components > 8) {
+    FOR_ITEMS (k, f->components)
+      __builtin_prefetch((const Real *)StoredLanes(cell, f, k, turn) + NUM_POINTS * f->components);
+  } else {
     const char *share = (const char *)((const Real *)StoredLanes(cell, f, 0, 0) + (NUM_POINTS + turn) * f->components);
 
     FOR (k, (int)(f->components * sizeof(Real) + CACHE_LINE - 1) / CACHE_LINE)
@@ -54,7 +59,7 @@ INLINE void PrefetchStored(Cell cell, const Field *f, int turn)
 
 INLINE void PrefetchForPoint(Cell cell, int turn)
 {
-  if (!ELEMENT_MATRIX) {
+  if (!ELEMENT_MATRIX && !UNROLL_BLOCK) {
     INPUTS_OF(1 << FIELD_POINT, PrefetchStored, turn)
   }
 }

@@ -61,6 +61,7 @@ NUMBER(BATCH_CELLS, plan->lanes, "cells in a batch, each in its lane");
 NUMBER(SIMD_WIDTH, plan->simdWidth, "numbers in a Real; 1 on a GPU");
 NUMBER(UNROLL_LINES, plan->unroll, "the loops over components and over the points of a line are unrolled");
 NUMBER(UNROLL_MOVES, plan->unrollMoves, "so are those that gather and scatter");
+NUMBER(UNROLL_BLOCK, plan->unrollBlock, "DIAGONAL: each entry of a point block has its own pointwise code");
 NUMBER(PRIVATE_SCRATCH, plan->scratchPlace == SCRATCH_PRIVATE, "scratch is in registers or on the stack");
 NUMBER(GLOBAL_SCRATCH, plan->scratchPlace == SCRATCH_GLOBAL, "it is in global memory; with neither, in shared memory");
 NUMBER(SCRATCH_SIZE, plan->scratchSize, "its Reals for a batch");

@@ -48,16 +48,16 @@ INLINE void Pointwise(const PointGeometry *g, const Real *in, Real *out, int row
 INLINE int IsLinear(const PointGeometry *g, const Real *in, unsigned long long seed, int trials, int closely);
 #endif
 
-/* `point` tells it from the others of its batch. */
-INLINE void RunPointwise(Cell cell, int point, const PointGeometry *g, Real *in, Real *out)
+/* `point` tells it from the others of its batch; the row and the column are the launch's. */
+INLINE void RunPointwise(Cell cell, int point, int row, int column, const PointGeometry *g, Real *in, Real *out)
 {
   FOR (k, NUM_WRITTEN) out[k] = ZERO;
 #if DIAGONAL
-  PointwiseDiagonal(cell, g, in, out);
+  PointwiseDiagonal(row, column, g, in, out);
 #elif LINEARITY
-  const long long turn = cell.arguments->row;
+  const long long turn = row;
 
-  if (!IsLinear(g, in, (unsigned long long)turn << 48 ^ cell.batch << 16 ^ point, cell.arguments->column,
+  if (!IsLinear(g, in, (unsigned long long)turn << 48 ^ cell.batch << 16 ^ point, column,
                 (cell.batch + turn) % 256 == 0))
     cell.arguments->entries[0] = 1;
 #else

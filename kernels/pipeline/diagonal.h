@@ -18,12 +18,12 @@ INLINE void AddPairsOfParts(const Field *test, const Field *trial, int b, const 
 #endif
 }
 
-INLINE void PointwiseDiagonal(Cell cell, const PointGeometry *g, Real *in, Real *pairs)
+INLINE void PointwiseDiagonal(int row, int column, const PointGeometry *g, Real *in, Real *pairs)
 {
   const Field trial = TRIAL_FIELD, test = TEST_FIELD;
-  const int   row    = test.components > 1 ? cell.arguments->row : 0;
-  const int   column = trial.components > 1 ? cell.arguments->column : 0;
 
+  if (test.components == 1) row = 0;
+  if (trial.components == 1) column = 0;
   FOR (b, trial.channels) {
     Real out[NUM_OUT];
 

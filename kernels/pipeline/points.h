@@ -323,7 +323,7 @@ INLINE void ProcessPoint(Cell cell, const PointChunk *point, PointGeometry *g)
   GeometryOfPlane(cell, point->xi[1], g);
   GeometryOfLine(cell, point->xi[2], g);
   GeometryOfPoint(point->xi[0], Splat(1), in, g);
-  RunPointwise(cell, point->origin[0], g, in, out);
+  RunPointwise(cell, point->origin[0], cell.arguments->row, cell.arguments->column, g, in, out);
   OUTPUTS(WritePoint, point, out)
 }
 

@@ -14,6 +14,16 @@
 #define FOR_POINTS(i) FOR_COMPONENTS (i, LINE_POINTS)
 #define NUM_POINTS    (LINE_POINTS * NUM_LINES)
 
+/* Runs once, with the launch's entry of the point blocks. If that is a constant, only its coefficients are read. */
+#if UNROLL_BLOCK
+#define FOR_BLOCK_ENTRY(r, c) \
+  FOR (r, TEST_COMPONENTS) \
+    FOR (c, TEST_COMPONENTS) \
+      if (r == cell.arguments->row && c == cell.arguments->column)
+#else
+#define FOR_BLOCK_ENTRY(r, c) const int r = cell.arguments->row, c = cell.arguments->column;
+#endif
+
 /* Hints that the back end defines. */
 INLINE void PrefetchForCell(Cell cell);
 INLINE void PrefetchForLine(Cell cell, int line);
@@ -189,12 +199,14 @@ INLINE void ProcessLine(Cell cell, int slow, int fast, PointGeometry *g)
     INPUTS_OF(TENSOR, ReadRows, i, rowsIn, in)
     INPUTS_OF(DENSE, ReadDense, point, in)
     INPUTS_OF(NODAL, ReadNodal, point, in)
-    INPUTS_OF(STORED, ReadStored, point, in)
-    g->place[0] = i, g->place[1] = slow, g->place[2] = fast;
-    g->central = UNROLL_LINES && LINE_POINTS > 1 && Tables[LINE_POINTS + i] == 0;
-    GeometryOfPoint(Splat(LINE_POINTS > 1 ? Tables[LINE_POINTS + i] : rule[1]),
-                    Splat(rule[0]) * (LINE_POINTS > 1 ? Tables[i] : 1), in, g);
-    RunPointwise(cell, point, g, in, out);
+    FOR_BLOCK_ENTRY (row, column) {
+      INPUTS_OF(STORED, ReadStored, point, in)
+      g->place[0] = i, g->place[1] = slow, g->place[2] = fast;
+      g->central = UNROLL_LINES && LINE_POINTS > 1 && Tables[LINE_POINTS + i] == 0;
+      GeometryOfPoint(Splat(LINE_POINTS > 1 ? Tables[LINE_POINTS + i] : rule[1]),
+                      Splat(rule[0]) * (LINE_POINTS > 1 ? Tables[i] : 1), in, g);
+      RunPointwise(cell, point, row, column, g, in, out);
+    }
     OUTPUTS_OF(TENSOR, WriteRows, i, rowsOut, out)
     OUTPUTS_OF(DENSE, WriteDense, point, out)
     OUTPUTS_OF(NODAL, WriteNodal, point, out)

@@ -259,6 +259,14 @@ static void AllowGhosts(Plan *plan)
   plan->trial.coded = plan->test.coded = 0;
 }
 
+/* A pass of a diagonal kernel needs the coefficients of one pair of components. Code for each pair skips the others,
+   but only a short function compiles quickly so many times. */
+static PetscBool UnrollsBlock(const Plan *plan, double pointwiseFlops)
+{
+  return plan->kind == KERNEL_DIAGONAL && !plan->userText && !plan->staggered && pointwiseFlops <= 500 &&
+         plan->trial.components == plan->test.components && plan->test.components > 1 && plan->test.components <= 3;
+}
+
 PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Plan *plan)
 {
   const int rows  = PetscMax(plan->lineArraysIn, plan->lineArraysOut);
@@ -279,6 +287,7 @@ PetscErrorCode PlanFitHardware(const Backend *backend, double pointwiseFlops, Pl
   } else {
     unroll = plan->product && rows <= 4 && !plan->adjacent && pointwiseFlops <= 100 &&
              (rows == 1 || plan->linePoints <= 5 || !plan->userText);
+    plan->unrollBlock = UnrollsBlock(plan, pointwiseFlops);
     LayOutScratch(plan, PETSC_FALSE);
   }
   if (!backend->onDevice)

@@ -50,7 +50,7 @@ typedef struct {
   int          sortedSize;                 /* likewise, in shared memory, for the fields that merge */
   int          planeSize;                  /* likewise of a thread, if each has a plane; else 0 */
   int          threads, groups, minBlocks, lookAhead;
-  PetscBool    unroll, unrollMoves, tensorCores, permutes, prefetchStored;
+  PetscBool    unroll, unrollMoves, unrollBlock, tensorCores, permutes, prefetchStored;
   double       flops; /* for a cell, or for a material point */
 
   PetscBool atPoints;
