@@ -8,7 +8,7 @@
 
 #define BLOCKS_KEY "CeedGenPointBlocks"
 
-static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
+static PetscErrorCode ComputeDiagonal(Mat mat, Vec diagonal)
 {
   const OperatorSum *sum;
   PetscBool          square;
@@ -44,6 +44,22 @@ static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
     PetscCall(VecDestroy(&spare));
   }
   PetscCall(VecDestroy(&part));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatGetDiagonal_CeedGen(Mat mat, Vec diagonal)
+{
+  PetscObjectState state;
+  Shell           *shell;
+
+  PetscFunctionBegin;
+  PetscCall(ShellGet(mat, &shell));
+  if (!shell->keepsDiagonal) PetscFunctionReturn(ComputeDiagonal(mat, diagonal));
+  PetscCall(PetscObjectStateGet((PetscObject)mat, &state));
+  if (!shell->diagonal) PetscCall(MatCreateVecs(mat, NULL, &shell->diagonal));
+  if (shell->diagonalState != state) PetscCall(ComputeDiagonal(mat, shell->diagonal));
+  shell->diagonalState = state;
+  PetscCall(VecCopy(shell->diagonal, diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

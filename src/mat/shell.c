@@ -33,6 +33,7 @@ static PetscErrorCode ShellClear(void *object)
   PetscCall(VecDestroy(&shell->rowWork));
   PetscCall(VecDestroy(&shell->columnWork));
   PetscCall(MatDestroy(&shell->assembled));
+  PetscCall(VecDestroy(&shell->diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

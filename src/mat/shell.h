@@ -17,6 +17,9 @@ typedef struct {
   Vec              rowWork, columnWork; /* made on first use */
   Mat              assembled;           /* a copy, once entries have been needed */
   PetscObjectState assembledState;      /* the shell's state when that was filled */
+  PetscBool        keepsDiagonal;       /* for a Mat whose coefficients cannot change unless its state does */
+  Vec              diagonal;            /* likewise a copy, with the shell's state */
+  PetscObjectState diagonalState;
 } Shell;
 
 #define SHELL_KEY  "CeedGenShell"

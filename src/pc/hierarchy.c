@@ -31,6 +31,7 @@ static PetscErrorCode MultigridLevelCreate(Mat model, Operator op, DM dm, PetscI
 {
   PetscLayout layout;
   PetscInt    blockSize = 1;
+  Shell      *shell;
 
   PetscFunctionBegin;
   *own = (MultigridLevel){degree};
@@ -40,6 +41,8 @@ static PetscErrorCode MultigridLevelCreate(Mat model, Operator op, DM dm, PetscI
   if (own->field.lower.wholeNodes) PetscCall(PetscFEGetNumComponents(own->field.fe, &blockSize));
   PetscCall(PetscLayoutCreateFromSizes(OperatorComm(op), layout->n, layout->N, blockSize, &layout));
   PetscCall(MatCeedGenCreate(model, layout, layout, NULL, &own->mat));
+  PetscCall(ShellGet(own->mat, &shell));
+  shell->keepsDiagonal = PETSC_TRUE; /* the smoother, the choice of precision and the test of convergence read it */
   PetscCall(PetscLayoutDestroy(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
