@@ -1,6 +1,7 @@
 #include "pc/coarse.h"
 #include "pc/aggregates.h"
 #include "pc/direct.h"
+#include "pc/galerkin.h"
 #include "pc/inner.h"
 #include "pc/smoother.h"
 #include <petsc/private/kspimpl.h>
@@ -79,6 +80,7 @@ PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *h, const Choice *cho
                           choice->survey.skew < 1e-9));
   else PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
   PetscCall(KSPSetFromOptions(solver));
+  PetscCall(GAMGUseBlockProducts(inner));
   /* Large aggregates lock worst */
   PetscCall(choice->locks && !choice->given.coarseSolver ? PCGAMGSetAggressiveLevels(inner, 0)
                                                          : GAMGUseDirectAggregates(inner));

@@ -1,0 +1,101 @@
+/* After each update, the finest level has AIJ's diagonal and computes it once, and each of GAMG's matrices is the
+   product of P^T with A P. `-by_entries` says that those have no blocks, so PETSc's routine is the one for them. */
+// run: solid 1 cpu,gpu -cells 6,6,6 -degree 2 -components 3 -form elastic -terms 8 -constrained 7
+// run: plane 1 cpu,gpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 3
+// run: scalar 2 cpu,gpu -cells 24,24 -degree 2 -form constant -terms 8 -constrained 1 -by_entries
+#include "support/compare.h"
+#include "support/events.h"
+#include "support/main.h"
+#include <ceedgen.h>
+
+static PetscErrorCode CheckDiagonal(PC mg, Mat aij)
+{
+  PetscInt before, after;
+  Mat      finest;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCGetOperators(mg, NULL, &finest));
+  PetscCall(TestCountLaunches(&before));
+  PetscCall(TestCheckDiagonal("the finest level", (TestPair){finest, aij}, 0));
+  PetscCall(TestCountLaunches(&after));
+  EXPECT(after == before, "The diagonal was computed again after the set-up");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetMatrix(PC mg, PetscInt level, Mat *mat)
+{
+  KSP solver;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCMGGetSmoother(mg, level, &solver));
+  PetscCall(KSPGetOperators(solver, NULL, mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Refuse(PETSC_UNUSED Mat A, PETSC_UNUSED Mat P, PETSC_UNUSED Mat C)
+{
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_PLIB, "A product was left to PETSc's routine");
+}
+
+static PetscErrorCode CheckProducts(PC gamg)
+{
+  PetscBool byEntries = PETSC_FALSE;
+  PetscInt  count;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-by_entries", &byEntries, NULL));
+  PetscCall(PCMGGetLevels(gamg, &count));
+  EXPECT(count > 2, "GAMG has only %" PetscInt_FMT " levels", count);
+  for (PetscInt k = 1; k < count; k++) {
+    PetscErrorCode (*petscs)(Mat, Mat, Mat);
+    Mat       A, P, AP, found, expected;
+    PetscBool onHost;
+
+    PetscCall(GetMatrix(gamg, k, &A));
+    PetscCall(GetMatrix(gamg, k - 1, &found));
+    PetscCall(PCMGGetInterpolation(gamg, k, &P));
+    PetscCall(MatMatMult(A, P, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &AP));
+    PetscCall(MatTransposeMatMult(P, AP, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &expected));
+    PetscCall(TestCompareEntries("a coarser matrix", found, expected, 0));
+    PetscCall(MatDestroy(&AP));
+    PetscCall(MatDestroy(&expected));
+    PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &onHost));
+    PetscCall(PetscObjectQueryFunction((PetscObject)found, "CeedGenPtAPNumeric_C", &petscs));
+    EXPECT_TRUE((petscs != NULL) == (onHost && !byEntries));
+    if (petscs) PetscCall(PetscObjectComposeFunction((PetscObject)found, "CeedGenPtAPNumeric_C", Refuse));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Check(const TestProblem *problem)
+{
+  TestSystem system;
+  KSP        coarse;
+  PC         pc, mg, gamg;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(problem, &system));
+  PetscCall(TestSystemLinearize(&system));
+  PetscCall(
+      PetscOptionsInsertString(NULL, "-pc_type ceedpmg -mg_coarse_pc_type gamg -mg_coarse_pc_gamg_coarse_eq_limit 10"));
+  PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
+  PetscCall(PCSetOperators(pc, system.A.ours, system.A.ours));
+  PetscCall(PCSetFromOptions(pc));
+  for (int update = 0; update < 3; update++) {
+    PetscCall(PCSetUp(pc));
+    PetscCall(PCCeedPMGGetMG(pc, &mg));
+    PetscCall(CheckDiagonal(mg, system.A.aij));
+    PetscCall(PCMGGetCoarseSolve(mg, &coarse));
+    PetscCall(KSPGetPC(coarse, &gamg));
+    PetscCall(CheckProducts(gamg));
+    for (int k = 0; k < 2; k++) PetscCall((update ? MatScale : MatShift)(k ? system.A.aij : system.A.ours, 0.5));
+  }
+  PetscCall(PCDestroy(&pc));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  return TestProblemMain(argc, argv, Check);
+}
