@@ -3,8 +3,7 @@
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcgamgimpl.h>
 
-#define LEVEL_KEY   "CeedGenCreateLevel_C"
-#define PRODUCT_KEY "CeedGenPtAPNumeric_C"
+#define LEVEL_KEY "CeedGenCreateLevel_C"
 
 #define INLINE        static inline __attribute__((always_inline))
 #define FOR(i, count) _Pragma("GCC unroll 6") for (int i = 0; i < (count); i++)
@@ -14,7 +13,7 @@ enum { MAX_UNKNOWNS = 6 };
 typedef struct {
   const PetscInt *starts, *columns;
   PetscScalar    *values;
-  PetscInt        numRows;
+  PetscInt        numRows, numColumns;
 } CSR;
 
 /* The rows of a node, whose blocks lie side by side. */
@@ -31,7 +30,7 @@ INLINE NodeRows RowsFrom(const CSR *m, PetscInt first)
 }
 
 /* Whether it consists of full blocks. Columns ascend, so the ends of a block tell. */
-static PetscBool HasBlocks(const CSR *m, int height, int width)
+static PetscBool HasBlocks(const CSR *m, PetscInt height, PetscInt width)
 {
   for (PetscInt first = 0; first < m->numRows; first += height) {
     const NodeRows rows = RowsFrom(m, first);
@@ -39,7 +38,7 @@ static PetscBool HasBlocks(const CSR *m, int height, int width)
     if (rows.length % width) return PETSC_FALSE;
     for (size_t k = 0; k < rows.length; k += width)
       if (rows.columns[k] % width || rows.columns[k + width - 1] != rows.columns[k] + width - 1) return PETSC_FALSE;
-    for (int i = 1; i < height; i++) {
+    for (PetscInt i = 1; i < height; i++) {
       const NodeRows other = RowsFrom(m, first + i);
 
       if (other.length != rows.length || memcmp(other.columns, rows.columns, rows.length * sizeof(PetscInt)) != 0)
@@ -127,55 +126,103 @@ INLINE PetscErrorCode Multiply(int m, int n, const CSR *A, const CSR *P, const C
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The sizes are constants, for speed: those of elasticity in 2D and 3D. */
-static PetscErrorCode MatPtAPNumeric_Blocks(Mat A, Mat P, Mat C)
+static PetscErrorCode GetCSR(Mat aij, CSR *csr)
 {
-  const Mat mats[] = {A, P, C};
-  const int m = (int)A->rmap->bs, n = (int)P->cmap->bs;
-  CSR       csr[3];
-  PetscBool suits = (m == 2 && n == 3) || (m == 3 && n == 3) || (m == 3 && n == 6) || (m == 6 && n == 6);
+  csr->numRows = aij->rmap->n, csr->numColumns = aij->cmap->n;
+  return MatSeqAIJGetCSRAndMemType(aij, &csr->starts, &csr->columns, &csr->values, NULL);
+}
+
+/* The sizes are constants, for speed: those of elasticity in 2D and 3D, on the first level and below it. */
+static PetscBool HasProduct(PetscInt m, PetscInt n)
+{
+  return (n == 3 || n == 6) && (m == 3 || m == (n == 3 ? 2 : 6));
+}
+
+static PetscErrorCode MatProductNumeric_Blocks(Mat result)
+{
+  const PetscInt m = result->product->A->rmap->bs, n = result->rmap->bs;
+  CSR            A, P, C;
 
   PetscFunctionBegin;
-  for (int k = 0; k < 3 && suits; k++) {
-    csr[k].numRows = mats[k]->rmap->n;
-    PetscCall(PetscObjectTypeCompare((PetscObject)mats[k], MATSEQAIJ, &suits));
-    if (suits) PetscCall(MatSeqAIJGetCSRAndMemType(mats[k], &csr[k].starts, &csr[k].columns, &csr[k].values, NULL));
-    suits = suits && HasBlocks(&csr[k], k < 2 ? m : n, k < 1 ? m : n);
-  }
-  if (!suits) {
-    PetscUseMethod(C, PRODUCT_KEY, (Mat, Mat, Mat), (A, P, C));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(m == 2   ? Multiply(2, 3, csr, csr + 1, csr + 2)
-            : n == 3 ? Multiply(3, 3, csr, csr + 1, csr + 2)
-            : m == 3 ? Multiply(3, 6, csr, csr + 1, csr + 2)
-                     : Multiply(6, 6, csr, csr + 1, csr + 2));
-  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(GetCSR(result->product->A, &A));
+  PetscCall(GetCSR(result->product->B, &P));
+  PetscCall(GetCSR(result, &C));
+  PetscCall(m == 2   ? Multiply(2, 3, &A, &P, &C)
+            : n == 3 ? Multiply(3, 3, &A, &P, &C)
+            : m == 3 ? Multiply(3, 6, &A, &P, &C)
+                     : Multiply(6, 6, &A, &P, &C));
+  PetscCall(MatAssemblyBegin(result, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(result, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* On one rank, a level is its product. */
-static PetscErrorCode PCGAMGCreateLevel_Blocks(PC pc, Mat A, PetscInt blockSize, Mat *P, Mat *C, PetscMPIInt *ranks,
-                                               IS *permutation, PetscBool last)
+/* Gives a new Mat a square block of this size for each m x n block of `from`. */
+static PetscErrorCode SetPattern(const CSR *from, PetscInt m, PetscInt n, PetscInt size, Mat aij)
 {
-  PetscBool match;
+  const PetscInt numRows = from->numRows / m * size, numColumns = from->numColumns / n * size;
+  PetscInt      *lengths, *columns;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &match));
-  if (!match || A->rmap->bs == 1 || permutation) {
+  PetscCall(PetscMalloc2(numRows, &lengths, numColumns, &columns));
+  for (PetscInt r = 0; r < numRows; r++) lengths[r] = (PetscInt)RowsFrom(from, r / size * m).length / n * size;
+  PetscCall(MatSetSizes(aij, numRows, numColumns, numRows, numColumns));
+  PetscCall(MatSetBlockSize(aij, size));
+  PetscCall(MatSetType(aij, MATSEQAIJ));
+  PetscCall(MatSeqAIJSetPreallocation(aij, 0, lengths));
+  for (PetscInt r = 0; r < numRows; r++) {
+    const NodeRows rows = RowsFrom(from, r / size * m);
+
+    for (PetscInt k = 0; k < lengths[r]; k++) columns[k] = rows.columns[k / size * n] / n * size + k % size;
+    PetscCall(MatSetValues(aij, 1, &r, lengths[r], columns, NULL, INSERT_VALUES));
+  }
+  PetscCall(PetscFree2(lengths, columns));
+  PetscCall(MatAssemblyBegin(aij, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(aij, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc finds it, from matrices with one entry for each block. */
+static PetscErrorCode SetPatternOfProduct(const CSR *A, const CSR *P, PetscInt m, PetscInt n, Mat result)
+{
+  Mat graphs[3];
+  CSR C;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatCreate(PETSC_COMM_SELF, &graphs[k]));
+    PetscCall(SetPattern(k ? P : A, m, k ? n : m, 1, graphs[k]));
+  }
+  PetscCall(MatPtAP(graphs[0], graphs[1], MAT_INITIAL_MATRIX, PETSC_DETERMINE, &graphs[2]));
+  PetscCall(GetCSR(graphs[2], &C));
+  PetscCall(SetPattern(&C, 1, 1, n, result));
+  for (int k = 0; k < 3; k++) PetscCall(MatDestroy(&graphs[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* On one rank, a level is its product. GAMG refills it for as long as the patterns stay. */
+static PetscErrorCode PCGAMGCreateLevel_Blocks(PC pc, Mat mat, PetscInt n, Mat *prolongation, Mat *result,
+                                               PetscMPIInt *ranks, IS *permutation, PetscBool last)
+{
+  const PetscInt m     = mat->rmap->bs;
+  PetscBool      suits = HasProduct(m, n) && !permutation;
+  CSR            A, P;
+
+  PetscFunctionBegin;
+  if (suits) PetscCall(PetscObjectTypeCompare((PetscObject)mat, MATSEQAIJ, &suits));
+  if (suits) PetscCall(PetscObjectTypeCompare((PetscObject)*prolongation, MATSEQAIJ, &suits));
+  if (suits) PetscCall(GetCSR(mat, &A));
+  if (suits) PetscCall(GetCSR(*prolongation, &P));
+  if (!suits || !HasBlocks(&A, m, m) || !HasBlocks(&P, m, n)) {
     PetscUseMethod(pc, LEVEL_KEY, (PC, Mat, PetscInt, Mat *, Mat *, PetscMPIInt *, IS *, PetscBool),
-                   (pc, A, blockSize, P, C, ranks, permutation, last));
+                   (pc, mat, n, prolongation, result, ranks, permutation, last));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(MatProductCreate(A, *P, NULL, C));
-  PetscCall(MatProductSetType(*C, MATPRODUCT_PtAP));
-  (*C)->product->api_user = PETSC_TRUE; /* so the options are those of MatPtAP() */
-  PetscCall(MatProductSetFromOptions(*C));
-  PetscCall(MatProductSymbolic(*C));
-  PetscCall(PetscStrcmp((*C)->product->alg, "scalable", &match)); /* the default */
-  if (match) WrapMethod(*C, PRODUCT_KEY, (*C)->ops->ptapnumeric, MatPtAPNumeric_Blocks);
-  PetscCall(MatPtAP(A, *P, MAT_REUSE_MATRIX, PETSC_CURRENT, C));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)mat), result));
+  PetscCall(SetPatternOfProduct(&A, &P, m, n, *result));
+  PetscCall(MatProductCreateWithMat(mat, *prolongation, NULL, *result));
+  PetscCall(MatProductSetType(*result, MATPRODUCT_PtAP));
+  (*result)->ops->productnumeric = MatProductNumeric_Blocks;
+  PetscCall(MatPtAP(mat, *prolongation, MAT_REUSE_MATRIX, PETSC_CURRENT, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

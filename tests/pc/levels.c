@@ -1,12 +1,14 @@
 /* After each update, the finest level has AIJ's diagonal and computes it once, and each of GAMG's matrices is the
-   product of P^T with A P. `-by_entries` says that those have no blocks, so PETSc's routine is the one for them. */
+   product of P^T with A P. `-by_entries` says that the first has no blocks, so it is left to PETSc's routine. */
 // run: solid 1 cpu,gpu -cells 6,6,6 -degree 2 -components 3 -form elastic -terms 8 -constrained 7
 // run: plane 1 cpu,gpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 3
+// run: half-constrained 1 cpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 1 -by_entries
 // run: scalar 2 cpu,gpu -cells 24,24 -degree 2 -form constant -terms 8 -constrained 1 -by_entries
 #include "support/compare.h"
 #include "support/events.h"
 #include "support/main.h"
 #include <ceedgen.h>
+#include <petsc/private/matimpl.h>
 
 static PetscErrorCode CheckDiagonal(PC mg, Mat aij)
 {
@@ -32,11 +34,6 @@ static PetscErrorCode GetMatrix(PC mg, PetscInt level, Mat *mat)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Refuse(PETSC_UNUSED Mat A, PETSC_UNUSED Mat P, PETSC_UNUSED Mat C)
-{
-  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_PLIB, "A product was left to PETSc's routine");
-}
-
 static PetscErrorCode CheckProducts(PC gamg)
 {
   PetscBool byEntries = PETSC_FALSE;
@@ -47,7 +44,6 @@ static PetscErrorCode CheckProducts(PC gamg)
   PetscCall(PCMGGetLevels(gamg, &count));
   EXPECT(count > 2, "GAMG has only %" PetscInt_FMT " levels", count);
   for (PetscInt k = 1; k < count; k++) {
-    PetscErrorCode (*petscs)(Mat, Mat, Mat);
     Mat       A, P, AP, found, expected;
     PetscBool onHost;
 
@@ -60,9 +56,7 @@ static PetscErrorCode CheckProducts(PC gamg)
     PetscCall(MatDestroy(&AP));
     PetscCall(MatDestroy(&expected));
     PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &onHost));
-    PetscCall(PetscObjectQueryFunction((PetscObject)found, "CeedGenPtAPNumeric_C", &petscs));
-    EXPECT_TRUE((petscs != NULL) == (onHost && !byEntries));
-    if (petscs) PetscCall(PetscObjectComposeFunction((PetscObject)found, "CeedGenPtAPNumeric_C", Refuse));
+    if (onHost && (!byEntries || k == count - 1)) EXPECT_TRUE(found->product->api_user == byEntries); /* by MatPtAP() */
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
