@@ -161,6 +161,7 @@ PetscErrorCode CeedGenOperatorUpdateMat(CeedGenOperator op, Mat mat)
   PetscCall(PetscLayoutSetUp(mat->rmap));
   PetscCall(PetscLayoutSetUp(mat->cmap));
   CallOnAllRanks(CommOf(op), CheckMat(op, mat));
+  PetscCall(MatCeedGenKeepSpares(mat));
   PetscCall(Linearize(op));
   PetscCall(SetMat(op, mat));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,7 +6,6 @@
 #include "mat/aij.h"
 #include "mat/assemble.h"
 #include "mat/shell.h"
-#include "operator/spares.h"
 #include "plex/closure.h"
 #include <petscdmplex.h>
 #include <petscds.h>
@@ -90,14 +89,11 @@ static PetscErrorCode Linearize(const RoutineArguments *arguments, const Backend
 
   PetscFunctionBegin;
   for (int k = 0; k < 2; k++) {
-    const OperatorSum *old;
-
     if (!asked[k]) continue;
     PetscCall(CheckSizes(arguments->dm, mats[k]));
-    PetscCall(MatCeedGenGetSum(mats[k], &old));
-    if (old && old->numTerms) PetscCall(SparesKeepFor((PetscObject)mats[k]));
+    PetscCall(MatCeedGenKeepSpares(mats[k]));
   }
-  /* The old operators go first, so that two sets of coefficients never exist side by side */
+  /* The old operators go first, so that the new ones take their memory, unless a preconditioner still holds them */
   PetscCall(WeakFormFillsBoth(arguments->dm, arguments->derive, &both));
   if (asked[0] && distinct && both) PetscCall(MatCeedGenClear(mats[0]));
   if (asked[1]) PetscCall(MatCeedGenClear(mats[1]));

@@ -3,6 +3,7 @@
 #include "mat/shell.h"
 #include "operator/assemble.h"
 #include "operator/diagonal.h"
+#include "operator/spares.h"
 #include "sys/threads.h"
 #include <petscdm.h>
 
@@ -162,6 +163,16 @@ PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op)
   PetscCall(OperatorSumAppend(&sum, &(ScaledOperator){.op = op, .scale = 1}));
   PetscCall(MatCeedGenSetSum(mat, &sum));
   PetscCall(FinalAssembly(mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCeedGenKeepSpares(Mat mat)
+{
+  Shell *shell;
+
+  PetscFunctionBegin;
+  PetscCall(ShellGet(mat, &shell));
+  if (shell && shell->sum.numTerms) PetscCall(SparesKeepFor((PetscObject)mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -17,9 +17,9 @@ typedef struct {
   Vec              rowWork, columnWork; /* made on first use */
   Mat              assembled;           /* a copy, once entries have been needed */
   PetscObjectState assembledState;      /* the shell's state when that was filled */
-  PetscBool        keepsDiagonal;       /* for a Mat whose coefficients cannot change unless its state does */
-  Vec              diagonal;            /* likewise a copy, with the shell's state */
-  PetscObjectState diagonalState;
+  PetscBool        keepsDiagonal;       /* worth a Vec only where several parts of a solver ask for it */
+  Vec              diagonal;            /* a copy, if it is kept */
+  PetscObjectState diagonalState;       /* the shell's state when that was computed */
 } Shell;
 
 #define SHELL_KEY  "CeedGenShell"
@@ -38,6 +38,9 @@ PetscErrorCode MatCeedGenEditSum(Mat mat, OperatorSum **sum);
 PetscErrorCode MatCeedGenSetSum(Mat mat, OperatorSum *sum);
 PetscErrorCode MatCeedGenClear(Mat mat);
 PetscErrorCode MatCeedGenSetOperator(Mat mat, Operator op);
+
+/* Call before computing a Mat's next operator. If it has one already, more will follow: see operator/spares.h. */
+PetscErrorCode MatCeedGenKeepSpares(Mat mat);
 
 /* A shell for `op` (NULL is zero) with these layouts, and with the back end, strictness and Vec type of `model`. */
 PetscErrorCode MatCeedGenCreate(Mat model, PetscLayout rows, PetscLayout columns, Operator op, Mat *mat);

@@ -9,7 +9,7 @@ typedef struct {
   size_t         capacity;
 } Spare;
 
-/* The oldest comes first. Only its owners have references. */
+/* The list, oldest first. The owners hold the references to it, so it ends with the last of them. */
 static struct {
   Shared shared;
   int    count;

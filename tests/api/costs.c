@@ -70,6 +70,7 @@ static PetscErrorCode Cycles(const void *shape)
     PetscCall(CreateRandomVecLike(p.r.vec, &y));
     PetscCall(CeedGenOperatorApply(p.term.op, p.r.vec, y));
     PetscCall(CreateCaseMat(p.term.op, &A));
+    PetscCall(CeedGenOperatorUpdateMat(p.term.op, A));
     PetscCall(MatMult(A, p.r.vec, y));
     PetscCall(MatGetDiagonal(A, y));
     PetscCall(EndCase());

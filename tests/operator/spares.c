@@ -1,8 +1,8 @@
 /* Large arrays are used again while an owner lives, and all are freed with it. The back end here only counts. */
-// run: reuse 1 cpu
+// run: reuse 1 cpu -cells 2,2
 #include "operator/buffer.h"
 #include "operator/spares.h"
-#include "support/main.h"
+#include "support/problem.h"
 
 static const size_t large = (size_t)8 << 20;
 static int          allocations, live;
@@ -50,7 +50,7 @@ static PetscErrorCode CheckMany(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Check(void)
+static PetscErrorCode CheckOwners(void)
 {
   Vec owners[2];
 
@@ -75,10 +75,24 @@ static PetscErrorCode Check(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A Mat is an owner from its second Jacobian on. */
+static PetscErrorCode Check(const TestProblem *problem)
+{
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(CheckOwners());
+  PetscCall(TestSystemCreate(problem, &system));
+  for (int step = 0; step < 2; step++) {
+    PetscCall(TestSystemLinearizeOurs(&system, system.A.ours, system.P.ours));
+    PetscCall(ExpectUse(&host, large, 1, step));
+  }
+  PetscCall(TestSystemDestroy(&system));
+  EXPECT(!live, "%d arrays outlive the Mat", live);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  PetscCall(TestInitialize(&argc, &argv));
-  PetscCall(Check());
-  PetscCall(PetscFinalize());
-  return 0;
+  return TestProblemMain(argc, argv, Check);
 }
