@@ -41,8 +41,9 @@ INLINE void PrefetchForLine(Cell cell, int line)
   OUTPUTS_OF(TENSOR | DENSE, PrefetchField, line, 0)
 }
 
-/* A point reads one vector from each component's array: too many streams for the hardware to follow. Many whole
-   lines arrive sooner if each is another component's, and if a loop spaces the requests. */
+/* A point reads one vector from each component's array: too many streams for the hardware to follow. Where many
+   vectors each fill a cache line, they arrive sooner if each request is for another component, if a loop spaces the
+   requests, and if they go to the first level of the cache. */
 INLINE void PrefetchStored(Cell cell, const Field *f, int turn)
 {
   if (f->active) return;

@@ -80,7 +80,7 @@ PetscErrorCode CoarseSolverSetFromOptions(PC pc, Hierarchy *h, const Choice *cho
                           choice->survey.skew < 1e-9));
   else PetscCall(!strcmp(type, PCMG) ? SetUpGeometric(h, solver, inner) : PCSetType(inner, PCGAMG));
   PetscCall(KSPSetFromOptions(solver));
-  PetscCall(GAMGUseBlockProducts(inner));
+  PetscCall(GAMGUseBlockProducts(inner)); /* first, as the direct aggregates end by restoring the methods they found */
   /* Large aggregates lock worst */
   PetscCall(choice->locks && !choice->given.coarseSolver ? PCGAMGSetAggressiveLevels(inner, 0)
                                                          : GAMGUseDirectAggregates(inner));

@@ -48,7 +48,8 @@ static PetscBool HasBlocks(const CSR *m, PetscInt height, PetscInt width)
   return PETSC_TRUE;
 }
 
-/* A block whose entry (i, j) is at[i * down + j * across]. */
+/* A block whose entry (i, j) is at[i * down + j * across]. Only a left factor needs `across`; it is 1 for the others.
+ */
 typedef struct {
   PetscScalar *at;
   size_t       down, across;
@@ -72,6 +73,7 @@ typedef struct {
   PetscScalar *sums;
   PetscInt    *listed, count; /* their first columns */
   PetscBool   *isListed;
+  size_t       numProducts; /* of two blocks, that went into the sums */
 } Product;
 
 /* AP_J = sum_K A_K P_KJ */
@@ -80,6 +82,7 @@ INLINE void MultiplyRows(int m, int n, NodeRows a, const CSR *P, Product *ap)
   for (size_t k = 0; k < a.length; k += m) {
     const NodeRows p = RowsFrom(P, a.columns[k]);
 
+    ap->numProducts += p.length / n;
     for (size_t j = 0; j < p.length; j += n) {
       const PetscInt column = p.columns[j];
 
@@ -107,22 +110,25 @@ INLINE void AddRows(int m, int n, NodeRows p, const Product *ap, const CSR *C)
 /* With m unknowns at a node, and n at a coarse one. */
 INLINE PetscErrorCode Multiply(int m, int n, const CSR *A, const CSR *P, const CSR *C)
 {
-  Product ap;
+  Product        ap    = {0};
+  PetscLogDouble flops = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc3((size_t)C->numRows * m, &ap.sums, C->numRows / n, &ap.listed, C->numRows, &ap.isListed));
   PetscCall(PetscArrayzero(C->values, C->starts[C->numRows]));
   for (PetscInt first = 0; first < A->numRows; first += m) {
-    ap.count = 0;
+    ap.count = 0, ap.numProducts = 0;
     MultiplyRows(m, n, RowsFrom(A, first), P, &ap);
     PetscCall(PetscSortInt(ap.count, ap.listed));
     AddRows(m, n, RowsFrom(P, first), &ap, C);
+    flops += 2. * m * n * (double)(m * ap.numProducts + RowsFrom(P, first).length * ap.count);
     for (PetscInt l = 0; l < ap.count; l++) {
       PetscCall(PetscArrayzero(ap.sums + (size_t)ap.listed[l] * m, m * n));
       ap.isListed[ap.listed[l]] = PETSC_FALSE;
     }
   }
   PetscCall(PetscFree3(ap.sums, ap.listed, ap.isListed));
+  PetscCall(PetscLogFlops(flops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -133,9 +139,9 @@ static PetscErrorCode GetCSR(Mat aij, CSR *csr)
 }
 
 /* The sizes are constants, for speed: those of elasticity in 2D and 3D, on the first level and below it. */
-static PetscBool HasProduct(PetscInt m, PetscInt n)
+static PetscBool HasCodeForSizes(PetscInt m, PetscInt n)
 {
-  return (n == 3 || n == 6) && (m == 3 || m == (n == 3 ? 2 : 6));
+  return (n == 3 && (m == 2 || m == 3)) || (n == 6 && (m == 3 || m == 6));
 }
 
 static PetscErrorCode MatProductNumeric_Blocks(Mat result)
@@ -181,7 +187,7 @@ static PetscErrorCode SetPattern(const CSR *from, PetscInt m, PetscInt n, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc finds it, from matrices with one entry for each block. */
+/* MatPtAP() finds the pattern, from matrices with one entry for each block. */
 static PetscErrorCode SetPatternOfProduct(const CSR *A, const CSR *P, PetscInt m, PetscInt n, Mat result)
 {
   Mat graphs[3];
@@ -204,7 +210,7 @@ static PetscErrorCode PCGAMGCreateLevel_Blocks(PC pc, Mat mat, PetscInt n, Mat *
                                                PetscMPIInt *ranks, IS *permutation, PetscBool last)
 {
   const PetscInt m     = mat->rmap->bs;
-  PetscBool      suits = HasProduct(m, n) && !permutation;
+  PetscBool      suits = HasCodeForSizes(m, n) && !permutation;
   CSR            A, P;
 
   PetscFunctionBegin;

@@ -3,6 +3,6 @@
 
 #include <petscpc.h>
 
-/* For a GAMG whose matrix will be a seqaij with 2 or 3 unknowns at a node; otherwise it changes nothing. The products
-   are PETSc's to round-off. */
+/* For the levels of a GAMG whose matrices are seqaij and consist of full blocks, with 2 and 3, 3 and 3, 3 and 6, or 6
+   and 6 unknowns at a fine and a coarse node; others are left to MatPtAP(). The products are its own to round-off. */
 PetscErrorCode GAMGUseBlockProducts(PC pc);

@@ -1,9 +1,12 @@
 /* After each update, the finest level has AIJ's diagonal and computes it once, and each of GAMG's matrices is the
-   product of P^T with A P. `-by_entries` says that the first has no blocks, so it is left to PETSc's routine. */
-// run: solid 1 cpu,gpu -cells 6,6,6 -degree 2 -components 3 -form elastic -terms 8 -constrained 7
-// run: plane 1 cpu,gpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 3
-// run: half-constrained 1 cpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 1 -by_entries
-// run: scalar 2 cpu,gpu -cells 24,24 -degree 2 -form constant -terms 8 -constrained 1 -by_entries
+   product of P^T with A P. They have `-modes` unknowns at a node; without that option, the first has no blocks, and
+   is left to PETSc's routine. `-stray` adds an entry outside the blocks. */
+// run: solid 1 cpu,gpu -shape hexahedron -cells 9,9,9 -components 3 -form elastic -terms 8 -constrained 7 -modes 6
+// run: plane 1 cpu,gpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 3 -modes 3
+// run: translations 1 cpu -cells 6,6 -degree 2 -components 3 -form elastic -terms 8 -constrained 7 -modes 3
+// run: stray-entry 1 cpu -cells 24,24 -degree 1 -components 2 -form elastic -terms 8 -constrained 3 -strict 0 -stray
+// run: half-constrained 1 cpu -cells 24,24 -degree 2 -components 2 -form elastic -terms 8 -constrained 1
+// run: scalar 2 cpu,gpu -cells 24,24 -degree 2 -form constant -terms 8 -constrained 1
 #include "support/compare.h"
 #include "support/events.h"
 #include "support/main.h"
@@ -36,11 +39,10 @@ static PetscErrorCode GetMatrix(PC mg, PetscInt level, Mat *mat)
 
 static PetscErrorCode CheckProducts(PC gamg)
 {
-  PetscBool byEntries = PETSC_FALSE;
-  PetscInt  count;
+  PetscInt count, modes = 0;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-by_entries", &byEntries, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-modes", &modes, NULL));
   PetscCall(PCMGGetLevels(gamg, &count));
   EXPECT(count > 2, "GAMG has only %" PetscInt_FMT " levels", count);
   for (PetscInt k = 1; k < count; k++) {
@@ -56,20 +58,36 @@ static PetscErrorCode CheckProducts(PC gamg)
     PetscCall(MatDestroy(&AP));
     PetscCall(MatDestroy(&expected));
     PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &onHost));
-    if (onHost && (!byEntries || k == count - 1)) EXPECT_TRUE(found->product->api_user == byEntries); /* by MatPtAP() */
+    /* MatPtAP() sets this flag in the products that it creates */
+    if (onHost && (modes || k == count - 1)) EXPECT_TRUE(found->product->api_user == !modes);
+    EXPECT_TRUE(!modes || found->rmap->bs == modes);
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddStrayEntry(Mat mat)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatSetOption(mat, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(MatSetValue(mat, 0, mat->cmap->N - 1, 1e-3, ADD_VALUES));
+  PetscCall(MatSetValue(mat, mat->cmap->N - 1, 0, 1e-3, ADD_VALUES));
+  PetscCall(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Check(const TestProblem *problem)
 {
   TestSystem system;
+  PetscBool  stray;
   KSP        coarse;
   PC         pc, mg, gamg;
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreate(problem, &system));
   PetscCall(TestSystemLinearize(&system));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-stray", &stray));
+  for (int k = 0; k < 2 * stray; k++) PetscCall(AddStrayEntry(k ? system.A.aij : system.A.ours));
   PetscCall(
       PetscOptionsInsertString(NULL, "-pc_type ceedpmg -mg_coarse_pc_type gamg -mg_coarse_pc_gamg_coarse_eq_limit 10"));
   PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
