@@ -120,7 +120,8 @@ static void Wait(const Compiler *compiler, const char name[], const Order *order
     told = true;
     (void)fprintf(stderr, "ceedgen: waiting for kernels to compile (now %s, with %s); %s%s\n", name,
                   compiler->description,
-                  CacheIsWritable(&order->cache) ? "later runs find them in " : "set CEEDGEN_CACHE_DIR to keep them",
+                  CacheIsWritable(&order->cache) ? "later runs find them in "
+                                                 : "no cache keeps them; check CEEDGEN_CACHE_DIR and CEEDGEN_CACHE_MB",
                   CacheIsWritable(&order->cache) ? order->cache.path : "");
   }
   lastEnd = Seconds();
