@@ -48,8 +48,7 @@ static PetscBool HasBlocks(const CSR *m, PetscInt height, PetscInt width)
   return PETSC_TRUE;
 }
 
-/* A block whose entry (i, j) is at[i * down + j * across]. Only a left factor needs `across`; it is 1 for the others.
- */
+/* A block whose entry (i, j) is at[i * down + j * across]. `across` counts as 1, except in a left factor. */
 typedef struct {
   PetscScalar *at;
   size_t       down, across;
